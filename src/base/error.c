@@ -1,0 +1,80 @@
+#include "base/error.h"
+
+#include "base/buffer.h"
+#include "base/utf8.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void error_describe(struct error *error, int code, const char *format, ...)
+{
+    /* The arguments may point into the error that is being replaced. */
+    struct error fresh = {.code = code};
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(fresh.message, sizeof fresh.message, format, arguments);
+    va_end(arguments);
+    *error = fresh;
+}
+
+static const char *advice_for(int code)
+{
+    switch (-code) {
+    case ENOSPC:
+    case EDQUOT:
+        return "free some space on its disk";
+    case EACCES:
+    case EPERM:
+        return "check its owner and permissions, and its directory's";
+    case EROFS:
+        return "copy it to a writable disk";
+    case ENOENT:
+    case ENOTDIR:
+    case EISDIR:
+    case ELOOP:
+    case ENAMETOOLONG:
+        return "check the path";
+    case EIO:
+        return "check the disk and the kernel's log";
+    case EMFILE:
+    case ENFILE:
+        return "raise the limit on open files";
+    default:
+        return "try again when that is put right";
+    }
+}
+
+int error_system(struct error *error, int code, const char *action, const char *file)
+{
+    char scratch[128];
+    error_describe(error, code, "cannot %s: %s; %s", action,
+                   strerror_r(-code, scratch, sizeof scratch), advice_for(code));
+    return error_in_file(error, file);
+}
+
+int error_in_file(struct error *error, const char *file)
+{
+    if (file && !error->file[0])
+        (void)snprintf(error->file, sizeof error->file, "%s", file);
+    return error->code;
+}
+
+int error_append(struct error *error, const char *format, ...)
+{
+    const size_t used = strlen(error->message);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(error->message + used, sizeof error->message - used, format, arguments);
+    va_end(arguments);
+    return error->code;
+}
+
+void error_format(const struct error *error, struct buffer *out)
+{
+    utf8_add_printable(out, text_of(error->file));
+    if (error->line > 0)
+        buffer_printf(out, "%s%zu:%zu", error->file[0] ? ":" : "", error->line, error->column);
+    if (error->file[0] || error->line > 0)
+        buffer_add(out, TEXT(": "));
+    utf8_add_printable(out, text_of(error->message));
+}

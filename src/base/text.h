@@ -1,0 +1,36 @@
+/* A borrowed run of bytes. It may hold NUL and need not end in one. Null data means "absent". */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct text {
+    const char *data;
+    size_t size;
+};
+
+#define TEXT(literal) ((struct text){"" literal, sizeof(literal) - 1})
+#define TEXT_NONE ((struct text){NULL, 0})
+
+static inline struct text text_between(const char *begin, const char *end)
+{
+    return (struct text){begin, (size_t)(end - begin)};
+}
+
+static inline const char *text_end(struct text text)
+{
+    return text.data ? text.data + text.size : NULL;
+}
+
+/* A null string gives TEXT_NONE. */
+struct text text_of(const char *string);
+bool text_equal(struct text a, struct text b);
+bool text_starts_with(struct text text, struct text prefix);
+bool text_ends_with(struct text text, struct text suffix);
+/* Null if `needle` does not occur. */
+const char *text_find(struct text text, struct text needle);
+/* A NUL-terminated copy for the caller to free, or null without memory. */
+char *text_copy(struct text text);
+/* XXH3. State files hold these values, so the function cannot change. */
+uint64_t text_hash(struct text text);

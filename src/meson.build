@@ -1,0 +1,18 @@
+libraries = [dependency('threads'), dependency('sqlite3'), dependency('libcjson'),
+             dependency('libutf8proc'), dependency('libmd'), dependency('libxxhash'),
+             dependency('libzip')]
+includes = include_directories('.')
+
+# Everything below the FUSE adapter, so that unit tests can link it.
+core_sources = run_command('find', 'base', 'json', 'format', 'store', 'save', 'ops', '-name', '*.c',
+                           check: false).stdout().split()
+core = declare_dependency(
+  link_with: static_library('entryfs-core', core_sources, include_directories: includes,
+                            dependencies: libraries),
+  include_directories: includes, dependencies: libraries)
+
+program_sources = run_command('find', 'fs', 'cli', '-name', '*.c', check: false).stdout().split()
+if program_sources.contains('cli/main.c')
+  entryfs = executable('entryfs', program_sources, c_args: '-DFUSE_USE_VERSION=35',
+                       dependencies: [core, dependency('fuse3', version: '>= 3.10')], install: true)
+endif
