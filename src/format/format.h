@@ -1,0 +1,78 @@
+/* The store formats: recognising one, and keeping its envelope in order. */
+#pragma once
+
+#include "format/kind.h"
+
+/* Bits, so that a format can allow several. */
+enum shape {
+    SHAPE_OBJECT = 1 << 0, /* collections are arrays in one object */
+    SHAPE_ARRAY = 1 << 1,  /* one array of entries */
+    SHAPE_LINES = 1 << 2,  /* JSON Lines, or a file with no value at all */
+};
+
+/* What detection sees of a file. */
+struct sample {
+    enum shape shape;
+    /*
+     * SHAPE_OBJECT: the object, with each member that is an array cut down to its first element.
+     * Other shapes: the first entry, or missing.
+     */
+    struct text value;
+    bool is_one_line; /* an object on one line may as well be JSON Lines with one entry */
+    const char *file_name;
+};
+
+/* What one commit did to the entries. The ids are JSON values. */
+struct tally {
+    int64_t additions; /* negative when an addition turned out to be a temporary file */
+    const struct text *deleted;
+    size_t deleted_count;
+    const struct text *present; /* ids that were not in the store before */
+    size_t present_count;
+    int64_t now;
+};
+
+struct format {
+    const char *name;
+    unsigned shapes;
+    const struct kind *kinds;
+    size_t kind_count;
+    bool is_generic; /* takes any file of its shapes, so it is tried last */
+
+    bool (*detect)(const struct sample *sample);
+    /* Adds the text of a store without entries. */
+    void (*create)(struct buffer *out, int64_t now);
+
+    /* The rest is optional. An envelope is the outermost object with its collections emptied. */
+
+    /* Fails with -EPROTONOSUPPORT, naming the version, if that is newer than is known. */
+    int (*check_version)(struct text envelope, struct error *error);
+    /* Reports what is wrong with the envelope. */
+    void (*inspect)(struct text envelope, const struct reporter *reporter);
+    /* Updates the owner's own records, on every commit. */
+    void (*bookkeep)(struct buffer *envelope, const struct tally *tally);
+    /* Drops the owner's record of deleted ids. */
+    void (*vacuum)(struct buffer *envelope, int64_t now);
+    const char *deleted_ids; /* the path of that record, an array */
+    /* The owner's backups lie beside the store, as this prefix, a stamp and ".json". */
+    const char *owner_backup_prefix;
+    uint64_t rotate_size; /* past this many bytes the owner slows down; 0 if it does not */
+};
+
+extern const struct format *const FORMATS[];
+extern const size_t FORMAT_COUNT;
+
+/* Null if there is none of that name. */
+const struct format *format_find(const char *name);
+
+/*
+ * Picks the format of a file. `forced` is the user's choice and need only fit the shape.
+ * `remembered` is what the file was last time, and decides where the content cannot: an empty
+ * file, an empty array, entries that only a generic format would take. Both may be null.
+ *
+ * The result may allow only SHAPE_LINES for a one-line object, or any shape for an empty file.
+ * Fails with -EBADMSG if nothing fits, or as check_version does.
+ */
+int format_choose(const struct sample *sample, const struct format *forced,
+                  const struct format *remembered, const struct format **format,
+                  struct error *error);

@@ -1,0 +1,86 @@
+/*
+ * A kind of entry: where its fields are, what makes it valid, and what entryfs can fill in.
+ *
+ * Entries are valid JSON values here (json/value.h), though not always valid entries: a store may
+ * hold anything. Documents are whole texts that json/edit.h changes in their own layout.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Paths for json_get. Null where the kind has no such field. */
+struct fields {
+    const char *id;
+    const char *other_id; /* stands in where `id` is missing */
+    const char *title;
+    const char *time;
+    const char *updated;
+    const char *tags;
+    const char *session;
+    const char *sequence;
+};
+
+struct problem {
+    const char *at;      /* inside the text that was checked */
+    const char *message; /* "cause; what to do" */
+    bool is_warning;     /* worth reporting, but never a reason to refuse */
+};
+
+/* Receives every problem, in no particular order. */
+struct reporter {
+    void (*report)(void *context, const struct problem *problem);
+    void *context;
+    bool wants_warnings; /* false saves the work of looking for them */
+};
+
+/* What completion may draw on. */
+struct completion {
+    struct text previous; /* the entry being replaced, or missing */
+    struct text envelope; /* the store's outermost value, with its collections emptied */
+    int64_t now;
+    /* The number after the highest in a session, which is given as a JSON value. */
+    uint64_t (*next_sequence)(void *context, struct text session);
+    void *context;
+};
+
+struct rule;
+
+struct kind {
+    const char *directory; /* null: named after the member that holds the collection */
+    const char *member;    /* of the outermost object; null in other shapes, or if any will do */
+    const char *line_type; /* in JSON Lines with several kinds: the "type" that selects this one */
+    struct fields fields;
+    /* The id's key differs by store, ids may be numbers, and entries may have none. */
+    bool has_loose_ids;
+    const struct rule *rules;
+
+    /* Optional hooks, for what rules cannot say. Call them through the functions below. */
+    void (*validate)(struct text entry, const struct reporter *reporter);
+    void (*complete)(struct buffer *document, const struct completion *completion);
+    void (*derive)(struct buffer *document, struct text previous);
+    /* For a kind without ids: adds plain text that names the entry. */
+    void (*label)(struct text entry, struct buffer *out);
+};
+
+enum kind_stage {
+    KIND_DRAFT,  /* a missing field that completion supplies is no problem */
+    KIND_STORED, /* everything must be there */
+};
+
+/* Reports all that is wrong with an entry, invalid UTF-8 and repeated keys included. */
+void kind_inspect(const struct kind *kind, struct text entry, enum kind_stage stage,
+                  const struct reporter *reporter);
+/* -EBADMSG with the earliest problem in a whole text, and its line and column there. */
+int kind_validate(const struct kind *kind, struct text text, enum kind_stage stage,
+                  struct error *error);
+
+/* Adds the required fields that are missing, but for the id. Changes nothing else. */
+void kind_complete(const struct kind *kind, struct buffer *document,
+                   const struct completion *completion);
+/* Refreshes what an edit of `previous`, which may be missing, left at odds with its source. */
+void kind_derive(const struct kind *kind, struct buffer *document, struct text previous);
+
+/* When the entry was made, and when it last changed (else when it was made). False if unknown. */
+bool kind_time(const struct kind *kind, struct text entry, int64_t *moment);
+bool kind_updated(const struct kind *kind, struct text entry, int64_t *moment);

@@ -1,0 +1,194 @@
+#include "json/diagnose.h"
+
+#include "base/utf8.h"
+
+#include <ctype.h>
+
+void json_position_advance(struct json_position *position, struct text passed)
+{
+    if (position->line == 1 && position->column == 1 &&
+        text_starts_with(passed, TEXT("\xef\xbb\xbf")))
+        passed = text_between(passed.data + 3, text_end(passed));
+    for (size_t i = 0; i < passed.size; i++) {
+        const char byte = passed.data[i];
+        if (byte == '\r' || (byte == '\n' && !position->after_return)) {
+            position->line++;
+            position->column = 1;
+        } else if (byte != '\n' && ((uint8_t)byte & 0xc0) != 0x80) {
+            position->column++;
+        }
+        position->after_return = byte == '\r';
+    }
+}
+
+int json_locate(struct error *error, struct text text, const char *at)
+{
+    struct json_position position = JSON_POSITION_START;
+    json_position_advance(&position, text_between(text.data, at));
+    error->line = position.line;
+    error->column = position.column;
+    return error->code;
+}
+
+struct sign {
+    struct text bytes;
+    const char *cause;
+};
+
+#define SIGN(bytes, cause)                                                                         \
+    {                                                                                              \
+        {bytes, sizeof(bytes) - 1}, cause                                                          \
+    }
+
+static const char UTF16[] = "the text is UTF-16; save it as UTF-8";
+static const char UTF32[] = "the text is UTF-32; save it as UTF-8";
+static const char COMMENT[] = "a comment, which JSON does not allow; remove it";
+static const char FENCE[] = "a Markdown code fence; keep only the JSON inside it";
+static const char CURLY[] = "a curly quote; use straight double quotes";
+static const char PYTHON[] = "a Python constant; write true, false or null";
+static const char INFINITE[] = "Infinity, which JSON does not allow; write a number or null";
+static const char MARKER[] = "a merge conflict marker; resolve the conflict";
+
+static const struct sign FILE_SIGNS[] = {
+    SIGN("\xff\xfe\0\0", UTF32),
+    SIGN("\0\0\xfe\xff", UTF32),
+    SIGN("\xff\xfe", UTF16),
+    SIGN("\xfe\xff", UTF16),
+    SIGN("PK\3\4", "this is a zip file, not JSON; read it with 'entryfs import'"),
+    SIGN("PK\5\6", "this is an empty zip file, not JSON; export the data again"),
+    SIGN("\x1f\x8b", "this is a gzip file, not JSON; unpack it first"),
+    SIGN("SQLite format 3", "this is a SQLite database, not JSON; read it with 'entryfs import'"),
+};
+
+/* Things that people and programs write between tokens. */
+static const struct sign TOKEN_SIGNS[] = {
+    SIGN("//", COMMENT),
+    SIGN("/*", COMMENT),
+    SIGN("#", COMMENT),
+    SIGN("```", FENCE),
+    SIGN("~~~", FENCE),
+    SIGN("'", "a single quote; JSON strings take double quotes"),
+    SIGN("\xe2\x80\x9c", CURLY),
+    SIGN("\xe2\x80\x9d", CURLY),
+    SIGN("\xe2\x80\x9e", CURLY),
+    SIGN("\xe2\x80\x98", CURLY),
+    SIGN("\xe2\x80\x99", CURLY),
+    SIGN("\xc2\xa0", "a no-break space; use an ordinary space"),
+    SIGN("\xef\xbb\xbf", "a byte order mark in the middle of the text; remove it"),
+    SIGN("NaN", "NaN, which JSON does not allow; write a number or null"),
+    SIGN("Infinity", INFINITE),
+    SIGN("undefined", "undefined, which JSON does not allow; write null"),
+    SIGN("True", PYTHON),
+    SIGN("False", PYTHON),
+    SIGN("None", PYTHON),
+    SIGN("<<<<<<<", MARKER),
+    SIGN("=======", MARKER),
+    SIGN(">>>>>>>", MARKER),
+};
+
+static const char *sign_find(const struct sign *signs, size_t count, struct text text)
+{
+    for (size_t i = 0; i < count; i++)
+        if (text_starts_with(text, signs[i].bytes))
+            return signs[i].cause;
+    return NULL;
+}
+
+int json_diagnose_file(struct text front, struct error *error)
+{
+    const char *cause = sign_find(FILE_SIGNS, COUNT_OF(FILE_SIGNS), front);
+    const char *const b = front.data;
+    if (!cause && front.size >= 4 && !b[0] != !b[1] && !b[0] == !b[2] && !b[1] == !b[3])
+        cause = UTF16;
+    if (!cause)
+        return 0;
+    error_describe(error, -EBADMSG, "%s", cause);
+    return json_locate(error, front, front.data);
+}
+
+static const char *cause_at_end(const struct json_scanner *scanner)
+{
+    if (scanner->depth == 0 && scanner->state <= JSON_STATE_VALUE)
+        return "the text is empty; write a JSON object";
+    if (scanner->state >= JSON_STATE_STRING && scanner->state <= JSON_STATE_HEX)
+        return "the text is cut off inside a string; supply the rest";
+    if (scanner->depth == 0)
+        return "the text is cut off inside a value; supply the rest";
+    return scanner->is_object[scanner->depth - 1]
+               ? "the text is cut off before a closing }; supply the rest"
+               : "the text is cut off before a closing ]; supply the rest";
+}
+
+static const char *cause_in_token(enum json_state state, struct text rest)
+{
+    switch (state) {
+    case JSON_STATE_STRING:
+        return rest.data[0] == '\n' || rest.data[0] == '\r'
+                   ? "a line break inside a string; close the string, or write \\n"
+                   : "a tab or control character inside a string; write it as an escape, like \\t";
+    case JSON_STATE_ESCAPE:
+        return "an unknown escape; write a backslash as \\\\";
+    case JSON_STATE_HEX:
+        return "a \\u escape without four hex digits; complete it, or write a backslash as \\\\";
+    case JSON_STATE_LITERAL:
+        return "a bare word that is not true, false or null; put text in double quotes";
+    case JSON_STATE_ZERO:
+        return "a number with a leading zero; remove the zero, or quote the number";
+    default:
+        return text_starts_with(rest, TEXT("Infinity"))
+                   ? INFINITE
+                   : "a number that lacks a digit here; complete it, or quote it";
+    }
+}
+
+static const char *cause_between_tokens(const struct json_scanner *scanner, char byte)
+{
+    const enum json_state state = scanner->state;
+    const bool closes = byte == '}' || byte == ']';
+    if (state == JSON_STATE_DONE)
+        return "text after the end of the JSON value; remove it";
+    if (state == JSON_STATE_COLON)
+        return "a key without a colon after it; add the colon, or check the quotes";
+    if (closes && (state == JSON_STATE_NEXT_KEY || state == JSON_STATE_NEXT_ELEMENT))
+        return "a trailing comma before this bracket; remove the comma";
+    if (closes && state != JSON_STATE_VALUE)
+        return "a bracket that does not match the open one; check the brackets";
+    if (state == JSON_STATE_AFTER_VALUE)
+        return "a missing comma, or a quote inside a string; add the comma, or write \\\"";
+    if (byte == ',')
+        return "a comma where a value should be; remove it, or add the value";
+    if (state == JSON_STATE_FIRST_KEY || state == JSON_STATE_NEXT_KEY)
+        return "a key without double quotes; quote it";
+    if (byte == '{' || byte == '[')
+        return "nesting deeper than the limit of 512; flatten the data";
+    if (scanner->depth == 0)
+        return "this is not JSON; it should start with { or [";
+    return isalpha((uint8_t)byte) ? "a bare word; put text in double quotes"
+                                  : "a value is missing or misspelt here; write a JSON value";
+}
+
+int json_diagnose(const struct json_scanner *scanner, struct text rest, struct error *error)
+{
+    const char *cause = NULL;
+    if (rest.size == 0)
+        cause = cause_at_end(scanner);
+    else if (rest.data[0] == '\0')
+        cause = "NUL bytes, which a crash can leave behind; remove them";
+    else if (scanner->state >= JSON_STATE_STRING)
+        cause = cause_in_token(scanner->state, rest);
+    else
+        cause = sign_find(TOKEN_SIGNS, COUNT_OF(TOKEN_SIGNS), rest);
+    if (!cause)
+        cause = cause_between_tokens(scanner, rest.data[0]);
+    return error_set(error, -EBADMSG, "%s", cause);
+}
+
+int json_explain(const struct json_scanner *scanner, struct text text, struct text rest,
+                 struct error *error)
+{
+    if (json_diagnose_file(text, error) < 0)
+        return -EBADMSG;
+    json_diagnose(scanner, rest, error);
+    json_locate(error, text, rest.data);
+    return -EBADMSG;
+}

@@ -1,0 +1,31 @@
+/* Putting a scanner's error into words, and a byte offset into a line and column. */
+#pragma once
+
+#include "json/scanner.h"
+
+/* Start from JSON_POSITION_START. Columns count characters. LF, CRLF and CR each end a line. */
+struct json_position {
+    size_t line;
+    size_t column;
+    bool after_return;
+};
+
+#define JSON_POSITION_START ((struct json_position){1, 1, false})
+
+void json_position_advance(struct json_position *position, struct text passed);
+/* Gives the error the line and column of `at`, which lies in `text`. Returns its code. */
+int json_locate(struct error *error, struct text text, const char *at);
+
+/*
+ * Says why the scanner stopped, without a position. `rest` is the input from the offending byte,
+ * or empty if the text ended too early. Returns -EBADMSG.
+ */
+int json_diagnose(const struct json_scanner *scanner, struct text rest, struct error *error);
+/*
+ * Says what kind of file this is, at 1:1, if its first bytes show that it is not UTF-8 text, and
+ * returns -EBADMSG. Otherwise returns 0. For use once the scanner has stopped.
+ */
+int json_diagnose_file(struct text front, struct error *error);
+/* Both of the above and the position, for a scanner that was fed `text` and left `rest`. */
+int json_explain(const struct json_scanner *scanner, struct text text, struct text rest,
+                 struct error *error);

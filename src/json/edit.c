@@ -1,0 +1,128 @@
+#include "json/edit.h"
+
+#include "json/splice.h"
+#include "json/token.h"
+#include "json/value.h"
+
+#include <inttypes.h>
+
+/* Where a member is or would be. */
+struct place {
+    struct text parent;
+    struct text key;
+    size_t depth; /* of the parent */
+};
+
+struct text json_document(const struct buffer *document)
+{
+    return json_root(buffer_text(document));
+}
+
+static struct place place_find(const struct buffer *document, const char *path)
+{
+    struct place place = {.parent = json_document(document)};
+    for (const char *dot; (dot = strchr(path, '.')); path = dot + 1, place.depth++)
+        place.parent = json_member(place.parent, text_between(path, dot));
+    place.key = text_of(path);
+    return place;
+}
+
+static void replace_with(struct buffer *document, struct text part, struct buffer *replacement)
+{
+    if (replacement->failed)
+        document->failed = true;
+    buffer_replace(document, part, buffer_text(replacement));
+}
+
+static void add_member(struct buffer *document, const struct place *place, struct text value,
+                       const struct json_layout *outer, bool first)
+{
+    CLEANUP(buffer_release) struct buffer added = {0};
+    struct json_layout layout = *outer;
+    for (size_t i = 0; i < place->depth; i++)
+        layout = json_layout_inner(&layout);
+    layout = json_layout_detect(place->parent, &layout);
+
+    const struct text inside = {place->parent.data + 1, place->parent.size - 2};
+    const struct text members = json_root(inside);
+    if (!members.data)
+        json_layout_break(&added, &layout, 1);
+    else if (!first)
+        json_layout_separate(&added, &layout, 1);
+    json_quote(&added, place->key);
+    buffer_add_string(&added, layout.colon);
+    json_render(&added, value, &layout, 1);
+    if (!members.data) {
+        json_layout_break(&added, &layout, 0);
+        replace_with(document, inside, &added);
+        return;
+    }
+    if (first)
+        json_layout_separate(&added, &layout, 1);
+    replace_with(document, (struct text){first ? members.data : text_end(members), 0}, &added);
+}
+
+static void set_at(struct buffer *document, struct place place, struct text value, bool first)
+{
+    if (json_type(place.parent) != JSON_OBJECT || !value.data)
+        return;
+    const struct json_layout layout =
+        json_layout_detect(json_document(document), &JSON_LAYOUT_INDENTED);
+    const struct text old = json_member(place.parent, place.key);
+    if (!old.data) {
+        add_member(document, &place, value, &layout, first);
+        return;
+    }
+    CLEANUP(buffer_release) struct buffer spliced = {0};
+    json_splice(&spliced, old, value, &layout, place.depth + 1);
+    replace_with(document, old, &spliced);
+}
+
+void json_set(struct buffer *document, const char *path, struct text value)
+{
+    set_at(document, place_find(document, path), value, false);
+}
+
+void json_set_first(struct buffer *document, struct text key, struct text value)
+{
+    set_at(document, (struct place){json_document(document), key, 0}, value, true);
+}
+
+static void set_built(struct buffer *document, const char *path, const struct buffer *value)
+{
+    if (value->failed)
+        document->failed = true;
+    else
+        json_set(document, path, buffer_text(value));
+}
+
+void json_set_string(struct buffer *document, const char *path, struct text plain)
+{
+    CLEANUP(buffer_release) struct buffer value = {0};
+    json_quote(&value, plain);
+    set_built(document, path, &value);
+}
+
+void json_set_unsigned(struct buffer *document, const char *path, uint64_t number)
+{
+    CLEANUP(buffer_release) struct buffer value = {0};
+    buffer_printf(&value, "%" PRIu64, number);
+    set_built(document, path, &value);
+}
+
+void json_remove(struct buffer *document, const char *path)
+{
+    const struct place place = place_find(document, path);
+    for (struct json_cursor at = json_cursor(place.parent); at.is_object && json_next(&at);) {
+        if (!json_string_is(at.key, place.key))
+            continue;
+        struct text part = text_between(at.gap.data, text_end(at.value));
+        if (at.gap.data == place.parent.data + 1) {
+            const char *const begin = at.key.data;
+            part = json_next(&at) ? text_between(begin, at.key.data)
+                                  : (struct text){place.parent.data + 1, place.parent.size - 2};
+        }
+        buffer_replace(document, part, TEXT_NONE);
+        return;
+    }
+}

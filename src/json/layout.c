@@ -1,0 +1,149 @@
+#include "json/layout.h"
+
+#include "base/utf8.h"
+#include "json/token.h"
+#include "json/value.h"
+
+const struct json_layout JSON_LAYOUT_READABLE = {"\n", "  ", "",
+                                                 ", ", ": ", JSON_SPELLING_READABLE};
+const struct json_layout JSON_LAYOUT_INDENTED = {"\n", "  ", "", ", ", ": ", JSON_SPELLING_KEPT};
+const struct json_layout JSON_LAYOUT_COMPACT = {"", "", "", ",", ":", JSON_SPELLING_KEPT};
+
+/* Leaves the field alone if the text does not fit. */
+static void field_set(char *field, size_t capacity, struct text text)
+{
+    if (text.size >= capacity)
+        return;
+    if (text.size > 0)
+        memcpy(field, text.data, text.size);
+    field[text.size] = '\0';
+}
+
+/* What follows the last line break in `space`, or TEXT_NONE if there is none. */
+static struct text after_break(struct text space)
+{
+    for (size_t i = space.size; i-- > 0;)
+        if (space.data[i] == '\n' || space.data[i] == '\r')
+            return text_between(space.data + i + 1, text_end(space));
+    return TEXT_NONE;
+}
+
+static void detect_lines(struct json_layout *layout, struct text container, struct text first_gap)
+{
+    const struct text before = text_between(first_gap.data, after_break(first_gap).data);
+    field_set(layout->newline, sizeof layout->newline,
+              text_ends_with(before, TEXT("\r\n")) ? TEXT("\r\n")
+                                                   : (struct text){text_end(before) - 1, 1});
+    const char *const close = text_end(container) - 1;
+    const char *last = close;
+    while (json_is_space(last[-1]))
+        last--;
+    const struct text margin = after_break(text_between(last, close));
+    struct text indent = after_break(first_gap);
+    if (text_starts_with(indent, margin))
+        indent = text_between(indent.data + margin.size, text_end(indent));
+    field_set(layout->margin, sizeof layout->margin, margin);
+    field_set(layout->indent, sizeof layout->indent, indent);
+}
+
+struct json_layout json_layout_detect(struct text container, const struct json_layout *fallback)
+{
+    struct json_layout layout = *fallback;
+    if (!(json_type(container) & (JSON_ARRAY | JSON_OBJECT)) || container.size < 3)
+        return layout;
+    const char *const end = text_end(container);
+    const struct text first_gap =
+        text_between(container.data + 1, json_skip_space(container.data + 1, end));
+    if (text_end(first_gap) >= end - 1)
+        return layout;
+    if (after_break(first_gap).data)
+        detect_lines(&layout, container, first_gap);
+    else
+        layout.newline[0] = '\0';
+
+    bool has_colon = false, has_comma = layout.newline[0] != '\0';
+    const char *previous = container.data;
+    for (struct text rest = container, token;
+         !(has_colon && has_comma) && (token = json_token(&rest)).size > 0; previous = rest.data) {
+        const struct text spaced = text_between(previous, json_skip_space(rest.data, end));
+        if (after_break(spaced).data)
+            continue;
+        if (token.data[0] == ':' && !has_colon) {
+            field_set(layout.colon, sizeof layout.colon, spaced);
+            if (!has_comma)
+                field_set(layout.comma, sizeof layout.comma,
+                          spaced.size > 1 ? TEXT(", ") : TEXT(","));
+            has_colon = true;
+        } else if (token.data[0] == ',' && !has_comma) {
+            field_set(layout.comma, sizeof layout.comma, spaced);
+            has_comma = true;
+        }
+    }
+    return layout;
+}
+
+struct json_layout json_layout_inner(const struct json_layout *layout)
+{
+    struct json_layout inner = *layout;
+    const size_t used = strlen(inner.margin);
+    field_set(inner.margin + used, sizeof inner.margin - used, text_of(layout->indent));
+    return inner;
+}
+
+void json_layout_break(struct buffer *out, const struct json_layout *layout, size_t depth)
+{
+    if (!layout->newline[0])
+        return;
+    buffer_add_string(out, layout->newline);
+    buffer_add_string(out, layout->margin);
+    const struct text indent = text_of(layout->indent);
+    for (size_t i = 0; i < depth; i++)
+        buffer_add(out, indent);
+}
+
+void json_layout_separate(struct buffer *out, const struct json_layout *layout, size_t depth)
+{
+    buffer_add_string(out, layout->newline[0] ? "," : layout->comma);
+    json_layout_break(out, layout, depth);
+}
+
+bool json_spelling_detect(struct text text, enum json_spelling *spelling)
+{
+    bool escaped = false;
+    while (text.size > 0) {
+        if ((uint8_t)text.data[0] >= 0x80) {
+            *spelling = JSON_SPELLING_KEPT;
+            return true;
+        }
+        const int32_t point = json_string_next(&text);
+        escaped = escaped || (point >= 0x80 && utf8_is_printable(point));
+    }
+    if (escaped)
+        *spelling = JSON_SPELLING_ASCII;
+    return escaped;
+}
+
+void json_render(struct buffer *out, struct text value, const struct json_layout *layout,
+                 size_t depth)
+{
+    bool just_opened = false;
+    buffer_reserve(out, value.size);
+    for (struct text token; (token = json_token(&value)).size > 0;) {
+        const char first = token.data[0];
+        const bool closes = first == '}' || first == ']';
+        if (closes && depth > 0)
+            depth--;
+        if (closes != just_opened)
+            json_layout_break(out, layout, depth);
+        just_opened = first == '{' || first == '[';
+        depth += just_opened;
+        if (first == ',')
+            json_layout_separate(out, layout, depth);
+        else if (first == ':')
+            buffer_add_string(out, layout->colon);
+        else if (first == '"')
+            json_respell(out, token, layout->spelling);
+        else
+            buffer_add(out, token);
+    }
+}

@@ -1,0 +1,38 @@
+/* Splitting text that the scanner has accepted. On other text it is safe but meaningless. */
+#pragma once
+
+#include "base/text.h"
+#include "json/run.h"
+
+/* From an opening quote to just past the closing one. */
+static inline const char *json_skip_string(const char *at, const char *end)
+{
+    for (at++; (at = json_run(at, end)) < end; at++) {
+        if (*at == '"')
+            return at + 1;
+        if (*at == '\\' && ++at == end)
+            break;
+    }
+    return end;
+}
+
+static inline bool json_is_punctuation(char byte)
+{
+    return byte == ',' || byte == ':' || byte == '{' || byte == '}' || byte == '[' || byte == ']';
+}
+
+/* Takes the next string, number, literal or punctuation mark off `rest`. Empty at the end. */
+static inline struct text json_token(struct text *rest)
+{
+    const char *const end = text_end(*rest);
+    const char *const begin = json_skip_space(rest->data, end);
+    const char *at = begin;
+    if (at < end && *at == '"') {
+        at = json_skip_string(at, end);
+    } else if (at < end && !json_is_punctuation(*at++)) {
+        while (at < end && !json_is_punctuation(*at) && !json_is_space(*at))
+            at++;
+    }
+    *rest = text_between(at, end);
+    return text_between(begin, at);
+}

@@ -1,0 +1,211 @@
+#include "json/value.h"
+
+#include "base/moment.h"
+#include "base/utf8.h"
+#include "json/string.h"
+#include "json/token.h"
+
+#include <xxhash.h>
+
+enum json_type json_type(struct text value)
+{
+    if (value.size == 0)
+        return JSON_MISSING;
+    switch (value.data[0]) {
+    case '{':
+        return JSON_OBJECT;
+    case '[':
+        return JSON_ARRAY;
+    case '"':
+        return JSON_STRING;
+    case 'n':
+        return JSON_NULL;
+    case 't':
+    case 'f':
+        return JSON_BOOLEAN;
+    default:
+        return JSON_NUMBER;
+    }
+}
+
+const char *json_type_name(enum json_type type)
+{
+    static const char *const names[] = {"null",     "true or false", "a number",
+                                        "a string", "an array",      "an object"};
+    return type == JSON_MISSING ? "missing" : names[__builtin_ctz(type)];
+}
+
+struct text json_root(struct text text)
+{
+    const char *end = text_end(text);
+    const char *begin = text_starts_with(text, TEXT("\xef\xbb\xbf")) ? text.data + 3 : text.data;
+    begin = json_skip_space(begin, end);
+    while (end > begin && json_is_space(end[-1]))
+        end--;
+    return begin < end ? text_between(begin, end) : TEXT_NONE;
+}
+
+static struct text take_value(struct text *rest)
+{
+    const struct text first = json_token(rest);
+    if (!(json_type(first) & (JSON_ARRAY | JSON_OBJECT)))
+        return first;
+    const char *at = rest->data;
+    const char *const end = text_end(*rest);
+    for (size_t depth = 1; depth > 0 && at < end;) {
+        if (*at == '"') {
+            at = json_skip_string(at, end);
+            continue;
+        }
+        /* The two kinds of bracket differ only in this bit. */
+        const int folded = *at++ | 0x20;
+        depth += (size_t)((folded == '{') - (folded == '}'));
+    }
+    *rest = text_between(at, end);
+    return text_between(first.data, at);
+}
+
+struct json_cursor json_cursor(struct text container)
+{
+    const enum json_type type = json_type(container);
+    if (!(type & (JSON_ARRAY | JSON_OBJECT)) || container.size < 2)
+        return (struct json_cursor){0};
+    return (struct json_cursor){.rest = {container.data + 1, container.size - 2},
+                                .is_object = type == JSON_OBJECT};
+}
+
+bool json_next(struct json_cursor *cursor)
+{
+    const char *const end = text_end(cursor->rest);
+    const char *at = json_skip_space(cursor->rest.data, end);
+    if (at < end && *at == ',')
+        at = json_skip_space(at + 1, end);
+    if (at >= end)
+        return false;
+    cursor->gap = text_between(cursor->rest.data, at);
+    cursor->rest = text_between(at, end);
+    if (cursor->is_object) {
+        cursor->key = json_token(&cursor->rest);
+        json_token(&cursor->rest);
+    }
+    cursor->value = take_value(&cursor->rest);
+    return true;
+}
+
+size_t json_count(struct text container)
+{
+    size_t count = 0;
+    for (struct json_cursor at = json_cursor(container); json_next(&at);)
+        count++;
+    return count;
+}
+
+struct text json_member(struct text object, struct text key)
+{
+    for (struct json_cursor at = json_cursor(object); at.is_object && json_next(&at);)
+        if (json_string_is(at.key, key))
+            return at.value;
+    return TEXT_NONE;
+}
+
+struct text json_get(struct text object, const char *path)
+{
+    if (!path)
+        return TEXT_NONE;
+    for (;;) {
+        const char *const dot = strchrnul(path, '.');
+        object = json_member(object, text_between(path, dot));
+        if (!*dot)
+            return object;
+        path = dot + 1;
+    }
+}
+
+bool json_get_is(struct text object, const char *path, const char *plain)
+{
+    return json_string_is(json_get(object, path), text_of(plain));
+}
+
+bool json_unsigned(struct text value, uint64_t *number)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < value.size; i++) {
+        const unsigned digit = (unsigned)(value.data[i] - '0');
+        if (digit > 9 || __builtin_mul_overflow(sum, 10, &sum) ||
+            __builtin_add_overflow(sum, digit, &sum))
+            return false;
+    }
+    if (value.size > 0)
+        *number = sum;
+    return value.size > 0;
+}
+
+bool json_moment(struct text value, int64_t *moment)
+{
+    CLEANUP(buffer_release) struct buffer scratch = {0};
+    return moment_parse(json_type(value) == JSON_NUMBER ? value : json_string(value, &scratch),
+                        moment);
+}
+
+bool json_equal(struct text a, struct text b)
+{
+    if (text_equal(a, b))
+        return true;
+    for (;;) {
+        const struct text left = json_token(&a), right = json_token(&b);
+        if (left.size == 0 || right.size == 0)
+            return left.size == right.size;
+        if (!json_string_equal(left, right))
+            return false;
+    }
+}
+
+/* Hashes a stream in fixed blocks, each seeded by the last, so that it needs no allocation. */
+struct digest {
+    uint64_t seed;
+    size_t used;
+    char block[4096];
+};
+
+static inline void digest_add(struct digest *digest, struct text text)
+{
+    while (text.size > sizeof digest->block - digest->used) {
+        const size_t room = sizeof digest->block - digest->used;
+        memcpy(digest->block + digest->used, text.data, room);
+        digest->seed = XXH3_64bits_withSeed(digest->block, sizeof digest->block, digest->seed);
+        digest->used = 0;
+        text = (struct text){text.data + room, text.size - room};
+    }
+    memcpy(digest->block + digest->used, text.data, text.size);
+    digest->used += text.size;
+}
+
+/* Adds a string decoded, but for a backslash before each quote and backslash. */
+static void digest_add_string(struct digest *digest, struct text string)
+{
+    for (const char *escape; (escape = memchr(string.data, '\\', string.size));) {
+        digest_add(digest, text_between(string.data, escape));
+        string = text_between(escape, text_end(string));
+        const int32_t point = json_string_next(&string);
+        if (point == '"' || point == '\\')
+            digest_add(digest, TEXT("\\"));
+        char bytes[4];
+        digest_add(digest, (struct text){bytes, utf8_encode(point, bytes)});
+    }
+    digest_add(digest, string);
+}
+
+uint64_t json_digest(struct text value)
+{
+    struct digest digest;
+    digest.seed = 0;
+    digest.used = 0;
+    for (struct text token; (token = json_token(&value)).size > 0;) {
+        if (token.data[0] == '"')
+            digest_add_string(&digest, token);
+        else
+            digest_add(&digest, token);
+    }
+    const uint64_t hash = XXH3_64bits_withSeed(digest.block, digest.used, digest.seed);
+    return hash ? hash : 1;
+}

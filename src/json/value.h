@@ -1,0 +1,55 @@
+/*
+ * Reading valid JSON where it lies, with no tree. A value is the span of its bytes, with no space
+ * around it. TEXT_NONE is a missing value, and every function here accepts it.
+ */
+#pragma once
+
+#include "base/text.h"
+
+/* Bits, so that a rule can allow several. */
+enum json_type {
+    JSON_MISSING = 0,
+    JSON_NULL = 1 << 0,
+    JSON_BOOLEAN = 1 << 1,
+    JSON_NUMBER = 1 << 2,
+    JSON_STRING = 1 << 3,
+    JSON_ARRAY = 1 << 4,
+    JSON_OBJECT = 1 << 5,
+};
+
+enum json_type json_type(struct text value);
+/* "a string", "an array" and so on. */
+const char *json_type_name(enum json_type type);
+/* The value in a whole text: without the BOM and the space around it. */
+struct text json_root(struct text text);
+
+/* for (struct json_cursor at = json_cursor(container); json_next(&at);) */
+struct json_cursor {
+    struct text key; /* a string token; TEXT_NONE in an array */
+    struct text value;
+    struct text gap; /* from the bracket or the previous value to this member, comma included */
+    struct text rest;
+    bool is_object;
+};
+
+/* Yields nothing for a value that is no container. */
+struct json_cursor json_cursor(struct text container);
+bool json_next(struct json_cursor *cursor);
+size_t json_count(struct text container);
+
+/* The first member with this decoded key. */
+struct text json_member(struct text object, struct text key);
+/* Follows keys joined by dots, as in "metadata.anchors". A null path finds nothing. */
+struct text json_get(struct text object, const char *path);
+/* Whether the value at `path` is the string `plain`. */
+bool json_get_is(struct text object, const char *path, const char *plain);
+
+/* True for a whole number from 0 to UINT64_MAX, written with digits only. */
+bool json_unsigned(struct text value, uint64_t *number);
+/* True for a string or a number that moment_parse reads. */
+bool json_moment(struct text value, int64_t *moment);
+
+/* The same tokens in the same order. Space and the spelling of strings do not count. */
+bool json_equal(struct text a, struct text b);
+/* Never 0, and the same for equal values. State files hold it, so it cannot change. */
+uint64_t json_digest(struct text value);
