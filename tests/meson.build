@@ -1,0 +1,49 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+bats = find_program('bats', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+
+fs = import('fs')
+samples = meson.current_source_dir() / 'samples'
+program_path = meson.project_build_root() / 'src' / 'entryfs'
+program = is_variable('entryfs') ? [entryfs] : []
+test_environment = {'ENTRYFS': program_path, 'SAMPLES_DIR': samples}
+test_arguments = ['-DSAMPLES_DIR="@0@"'.format(samples),
+                  '-DENTRYFS_PROGRAM="@0@"'.format(program_path)]
+# Test code runs for less time than it would take to optimise.
+test_options = ['optimization=0']
+test_timeout = 300
+
+support_sources = run_command('find', 'support', '-name', '*.c', check: true).stdout().split()
+support = declare_dependency(
+  link_with: static_library('test-support', support_sources, c_args: test_arguments,
+                            dependencies: [core, cmocka], override_options: test_options),
+  include_directories: include_directories('.'), compile_args: test_arguments,
+  dependencies: [core, cmocka])
+
+# Fault tests stand between the store and every function of the I/O seam.
+seam = run_command('sed', '-n', 's/^[a-z].* \(io_[a-z_]*\)(.*/-Wl,--wrap=\1/p',
+                   files('../src/base/io.h'), check: true).stdout().split()
+fault_sources = run_command('find', 'fault', '-name', '*.c', '!', '-name', 'test_*',
+                            check: false).stdout().split()
+
+foreach suite : ['unit', 'mount', 'fault']
+  foreach source : run_command('find', suite, '-name', 'test_*.c', check: false).stdout().split()
+    name = fs.stem(source).substring(5)
+    test(name,
+         executable(suite + '_' + name, source, suite == 'fault' ? fault_sources : [],
+                    link_args: suite == 'fault' ? seam : [], dependencies: support,
+                    override_options: test_options),
+         suite: suite, env: test_environment, depends: program, timeout: test_timeout)
+  endforeach
+endforeach
+
+if bats.found()
+  foreach source : run_command('find', 'programs', '-name', '*.bats', check: false).stdout().split()
+    # These take longest, so they start first.
+    test(fs.stem(source), bats, args: ['--tap', '--print-output-on-failure', files(source)],
+         suite: 'programs', env: test_environment, depends: program, timeout: test_timeout,
+         priority: 1)
+  endforeach
+endif
