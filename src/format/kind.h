@@ -9,6 +9,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+struct kind;
+
 /* Paths for json_get. Null where the kind has no such field. */
 struct fields {
     const char *id;
@@ -19,6 +21,8 @@ struct fields {
     const char *tags;
     const char *session;
     const char *sequence;
+    /* For a kind with no schema: paths to try in turn after those above. See kind_title. */
+    const struct fields *otherwise;
 };
 
 struct problem {
@@ -44,7 +48,15 @@ struct completion {
     void *context;
 };
 
+/* The entries of the store that is being checked. */
+struct roster {
+    /* Whether an entry of `kind` has this id, a JSON value. */
+    bool (*has)(void *context, const struct kind *kind, struct text id);
+    void *context;
+};
+
 struct rule;
+struct turns;
 
 struct kind {
     const char *directory; /* null: named after the member that holds the collection */
@@ -61,6 +73,10 @@ struct kind {
     void (*derive)(struct buffer *document, struct text previous);
     /* For a kind without ids: adds plain text that names the entry. */
     void (*label)(struct text entry, struct buffer *out);
+    void (*inspect_links)(struct text entry, const struct roster *roster,
+                          const struct reporter *reporter);
+    /* Tells who said what (format/turns.h). */
+    void (*turns)(struct text entry, struct turns *turns);
 };
 
 enum kind_stage {
@@ -74,6 +90,9 @@ void kind_inspect(const struct kind *kind, struct text entry, enum kind_stage st
 /* -EBADMSG with the earliest problem in a whole text, and its line and column there. */
 int kind_validate(const struct kind *kind, struct text text, enum kind_stage stage,
                   struct error *error);
+/* Warns where an entry names another that the store lacks. */
+void kind_inspect_links(const struct kind *kind, struct text entry, const struct roster *roster,
+                        const struct reporter *reporter);
 
 /* Adds the required fields that are missing, but for the id. Changes nothing else. */
 void kind_complete(const struct kind *kind, struct buffer *document,
@@ -84,3 +103,6 @@ void kind_derive(const struct kind *kind, struct buffer *document, struct text p
 /* When the entry was made, and when it last changed (else when it was made). False if unknown. */
 bool kind_time(const struct kind *kind, struct text entry, int64_t *moment);
 bool kind_updated(const struct kind *kind, struct text entry, int64_t *moment);
+/* A string that is not empty, and an array: JSON values, or missing. */
+struct text kind_title(const struct kind *kind, struct text entry);
+struct text kind_tags(const struct kind *kind, struct text entry);

@@ -1,0 +1,8 @@
+/* The CHOFF server's own records in its envelope: times, a count of writes and deleted ids. */
+#pragma once
+
+#include "format/format.h"
+
+/* A format's `bookkeep` and `vacuum`. An id that is both deleted and present is present. */
+void choff_bookkeep(struct buffer *envelope, const struct tally *tally);
+void choff_vacuum(struct buffer *envelope, int64_t now);

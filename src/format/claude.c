@@ -1,0 +1,28 @@
+/* The conversations.json of a Claude export. */
+#include "format/common.h"
+#include "format/known.h"
+
+static const struct rule RULES[] = {
+    {"uuid", JSON_STRING | JSON_NUMBER, .presence = RULE_ID},
+    {0},
+};
+
+static const struct kind CONVERSATION = {
+    .directory = "conversations",
+    .fields = {.id = "uuid", .title = "name", .time = "created_at", .updated = "updated_at"},
+    .rules = RULES,
+};
+
+static bool detect(const struct sample *sample)
+{
+    return json_get(sample->value, "uuid").data && json_get(sample->value, "chat_messages").data;
+}
+
+const struct format FORMAT_CLAUDE = {
+    .name = "claude",
+    .shapes = SHAPE_ARRAY,
+    .kinds = &CONVERSATION,
+    .kind_count = 1,
+    .detect = detect,
+    .create = common_create_array,
+};

@@ -1,0 +1,138 @@
+#include "format/known.h"
+#include "json/value.h"
+
+#include <strings.h>
+
+const struct format *const FORMATS[] = {
+    &FORMAT_NATIVE,  &FORMAT_CHOFF,  &FORMAT_FORGE,      &FORMAT_JOTTER, &FORMAT_MCP_MEMORY,
+    &FORMAT_CHATGPT, &FORMAT_CLAUDE, &FORMAT_OPEN_WEBUI, &FORMAT_JSON,   &FORMAT_JSONL,
+};
+const size_t FORMAT_COUNT = COUNT_OF(FORMATS);
+
+const struct format *format_find(const char *name)
+{
+    for (size_t i = 0; name && i < FORMAT_COUNT; i++)
+        if (strcmp(FORMATS[i]->name, name) == 0)
+            return FORMATS[i];
+    return NULL;
+}
+
+static bool is_empty(const struct sample *sample)
+{
+    return sample->shape == SHAPE_LINES && !sample->value.data;
+}
+
+static bool may_be_lines(const struct sample *sample)
+{
+    return sample->shape == SHAPE_OBJECT && sample->is_one_line;
+}
+
+static bool fits(const struct format *format, const struct sample *sample)
+{
+    return (format->shapes & sample->shape) || is_empty(sample) ||
+           (may_be_lines(sample) && (format->shapes & SHAPE_LINES));
+}
+
+static const struct format *detect(const struct sample *sample, bool is_generic)
+{
+    for (size_t i = 0; i < FORMAT_COUNT; i++) {
+        const struct format *const format = FORMATS[i];
+        if (format->is_generic == is_generic && (format->shapes & sample->shape) &&
+            format->detect(sample))
+            return format;
+    }
+    return NULL;
+}
+
+/* For an array or lines, where only an entry can show the format, and an odd one may come first. */
+static const struct format *choose_by_entry(const struct sample *sample,
+                                            const struct format *remembered)
+{
+    const struct format *const specific = detect(sample, false);
+    if (specific)
+        return specific;
+    return remembered && (remembered->shapes & sample->shape) ? remembered : detect(sample, true);
+}
+
+static bool is_named_as_lines(const char *file_name)
+{
+    const char *const suffix = file_name ? strrchr(file_name, '.') : NULL;
+    return suffix && (strcasecmp(suffix, ".jsonl") == 0 || strcasecmp(suffix, ".ndjson") == 0);
+}
+
+/* An empty array is no sign of a collection in an object with an id, which is an entry. */
+static bool has_collection(struct text object)
+{
+    const bool has_id = json_get(object, "id").data || json_get(object, "_id").data ||
+                        json_get(object, "uuid").data;
+    for (struct json_cursor at = json_cursor(object); json_next(&at);) {
+        if (json_type(at.value) != JSON_ARRAY)
+            continue;
+        struct json_cursor first = json_cursor(at.value);
+        if (json_next(&first) ? json_type(first.value) == JSON_OBJECT : !has_id)
+            return true;
+    }
+    return false;
+}
+
+static const struct format *choose_for_object(const struct sample *sample,
+                                              const struct format *remembered)
+{
+    const struct format *const specific = detect(sample, false);
+    if (specific)
+        return specific;
+    const struct format *const generic = detect(sample, true);
+    if (!may_be_lines(sample))
+        return generic;
+
+    struct sample line = *sample;
+    line.shape = SHAPE_LINES;
+    const struct format *const lines = choose_by_entry(&line, remembered);
+    if (!generic || !lines->is_generic || lines == remembered ||
+        is_named_as_lines(sample->file_name))
+        return lines;
+    return generic == remembered || has_collection(sample->value) ? generic : lines;
+}
+
+static const char *shapes_name(unsigned shapes)
+{
+    if (shapes & SHAPE_LINES)
+        return "JSON Lines";
+    if (shapes & SHAPE_OBJECT)
+        return shapes & SHAPE_ARRAY ? "one object or array" : "one object";
+    return "one array";
+}
+
+int format_choose(const struct sample *sample, const struct format *forced,
+                  const struct format *remembered, const struct format **format,
+                  struct error *error)
+{
+    const struct format *chosen = forced;
+    if (forced && !fits(forced, sample))
+        return error_set(error, -EBADMSG,
+                         "the file is %s, but the format %s is %s; leave out -o format=, or name "
+                         "another",
+                         shapes_name(sample->shape), forced->name, shapes_name(forced->shapes));
+    if (!chosen && is_empty(sample))
+        chosen = remembered;
+    else if (!chosen && sample->shape == SHAPE_OBJECT)
+        chosen = choose_for_object(sample, remembered);
+    else if (!chosen)
+        chosen = choose_by_entry(sample, remembered);
+
+    if (!chosen && is_empty(sample))
+        return error_set(
+            error, -EBADMSG,
+            "the file is empty, so its format is unknown; name it with -o format=NAME");
+    if (!chosen)
+        return error_set(error, -EBADMSG,
+                         "the file has no array of objects to show as entries; check that it is "
+                         "the store");
+    if (chosen->check_version && sample->shape == SHAPE_OBJECT) {
+        const int result = chosen->check_version(sample->value, error);
+        if (result < 0)
+            return result;
+    }
+    *format = chosen;
+    return 0;
+}

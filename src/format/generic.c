@@ -1,0 +1,74 @@
+/* json and jsonl: any other file of objects. Nothing is required of an entry. */
+#include "format/common.h"
+#include "format/known.h"
+
+static const struct fields USUAL_KEYS[] = {
+    {.title = "name",
+     .time = "created_at",
+     .updated = "updated_at",
+     .tags = "labels",
+     .otherwise = &USUAL_KEYS[1]},
+    {.title = "subject",
+     .time = "createdAt",
+     .updated = "updatedAt",
+     .tags = "keywords",
+     .otherwise = &USUAL_KEYS[2]},
+    {.time = "create_time", .updated = "update_time", .otherwise = &USUAL_KEYS[3]},
+    {.time = "created", .updated = "modified", .otherwise = &USUAL_KEYS[4]},
+    {.time = "date"},
+};
+
+#define GENERIC_FIELDS                                                                             \
+    {                                                                                              \
+        .title = "title", .time = "timestamp", .updated = "updated", .tags = "tags",               \
+        .session = "session_id", .otherwise = USUAL_KEYS                                           \
+    }
+
+/* Stands for each array of objects in an object, or for one array, which mounts as "entries". */
+static const struct kind ELEMENT = {
+    .fields = GENERIC_FIELDS,
+    .has_loose_ids = true,
+};
+
+static const struct kind LINE = {
+    .directory = "entries",
+    .fields = GENERIC_FIELDS,
+    .has_loose_ids = true,
+};
+
+static bool may_hold_entries(struct text value)
+{
+    struct json_cursor first = json_cursor(value);
+    return json_type(value) == JSON_ARRAY &&
+           (!json_next(&first) || json_type(first.value) == JSON_OBJECT);
+}
+
+static bool detect(const struct sample *sample)
+{
+    if (sample->shape != SHAPE_OBJECT)
+        return true;
+    for (struct json_cursor at = json_cursor(sample->value); json_next(&at);)
+        if (may_hold_entries(at.value))
+            return true;
+    return false;
+}
+
+const struct format FORMAT_JSON = {
+    .name = "json",
+    .shapes = SHAPE_OBJECT | SHAPE_ARRAY,
+    .kinds = &ELEMENT,
+    .kind_count = 1,
+    .is_generic = true,
+    .detect = detect,
+    .create = common_create_array,
+};
+
+const struct format FORMAT_JSONL = {
+    .name = "jsonl",
+    .shapes = SHAPE_LINES,
+    .kinds = &LINE,
+    .kind_count = 1,
+    .is_generic = true,
+    .detect = detect,
+    .create = common_create_lines,
+};

@@ -1,0 +1,16 @@
+/* The rows of FORMATS, each defined in the file of its name. */
+#pragma once
+
+#include "format/format.h"
+
+extern const struct format FORMAT_NATIVE;
+extern const struct format FORMAT_CHOFF;
+extern const struct format FORMAT_FORGE;
+extern const struct format FORMAT_JOTTER;
+extern const struct format FORMAT_MCP_MEMORY;
+extern const struct format FORMAT_CHATGPT;
+extern const struct format FORMAT_CLAUDE;
+extern const struct format FORMAT_OPEN_WEBUI;
+/* Both are in generic.c. */
+extern const struct format FORMAT_JSON;
+extern const struct format FORMAT_JSONL;

@@ -1,0 +1,95 @@
+/* The knowledge graph of @modelcontextprotocol/server-memory. */
+#include "base/utf8.h"
+#include "format/common.h"
+#include "format/known.h"
+#include "json/string.h"
+
+static bool is_entity_type(struct text value)
+{
+    return json_string_is(value, TEXT("entity"));
+}
+
+static bool is_relation_type(struct text value)
+{
+    return json_string_is(value, TEXT("relation"));
+}
+
+static const struct form ENTITY_TYPE = {
+    "\"entity\"", "make it that, or save a relation in relations/", is_entity_type, false};
+static const struct form RELATION_TYPE = {
+    "\"relation\"", "make it that, or save an entity in entities/", is_relation_type, false};
+
+static const struct rule ENTITY_RULES[] = {
+    {"type", .form = &ENTITY_TYPE, .presence = RULE_REQUIRED, .fresh = "\"entity\""},
+    {"name", JSON_STRING, .presence = RULE_ID},
+    {"entityType", JSON_STRING, .presence = RULE_REQUIRED},
+    {"observations", JSON_ARRAY, JSON_STRING, .presence = RULE_REQUIRED, .fresh = "[]"},
+    {0},
+};
+
+static const struct rule RELATION_RULES[] = {
+    {"type", .form = &RELATION_TYPE, .presence = RULE_REQUIRED, .fresh = "\"relation\""},
+    {"from", JSON_STRING, .presence = RULE_REQUIRED},
+    {"to", JSON_STRING, .presence = RULE_REQUIRED},
+    {"relationType", JSON_STRING, .presence = RULE_REQUIRED},
+    {0},
+};
+
+static void relation_label(struct text entry, struct buffer *out)
+{
+    json_decode(out, json_get(entry, "from"));
+    buffer_add_byte(out, ' ');
+    json_decode(out, json_get(entry, "relationType"));
+    buffer_add_byte(out, ' ');
+    json_decode(out, json_get(entry, "to"));
+}
+
+static void relation_inspect_links(struct text entry, const struct roster *roster,
+                                   const struct reporter *reporter)
+{
+    static const char *const ends[] = {"from", "to"};
+    const struct kind *const entity = &FORMAT_MCP_MEMORY.kinds[0];
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        const struct text name = json_get(entry, ends[i]);
+        if (json_type(name) != JSON_STRING || roster->has(roster->context, entity, name))
+            continue;
+        const struct text shown = utf8_cut(json_string_inside(name), 80);
+        reporter_printf(reporter, name.data, true,
+                        "\"%s\" names the missing entity \"%.*s\"; add it, or remove the relation",
+                        ends[i], (int)shown.size, shown.data);
+    }
+}
+
+static const struct kind KINDS[] = {
+    {
+        .directory = "entities",
+        .line_type = "entity",
+        .fields = {.id = "name", .title = "name"},
+        .rules = ENTITY_RULES,
+    },
+    {
+        .directory = "relations",
+        .line_type = "relation",
+        .rules = RELATION_RULES,
+        .label = relation_label,
+        .inspect_links = relation_inspect_links,
+    },
+};
+
+static bool detect(const struct sample *sample)
+{
+    const struct text line = sample->value;
+    const struct text type = json_get(line, "type");
+    const int entity_signs = is_entity_type(type) + (json_get(line, "entityType").data != NULL) +
+                             (json_get(line, "observations").data != NULL);
+    return entity_signs >= 2 || (is_relation_type(type) && json_get(line, "relationType").data);
+}
+
+const struct format FORMAT_MCP_MEMORY = {
+    .name = "mcp-memory",
+    .shapes = SHAPE_LINES,
+    .kinds = KINDS,
+    .kind_count = COUNT_OF(KINDS),
+    .detect = detect,
+    .create = common_create_lines,
+};

@@ -1,0 +1,248 @@
+#include "format/rule.h"
+
+#include "base/utf8.h"
+#include "json/edit.h"
+#include "json/string.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+    QUOTED_MAX = 60 /* bytes of the user's text in a message */
+};
+
+/* The way from the entry to a value, innermost step first. It is spelled only for a message. */
+struct trail {
+    const struct trail *parent;
+    struct text key; /* missing in an array */
+    size_t index;
+};
+
+struct inspection {
+    enum kind_stage stage;
+    const struct reporter *reporter;
+};
+
+void reporter_printf(const struct reporter *reporter, const char *at, bool is_warning,
+                     const char *format, ...)
+{
+    if (is_warning && !reporter->wants_warnings)
+        return;
+    char message[512];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    reporter->report(reporter->context, &(struct problem){at, message, is_warning});
+}
+
+/* Spells a trail as in metadata.anchors[0].type. */
+static const char *trail_spell(const struct trail *trail, struct buffer *out)
+{
+    for (const struct trail *done = NULL; done != trail;) {
+        const struct trail *step = trail;
+        while (step->parent != done)
+            step = step->parent;
+        if (step->key.data) {
+            buffer_add_string(out, done ? "." : "");
+            buffer_add(out, utf8_cut(step->key, QUOTED_MAX));
+        } else {
+            buffer_printf(out, "[%zu]", step->index);
+        }
+        done = step;
+    }
+    return buffer_string(out);
+}
+
+static const char *types_spell(unsigned types, struct buffer *out)
+{
+    static const enum json_type order[] = {JSON_STRING, JSON_NUMBER,  JSON_ARRAY,
+                                           JSON_OBJECT, JSON_BOOLEAN, JSON_NULL};
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        if (!(types & order[i]))
+            continue;
+        types &= ~(unsigned)order[i];
+        if (out->size > 0)
+            buffer_add_string(out, types ? ", " : " or ");
+        buffer_add_string(out, json_type_name(order[i]));
+    }
+    return buffer_string(out);
+}
+
+static bool inspect_type(const struct inspection *inspection, unsigned types, struct text value,
+                         const struct trail *trail)
+{
+    if (!types || (json_type(value) & types))
+        return true;
+    CLEANUP(buffer_release) struct buffer path = {0};
+    CLEANUP(buffer_release) struct buffer wanted = {0};
+    reporter_printf(inspection->reporter, value.data, false, "\"%s\" is %s; make it %s",
+                    trail_spell(trail, &path), json_type_name(json_type(value)),
+                    types_spell(types, &wanted));
+    return false;
+}
+
+static void inspect_form(const struct inspection *inspection, const struct form *form,
+                         struct text value, const struct trail *trail)
+{
+    if ((form->only_warns && !inspection->reporter->wants_warnings) || form->accepts(value))
+        return;
+    CLEANUP(buffer_release) struct buffer path = {0};
+    reporter_printf(inspection->reporter, value.data, form->only_warns, "\"%s\" is not %s; %s",
+                    trail_spell(trail, &path), form->name, form->advice);
+}
+
+static void report_missing(const struct inspection *inspection, const struct rule *rule,
+                           struct text object, const struct trail *parent)
+{
+    CLEANUP(buffer_release) struct buffer path = {0};
+    CLEANUP(buffer_release) struct buffer advice = {0};
+    if (rule->form && !rule->form->only_warns)
+        buffer_add_string(&advice, rule->form->name);
+    else
+        types_spell(rule->types, &advice);
+    if (rule->unless)
+        buffer_printf(&advice, ", or add \"%s\"", rule->unless);
+    reporter_printf(inspection->reporter, object.data, false, "\"%s\" is missing; add it%s%s",
+                    trail_spell(&(struct trail){parent, text_of(rule->key), 0}, &path),
+                    advice.size > 0 ? " as " : "", buffer_string(&advice));
+}
+
+static const struct rule *rules_find(const struct rule *rules, struct text key)
+{
+    for (const struct rule *rule = rules; rule->key && key.size > 0; rule++)
+        if (rule->key[0] == key.data[0] && text_equal(text_of(rule->key), key))
+            return rule;
+    return NULL;
+}
+
+static uint64_t rule_bit(const struct rule *rules, const struct rule *rule)
+{
+    return rule && rule - rules < RULES_MAX ? UINT64_C(1) << (rule - rules) : 0;
+}
+
+static bool rule_is_completed(const struct rule *rule)
+{
+    return rule->presence == RULE_REQUIRED && (rule->fresh || rule->make);
+}
+
+static bool rule_is_due(const struct rule *rule, enum kind_stage stage)
+{
+    if (stage == KIND_STORED)
+        return rule->presence != RULE_OPTIONAL;
+    return rule->presence == RULE_REQUIRED && !rule_is_completed(rule);
+}
+
+/* NOLINTBEGIN(misc-no-recursion): the tables bound the depth, whatever the entry holds. */
+
+static void inspect_members(const struct inspection *inspection, const struct rule *rules,
+                            struct text object, const struct trail *parent);
+
+static void inspect_value(const struct inspection *inspection, const struct rule *rule,
+                          struct text value, const struct trail *trail)
+{
+    if (!inspect_type(inspection, rule->types, value, trail))
+        return;
+    if (rule->form)
+        inspect_form(inspection, rule->form, value, trail);
+    if (rule->members && json_type(value) == JSON_OBJECT) {
+        inspect_members(inspection, rule->members, value, trail);
+        return;
+    }
+    if (!rule->members && !rule->element_types)
+        return;
+    struct trail step = {.parent = trail};
+    for (struct json_cursor at = json_cursor(value); json_next(&at); step.index++) {
+        step.key = json_string_inside(at.key);
+        if (inspect_type(inspection, rule->element_types, at.value, &step) && rule->members &&
+            json_type(at.value) == JSON_OBJECT)
+            inspect_members(inspection, rule->members, at.value, &step);
+    }
+}
+
+static void inspect_members(const struct inspection *inspection, const struct rule *rules,
+                            struct text object, const struct trail *parent)
+{
+    CLEANUP(buffer_release) struct buffer scratch = {0};
+    uint64_t seen = 0;
+    for (struct json_cursor at = json_cursor(object); at.is_object && json_next(&at);) {
+        const struct text key = json_string(at.key, &scratch);
+        const struct rule *const rule = rules_find(rules, key);
+        seen |= rule_bit(rules, rule);
+        if (rule)
+            inspect_value(inspection, rule, at.value, &(struct trail){parent, key, 0});
+    }
+    for (const struct rule *rule = rules; rule->key; rule++) {
+        if (!(seen & rule_bit(rules, rule)) && rule_is_due(rule, inspection->stage) &&
+            !(seen & rule_bit(rules, rules_find(rules, text_of(rule->unless)))))
+            report_missing(inspection, rule, object, parent);
+    }
+}
+
+static void note_problem(void *context, const struct problem *problem)
+{
+    (void)problem;
+    *(bool *)context = true;
+}
+
+/* The previous entry's value for a missing member, if it can be used. */
+static struct text inherit(const struct rule *rule, const char *path, struct text entry,
+                           struct text previous)
+{
+    const struct text value = json_get(previous, path);
+    if (!value.data || !json_equal(json_get(previous, rule->source), json_get(entry, rule->source)))
+        return TEXT_NONE;
+    bool is_faulty = false;
+    const struct reporter reporter = {note_problem, &is_faulty, false};
+    inspect_value(&(struct inspection){KIND_DRAFT, &reporter}, rule, value,
+                  &(struct trail){.key = text_of(path)});
+    return is_faulty ? TEXT_NONE : value;
+}
+
+static void supply(const struct rule *rule, const char *path, struct buffer *document,
+                   const struct completion *completion)
+{
+    CLEANUP(buffer_release) struct buffer value = {0};
+    const struct text entry = json_document(document);
+    const struct text inherited = inherit(rule, path, entry, completion->previous);
+    if (inherited.data)
+        buffer_add(&value, inherited);
+    else if (rule->make)
+        rule->make(&value, entry, completion);
+    else
+        buffer_add_string(&value, rule->fresh);
+    if (value.failed)
+        document->failed = true;
+    else
+        json_set(document, path, buffer_text(&value));
+}
+
+static void complete_members(const struct rule *rules, const char *parent, struct buffer *document,
+                             const struct completion *completion)
+{
+    for (const struct rule *rule = rules; rule->key && !document->failed; rule++) {
+        char path[128];
+        (void)snprintf(path, sizeof path, "%s%s%s", parent, *parent ? "." : "", rule->key);
+        if (rule_is_completed(rule) && !json_get(json_document(document), path).data)
+            supply(rule, path, document, completion);
+        if (rule->members && (rule->types & JSON_OBJECT) &&
+            json_type(json_get(json_document(document), path)) == JSON_OBJECT)
+            complete_members(rule->members, path, document, completion);
+    }
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
+void rules_inspect(const struct rule *rules, struct text object, enum kind_stage stage,
+                   const struct reporter *reporter)
+{
+    if (rules)
+        inspect_members(&(struct inspection){stage, reporter}, rules, object, NULL);
+}
+
+void rules_complete(const struct rule *rules, struct buffer *document,
+                    const struct completion *completion)
+{
+    if (rules)
+        complete_members(rules, "", document, completion);
+}

@@ -1,0 +1,55 @@
+/* Tables that say which members an object has, and how to supply those that it lacks. */
+#pragma once
+
+#include "format/kind.h"
+#include "json/value.h"
+
+enum {
+    RULES_MAX = 64 /* rows in one table */
+};
+
+enum presence {
+    RULE_OPTIONAL,
+    RULE_REQUIRED,
+    RULE_ID, /* required, and supplied by whoever knows the entry's name */
+};
+
+/* What a value must look like, beyond its type. */
+struct form {
+    const char *name; /* "a UUID" */
+    const char *advice;
+    bool (*accepts)(struct text value);
+    bool only_warns;
+};
+
+/* One member. A table ends with a row that has no key. Members without a row are free. */
+struct rule {
+    const char *key;
+    unsigned types;             /* json_type bits; 0 allows any */
+    unsigned element_types;     /* of an array's elements or an object's values; 0 allows any */
+    const struct rule *members; /* of the object, or of each object in the array */
+    const struct form *form;
+
+    enum presence presence;
+    const char *unless; /* the key of another row, whose member will do instead */
+
+    /*
+     * A required member with one of these is completed, in the order of the table: from the
+     * previous entry if that has a valid one, else with this JSON or what this function adds.
+     * Members of an array's elements are never completed.
+     */
+    const char *fresh;
+    void (*make)(struct buffer *value, struct text entry, const struct completion *completion);
+    /* The previous value is of use only while the entry's member at this path is unchanged. */
+    const char *source;
+};
+
+/* Reads each member of `object` once. Null `rules` allow anything. */
+void rules_inspect(const struct rule *rules, struct text object, enum kind_stage stage,
+                   const struct reporter *reporter);
+void rules_complete(const struct rule *rules, struct buffer *document,
+                    const struct completion *completion);
+
+/* Skips a warning that the reporter does not want. */
+void reporter_printf(const struct reporter *reporter, const char *at, bool is_warning,
+                     const char *format, ...) PRINTF_LIKE(4, 5);
