@@ -5,6 +5,7 @@
 #include "format/choff_records.h"
 #include "format/common.h"
 #include "format/known.h"
+#include "format/turns.h"
 #include "format/utf16.h"
 #include "json/string.h"
 
@@ -123,6 +124,11 @@ static const struct rule ENVELOPE_RULES[] = {
     {0},
 };
 
+static bool conversation_turns(struct text entry, struct turns *turns)
+{
+    return turns_add_body(turns, entry, "content");
+}
+
 static const struct kind CONVERSATION = {
     .directory = "conversations",
     .member = "entries",
@@ -132,6 +138,7 @@ static const struct kind CONVERSATION = {
                .tags = "tags",
                .otherwise = &(const struct fields){.title = "content"}},
     .rules = ENTRY_RULES,
+    .turns = conversation_turns,
     .complete = choff_derive_first_tags,
     .derive = choff_derive,
 };

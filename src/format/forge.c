@@ -4,6 +4,7 @@
 #include "format/forge_checksum.h"
 #include "format/forge_forms.h"
 #include "format/known.h"
+#include "format/turns.h"
 #include "json/string.h"
 
 #include <sys/random.h>
@@ -129,6 +130,17 @@ static void validate(struct text entry, const struct reporter *reporter)
                         "own exports; any edit of the checkpoint refreshes it");
 }
 
+/* Reads even a damaged entry, since showing that member by member would show its environment. */
+static bool checkpoint_turns(struct text entry, struct turns *turns)
+{
+    turns_add_body(turns, entry, "message");
+    turns_add_field(turns, entry, "session_id");
+    turns_add_field(turns, entry, "sequence_number");
+    turns_add_field(turns, entry, "trigger");
+    turns_add_field(turns, entry, "state.working_dir");
+    return true;
+}
+
 static const struct kind CHECKPOINT = {
     .directory = "checkpoints",
     .member = "checkpoints",
@@ -139,6 +151,7 @@ static const struct kind CHECKPOINT = {
                .session = "session_id",
                .sequence = "sequence_number"},
     .rules = CHECKPOINT_RULES,
+    .turns = checkpoint_turns,
     .validate = validate,
     .derive = forge_checksum_refresh,
 };

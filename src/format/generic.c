@@ -1,6 +1,7 @@
 /* json and jsonl: any other file of objects. Nothing is required of an entry. */
 #include "format/common.h"
 #include "format/known.h"
+#include "format/message.h"
 
 static const struct fields USUAL_KEYS[] = {
     {.title = "name",
@@ -24,16 +25,31 @@ static const struct fields USUAL_KEYS[] = {
         .session = "session_id", .otherwise = USUAL_KEYS                                           \
     }
 
+/* ShareGPT's "conversations", a fine-tuning set's "messages", or a list like them. */
+static bool chat_turns(struct text entry, struct turns *turns)
+{
+    static const char *const keys[] = {"messages", "conversations", "conversation", "turns"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const struct text messages = json_get(entry, keys[i]);
+        for (struct json_cursor at = json_cursor(messages); !at.is_object && json_next(&at);)
+            if (message_is_one(at.value))
+                return message_add_all(turns, messages);
+    }
+    return false;
+}
+
 /* Stands for each array of objects in an object, or for one array, which mounts as "entries". */
 static const struct kind ELEMENT = {
     .fields = GENERIC_FIELDS,
     .has_loose_ids = true,
+    .turns = chat_turns,
 };
 
 static const struct kind LINE = {
     .directory = "entries",
     .fields = GENERIC_FIELDS,
     .has_loose_ids = true,
+    .turns = chat_turns,
 };
 
 static bool may_hold_entries(struct text value)

@@ -1,6 +1,7 @@
 /* The Jotter MCP server's notes.json. One wrong type makes that server refuse the whole file. */
 #include "format/common.h"
 #include "format/known.h"
+#include "format/turns.h"
 #include "json/string.h"
 
 static const struct rule NOTE_RULES[] = {
@@ -20,12 +21,18 @@ static const struct rule ENVELOPE_RULES[] = {
     {0},
 };
 
+static bool note_turns(struct text entry, struct turns *turns)
+{
+    return turns_add_body(turns, entry, "body");
+}
+
 static const struct kind NOTE = {
     .directory = "notes",
     .member = "notes",
     .fields =
         {.id = "id", .title = "title", .time = "createdAt", .updated = "updatedAt", .tags = "tags"},
     .rules = NOTE_RULES,
+    .turns = note_turns,
 };
 
 static bool has_other_array(struct text envelope)

@@ -75,8 +75,8 @@ struct kind {
     void (*label)(struct text entry, struct buffer *out);
     void (*inspect_links)(struct text entry, const struct roster *roster,
                           const struct reporter *reporter);
-    /* Tells who said what (format/turns.h). */
-    void (*turns)(struct text entry, struct turns *turns);
+    /* Tells who said what (format/turns.h). False, with nothing told, for an unreadable entry. */
+    bool (*turns)(struct text entry, struct turns *turns);
 };
 
 enum kind_stage {

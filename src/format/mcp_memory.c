@@ -2,6 +2,7 @@
 #include "base/utf8.h"
 #include "format/common.h"
 #include "format/known.h"
+#include "format/turns.h"
 #include "json/string.h"
 
 static bool is_entity_type(struct text value)
@@ -35,6 +36,17 @@ static const struct rule RELATION_RULES[] = {
     {0},
 };
 
+static bool entity_turns(struct text entry, struct turns *turns)
+{
+    const struct text observations = json_get(entry, "observations");
+    if (json_type(observations) != JSON_ARRAY)
+        return false;
+    turns_add_body(turns, entry, "entityType");
+    for (struct json_cursor at = json_cursor(observations); json_next(&at);)
+        turns_add(turns, PART_ITEM, at.value);
+    return true;
+}
+
 static void relation_label(struct text entry, struct buffer *out)
 {
     json_decode(out, json_get(entry, "from"));
@@ -66,6 +78,7 @@ static const struct kind KINDS[] = {
         .line_type = "entity",
         .fields = {.id = "name", .title = "name"},
         .rules = ENTITY_RULES,
+        .turns = entity_turns,
     },
     {
         .directory = "relations",

@@ -1,6 +1,7 @@
 /* The store that entryfs itself makes. */
 #include "format/common.h"
 #include "format/known.h"
+#include "format/message.h"
 
 static const struct rule MESSAGE_RULES[] = {
     {"role", JSON_STRING, .presence = RULE_REQUIRED},
@@ -56,12 +57,39 @@ static const struct rule ENVELOPE_RULES[] = {
     {0},
 };
 
+static bool conversation_turns(struct text entry, struct turns *turns)
+{
+    const bool has_content = turns_add_body(turns, entry, "content");
+    return message_add_all(turns, json_get(entry, "messages")) || has_content;
+}
+
+static bool checkpoint_turns(struct text entry, struct turns *turns)
+{
+    turns_add_body(turns, entry, "message");
+    turns_add_field(turns, entry, "session_id");
+    turns_add_field(turns, entry, "sequence_number");
+    turns_add_field(turns, entry, "trigger");
+    /* A state that came from forge holds a whole environment, secrets included. */
+    const struct text state = json_get(entry, "state");
+    if (json_get(state, "env_vars").data)
+        turns_add_field(turns, entry, "state.working_dir");
+    else
+        turns_add(turns, PART_DATA, state);
+    return true;
+}
+
+static bool note_turns(struct text entry, struct turns *turns)
+{
+    return turns_add_body(turns, entry, "body");
+}
+
 static const struct kind KINDS[] = {
     {
         .directory = "conversations",
         .member = "conversations",
         .fields = {.id = "id", .title = "title", .time = "timestamp", .tags = "tags"},
         .rules = CONVERSATION_RULES,
+        .turns = conversation_turns,
     },
     {
         .directory = "checkpoints",
@@ -73,6 +101,7 @@ static const struct kind KINDS[] = {
                    .session = "session_id",
                    .sequence = "sequence_number"},
         .rules = CHECKPOINT_RULES,
+        .turns = checkpoint_turns,
     },
     {
         .directory = "notes",
@@ -83,6 +112,7 @@ static const struct kind KINDS[] = {
                    .updated = "updatedAt",
                    .tags = "tags"},
         .rules = NOTE_RULES,
+        .turns = note_turns,
     },
 };
 
