@@ -57,14 +57,19 @@ static void add_compact(struct buffer *out, struct text value)
 /* NOLINTNEXTLINE(misc-no-recursion): the tables above bound the depth. */
 static void add_fields(struct buffer *out, const struct field *fields, struct text object)
 {
+    struct json_cursor at = json_cursor(object);
     for (const struct field *field = fields; field->key; field++) {
+        /* The members mostly come in this order, which saves the search. */
+        const struct text key = text_of(field->key);
+        const struct text value =
+            json_next(&at) && json_string_is(at.key, key) ? at.value : json_member(object, key);
         buffer_add_string(out, field == fields ? "{\"" : ",\"");
-        buffer_add_string(out, field->key);
+        buffer_add(out, key);
         buffer_add(out, TEXT("\":"));
         if (field->fields)
-            add_fields(out, field->fields, json_get(object, field->key));
+            add_fields(out, field->fields, value);
         else
-            add_compact(out, json_get(object, field->key));
+            add_compact(out, value);
     }
     buffer_add_byte(out, '}');
 }

@@ -4,21 +4,30 @@
 #include "format/common.h"
 #include "json/string.h"
 
-/* Takes text of this pattern off the front: 9 is a digit, x a hexadecimal one, T parts a time. */
+/* In a pattern, 9 is a digit, x a hexadecimal one, and T what parts a date from a time. */
+static bool matches(char pattern, char byte)
+{
+    const bool is_digit = byte >= '0' && byte <= '9';
+    switch (pattern) {
+    case '9':
+        return is_digit;
+    case 'x':
+        return is_digit || (byte >= 'a' && byte <= 'f') || (byte >= 'A' && byte <= 'F');
+    case 'T':
+        return byte == 'T' || byte == 't' || byte == ' ';
+    default:
+        return byte == pattern;
+    }
+}
+
 static bool take_pattern(struct text *text, const char *pattern)
 {
     const size_t size = strlen(pattern);
     if (text->size < size)
         return false;
-    for (size_t i = 0; i < size; i++) {
-        const char literal[] = {pattern[i], '\0'};
-        const char *const allowed = pattern[i] == '9'   ? "0123456789"
-                                    : pattern[i] == 'x' ? "0123456789abcdefABCDEF"
-                                    : pattern[i] == 'T' ? "Tt "
-                                                        : literal;
-        if (!text->data[i] || !strchr(allowed, text->data[i]))
+    for (size_t i = 0; i < size; i++)
+        if (!matches(pattern[i], text->data[i]))
             return false;
-    }
     *text = (struct text){text->data + size, text->size - size};
     return true;
 }
