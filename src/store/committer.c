@@ -1,0 +1,307 @@
+/* The thread that commits and watches, its pace, and waiting for it. */
+#include "store/internal.h"
+
+#include <malloc.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#define SMALL_STORE ((uint64_t)1 << 20)
+/* Unless someone waits, a commit is followed by a pause of this many times what it cost. */
+#define PAUSE_FACTOR 4
+#define PAUSE_MIN (50 * MILLISECOND)
+#define RETRY_FIRST (2 * MILLISECOND)
+#define RETRY_MAX SECOND
+/* A fault that has lasted this long is logged, and saves no longer wait for it to pass. */
+#define FAULT_GRACE SECOND
+#define SYNC_PATIENCE (12 * SECOND)
+#define POLL_INTERVAL (200 * MILLISECOND)
+#define TIDY_INTERVAL (10 * SECOND)
+
+/* The committer's own clockwork. All monotonic. */
+struct schedule {
+    int64_t rested; /* no unhurried commit before this */
+    int64_t retry;  /* after a fault */
+    int64_t backoff;
+    int64_t tidy;
+    bool has_logged;
+    bool has_census;
+};
+
+void store_wake(const struct store *store)
+{
+    if (store->wake >= 0)
+        (void)eventfd_write(store->wake, 1);
+}
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void round_end(struct store *store, const struct error *error)
+{
+    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
+    struct progress *const progress = &store->progress;
+    if (error->code < 0 && progress->status.fault.code == 0)
+        progress->fault_since = moment_monotonic();
+    progress->status.fault = *error;
+    progress->attempts_ended = progress->attempts;
+    pthread_cond_broadcast(&store->progressed);
+}
+
+static struct progress progress_of(struct store *store)
+{
+    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
+    return store->progress;
+}
+
+static bool needs_commit(const struct store *store, const struct progress *progress)
+{
+    return store->info.is_writable &&
+           (progress->due > progress->committed || store->must_write || store->envelope);
+}
+
+static void fault_note(const struct store *store, struct schedule *schedule,
+                       const struct error *error, int64_t since)
+{
+    const int64_t now = moment_monotonic();
+    if (error->code == 0) {
+        if (schedule->has_logged)
+            store_log(store, LOG_NOTICE, "the store file is in order again");
+        schedule->has_logged = false;
+        schedule->backoff = 0;
+        schedule->retry = MOMENT_NEVER;
+        return;
+    }
+    schedule->backoff = earlier(schedule->backoff * 3 / 2 + RETRY_FIRST,
+                                fault_is_passing(error->code) ? POLL_INTERVAL / 2 : RETRY_MAX);
+    schedule->retry = now + schedule->backoff;
+    if (!schedule->has_logged && (!fault_is_passing(error->code) || now - since > FAULT_GRACE)) {
+        store_log_error(store, error);
+        schedule->has_logged = true;
+    }
+}
+
+/* Reads outside changes, and commits if it is time. Returns when it is next time. */
+static int64_t round_run(struct store *store, struct schedule *schedule)
+{
+    pthread_mutex_lock(&store->read_lock);
+    store->progress.attempts++;
+    struct progress progress = store->progress;
+    store->progress.is_urgent = false;
+    pthread_mutex_unlock(&store->read_lock);
+
+    const bool is_awaited = progress.wanted > progress.committed &&
+                            (progress.status.fault.code == 0 || progress.is_urgent);
+    const bool commits =
+        needs_commit(store, &progress) && (is_awaited || moment_monotonic() >= schedule->rested);
+    struct error error = {0};
+    const int result = commits ? store_commit(store, &error) : outside_refresh(store, &error);
+    if (result == 0)
+        error.code = 0;
+    /* That the file reads well says nothing about a commit that failed. */
+    if (!commits && result == 0 && needs_commit(store, &progress))
+        error = progress.status.fault;
+    round_end(store, &error);
+    progress = progress_of(store);
+    if (commits || result < 0 || error.code == 0)
+        fault_note(store, schedule, &error, progress.fault_since);
+    if (commits) {
+        const int64_t pause = store->commit_cost * PAUSE_FACTOR + PAUSE_MIN;
+        schedule->rested =
+            moment_monotonic() +
+            (result < 0 && store->commit_cost < PAUSE_MIN ? schedule->backoff : pause);
+    }
+    if (!needs_commit(store, &progress))
+        return schedule->retry;
+    if (result < 0 && !commits)
+        return schedule->retry > schedule->rested ? schedule->retry : schedule->rested;
+    return error.code == 0 && progress.wanted > progress.committed ? 0 : schedule->rested;
+}
+
+/* What can wait until the store is quiet. Returns when to come back. */
+static int64_t chores_run(struct store *store, struct schedule *schedule)
+{
+    const int64_t now = moment_monotonic();
+    struct outgoing *const outgoing = &store->outgoing;
+    if (outgoing->image && now >= outgoing->expires && schedule->retry == MOMENT_NEVER) {
+        outgoing_release(outgoing);
+        store->must_tidy = true;
+        schedule->tidy = now;
+    }
+    if (store->must_tidy && schedule->tidy == MOMENT_NEVER)
+        schedule->tidy = now + TIDY_INTERVAL;
+    if (now >= schedule->tidy) {
+        store_tidy(store);
+        malloc_trim(0);
+        schedule->tidy = MOMENT_NEVER;
+    }
+    schedule->has_census = schedule->has_census && records_census(store);
+    if (schedule->has_census)
+        return 0;
+    const bool expires = outgoing->image && schedule->retry == MOMENT_NEVER;
+    return earlier(expires ? outgoing->expires : MOMENT_NEVER, schedule->tidy);
+}
+
+static void events_wait(const struct store *store, int64_t until)
+{
+    if (store->watch.fd < 0)
+        until = earlier(until, moment_monotonic() + POLL_INTERVAL);
+    const int64_t left = until - earlier(until, moment_monotonic());
+    const struct timespec timeout = moment_to_timespec(left);
+    struct pollfd events[] = {{store->wake, POLLIN, 0}, {store->watch.fd, POLLIN, 0}};
+    eventfd_t count = 0;
+    if (ppoll(events, COUNT_OF(events), until == MOMENT_NEVER ? NULL : &timeout, NULL) > 0)
+        (void)eventfd_read(store->wake, &count);
+}
+
+static void *committer_run(void *context)
+{
+    struct store *const store = context;
+    struct schedule schedule = {.retry = MOMENT_NEVER, .tidy = MOMENT_NEVER, .has_census = true};
+    while (!progress_of(store).is_stopping) {
+        const int64_t began = store_end_lingering(store, moment_monotonic() - LINGER_TIME);
+        pthread_mutex_lock(&store->commit_lock);
+        /* Whatever else happens in this round, what woke it must not wake the next. */
+        store->must_read |= watch_drain(&store->watch);
+        int64_t next = round_run(store, &schedule);
+        next = earlier(next, chores_run(store, &schedule));
+        pthread_mutex_unlock(&store->commit_lock);
+        events_wait(store, began == MOMENT_NEVER ? next : earlier(next, began + LINGER_TIME + 1));
+    }
+    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->commit_lock);
+    while (schedule.has_census)
+        schedule.has_census = records_census(store);
+    return NULL;
+}
+
+int store_start(struct store *store, const struct store_listener *listener, struct error *error)
+{
+    store->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (store->wake < 0)
+        return error_system(error, -errno, "start the committer", NULL);
+    if (listener)
+        store->listener = *listener;
+    watch_init(&store->watch, store->info.path);
+    if (store->watch.fd < 0)
+        store_log(store, LOG_NOTICE, "inotify is not available; looking for changes by the clock");
+    const int result = -pthread_create(&store->committer, NULL, committer_run, store);
+    if (result == 0)
+        return 0;
+    fd_close(&store->wake);
+    return error_system(error, result, "start the committer", NULL);
+}
+
+void store_stop(struct store *store)
+{
+    if (store->wake < 0)
+        return;
+    pthread_mutex_lock(&store->read_lock);
+    store->progress.is_stopping = true;
+    pthread_mutex_unlock(&store->read_lock);
+    store_wake(store);
+    pthread_join(store->committer, NULL);
+    fd_close(&store->wake);
+    store->listener = (struct store_listener){0};
+}
+
+bool store_is_small(struct store *store)
+{
+    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
+    return store->progress.status.file_size <= SMALL_STORE;
+}
+
+void store_refresh(struct store *store)
+{
+    /* Readers need not wait out a long commit. */
+    const struct timespec until = moment_to_timespec(moment_now() + FAULT_GRACE / 4);
+    if (pthread_mutex_timedlock(&store->commit_lock, &until) != 0)
+        return;
+    CLEANUP(unlock) pthread_mutex_t *locked = &store->commit_lock;
+    struct error error = {0};
+    const int result = outside_refresh(store, &error);
+    const struct progress progress = progress_of(store);
+    if (result < 0 || !needs_commit(store, &progress))
+        round_end(store, result < 0 ? &error : &(struct error){0});
+    store_wake(store);
+}
+
+static void commit_here(struct store *store)
+{
+    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->commit_lock);
+    struct error error = {0};
+    pthread_mutex_lock(&store->read_lock);
+    store->progress.attempts++;
+    pthread_mutex_unlock(&store->read_lock);
+    if (store_commit(store, &error) == 0)
+        error.code = 0;
+    round_end(store, &error);
+    if (fault_is_passing(error.code))
+        moment_sleep(10 * MILLISECOND);
+}
+
+/* With `insists`, only a fault that outlasts a fresh attempt and the deadline counts. */
+static int progress_await(struct store *store, uint64_t ticket, int64_t deadline, bool insists,
+                          struct error *error)
+{
+    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
+    struct progress *const progress = &store->progress;
+    const struct error *const fault = &progress->status.fault;
+    const uint64_t attempts = progress->attempts;
+    const int64_t patience = moment_monotonic() + SYNC_PATIENCE;
+    if (ticket > progress->committed && ticket > progress->wanted)
+        progress->wanted = ticket;
+    progress->is_urgent |= insists;
+    if (ticket > progress->committed)
+        store_wake(store);
+    while (progress->committed < ticket) {
+        const int64_t now = moment_monotonic();
+        const bool is_lasting =
+            insists ? now > patience : now - progress->fault_since > FAULT_GRACE;
+        if (fault->code < 0 && (!insists || progress->attempts_ended > attempts) &&
+            (!fault_is_passing(fault->code) || is_lasting)) {
+            *error = *fault;
+            return error->code;
+        }
+        if (now >= deadline)
+            return error_set(error, -ETIMEDOUT, "the commit is taking long; the save is queued");
+        if (store->wake >= 0) {
+            moment_wait(&store->progressed, &store->read_lock, deadline);
+        } else {
+            pthread_mutex_unlock(&store->read_lock);
+            commit_here(store);
+            pthread_mutex_lock(&store->read_lock);
+        }
+    }
+    return 0;
+}
+
+int store_wait(struct store *store, uint64_t ticket, int64_t deadline, struct error *error)
+{
+    return progress_await(store, ticket, deadline, deadline == MOMENT_NEVER, error);
+}
+
+int store_sync(struct store *store, struct error *error)
+{
+    if (!store->info.is_writable)
+        return 0;
+    store_end_lingering(store, MOMENT_NEVER);
+    pthread_mutex_lock(&store->write_lock);
+    pthread_mutex_lock(&store->read_lock);
+    uint64_t ticket = store->progress.due = ++store->sequence;
+    pthread_mutex_unlock(&store->read_lock);
+    pthread_mutex_unlock(&store->write_lock);
+    /* An owner that races with the commit makes more of them necessary. */
+    for (int rounds = 0; rounds < 100; rounds++) {
+        const int result = progress_await(store, ticket, MOMENT_NEVER, true, error);
+        const struct progress progress = progress_of(store);
+        if (result < 0 || progress.requeued <= progress.committed)
+            return result;
+        ticket = progress.requeued;
+    }
+    error_describe(error, -ESTALE,
+                   "another program keeps writing over the saves; they stay queued");
+    return error_in_file(error, store->info.path);
+}

@@ -1,0 +1,25 @@
+/* Telling whether a file has changed, and whether someone is still writing it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+/* Without the change time, which renames move. */
+struct fingerprint {
+    uint64_t inode;
+    uint64_t size;
+    int64_t modified;
+};
+
+struct fingerprint fingerprint_of(const struct stat *status);
+bool fingerprint_equal(struct fingerprint a, struct fingerprint b);
+
+enum writers {
+    WRITERS_NONE,
+    WRITERS_SOME,
+    WRITERS_UNKNOWN, /* the filesystem has no leases, or the file is someone else's */
+};
+
+/* Whether any process has the file open for writing. `fd` must be read-only. */
+enum writers writers_of(int fd);

@@ -1,0 +1,79 @@
+/*
+ * state.db: the SQLite database beside the store. ledger.c has the schema.
+ *
+ * Errors are sticky. Run any number of statements, then learn of the first failure from
+ * ledger_end. One thread at a time. A read-only ledger ignores writes and creates no file.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <sqlite3.h>
+
+struct ledger;
+
+/*
+ * A missing database is created, or stood in for by an empty one in memory when read-only.
+ * Fails with -EUCLEAN if it is damaged, and -EPROTONOSUPPORT if a later release wrote it.
+ */
+int ledger_open(const char *path, bool writable, struct ledger **ledger, struct error *error);
+/* Accepts null, and nulls the variable. */
+void ledger_close(struct ledger **ledger);
+/* Renames a closed database and its log out of the way. `*moved` is the new path, to free. */
+int ledger_set_aside(const char *path, char **moved, struct error *error);
+
+enum ledger_mode {
+    LEDGER_READ,
+    LEDGER_LAZY,    /* survives the process, and a power cut once a durable one has followed */
+    LEDGER_DURABLE, /* on the disk when ledger_end returns */
+};
+
+void ledger_begin(struct ledger *ledger, enum ledger_mode mode);
+/* Commits, or rolls back and says why. */
+int ledger_end(struct ledger *ledger, struct error *error);
+/* Makes the transaction fail for a reason of the caller's. */
+void ledger_fail(struct ledger *ledger, const struct error *error);
+/* Outside a transaction: rewrites the database, leaving no trace of deleted text in any file. */
+int ledger_compact(struct ledger *ledger, struct error *error);
+
+/* A statement's parameter. Bytes are borrowed until the statement is done. */
+struct parameter {
+    int type;
+    int64_t number;
+    struct text bytes;
+};
+
+struct parameter parameter_number(int64_t number);
+struct parameter parameter_hash(uint64_t hash);
+/* These two give NULL for null. */
+struct parameter parameter_string(const char *string);
+struct parameter parameter_bytes(struct text bytes);
+
+/* A list of parameters, for the functions below; null stands for none. */
+#define PARAMETERS(...) ((const struct parameter[]){__VA_ARGS__, {0}})
+
+/* `sql` must be a literal: statements are cached by its address. */
+void ledger_run(struct ledger *ledger, const char *sql, const struct parameter *parameters);
+/* The number of rows that the last ledger_run changed, and the id of the last one it inserted. */
+int64_t ledger_changes(const struct ledger *ledger);
+int64_t ledger_last_row(const struct ledger *ledger);
+/* The first column of the first row, or 0. */
+int64_t ledger_number(struct ledger *ledger, const char *sql, const struct parameter *parameters);
+
+/* CLEANUP(rows_close) struct rows rows = ledger_query(...); while (rows_next(&rows)) ... */
+struct rows {
+    struct ledger *ledger;
+    sqlite3_stmt *statement;
+};
+
+struct rows ledger_query(struct ledger *ledger, const char *sql,
+                         const struct parameter *parameters);
+bool rows_next(struct rows *rows);
+void rows_close(struct rows *rows);
+/* Valid until the next row. NULL reads as 0, "" and TEXT_NONE. */
+bool rows_has(const struct rows *rows, int column);
+int64_t rows_number(const struct rows *rows, int column);
+uint64_t rows_hash(const struct rows *rows, int column);
+const char *rows_string(const struct rows *rows, int column);
+struct text rows_bytes(const struct rows *rows, int column);

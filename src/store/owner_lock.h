@@ -1,0 +1,17 @@
+/* STORE.lock, the owner's protocol: a file that is created exclusively and holds a pid. */
+#pragma once
+
+#include "base/error.h"
+
+/* Start from {0}. */
+struct owner_lock {
+    char *held[2];
+};
+
+/*
+ * Locks the store at both of its paths, which may be the same, clearing stale locks. Waits briefly
+ * for a live one, then fails with -EAGAIN. Does nothing if the lock is held already.
+ */
+int owner_lock_take(struct owner_lock *lock, const char *path, const char *given_path,
+                    struct error *error);
+void owner_lock_release(struct owner_lock *lock);

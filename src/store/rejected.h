@@ -1,0 +1,28 @@
+/* Text that was refused, and why. */
+#pragma once
+
+#include "store/store.h"
+
+enum {
+    REJECTED_KEPT = 100
+};
+
+struct rejection {
+    int64_t id;
+    const char *stem; /* STAMP-ID, unique, and short enough for a suffix */
+    struct place place;
+    int64_t time;
+    const char *reason; /* one printable line */
+    size_t size;
+};
+
+/* Runs under the store's lock, and must not call into it. */
+typedef void rejection_visitor(void *context, const struct rejection *rejection);
+
+/* Logs the reason's place too, and any failure to keep the text. */
+void rejected_add(struct store *store, struct place place, struct text text,
+                  const struct error *reason);
+/* Oldest first. */
+int rejected_visit(struct store *store, rejection_visitor *visit, void *context,
+                   struct error *error);
+int rejected_read(struct store *store, int64_t id, struct buffer *out, struct error *error);

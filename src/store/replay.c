@@ -1,0 +1,344 @@
+/* Opening: fitting what the ledger remembers to the store file as it is now. */
+#include "store/internal.h"
+
+#include "base/file.h"
+#include "base/io.h"
+#include "store/versions.h"
+#include "json/strict.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <syslog.h>
+
+/* The last commit that was about to rename, if any. */
+struct intent {
+    bool exists;
+    uint64_t through;
+    unsigned temporary;
+    uint64_t new_inode;
+    struct fingerprint old;
+};
+
+static void replay_no_memory(struct store *store)
+{
+    struct error error = {0};
+    error_no_memory(&error);
+    ledger_fail(store->ledger, &error);
+}
+
+static struct intent intent_load(struct store *store)
+{
+    CLEANUP(rows_close)
+    struct rows rows = ledger_query(
+        store->ledger,
+        "SELECT through, temporary, new_inode, old_inode, old_size, old_modified FROM intent",
+        NULL);
+    if (!rows_next(&rows))
+        return (struct intent){0};
+    return (struct intent){true,
+                           rows_hash(&rows, 0),
+                           rows_number(&rows, 1) != 0,
+                           rows_hash(&rows, 2),
+                           {rows_hash(&rows, 3), rows_hash(&rows, 4), rows_number(&rows, 5)}};
+}
+
+static bool intent_happened(const struct store *store, const struct intent *intent)
+{
+    struct stat status;
+    if (!intent->exists || fingerprint_equal(store->fingerprint, intent->old))
+        return false;
+    return io_stat(store->temporary_paths[intent->temporary], &status) < 0 ||
+           status.st_ino != intent->new_inode;
+}
+
+static bool shelf_fill_to(struct shelf *shelf, const struct collection *collection, size_t *next,
+                          size_t position)
+{
+    for (; *next < collection->count && shelf->count < position; (*next)++)
+        if (!shelf_claim(shelf, collection->items[*next].entry->name))
+            return false;
+    return true;
+}
+
+/* Makes slots for the names that the file lacks, where they stood among those that it has. */
+static bool shelf_restore(struct store *store, struct shelf *shelf,
+                          const struct collection *collection)
+{
+    CLEANUP(rows_close)
+    struct rows rows =
+        ledger_query(store->ledger,
+                     "SELECT name, position FROM positions WHERE collection = ? ORDER BY position",
+                     PARAMETERS(parameter_string(shelf->directory.string)));
+    CLEANUP(map_release) struct map present = {0};
+    size_t next = 0;
+    while (rows_next(&rows)) {
+        for (size_t i = present.count; i < collection->count; i++)
+            if (!map_put(&present, text_of(collection->items[i].entry->name), shelf))
+                return false;
+        const char *const name = rows_string(&rows, 0);
+        if (!map_get(&present, text_of(name)) &&
+            (!shelf_fill_to(shelf, collection, &next, (size_t)rows_number(&rows, 1)) ||
+             !shelf_claim(shelf, name)))
+            return false;
+    }
+    if (!shelf_fill_to(shelf, collection, &next, SIZE_MAX))
+        return false;
+    for (size_t i = 0; i < collection->count; i++) {
+        struct slot *const slot = shelf_find(shelf, collection->items[i].entry->name);
+        slot->stored = collection->items[i].entry;
+        slot->line = collection->items[i].line;
+        slot->file = store_plain_file(store, slot->stored);
+    }
+    shelf->is_present = true;
+    return true;
+}
+
+static void shelves_restore(struct store *store)
+{
+    CLEANUP(image_drop) struct image *frame = image_copy_empty(store->base);
+    bool fits = frame && store_arrange(store, frame);
+    for (size_t c = 0; fits && c < store->base->count; c++) {
+        const struct collection *const collection = &store->base->collections[c];
+        struct shelf *const shelf = map_get(&store->shelves, text_of(collection->directory.string));
+        fits = map_reserve(&shelf->by_name, collection->count) &&
+               shelf_restore(store, shelf, collection);
+    }
+    if (!fits)
+        replay_no_memory(store);
+}
+
+/* One name's queued changes, read as a chain of digests. */
+struct chain {
+    struct name directory;
+    struct name name;
+    uint64_t stored;
+    uint64_t last;
+    bool passes_stored; /* a change that no commit has made starts from the file's version */
+    int32_t additions;
+};
+
+/* The text of a queued save, if the ledger still has it whole. */
+static struct entry *queued_entry(struct store *store, const struct slot *slot, uint64_t digest)
+{
+    CLEANUP(entry_drop) struct entry *entry = versions_load(store, slot_place(slot), "current");
+    struct error error = {0};
+    if (!entry || json_check(entry_text(entry), &error) < 0 || entry_digest(entry) != digest) {
+        error_describe(&error, -EUCLEAN, "it is damaged (a queued save does not match its digest)");
+        ledger_fail(store->ledger, &error);
+        return NULL;
+    }
+    const struct name natural = identity_name(&slot->shelf->identity, entry_text(entry));
+    entry->is_aliased = strcmp(natural.string, slot->name) != 0;
+    entry->gap = slot->stored ? blob_ref(slot->stored->gap) : NULL;
+    entry->name = strdup(slot->name);
+    if (!entry->name)
+        replay_no_memory(store);
+    return TAKE(entry);
+}
+
+static void chain_replay(struct store *store, const struct chain *chain)
+{
+    const struct place place = {chain->directory.string, chain->name.string};
+    if (chain->last == chain->stored)
+        return;
+    struct shelf *const shelf = map_get(&store->shelves, text_of(place.directory));
+    struct slot *const slot = shelf ? shelf_claim(shelf, place.name) : NULL;
+    if ((shelf && !slot) ||
+        !ARRAY_RESERVE(store->dirty, store->dirty_capacity, store->dirty_count + 1)) {
+        replay_no_memory(store);
+        return;
+    }
+    if (!slot || !chain->passes_stored) {
+        ledger_run(store->ledger,
+                   "UPDATE versions SET conflict = 1 WHERE collection = ? AND name = ?"
+                   " AND state != 'history'",
+                   PARAMETERS(PLACE_PARAMETERS(place)));
+        store_log(store, LOG_WARNING,
+                  "%s/%s: conflict; the store changed under a queued save, which is in .history "
+                  "or .trash",
+                  place.directory, place.name);
+        return;
+    }
+    CLEANUP(entry_drop)
+    struct entry *entry = chain->last ? queued_entry(store, slot, chain->last) : NULL;
+    file_release(&slot->file);
+    if (entry)
+        slot->file = store_plain_file(store, entry);
+    slot->additions = chain->additions;
+    queue_mark(store, slot, store->sequence);
+}
+
+static void chains_replay(struct store *store, uint64_t committed)
+{
+    /* Each name's changes together, and the names in the order in which they were first queued. */
+    CLEANUP(rows_close)
+    struct rows rows =
+        ledger_query(store->ledger,
+                     "SELECT collection, name, sequence, base_digest, digest, additions,"
+                     " min(sequence) OVER (PARTITION BY collection, name) AS first FROM queue"
+                     " ORDER BY first, sequence",
+                     NULL);
+    struct chain chain = {0};
+    while (rows_next(&rows)) {
+        if (rows_number(&rows, 2) == rows_number(&rows, 6)) {
+            chain_replay(store, &chain);
+            const struct place place = {rows_string(&rows, 0), rows_string(&rows, 1)};
+            const struct slot *const slot = store_slot(store, place);
+            chain = (struct chain){name_copy(place.directory),
+                                   name_copy(place.name),
+                                   slot ? entry_digest(slot->stored) : 0,
+                                   0,
+                                   false,
+                                   0};
+        }
+        chain.last = rows_hash(&rows, 4);
+        if (rows_hash(&rows, 2) > committed) {
+            chain.passes_stored |= rows_hash(&rows, 3) == chain.stored;
+            chain.additions += (int32_t)rows_number(&rows, 5);
+        }
+    }
+    chain_replay(store, &chain);
+}
+
+static void queue_replay(struct store *store, const struct intent *intent)
+{
+    store->sequence =
+        (uint64_t)ledger_number(store->ledger, "SELECT max(sequence) FROM queue", NULL);
+    if (store->sequence == 0) {
+        store->sequence = intent->through;
+        return;
+    }
+    if (store->sequence < intent->through)
+        store->sequence = intent->through;
+    const uint64_t committed = intent_happened(store, intent) ? intent->through : 0;
+    chains_replay(store, committed);
+    ledger_run(store->ledger, "DELETE FROM queue WHERE 1", NULL);
+    for (size_t i = 0; i < store->dirty_count; i++) {
+        struct slot *const slot = store->dirty[i];
+        queue_mark(store, slot,
+                   queue_insert(store, slot, slot->stored, slot->file.entry, slot->additions));
+    }
+}
+
+/* What the owner replaced, removed or brought back while nobody was watching. */
+static void versions_reconcile(struct store *store)
+{
+    CLEANUP(rows_close)
+    struct rows rows = ledger_query(store->ledger,
+                                    "SELECT collection, name, state = 'trash', digest FROM versions"
+                                    " WHERE state != 'history' ORDER BY +id",
+                                    NULL);
+    while (rows_next(&rows)) {
+        const struct place place = {rows_string(&rows, 0), rows_string(&rows, 1)};
+        struct shelf *const shelf = map_get(&store->shelves, text_of(place.directory));
+        struct slot *const slot = shelf ? shelf_claim(shelf, place.name) : NULL;
+        struct entry *const entry = slot ? slot->file.entry : NULL;
+        if (rows_number(&rows, 2)) {
+            if (entry)
+                versions_return(store, place, entry, false);
+        } else if (entry_digest(entry) != rows_hash(&rows, 3)) {
+            CLEANUP(entry_drop) struct entry *saved = versions_load(store, place, "current");
+            if (saved)
+                versions_retire(store, place, saved, !entry, false);
+        }
+        if (slot)
+            slot->is_trashed = !entry;
+    }
+}
+
+static int stray_entry_merge(struct store *store, struct place place, struct entry *entry,
+                             struct error *error)
+{
+    const struct slot *const slot = store_slot(store, place);
+    if ((slot && entry_digest(slot->file.entry) == entry_digest(entry)) ||
+        versions_include(store, place, entry_digest(entry)))
+        return 0;
+    const bool is_known = slot && (slot->file.serial || slot->is_trashed || slot->stored);
+    if (!is_known && store_describe(store, place.directory, NULL, NULL)) {
+        const int64_t now = moment_now();
+        const struct store_info *const info = &store->info;
+        const struct save save = {
+            .place = place,
+            .value = entry_text(entry),
+            .attributes = {info->mode & 0666, info->user, info->group, now, now}};
+        return store_save(store, &save, &(uint64_t){0}, error);
+    }
+    ledger_begin(store->ledger, LEDGER_DURABLE);
+    versions_retire(store, place, entry, false, true);
+    return ledger_end(store->ledger, error);
+}
+
+/*
+ * The owner's version slipped in, and we crashed before merging it. What it was made from is no
+ * longer known, so only its additions are applied; its other versions become conflicts.
+ */
+static int stray_merge(struct store *store, const char *path, struct error *error)
+{
+    CLEANUP(image_drop) struct image *stray = NULL;
+    int result = store_load_like(store, path, &stray, error);
+    if (result < 0)
+        return result == -EIO || result == -ENOMEM ? result : 0;
+    for (size_t c = 0; c < stray->count; c++) {
+        const struct collection *const collection = &stray->collections[c];
+        for (size_t i = 0; i < collection->count && result == 0; i++) {
+            struct entry *const entry = collection->items[i].entry;
+            result = stray_entry_merge(
+                store, (struct place){collection->directory.string, entry->name}, entry, error);
+        }
+    }
+    return result;
+}
+
+static int leftover_read(struct store *store, const struct intent *intent, bool ledger_is_new,
+                         struct error *error)
+{
+    const char *const path = store->temporary_paths[store->temporary];
+    CLEANUP(fd_close) int fd = io_open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0);
+    struct stat status;
+    const int result = fd < 0 ? fd : io_fstat(fd, &status);
+    if (result < 0)
+        return result == -ENOENT ? 0 : error_system(error, result, "read it", path);
+    const bool is_stray = intent->exists && intent->temporary == store->temporary &&
+                          status.st_ino != intent->new_inode &&
+                          !fingerprint_equal(fingerprint_of(&status), intent->old);
+    if (is_stray && stray_merge(store, path, error) < 0)
+        return error->code;
+    return is_stray || ledger_is_new ? snapshots_keep_stray(store, fd, error) : 0;
+}
+
+static int leftovers_clear(struct store *store, const struct intent *intent, bool ledger_is_new,
+                           struct error *error)
+{
+    int result = 0;
+    for (store->temporary = 0; store->temporary < 2 && result == 0; store->temporary++)
+        result = leftover_read(store, intent, ledger_is_new, error);
+    store->has_intent = intent->exists;
+    for (store->temporary = 0; store->temporary < 2 && result == 0; store->temporary++)
+        result = temporary_clear(store, error);
+    store->temporary = 0;
+    return result;
+}
+
+int store_replay(struct store *store, bool ledger_is_new, struct error *error)
+{
+    ledger_begin(store->ledger, LEDGER_READ);
+    const bool has_queue = ledger_number(store->ledger, "SELECT 1 FROM queue", NULL) != 0;
+    /* Before the queue may be shortened: the last rename can have happened without being durable.
+     */
+    const int synced =
+        has_queue && store->info.is_writable ? file_sync_parent(store->info.path) : 0;
+    if (synced < 0)
+        return error_system(error, synced, "sync its directory", store->info.path);
+
+    ledger_begin(store->ledger, has_queue ? LEDGER_DURABLE : LEDGER_LAZY);
+    const struct intent intent = intent_load(store);
+    shelves_restore(store);
+    queue_replay(store, &intent);
+    records_restore(store);
+    versions_reconcile(store);
+    if (ledger_end(store->ledger, error) < 0)
+        return error->code;
+    if (store->dirty_count > 0 && store->info.is_writable)
+        store_log(store, LOG_NOTICE, "replaying %zu queued changes", store->dirty_count);
+    return store->info.is_writable ? leftovers_clear(store, &intent, ledger_is_new, error) : 0;
+}

@@ -1,0 +1,111 @@
+/* Changing the whole store in one commit, past the queue: it is merged like an outside change. */
+#include "store/internal.h"
+
+#include <stdlib.h>
+
+#define REWRITE_PATIENCE (10 * SECOND)
+
+struct ids {
+    struct text *items;
+    size_t count;
+    size_t capacity;
+};
+
+static void ids_release(struct ids *ids)
+{
+    free(ids->items);
+}
+
+/* Adds the ids of the entries that `image` has and `other` lacks. */
+static bool ids_only_in(struct ids *ids, const struct image *image, const struct image *other)
+{
+    for (size_t c = 0; c < image->count; c++) {
+        const struct collection *const collection = &image->collections[c];
+        const struct collection *const twin = image_collection(other, collection->directory.string);
+        CLEANUP(map_release) struct map names = {0};
+        for (size_t i = 0; twin && i < twin->count; i++)
+            if (!map_put(&names, text_of(twin->items[i].entry->name), twin->items[i].entry))
+                return false;
+        for (size_t i = 0; i < collection->count; i++) {
+            const struct entry *const entry = collection->items[i].entry;
+            if (map_get(&names, text_of(entry->name)))
+                continue;
+            if (!ARRAY_RESERVE(ids->items, ids->capacity, ids->count + 1))
+                return false;
+            ids->items[ids->count] = identity_id(&collection->identity, entry_text(entry), NULL);
+            ids->count += ids->items[ids->count].data != NULL;
+        }
+    }
+    return true;
+}
+
+static int books_keep(const struct store *store, const struct rewrite *rewrite, struct image *next,
+                      struct error *error)
+{
+    if (rewrite->skips_bookkeeping || !next->format->bookkeep)
+        return image_settle(next, NULL, error);
+    CLEANUP(ids_release) struct ids present = {0};
+    CLEANUP(ids_release) struct ids deleted = {0};
+    if (!ids_only_in(&present, next, store->base) ||
+        (!rewrite->skips_versions && !ids_only_in(&deleted, store->base, next)))
+        return error_no_memory(error);
+    const struct tally tally = {(int64_t)present.count, deleted.items, deleted.count,
+                                present.items,          present.count, moment_now()};
+    return image_settle(next, &tally, error);
+}
+
+/* `*is_done` says that the store file has changed, whatever the result. */
+static int rewrite_once(struct store *store, const struct rewrite *rewrite, bool *has_snapshot,
+                        bool *is_done, struct error *error)
+{
+    store_end_lingering(store, MOMENT_NEVER);
+    int result = store_commit(store, error);
+    CLEANUP(image_drop) struct image *before = image_ref(store->base);
+    CLEANUP(image_drop) struct image *next = NULL;
+    if (result == 0)
+        result = rewrite->edit(rewrite->context, before, &next, error);
+    if (result < 0 || !next)
+        return result;
+    result = records_name_image(store, next, error);
+    if (result == 0)
+        result = books_keep(store, rewrite, next, error);
+    if (result == 0 && !*has_snapshot)
+        result = snapshots_write(store, before, NULL, NULL, error);
+    if (result < 0)
+        return result;
+    if (!*has_snapshot)
+        store->snapshot_day = moment_now() / DAY + 1;
+    *has_snapshot = true;
+
+    CLEANUP(owner_lock_release) struct owner_lock owner_lock = {0};
+    struct publication publication = {next, 0, &owner_lock, false};
+    result = store_publish(store, &publication, error);
+    *is_done = publication.is_renamed;
+    if (!publication.is_renamed)
+        return result;
+    struct error later = {0};
+    const struct absorption absorption = {before, next, next, moment_now(), rewrite};
+    store->must_read = store_absorb(store, &absorption, &later) < 0;
+    if (!store->must_read && outgoing_check(store, &later) < 0 && fault_is_passing(later.code))
+        later.code = 0;
+    if (result == 0 && later.code < 0)
+        *error = later;
+    return result < 0 ? result : later.code;
+}
+
+int store_rewrite(struct store *store, const struct rewrite *rewrite, struct error *error)
+{
+    if (!store->info.is_writable)
+        return error_set(error, -EROFS, "the store is open read-only; mount it writable");
+    const int64_t deadline = moment_monotonic() + REWRITE_PATIENCE;
+    bool has_snapshot = rewrite->skips_snapshot, is_done = false;
+    for (;;) {
+        pthread_mutex_lock(&store->commit_lock);
+        const int result = rewrite_once(store, rewrite, &has_snapshot, &is_done, error);
+        pthread_mutex_unlock(&store->commit_lock);
+        store_wake(store);
+        if (is_done || !fault_is_passing(result) || moment_monotonic() > deadline)
+            return result;
+        moment_sleep(10 * MILLISECOND);
+    }
+}

@@ -1,0 +1,190 @@
+#include "store/versions.h"
+
+#include "store/internal.h"
+
+static void version_insert(struct store *store, struct place place, struct entry *entry,
+                           const char *state)
+{
+    ledger_run(store->ledger,
+               "INSERT INTO versions (collection, name, state, time, digest, view_size)"
+               " VALUES (?, ?, ?, ?, ?, ?)",
+               PARAMETERS(PLACE_PARAMETERS(place), parameter_string(state),
+                          parameter_number(moment_now()), parameter_hash(entry_digest(entry)),
+                          parameter_hash(entry_view_size(entry))));
+    ledger_run(store->ledger, "INSERT INTO texts (version, text) VALUES (last_insert_rowid(), ?)",
+               PARAMETERS(parameter_bytes(entry_text(entry))));
+}
+
+static int64_t version_find(struct store *store, struct place place, const char *state,
+                            uint64_t digest)
+{
+    return ledger_number(
+        store->ledger,
+        "SELECT id FROM versions WHERE collection = ? AND name = ?"
+        " AND state = ? AND ?4 IN (0, digest)",
+        PARAMETERS(PLACE_PARAMETERS(place), parameter_string(state), parameter_hash(digest)));
+}
+
+static void version_move(struct store *store, struct place place, int64_t id, bool to_trash,
+                         bool is_conflict)
+{
+    ledger_run(store->ledger,
+               "UPDATE versions SET state = ?4, time = ?5, conflict = max(conflict, ?6), ordinal ="
+               " (SELECT coalesce(max(ordinal), 0) + 1 FROM versions WHERE collection = ?1"
+               "  AND name = ?2 AND time / 1000000000 = ?5 / 1000000000) WHERE id = ?3",
+               PARAMETERS(PLACE_PARAMETERS(place), parameter_number(id),
+                          parameter_string(to_trash ? "trash" : "history"),
+                          parameter_number(moment_now()), parameter_number(is_conflict)));
+    ledger_run(store->ledger,
+               "DELETE FROM versions WHERE id IN (SELECT id FROM versions WHERE collection = ?"
+               " AND name = ? AND state = 'history' AND NOT conflict"
+               " ORDER BY id DESC LIMIT -1 OFFSET ?)",
+               PARAMETERS(PLACE_PARAMETERS(place), parameter_number(HISTORY_KEPT)));
+}
+
+void versions_add_current(struct store *store, struct place place, struct entry *entry)
+{
+    if (!version_find(store, place, "current", entry_digest(entry)))
+        version_insert(store, place, entry, "current");
+}
+
+void versions_drop_current(struct store *store, struct place place)
+{
+    ledger_run(store->ledger,
+               "DELETE FROM versions WHERE collection = ? AND name = ? AND state = 'current'",
+               PARAMETERS(PLACE_PARAMETERS(place)));
+}
+
+void versions_retire(struct store *store, struct place place, struct entry *entry, bool to_trash,
+                     bool is_conflict)
+{
+    if (!store->info.is_writable)
+        return;
+    int64_t id = version_find(store, place, "current", entry_digest(entry));
+    if (id == 0) {
+        version_insert(store, place, entry, "history");
+        id = ledger_last_row(store->ledger);
+    }
+    version_move(store, place, id, to_trash, is_conflict);
+}
+
+void versions_return(struct store *store, struct place place, struct entry *entry, bool is_conflict)
+{
+    ledger_run(store->ledger,
+               "DELETE FROM versions WHERE collection = ? AND name = ? AND state = 'trash'"
+               " AND digest = ? AND NOT conflict",
+               PARAMETERS(PLACE_PARAMETERS(place), parameter_hash(entry_digest(entry))));
+    const int64_t id = version_find(store, place, "trash", 0);
+    if (id != 0)
+        version_move(store, place, id, false, is_conflict);
+}
+
+static struct entry *version_load(struct store *store, int64_t id)
+{
+    CLEANUP(rows_close)
+    struct rows rows = ledger_query(store->ledger, "SELECT text FROM texts WHERE version = ?",
+                                    PARAMETERS(parameter_number(id)));
+    if (!rows_next(&rows))
+        return NULL;
+    struct entry *const entry = entry_new(rows_bytes(&rows, 0));
+    struct error error = {0};
+    if (!entry && error_no_memory(&error) < 0)
+        ledger_fail(store->ledger, &error);
+    return entry;
+}
+
+struct entry *versions_load(struct store *store, struct place place, const char *state)
+{
+    return version_load(store, version_find(store, place, state, 0));
+}
+
+int versions_read(struct store *store, int64_t id, struct entry **entry, struct error *error)
+{
+    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
+    ledger_begin(store->ledger, LEDGER_READ);
+    struct entry *const loaded = version_load(store, id);
+    const int result = ledger_end(store->ledger, error);
+    if (loaded)
+        *entry = loaded;
+    else if (result == 0)
+        return error_set(error, -ENOENT, "that version is gone; list the versions again");
+    return result;
+}
+
+#define VERSION_COLUMNS                                                                            \
+    "SELECT id, collection, name, time, ordinal, digest, view_size, conflict FROM versions WHERE"  \
+    " CASE ?3 WHEN 'conflict' THEN conflict AND state != 'current' ELSE state = ?3 END"
+
+int versions_visit(struct store *store, enum version_set set, struct place place,
+                   version_visitor *visit, void *context, struct error *error)
+{
+    static const char *const sets[] = {"trash", "history", "conflict"};
+    static const char one[] =
+        VERSION_COLUMNS " AND collection = ?1 AND name = ?2 ORDER BY time, id";
+    static const char many[] = VERSION_COLUMNS " AND collection = coalesce(?1, collection)"
+                                               " AND name = coalesce(?2, name) ORDER BY time, id";
+    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
+    ledger_begin(store->ledger, LEDGER_READ);
+    struct rows rows =
+        ledger_query(store->ledger, place.directory && place.name ? one : many,
+                     PARAMETERS(PLACE_PARAMETERS(place), parameter_string(sets[set])));
+    while (rows_next(&rows))
+        visit(context, &(struct version){.id = rows_number(&rows, 0),
+                                         .place = {rows_string(&rows, 1), rows_string(&rows, 2)},
+                                         .time = rows_number(&rows, 3),
+                                         .ordinal = (unsigned)rows_number(&rows, 4),
+                                         .digest = rows_hash(&rows, 5),
+                                         .view_size = (size_t)rows_number(&rows, 6),
+                                         .is_conflict = rows_number(&rows, 7) != 0});
+    rows_close(&rows);
+    return ledger_end(store->ledger, error);
+}
+
+bool versions_include(struct store *store, struct place place, uint64_t digest)
+{
+    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
+    struct error error = {0};
+    ledger_begin(store->ledger, LEDGER_READ);
+    const int64_t found = ledger_number(
+        store->ledger, "SELECT 1 FROM versions WHERE collection = ? AND name = ? AND digest = ?",
+        PARAMETERS(PLACE_PARAMETERS(place), parameter_hash(digest)));
+    return ledger_end(store->ledger, &error) == 0 && found;
+}
+
+int versions_untrash(struct store *store, struct place place, struct error *error)
+{
+    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
+    ledger_begin(store->ledger, LEDGER_LAZY);
+    versions_return(store, place, NULL, false);
+    const int result = ledger_end(store->ledger, error);
+    CLEANUP(unlock) pthread_mutex_t *also = lock(&store->read_lock);
+    struct slot *const slot = store_slot(store, place);
+    if (result == 0 && slot)
+        slot->is_trashed = false;
+    return result;
+}
+
+int versions_vacuum(struct store *store, struct error *error)
+{
+    CLEANUP(unlock) pthread_mutex_t *committing = lock(&store->commit_lock);
+    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
+    ledger_begin(store->ledger, LEDGER_DURABLE);
+    ledger_run(store->ledger,
+               "DELETE FROM versions WHERE state != 'current'"
+               " OR (collection, name) NOT IN (SELECT collection, name FROM queue)",
+               NULL);
+    ledger_run(store->ledger, "DELETE FROM positions", NULL);
+    const int result = ledger_end(store->ledger, error);
+    if (result < 0)
+        return result;
+    pthread_mutex_lock(&store->read_lock);
+    size_t cursor = 0;
+    for (struct shelf *shelf; (shelf = map_next(&store->shelves, &cursor));) {
+        for (size_t i = 0; i < shelf->count; i++)
+            if (shelf->slots[i])
+                shelf->slots[i]->is_trashed = false;
+        shelf_tidy(shelf);
+    }
+    pthread_mutex_unlock(&store->read_lock);
+    return ledger_compact(store->ledger, error);
+}

@@ -1,0 +1,39 @@
+/* The versions that the store file no longer holds: the trash, the history and conflicts. */
+#pragma once
+
+#include "store/store.h"
+
+enum {
+    HISTORY_KEPT = 20
+};
+
+struct version {
+    int64_t id;
+    struct place place;
+    int64_t time;     /* when it was replaced or deleted */
+    unsigned ordinal; /* among an entry's history of the same second, from 1 */
+    uint64_t digest;
+    size_t view_size;
+    bool is_conflict;
+};
+
+enum version_set {
+    VERSIONS_TRASH,
+    VERSIONS_HISTORY,
+    VERSIONS_CONFLICTS, /* of the other two */
+};
+
+/* Runs under the store's lock, and must not call into it. */
+typedef void version_visitor(void *context, const struct version *version);
+
+/* Oldest first. A null directory or name in `place` matches any. */
+int versions_visit(struct store *store, enum version_set set, struct place place,
+                   version_visitor *visit, void *context, struct error *error);
+/* The entry has no name. -ENOENT once the version is gone. */
+int versions_read(struct store *store, int64_t id, struct entry **entry, struct error *error);
+/* Whether the entry at `place` ever had this digest, as far as is remembered. */
+bool versions_include(struct store *store, struct place place, uint64_t digest);
+/* Moves an entry from the trash to its history. */
+int versions_untrash(struct store *store, struct place place, struct error *error);
+/* Empties the trash and the history, and gives the space back. */
+int versions_vacuum(struct store *store, struct error *error);
