@@ -1,0 +1,28 @@
+#include "cli/output.h"
+#include "store/snapshots.h"
+
+static int backup_run(struct invocation *invocation, struct error *error)
+{
+    struct name made;
+    const int result =
+        snapshots_take(invocation->store, invocation_option(invocation, "--name"), &made, error);
+    if (result == 0)
+        output_line(invocation, "%s", made.string);
+    return result;
+}
+
+const struct command COMMAND_BACKUP = {
+    .name = "backup",
+    .synopsis = "TARGET [--name NAME]",
+    .summary = "take a snapshot",
+    .description =
+        "Takes a snapshot and prints its name. It appears in the mount as .backups/NAME, and\n"
+        "lies beside the store as a plain copy, STORE.entryfs/backups/NAME.json.",
+    .example = "entryfs backup ~/memory --name before-cleanup",
+    .options =
+        (const struct option_spec[]){{"--name", "NAME", "name it; it is then never pruned"}, {0}},
+    .operands_min = 1,
+    .operands_max = 1,
+    .needs = NEEDS_WRITING,
+    .run = backup_run,
+};

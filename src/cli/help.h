@@ -1,0 +1,9 @@
+/* --help, and the answer to a mistyped command. */
+#pragma once
+
+#include "cli/command.h"
+
+void help_print_all(FILE *out);
+void help_print(FILE *out, const struct command *command);
+/* The command that `word` most likely stands for, or null. */
+const struct command *help_suggest(const char *word);

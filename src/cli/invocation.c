@@ -1,0 +1,169 @@
+#include "cli/command.h"
+
+#include "base/file.h"
+#include "cli/output.h"
+#include "cli/settings.h"
+#include "json/value.h"
+
+#include <stdlib.h>
+
+static const struct option_spec HELP[] = {{"--help", NULL, NULL}, {"-h", NULL, NULL}, {0}};
+static const struct option_spec TARGET_OPTIONS[] = {{"-o", "OPT", NULL}, {0}};
+
+static const struct option_spec *spec_find(const struct option_spec *specs, struct text name)
+{
+    for (; specs && specs->name; specs++)
+        if (text_equal(name, text_of(specs->name)))
+            return specs;
+    return NULL;
+}
+
+/* Splits "--name=value" and "-ovalue". `*value` is null if there is none. */
+static const struct option_spec *option_identify(const struct command *command,
+                                                 const char *argument, const char **value)
+{
+    const bool is_long = argument[1] == '-';
+    const char *const end = is_long ? strchrnul(argument, '=') : argument + 2;
+    const struct text name = text_between(argument, end);
+    *value = *end ? end + is_long : NULL;
+    if (!is_long && *value && command->takes_dashed)
+        return NULL;
+    const struct option_spec *spec = spec_find(command->options, name);
+    if (!spec && command->needs != NEEDS_NOTHING)
+        spec = spec_find(TARGET_OPTIONS, name);
+    if (!spec && spec_find(HELP, name))
+        spec = HELP;
+    return spec && (spec->argument || !*value) ? spec : NULL;
+}
+
+static int operands_check(const struct invocation *invocation, struct error *error)
+{
+    const struct command *const command = invocation->command;
+    if (invocation_option(invocation, "--help"))
+        return 0;
+    if (invocation->operand_count < command->operands_min)
+        return error_set(error, ERROR_USAGE, "too few arguments; write 'entryfs %s %s'",
+                         command->name, command->synopsis);
+    if (invocation->operand_count > command->operands_max)
+        return error_set(error, ERROR_USAGE, "'%s' is one argument too many; write 'entryfs %s %s'",
+                         invocation->operands[command->operands_max], command->name,
+                         command->synopsis);
+    return 0;
+}
+
+int invocation_parse(struct invocation *invocation, size_t count, const char *const *arguments,
+                     struct error *error)
+{
+    const struct command *const command = invocation->command;
+    invocation->operands = calloc(count + 1, sizeof *invocation->operands);
+    invocation->options = calloc(count + 1, sizeof *invocation->options);
+    if (!invocation->operands || !invocation->options)
+        return error_no_memory(error);
+    bool options_ended = false;
+    for (size_t i = 0; i < count; i++) {
+        const char *const argument = arguments[i];
+        const bool is_dashed = !options_ended && argument[0] == '-' && argument[1];
+        const char *value = NULL;
+        const struct option_spec *const spec =
+            is_dashed ? option_identify(command, argument, &value) : NULL;
+        if (is_dashed && strcmp(argument, "--") == 0) {
+            options_ended = true;
+        } else if (spec) {
+            if (spec->argument && !value && i + 1 == count)
+                return error_set(error, ERROR_USAGE, "%s needs a value; write %s %s", spec->name,
+                                 spec->name, spec->argument);
+            if (!value)
+                value = spec->argument ? arguments[++i] : "";
+            invocation->options[invocation->option_count++] = (struct given_option){spec, value};
+        } else if (is_dashed && !(command->takes_dashed && argument[1] != '-')) {
+            return error_set(error, ERROR_USAGE, "unknown option %s; see 'entryfs %s --help'",
+                             argument, command->name);
+        } else {
+            invocation->operands[invocation->operand_count++] = argument;
+        }
+    }
+    return operands_check(invocation, error);
+}
+
+void invocation_release(struct invocation *invocation)
+{
+    free(TAKE(invocation->operands));
+    free(TAKE(invocation->options));
+    buffer_release(&invocation->input);
+}
+
+const char *invocation_option_next(const struct invocation *invocation, const char *name,
+                                   size_t *cursor)
+{
+    while (*cursor < invocation->option_count) {
+        const struct given_option *const option = &invocation->options[(*cursor)++];
+        if (strcmp(option->spec->name, name) == 0)
+            return option->value;
+    }
+    return NULL;
+}
+
+const char *invocation_option(const struct invocation *invocation, const char *name)
+{
+    const char *last = NULL;
+    size_t cursor = 0;
+    for (const char *value; (value = invocation_option_next(invocation, name, &cursor));)
+        last = value;
+    return last;
+}
+
+int invocation_number(const struct invocation *invocation, const char *name, uint64_t *number,
+                      struct error *error)
+{
+    const char *const value = invocation_option(invocation, name);
+    if (!value || json_unsigned(text_of(value), number))
+        return 0;
+    return error_set(error, ERROR_USAGE, "%s is '%s'; give it a whole number", name, value);
+}
+
+char *invocation_path(const struct invocation *invocation, const char *path)
+{
+    if (strcmp(path, "/dev/stdin") == 0 || strcmp(path, "-") == 0)
+        path = "/dev/fd/0";
+    if (text_starts_with(text_of(path), TEXT("/dev/fd/")))
+        return path_printf("/proc/%d/%s", invocation->caller, path + strlen("/dev/"));
+    if (text_starts_with(text_of(path), TEXT("/proc/self/")))
+        return path_printf("/proc/%d/%s", invocation->caller, path + strlen("/proc/self/"));
+    return path[0] == '/' || !invocation->fs ? strdup(path)
+                                             : path_printf("%s/%s", invocation->directory, path);
+}
+
+int invocation_open(const struct invocation *invocation, enum store_access access,
+                    struct store **store, struct error *error)
+{
+    CLEANUP(settings_release) struct settings settings = {0};
+    if (settings_parse(&settings, invocation, error) < 0)
+        return error->code;
+    settings.store.path = invocation->store_path;
+    settings.store.access = access;
+    settings.store.create = invocation->command->creates_store;
+    settings.store.create_format = invocation->create_format;
+    const int result = store_open(&settings.store, store, error);
+    if (result == 0 && store_info(*store)->notice)
+        output_warning(invocation, "%s", store_info(*store)->notice);
+    return result;
+}
+
+int invocation_fail(const struct invocation *invocation, const struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer line = {0};
+    struct error named = *error;
+    if (error->code != ERROR_USAGE)
+        error_in_file(&named, invocation->store_path);
+    error_format(&named, &line);
+    (void)fflush(invocation->out);
+    (void)fprintf(invocation->err, "entryfs: %s\n", buffer_string(&line));
+    return error->code == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+int invocation_run(struct invocation *invocation)
+{
+    struct error error = {0};
+    const int result = invocation->command->run(invocation, &error);
+    return result < 0 ? invocation_fail(invocation, &error) : result;
+}

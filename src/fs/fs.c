@@ -1,0 +1,6 @@
+#include "fs/fs.h"
+
+void fs_settle(struct fs *fs)
+{
+    (void)fs;
+}

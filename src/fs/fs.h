@@ -1,0 +1,39 @@
+/*
+ * The mounted filesystem. This header is free of libfuse.
+ *
+ *     fs_mount, fs_run, fs_unmount, fs_free
+ *
+ * fs_mount starts the store's committer, and fs_free stops it.
+ */
+#pragma once
+
+#include "store/store.h"
+
+struct fs;
+
+struct fs_options {
+    const char *mountpoint;
+    const char *kernel_options; /* further options for libfuse, each after a comma */
+    bool is_sync;               /* every save waits for its commit */
+    bool shows_hidden;
+};
+
+int fs_mount(struct store *store, const struct fs_options *options, struct fs **fs,
+             struct error *error);
+/* Serves requests until the mount is gone, or SIGTERM, SIGINT or SIGHUP arrives. */
+int fs_run(struct fs *fs, struct error *error);
+/* Ends the drafts that are still open as a close would, and detaches the mount. */
+void fs_unmount(struct fs *fs);
+/* Accepts null, and nulls the variable. */
+void fs_free(struct fs **fs);
+
+/* These two may be called from any thread, until fs_free. */
+
+/* Waits until the kernel has dropped what it cached of entries that have changed so far. */
+void fs_settle(struct fs *fs);
+/* Visits the entries that are open for writing. */
+typedef void draft_visitor(void *context, struct place place, pid_t opener, size_t size);
+void fs_visit_drafts(struct fs *fs, draft_visitor *visit, void *context);
+
+/* Adds the names of the virtual directories, separated by spaces. */
+void fs_list_hidden(struct buffer *out);
