@@ -24,6 +24,9 @@ int scratch_setup(void **state)
                    parent && parent[0] ? parent : "/tmp");
     if (!mkdtemp(pattern) || !realpath(pattern, scratch) || chdir(scratch) < 0)
         test_fail("cannot make %s: %s", pattern, strerror(errno));
+    /* No test may reach the user's own default store. */
+    unsetenv("ENTRYFS_STORE");
+    setenv("XDG_DATA_HOME", scratch_path("data"), 1);
     *state = scratch;
     return 0;
 }

@@ -8,7 +8,7 @@
 
 /*
  * A cmocka fixture. The test runs inside a new, empty directory, so it can use relative paths;
- * `*state` is the directory's resolved path.
+ * `*state` is the directory's resolved path. XDG_DATA_HOME is data/ inside it.
  */
 #define scratch_test(function)                                                                     \
     cmocka_unit_test_setup_teardown(function, scratch_setup, scratch_teardown)
