@@ -1,0 +1,25 @@
+/*
+ * A line on standard error that shows a meter once the work has taken a second, if that is a
+ * terminal. Start from {0}, and print nothing else between progress_start and progress_stop.
+ */
+#pragma once
+
+#include "cli/command.h"
+#include "ops/meter.h"
+
+#include <pthread.h>
+
+struct progress {
+    struct meter meter;
+
+    FILE *stream; /* null unless the thread runs */
+    pthread_t thread;
+    pthread_mutex_t lock; /* guards `is_over` */
+    pthread_cond_t ended;
+    bool is_over;
+};
+
+void progress_start(struct progress *progress, const struct invocation *invocation,
+                    const char *stage);
+/* Wipes the line. Stopping twice is safe. */
+void progress_stop(struct progress *progress);

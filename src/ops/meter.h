@@ -1,0 +1,26 @@
+/* How far a piece of work has come, for another thread to show. Null is accepted everywhere. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+struct meter {
+    const char *_Atomic stage; /* a literal, such as "Reading" */
+    _Atomic uint64_t done;
+    _Atomic uint64_t total; /* 0 if it is not known */
+};
+
+static inline void meter_begin(struct meter *meter, const char *stage, uint64_t total)
+{
+    if (!meter)
+        return;
+    meter->done = 0;
+    meter->total = total;
+    meter->stage = stage;
+}
+
+static inline void meter_advance(struct meter *meter, uint64_t amount)
+{
+    if (meter)
+        meter->done += amount;
+}
