@@ -33,6 +33,8 @@ void *map_get(const struct map *map, struct text key)
 
 bool map_reserve(struct map *map, size_t more)
 {
+    if (more > SIZE_MAX / 4 - map->count)
+        return false;
     size_t capacity = map->capacity > 0 ? map->capacity : 8;
     while (map->count + more > capacity / 4 * 3)
         capacity *= 2;

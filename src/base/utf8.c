@@ -67,7 +67,8 @@ bool utf8_is_printable(int32_t point)
 {
     return point >= 0x20 && !(point >= 0x7f && point <= 0x9f) && !utf8_is_surrogate(point) &&
            !(point >= 0x2028 && point <= 0x202e) && !(point >= 0x2066 && point <= 0x2069) &&
-           point != 0xfeff && point != 0xfffe && point != 0xffff;
+           point != 0x061c && point != 0x200e && point != 0x200f && point != 0xfeff &&
+           point != 0xfffe && point != 0xffff;
 }
 
 void utf8_add_printable(struct buffer *out, struct text text)

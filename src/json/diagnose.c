@@ -151,7 +151,7 @@ static const char *cause_between_tokens(const struct json_scanner *scanner, char
         return "a key without a colon after it; add the colon, or check the quotes";
     if (closes && (state == JSON_STATE_NEXT_KEY || state == JSON_STATE_NEXT_ELEMENT))
         return "a trailing comma before this bracket; remove the comma";
-    if (closes && state != JSON_STATE_VALUE)
+    if (closes && state > JSON_STATE_VALUE)
         return "a bracket that does not match the open one; check the brackets";
     if (state == JSON_STATE_AFTER_VALUE)
         return "a missing comma, or a quote inside a string; add the comma, or write \\\"";
@@ -159,7 +159,7 @@ static const char *cause_between_tokens(const struct json_scanner *scanner, char
         return "a comma where a value should be; remove it, or add the value";
     if (state == JSON_STATE_FIRST_KEY || state == JSON_STATE_NEXT_KEY)
         return "a key without double quotes; quote it";
-    if (byte == '{' || byte == '[')
+    if ((byte == '{' || byte == '[') && state != JSON_STATE_BOM)
         return "nesting deeper than the limit of 512; flatten the data";
     if (scanner->depth == 0)
         return "this is not JSON; it should start with { or [";

@@ -34,15 +34,19 @@ static void replace_with(struct buffer *document, struct text part, struct buffe
     buffer_replace(document, part, buffer_text(replacement));
 }
 
-static void add_member(struct buffer *document, const struct place *place, struct text value,
-                       const struct json_layout *outer, bool first)
+static struct json_layout parent_layout(const struct buffer *document, const struct place *place)
 {
-    CLEANUP(buffer_release) struct buffer added = {0};
-    struct json_layout layout = *outer;
+    struct json_layout layout = json_layout_detect(json_document(document), &JSON_LAYOUT_INDENTED);
     for (size_t i = 0; i < place->depth; i++)
         layout = json_layout_inner(&layout);
-    layout = json_layout_detect(place->parent, &layout);
+    return place->depth > 0 ? json_layout_detect(place->parent, &layout) : layout;
+}
 
+static void add_member(struct buffer *document, const struct place *place, struct text value,
+                       bool first)
+{
+    CLEANUP(buffer_release) struct buffer added = {0};
+    const struct json_layout layout = parent_layout(document, place);
     const struct text inside = {place->parent.data + 1, place->parent.size - 2};
     const struct text members = json_root(inside);
     if (!members.data)
@@ -64,17 +68,17 @@ static void add_member(struct buffer *document, const struct place *place, struc
 
 static void set_at(struct buffer *document, struct place place, struct text value, bool first)
 {
+    value = json_root(value);
     if (json_type(place.parent) != JSON_OBJECT || !value.data)
         return;
-    const struct json_layout layout =
-        json_layout_detect(json_document(document), &JSON_LAYOUT_INDENTED);
     const struct text old = json_member(place.parent, place.key);
     if (!old.data) {
-        add_member(document, &place, value, &layout, first);
+        add_member(document, &place, value, first);
         return;
     }
     CLEANUP(buffer_release) struct buffer spliced = {0};
-    json_splice(&spliced, old, value, &layout, place.depth + 1);
+    const struct json_layout layout = parent_layout(document, &place);
+    json_splice(&spliced, old, value, &layout, 1);
     replace_with(document, old, &spliced);
 }
 

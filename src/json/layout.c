@@ -107,20 +107,35 @@ void json_layout_separate(struct buffer *out, const struct json_layout *layout, 
     json_layout_break(out, layout, depth);
 }
 
+static bool is_ascii(struct text text)
+{
+    size_t i = 0;
+    for (uint64_t word = 0; text.size - i >= sizeof word; i += sizeof word) {
+        memcpy(&word, text.data + i, sizeof word);
+        if (word & UINT64_C(0x8080808080808080))
+            return false;
+    }
+    while (i < text.size && (uint8_t)text.data[i] < 0x80)
+        i++;
+    return i == text.size;
+}
+
 bool json_spelling_detect(struct text text, enum json_spelling *spelling)
 {
-    bool escaped = false;
-    while (text.size > 0) {
-        if ((uint8_t)text.data[0] >= 0x80) {
-            *spelling = JSON_SPELLING_KEPT;
+    text = json_root(text);
+    if (!is_ascii(text)) {
+        *spelling = JSON_SPELLING_KEPT;
+        return true;
+    }
+    for (const char *escape; text.size > 0 && (escape = memchr(text.data, '\\', text.size));) {
+        text = text_between(escape, text_end(text));
+        const int32_t point = json_string_next(&text);
+        if (point >= 0x80 && utf8_is_printable(point)) {
+            *spelling = JSON_SPELLING_ASCII;
             return true;
         }
-        const int32_t point = json_string_next(&text);
-        escaped = escaped || (point >= 0x80 && utf8_is_printable(point));
     }
-    if (escaped)
-        *spelling = JSON_SPELLING_ASCII;
-    return escaped;
+    return false;
 }
 
 void json_render(struct buffer *out, struct text value, const struct json_layout *layout,

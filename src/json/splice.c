@@ -13,6 +13,8 @@ enum {
     SPLICE_LOOKAHEAD = 16,
     /* How many characters must agree for two strings to count as back in step. */
     SPLICE_ANCHOR = 8,
+    /* How many separate edits to look for in one string. */
+    SPLICE_EDITS = 256,
 };
 
 struct splicer {
@@ -92,6 +94,15 @@ static void skip_to_common_end(struct text *old, struct text *new)
     }
 }
 
+/* Adds the characters that start both, as `old` spells them. */
+static void keep_same(struct buffer *out, struct text *old, struct text *new)
+{
+    const char *const kept = old->data;
+    while (take_same(old, new)) {
+    }
+    buffer_add(out, text_between(kept, old->data));
+}
+
 static void splice_string(const struct splicer *splicer, struct text old, struct text new)
 {
     struct buffer *const out = splicer->out;
@@ -103,16 +114,20 @@ static void splice_string(const struct splicer *splicer, struct text old, struct
     }
     buffer_add_byte(out, '"');
     struct text a = json_string_inside(old), b = json_string_inside(new);
-    for (size_t edits = 0; a.size > 0 || b.size > 0; edits++) {
-        const char *const kept = a.data;
-        while (take_same(&a, &b)) {
-        }
-        buffer_add(out, text_between(kept, a.data));
+    keep_same(out, &a, &b);
+    /* With the ending set aside, a single edit is found exactly, even in text that repeats. */
+    struct text old_end = a, new_end = b;
+    skip_to_common_end(&old_end, &new_end);
+    a = text_between(a.data, old_end.data);
+    b = text_between(b.data, new_end.data);
+    for (size_t edits = 0; b.size > 0; edits++) {
         const char *const added = b.data;
-        if (edits > 256 || !skip_small_edit(&a, &b))
-            skip_to_common_end(&a, &b);
+        if (edits >= SPLICE_EDITS || !skip_small_edit(&a, &b))
+            b = (struct text){text_end(b), 0};
         json_respell(out, text_between(added, b.data), splicer->layout->spelling);
+        keep_same(out, &a, &b);
     }
+    buffer_add(out, old_end);
     buffer_add_byte(out, '"');
     /* Pieces of broken UTF-8 can join into another character. */
     if (!out->failed &&
@@ -148,56 +163,112 @@ static bool pair_members(struct json_cursor *old, const struct json_cursor *new)
         return true;
     struct json_cursor old_next = *old, new_next = *new;
     const bool old_goes_on = json_next(&old_next), new_goes_on = json_next(&new_next);
-    if (!old->is_object && old_goes_on == new_goes_on &&
-        (!old_goes_on || is_same_member(&old_next, &new_next)))
+    if (old_goes_on == new_goes_on && (!old_goes_on || is_same_member(&old_next, &new_next)))
         return true;
     if (seek_member(old, new))
         return true;
     new_next = *new;
-    return !old->is_object && !seek_member(&new_next, old);
+    return !seek_member(&new_next, old);
 }
 
+/*
+ * Moves both to the members that they end with in common, leaving out those that they start with.
+ * So one removal or insertion of any length leaves the members around it paired.
+ */
+static void skip_to_common_members(struct json_cursor *old, struct json_cursor *new,
+                                   size_t old_count, size_t new_count)
+{
+    for (struct json_cursor a = *old, b = *new;
+         json_next(&a) && json_next(&b) && is_same_member(&a, &b);) {
+        *old = a;
+        *new = b;
+    }
+    for (; old_count > new_count; old_count--)
+        json_next(old);
+    for (; new_count > old_count; new_count--)
+        json_next(new);
+    for (struct json_cursor a = *old, b = *new; json_next(&a) && json_next(&b);) {
+        if (!is_same_member(&a, &b)) {
+            *old = a;
+            *new = b;
+        }
+    }
+}
+
+/* NOLINTBEGIN(misc-no-recursion): bounded by SPLICE_LEVELS */
+
+/* `around` is the layout of the container that the value stands in. */
 static void splice_value(const struct splicer *splicer, struct text old, struct text new,
-                         size_t depth);
+                         const struct json_layout *around, size_t depth);
+
+/* A container that is being written. */
+struct level {
+    struct json_layout layout;
+    struct text first_gap;
+    bool on_one_line;
+    bool has_members;
+    size_t depth; /* of its members */
+};
+
+static void splice_members(const struct splicer *splicer, struct level *level,
+                           struct json_cursor old, struct json_cursor new)
+{
+    struct buffer *const out = splicer->out;
+    for (bool has_old = json_next(&old); json_next(&new); level->has_members = true) {
+        const bool paired = has_old && pair_members(&old, &new);
+        if (level->has_members && paired && old.gap.data != level->first_gap.data) {
+            buffer_add(out, old.gap);
+        } else if (level->has_members) {
+            buffer_add_string(out, level->on_one_line ? level->layout.comma : ",");
+            buffer_add(out, level->on_one_line ? TEXT_NONE : level->first_gap);
+        }
+        if (paired) {
+            if (new.is_object) {
+                splice_value(splicer, old.key, new.key, &level->layout, level->depth);
+                buffer_add(out, text_between(text_end(old.key), old.value.data));
+            }
+            splice_value(splicer, old.value, new.value, &level->layout, level->depth);
+            has_old = json_next(&old);
+            continue;
+        }
+        if (new.is_object) {
+            json_respell(out, new.key, level->layout.spelling);
+            buffer_add_string(out, level->layout.colon);
+        }
+        json_render(out, new.value, &level->layout, level->depth);
+    }
+}
+
+/* A cursor over the members of `container` that come before `end`. */
+static struct json_cursor members_before(struct text container, const struct json_cursor *end)
+{
+    struct json_cursor cursor = json_cursor(container);
+    cursor.rest = text_between(cursor.rest.data, end->rest.data);
+    return cursor;
+}
 
 static void splice_container(const struct splicer *splicer, struct text old, struct text new,
                              size_t depth)
 {
-    struct buffer *const out = splicer->out;
-    struct json_cursor before = json_cursor(old);
-    bool has_before = json_next(&before);
-    const struct text first_gap = before.gap;
-    const bool on_one_line = !text_find(first_gap, TEXT("\n")) && !text_find(first_gap, TEXT("\r"));
-    struct json_layout layout = *splicer->layout;
-    if (on_one_line)
-        layout = json_layout_detect(old, splicer->layout);
+    const struct text gap =
+        text_between(old.data + 1, json_skip_space(old.data + 1, text_end(old)));
+    const bool on_one_line = !text_find(gap, TEXT("\n")) && !text_find(gap, TEXT("\r"));
+    struct level level = {
+        .layout = on_one_line ? json_layout_detect(old, splicer->layout) : *splicer->layout,
+        .first_gap = gap,
+        .on_one_line = on_one_line,
+        .depth = depth + 1,
+    };
+    struct json_cursor old_end = json_cursor(old), new_end = json_cursor(new);
+    skip_to_common_members(&old_end, &new_end, json_count(old), json_count(new));
 
-    buffer_add(out, text_between(old.data, text_end(first_gap)));
-    size_t index = 0;
-    for (struct json_cursor after = json_cursor(new); json_next(&after); index++) {
-        const bool paired = has_before && pair_members(&before, &after);
-        if (index > 0 && paired && before.gap.data != first_gap.data) {
-            buffer_add(out, before.gap);
-        } else if (index > 0) {
-            buffer_add_string(out, on_one_line ? layout.comma : ",");
-            buffer_add(out, on_one_line ? TEXT_NONE : first_gap);
-        }
-        if (paired) {
-            buffer_add(out, text_between(text_end(before.gap), before.value.data));
-            splice_value(splicer, before.value, after.value, depth + 1);
-            has_before = json_next(&before);
-            continue;
-        }
-        if (after.is_object) {
-            json_respell(out, after.key, layout.spelling);
-            buffer_add_string(out, layout.colon);
-        }
-        json_render(out, after.value, &layout, depth + 1);
-    }
+    buffer_add(splicer->out, text_between(old.data, text_end(gap)));
+    splice_members(splicer, &level, members_before(old, &old_end), members_before(new, &new_end));
+    splice_members(splicer, &level, old_end, new_end);
     const char *tail = text_end(old) - 1;
     while (json_is_space(tail[-1]))
         tail--;
-    buffer_add(out, text_between(tail, text_end(old)));
+    buffer_add(splicer->out, text_between(tail, text_end(old)));
 }
 
 static bool has_members(struct text container)
@@ -207,7 +278,7 @@ static bool has_members(struct text container)
 }
 
 static void splice_value(const struct splicer *splicer, struct text old, struct text new,
-                         size_t depth)
+                         const struct json_layout *around, size_t depth)
 {
     const enum json_type type = json_type(old) & json_type(new);
     if (json_equal(old, new))
@@ -218,12 +289,14 @@ static void splice_value(const struct splicer *splicer, struct text old, struct 
              has_members(old) && has_members(new))
         splice_container(splicer, old, new, depth);
     else
-        json_render(splicer->out, new, splicer->layout, depth);
+        json_render(splicer->out, new, around, depth);
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 void json_splice(struct buffer *out, struct text old, struct text new,
                  const struct json_layout *layout, size_t depth)
 {
     const struct splicer splicer = {out, layout, depth + SPLICE_LEVELS};
-    splice_value(&splicer, old, new, depth);
+    splice_value(&splicer, old, new, layout, depth);
 }

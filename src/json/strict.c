@@ -29,21 +29,28 @@ static int key_compare(const void *left, const void *right)
     return a->token.data < b->token.data ? -1 : a->token.data > b->token.data;
 }
 
-static const struct key *keys_find_repeat(struct key *keys, size_t count)
+/* Moves `*repeat`, which may be missing, to the earliest key that repeats another. */
+static void keys_find_repeat(struct key *keys, size_t count, struct text *repeat)
 {
     /* Small objects, which most are, cost less to compare in pairs than to sort. */
     const bool sorted = count > 24;
     if (sorted)
         qsort(keys, count, sizeof *keys, key_compare);
     for (size_t i = 1; i < count; i++) {
-        for (size_t j = i; j-- > 0 && (!sorted || keys[j].hash == keys[i].hash);)
-            if (keys[j].hash == keys[i].hash && json_string_equal(keys[j].token, keys[i].token))
-                return &keys[i];
+        const struct text token = keys[i].token;
+        if (repeat->data && repeat->data < token.data)
+            continue;
+        for (size_t j = i; j-- > 0 && (!sorted || keys[j].hash == keys[i].hash);) {
+            if (keys[j].hash == keys[i].hash && json_string_equal(keys[j].token, token)) {
+                *repeat = token;
+                break;
+            }
+        }
     }
-    return NULL;
 }
 
-static int check_keys(struct text value, const char **at, struct error *error)
+/* The same for all the objects in a value. False without memory. */
+static bool find_repeat(struct text value, struct text *repeat)
 {
     CLEANUP(pointer_free) struct key *keys = NULL;
     CLEANUP(buffer_release) struct buffer scratch = {0};
@@ -55,30 +62,34 @@ static int check_keys(struct text value, const char **at, struct error *error)
             first_key[depth++] = count;
         } else if (token.data[0] == ':') {
             if (!ARRAY_RESERVE(keys, capacity, count + 1))
-                return error_no_memory(error);
+                return false;
             keys[count++] = (struct key){text_hash(json_string(previous, &scratch)), previous};
         } else if (token.data[0] == '}' && depth > 0) {
             const size_t first = first_key[--depth];
-            const struct key *const repeat =
-                keys ? keys_find_repeat(keys + first, count - first) : NULL;
-            if (repeat) {
-                const struct text shown = utf8_cut(repeat->token, 80);
-                *at = repeat->token.data;
-                return error_set(error, -EBADMSG, "duplicate key %.*s; keep only one of them",
-                                 (int)shown.size, shown.data);
-            }
+            if (keys)
+                keys_find_repeat(keys + first, count - first, repeat);
             count = first;
         }
     }
-    return scratch.failed ? error_no_memory(error) : 0;
+    return !scratch.failed;
 }
 
 int json_check_strict(struct text value, const char **at, struct error *error)
 {
-    const char *const invalid = utf8_find_invalid(value);
-    if (!invalid)
-        return check_keys(value, at, error);
-    *at = invalid;
-    return error_set(error, -EBADMSG, "invalid UTF-8 (byte 0x%02x); save the text as UTF-8",
-                     (unsigned)(uint8_t)*invalid);
+    struct text repeat = TEXT_NONE;
+    if (!find_repeat(value, &repeat))
+        return error_no_memory(error);
+    const char *const invalid =
+        utf8_find_invalid(repeat.data ? text_between(value.data, repeat.data) : value);
+    if (invalid) {
+        *at = invalid;
+        return error_set(error, -EBADMSG, "invalid UTF-8 (byte 0x%02x); save the text as UTF-8",
+                         (unsigned)(uint8_t)*invalid);
+    }
+    if (!repeat.data)
+        return 0;
+    *at = repeat.data;
+    const struct text shown = utf8_cut(repeat, 80);
+    return error_set(error, -EBADMSG, "duplicate key %.*s; keep only one of them", (int)shown.size,
+                     shown.data);
 }
