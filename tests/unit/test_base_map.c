@@ -10,6 +10,7 @@ static void an_empty_map_holds_nothing(void **state)
     assert_null(map_get(&map, TEXT("a")));
     assert_null(map_remove(&map, TEXT("a")));
     assert_null(map_next(&map, &cursor));
+    assert_false(map_reserve(&map, SIZE_MAX));
     map_release(&map);
 }
 

@@ -1,0 +1,140 @@
+#include "base/moment.h"
+#include "support/test.h"
+
+/* 2026-12-25T10:15:00Z */
+#define MORNING (INT64_C(1798193700) * SECOND)
+
+static void every_spelling_of_a_time_is_read(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *text;
+        int64_t moment;
+    } cases[] = {
+        {"2026-12-25T10:15:00Z", MORNING},
+        {"2026-12-25t10:15:00z", MORNING},
+        {"2026-12-25 10:15:00", MORNING},
+        {"2026-12-25 10:15:00 UTC", MORNING},
+        {"2026-12-25T10:15", MORNING},
+        {"2026-12-25T11:15:00+01:00", MORNING},
+        {"2026-12-25T11:15:00+0100", MORNING},
+        {"2026-12-25 11:15:00 +01", MORNING},
+        {"2026-12-24T23:45:00-10:30", MORNING},
+        {"2026-12-25T10:14:60Z", MORNING},
+        {"2026-12-25T10:15:00.5Z", MORNING + 500 * MILLISECOND},
+        {"2026-12-25T10:15:00.1234567891234Z", MORNING + 123456789},
+        {"2026-12-25", MORNING - 36900 * SECOND},
+        {"2024-02-29", 19782 * DAY},
+        {"1969-12-31T23:59:59.75Z", -250 * MILLISECOND},
+        {"1798193700", MORNING},
+        {"1798193700.123456", MORNING + 123456000},
+        {"1798193700123", MORNING + 123 * MILLISECOND},
+        {"1.7981937e9", MORNING},
+        {"-1.5", -1500 * MILLISECOND},
+        {"0", 0},
+        {"9999-12-31T23:59:59Z", INT64_C(9223372035) * SECOND},
+        {"0001-01-01T00:00:00Z", INT64_C(-9223372035) * SECOND},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        int64_t moment = 1;
+        if (!moment_parse(text_of(cases[i].text), &moment) || moment != cases[i].moment)
+            test_fail("%s gives %lld", cases[i].text, (long long)moment);
+    }
+}
+
+static void other_text_is_no_time(void **state)
+{
+    (void)state;
+    static const char *const cases[] = {"",
+                                        "soon",
+                                        "2026-13-01",
+                                        "2026-00-10",
+                                        "2026-02-29",
+                                        "2026-04-31",
+                                        "2026-12-00",
+                                        "2026-1-5",
+                                        "2026-12-25T",
+                                        "2026-12-25T24:00:00Z",
+                                        "2026-12-25T10:60",
+                                        "2026-12-25T10:15:00.Z",
+                                        "2026-12-25T10:15:00+1",
+                                        "2026-12-25T10:15:00+01:",
+                                        "2026-12-25T10:15:00Z!",
+                                        "1e400",
+                                        "1e30",
+                                        "nan",
+                                        "0x10",
+                                        " 1",
+                                        "1.2.3",
+                                        "-"};
+    int64_t moment = 7;
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        if (moment_parse(text_of(cases[i]), &moment))
+            test_fail("\"%s\" was read as a time", cases[i]);
+    assert_false(moment_parse(TEXT("1\0"), &moment));
+    assert_false(moment_parse(TEXT_NONE, &moment));
+    assert_int_equal(moment, 7);
+}
+
+static void times_are_written_in_utc(void **state)
+{
+    (void)state;
+    const struct moment_text texts[] = {moment_rfc3339(MORNING + 7999999), moment_rfc3339(-1),
+                                        moment_stamp(MORNING, 1), moment_stamp(MORNING, 2),
+                                        moment_format(MORNING, "%Y-%m")};
+    assert_string_equal(texts[0].string, "2026-12-25T10:15:00.007Z");
+    assert_string_equal(texts[1].string, "1969-12-31T23:59:59.999Z");
+    assert_string_equal(texts[2].string, "2026-12-25-101500");
+    assert_string_equal(texts[3].string, "2026-12-25-101500-2");
+    assert_string_equal(texts[4].string, "2026-12");
+}
+
+static void a_stamp_is_taken_off_the_front(void **state)
+{
+    (void)state;
+    struct text text = TEXT("2026-12-25-101500-2.json");
+    int64_t moment = 0;
+    assert_true(moment_parse_stamp(&text, &moment));
+    assert_int_equal(moment, MORNING);
+    assert_text(text, "-2.json");
+    text = TEXT("2026-12-25-1015");
+    assert_false(moment_parse_stamp(&text, &moment));
+    assert_text(text, "2026-12-25-1015");
+}
+
+static void a_timespec_never_has_negative_nanoseconds(void **state)
+{
+    (void)state;
+    const struct timespec time = moment_to_timespec(-SECOND - 1);
+    assert_int_equal(time.tv_sec, -2);
+    assert_int_equal(time.tv_nsec, 999999999);
+    assert_int_equal(moment_from_timespec(time), -SECOND - 1);
+}
+
+static void a_wait_ends_at_a_monotonic_deadline(void **state)
+{
+    (void)state;
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_cond_t condition;
+    moment_condition_init(&condition);
+    const int64_t deadline = moment_monotonic() + 5 * MILLISECOND;
+    pthread_mutex_lock(&mutex);
+    while (moment_wait(&condition, &mutex, deadline)) {
+    }
+    pthread_mutex_unlock(&mutex);
+    pthread_cond_destroy(&condition);
+    assert_true(moment_monotonic() >= deadline);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_spelling_of_a_time_is_read),
+        cmocka_unit_test(other_text_is_no_time),
+        cmocka_unit_test(times_are_written_in_utc),
+        cmocka_unit_test(a_stamp_is_taken_off_the_front),
+        cmocka_unit_test(a_timespec_never_has_negative_nanoseconds),
+        cmocka_unit_test(a_wait_ends_at_a_monotonic_deadline),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
