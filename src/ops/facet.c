@@ -2,7 +2,7 @@
 
 #include "base/moment.h"
 #include "format/marker.h"
-#include "ops/phrase.h"
+#include "ops/prose.h"
 #include "json/string.h"
 #include "json/value.h"
 
@@ -43,7 +43,7 @@ static void visit_value(struct visit *visit, struct text value)
 
 static void visit_markers(struct visit *visit, struct text entry, unsigned markers)
 {
-    for (struct text string; (string = phrase_next_string(&entry)).data;)
+    for (struct text string; (string = prose_next(&entry)).data;)
         for (struct marker_cursor at = marker_cursor(json_string(string, &visit->scratch));
              marker_next(&at);)
             if (markers & 1U << at.type)

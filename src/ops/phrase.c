@@ -1,9 +1,9 @@
 #include "ops/phrase.h"
 
 #include "ops/fold.h"
+#include "ops/prose.h"
 #include "ops/sieve.h"
 #include "json/string.h"
-#include "json/token.h"
 
 #include <stdlib.h>
 
@@ -78,21 +78,9 @@ const char *phrase_match(const struct phrase *phrase, struct text stored)
     return end;
 }
 
-struct text phrase_next_string(struct text *rest)
-{
-    const char *const end = text_end(*rest);
-    for (const char *begin; rest->size > 0 && (begin = memchr(rest->data, '"', rest->size));) {
-        const struct text string = text_between(begin, json_skip_string(begin, end));
-        *rest = text_between(json_skip_space(text_end(string), end), end);
-        if (rest->size == 0 || rest->data[0] != ':')
-            return string;
-    }
-    return TEXT_NONE;
-}
-
 static struct text find_unsieved(const struct phrase *phrase, struct text value)
 {
-    for (struct text string; (string = phrase_next_string(&value)).data;) {
+    for (struct text string; (string = prose_next(&value)).data;) {
         struct folder folder;
         fold_start_json(&folder, json_string_inside(string));
         do {
@@ -110,12 +98,12 @@ struct walk {
     struct text inside; /* what is left of that string, from a character on */
 };
 
-/* The first place from `at` on where a character of a string begins, keys aside, or null. */
+/* The first place from `at` on where a character of prose begins, or null. */
 static const char *walk_to(struct walk *walk, const char *at)
 {
     for (;;) {
         while (walk->inside.size == 0 || text_end(walk->inside) <= at) {
-            walk->inside = json_string_inside(phrase_next_string(&walk->rest));
+            walk->inside = json_string_inside(prose_next(&walk->rest));
             if (!walk->inside.data)
                 return NULL;
         }

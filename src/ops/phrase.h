@@ -16,10 +16,7 @@ void phrase_release(struct phrase *phrase);
 
 /* Whether the whole of a plain text folds to the phrase. */
 bool phrase_equals(const struct phrase *phrase, struct text plain);
-/* The stored bytes of the first match in the strings of a value, keys aside, or TEXT_NONE. */
+/* The stored bytes of the first match in the prose of a value (ops/prose.h), or TEXT_NONE. */
 struct text phrase_find(const struct phrase *phrase, struct text value);
 /* Where a match ends that begins with the cluster at the front of `stored`, or null. */
 const char *phrase_match(const struct phrase *phrase, struct text stored);
-
-/* Takes the next string that is not a key off the front of JSON. TEXT_NONE at the end. */
-struct text phrase_next_string(struct text *rest);

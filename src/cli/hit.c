@@ -1,0 +1,42 @@
+#include "cli/hit.h"
+
+#include "ops/title.h"
+#include "json/string.h"
+#include "json/value.h"
+
+enum {
+    TITLE_MAX = 60
+};
+
+cJSON *hit_report(struct report *report, cJSON *array, const struct hit *hit)
+{
+    CLEANUP(buffer_release) struct buffer scratch = {0};
+    CLEANUP(buffer_release) struct buffer title = {0};
+    cJSON *const object = report_object(report, array, NULL);
+    const struct text id = identity_id(&hit->collection->identity, entry_text(hit->entry), NULL);
+    if (json_type(id) == JSON_STRING)
+        report_text(report, object, "id", json_string(id, &scratch));
+    else
+        report_raw(report, object, "id", id);
+    report_string(report, object, "collection", hit->collection->directory.string);
+    report_string(report, object, "name", hit->entry->name);
+    title_add_own(&title, hit);
+    report_text(report, object, "title", title.size > 0 ? buffer_text(&title) : TEXT_NONE);
+    if (hit->has_time)
+        report_time(report, object, "time", hit->time);
+    else
+        report_raw(report, object, "time", TEXT_NONE);
+    report->failed |= scratch.failed || title.failed;
+    return object;
+}
+
+void hit_add_place(struct buffer *out, const struct hit *hit)
+{
+    buffer_printf(out, "%s/", hit->collection->directory.string);
+    buffer_add(out, name_stem(hit->entry->name));
+}
+
+void hit_add_title(struct buffer *out, const struct hit *hit)
+{
+    title_add(out, hit, TITLE_MAX);
+}
