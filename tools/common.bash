@@ -19,7 +19,7 @@ die() {
 
 # Prints the comment at the top of the script, and exits with the given status.
 usage() {
-    sed -n '2,/^[^#]/s/^# \?//p' "$0" >&"$(($1 == 0 ? 1 : 2))"
+    sed -n '2,/^$/s/^# \?//p' "$0" >&"$(($1 == 0 ? 1 : 2))"
     exit "$1"
 }
 
