@@ -35,6 +35,7 @@ struct plan {
     struct map first_of_shelf; /* by directory, to the merge of its first slot */
     int64_t now;
     size_t replaced;
+    size_t conflicts;
     size_t queued;
 };
 
@@ -149,7 +150,7 @@ static enum verdict verdict_for(const struct plan *plan, const struct merge *mer
     const bool we_changed = !same(merge->slot->file.entry, merge->ancestor);
     if (is_reverted(plan, merge) && (never_saw_ours || we_changed))
         return VERDICT_KEEP;
-    return we_changed ? VERDICT_CONFLICT : VERDICT_REPLACE;
+    return we_changed && !merge->slot->is_theirs ? VERDICT_CONFLICT : VERDICT_REPLACE;
 }
 
 static void replacement_make(const struct plan *plan, struct merge *merge)
@@ -194,6 +195,7 @@ static void plan_decide(struct plan *plan)
         if (merge->verdict == VERDICT_REPLACE)
             replacement_make(plan, merge);
         plan->replaced += merge->verdict == VERDICT_REPLACE;
+        plan->conflicts += merge->verdict == VERDICT_CONFLICT;
         plan->queued += merge->next != merge->on_disk;
     }
 }
@@ -233,8 +235,11 @@ static void merge_record(const struct plan *plan, struct merge *merge)
 static int plan_record(const struct plan *plan, struct error *error)
 {
     struct ledger *const ledger = plan->store->ledger;
-    ledger_begin(ledger, plan->replaced + plan->queued > 0 ? LEDGER_DURABLE : LEDGER_LAZY);
-    ledger_run(ledger, "DELETE FROM queue WHERE 1", NULL);
+    ledger_begin(ledger, plan->replaced + plan->conflicts + plan->queued > 0 ? LEDGER_DURABLE
+                                                                             : LEDGER_LAZY);
+    /* A power cut can still take back a rename whose directory was not synced. */
+    if (!plan->store->must_write)
+        ledger_run(ledger, "DELETE FROM queue WHERE 1", NULL);
     for (size_t i = 0; i < plan->count; i++)
         if (plan->merges[i].slot)
             merge_record(plan, &plan->merges[i]);
@@ -249,7 +254,7 @@ static void merge_apply(const struct plan *plan, struct merge *merge)
         const struct file old = slot->file;
         if (old.entry || merge->next)
             slot->is_trashed = !merge->next && keeps_versions(plan);
-        slot->is_unseen = !plan->absorption->rewrite;
+        slot->is_unseen = slot->is_theirs = !plan->absorption->rewrite;
         slot->is_recorded = true;
         slot->since = 0;
         slot->file = merge->file;
@@ -332,6 +337,15 @@ static void plan_announce(const struct plan *plan)
     }
 }
 
+/* Like a queued change, it has a ticket, so that store_sync waits for it. */
+static void envelope_queue(struct store *store, struct blob *envelope)
+{
+    store->envelope = blob_ref(envelope);
+    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
+    CLEANUP(unlock) pthread_mutex_t *also = lock(&store->read_lock);
+    store->progress.requeued = store->progress.due = ++store->sequence;
+}
+
 int store_absorb(struct store *store, const struct absorption *absorption, struct error *error)
 {
     CLEANUP(plan_release)
@@ -343,7 +357,7 @@ int store_absorb(struct store *store, const struct absorption *absorption, struc
     if (brings_envelope) {
         blob_drop(&store->envelope);
         if (absorption->on_disk != absorption->theirs)
-            store->envelope = blob_ref(absorption->theirs->envelope);
+            envelope_queue(store, absorption->theirs->envelope);
     }
     if (plan.replaced > 0 && !absorption->rewrite)
         store_log(store, LOG_INFO, "an outside write changed %zu entries", plan.replaced);

@@ -171,9 +171,6 @@ static void *committer_run(void *context)
         pthread_mutex_unlock(&store->commit_lock);
         events_wait(store, began == MOMENT_NEVER ? next : earlier(next, began + LINGER_TIME + 1));
     }
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->commit_lock);
-    while (schedule.has_census)
-        schedule.has_census = records_census(store);
     return NULL;
 }
 
@@ -250,6 +247,7 @@ static int progress_await(struct store *store, uint64_t ticket, int64_t deadline
     struct progress *const progress = &store->progress;
     const struct error *const fault = &progress->status.fault;
     const uint64_t attempts = progress->attempts;
+    const bool needs_attempt = insists || store->wake < 0;
     const int64_t patience = moment_monotonic() + SYNC_PATIENCE;
     if (ticket > progress->committed && ticket > progress->wanted)
         progress->wanted = ticket;
@@ -260,7 +258,7 @@ static int progress_await(struct store *store, uint64_t ticket, int64_t deadline
         const int64_t now = moment_monotonic();
         const bool is_lasting =
             insists ? now > patience : now - progress->fault_since > FAULT_GRACE;
-        if (fault->code < 0 && (!insists || progress->attempts_ended > attempts) &&
+        if (fault->code < 0 && (!needs_attempt || progress->attempts_ended > attempts) &&
             (!fault_is_passing(fault->code) || is_lasting)) {
             *error = *fault;
             return error->code;

@@ -69,6 +69,19 @@ void collection_sweep(struct collection *collection)
     collection->count = kept;
 }
 
+static struct collection collection_copy_empty(const struct collection *collection)
+{
+    struct collection copy = *collection;
+    copy.items = NULL;
+    copy.count = copy.capacity = 0;
+    blob_ref(copy.member);
+    blob_ref(copy.open);
+    blob_ref(copy.separator);
+    blob_ref(copy.close);
+    blob_ref(copy.blank);
+    return copy;
+}
+
 struct image *image_copy_empty(const struct image *image)
 {
     CLEANUP(pointer_free) struct image *copy = malloc(sizeof *copy);
@@ -79,17 +92,8 @@ struct image *image_copy_empty(const struct image *image)
     if (!copy->collections)
         return NULL;
     copy->envelope = blob_ref(image->envelope);
-    for (; copy->count < image->count; copy->count++) {
-        struct collection *const collection = &copy->collections[copy->count];
-        *collection = image->collections[copy->count];
-        collection->items = NULL;
-        collection->count = collection->capacity = 0;
-        blob_ref(collection->member);
-        blob_ref(collection->open);
-        blob_ref(collection->separator);
-        blob_ref(collection->close);
-        blob_ref(collection->blank);
-    }
+    for (; copy->count < image->count; copy->count++)
+        copy->collections[copy->count] = collection_copy_empty(&image->collections[copy->count]);
     return TAKE(copy);
 }
 
@@ -100,6 +104,22 @@ struct image *image_copy(const struct image *image)
         for (size_t i = 0; i < image->collections[c].count; i++)
             if (!collection_add_item(&copy->collections[c], image->collections[c].items[i]))
                 return NULL;
+    return TAKE(copy);
+}
+
+struct image *image_copy_widened(const struct image *image, const struct image *other)
+{
+    CLEANUP(image_drop) struct image *copy = image_copy(image);
+    size_t capacity = image->count;
+    if (!copy || !ARRAY_RESERVE(copy->collections, capacity, image->count + other->count))
+        return NULL;
+    for (size_t c = 0; c < other->count && image->shape == SHAPE_OBJECT; c++) {
+        const struct collection *const collection = &other->collections[c];
+        if (!collection->member || image_collection(image, collection->directory.string))
+            continue;
+        copy->collections[copy->count] = collection_copy_empty(collection);
+        copy->collections[copy->count++].offset = SIZE_MAX;
+    }
     return TAKE(copy);
 }
 

@@ -48,6 +48,9 @@ struct image {
 struct image *image_copy(const struct image *image);
 /* The same, but with every collection empty. */
 struct image *image_copy_empty(const struct image *image);
+/* A copy that also has those collections of `other` that it lacks, empty and not in the file yet.
+ */
+struct image *image_copy_widened(const struct image *image, const struct image *other);
 struct image *image_ref(struct image *image);
 /* Drops a reference, if any, and nulls the variable. */
 void image_drop(struct image **image);

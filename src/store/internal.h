@@ -52,7 +52,8 @@ struct store {
     struct store_options options;
     char *temporary_paths[2];
     int state_lock;
-    int wake; /* an eventfd, while the committer runs */
+    bool is_open; /* opening ran to its end */
+    int wake;     /* an eventfd, while the committer runs */
     pthread_t committer;
     struct store_listener listener;
 
@@ -67,6 +68,8 @@ struct store {
     int64_t disturbed;     /* when an outside change was first noticed that is not yet read; or 0 */
     struct blob *envelope; /* an outside change to it that the store file lacks */
     struct outgoing outgoing;
+    struct image *rewritten; /* what a rewrite put in the store file, until it is the base */
+    bool rewrite_skips_versions;
     struct watch watch;
     unsigned temporary;   /* which of the two paths the next commit uses */
     bool has_intent;      /* the ledger names that file, though it was not renamed */
@@ -190,6 +193,9 @@ int outgoing_check(struct store *store, struct error *error);
 int outgoing_is_quiet(const struct store *store, struct error *error);
 void outgoing_release(struct outgoing *outgoing);
 
+/* rewrite.c. Makes `rewritten`, if any, the base. Nothing else may be read or committed before. */
+int rewrite_absorb(struct store *store, struct error *error);
+
 /* publish.c */
 struct publication {
     struct image *image;
@@ -213,6 +219,7 @@ int snapshots_write(struct store *store, const struct image *image, const char *
                     struct name *made, struct error *error);
 /* Before the first change of this process, and of each day. */
 int snapshots_write_if_due(struct store *store, const struct image *image, struct error *error);
+void snapshots_clear_temporary(const struct store *store);
 /* Keeps a file that could not be merged, as a named snapshot. */
 int snapshots_keep_stray(struct store *store, int fd, struct error *error);
 

@@ -68,6 +68,7 @@ struct ledger {
     bool writable;
     bool is_lazy;
     bool in_transaction;
+    bool must_restart_log;
     struct error failure;
 };
 
@@ -83,6 +84,8 @@ static bool outcome(struct ledger *ledger, int status)
     if (ledger->failure.code < 0 || kind == SQLITE_OK || kind == SQLITE_ROW || kind == SQLITE_DONE)
         return ledger->failure.code == 0;
     const int system = ledger->database ? sqlite3_system_errno(ledger->database) : 0;
+    if (ledger->database && sqlite3_extended_errcode(ledger->database) == SQLITE_IOERR_FSYNC)
+        ledger->must_restart_log = true;
     if (kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB || kind == SQLITE_ERROR) {
         error_describe(&ledger->failure, -EUCLEAN,
                        "it is damaged (%s); mount again to set it aside",
@@ -218,7 +221,7 @@ static void ledger_connect(struct ledger *ledger)
     }
 }
 
-int ledger_open(const char *path, bool writable, struct ledger **ledger, struct error *error)
+static int open_once(const char *path, bool writable, struct ledger **ledger, struct error *error)
 {
     CLEANUP(ledger_close) struct ledger *made = calloc(1, sizeof *made);
     if (made)
@@ -233,6 +236,13 @@ int ledger_open(const char *path, bool writable, struct ledger **ledger, struct 
     if (result == 0)
         *ledger = TAKE(made);
     return result;
+}
+
+int ledger_open(const char *path, bool writable, struct ledger **ledger, struct error *error)
+{
+    /* SQLite's check reports a read that failed as damage. Real damage is there a second time. */
+    const int result = open_once(path, writable, ledger, error);
+    return result == -EUCLEAN ? open_once(path, writable, ledger, error) : result;
 }
 
 void ledger_close(struct ledger **ledger)
@@ -273,10 +283,22 @@ int ledger_set_aside(const char *path, char **moved, struct error *error)
     return 0;
 }
 
+/*
+ * After a failed sync the kernel may never write those pages of the log. Recovery stops at the gap,
+ * and would drop every later transaction with it.
+ */
+static void log_restart(struct ledger *ledger)
+{
+    script_run(ledger, "PRAGMA wal_checkpoint(TRUNCATE)");
+    ledger->must_restart_log = ledger->failure.code < 0;
+}
+
 void ledger_begin(struct ledger *ledger, enum ledger_mode mode)
 {
     if (mode == LEDGER_READ || !ledger->writable)
         return;
+    if (ledger->must_restart_log)
+        log_restart(ledger);
     if (ledger->is_lazy != (mode == LEDGER_LAZY)) {
         script_run(ledger,
                    ledger->is_lazy ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");

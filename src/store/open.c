@@ -38,9 +38,12 @@ void store_close(struct store **store)
     if (!closed)
         return;
     store_stop(closed);
+    for (bool has_more = closed->is_open; has_more;)
+        has_more = records_census(closed);
     if (closed->must_tidy && closed->info.is_writable)
         store_tidy(closed);
     outgoing_release(&closed->outgoing);
+    image_drop(&closed->rewritten);
     watch_release(&closed->watch);
     ledger_close(&closed->ledger);
     shelves_free(closed);
@@ -317,6 +320,7 @@ int store_open(const struct store_options *options, struct store **store, struct
     }
     if (result < 0)
         return error_in_file(error, options->path);
+    made->is_open = true;
     *store = TAKE(made);
     return 0;
 }

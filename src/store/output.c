@@ -169,5 +169,8 @@ int image_save_new(const struct image *image, const char *path, const char *temp
         (void)io_unlink(temporary);
         return result;
     }
-    return file_sync_parent(path);
+    result = file_sync_parent(path);
+    if (result < 0)
+        (void)io_unlink(path);
+    return result;
 }

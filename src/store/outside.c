@@ -100,6 +100,19 @@ void outgoing_release(struct outgoing *outgoing)
     outgoing->path = NULL;
 }
 
+static int outgoing_absorb(struct store *store, struct image *theirs, struct error *error)
+{
+    /* A collection that they added has to have a home until their envelope is committed. */
+    const bool brings_envelope =
+        !text_equal(image_envelope(store->outgoing.image), image_envelope(theirs));
+    CLEANUP(image_drop)
+    struct image *on_disk =
+        brings_envelope ? image_copy_widened(store->base, theirs) : image_ref(store->base);
+    const struct absorption absorption = {store->outgoing.image, theirs, on_disk,
+                                          store->outgoing.replaced, NULL};
+    return on_disk ? store_absorb(store, &absorption, error) : error_no_memory(error);
+}
+
 static int outgoing_merge(struct store *store, struct error *error)
 {
     struct outgoing *const outgoing = &store->outgoing;
@@ -112,9 +125,7 @@ static int outgoing_merge(struct store *store, struct error *error)
     if (is_content_fault(result)) {
         result = snapshots_keep_stray(store, outgoing->fd, error);
     } else if (result == 0) {
-        const struct absorption absorption = {outgoing->image, theirs, store->base,
-                                              outgoing->replaced, NULL};
-        result = store_absorb(store, &absorption, error);
+        result = outgoing_absorb(store, theirs, error);
         if (result == 0) {
             image_drop(&outgoing->image);
             outgoing->image = TAKE(theirs);
@@ -236,7 +247,9 @@ static int file_reload(struct store *store, struct error *error)
 int outside_refresh(struct store *store, struct error *error)
 {
     struct stat status;
-    int result = outgoing_check(store, error);
+    int result = rewrite_absorb(store, error);
+    if (result == 0)
+        result = outgoing_check(store, error);
     if (result == 0)
         result = file_look(store, &status, error);
     if (result < 0)

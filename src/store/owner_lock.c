@@ -57,7 +57,7 @@ static bool stale_clear(const char *path, long *holder)
            fingerprint_equal(fingerprint_of(&seen), fingerprint_of(&now)) && io_unlink(path) == 0;
 }
 
-static int lock_create(const char *path)
+static int pid_file_create(const char *path)
 {
     CLEANUP(fd_close) int fd = io_open(path, O_WRONLY | O_CREAT | O_EXCL, 0644);
     if (fd < 0)
@@ -70,17 +70,43 @@ static int lock_create(const char *path)
     return result;
 }
 
+static char *draft_path(const char *store)
+{
+    return path_printf("%s.entryfs-lock", store);
+}
+
+/* By a rename where that can be exclusive, so that a crash never leaves a lock without its pid. */
+static int lock_create(const char *path, const char *draft)
+{
+    const int result = io_rename(draft, path, RENAME_NOREPLACE);
+    if (result != -EINVAL && result != -ENOSYS && result != -EOPNOTSUPP)
+        return result;
+    return pid_file_create(path);
+}
+
+static int lock_await(const char *path, const char *draft, long *holder)
+{
+    const int64_t deadline = moment_monotonic() + PATIENCE;
+    int result = pid_file_create(draft);
+    if (result == -EEXIST && io_unlink(draft) == 0)
+        result = pid_file_create(draft);
+    if (result < 0)
+        return result;
+    while ((result = lock_create(path, draft)) == -EEXIST && moment_monotonic() < deadline)
+        if (!stale_clear(path, holder))
+            moment_sleep(MILLISECOND / 2);
+    (void)io_unlink(draft);
+    return result;
+}
+
 static int lock_one(const char *store, char **held, struct error *error)
 {
     CLEANUP(pointer_free) char *path = path_printf("%s.lock", store);
-    if (!path)
+    CLEANUP(pointer_free) char *draft = draft_path(store);
+    if (!path || !draft)
         return error_no_memory(error);
-    const int64_t deadline = moment_monotonic() + PATIENCE;
     long holder = 0;
-    int result = 0;
-    while ((result = lock_create(path)) == -EEXIST && moment_monotonic() < deadline)
-        if (!stale_clear(path, &holder))
-            moment_sleep(MILLISECOND / 2);
+    const int result = lock_await(path, draft, &holder);
     if (result == 0) {
         *held = TAKE(path);
         return 0;
@@ -111,6 +137,19 @@ int owner_lock_take(struct owner_lock *lock, const char *path, const char *given
     if (result < 0)
         owner_lock_release(lock);
     return result;
+}
+
+void owner_lock_clear(const char *path, const char *given_path)
+{
+    const char *const stores[] = {path, given_path};
+    for (size_t i = 0; i < COUNT_OF(stores); i++) {
+        CLEANUP(pointer_free) char *lock = path_printf("%s.lock", stores[i]);
+        CLEANUP(pointer_free) char *draft = draft_path(stores[i]);
+        if (lock && draft) {
+            (void)io_unlink(draft);
+            (void)stale_clear(lock, &(long){0});
+        }
+    }
 }
 
 void owner_lock_release(struct owner_lock *lock)

@@ -14,4 +14,6 @@ struct owner_lock {
  */
 int owner_lock_take(struct owner_lock *lock, const char *path, const char *given_path,
                     struct error *error);
+/* Removes what a dead process left, which would block an owner that does not check for that. */
+void owner_lock_clear(const char *path, const char *given_path);
 void owner_lock_release(struct owner_lock *lock);

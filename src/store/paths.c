@@ -77,15 +77,18 @@ static int part_make(const char *state_path, const char *name, mode_t mode, cons
     CLEANUP(pointer_free) char *path = path_printf("%s/%s", state_path, name);
     if (!path)
         return -ENOMEM;
-    CLEANUP(fd_close) int fd = content ? io_open(path, O_WRONLY | O_CREAT | O_EXCL, mode) : -1;
+    const int flags = O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK;
+    CLEANUP(fd_close) int fd = content ? io_open(path, flags, mode) : -1;
     int result = content ? fd : io_mkdir(path, mode);
     if (result < 0)
         return result == -EEXIST ? 0 : result;
+    /* A file that is there but empty is as good as new: a crash or state_lock left it. */
+    struct stat status = {0};
+    result = content ? io_fstat(fd, &status) : 0;
+    if (result < 0 || status.st_size > 0)
+        return result;
     state_hand_over(path, store);
-    result = content ? file_write(fd, text_of(content)) : 0;
-    if (result < 0)
-        (void)io_unlink(path);
-    return result < 0 ? result : 1;
+    return content && content[0] ? file_write(fd, text_of(content)) : 0;
 }
 
 int state_prepare(const char *state_path, const struct stat *store, struct error *error)
@@ -107,15 +110,16 @@ int state_prepare(const char *state_path, const struct stat *store, struct error
     int result = io_stat(state_path, &status);
     if (result == 0 && (status.st_mode & 0077) && chmod(state_path, 0700) < 0)
         result = -errno;
-    bool is_new = false;
-    for (size_t i = 0; i < COUNT_OF(parts) && result >= 0; i++) {
+    for (size_t i = 0; i < COUNT_OF(parts) && result == 0; i++)
         result = part_make(state_path, parts[i].name, parts[i].mode, parts[i].content, store);
-        is_new |= result > 0;
-    }
+    /*
+     * Every time, since an earlier process may have died before its syncs. The second also makes
+     * its last rename of the store durable, before replay shortens the queue.
+     */
     CLEANUP(pointer_free) char *inside = path_printf("%s/state.db", state_path);
-    if (result >= 0 && is_new)
+    if (result == 0)
         result = inside ? file_sync_parent(inside) : -ENOMEM;
-    if (result >= 0 && is_new)
+    if (result == 0)
         result = file_sync_parent(state_path);
     return result < 0 ? error_system(error, result, "set it up", state_path) : 0;
 }

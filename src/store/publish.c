@@ -36,6 +36,19 @@ int temporary_clear(struct store *store, struct error *error)
     return result < 0 && result != -ENOENT ? error_system(error, result, "remove it", path) : 0;
 }
 
+/*
+ * File times advance by clock ticks. Set just before its tick, the file's time is one that no later
+ * write can give it, so that even a write of the same size changes the fingerprint.
+ */
+static void time_set_apart(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return;
+    const int64_t earlier = moment_from_timespec(status.st_mtim) - 1;
+    (void)futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, moment_to_timespec(earlier)});
+}
+
 /* Yields a read-only descriptor, since one for writing would look like the owner's. */
 static int temporary_write(const struct store *store, const struct image *image, int *reader,
                            struct fingerprint *fingerprint, struct error *error)
@@ -49,6 +62,7 @@ static int temporary_write(const struct store *store, const struct image *image,
     result = file_copy_access(store->fd, fd);
     if (result < 0)
         return error_system(error, result, "keep its owner and permissions", store->info.path);
+    time_set_apart(fd);
     struct stat status;
     result = io_sync(fd);
     if (result == 0)

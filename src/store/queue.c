@@ -107,6 +107,7 @@ static void step_apply(struct store *store, struct step *step)
             slot->since = 0;
         slot->is_trashed = step->to_trash;
         slot->is_unseen = slot->is_unseen && step->lingers;
+        slot->is_theirs = false;
         slot->additions += step->additions;
         queue_mark(store, slot, step->sequence);
     }
@@ -160,8 +161,10 @@ static int steps_run(struct store *store, struct step *step, struct step *source
     step_record(store, step);
     if (source->slot)
         step_record(store, source);
-    if (takes_position)
+    if (takes_position) {
         records_put_position(store, slot_place(slot), source->slot->index);
+        records_put_position(store, slot_place(source->slot), slot->index);
+    }
     result = ledger_end(store->ledger, error);
     if (result < 0)
         return result;

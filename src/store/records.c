@@ -69,7 +69,7 @@ void records_put_positions(struct store *store)
     for (const struct shelf *shelf; (shelf = map_next(&store->shelves, &cursor));) {
         for (size_t i = 0; i < shelf->count; i++) {
             const struct slot *const slot = shelf->slots[i];
-            if (slot && (!slot->stored || slot->is_trashed))
+            if (slot && (!slot->stored || !slot->file.entry))
                 records_put_position(store, slot_place(slot), i);
         }
     }

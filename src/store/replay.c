@@ -1,7 +1,6 @@
 /* Opening: fitting what the ledger remembers to the store file as it is now. */
 #include "store/internal.h"
 
-#include "base/file.h"
 #include "base/io.h"
 #include "store/versions.h"
 #include "json/strict.h"
@@ -42,46 +41,92 @@ static struct intent intent_load(struct store *store)
                            {rows_hash(&rows, 3), rows_hash(&rows, 4), rows_number(&rows, 5)}};
 }
 
-static bool intent_happened(const struct store *store, const struct intent *intent)
+static bool intent_happened(struct store *store, const struct intent *intent)
 {
     struct stat status;
     if (!intent->exists || fingerprint_equal(store->fingerprint, intent->old))
         return false;
-    return io_stat(store->temporary_paths[intent->temporary], &status) < 0 ||
-           status.st_ino != intent->new_inode;
+    const char *const path = store->temporary_paths[intent->temporary];
+    const int result = io_stat(path, &status);
+    struct error error = {0};
+    if (result < 0 && result != -ENOENT && error_system(&error, result, "read it", path) < 0)
+        ledger_fail(store->ledger, &error);
+    return result < 0 || status.st_ino != intent->new_inode;
 }
 
-static bool shelf_fill_to(struct shelf *shelf, const struct collection *collection, size_t *next,
-                          size_t position)
+/* Puts a collection's names, and those that the file lacks, back in the order that they had. */
+struct lineup {
+    struct shelf *shelf;
+    const struct collection *collection;
+    struct map present; /* the file's names; one that a queued rename gave up maps to the lineup */
+    size_t next;        /* in the collection */
+    size_t position;
+};
+
+static void lineup_release(struct lineup *lineup)
 {
-    for (; *next < collection->count && shelf->count < position; (*next)++)
-        if (!shelf_claim(shelf, collection->items[*next].entry->name))
+    map_release(&lineup->present);
+}
+
+static bool lineup_index(struct store *store, struct lineup *lineup)
+{
+    const struct collection *const collection = lineup->collection;
+    for (size_t i = 0; i < collection->count; i++)
+        if (!map_put(&lineup->present, text_of(collection->items[i].entry->name),
+                     collection->items[i].entry))
             return false;
+    CLEANUP(rows_close)
+    struct rows rows =
+        ledger_query(store->ledger,
+                     "SELECT name FROM queue WHERE collection = ?1 AND digest = 0 EXCEPT"
+                     " SELECT name FROM versions WHERE collection = ?1 AND state != 'history'",
+                     PARAMETERS(parameter_string(collection->directory.string)));
+    while (rows_next(&rows)) {
+        const struct entry *const entry = map_get(&lineup->present, text_of(rows_string(&rows, 0)));
+        if (entry && !map_put(&lineup->present, text_of(entry->name), lineup))
+            return false;
+    }
     return true;
 }
 
-/* Makes slots for the names that the file lacks, where they stood among those that it has. */
-static bool shelf_restore(struct store *store, struct shelf *shelf,
-                          const struct collection *collection)
+static bool lineup_fill_to(struct lineup *lineup, size_t position)
+{
+    while (lineup->next < lineup->collection->count && lineup->position < position) {
+        const char *const name = lineup->collection->items[lineup->next++].entry->name;
+        if (!shelf_claim(lineup->shelf, name))
+            return false;
+        /* The new name has that position, and the old one a later one. */
+        lineup->position += map_get(&lineup->present, text_of(name)) != lineup;
+    }
+    return true;
+}
+
+static bool lineup_run(struct store *store, struct lineup *lineup)
 {
     CLEANUP(rows_close)
     struct rows rows =
         ledger_query(store->ledger,
                      "SELECT name, position FROM positions WHERE collection = ? ORDER BY position",
-                     PARAMETERS(parameter_string(shelf->directory.string)));
-    CLEANUP(map_release) struct map present = {0};
-    size_t next = 0;
-    while (rows_next(&rows)) {
-        for (size_t i = present.count; i < collection->count; i++)
-            if (!map_put(&present, text_of(collection->items[i].entry->name), shelf))
-                return false;
-        const char *const name = rows_string(&rows, 0);
-        if (!map_get(&present, text_of(name)) &&
-            (!shelf_fill_to(shelf, collection, &next, (size_t)rows_number(&rows, 1)) ||
-             !shelf_claim(shelf, name)))
+                     PARAMETERS(parameter_string(lineup->shelf->directory.string)));
+    for (bool is_first = true; rows_next(&rows); is_first = false) {
+        if (is_first && !lineup_index(store, lineup))
             return false;
+        const char *const name = rows_string(&rows, 0);
+        if (map_get(&lineup->present, text_of(name)))
+            continue;
+        if (!lineup_fill_to(lineup, (size_t)rows_number(&rows, 1)) ||
+            !shelf_claim(lineup->shelf, name))
+            return false;
+        lineup->position++;
     }
-    if (!shelf_fill_to(shelf, collection, &next, SIZE_MAX))
+    return lineup_fill_to(lineup, SIZE_MAX);
+}
+
+static bool shelf_restore(struct store *store, struct shelf *shelf,
+                          const struct collection *collection)
+{
+    CLEANUP(lineup_release) struct lineup lineup = {.shelf = shelf, .collection = collection};
+    if (!lineup_run(store, &lineup))
         return false;
     for (size_t i = 0; i < collection->count; i++) {
         struct slot *const slot = shelf_find(shelf, collection->items[i].entry->name);
@@ -316,6 +361,8 @@ static int leftovers_clear(struct store *store, const struct intent *intent, boo
     for (store->temporary = 0; store->temporary < 2 && result == 0; store->temporary++)
         result = temporary_clear(store, error);
     store->temporary = 0;
+    snapshots_clear_temporary(store);
+    owner_lock_clear(store->info.path, store->info.given_path);
     return result;
 }
 
@@ -323,13 +370,6 @@ int store_replay(struct store *store, bool ledger_is_new, struct error *error)
 {
     ledger_begin(store->ledger, LEDGER_READ);
     const bool has_queue = ledger_number(store->ledger, "SELECT 1 FROM queue", NULL) != 0;
-    /* Before the queue may be shortened: the last rename can have happened without being durable.
-     */
-    const int synced =
-        has_queue && store->info.is_writable ? file_sync_parent(store->info.path) : 0;
-    if (synced < 0)
-        return error_system(error, synced, "sync its directory", store->info.path);
-
     ledger_begin(store->ledger, has_queue ? LEDGER_DURABLE : LEDGER_LAZY);
     const struct intent intent = intent_load(store);
     shelves_restore(store);

@@ -54,6 +54,31 @@ static int books_keep(const struct store *store, const struct rewrite *rewrite, 
     return image_settle(next, &tally, error);
 }
 
+int rewrite_absorb(struct store *store, struct error *error)
+{
+    if (!store->rewritten)
+        return 0;
+    CLEANUP(image_drop) struct image *before = image_ref(store->base);
+    const struct rewrite rewrite = {.skips_versions = store->rewrite_skips_versions};
+    const struct absorption absorption = {before, store->rewritten, store->rewritten, moment_now(),
+                                          &rewrite};
+    const int result = store_absorb(store, &absorption, error);
+    if (result == 0)
+        image_drop(&store->rewritten);
+    return result;
+}
+
+/* What slipped in is committed too. If the owner is in the way, that stays queued. */
+static int rewrite_finish(struct store *store, struct error *error)
+{
+    int result = rewrite_absorb(store, error);
+    if (result == 0)
+        result = outgoing_check(store, error);
+    if (result == 0 && store->progress.requeued > store->progress.committed)
+        result = store_commit(store, error);
+    return fault_is_passing(result) ? 0 : result;
+}
+
 /* `*is_done` says that the store file has changed, whatever the result. */
 static int rewrite_once(struct store *store, const struct rewrite *rewrite, bool *has_snapshot,
                         bool *is_done, struct error *error)
@@ -83,14 +108,10 @@ static int rewrite_once(struct store *store, const struct rewrite *rewrite, bool
     *is_done = publication.is_renamed;
     if (!publication.is_renamed)
         return result;
-    struct error later = {0};
-    const struct absorption absorption = {before, next, next, moment_now(), rewrite};
-    store->must_read = store_absorb(store, &absorption, &later) < 0;
-    if (!store->must_read && outgoing_check(store, &later) < 0 && fault_is_passing(later.code))
-        later.code = 0;
-    if (result == 0 && later.code < 0)
-        *error = later;
-    return result < 0 ? result : later.code;
+    store->rewritten = TAKE(next);
+    store->rewrite_skips_versions = rewrite->skips_versions;
+    const int finished = rewrite_finish(store, result < 0 ? &(struct error){0} : error);
+    return result < 0 ? result : finished;
 }
 
 int store_rewrite(struct store *store, const struct rewrite *rewrite, struct error *error)

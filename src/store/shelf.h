@@ -29,6 +29,7 @@ struct slot {
     int32_t additions; /* its share of the next commit's tally */
     bool is_trashed;
     bool is_unseen;   /* changed from outside, and not opened since */
+    bool is_theirs;   /* changed from outside, and not saved since */
     bool is_recorded; /* has its row in `files` */
     char name[];
 };

@@ -161,12 +161,24 @@ static struct name stamp_next(const struct snapshots *snapshots, const char *pre
     return name;
 }
 
+static char *temporary_path(const struct store *store)
+{
+    return path_printf("%s/backups/.tmp", store->info.state_path);
+}
+
+void snapshots_clear_temporary(const struct store *store)
+{
+    CLEANUP(pointer_free) char *path = temporary_path(store);
+    if (path)
+        (void)io_unlink(path);
+}
+
 static int backup_save(const struct store *store, const struct image *image, const char *name,
                        struct error *error)
 {
     CLEANUP(pointer_free) char *directory = path_printf("%s/backups", store->info.state_path);
     CLEANUP(pointer_free) char *path = path_printf("%s/%s.json", directory, name);
-    CLEANUP(pointer_free) char *temporary = path_printf("%s/.tmp", directory);
+    CLEANUP(pointer_free) char *temporary = temporary_path(store);
     if (!directory || !path || !temporary)
         return error_no_memory(error);
     const struct stat owner = {.st_uid = store->info.user, .st_gid = store->info.group};
