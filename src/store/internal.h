@@ -63,6 +63,7 @@ struct store {
     bool must_read;  /* the file may differ from `base`, whatever its fingerprint */
     bool must_write; /* the file needs a commit, whatever the queue holds */
     bool must_tidy;  /* slots have moved or become useless */
+    bool link_is_astray;
     struct fingerprint broken;
     struct error broken_reason;
     int64_t disturbed;     /* when an outside change was first noticed that is not yet read; or 0 */

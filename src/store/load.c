@@ -258,11 +258,27 @@ static void identities_detect(struct image *image, const char *chosen_key)
     }
 }
 
+static ssize_t text_read(void *context, void *data, size_t size)
+{
+    struct text *const rest = context;
+    if (rest->size == 0)
+        return 0;
+    size = size < rest->size ? size : rest->size;
+    memcpy(data, rest->data, size);
+    *rest = (struct text){rest->data + size, rest->size - size};
+    return (ssize_t)size;
+}
+
 /* An empty file of a format that needs an envelope: reads as it is, and gets one when written. */
 static int envelope_supply(struct image **image, struct error *error)
 {
     CLEANUP(image_drop) struct image *blank = TAKE(*image);
-    return image_create(blank->format, image, error);
+    CLEANUP(buffer_release) struct buffer text = {0};
+    blank->format->create(&text, moment_now());
+    if (text.failed)
+        return error_no_memory(error);
+    struct text rest = buffer_text(&text);
+    return image_split(&(struct source){text_read, &rest}, image, error);
 }
 
 static int image_interpret(struct image **image, const struct load_options *options,
@@ -273,18 +289,19 @@ static int image_interpret(struct image **image, const struct load_options *opti
         return result;
     const struct format *const format = (*image)->format;
     if (!(format->shapes & (*image)->shape)) {
-        if ((*image)->shape == SHAPE_LINES)
-            return envelope_supply(image, error);
-        result = image_make_lines(image, error);
+        result = (*image)->shape == SHAPE_LINES ? envelope_supply(image, error)
+                                                : image_make_lines(image, error);
+        if (result < 0)
+            return result;
         (*image)->format = format;
     }
-    if (result == 0 && (*image)->shape == SHAPE_OBJECT) {
+    if ((*image)->shape == SHAPE_OBJECT) {
         result = members_claim(*image, error);
         if (result == 0)
             result = strangers_fold(*image, error);
         if (result == 0)
             result = missing_add(*image, error);
-    } else if (result == 0) {
+    } else {
         result = entries_deal(*image, error);
     }
     if (result < 0)
@@ -301,17 +318,6 @@ int image_load(const struct source *source, const struct load_options *options,
         return error_in_file(error, options->file_name);
     *image = TAKE(loaded);
     return 0;
-}
-
-static ssize_t text_read(void *context, void *data, size_t size)
-{
-    struct text *const rest = context;
-    if (rest->size == 0)
-        return 0;
-    size = size < rest->size ? size : rest->size;
-    memcpy(data, rest->data, size);
-    *rest = (struct text){rest->data + size, rest->size - size};
-    return (ssize_t)size;
 }
 
 int image_load_text(struct text text, const struct load_options *options, struct image **image,

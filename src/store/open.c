@@ -298,7 +298,7 @@ static int state_create(struct store *store, struct opening *opening, struct err
     return 0;
 }
 
-int store_open(const struct store_options *options, struct store **store, struct error *error)
+static int open_as(const struct store_options *options, struct store **store, struct error *error)
 {
     CLEANUP(store_close) struct store *made = store_new(options);
     if (!made)
@@ -322,5 +322,18 @@ int store_open(const struct store_options *options, struct store **store, struct
         return error_in_file(error, options->path);
     made->is_open = true;
     *store = TAKE(made);
+    return 0;
+}
+
+int store_open(const struct store_options *options, struct store **store, struct error *error)
+{
+    const int result = open_as(options, store, error);
+    if (options->access != STORE_WRITE_IF_ALLOWED || (result != -ENOSPC && result != -EDQUOT))
+        return result;
+    struct store_options reading = *options;
+    reading.access = STORE_READ;
+    if (open_as(&reading, store, &(struct error){0}) < 0)
+        return result;
+    (*store)->info.read_only_reason = "its disk is full; make room, then mount it again";
     return 0;
 }

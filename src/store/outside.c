@@ -2,6 +2,7 @@
 #include "store/internal.h"
 
 #include "base/io.h"
+#include "store/paths.h"
 
 #include <fcntl.h>
 #include <syslog.h>
@@ -30,7 +31,8 @@ static int being_written(const char *path, struct error *error)
 {
     error_describe(error, -EAGAIN,
                    "another program has it open for writing; saves stay queued until it is done");
-    return error_in_file(error, path);
+    error_in_file(error, path);
+    return -EAGAIN;
 }
 
 static bool is_being_written(int fd, const struct stat *status)
@@ -47,8 +49,10 @@ static int reading_load(const struct load_options *options, bool despite_writers
     int result = io_fstat(reading->fd, &reading->status);
     if (result == 0 && lseek(reading->fd, 0, SEEK_SET) < 0)
         result = -errno;
-    if (result < 0)
-        return error_system(error, result, "read it", path);
+    if (result < 0) {
+        error_system(error, result, "read it", path);
+        return result;
+    }
     if (!despite_writers && is_being_written(reading->fd, &reading->status))
         return being_written(path, error);
     result = image_load_fd(reading->fd, options, &reading->image, error);
@@ -64,9 +68,10 @@ int outside_read(const struct store *store, const struct load_options *options,
                  bool despite_writers, struct reading *reading, struct error *error)
 {
     reading->fd = io_open(store->info.path, O_RDONLY | O_NONBLOCK, 0);
-    if (reading->fd < 0)
-        return error_system(error, reading->fd, "open it", store->info.path);
-    return reading_load(options, despite_writers, reading, error);
+    if (reading->fd >= 0)
+        return reading_load(options, despite_writers, reading, error);
+    error_system(error, reading->fd, "open it", store->info.path);
+    return reading->fd;
 }
 
 /* Whether what was read can stand for this store. Names its entries if so. */
@@ -244,8 +249,24 @@ static int file_reload(struct store *store, struct error *error)
     return 0;
 }
 
+/* An owner that renames onto a link replaces the link, and goes on in a file of its own. */
+static void link_check(struct store *store)
+{
+    const struct store_info *const info = &store->info;
+    if (strcmp(info->given_path, info->path) == 0)
+        return;
+    CLEANUP(pointer_free) char *resolved = store_resolve(info->given_path);
+    const bool is_astray = resolved && strcmp(resolved, info->path) != 0;
+    if (is_astray && !store->link_is_astray)
+        store_log(store, LOG_WARNING,
+                  "%s no longer leads to %s, where saves still go; give both programs that path",
+                  info->given_path, info->path);
+    store->link_is_astray = is_astray;
+}
+
 int outside_refresh(struct store *store, struct error *error)
 {
+    link_check(store);
     struct stat status;
     int result = rewrite_absorb(store, error);
     if (result == 0)

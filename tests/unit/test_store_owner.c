@@ -112,6 +112,30 @@ static void a_link_stays_a_link_and_is_locked_too(void **state)
     assert_text(disk_list("real"), "data.json data.json.entryfs");
 }
 
+static void log_keep(void *context, int priority, const char *line)
+{
+    (void)priority;
+    buffer_add_string(context, line);
+}
+
+static void a_link_that_the_owner_replaced_is_reported(void **state)
+{
+    (void)state;
+    disk_write("data.json", pairs_text("a=1"));
+    assert_return_code(symlink("data.json", PAIRS_STORE), errno);
+    struct buffer log = {0};
+    const struct store_options options = {PAIRS_STORE, STORE_WRITE, .log = log_keep,
+                                          .log_context = &log};
+    struct store *store = NULL;
+    assert_int_equal(store_open(&options, &store, &(struct error){0}), 0);
+    store_refresh(store);
+    assert_int_equal(log.size, 0);
+    pairs_replace("a=9");
+    store_refresh(store);
+    store_close(&store);
+    assert_contains(kept_buffer(&log), "no longer leads to");
+}
+
 static void a_half_written_store_is_neither_read_nor_replaced(void **state)
 {
     (void)state;
@@ -273,6 +297,7 @@ int main(void)
         scratch_test(stale_locks_are_cleared),
         scratch_test(a_live_lock_holds_commits_back),
         scratch_test(a_link_stays_a_link_and_is_locked_too),
+        scratch_test(a_link_that_the_owner_replaced_is_reported),
         scratch_test(a_half_written_store_is_neither_read_nor_replaced),
         scratch_test(a_store_that_is_open_for_writing_is_left_alone),
         scratch_test(a_vanished_store_is_not_made_again),
