@@ -1,0 +1,83 @@
+/*
+ * Where files become changes to the store: drafts, and replacing, removing and renaming entries the
+ * way real programs do it. One thread at a time.
+ *
+ * Everything returns a negative errno, and -EBADMSG for a refusal, whose text and reason are kept
+ * in the store. A caller's ticket is raised to that of any change that the store file still lacks.
+ */
+#pragma once
+
+#include "store/store.h"
+
+struct desk;
+struct draft;
+
+struct caller {
+    pid_t process; /* a thread group; 0 if unknown */
+    uint64_t ticket;
+};
+
+struct desk_listener {
+    /* A name has come or gone, though nobody asked to create or remove it. */
+    void (*surprised)(void *context, struct place place);
+    void *context;
+};
+
+/* Null without memory. */
+struct desk *desk_new(struct store *store, struct desk_listener listener);
+/* All drafts must be closed. */
+void desk_free(struct desk *desk);
+
+/* As store_find and store_visit, but a file that is being created shows too, as an empty one. */
+bool desk_find(struct desk *desk, struct place place, struct file *file);
+void desk_visit(struct desk *desk, const char *directory, file_visitor *visit, void *context);
+bool desk_has_draft(const struct desk *desk, struct place place);
+void desk_visit_drafts(const struct desk *desk,
+                       void (*visit)(void *context, struct place place, pid_t opener, size_t size),
+                       void *context);
+
+/* Saves a whole text at once, as when a file is renamed onto an entry. */
+int desk_replace(struct desk *desk, struct caller *caller, struct place place, struct text text,
+                 const struct attributes *attributes);
+/* Instead of that, for a text that is too large to read. */
+void desk_refuse_oversize(struct desk *desk, struct caller *caller, struct place place);
+/* With `expects_replacement`, the store file keeps the entry for a moment. */
+int desk_remove(struct desk *desk, struct caller *caller, struct place place,
+                bool expects_replacement);
+int desk_rename(struct desk *desk, struct caller *caller, struct place from, struct place to);
+
+enum attribute {
+    ATTRIBUTE_MODE = 1 << 0,
+    ATTRIBUTE_USER = 1 << 1,
+    ATTRIBUTE_GROUP = 1 << 2,
+    ATTRIBUTE_MODIFIED = 1 << 3,
+};
+
+struct attribute_change {
+    unsigned which;
+    struct attributes values;
+};
+
+int desk_set_attributes(struct desk *desk, struct place place,
+                        const struct attribute_change *change);
+
+/* ---- A draft is one writer's private copy of a file. ---- */
+
+/* `fresh` is for a file that does not exist yet; null makes that -ENOENT. */
+int draft_open(struct desk *desk, const struct caller *caller, struct place place,
+               const struct attributes *fresh, bool truncates, struct draft **draft);
+struct text draft_text(const struct draft *draft);
+struct attributes draft_attributes(const struct draft *draft);
+struct place draft_place(const struct draft *draft);
+
+#define DRAFT_APPEND SIZE_MAX
+/* Refuses as soon as what was written from the start can no longer become an entry. */
+int draft_write(struct draft *draft, size_t offset, struct text bytes);
+int draft_truncate(struct draft *draft, size_t size);
+int draft_set_attributes(struct draft *draft, const struct attribute_change *change);
+/* Saves, if the caller is the opener. Another process's flush neither saves nor fails. */
+int draft_flush(struct draft *draft, struct caller *caller);
+/* Saves, whoever asks. */
+int draft_sync(struct draft *draft, struct caller *caller);
+/* Saves what is unsaved, or else records the refusal, and frees the draft. */
+void draft_close(struct draft *draft);

@@ -1,0 +1,238 @@
+#include "save/internal.h"
+
+#include "base/moment.h"
+#include "store/rejected.h"
+#include "store/room.h"
+
+#include <stdlib.h>
+
+/* All open drafts together. */
+#define DRAFTS_BYTES_MAX ((size_t)1 << 30)
+
+struct text draft_text(const struct draft *draft)
+{
+    return buffer_text(&draft->text);
+}
+
+struct attributes draft_attributes(const struct draft *draft)
+{
+    return draft->attributes;
+}
+
+struct place draft_place(const struct draft *draft)
+{
+    return (struct place){draft->directory.string, draft->name.string};
+}
+
+bool draft_is_at(const struct draft *draft, struct place place)
+{
+    return !draft->is_orphan && strcmp(draft->name.string, place.name) == 0 &&
+           strcmp(draft->directory.string, place.directory) == 0;
+}
+
+static void front_reset(struct draft *draft, size_t front)
+{
+    draft->follower = desk_follower(draft->desk, draft_place(draft));
+    draft->front = front;
+    draft->is_judged = false;
+}
+
+int draft_open(struct desk *desk, const struct caller *caller, struct place place,
+               const struct attributes *fresh, bool truncates, struct draft **draft)
+{
+    CLEANUP(file_release) struct file file = {0};
+    const bool exists = desk_find(desk, place, &file);
+    if (!exists && !fresh)
+        return -ENOENT;
+    CLEANUP(pointer_free) struct draft *made = malloc(sizeof *made);
+    if (!made)
+        return -ENOMEM;
+    *made = (struct draft){.desk = desk,
+                           .next = desk->drafts,
+                           .directory = name_copy(place.directory),
+                           .name = name_copy(place.name),
+                           .opener = caller->process,
+                           .attributes = exists ? file.attributes : *fresh,
+                           .is_new = !exists || file.serial == SERIAL_UNSAVED,
+                           .is_dirty = truncates && (file.entry || file.exact)};
+    if (!truncates)
+        file_render(&file, &made->text);
+    if (made->text.failed) {
+        buffer_release(&made->text);
+        return -ENOMEM;
+    }
+    front_reset(made, 0);
+    desk->draft_bytes += made->text.size;
+    *draft = desk->drafts = TAKE(made);
+    return 0;
+}
+
+/* The entry comes back at once, since the program may look at it before it closes the file. */
+static int draft_refuse(struct draft *draft, const struct error *reason)
+{
+    if (draft->refusal.code < 0)
+        return draft->refusal.code;
+    struct desk *const desk = draft->desk;
+    draft->refusal = *reason;
+    draft->is_dirty = true;
+    if (!draft->is_orphan &&
+        !desk_bring_back(desk, &(struct caller){draft->opener, 0}, draft_place(draft)) &&
+        draft->is_new)
+        desk->listener.surprised(desk->listener.context, draft_place(draft));
+    return reason->code;
+}
+
+static int draft_resize(struct draft *draft, size_t size)
+{
+    struct desk *const desk = draft->desk;
+    const size_t old = draft->text.size;
+    struct error error = {0};
+    if (size > ENTRY_SIZE_MAX)
+        entry_too_large(&error);
+    else if (size > old && desk->draft_bytes + (size - old) > DRAFTS_BYTES_MAX)
+        error_describe(&error, -ENOMEM,
+                       "the files open for writing are past the limit of 1 GiB; close some");
+    else
+        buffer_resize(&draft->text, size);
+    if (error.code == 0 && draft->text.failed)
+        error_no_memory(&error);
+    if (error.code < 0)
+        return draft_refuse(draft, &error);
+    desk->draft_bytes = desk->draft_bytes - old + size;
+    draft->is_dirty = true;
+    draft->attributes.modified = draft->attributes.changed = moment_now();
+    return 0;
+}
+
+static int front_judge(struct draft *draft)
+{
+    const struct text front = {draft->text.data, draft->front};
+    const enum syntax syntax = syntax_follow(&draft->follower, front);
+    struct error error = {0};
+    if (syntax == SYNTAX_BROKEN) {
+        syntax_explain(&draft->follower, front, &error);
+    } else if (syntax == SYNTAX_WHOLE && !draft->is_judged && !draft->is_orphan) {
+        const struct submission trial = {.place = draft_place(draft),
+                                         .text = front,
+                                         .attributes = &draft->attributes,
+                                         .follower = &draft->follower,
+                                         .is_trial = true};
+        /* Shells and git see no error after this one, so a lack of room must show here too. */
+        draft->is_judged =
+            desk_submit(draft->desk, &(struct caller){draft->opener, 0}, &trial, &error) == 0 &&
+            store_check_room(draft->desk->store, front.size, &error) == 0;
+    }
+    return error.code < 0 ? draft_refuse(draft, &error) : 0;
+}
+
+int draft_write(struct draft *draft, size_t offset, struct text bytes)
+{
+    const size_t old_size = draft->text.size;
+    const bool appends = offset == DRAFT_APPEND;
+    if (appends)
+        offset = old_size;
+    const size_t end = offset + bytes.size;
+    const int result = draft_resize(draft, end > old_size ? end : old_size);
+    if (result < 0 || bytes.size == 0)
+        return result;
+    memcpy(draft->text.data + offset, bytes.data, bytes.size);
+    if (draft->refusal.code < 0)
+        return draft->refusal.code;
+    /* Going back over what was written is judged at the flush, unless it starts afresh. */
+    if (offset < draft->front)
+        front_reset(draft, 0);
+    if (offset != draft->front && !appends)
+        return 0;
+    draft->front = end;
+    return front_judge(draft);
+}
+
+int draft_truncate(struct draft *draft, size_t size)
+{
+    /* A refused draft is only kept for its text. */
+    if (draft->refusal.code < 0 || size == draft->text.size)
+        return draft->refusal.code;
+    if (size < draft->front)
+        front_reset(draft, size);
+    return draft_resize(draft, size);
+}
+
+int draft_set_attributes(struct draft *draft, const struct attribute_change *change)
+{
+    if (!draft->is_dirty && !draft->is_orphan) {
+        const int result = desk_set_attributes(draft->desk, draft_place(draft), change);
+        if (result != -ENOENT)
+            return result;
+    }
+    attributes_change(&draft->attributes, change);
+    return 0;
+}
+
+static int draft_save(struct draft *draft, struct caller *caller, struct error *error)
+{
+    struct desk *const desk = draft->desk;
+    const struct place place = draft_place(draft);
+    CLEANUP(file_release) struct file before = {0};
+    const bool was_listed = desk_find(desk, place, &before);
+    struct caller opener = {draft->opener, caller->ticket};
+    const struct submission submission = {.place = place,
+                                          .text = draft_text(draft),
+                                          .attributes = &draft->attributes,
+                                          .follower = &draft->follower};
+    const int result = desk_submit(desk, &opener, &submission, error);
+    caller->ticket = opener.ticket;
+    if (result < 0)
+        return result;
+    draft->is_dirty = draft->is_new = false;
+    if (!was_listed)
+        desk->listener.surprised(desk->listener.context, place);
+    return 0;
+}
+
+int draft_sync(struct draft *draft, struct caller *caller)
+{
+    if (draft->refusal.code < 0 || !draft->is_dirty || draft->is_orphan)
+        return draft->refusal.code;
+    /* This does not spoil the draft: a shell flushes before its first write, and between two. */
+    const int result = draft_save(draft, caller, &(struct error){0});
+    if (result < 0 && draft->text.size > 0)
+        desk_bring_back(draft->desk, &(struct caller){draft->opener, 0}, draft_place(draft));
+    return result;
+}
+
+int draft_flush(struct draft *draft, struct caller *caller)
+{
+    return caller->process == draft->opener ? draft_sync(draft, caller) : 0;
+}
+
+static void draft_finish(struct draft *draft)
+{
+    struct desk *const desk = draft->desk;
+    CLEANUP(file_release) struct file stored = {0};
+    const bool is_placeholder = draft->is_new && !draft->is_orphan && !draft->is_dirty &&
+                                !store_find(desk->store, draft_place(draft), &stored);
+    struct error error = {0};
+    if (draft->is_orphan && draft->is_dirty && draft->text.size > 0)
+        error_describe(
+            &error, -ENOENT,
+            "the file was removed or replaced while it was being written; save it again");
+    else if (draft->refusal.code == 0 && !draft->is_orphan && (draft->is_dirty || is_placeholder))
+        (void)draft_save(draft, &(struct caller){draft->opener, 0}, &error);
+    if (error.code < 0)
+        draft_refuse(draft, &error);
+    if (draft->refusal.code < 0)
+        rejected_add(desk->store, draft_place(draft), draft_text(draft), &draft->refusal);
+}
+
+void draft_close(struct draft *draft)
+{
+    struct desk *const desk = draft->desk;
+    draft_finish(draft);
+    struct draft **link = &desk->drafts;
+    while (*link != draft)
+        link = &(*link)->next;
+    *link = draft->next;
+    desk->draft_bytes -= draft->text.size;
+    buffer_release(&draft->text);
+    free(draft);
+}

@@ -1,0 +1,55 @@
+/* What desk.c and draft.c share. */
+#pragma once
+
+#include "save/desk.h"
+#include "save/removals.h"
+#include "save/syntax.h"
+
+struct desk {
+    struct store *store;
+    struct desk_listener listener;
+    struct draft *drafts;
+    size_t draft_bytes;
+    struct removals removals;
+};
+
+struct draft {
+    struct desk *desk;
+    struct draft *next;
+    struct name directory;
+    struct name name;
+    pid_t opener;
+    struct buffer text;
+    struct attributes attributes;
+
+    struct follower follower;
+    size_t front;   /* how much has been written without a gap from the start */
+    bool is_judged; /* the value there was whole, and acceptable */
+
+    bool is_new; /* it is all there is of its file */
+    bool is_dirty;
+    bool is_orphan;       /* its name was removed or replaced */
+    struct error refusal; /* once set, nothing more is saved */
+};
+
+/* The `serial` of a file that is being created. */
+#define SERIAL_UNSAVED UINT64_MAX
+
+struct submission {
+    struct place place;
+    struct text text;
+    const struct attributes *attributes;
+    struct place from;               /* for a rename */
+    struct entry *renamed;           /* likewise */
+    const struct follower *follower; /* how far the text has been scanned; may be null */
+    bool is_trial;                   /* only judge it */
+};
+
+/* Validates, completes and saves. Records no refusal. */
+int desk_submit(struct desk *desk, struct caller *caller, const struct submission *submission,
+                struct error *error);
+/* After a refusal: brings back the entry that this process removed to make way. */
+bool desk_bring_back(struct desk *desk, struct caller *caller, struct place place);
+struct follower desk_follower(const struct desk *desk, struct place place);
+void attributes_change(struct attributes *attributes, const struct attribute_change *change);
+bool draft_is_at(const struct draft *draft, struct place place);
