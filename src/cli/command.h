@@ -47,7 +47,10 @@ struct command {
     bool creates_store; /* `prepare` may set `create_format` for a missing store */
     bool takes_dashed;  /* "-word" is an operand */
     bool is_harmless;   /* on a read-only mount it runs with the store open for reading */
-    /* Optional. Runs first, in the caller's process: checks the options, or fills `input`. */
+    /*
+     * Optional. Runs first, in the caller's process: checks the options, or fills `input`. Returns
+     * 1 if it has done the whole job.
+     */
     int (*prepare)(struct invocation *invocation, struct error *error);
     /* Returns 0, EXIT_PROBLEMS when it has said all itself, or a negative errno. */
     int (*run)(struct invocation *invocation, struct error *error);

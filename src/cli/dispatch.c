@@ -120,8 +120,9 @@ int dispatch(struct invocation *invocation, size_t count, const char *const *arg
     if (command->needs != NEEDS_NOTHING && (settings_parse(&settings, invocation, &error) < 0 ||
                                             target_resolve(invocation, &mounted, &error) < 0))
         return invocation_fail(invocation, &error);
-    if (command->prepare && command->prepare(invocation, &error) < 0)
-        return invocation_fail(invocation, &error);
+    const int prepared = command->prepare ? command->prepare(invocation, &error) : 0;
+    if (prepared != 0)
+        return prepared < 0 ? invocation_fail(invocation, &error) : EXIT_SUCCESS;
     if (command->needs < NEEDS_READING)
         return invocation_run(invocation);
     const bool names_read_only_mount =

@@ -160,3 +160,17 @@ void output_counts(struct buffer *out, const struct image *image)
     if (image->count == 0)
         buffer_add(out, TEXT("no collections"));
 }
+
+void output_shell_word(struct buffer *out, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-./:,@";
+    if (word[0] && !word[strspn(word, plain)]) {
+        buffer_add_string(out, word);
+        return;
+    }
+    buffer_add_byte(out, '\'');
+    for (; *word; word++)
+        buffer_add(out, *word == '\'' ? TEXT("'\\''") : (struct text){word, 1});
+    buffer_add_byte(out, '\'');
+}

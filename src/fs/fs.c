@@ -1,6 +1,234 @@
-#include "fs/fs.h"
+/* Mounting, the request loop, and unmounting. */
+#include "fs/internal.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+/*
+ * How long to keep asking for the next request before sleeping. Waking a sleeping core costs more
+ * than most requests do, and a busy program sends its next one within this time.
+ */
+#define SPIN_TIME (100 * INT64_C(1000))
+#define VIEW_CACHE_LIFE (30 * SECOND)
+#define WIND_DOWN_TIME (15 * SECOND)
+
+void fs_stop_signals(sigset_t *signals)
+{
+    sigemptyset(signals);
+    sigaddset(signals, SIGTERM);
+    sigaddset(signals, SIGINT);
+    sigaddset(signals, SIGHUP);
+}
+
+static int session_mount(struct fs *fs, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer options = {0};
+    buffer_printf(&options, "-o%s,default_permissions,subtype=entryfs%s,fsname=",
+                  fs->info->is_writable ? "rw" : "ro", fs->options.kernel_options);
+    for (const char *at = fs->info->path; *at; at++)
+        buffer_printf(&options, *at == ',' || *at == '\\' ? "\\%c" : "%c", *at);
+    if (options.failed)
+        return error_no_memory(error);
+    char program[] = "entryfs";
+    char *words[] = {program, (char *)buffer_string(&options), NULL};
+    struct fuse_args arguments = FUSE_ARGS_INIT(2, words);
+    fs->session = fuse_session_new(&arguments, &OPERATIONS, sizeof OPERATIONS, fs);
+    fuse_opt_free_args(&arguments);
+    fs->is_mounted = fs->session && fuse_session_mount(fs->session, fs->options.mountpoint) == 0;
+    if (fs->is_mounted)
+        return 0;
+    if (access("/dev/fuse", F_OK) < 0)
+        error_describe(
+            error, -ENODEV,
+            "/dev/fuse is missing; load the fuse module, or give the container that device");
+    else
+        error_describe(error, -EIO,
+                       "cannot mount here, for the reason above; check that fuse3 is installed and "
+                       "that you may use /dev/fuse");
+    return error_in_file(error, fs->options.mountpoint);
+}
+
+static int parts_start(struct fs *fs)
+{
+    fs->views = calloc(VIEW_COUNT, sizeof *fs->views);
+    fs->desk = desk_new(fs->store, (struct desk_listener){changes_unseen, fs});
+    if (!fs->views || !fs->desk)
+        return -ENOMEM;
+    for (size_t i = 0; i < VIEW_COUNT; i++)
+        fs->views[i].context.store = fs->store;
+    int result = root_open(fs);
+    if (result == 0)
+        result = courier_start(&fs->waiter);
+    return result < 0 ? result : courier_start(&fs->notifier);
+}
+
+int fs_mount(struct store *store, const struct fs_options *options, struct fs **fs,
+             struct error *error)
+{
+    CLEANUP(fs_free) struct fs *made = malloc(sizeof *made);
+    if (!made)
+        return error_no_memory(error);
+    *made = (struct fs){.store = store,
+                        .info = store_info(store),
+                        .options = *options,
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .is_serving = true};
+    const int result = parts_start(made);
+    if (result < 0)
+        return error_system(error, result, "set up the mount", made->info->state_path);
+    if (session_mount(made, error) < 0 ||
+        store_start(store, &(struct store_listener){changes_from_store, made}, error) < 0)
+        return error->code;
+    *fs = TAKE(made);
+    return 0;
+}
+
+struct loop {
+    struct fs *fs;
+    struct fuse_buf request;
+    int signals;
+    int64_t spin_time;
+    int64_t last_request;
+    int64_t last_look; /* for a signal */
+    int64_t stopping;  /* since when; 0 until then */
+};
+
+static void loop_release(struct loop *loop)
+{
+    free(loop->request.mem);
+    fd_close(&loop->signals);
+}
+
+static void loop_sleep(struct loop *loop, bool may_block)
+{
+    struct fs *const fs = loop->fs;
+    struct pollfd events[] = {{fuse_session_fd(fs->session), POLLIN, 0},
+                              {loop->signals, POLLIN, 0}};
+    const int64_t timeout = loop->stopping   ? MILLISECOND
+                            : fs->has_caches ? VIEW_CACHE_LIFE
+                                             : -MILLISECOND;
+    const int ready = poll(events, COUNT_OF(events), may_block ? (int)(timeout / MILLISECOND) : 0);
+    const int64_t now = loop->last_look = moment_monotonic();
+    struct signalfd_siginfo signal;
+    pthread_mutex_lock(&fs->lock);
+    if (ready > 0 && events[1].revents && read(loop->signals, &signal, sizeof signal) > 0 &&
+        !loop->stopping) {
+        loop->stopping = now;
+        fs->is_serving = false;
+    }
+    if (fs->has_caches)
+        fs->has_caches = virtual_release_caches(fs, now - VIEW_CACHE_LIFE);
+    pthread_mutex_unlock(&fs->lock);
+    if (ready == 0 && may_block && !loop->stopping)
+        malloc_trim(0);
+}
+
+/* A notice may be waiting for a directory that a request has locked, so those go on being served.
+ */
+static bool loop_is_over(const struct loop *loop)
+{
+    return fuse_session_exited(loop->fs->session) ||
+           (loop->stopping && (courier_is_idle(&loop->fs->notifier) ||
+                               moment_monotonic() - loop->stopping > WIND_DOWN_TIME));
+}
+
+static int64_t spin_time(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) > 1 ? SPIN_TIME : 0;
+}
+
+int fs_run(struct fs *fs, struct error *error)
+{
+    sigset_t signals;
+    fs_stop_signals(&signals);
+    CLEANUP(loop_release)
+    struct loop loop = {
+        .fs = fs, .signals = signalfd(-1, &signals, SFD_CLOEXEC), .spin_time = spin_time()};
+    const int device = fuse_session_fd(fs->session);
+    if (loop.signals < 0 || fcntl(device, F_SETFL, fcntl(device, F_GETFL) | O_NONBLOCK) < 0)
+        return error_system(error, -errno, "serve the mount", fs->options.mountpoint);
+    while (!loop_is_over(&loop)) {
+        const int size = fuse_session_receive_buf(fs->session, &loop.request);
+        if (size > 0) {
+            pthread_mutex_lock(&fs->lock);
+            fuse_session_process_buf(fs->session, &loop.request);
+            pthread_mutex_unlock(&fs->lock);
+            loop.last_request = moment_monotonic();
+            if (loop.last_request - loop.last_look > 10 * MILLISECOND)
+                loop_sleep(&loop, false);
+        } else if (size == -EAGAIN || size == -EINTR) {
+            if (moment_monotonic() - loop.last_request < loop.spin_time)
+                sched_yield();
+            else
+                loop_sleep(&loop, true);
+        } else if (size < 0) {
+            return error_system(error, size, "read the kernel's requests", fs->options.mountpoint);
+        }
+    }
+    return 0;
+}
+
+void fs_unmount(struct fs *fs)
+{
+    pthread_mutex_lock(&fs->lock);
+    fs->is_serving = false;
+    while (fs->handles)
+        handle_free(fs, fs->handles);
+    pthread_mutex_unlock(&fs->lock);
+    courier_stop(&fs->waiter);
+    /* Closing the device fails every request that waits, which frees the notifier if it waits. */
+    if (fs->is_mounted)
+        fuse_session_unmount(fs->session);
+    fs->is_mounted = false;
+    courier_stop(&fs->notifier);
+}
+
+void fs_free(struct fs **fs)
+{
+    struct fs *const freed = TAKE(*fs);
+    if (!freed)
+        return;
+    fs_unmount(freed);
+    store_stop(freed->store);
+    if (freed->session)
+        fuse_session_destroy(freed->session);
+    claims_free(freed);
+    virtual_release_caches(freed, MOMENT_NEVER);
+    nodes_free(freed);
+    desk_free(freed->desk);
+    size_t cursor = 0;
+    for (char *name; (name = map_next(&freed->absent, &cursor));)
+        free(name);
+    map_release(&freed->absent);
+    map_release(&freed->sides);
+    buffer_release(&freed->touches);
+    free(freed->views);
+    free(freed);
+}
 
 void fs_settle(struct fs *fs)
 {
-    (void)fs;
+    courier_await(&fs->notifier);
+}
+
+void fs_visit_drafts(struct fs *fs, draft_visitor *visit, void *context)
+{
+    pthread_mutex_lock(&fs->lock);
+    desk_visit_drafts(fs->desk, visit, context);
+    pthread_mutex_unlock(&fs->lock);
+}
+
+void fs_list_hidden(struct buffer *out)
+{
+    for (size_t i = 0; i < VIEW_COUNT; i++)
+        if (VIEWS[i])
+            buffer_printf(out, "%s%s", i > 0 ? " " : "", VIEWS[i]->name);
 }

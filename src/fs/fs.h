@@ -9,6 +9,8 @@
 
 #include "store/store.h"
 
+#include <signal.h>
+
 struct fs;
 
 struct fs_options {
@@ -18,9 +20,12 @@ struct fs_options {
     bool shows_hidden;
 };
 
+/* The signals that end fs_run. Block them before the first thread is started. */
+void fs_stop_signals(sigset_t *signals);
+
 int fs_mount(struct store *store, const struct fs_options *options, struct fs **fs,
              struct error *error);
-/* Serves requests until the mount is gone, or SIGTERM, SIGINT or SIGHUP arrives. */
+/* Serves requests until the mount is gone, or one of those signals arrives. */
 int fs_run(struct fs *fs, struct error *error);
 /* Ends the drafts that are still open as a close would, and detaches the mount. */
 void fs_unmount(struct fs *fs);

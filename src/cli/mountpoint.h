@@ -1,0 +1,26 @@
+/*
+ * The directory under a mount. One that entryfs made is left at mode 000, so that an absent mount
+ * is an error to its readers and not an empty directory.
+ *
+ *     mountpoint_prepare, mount, mountpoint_seal if that worked, mountpoint_release
+ */
+#pragma once
+
+#include "base/error.h"
+
+/* Start from {.fd = -1}. */
+struct mountpoint {
+    char *path; /* absolute and resolved */
+    int fd;     /* the directory itself, if it is to be left at mode 000 */
+    bool is_new;
+};
+
+/* Only looks: refuses a mountpoint that is in use or would cover the store, and clears a dead one.
+ */
+int mountpoint_check(struct mountpoint *mountpoint, const char *given, const char *store,
+                     struct error *error);
+/* Makes it if it is missing, and opens it up for fusermount3. */
+int mountpoint_prepare(struct mountpoint *mountpoint, struct error *error);
+void mountpoint_seal(struct mountpoint *mountpoint);
+/* Without a seal before it, undoes mountpoint_prepare. */
+void mountpoint_release(struct mountpoint *mountpoint);

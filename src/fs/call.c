@@ -1,0 +1,114 @@
+/* Who is calling, and the answer. */
+#include "fs/internal.h"
+
+#include "base/file.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* How long a save on a small store waits for its commit. */
+#define BRIEF_WAIT (2 * SECOND)
+
+struct call call_begin(fuse_req_t request)
+{
+    const struct fuse_ctx *const context = fuse_req_ctx(request);
+    return (struct call){
+        fuse_req_userdata(request), request, context->pid, context->uid, context->gid, {0, 0}};
+}
+
+static const char *thread_read(pid_t thread, const char *name, struct buffer *content)
+{
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%d/%s", thread, name);
+    (void)file_read_path(path, 65536, content);
+    return buffer_string(content);
+}
+
+static pid_t process_of(pid_t thread)
+{
+    /* Most callers are their process's first thread, which this tells without reading /proc. */
+    if (thread == 0 || tgkill(thread, thread, 0) == 0 || errno == EPERM)
+        return thread;
+    CLEANUP(buffer_release) struct buffer status = {0};
+    const char *const line = strstr(thread_read(thread, "status", &status), "\nTgid:");
+    return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : thread;
+}
+
+struct caller *call_caller(struct call *call)
+{
+    if (call->caller.process == 0)
+        call->caller.process = process_of(call->thread);
+    return &call->caller;
+}
+
+bool call_replaces_by_removing(const struct call *call)
+{
+    /* Only a hint. A wrong one costs a second commit, or delays a deletion by a moment. */
+    static const char *const programs[] = {"git\n", "mv\n", "install\n", "cp\n", "tar\n"};
+    CLEANUP(buffer_release) struct buffer name = {0};
+    thread_read(call->thread, "comm", &name);
+    for (size_t i = 0; i < COUNT_OF(programs); i++)
+        if (text_equal(buffer_text(&name), text_of(programs[i])))
+            return true;
+    return false;
+}
+
+/* ENOSYS from flush or fsync would mean success for ever, and the store's own codes mislead. */
+static void reply_outcome(fuse_req_t request, int result)
+{
+    const bool is_plain = result == 0 || result == -ENOSPC || result == -EDQUOT || result == -EROFS;
+    fuse_reply_err(request, is_plain ? -result : EIO);
+}
+
+struct wait {
+    struct errand errand;
+    struct store *store;
+    fuse_req_t request;
+    uint64_t ticket; /* 0 for everything */
+    int64_t deadline;
+};
+
+static void wait_run(struct errand *errand)
+{
+    const struct wait *const wait = (const struct wait *)errand;
+    struct error error = {0};
+    const int result = wait->ticket ? store_wait(wait->store, wait->ticket, wait->deadline, &error)
+                                    : store_sync(wait->store, &error);
+    /* The save is durable in the queue, however a brief wait ends. */
+    reply_outcome(wait->request, wait->deadline == MOMENT_NEVER ? result : 0);
+}
+
+static void reply_later(const struct call *call, uint64_t ticket, int64_t deadline)
+{
+    struct wait *const wait = malloc(sizeof *wait);
+    if (!wait) {
+        fuse_reply_err(call->request, deadline == MOMENT_NEVER ? ENOMEM : 0);
+        return;
+    }
+    *wait = (struct wait){{NULL, wait_run}, call->fs->store, call->request, ticket, deadline};
+    courier_send(&call->fs->waiter, &wait->errand);
+}
+
+void call_reply(struct call *call, int result)
+{
+    const uint64_t ticket = result == 0 ? call->caller.ticket : 0;
+    if (ticket && call->fs->options.is_sync)
+        reply_later(call, ticket, MOMENT_NEVER);
+    else if (ticket && store_is_small(call->fs->store))
+        reply_later(call, ticket, moment_monotonic() + BRIEF_WAIT);
+    else
+        fuse_reply_err(call->request, -result);
+}
+
+void call_reply_synced(struct call *call)
+{
+    reply_later(call, 0, MOMENT_NEVER);
+}
+
+void call_reply_part(const struct call *call, struct text content, size_t size, off_t offset)
+{
+    const size_t start = (uint64_t)offset < content.size ? (size_t)offset : content.size;
+    const size_t left = content.size - start;
+    fuse_reply_buf(call->request, content.data + start, size < left ? size : left);
+}

@@ -1,0 +1,142 @@
+/* Telling the kernel, and through it file watchers, of changes that it did not see. */
+#include "fs/internal.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Enough for a watcher to notice; one that sees this many reads the directory anyway. */
+enum {
+    TOUCHES_BYTES_MAX = 16 << 10
+};
+
+struct notice {
+    struct errand errand;
+    struct fs *fs;
+    fuse_ino_t directory;
+    char name[]; /* empty for the directory itself */
+};
+
+static void notice_run(struct errand *errand)
+{
+    const struct notice *const notice = (const struct notice *)errand;
+    struct fuse_session *const session = notice->fs->session;
+    /* These fail when the kernel has nothing cached, which is as good. */
+    if (notice->name[0])
+        (void)fuse_lowlevel_notify_inval_entry(session, notice->directory, notice->name,
+                                               strlen(notice->name));
+    else
+        (void)fuse_lowlevel_notify_inval_inode(session, notice->directory, 0, 0);
+}
+
+static void notice_send(struct fs *fs, void (*run)(struct errand *), const struct node *directory,
+                        const char *name)
+{
+    const size_t size = strlen(name) + 1;
+    struct notice *const notice = fs->is_serving ? malloc(sizeof *notice + size) : NULL;
+    if (!notice)
+        return;
+    *notice = (struct notice){{NULL, run}, fs, node_id(fs, directory)};
+    memcpy(notice->name, name, size);
+    courier_send(&fs->notifier, &notice->errand);
+}
+
+void changes_forget_name(struct fs *fs, struct node *directory, const char *name)
+{
+    struct node *const node = node_child(directory, name);
+    if (node)
+        node_unhook(node);
+    notice_send(fs, notice_run, directory, name);
+}
+
+static void name_changed(struct fs *fs, struct place place)
+{
+    struct node *const directory = node_child(fs->root, place.directory);
+    if (node_child(directory, place.name))
+        changes_forget_name(fs, directory, place.name);
+}
+
+static void collection_changed(struct fs *fs, const char *name)
+{
+    struct node *const directory = node_child(fs->root, name);
+    collection_return(fs, name);
+    if (!directory)
+        return;
+    if (fs->info->is_writable)
+        directory_touch(directory);
+    notice_send(fs, notice_run, directory, "");
+    if (!directory_holds_collection(fs, fs->root, name))
+        changes_forget_name(fs, fs->root, name);
+}
+
+void changes_unseen(void *context, struct place place)
+{
+    name_changed(context, place);
+    collection_changed(context, place.directory);
+}
+
+static pid_t toucher_spawn(const struct buffer *paths)
+{
+    const char *arguments[TOUCHES_BYTES_MAX / 8 + 8] = {"touch", "-c", "-m", "--"};
+    size_t count = 4;
+    for (const char *path = paths->data;
+         path < paths->data + paths->size && count + 1 < COUNT_OF(arguments);
+         path += strlen(path) + 1)
+        arguments[count++] = path;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    char *const no_environment[] = {NULL};
+    pid_t child = 0;
+    const int result =
+        posix_spawn(&child, "/bin/touch", &actions, NULL, (char *const *)arguments, no_environment);
+    posix_spawn_file_actions_destroy(&actions);
+    return result == 0 ? child : 0;
+}
+
+/*
+ * Notices raise no inotify event, but setting a time through the mount does, and entry_set knows
+ * to ignore this one. It takes another process: a thread of ours that waited on our own mount
+ * could not be killed.
+ */
+static void touches_run(struct errand *errand)
+{
+    struct fs *const fs = ((const struct notice *)errand)->fs;
+    pthread_mutex_lock(&fs->lock);
+    const pid_t child = fs->toucher =
+        fs->is_serving && !fs->touches.failed ? toucher_spawn(&fs->touches) : 0;
+    buffer_release(&fs->touches);
+    fs->has_touch_errand = false;
+    pthread_mutex_unlock(&fs->lock);
+    if (child == 0)
+        return;
+    siginfo_t ended;
+    (void)TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child, &ended, WEXITED | WNOWAIT));
+    pthread_mutex_lock(&fs->lock);
+    fs->toucher = 0;
+    pthread_mutex_unlock(&fs->lock);
+    (void)waitpid(child, NULL, 0);
+}
+
+void changes_from_store(void *context, struct place place)
+{
+    struct fs *const fs = context;
+    pthread_mutex_lock(&fs->lock);
+    if (place.name)
+        name_changed(fs, place);
+    else
+        collection_changed(fs, place.directory);
+    /* Nobody can be watching a directory that the kernel does not know. */
+    if (place.name && fs->info->is_writable && node_child(fs->root, place.directory) &&
+        fs->touches.size < TOUCHES_BYTES_MAX) {
+        buffer_printf(&fs->touches, "%s/%s/%s%c", fs->options.mountpoint, place.directory,
+                      place.name, 0);
+    } else if (!place.name && fs->touches.size > 0 && !fs->has_touch_errand) {
+        fs->has_touch_errand = true;
+        notice_send(fs, touches_run, fs->root, "");
+    }
+    pthread_mutex_unlock(&fs->lock);
+}

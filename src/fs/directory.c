@@ -1,0 +1,172 @@
+/*
+ * The root and the collections, and what a name in any directory leads to.
+ *
+ * Each of them has a real directory under STORE.entryfs/files, which keeps its side files, and its
+ * mode, owner and times. A store without state has none, and reads as if they were empty.
+ */
+#include "fs/internal.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static int backed_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
+{
+    if (node->fd < 0 || fstat(node->fd, status) < 0)
+        *status = stat_plain(fs, node, S_IFDIR, 0, fs->info->modified);
+    status->st_ino = node->inode;
+    status->st_nlink = 1;
+    *timeout = CACHE_LONG;
+    return 0;
+}
+
+const struct node_class CLASS_ROOT = {.stat = backed_stat, .set = side_set};
+const struct node_class CLASS_COLLECTION = {.stat = backed_stat, .set = side_set};
+
+int root_open(struct fs *fs)
+{
+    CLEANUP(pointer_free) char *path = path_printf("%s/files", fs->info->state_path);
+    fs->root = path ? node_new(fs, &CLASS_ROOT, NULL, "") : NULL;
+    if (!fs->root)
+        return -ENOMEM;
+    fs->root->fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return fs->root->fd < 0 && fs->info->is_writable ? -errno : 0;
+}
+
+bool directory_holds_entry(const struct node *directory, const char *name)
+{
+    return directory->class == &CLASS_COLLECTION && name_is_entry(name);
+}
+
+bool directory_holds_collection(const struct fs *fs, const struct node *directory, const char *name)
+{
+    return directory == fs->root && store_describe(fs->store, name, NULL, NULL);
+}
+
+void directory_touch(const struct node *directory)
+{
+    if (directory->fd >= 0)
+        (void)utimensat(directory->fd, "", NULL, AT_EMPTY_PATH);
+}
+
+/* Makes the real directory if it is missing, and leaves the root's times as they were. */
+static int backing_open(struct fs *fs, const struct node *node)
+{
+    const int root = fs->root->fd, flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    const int fd = openat(root, node->name, flags);
+    const struct stat plain = stat_plain(fs, node, S_IFDIR, 0, fs->info->modified);
+    struct stat before;
+    if (fd >= 0 || !fs->info->is_writable || fstat(root, &before) < 0 ||
+        mkdirat(root, node->name, plain.st_mode & 0777) < 0)
+        return fd;
+    if (geteuid() == 0 &&
+        fchownat(root, node->name, plain.st_uid, plain.st_gid, AT_SYMLINK_NOFOLLOW) < 0)
+        return -1;
+    (void)utimensat(root, "", (const struct timespec[]){before.st_atim, before.st_mtim},
+                    AT_EMPTY_PATH);
+    return openat(root, node->name, flags);
+}
+
+static int collection_lookup(struct fs *fs, const char *name, struct found *found)
+{
+    if (map_get(&fs->absent, text_of(name)))
+        return -ENOENT;
+    struct node *node = node_child(fs->root, name);
+    if (!node) {
+        node = node_new(fs, &CLASS_COLLECTION, fs->root, name);
+        if (!node)
+            return -ENOMEM;
+        node->fd = backing_open(fs, node);
+        node_hook(node);
+    }
+    *found = (struct found){node, CACHE_LONG};
+    return 0;
+}
+
+static void file_count(void *context, struct place place, const struct file *file)
+{
+    (void)place;
+    (void)file;
+    (*(size_t *)context)++;
+}
+
+int collection_remove(struct call *call, const char *name)
+{
+    struct fs *const fs = call->fs;
+    size_t count = 0;
+    desk_visit(fs->desk, name, file_count, &count);
+    if (count > 0)
+        return -ENOTEMPTY;
+    CLEANUP(pointer_free) char *key = map_reserve(&fs->absent, 1) ? strdup(name) : NULL;
+    if (!key)
+        return -ENOMEM;
+    if (unlinkat(fs->root->fd, name, AT_REMOVEDIR) < 0 && errno != ENOENT)
+        return -errno;
+    struct node *const node = node_child(fs->root, name);
+    if (node)
+        node_unhook(node);
+    collection_return(fs, name);
+    map_put(&fs->absent, text_of(key), key);
+    key = NULL;
+    return 0;
+}
+
+void collection_return(struct fs *fs, const char *name)
+{
+    free(map_remove(&fs->absent, text_of(name)));
+}
+
+int directory_lookup(struct call *call, struct node *directory, const char *name,
+                     struct found *found)
+{
+    struct fs *const fs = call->fs;
+    if (strlen(name) > NAME_MAX)
+        return -ENAMETOOLONG;
+    if (directory_holds_collection(fs, directory, name))
+        return collection_lookup(fs, name, found);
+    int result = -ENOENT;
+    if (directory_holds_entry(directory, name))
+        result = entry_lookup(call, directory, name, found);
+    else if (directory == fs->root || directory->class == &CLASS_VIRTUAL)
+        result = virtual_lookup(fs, directory, name, found);
+    return result == -ENOENT ? side_lookup(fs, directory, name, found) : result;
+}
+
+static void entry_list(void *context, struct place place, const struct file *file)
+{
+    (void)file;
+    listing_add(context, place.name, S_IFREG);
+}
+
+static int root_list(struct fs *fs, struct listing *listing)
+{
+    CLEANUP(image_drop) struct image *image = store_file_image(fs->store);
+    for (size_t i = 0; i < image->count; i++)
+        if (!map_get(&fs->absent, text_of(image->collections[i].directory.string)))
+            listing_add(listing, image->collections[i].directory.string, S_IFDIR);
+    return fs->options.shows_hidden ? virtual_list(fs, fs->root, listing) : 0;
+}
+
+int directory_list(struct fs *fs, struct node *directory, struct listing *listing)
+{
+    listing_release(listing);
+    listing_add_inode(listing, ".", S_IFDIR, directory->inode);
+    listing_add_inode(listing, "..", S_IFDIR,
+                      (directory->parent ? directory->parent : directory)->inode);
+    int result = 0;
+    if (directory == fs->root)
+        result = root_list(fs, listing);
+    else if (directory->class == &CLASS_COLLECTION)
+        desk_visit(fs->desk, directory->name, entry_list, listing);
+    else if (directory->class == &CLASS_VIRTUAL)
+        result = virtual_list(fs, directory, listing);
+    if (result == 0)
+        result = side_list(fs, directory, listing);
+    if (result == 0 && !listing_finish(listing))
+        result = -ENOMEM;
+    if (result < 0)
+        listing_release(listing);
+    return result;
+}

@@ -1,0 +1,293 @@
+/*
+ * An entry's file, and how the kernel comes to cache it without ever showing a torn or stale one.
+ *
+ * 1. Each version of an entry is a node of its own that never changes, so its pages may be cached
+ *    for ever. All versions have one inode number.
+ * 2. A writer gets a private draft node, since O_TRUNC would zero a shared one. To that end its
+ * open is answered with ESTALE. The kernel then looks the name up again, and this thread alone is
+ *    given the draft node. The retry is never refused.
+ * 3. That second lookup has dropped the cached name. While a writer is on its way or open, the name
+ *    is handed out uncached. So when a save returns there is nothing stale to invalidate.
+ * 4. Should a name still lead to an old version, opening it is answered with ESTALE, once.
+ */
+#include "fs/internal.h"
+
+#include <fcntl.h>
+
+struct place entry_place(const struct node *directory, const char *name)
+{
+    return (struct place){directory->name, name};
+}
+
+static struct place node_place(const struct node *node)
+{
+    return entry_place(node->parent, node->name);
+}
+
+static bool name_is_in_flux(struct fs *fs, const struct node *directory, const char *name)
+{
+    return claims_cover(fs, directory, name) ||
+           desk_has_draft(fs->desk, entry_place(directory, name));
+}
+
+static void node_set_file(struct node *node, const struct file *file)
+{
+    file_release(&node->entry.file);
+    node->entry.file = file_copy(file);
+}
+
+int entry_lookup(struct call *call, struct node *directory, const char *name, struct found *found)
+{
+    struct fs *const fs = call->fs;
+    CLEANUP(file_release) struct file file = {0};
+    if (!desk_find(fs->desk, entry_place(directory, name), &file)) {
+        claim_take(call, directory, name, PURPOSE_WRITE);
+        return -ENOENT;
+    }
+    const bool is_in_flux = name_is_in_flux(fs, directory, name);
+    struct node **const private = claim_node(call, directory, name);
+    struct node *node = private ? *private : node_child(directory, name);
+    if (!node || (!private && node->entry.file.serial != file.serial)) {
+        node = node_new(fs, private ? &CLASS_DRAFT : &CLASS_VERSION, directory, name);
+        if (!node)
+            return -ENOMEM;
+        if (private) {
+            *private = node;
+            node->references++;
+        } else {
+            node_hook(node);
+        }
+    }
+    node_set_file(node, &file);
+    *found = (struct found){node, is_in_flux ? 0 : CACHE_LONG};
+    return 0;
+}
+
+int entry_create(struct call *call, struct node *directory, const char *name, mode_t mode,
+                 int flags, struct node **node)
+{
+    CLEANUP(file_release) struct file file = {0};
+    if (desk_find(call->fs->desk, entry_place(directory, name), &file) && (flags & O_EXCL))
+        return -EEXIST;
+    *node = node_new(call->fs, &CLASS_DRAFT, directory, name);
+    if (!*node)
+        return -ENOMEM;
+    const int64_t now = moment_now();
+    (*node)->entry.file.attributes =
+        (struct attributes){mode & 07777, call->user, call->group, now, now};
+    directory_touch(directory);
+    return 0;
+}
+
+/* Takes the attributes anew. False if this is no longer the entry's present version. */
+static bool version_refresh(struct fs *fs, struct node *node)
+{
+    CLEANUP(file_release) struct file file = {0};
+    if (!desk_find(fs->desk, node_place(node), &file) || file.serial != node->entry.file.serial)
+        return false;
+    node->entry.file.attributes = file.attributes;
+    return true;
+}
+
+static int entry_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
+{
+    const struct draft *const draft = node->entry.draft;
+    if (!draft)
+        version_refresh(fs, node);
+    const struct attributes attributes =
+        draft ? draft_attributes(draft) : node->entry.file.attributes;
+    const size_t size = draft ? draft_text(draft).size : file_size(&node->entry.file);
+    *status = stat_plain(fs, node, S_IFREG, size, attributes.modified);
+    status->st_mode = S_IFREG | attributes.mode;
+    status->st_uid = attributes.user;
+    status->st_gid = attributes.group;
+    status->st_ctim = moment_to_timespec(attributes.changed);
+    /* A draft node is private, and only its own writes change it, which the kernel sees. */
+    *timeout = node->class == &CLASS_VERSION && name_is_in_flux(fs, node->parent, node->name)
+                   ? 0
+                   : CACHE_LONG;
+    return 0;
+}
+
+struct attribute_change attribute_change_of(const struct setting *setting)
+{
+    const struct stat *const values = setting->values;
+    const int which = setting->which;
+    return (struct attribute_change){
+        (which & FUSE_SET_ATTR_MODE ? ATTRIBUTE_MODE : 0U) |
+            (which & FUSE_SET_ATTR_UID ? ATTRIBUTE_USER : 0U) |
+            (which & FUSE_SET_ATTR_GID ? ATTRIBUTE_GROUP : 0U) |
+            (which & FUSE_SET_ATTR_MTIME ? ATTRIBUTE_MODIFIED : 0U),
+        {values->st_mode & 07777, values->st_uid, values->st_gid,
+         which & FUSE_SET_ATTR_MTIME_NOW ? moment_now() : moment_from_timespec(values->st_mtim),
+         0}};
+}
+
+/* truncate(2) by name is a whole save. */
+static int version_truncate(struct call *call, const struct node *node, size_t size)
+{
+    struct draft *draft = NULL;
+    int result =
+        draft_open(call->fs->desk, call_caller(call), node_place(node), NULL, false, &draft);
+    if (result < 0)
+        return result;
+    result = draft_truncate(draft, size);
+    if (result == 0)
+        result = draft_sync(draft, call_caller(call));
+    draft_close(draft);
+    return result;
+}
+
+/* Whether to send the caller round again for a private node. */
+static bool writer_is_sent_back(const struct call *call, struct node *node)
+{
+    return !claim_take(call, node->parent, node->name, PURPOSE_WRITE) &&
+           node->class == &CLASS_VERSION &&
+           claim_add(call, node->parent, node->name, PURPOSE_WRITE);
+}
+
+static int entry_set(struct call *call, struct node *node, const struct setting *setting)
+{
+    struct fs *const fs = call->fs;
+    struct draft *const draft = node->entry.draft;
+    if (call->thread != 0 && call->thread == fs->toucher)
+        return 0;
+    int result = 0;
+    if (setting->which & FUSE_SET_ATTR_SIZE) {
+        const size_t size = (size_t)setting->values->st_size;
+        if (draft)
+            result = draft_truncate(draft, size);
+        else
+            result = writer_is_sent_back(call, node) ? -ESTALE : version_truncate(call, node, size);
+        if (!draft && result == 0 && node->class == &CLASS_VERSION)
+            changes_unseen(fs, node_place(node));
+        /* The time that comes with a size is that of the change, which is noted already. */
+        if (result < 0 || !(setting->which & ~(FUSE_SET_ATTR_SIZE | FUSE_SET_ATTR_MTIME |
+                                               FUSE_SET_ATTR_MTIME_NOW | FUSE_SET_ATTR_CTIME)))
+            return result;
+    }
+    const struct attribute_change change = attribute_change_of(setting);
+    if (change.which == 0)
+        return 0;
+    if (draft)
+        return draft_set_attributes(draft, &change);
+    return desk_set_attributes(fs->desk, node_place(node), &change);
+}
+
+static int writer_open(struct call *call, struct handle *handle, struct fuse_file_info *info)
+{
+    struct node *const node = handle->node;
+    if (writer_is_sent_back(call, node))
+        return -ESTALE;
+    const bool truncates = info->flags & O_TRUNC;
+    const bool may_create = node->entry.file.serial == 0 || (info->flags & O_CREAT);
+    /* A draft that is open already was reached through /proc or /dev/stdout. */
+    const int result = node->entry.draft
+                           ? (truncates ? draft_truncate(node->entry.draft, 0) : 0)
+                           : draft_open(call->fs->desk, call_caller(call), node_place(node),
+                                        may_create ? &node->entry.file.attributes : NULL, truncates,
+                                        &node->entry.draft);
+    if (result < 0)
+        return result;
+    if (node->class == &CLASS_VERSION) {
+        /* The retry did not bring a private node. This one is spoilt for readers, but it saves. */
+        changes_unseen(call->fs, node_place(node));
+        node->class = &CLASS_DRAFT;
+    }
+    if ((info->flags & O_ACCMODE) == O_RDWR && !truncates)
+        store_mark_seen(call->fs->store, node_place(node));
+    node->entry.writers++;
+    handle->writes = true;
+    handle->appends = info->flags & O_APPEND;
+    info->direct_io = true;
+    return 0;
+}
+
+static int entry_open(struct call *call, struct handle *handle, struct fuse_file_info *info)
+{
+    struct node *const node = handle->node;
+    const bool is_creation = node->entry.file.serial == 0 && !node->entry.draft;
+    if ((info->flags & O_ACCMODE) != O_RDONLY || (info->flags & O_TRUNC) || is_creation)
+        return writer_open(call, handle, info);
+    const bool is_present = node->class == &CLASS_VERSION && version_refresh(call->fs, node);
+    if (!claim_take(call, node->parent, node->name, PURPOSE_READ) && !is_present &&
+        claim_add(call, node->parent, node->name, PURPOSE_READ))
+        return -ESTALE;
+    if (is_present)
+        store_mark_seen(call->fs->store, node_place(node));
+    info->keep_cache = node->class == &CLASS_VERSION;
+    info->direct_io = node->class == &CLASS_DRAFT;
+    return 0;
+}
+
+static int entry_render(struct fs *fs, struct node *node, struct buffer *out)
+{
+    (void)fs;
+    file_render(&node->entry.file, out);
+    return 0;
+}
+
+static int draft_read(struct call *call, struct node *node, struct handle *handle, size_t size,
+                      off_t offset)
+{
+    (void)handle;
+    struct text content = node->entry.draft ? draft_text(node->entry.draft) : TEXT_NONE;
+    const int result = content.data ? 0 : node_content(call->fs, node, &content);
+    if (result == 0)
+        call_reply_part(call, content, size, offset);
+    return result;
+}
+
+static int entry_write(struct handle *handle, struct text bytes, off_t offset)
+{
+    if (!handle->writes)
+        return -EBADF;
+    return draft_write(handle->node->entry.draft, handle->appends ? DRAFT_APPEND : (size_t)offset,
+                       bytes);
+}
+
+static int entry_flush(struct call *call, struct handle *handle)
+{
+    return handle->writes ? draft_flush(handle->node->entry.draft, call_caller(call)) : 0;
+}
+
+static int entry_sync(struct call *call, struct handle *handle, bool data_only)
+{
+    (void)data_only;
+    return handle->writes ? draft_sync(handle->node->entry.draft, call_caller(call)) : 0;
+}
+
+static void entry_close(struct fs *fs, struct handle *handle)
+{
+    (void)fs;
+    struct node *const node = handle->node;
+    if (handle->writes && --node->entry.writers == 0)
+        draft_close(TAKE(node->entry.draft));
+}
+
+static void entry_release(struct fs *fs, struct node *node)
+{
+    (void)fs;
+    file_release(&node->entry.file);
+}
+
+const struct node_class CLASS_VERSION = {
+    .stat = entry_stat,
+    .set = entry_set,
+    .release = entry_release,
+    .open = entry_open,
+    .render = entry_render,
+};
+
+const struct node_class CLASS_DRAFT = {
+    .stat = entry_stat,
+    .set = entry_set,
+    .release = entry_release,
+    .open = entry_open,
+    .render = entry_render,
+    .read = draft_read,
+    .write = entry_write,
+    .flush = entry_flush,
+    .sync = entry_sync,
+    .close = entry_close,
+};

@@ -1,0 +1,274 @@
+/*
+ * What the files of fs/ share.
+ *
+ * One thread takes the kernel's requests and handles each under `lock`, which guards everything
+ * here. It never waits for a commit or for the kernel: the waiter and the notifier do that.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "base/moment.h"
+#include "fs/courier.h"
+#include "fs/fs.h"
+#include "fs/listing.h"
+#include "save/desk.h"
+
+#include <fuse_lowlevel.h>
+
+/* Seconds. What the kernel may cache for this long, it is told to drop when it changes. */
+#define CACHE_LONG 86400.0
+
+enum {
+    CONTENTS_KEPT = 8
+};
+
+struct node_class;
+
+/* An inode of the kernel's. Its address is its id. */
+struct node {
+    const struct node_class *class;
+    struct node *parent;
+    char *name;
+    struct node *previous; /* among all nodes */
+    struct node *next;
+    uint64_t references; /* the kernel's lookups, children, handles and claims */
+    unsigned handles;
+    int fd; /* a directory's in STORE.entryfs/files, or an open side file's; else -1 */
+    ino_t inode;
+    struct map children; /* the present node for each name, but for side files */
+    union {
+        struct {
+            struct file file;
+            struct draft *draft;
+            unsigned writers;
+        } entry;
+        struct {
+            struct promotion *promotion;
+            bool is_indexed;
+        } side;
+        struct {
+            size_t view;
+            size_t depth;
+            struct view_stat stat;
+            uint64_t generation;
+        } virtual;
+    };
+    struct buffer content; /* of a file that is read from memory, while that goes on */
+};
+
+/* An open file or directory. */
+struct handle {
+    struct node *node;
+    struct handle *previous; /* among all handles */
+    struct handle *next;
+    int fd;
+    bool writes;
+    bool appends;
+    struct listing listing;
+};
+
+struct view_state {
+    struct view_context context;
+    int64_t used;
+};
+
+struct fs {
+    struct store *store;
+    const struct store_info *info;
+    struct fs_options options;
+    struct fuse_session *session;
+    bool is_mounted;
+    struct courier waiter;   /* replies once a commit is through */
+    struct courier notifier; /* tells the kernel what to drop */
+
+    pthread_mutex_t lock;
+    struct desk *desk;
+    struct node *root;
+    struct node *nodes;
+    struct handle *handles;
+    struct map sides;  /* by inode */
+    struct map absent; /* the collections that rmdir has taken away, by name */
+    struct claim *claims;
+    struct view_state *views;
+    bool has_caches;                      /* some view may hold one */
+    struct node *contents[CONTENTS_KEPT]; /* those whose content is loaded, though not open */
+    bool opens_unseen;                    /* the kernel does not tell of opens and closes */
+    struct buffer touches;                /* paths for the next toucher, each ending in NUL */
+    bool has_touch_errand;
+    pid_t toucher;
+    bool is_serving;
+};
+
+/* One request. */
+struct call {
+    struct fs *fs;
+    fuse_req_t request;
+    pid_t thread;
+    uid_t user;
+    gid_t group;
+    struct caller caller; /* use call_caller */
+};
+
+struct setting {
+    const struct stat *values;
+    int which; /* FUSE_SET_ATTR_* */
+    struct handle *handle;
+};
+
+/* What a kind of node does. Hooks return a negative errno; a missing one refuses. */
+struct node_class {
+    /* Returns how long the answer may be cached, through `timeout`. */
+    int (*stat)(struct fs *fs, struct node *node, struct stat *status, double *timeout);
+    int (*set)(struct call *call, struct node *node, const struct setting *setting);
+    /* Releases what the class keeps in the node. */
+    void (*release)(struct fs *fs, struct node *node);
+    int (*readlink)(struct fs *fs, struct node *node, struct buffer *target);
+
+    int (*open)(struct call *call, struct handle *handle, struct fuse_file_info *info);
+    /* For files that are read from memory. */
+    int (*render)(struct fs *fs, struct node *node, struct buffer *out);
+    /* For others. Replies by itself on success. `handle` is null when opens are unseen. */
+    int (*read)(struct call *call, struct node *node, struct handle *handle, size_t size,
+                off_t offset);
+    int (*write)(struct handle *handle, struct text bytes, off_t offset);
+    int (*flush)(struct call *call, struct handle *handle);
+    int (*sync)(struct call *call, struct handle *handle, bool data_only);
+    void (*close)(struct fs *fs, struct handle *handle);
+};
+
+extern const struct node_class CLASS_ROOT, CLASS_COLLECTION, CLASS_SIDE_DIRECTORY, CLASS_SIDE_FILE,
+    CLASS_VERSION, CLASS_DRAFT, CLASS_VIRTUAL;
+extern const struct fuse_lowlevel_ops OPERATIONS;
+
+/* node.c */
+/* With no reference yet: give it one, or call node_drop with a count of 0. Null without memory. */
+struct node *node_new(struct fs *fs, const struct node_class *class, struct node *parent,
+                      const char *name);
+/* Makes it the present node for its name. Without memory, the next lookup makes another. */
+void node_hook(struct node *node);
+void node_unhook(struct node *node);
+struct node *node_child(const struct node *parent, const char *name);
+bool node_move(struct fs *fs, struct node *node, struct node *parent, const char *name);
+void node_drop(struct fs *fs, struct node *node, uint64_t count);
+struct node *node_of(const struct fs *fs, fuse_ino_t id);
+fuse_ino_t node_id(const struct fs *fs, const struct node *node);
+/* The inode number of something that is not a side file. The same for a name, ever after. */
+ino_t node_inode_for(const struct node *parent, const char *name);
+/* Valid until the next call. */
+int node_content(struct fs *fs, struct node *node, struct text *content);
+struct handle *handle_new(struct fs *fs, struct node *node);
+void handle_free(struct fs *fs, struct handle *handle);
+void nodes_free(struct fs *fs);
+/* Owned and readable like the store. */
+struct stat stat_plain(const struct fs *fs, const struct node *node, mode_t type, size_t size,
+                       int64_t time);
+
+/* call.c */
+struct call call_begin(fuse_req_t request);
+struct caller *call_caller(struct call *call);
+/* Whether the caller is a program that replaces a file by removing it first. */
+bool call_replaces_by_removing(const struct call *call);
+/* Replies with a result; after a change, once the store file has it, where a save waits for that.
+ */
+void call_reply(struct call *call, int result);
+/* Replies once the store file holds everything. */
+void call_reply_synced(struct call *call);
+/* Replies to a read. */
+void call_reply_part(const struct call *call, struct text content, size_t size, off_t offset);
+
+/* claims.c: threads that were told ESTALE, and so will look a name up again and come back. */
+enum purpose {
+    PURPOSE_READ,
+    PURPOSE_WRITE,
+    PURPOSE_RENAME,
+};
+/* False if it cannot be remembered, and so the call must be served as it is. */
+bool claim_add(const struct call *call, struct node *directory, const char *name,
+               enum purpose purpose);
+/* Whether this thread has such a claim; claim_take also ends it. */
+bool claim_take(const struct call *call, const struct node *directory, const char *name,
+                enum purpose purpose);
+/* Where this thread's claim to write keeps its private node; null if it has no such claim. */
+struct node **claim_node(const struct call *call, const struct node *directory, const char *name);
+bool claims_cover(struct fs *fs, const struct node *directory, const char *name);
+void claims_free(struct fs *fs);
+
+/* directory.c */
+struct found {
+    struct node *node;
+    double timeout; /* for the name */
+};
+int directory_lookup(struct call *call, struct node *directory, const char *name,
+                     struct found *found);
+int directory_list(struct fs *fs, struct node *directory, struct listing *listing);
+int root_open(struct fs *fs);
+/* Whether a regular file of this name is an entry. */
+bool directory_holds_entry(const struct node *directory, const char *name);
+bool directory_holds_collection(const struct fs *fs, const struct node *directory,
+                                const char *name);
+void directory_touch(const struct node *directory);
+int collection_remove(struct call *call, const char *name);
+/* Ends what collection_remove did. */
+void collection_return(struct fs *fs, const char *name);
+
+/* entry_file.c */
+struct place entry_place(const struct node *directory, const char *name);
+int entry_lookup(struct call *call, struct node *directory, const char *name, struct found *found);
+/* The node of a file that opening it will create. */
+int entry_create(struct call *call, struct node *directory, const char *name, mode_t mode,
+                 int flags, struct node **node);
+struct attribute_change attribute_change_of(const struct setting *setting);
+
+/* side.c */
+/* The descriptor of the directory that keeps a directory's side files. */
+int side_directory(struct fs *fs, struct node *directory, bool creates);
+int side_lookup(struct fs *fs, struct node *directory, const char *name, struct found *found);
+int side_list(struct fs *fs, struct node *directory, struct listing *listing);
+/* Makes anything but a hard link. `target` is a symbolic link's. Returns a regular file's fd. */
+int side_make(struct call *call, struct node *directory, const char *name, mode_t mode,
+              const char *target);
+int side_link(struct fs *fs, struct node *node, struct node *directory, const char *name);
+int side_remove(struct fs *fs, struct node *directory, const char *name, int flags);
+struct node *side_node_at(struct fs *fs, struct node *directory, const char *name);
+/* Lets the inode number stand for a new file, if `status` was the last name of the old one. */
+void side_forget(struct fs *fs, const struct stat *status);
+int side_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout);
+int side_set(struct call *call, struct node *node, const struct setting *setting);
+void side_release(struct fs *fs, struct node *node);
+/* Opens the very file that a node stands for. */
+int side_open(const struct node *node, int flags);
+
+/* side_file.c */
+/* Saves a side file's content and attributes as an entry. */
+int side_file_submit(struct fs *fs, struct caller *caller, const struct node *node,
+                     struct place place);
+/* After that: what is still written through its open descriptors goes to the entry too. */
+int side_file_promote(struct node *node, struct place place);
+
+/* virtual.c */
+/* -ENOENT if the root has no such virtual directory. */
+int virtual_lookup(struct fs *fs, struct node *directory, const char *name, struct found *found);
+int virtual_list(struct fs *fs, struct node *directory, struct listing *listing);
+bool virtual_is_reserved(const char *name);
+const struct view *virtual_view(const struct node *node);
+/* -ENOENT unless the name is a link of the view's. */
+int virtual_follow(struct fs *fs, struct node *directory, const char *name,
+                   struct view_target *target);
+int virtual_read(struct fs *fs, struct node *directory, const char *name, struct buffer *out);
+int virtual_remove(struct fs *fs, struct node *directory, const char *name);
+/* Frees the caches that were last used before `limit`. Returns whether any is left. */
+bool virtual_release_caches(struct fs *fs, int64_t limit);
+
+/* rename.c */
+struct spot {
+    struct node *directory;
+    const char *name;
+};
+int rename_run(struct call *call, struct spot from, struct spot to, unsigned flags);
+
+/* changes.c */
+/* The store's listener; takes the lock. */
+void changes_from_store(void *context, struct place place);
+/* The desk's listener, and for other changes that the kernel did not see. Under the lock. */
+void changes_unseen(void *context, struct place place);
+void changes_forget_name(struct fs *fs, struct node *directory, const char *name);

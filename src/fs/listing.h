@@ -1,0 +1,29 @@
+/*
+ * The names in a directory at one moment. A name's offset is its hash, so a reader that goes on in
+ * a later listing neither skips nor repeats the names that are in both.
+ */
+#pragma once
+
+#include "fs/view.h"
+
+struct listed {
+    uint64_t offset;
+    ino_t inode; /* 0 if the caller is to work it out */
+    size_t name; /* in `names` */
+    mode_t type;
+};
+
+/* Start from {0}. */
+struct listing {
+    struct listed *items;
+    size_t count;
+    size_t capacity;
+    struct buffer names;
+};
+
+void listing_add_inode(struct listing *listing, const char *name, mode_t type, ino_t inode);
+/* Sorts by offset, and keeps only the first that was added of each name. False without memory. */
+bool listing_finish(struct listing *listing);
+/* The index of the first name after an offset. */
+size_t listing_seek(const struct listing *listing, uint64_t offset);
+void listing_release(struct listing *listing);

@@ -1,0 +1,189 @@
+/* The lives of nodes and handles. */
+#include "fs/internal.h"
+
+#include <stdlib.h>
+
+struct node *node_new(struct fs *fs, const struct node_class *class, struct node *parent,
+                      const char *name)
+{
+    CLEANUP(pointer_free) struct node *node = calloc(1, sizeof *node);
+    if (!node)
+        return NULL;
+    node->name = strdup(name);
+    if (!node->name)
+        return NULL;
+    node->class = class;
+    node->parent = parent;
+    node->fd = -1;
+    node->inode = node_inode_for(parent, name);
+    if (parent)
+        parent->references++;
+    node->next = fs->nodes;
+    if (fs->nodes)
+        fs->nodes->previous = node;
+    fs->nodes = node;
+    return TAKE(node);
+}
+
+ino_t node_inode_for(const struct node *parent, const char *name)
+{
+    /* Side files keep their own numbers, which are far below these. */
+    const uint64_t parts[] = {parent ? parent->inode : 0, text_hash(text_of(name))};
+    return text_hash(MAP_KEY(parts)) >> 2 | UINT64_C(1) << 62;
+}
+
+struct node *node_child(const struct node *parent, const char *name)
+{
+    return parent ? map_get(&parent->children, text_of(name)) : NULL;
+}
+
+void node_hook(struct node *node)
+{
+    map_put(&node->parent->children, text_of(node->name), node);
+}
+
+void node_unhook(struct node *node)
+{
+    if (node_child(node->parent, node->name) == node)
+        map_remove(&node->parent->children, text_of(node->name));
+}
+
+bool node_move(struct fs *fs, struct node *node, struct node *parent, const char *name)
+{
+    if (node->parent == parent && strcmp(node->name, name) == 0)
+        return true;
+    char *const copy = strdup(name);
+    if (!copy)
+        return false;
+    struct node *const old = node->parent;
+    free(node->name);
+    node->name = copy;
+    node->parent = parent;
+    parent->references++;
+    node_drop(fs, old, 1);
+    return true;
+}
+
+static void node_free(struct fs *fs, struct node *node)
+{
+    if (node->class->release)
+        node->class->release(fs, node);
+    for (size_t i = 0; i < CONTENTS_KEPT; i++)
+        if (fs->contents[i] == node)
+            fs->contents[i] = NULL;
+    *(node->previous ? &node->previous->next : &fs->nodes) = node->next;
+    if (node->next)
+        node->next->previous = node->previous;
+    fd_close(&node->fd);
+    buffer_release(&node->content);
+    map_release(&node->children);
+    free(node->name);
+    free(node);
+}
+
+void node_drop(struct fs *fs, struct node *node, uint64_t count)
+{
+    for (; node != fs->root; count = 1) {
+        node->references -= count;
+        if (node->references > 0)
+            return;
+        struct node *const parent = node->parent;
+        node_unhook(node);
+        node_free(fs, node);
+        node = parent;
+    }
+}
+
+struct node *node_of(const struct fs *fs, fuse_ino_t id)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands back the address it was given */
+    return id == FUSE_ROOT_ID ? fs->root : (struct node *)(uintptr_t)id;
+}
+
+fuse_ino_t node_id(const struct fs *fs, const struct node *node)
+{
+    return node == fs->root ? FUSE_ROOT_ID : (uintptr_t)node;
+}
+
+int node_content(struct fs *fs, struct node *node, struct text *content)
+{
+    if (!node->content.data) {
+        int result = node->class->render(fs, node, &node->content);
+        if (result == 0 && !buffer_reserve(&node->content, 0))
+            result = -ENOMEM;
+        if (result < 0) {
+            buffer_release(&node->content);
+            return result;
+        }
+    }
+    /* With no close to end it, a content lasts until a few others have been read. */
+    bool is_kept = node->handles > 0;
+    for (size_t i = 0; i < CONTENTS_KEPT; i++)
+        is_kept |= fs->contents[i] == node;
+    if (!is_kept) {
+        if (fs->contents[0])
+            buffer_release(&fs->contents[0]->content);
+        memmove(fs->contents, fs->contents + 1, (CONTENTS_KEPT - 1) * sizeof(void *));
+        fs->contents[CONTENTS_KEPT - 1] = node;
+    }
+    *content = buffer_text(&node->content);
+    return 0;
+}
+
+struct handle *handle_new(struct fs *fs, struct node *node)
+{
+    struct handle *const handle = malloc(sizeof *handle);
+    if (!handle)
+        return NULL;
+    *handle = (struct handle){.node = node, .next = fs->handles, .fd = -1};
+    if (fs->handles)
+        fs->handles->previous = handle;
+    fs->handles = handle;
+    node->references++;
+    node->handles++;
+    return handle;
+}
+
+void handle_free(struct fs *fs, struct handle *handle)
+{
+    struct node *const node = handle->node;
+    if (node->class->close)
+        node->class->close(fs, handle);
+    *(handle->previous ? &handle->previous->next : &fs->handles) = handle->next;
+    if (handle->next)
+        handle->next->previous = handle->previous;
+    fd_close(&handle->fd);
+    listing_release(&handle->listing);
+    free(handle);
+    if (--node->handles == 0)
+        buffer_release(&node->content);
+    node_drop(fs, node, 1);
+}
+
+void nodes_free(struct fs *fs)
+{
+    while (fs->nodes)
+        node_free(fs, fs->nodes);
+    fs->root = NULL;
+}
+
+struct stat stat_plain(const struct fs *fs, const struct node *node, mode_t type, size_t size,
+                       int64_t time)
+{
+    const mode_t readers = fs->info->mode & 0044;
+    const mode_t mode = S_ISDIR(type)   ? 0700 | readers | readers >> 2
+                        : S_ISLNK(type) ? 0777
+                                        : fs->info->mode & 0666;
+    const struct timespec when = moment_to_timespec(time);
+    return (struct stat){.st_ino = node->inode,
+                         .st_mode = type | mode,
+                         .st_nlink = 1,
+                         .st_uid = fs->info->user,
+                         .st_gid = fs->info->group,
+                         .st_size = (off_t)size,
+                         .st_blocks = (blkcnt_t)((size + 511) / 512),
+                         .st_blksize = 65536,
+                         .st_atim = when,
+                         .st_mtim = when,
+                         .st_ctim = when};
+}

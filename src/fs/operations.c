@@ -1,0 +1,418 @@
+/* The kernel's requests, each handed to the directory or the node that it is about. */
+#include "fs/internal.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+static struct handle *handle_of(const struct fuse_file_info *info)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands back the address it was given */
+    return info ? (struct handle *)(uintptr_t)info->fh : NULL;
+}
+
+static void on_init(void *context, struct fuse_conn_info *connection)
+{
+    struct fs *const fs = context;
+    /* Attributes in a listing could bring back a name that a writer had just had dropped. */
+    connection->want &= ~(unsigned)(FUSE_CAP_READDIRPLUS | FUSE_CAP_READDIRPLUS_AUTO |
+                                    FUSE_CAP_HANDLE_KILLPRIV | FUSE_CAP_SPLICE_READ);
+    fs->opens_unseen = !fs->info->is_writable && (connection->capable & FUSE_CAP_NO_OPEN_SUPPORT);
+}
+
+static int entry_describe(struct fs *fs, struct found found, struct fuse_entry_param *entry)
+{
+    *entry =
+        (struct fuse_entry_param){.ino = node_id(fs, found.node), .entry_timeout = found.timeout};
+    return found.node->class->stat(fs, found.node, &entry->attr, &entry->attr_timeout);
+}
+
+/* Replies with what a name leads to now, unless `result` is a failure. */
+static void reply_name(struct call *call, int result, struct node *directory, const char *name)
+{
+    struct found found = {0};
+    struct fuse_entry_param entry;
+    if (result >= 0)
+        result = directory_lookup(call, directory, name, &found);
+    if (result == 0)
+        result = entry_describe(call->fs, found, &entry);
+    if (result < 0)
+        call_reply(call, result);
+    else if (fuse_reply_entry(call->request, &entry) == 0)
+        found.node->references++;
+    if (found.node)
+        node_drop(call->fs, found.node, 0);
+}
+
+static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    struct call call = call_begin(request);
+    reply_name(&call, 0, node_of(call.fs, parent), name);
+}
+
+static void on_forget(fuse_req_t request, fuse_ino_t id, uint64_t count)
+{
+    struct fs *const fs = fuse_req_userdata(request);
+    node_drop(fs, node_of(fs, id), count);
+    fuse_reply_none(request);
+}
+
+static void reply_attributes(struct call *call, int result, struct node *node)
+{
+    struct stat status;
+    double timeout = 0;
+    if (result == 0)
+        result = node->class->stat(call->fs, node, &status, &timeout);
+    if (result < 0)
+        call_reply(call, result);
+    else
+        fuse_reply_attr(call->request, &status, timeout);
+}
+
+static void on_getattr(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
+{
+    (void)info;
+    struct call call = call_begin(request);
+    reply_attributes(&call, 0, node_of(call.fs, id));
+}
+
+static void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat *values, int which,
+                       struct fuse_file_info *info)
+{
+    struct call call = call_begin(request);
+    struct node *const node = node_of(call.fs, id);
+    const struct setting setting = {values, which, handle_of(info)};
+    reply_attributes(&call, node->class->set ? node->class->set(&call, node, &setting) : -EROFS,
+                     node);
+}
+
+static void on_readlink(fuse_req_t request, fuse_ino_t id)
+{
+    struct call call = call_begin(request);
+    struct node *const node = node_of(call.fs, id);
+    CLEANUP(buffer_release) struct buffer target = {0};
+    const int result =
+        node->class->readlink ? node->class->readlink(call.fs, node, &target) : -EINVAL;
+    if (result < 0 || target.failed)
+        call_reply(&call, result < 0 ? result : -ENOMEM);
+    else
+        fuse_reply_readlink(request, buffer_string(&target));
+}
+
+/* A collection's name is for the collection alone, also while rmdir has taken it away. */
+static int name_make(struct call *call, struct node *directory, const char *name, mode_t mode,
+                     const char *target)
+{
+    const bool is_collection = directory_holds_collection(call->fs, directory, name);
+    if (is_collection && !S_ISDIR(mode))
+        return -EISDIR;
+    const int result = side_make(call, directory, name, mode, target);
+    if (is_collection && result == 0)
+        collection_return(call->fs, name);
+    return result;
+}
+
+static void on_mknod(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
+                     dev_t device)
+{
+    (void)device;
+    struct call call = call_begin(request);
+    struct node *const directory = node_of(call.fs, parent);
+    int result = 0;
+    if (S_ISREG(mode) && directory_holds_entry(directory, name)) {
+        const struct attributes attributes = {mode & 07777, call.user, call.group, moment_now(), 0};
+        result = desk_replace(call.fs->desk, call_caller(&call), entry_place(directory, name),
+                              TEXT(""), &attributes);
+        directory_touch(directory);
+    } else {
+        result = name_make(&call, directory, name, mode, NULL);
+        if (S_ISREG(mode) && result >= 0)
+            close(result);
+    }
+    reply_name(&call, result, directory, name);
+}
+
+static void on_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode)
+{
+    struct call call = call_begin(request);
+    struct node *const directory = node_of(call.fs, parent);
+    reply_name(&call, name_make(&call, directory, name, S_IFDIR | mode, NULL), directory, name);
+}
+
+static void on_symlink(fuse_req_t request, const char *target, fuse_ino_t parent, const char *name)
+{
+    struct call call = call_begin(request);
+    struct node *const directory = node_of(call.fs, parent);
+    reply_name(&call, name_make(&call, directory, name, S_IFLNK, target), directory, name);
+}
+
+static void on_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t parent, const char *name)
+{
+    struct call call = call_begin(request);
+    struct node *const directory = node_of(call.fs, parent);
+    reply_name(&call, side_link(call.fs, node_of(call.fs, id), directory, name), directory, name);
+}
+
+/* What is not a side file is the view's, which nobody removes. */
+static int name_remove(struct fs *fs, struct node *directory, const char *name, int flags)
+{
+    const int result = side_remove(fs, directory, name, flags);
+    if (result == -ENOENT && directory->class == &CLASS_VIRTUAL)
+        return virtual_view(directory)->follow ? -EPERM : -EROFS;
+    return result == -ENOENT && directory == fs->root && virtual_is_reserved(name) ? -EROFS
+                                                                                   : result;
+}
+
+static void on_unlink(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    struct call call = call_begin(request);
+    struct node *const directory = node_of(call.fs, parent);
+    int result = -ENOENT;
+    if (directory_holds_entry(directory, name))
+        result = desk_remove(call.fs->desk, call_caller(&call), entry_place(directory, name),
+                             call_replaces_by_removing(&call));
+    if (result == 0)
+        directory_touch(directory);
+    call_reply(&call, result == -ENOENT ? name_remove(call.fs, directory, name, 0) : result);
+}
+
+static void on_rmdir(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    struct call call = call_begin(request);
+    struct node *const directory = node_of(call.fs, parent);
+    call_reply(&call, directory_holds_collection(call.fs, directory, name)
+                          ? collection_remove(&call, name)
+                          : name_remove(call.fs, directory, name, AT_REMOVEDIR));
+}
+
+static void on_rename(fuse_req_t request, fuse_ino_t parent, const char *name,
+                      fuse_ino_t new_parent, const char *new_name, unsigned flags)
+{
+    struct call call = call_begin(request);
+    call_reply(&call, rename_run(&call, (struct spot){node_of(call.fs, parent), name},
+                                 (struct spot){node_of(call.fs, new_parent), new_name}, flags));
+}
+
+/* Takes `fd`, which is that of a side file just made, or -1. On success `info` has the handle. */
+static int node_open(struct call *call, struct node *node, int fd, struct fuse_file_info *info)
+{
+    struct handle *const handle = handle_new(call->fs, node);
+    if (!handle) {
+        fd_close(&fd);
+        return -ENOMEM;
+    }
+    handle->fd = fd;
+    const int result = node->class->open ? node->class->open(call, handle, info) : -EISDIR;
+    if (result < 0) {
+        handle_free(call->fs, handle);
+        return result;
+    }
+    info->fh = (uintptr_t)handle;
+#if FUSE_VERSION >= FUSE_MAKE_VERSION(3, 11)
+    info->noflush = !handle->writes;
+#endif
+    return 0;
+}
+
+static void on_open(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
+{
+    struct call call = call_begin(request);
+    const int result =
+        call.fs->opens_unseen ? -ENOSYS : node_open(&call, node_of(call.fs, id), -1, info);
+    if (result < 0)
+        call_reply(&call, result);
+    else if (fuse_reply_open(request, info) < 0)
+        handle_free(call.fs, handle_of(info));
+}
+
+static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
+                      struct fuse_file_info *info)
+{
+    struct call call = call_begin(request);
+    struct node *const directory = node_of(call.fs, parent);
+    struct found found = {0};
+    int fd = -1, result = 0;
+    if (directory_holds_entry(directory, name)) {
+        result = entry_create(&call, directory, name, mode, info->flags, &found.node);
+    } else {
+        fd = name_make(&call, directory, name, S_IFREG | mode, NULL);
+        result = fd < 0 ? fd : side_lookup(call.fs, directory, name, &found);
+    }
+    if (result < 0 || !found.node) {
+        fd_close(&fd);
+        call_reply(&call, result);
+        return;
+    }
+    found.node->references++;
+    struct fuse_entry_param entry;
+    result = node_open(&call, found.node, fd, info);
+    const bool is_open = result == 0;
+    if (is_open)
+        result = entry_describe(call.fs, found, &entry);
+    if (result < 0)
+        call_reply(&call, result);
+    if (result == 0 && fuse_reply_create(request, &entry, info) == 0)
+        return;
+    if (is_open)
+        handle_free(call.fs, handle_of(info));
+    node_drop(call.fs, found.node, 1);
+}
+
+static void on_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
+                    struct fuse_file_info *info)
+{
+    struct call call = call_begin(request);
+    struct node *const node = node_of(call.fs, id);
+    struct text content = TEXT_NONE;
+    const int result = node->class->read
+                           ? node->class->read(&call, node, handle_of(info), size, offset)
+                           : node_content(call.fs, node, &content);
+    if (result < 0)
+        call_reply(&call, result);
+    else if (!node->class->read)
+        call_reply_part(&call, content, size, offset);
+}
+
+static void on_write(fuse_req_t request, fuse_ino_t id, const char *data, size_t size, off_t offset,
+                     struct fuse_file_info *info)
+{
+    struct call call = call_begin(request);
+    const struct node_class *const class = node_of(call.fs, id)->class;
+    const int result =
+        class->write ? class->write(handle_of(info), (struct text){data, size}, offset) : -EBADF;
+    if (result < 0)
+        call_reply(&call, result);
+    else
+        fuse_reply_write(request, size);
+}
+
+static void on_flush(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
+{
+    struct call call = call_begin(request);
+    const struct node_class *const class = node_of(call.fs, id)->class;
+    if (call.fs->opens_unseen)
+        call_reply(&call, -ENOSYS);
+    else
+        call_reply(&call, class->flush ? class->flush(&call, handle_of(info)) : 0);
+}
+
+static void on_fsync(fuse_req_t request, fuse_ino_t id, int data_only, struct fuse_file_info *info)
+{
+    struct call call = call_begin(request);
+    const struct node_class *const class = node_of(call.fs, id)->class;
+    call_reply(&call,
+               class->sync && handle_of(info) ? class->sync(&call, handle_of(info), data_only) : 0);
+}
+
+static void on_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
+{
+    (void)id;
+    if (handle_of(info))
+        handle_free(fuse_req_userdata(request), handle_of(info));
+    fuse_reply_err(request, 0);
+}
+
+static void on_opendir(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
+{
+    struct call call = call_begin(request);
+    struct node *const node = node_of(call.fs, id);
+    struct handle *const handle = handle_new(call.fs, node);
+    if (!handle) {
+        call_reply(&call, -ENOMEM);
+        return;
+    }
+    info->fh = (uintptr_t)handle;
+    info->cache_readdir = info->keep_cache = node->class == &CLASS_COLLECTION;
+    if (fuse_reply_open(request, info) < 0)
+        handle_free(call.fs, handle);
+}
+
+static void on_readdir(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
+                       struct fuse_file_info *info)
+{
+    struct call call = call_begin(request);
+    struct node *const node = node_of(call.fs, id);
+    struct listing *const listing = &handle_of(info)->listing;
+    CLEANUP(pointer_free) char *reply = malloc(size);
+    int result = reply ? 0 : -ENOMEM;
+    if (result == 0 && (offset == 0 || listing->count == 0))
+        result = directory_list(call.fs, node, listing);
+    if (result < 0) {
+        call_reply(&call, result);
+        return;
+    }
+    size_t used = 0;
+    for (size_t i = listing_seek(listing, (uint64_t)offset); i < listing->count; i++) {
+        const struct listed *const listed = &listing->items[i];
+        const char *const name = listing->names.data + listed->name;
+        const struct stat status = {.st_ino =
+                                        listed->inode ? listed->inode : node_inode_for(node, name),
+                                    .st_mode = listed->type};
+        const size_t needed = fuse_add_direntry(request, reply + used, size - used, name, &status,
+                                                (off_t)listed->offset);
+        if (needed > size - used)
+            break;
+        used += needed;
+    }
+    fuse_reply_buf(request, reply, used);
+}
+
+static void on_fsyncdir(fuse_req_t request, fuse_ino_t id, int data_only,
+                        struct fuse_file_info *info)
+{
+    (void)data_only;
+    (void)info;
+    struct call call = call_begin(request);
+    const struct node *const node = node_of(call.fs, id);
+    CLEANUP(fd_close) int fd = node->fd >= 0 ? side_open(node, O_RDONLY | O_DIRECTORY) : -1;
+    if (fd >= 0 && call.fs->info->is_writable && fsync(fd) < 0)
+        call_reply(&call, -errno);
+    else if (node->class == &CLASS_SIDE_DIRECTORY)
+        call_reply(&call, 0);
+    else
+        call_reply_synced(&call);
+}
+
+static void on_statfs(fuse_req_t request, fuse_ino_t id)
+{
+    (void)id;
+    struct call call = call_begin(request);
+    CLEANUP(pointer_free) char *parent = path_parent(call.fs->info->path);
+    struct statvfs volume = {.f_bsize = 4096, .f_frsize = 4096};
+    if (parent)
+        (void)statvfs(parent, &volume);
+    volume.f_namemax = NAME_MAX;
+    fuse_reply_statfs(request, &volume);
+}
+
+/* With no operations for locks, the kernel keeps them itself, as for a local file. */
+const struct fuse_lowlevel_ops OPERATIONS = {
+    .init = on_init,
+    .lookup = on_lookup,
+    .forget = on_forget,
+    .getattr = on_getattr,
+    .setattr = on_setattr,
+    .readlink = on_readlink,
+    .mknod = on_mknod,
+    .mkdir = on_mkdir,
+    .symlink = on_symlink,
+    .link = on_link,
+    .unlink = on_unlink,
+    .rmdir = on_rmdir,
+    .rename = on_rename,
+    .open = on_open,
+    .create = on_create,
+    .read = on_read,
+    .write = on_write,
+    .flush = on_flush,
+    .fsync = on_fsync,
+    .release = on_release,
+    .opendir = on_opendir,
+    .readdir = on_readdir,
+    .fsyncdir = on_fsyncdir,
+    .releasedir = on_release,
+    .statfs = on_statfs,
+};

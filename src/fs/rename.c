@@ -1,0 +1,228 @@
+/* Renames: among side files, among entries, and across the line between them. */
+#include "fs/internal.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static int side_rename(struct fs *fs, struct spot from, struct spot to, unsigned flags)
+{
+    const int source = side_directory(fs, from.directory, false);
+    const int target = source < 0 ? source : side_directory(fs, to.directory, true);
+    if (target < 0)
+        return target;
+    struct node *const moved = side_node_at(fs, from.directory, from.name);
+    struct node *const other = side_node_at(fs, to.directory, to.name);
+    struct stat replaced;
+    const bool replaces =
+        !(flags & RENAME_EXCHANGE) && fstatat(target, to.name, &replaced, AT_SYMLINK_NOFOLLOW) == 0;
+    if (renameat2(source, from.name, target, to.name, flags) < 0)
+        return -errno;
+    if (replaces && moved != other)
+        side_forget(fs, &replaced);
+    /* Without memory for the new name, the next lookup tries again. */
+    if (moved)
+        node_move(fs, moved, to.directory, to.name);
+    if (other && (flags & RENAME_EXCHANGE))
+        node_move(fs, other, from.directory, from.name);
+    return 0;
+}
+
+/* A link that had the new entry's name. */
+static void entry_arrived(struct fs *fs, struct spot to)
+{
+    (void)side_remove(fs, to.directory, to.name, 0);
+    directory_touch(to.directory);
+}
+
+static int side_to_entry(struct call *call, struct spot from, struct place place)
+{
+    struct fs *const fs = call->fs;
+    struct node *const node = side_node_at(fs, from.directory, from.name);
+    if (!node)
+        return -ENOENT;
+    int result = side_file_submit(fs, call_caller(call), node, place);
+    if (result == 0)
+        result = side_file_promote(node, place);
+    return result < 0 ? result : side_remove(fs, from.directory, from.name, 0);
+}
+
+static int copy_write(const char *path, const struct file *file)
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+    file_render(file, &text);
+    (void)unlink(path);
+    CLEANUP(fd_close) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return -errno;
+    const int result = text.failed ? -ENOMEM : file_write(fd, buffer_text(&text));
+    const struct attributes *const attributes = &file->attributes;
+    const struct timespec time = moment_to_timespec(attributes->modified);
+    if (result == 0 && ((geteuid() == 0 && fchown(fd, attributes->user, attributes->group) < 0) ||
+                        fchmod(fd, attributes->mode) < 0 ||
+                        futimens(fd, (const struct timespec[]){time, time}) < 0))
+        return -errno;
+    return result;
+}
+
+/* The copy needs no fsync: the entry is durable in the trash. */
+static int entry_to_side(struct call *call, struct place place, struct spot to)
+{
+    struct fs *const fs = call->fs;
+    CLEANUP(file_release) struct file file = {0};
+    CLEANUP(pointer_free) char *temporary = path_printf("%s/moving", fs->info->state_path);
+    const int target = side_directory(fs, to.directory, true);
+    if (target < 0 || !temporary)
+        return target < 0 ? target : -ENOMEM;
+    if (desk_has_draft(fs->desk, place))
+        return -EXDEV;
+    if (!desk_find(fs->desk, place, &file))
+        return -ENOENT;
+    struct stat replaced;
+    const bool replaces = fstatat(target, to.name, &replaced, AT_SYMLINK_NOFOLLOW) == 0;
+    int result = copy_write(temporary, &file);
+    if (result == 0 && renameat(AT_FDCWD, temporary, target, to.name) < 0)
+        result = -errno;
+    if (result < 0) {
+        (void)unlink(temporary);
+        return result;
+    }
+    if (replaces)
+        side_forget(fs, &replaced);
+    return desk_remove(fs->desk, call_caller(call), place, true);
+}
+
+static int from_entry(struct call *call, struct spot from, struct spot to)
+{
+    /*
+     * The kernel moves the cached name to the target, with the node that it had. Sent round again,
+     * it gets the name uncached, and so asks for the target's own node at the next use.
+     */
+    if (!claim_take(call, from.directory, from.name, PURPOSE_RENAME) &&
+        claim_add(call, from.directory, from.name, PURPOSE_RENAME))
+        return -ESTALE;
+    const struct place place = entry_place(from.directory, from.name);
+    const bool to_entry = directory_holds_entry(to.directory, to.name);
+    const int result = to_entry ? desk_rename(call->fs->desk, call_caller(call), place,
+                                              entry_place(to.directory, to.name))
+                                : entry_to_side(call, place, to);
+    if (result < 0)
+        return result;
+    directory_touch(from.directory);
+    if (to_entry)
+        entry_arrived(call->fs, to);
+    if (call->thread == 0)
+        changes_forget_name(call->fs, to.directory, to.name);
+    return 0;
+}
+
+/* `mv .trash/notes/a.json notes/` */
+static int from_view(struct call *call, struct spot from, struct spot to)
+{
+    struct fs *const fs = call->fs;
+    const struct view *const view = virtual_view(from.directory);
+    if (!view->remove)
+        return view->follow ? -EPERM : -EROFS;
+    CLEANUP(buffer_release) struct buffer text = {0};
+    int result = directory_holds_entry(to.directory, to.name)
+                     ? virtual_read(fs, from.directory, from.name, &text)
+                     : -EXDEV;
+    if (result < 0)
+        return result == -EROFS ? -EXDEV : result;
+    const struct attributes attributes = {fs->info->mode & 0666, fs->info->user, fs->info->group,
+                                          moment_now(), 0};
+    result = desk_replace(fs->desk, call_caller(call), entry_place(to.directory, to.name),
+                          buffer_text(&text), &attributes);
+    if (result < 0)
+        return result;
+    entry_arrived(fs, to);
+    return virtual_remove(fs, from.directory, from.name);
+}
+
+static int from_side(struct call *call, struct spot from, struct spot to, bool is_regular,
+                     bool replaces_entry, unsigned flags)
+{
+    struct fs *const fs = call->fs;
+    struct view_target target;
+    const int followed = to.directory->class == &CLASS_VIRTUAL
+                             ? virtual_follow(fs, to.directory, to.name, &target)
+                             : -ENOENT;
+    if (followed == 0 && is_regular) {
+        const struct place place = {target.directory.string, target.name.string};
+        const int result = side_to_entry(call, from, place);
+        if (result == 0)
+            changes_unseen(fs, place);
+        return result;
+    }
+    if (followed != -ENOENT || (to.directory->class == &CLASS_VIRTUAL && !is_regular))
+        return followed == 0 ? -EPERM : -EROFS;
+    if (!directory_holds_entry(to.directory, to.name) || (!is_regular && !replaces_entry))
+        return side_rename(fs, from, to, flags);
+    if (!is_regular)
+        return -EXDEV;
+    const int result = side_to_entry(call, from, entry_place(to.directory, to.name));
+    if (result == 0)
+        entry_arrived(fs, to);
+    return result;
+}
+
+/* What stands at a name. */
+struct occupant {
+    const struct node_class *class; /* null for nothing */
+    bool is_regular;
+};
+
+static struct occupant occupant_of(struct call *call, struct spot spot)
+{
+    struct found found = {0};
+    if (directory_lookup(call, spot.directory, spot.name, &found) < 0)
+        return (struct occupant){0};
+    struct stat status = {0};
+    (void)found.node->class->stat(call->fs, found.node, &status, &found.timeout);
+    const struct occupant occupant = {found.node->class, S_ISREG(status.st_mode)};
+    node_drop(call->fs, found.node, 0);
+    return occupant;
+}
+
+static bool is_entry(struct occupant occupant)
+{
+    return occupant.class == &CLASS_VERSION || occupant.class == &CLASS_DRAFT;
+}
+
+/* Whether a side file stays one under another name. */
+static bool stays_side(struct occupant occupant, struct spot spot)
+{
+    return (occupant.class == &CLASS_SIDE_FILE || occupant.class == &CLASS_SIDE_DIRECTORY) &&
+           spot.directory->class != &CLASS_VIRTUAL &&
+           !(occupant.is_regular && directory_holds_entry(spot.directory, spot.name));
+}
+
+int rename_run(struct call *call, struct spot from, struct spot to, unsigned flags)
+{
+    struct fs *const fs = call->fs;
+    if (flags & ~(unsigned)(RENAME_NOREPLACE | RENAME_EXCHANGE))
+        return -EINVAL;
+    if (directory_holds_collection(fs, from.directory, from.name) ||
+        directory_holds_collection(fs, to.directory, to.name))
+        return -EXDEV;
+    const struct occupant source = occupant_of(call, from), target = occupant_of(call, to);
+    if (!source.class || (target.class && (flags & RENAME_NOREPLACE))) {
+        claim_take(call, from.directory, from.name, PURPOSE_RENAME);
+        return source.class ? -EEXIST : -ENOENT;
+    }
+    if (flags & RENAME_EXCHANGE)
+        return stays_side(source, to) && stays_side(target, from) ? side_rename(fs, from, to, flags)
+                                                                  : -EXDEV;
+    if ((source.class == &CLASS_VIRTUAL && from.directory == fs->root) ||
+        (target.class == &CLASS_VIRTUAL && to.directory == fs->root))
+        return -EROFS;
+    if (source.class == &CLASS_VIRTUAL)
+        return from_view(call, from, to);
+    if (!is_entry(source))
+        return from_side(call, from, to, source.is_regular, is_entry(target), flags);
+    if (from.directory == to.directory && strcmp(from.name, to.name) == 0)
+        return 0;
+    return to.directory->class == &CLASS_VIRTUAL ? -EROFS : from_entry(call, from, to);
+}

@@ -1,0 +1,174 @@
+/* Reading and writing side files, and turning one into an entry. */
+#include "fs/internal.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* The entry that a file was renamed to while it was open. */
+struct promotion {
+    struct name directory;
+    struct name name;
+    bool is_dirty;
+};
+
+static struct place promotion_place(const struct promotion *promotion)
+{
+    return (struct place){promotion->directory.string, promotion->name.string};
+}
+
+int side_file_submit(struct fs *fs, struct caller *caller, const struct node *node,
+                     struct place place)
+{
+    CLEANUP(fd_close) int fd = side_open(node, O_RDONLY);
+    CLEANUP(buffer_release) struct buffer text = {0};
+    struct stat status;
+    if (fd < 0)
+        return fd;
+    if (fstat(fd, &status) < 0)
+        return -errno;
+    const int result =
+        (uint64_t)status.st_size > ENTRY_SIZE_MAX ? -EFBIG : file_read(fd, ENTRY_SIZE_MAX, &text);
+    if (result == -EFBIG)
+        desk_refuse_oversize(fs->desk, caller, place);
+    if (result < 0)
+        return result;
+    const struct attributes attributes = {status.st_mode & 07777, status.st_uid, status.st_gid,
+                                          moment_from_timespec(status.st_mtim), 0};
+    return desk_replace(fs->desk, caller, place, buffer_text(&text), &attributes);
+}
+
+int side_file_promote(struct node *node, struct place place)
+{
+    if (node->handles == 0)
+        return 0;
+    if (!node->side.promotion)
+        node->side.promotion = malloc(sizeof *node->side.promotion);
+    if (!node->side.promotion)
+        return -ENOMEM;
+    *node->side.promotion =
+        (struct promotion){name_copy(place.directory), name_copy(place.name), false};
+    return 0;
+}
+
+static int promotion_save(struct fs *fs, struct caller *caller, const struct node *node)
+{
+    struct promotion *const promotion = node->side.promotion;
+    if (!promotion || !promotion->is_dirty)
+        return 0;
+    const int result = side_file_submit(fs, caller, node, promotion_place(promotion));
+    promotion->is_dirty = result < 0 && result != -EBADMSG;
+    if (result == 0)
+        changes_unseen(fs, promotion_place(promotion));
+    return result;
+}
+
+static void file_note_change(const struct node *node)
+{
+    if (node->side.promotion)
+        node->side.promotion->is_dirty = true;
+}
+
+static int file_set(struct call *call, struct node *node, const struct setting *setting)
+{
+    const int result = side_set(call, node, setting);
+    if (result == 0)
+        file_note_change(node);
+    return result;
+}
+
+static int file_open(struct call *call, struct handle *handle, struct fuse_file_info *info)
+{
+    (void)call;
+    struct node *const node = handle->node;
+    /* The kernel gives every write its offset, and follows a synchronous one with an fsync. */
+    const int fd =
+        handle->fd >= 0 ? handle->fd : side_open(node, info->flags & (O_ACCMODE | O_TRUNC));
+    if (fd < 0)
+        return fd;
+    handle->fd = fd;
+    if (node->fd < 0)
+        node->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (node->fd < 0)
+        return -errno;
+    handle->writes = (info->flags & O_ACCMODE) != O_RDONLY;
+    info->keep_cache = true;
+    return 0;
+}
+
+static int file_read_part(struct call *call, struct node *node, struct handle *handle, size_t size,
+                          off_t offset)
+{
+    CLEANUP(fd_close) int own = handle ? -1 : side_open(node, O_RDONLY);
+    if (!handle && own < 0)
+        return own;
+    struct fuse_bufvec pieces = FUSE_BUFVEC_INIT(size);
+    pieces.buf[0].flags = FUSE_BUF_IS_FD | FUSE_BUF_FD_SEEK | FUSE_BUF_FD_RETRY;
+    pieces.buf[0].fd = handle ? handle->fd : own;
+    pieces.buf[0].pos = offset;
+    fuse_reply_data(call->request, &pieces, FUSE_BUF_NO_SPLICE);
+    return 0;
+}
+
+static int file_write_part(struct handle *handle, struct text bytes, off_t offset)
+{
+    file_note_change(handle->node);
+    while (bytes.size > 0) {
+        const ssize_t written = pwrite(handle->fd, bytes.data, bytes.size, offset);
+        if (written < 0)
+            return -errno;
+        bytes = (struct text){bytes.data + written, bytes.size - (size_t)written};
+        offset += written;
+    }
+    return 0;
+}
+
+static int file_flush(struct call *call, struct handle *handle)
+{
+    return handle->writes && handle->node->side.promotion
+               ? promotion_save(call->fs, call_caller(call), handle->node)
+               : 0;
+}
+
+static int file_sync(struct call *call, struct handle *handle, bool data_only)
+{
+    if (handle->node->side.promotion)
+        return file_flush(call, handle);
+    return (data_only ? fdatasync(handle->fd) : fsync(handle->fd)) < 0 ? -errno : 0;
+}
+
+static void file_close(struct fs *fs, struct handle *handle)
+{
+    struct node *const node = handle->node;
+    if (node->handles > 1)
+        return;
+    (void)promotion_save(fs, &(struct caller){0}, node);
+    free(TAKE(node->side.promotion));
+    fd_close(&node->fd);
+}
+
+static int file_readlink(struct fs *fs, struct node *node, struct buffer *target)
+{
+    (void)fs;
+    char bytes[PATH_MAX];
+    const ssize_t size = readlinkat(node->parent->fd, node->name, bytes, sizeof bytes);
+    if (size < 0)
+        return -errno;
+    buffer_add(target, (struct text){bytes, (size_t)size});
+    return 0;
+}
+
+const struct node_class CLASS_SIDE_FILE = {
+    .stat = side_stat,
+    .set = file_set,
+    .release = side_release,
+    .readlink = file_readlink,
+    .open = file_open,
+    .read = file_read_part,
+    .write = file_write_part,
+    .flush = file_flush,
+    .sync = file_sync,
+    .close = file_close,
+};

@@ -1,0 +1,190 @@
+/* Nodes for what the views compute. */
+#include "fs/internal.h"
+
+#include <fcntl.h>
+
+const struct view *virtual_view(const struct node *node)
+{
+    return VIEWS[node->virtual.view];
+}
+
+static size_t view_index(const char *name)
+{
+    size_t i = 0;
+    while (i < VIEW_COUNT && (!VIEWS[i] || strcmp(VIEWS[i]->name, name) != 0))
+        i++;
+    return i;
+}
+
+bool virtual_is_reserved(const char *name)
+{
+    return name[0] == '.' && view_index(name) < VIEW_COUNT;
+}
+
+static struct view_context *context_of(struct fs *fs, const struct node *node)
+{
+    struct view_state *const state = &fs->views[node->virtual.view];
+    state->used = moment_monotonic();
+    fs->has_caches = true;
+    return &state->context;
+}
+
+/* The path of a node, or of `name` in it. */
+static struct view_path path_of(const struct node *node, const char *name)
+{
+    struct view_path path = {.depth = node->virtual.depth + (name != NULL)};
+    if (name)
+        path.part[node->virtual.depth] = name;
+    for (; node->virtual.depth > 0; node = node->parent)
+        path.part[node->virtual.depth - 1] = node->name;
+    return path;
+}
+
+static int name_stat(struct fs *fs, const struct node *directory, const char *name,
+                     struct view_stat *stat)
+{
+    if (directory == fs->root) {
+        *stat = (struct view_stat){S_IFDIR, 0, fs->info->modified};
+        return virtual_is_reserved(name) ? 0 : -ENOENT;
+    }
+    if (directory->virtual.depth == VIEW_DEPTH_MAX)
+        return -ENOENT;
+    const struct view_path path = path_of(directory, name);
+    return virtual_view(directory)->stat(context_of(fs, directory), &path, stat);
+}
+
+int virtual_lookup(struct fs *fs, struct node *directory, const char *name, struct found *found)
+{
+    struct view_stat stat = {0};
+    const int result = name_stat(fs, directory, name, &stat);
+    if (result < 0)
+        return result;
+    /* A file's node never changes, so that whoever has it open reads one version. */
+    const uint64_t generation = S_ISDIR(stat.type) ? 0 : store_generation(fs->store);
+    struct node *node = node_child(directory, name);
+    if (!node || node->virtual.stat.type != stat.type || node->virtual.generation != generation ||
+        (S_ISREG(stat.type) &&
+         (node->virtual.stat.size != stat.size || node->virtual.stat.time != stat.time))) {
+        node = node_new(fs, &CLASS_VIRTUAL, directory, name);
+        if (!node)
+            return -ENOMEM;
+        const bool is_top = directory == fs->root;
+        node->virtual.view = is_top ? view_index(name) : directory->virtual.view;
+        node->virtual.depth = is_top ? 0 : directory->virtual.depth + 1;
+        node->virtual.generation = generation;
+        node_hook(node);
+    }
+    node->virtual.stat = stat;
+    *found = (struct found){node, 0};
+    return 0;
+}
+
+int virtual_list(struct fs *fs, struct node *directory, struct listing *listing)
+{
+    if (directory != fs->root) {
+        const struct view_path path = path_of(directory, NULL);
+        return virtual_view(directory)->list(context_of(fs, directory), &path, listing);
+    }
+    for (size_t i = 0; i < VIEW_COUNT; i++)
+        if (VIEWS[i])
+            listing_add(listing, VIEWS[i]->name, S_IFDIR);
+    return 0;
+}
+
+/* The path of something that is there, and of this type. */
+static int path_find(struct fs *fs, const struct node *directory, const char *name, mode_t type,
+                     struct view_path *path)
+{
+    struct view_stat stat = {0};
+    const int result = name_stat(fs, directory, name, &stat);
+    if (result < 0 || stat.type != type)
+        return result < 0 ? result : -EROFS;
+    *path = path_of(directory, name);
+    return 0;
+}
+
+int virtual_follow(struct fs *fs, struct node *directory, const char *name,
+                   struct view_target *target)
+{
+    struct view_path path;
+    const int result = path_find(fs, directory, name, S_IFLNK, &path);
+    return result < 0 ? result
+                      : virtual_view(directory)->follow(context_of(fs, directory), &path, target);
+}
+
+int virtual_read(struct fs *fs, struct node *directory, const char *name, struct buffer *out)
+{
+    struct view_path path;
+    int result = path_find(fs, directory, name, S_IFREG, &path);
+    if (result == 0)
+        result = virtual_view(directory)->read(context_of(fs, directory), &path, out);
+    return result == 0 && out->failed ? -ENOMEM : result;
+}
+
+int virtual_remove(struct fs *fs, struct node *directory, const char *name)
+{
+    const struct view_path path = path_of(directory, name);
+    return virtual_view(directory)->remove(context_of(fs, directory), &path);
+}
+
+bool virtual_release_caches(struct fs *fs, int64_t limit)
+{
+    bool is_any_left = false;
+    for (size_t i = 0; fs->views && i < VIEW_COUNT; i++) {
+        struct view_state *const state = &fs->views[i];
+        if (state->context.cache && state->used < limit)
+            VIEWS[i]->release(TAKE(state->context.cache));
+        is_any_left |= state->context.cache != NULL;
+    }
+    return is_any_left;
+}
+
+static int virtual_readlink(struct fs *fs, struct node *node, struct buffer *out)
+{
+    struct view_target target;
+    const int result = virtual_follow(fs, node->parent, node->name, &target);
+    if (result < 0)
+        return result;
+    for (size_t i = 0; i < node->virtual.depth; i++)
+        buffer_add(out, TEXT("../"));
+    buffer_printf(out, "%s/%s", target.directory.string, target.name.string);
+    return 0;
+}
+
+static int virtual_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
+{
+    const struct view_stat *const stat = &node->virtual.stat;
+    CLEANUP(buffer_release) struct buffer target = {0};
+    if (S_ISLNK(stat->type))
+        (void)virtual_readlink(fs, node, &target);
+    *status = stat_plain(fs, node, stat->type, S_ISREG(stat->type) ? stat->size : target.size,
+                         stat->time);
+    /* The name is looked up at every use, and brings these anew. */
+    *timeout = CACHE_LONG;
+    return 0;
+}
+
+static int virtual_render(struct fs *fs, struct node *node, struct buffer *out)
+{
+    const struct view_path path = path_of(node, NULL);
+    return virtual_view(node)->read(context_of(fs, node), &path, out);
+}
+
+static int virtual_open(struct call *call, struct handle *handle, struct fuse_file_info *info)
+{
+    if ((info->flags & O_ACCMODE) != O_RDONLY || (info->flags & O_TRUNC))
+        return -EROFS;
+    struct text content = TEXT_NONE;
+    const int result = node_content(call->fs, handle->node, &content);
+    /* It has changed since the lookup, and the kernel would cut it at the old size. */
+    info->direct_io = content.size != handle->node->virtual.stat.size;
+    return result;
+}
+
+const struct node_class CLASS_VIRTUAL = {
+    .stat = virtual_stat,
+    .release = side_release,
+    .readlink = virtual_readlink,
+    .open = virtual_open,
+    .render = virtual_render,
+};
