@@ -23,7 +23,7 @@ support = declare_dependency(
   dependencies: [core, cmocka])
 
 # Fault tests stand between the store and every function of the I/O seam.
-seam = run_command('sed', '-n', 's/^[a-z].* \(io_[a-z_]*\)(.*/-Wl,--wrap=\1/p',
+seam = run_command('sed', '-n', 's/^[a-z].* \(io_[a-z_]*\)(.*/-Wl,--wrap=\\1/p',
                    files('../src/base/io.h'), check: true).stdout().split()
 fault_sources = run_command('find', 'fault', '-name', '*.c', '!', '-name', 'test_*',
                             check: false).stdout().split()
