@@ -112,7 +112,8 @@ int versions_read(struct store *store, int64_t id, struct entry **entry, struct 
 }
 
 #define VERSION_COLUMNS                                                                            \
-    "SELECT id, collection, name, time, ordinal, digest, view_size, conflict FROM versions WHERE"  \
+    "SELECT id, collection, name, time, ordinal, digest, view_size, conflict, state = 'trash' "    \
+    "FROM versions WHERE"                                                                          \
     " CASE ?3 WHEN 'conflict' THEN conflict AND state != 'current' ELSE state = ?3 END"
 
 int versions_visit(struct store *store, enum version_set set, struct place place,
@@ -135,7 +136,8 @@ int versions_visit(struct store *store, enum version_set set, struct place place
                                          .ordinal = (unsigned)rows_number(&rows, 4),
                                          .digest = rows_hash(&rows, 5),
                                          .view_size = (size_t)rows_number(&rows, 6),
-                                         .is_conflict = rows_number(&rows, 7) != 0});
+                                         .is_conflict = rows_number(&rows, 7) != 0,
+                                         .is_in_trash = rows_number(&rows, 8) != 0});
     rows_close(&rows);
     return ledger_end(store->ledger, error);
 }

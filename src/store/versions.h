@@ -15,6 +15,7 @@ struct version {
     uint64_t digest;
     size_t view_size;
     bool is_conflict;
+    bool is_in_trash;
 };
 
 enum version_set {
