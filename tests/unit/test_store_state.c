@@ -267,9 +267,10 @@ static void a_leftover_copy_is_kept_when_no_ledger_explains_it(void **state)
     save_and_commit("a=2");
     unlink(LEDGER);
     disk_write(PAIRS_STORE ".entryfs-tmp1", pairs_text("z=1"));
-    CLEANUP(store_close) struct store *store = pairs_open();
+    struct store *store = pairs_open();
     assert_text_equal(shell_output("cat " PAIRS_STATE "/backups/unmerged-*"), pairs_text("z=1"));
     assert_text(disk_list("."), PAIRS_STORE " " PAIRS_STATE);
+    store_close(&store);
 }
 
 int main(void)
