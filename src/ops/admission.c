@@ -70,6 +70,9 @@ void admission_add_id(struct buffer *out, const struct collection *collection,
         CLEANUP(pointer_free) char *stem = path_printf("%.*s.json", (int)(suffix - name), name);
         plain.failed = !stem;
         name_decode(&plain, stem ? stem : "");
+    } else if (text_equal(text_of(kind->fields.id), text_of(kind->fields.title))) {
+        /* An id that people read as a title cannot be made up. */
+        return;
     } else {
         buffer_printf(&plain, "%016" PRIx64, json_digest(entry));
     }

@@ -152,6 +152,12 @@ next_month() {
     refuses 1 'deep.json:1:530: ' import store.json deep.json
 }
 
+@test "an entity's name is never made up" {
+    sed '2s/"name":"tcp.ip",//' "$SAMPLES_DIR/mcp-memory.jsonl" >in.jsonl
+    refuses 1 'in.jsonl:2:1: entities/ of the mcp-memory store cannot hold this entry: "name"' \
+        import new.jsonl in.jsonl
+}
+
 @test "relations match by their three members" {
     printf '{"type":"relation","from":"%s","to":"c","relationType":"%s"}\n' 'a b' r >store.jsonl
     printf '{"relationType":"%s","type":"relation","from":"%s","to":"c"}\n' 'b r' a r 'a b' >in.jsonl
