@@ -12,7 +12,7 @@ rules_keep() {
         compact "$TARGET" --keep-recent 1 --keep-tag milestone
     jq 'del(.checkpoints[1])' "$SAMPLES_DIR/entryfs.json" | diff - <(jq . entryfs.json)
     cmp entryfs.json.entryfs/backups/*.json "$SAMPLES_DIR/entryfs.json"
-    if [[ $WAY == mount ]]; then
+    if [[ $WAY == mounted ]]; then
         assert_equal "$(timeout 10 ls "$TARGET/.trash/checkpoints")" debug-1.json
     fi
     prints 'Moved 0 checkpoints to .trash and kept 2.' compact "$TARGET" --keep-recent 2
@@ -36,9 +36,9 @@ rules_keep() {
 }
 
 @test "compact keeps what any rule keeps" {
-    WAY=file rules_keep
+    WAY=unmounted rules_keep
 }
 
 @test "compact keeps what any rule keeps, mounted" {
-    WAY=mount rules_keep
+    WAY=mounted rules_keep
 }

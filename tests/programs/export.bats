@@ -93,25 +93,25 @@ checksums_verify() {
 }
 
 @test "export without a query gives the store's bytes, in every format" {
-    WAY=file every_format
+    WAY=unmounted every_format
 }
 
 @test "export without a query gives the store's bytes, in every format, mounted" {
-    WAY=mount every_format
+    WAY=mounted every_format
 }
 
 @test "export writes a store of the matching entries" {
-    WAY=file query_selects
+    WAY=unmounted query_selects
 }
 
 @test "export writes a store of the matching entries, mounted" {
-    WAY=mount query_selects
+    WAY=mounted query_selects
 }
 
 @test "a forge export comes back unchanged" {
-    WAY=file forge_round_trip
+    WAY=unmounted forge_round_trip
 }
 
 @test "a forge export comes back unchanged, mounted" {
-    WAY=mount forge_round_trip
+    WAY=mounted forge_round_trip
 }

@@ -215,10 +215,11 @@ bytes_put() {
     cp conversations.json conversations-1.json
     zip -qX two.zip conversations.json conversations-1.json
     cp two.zip short.zip
-    for offset in $(LC_ALL=C grep -aboP 'PK\x01\x02' two.zip | cut -d: -f1); do
+    LC_ALL=C grep -aboP 'PK\x01\x02' two.zip >records
+    while IFS=: read -r offset _; do
         bytes_put two.zip $((offset + 24)) '\0\0\0\xf0'
         bytes_put short.zip $((offset + 24)) '\x10\0\0\0'
-    done
+    done <records
     refuses 1 'two.zip: the files to import, unpacked, are past the limit of 4 GiB' \
         import new.json two.zip
     refuses 1 'download the zip again' import new.json short.zip
@@ -236,49 +237,49 @@ bytes_put() {
 }
 
 @test "importing a store into itself changes nothing, in every format" {
-    WAY=file every_format
+    WAY=unmounted every_format
 }
 
 @test "importing a store into itself changes nothing, in every format, mounted" {
-    WAY=mount every_format
+    WAY=mounted every_format
 }
 
 @test "the newer entry wins, or the incoming one under --replace" {
-    WAY=file newer_wins
+    WAY=unmounted newer_wins
 }
 
 @test "the newer entry wins, or the incoming one under --replace, mounted" {
-    WAY=mount newer_wins
+    WAY=mounted newer_wins
 }
 
 @test "deleted ids stay deleted" {
-    WAY=file deleted_stay_deleted
+    WAY=unmounted deleted_stay_deleted
 }
 
 @test "deleted ids stay deleted, mounted" {
-    WAY=mount deleted_stay_deleted
+    WAY=mounted deleted_stay_deleted
 }
 
 @test "one bad entry stops the whole import, and is located" {
-    WAY=file all_or_nothing
+    WAY=unmounted all_or_nothing
 }
 
 @test "one bad entry stops the whole import, and is located, mounted" {
-    WAY=mount all_or_nothing
+    WAY=mounted all_or_nothing
 }
 
 @test "single entries find their collection and are completed" {
-    WAY=file single_entries
+    WAY=unmounted single_entries
 }
 
 @test "single entries find their collection and are completed, mounted" {
-    WAY=mount single_entries
+    WAY=mounted single_entries
 }
 
 @test "next month's zip merges without duplicates" {
-    WAY=file next_month
+    WAY=unmounted next_month
 }
 
 @test "next month's zip merges without duplicates, mounted" {
-    WAY=mount next_month
+    WAY=mounted next_month
 }

@@ -85,17 +85,17 @@ every_format() {
 }
 
 @test "rotate moves the oldest entries into an archive" {
-    WAY=file oldest_move
+    WAY=unmounted oldest_move
 }
 
 @test "rotate moves the oldest entries into an archive, mounted" {
-    WAY=mount oldest_move
+    WAY=mounted oldest_move
 }
 
 @test "rotate moves no more than it must, in every format" {
-    WAY=file every_format
+    WAY=unmounted every_format
 }
 
 @test "rotate moves no more than it must, in every format, mounted" {
-    WAY=mount every_format
+    WAY=mounted every_format
 }

@@ -1,5 +1,5 @@
-# For the tests of compact, export, import and rotate, which run each scenario twice: with WAY=file
-# on the store itself, and with WAY=mount through its daemon.
+# For the tests of compact, export, import and rotate, which run each scenario twice: with
+# WAY=unmounted on the store itself, and with WAY=mounted through its daemon.
 
 # Each sample, with the number of its entries.
 # shellcheck disable=SC2034
@@ -9,7 +9,7 @@ SAMPLES=(entryfs.json:6 choff.json:4 forge.json:4 jotter.json:2 mcp-memory.jsonl
 # target_open STORE: sets TARGET.
 target_open() {
     TARGET=$1
-    if [[ $WAY == mount ]]; then
+    if [[ $WAY == mounted ]]; then
         TARGET=$1.mnt
         mount_store "$1" "$TARGET"
     fi
