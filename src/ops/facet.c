@@ -43,11 +43,15 @@ static void visit_value(struct visit *visit, struct text value)
 
 static void visit_markers(struct visit *visit, struct text entry, unsigned markers)
 {
-    for (struct text string; (string = prose_next(&entry)).data;)
+    for (struct text string; (string = prose_next(&entry)).data;) {
+        /* Every marker has a colon, so most strings need not be decoded. */
+        if (!memchr(string.data, ':', string.size) && !text_find(string, TEXT("\\u003")))
+            continue;
         for (struct marker_cursor at = marker_cursor(json_string(string, &visit->scratch));
              marker_next(&at);)
             if (markers & 1U << at.type)
                 visit->visit(visit->context, at.name);
+    }
 }
 
 static void visit_source(struct visit *visit, struct text entry, const struct source *source)

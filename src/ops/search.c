@@ -1,8 +1,13 @@
 #include "ops/search.h"
 
-#include "json/string.h"
-
+#include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
+
+enum {
+    THREADS_MAX = 8,
+    SHARE_MIN = 4 << 20, /* bytes that are worth a thread */
+};
 
 struct hit hit_of(const struct collection *collection, size_t index)
 {
@@ -43,90 +48,69 @@ void hits_sort_newest_first(struct hits *hits)
         qsort(hits->items, hits->count, sizeof *hits->items, hit_compare);
 }
 
-/* A filter's values, and whether the entry has one of them. */
-struct clause {
-    const struct term *first;
-    const struct term *end;
-    bool is_found;
+/* A stretch of the entries, which are counted across the collections. */
+struct share {
+    const struct query *query;
+    const struct image *image;
+    size_t begin;
+    size_t end;
+    struct hits hits;
+    pthread_t thread;
+    bool has_thread;
+    bool failed;
 };
 
-static void clause_offer(void *context, struct text plain)
+static void *share_run(void *context)
 {
-    struct clause *const clause = context;
-    for (const struct term *term = clause->first; term < clause->end && !clause->is_found; term++)
-        clause->is_found = phrase_equals(&term->phrase, plain);
-}
-
-static int title_holds(const struct term *term, const struct kind *kind, struct text entry)
-{
-    if (!kind->label)
-        return phrase_find(&term->phrase, kind_title(kind, entry)).data != NULL;
-    CLEANUP(buffer_release) struct buffer label = {0};
-    CLEANUP(buffer_release) struct buffer quoted = {0};
-    kind->label(entry, &label);
-    json_quote(&quoted, buffer_text(&label));
-    if (label.failed || quoted.failed)
-        return -ENOMEM;
-    return phrase_find(&term->phrase, buffer_text(&quoted)).data != NULL;
-}
-
-static int term_holds(const struct term *term, const struct collection *collection,
-                      struct text entry)
-{
-    const struct kind *const kind = collection->identity.kind;
-    int64_t moment = 0;
-    if (term->type == TERM_TEXT)
-        return phrase_find(&term->phrase, entry).data != NULL;
-    if (term->type == TERM_TITLE)
-        return title_holds(term, kind, entry);
-    if (term->type == TERM_COLLECTION)
-        return phrase_equals(&term->phrase, text_of(collection->directory.string));
-    return kind_time(kind, entry, &moment) &&
-           (moment < term->moment) == (term->type == TERM_BEFORE);
-}
-
-static int clause_holds(struct clause clause, const struct collection *collection,
-                        struct text entry)
-{
-    int result = 0;
-    if (clause.first->type == TERM_FACET) {
-        result = facet_visit(clause.first->facet, collection->identity.kind, entry, clause_offer,
-                             &clause);
-        return result < 0 ? result : clause.is_found;
+    struct share *const share = context;
+    const struct collection *collection = share->image->collections;
+    size_t index = share->begin;
+    for (size_t left = share->end - share->begin; left > 0 && !share->failed; left--, index++) {
+        for (; index >= collection->count; collection++)
+            index -= collection->count;
+        const int result = search_matches(share->query, collection, collection->items[index].entry);
+        share->failed =
+            result < 0 || (result > 0 && !hits_add(&share->hits, hit_of(collection, index)));
     }
-    for (const struct term *term = clause.first; term < clause.end && result == 0; term++)
-        result = term_holds(term, collection, entry);
-    return result;
+    return NULL;
 }
 
-int search_matches(const struct query *query, const struct collection *collection,
-                   const struct entry *entry)
+static size_t share_count(const struct image *image)
 {
-    for (enum term_type type = TERM_COLLECTION; type <= TERM_FACET; type++) {
-        for (size_t i = 0; i < query->count; i++) {
-            const struct term *const first = &query->terms[i];
-            while (query->terms[i].has_alternative)
-                i++;
-            if (first->type != type)
-                continue;
-            const struct clause clause = {first, &query->terms[i] + 1, false};
-            const int result = clause_holds(clause, collection, entry_text(entry));
-            if (result < 0 || (result > 0) == first->is_negated)
-                return result < 0 ? result : 0;
-        }
-    }
-    return 1;
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) < 0)
+        return 1;
+    const size_t most =
+        CPU_COUNT(&allowed) < THREADS_MAX ? (size_t)CPU_COUNT(&allowed) : THREADS_MAX;
+    size_t bytes = 0;
+    for (size_t i = 0; i < image->count; i++)
+        for (size_t index = 0; index < image->collections[i].count && bytes < most * SHARE_MIN;
+             index++)
+            bytes += image->collections[i].items[index].entry->size;
+    const size_t wanted = bytes < SHARE_MIN ? 1 : bytes / SHARE_MIN;
+    return wanted < most ? wanted : most;
 }
 
 int search_run(const struct query *query, const struct image *image, struct hits *hits)
 {
-    for (size_t i = 0; i < image->count; i++) {
-        const struct collection *const collection = &image->collections[i];
-        for (size_t index = 0; index < collection->count; index++) {
-            const int result = search_matches(query, collection, collection->items[index].entry);
-            if (result < 0 || (result > 0 && !hits_add(hits, hit_of(collection, index))))
-                return -ENOMEM;
-        }
+    struct share shares[THREADS_MAX];
+    const size_t count = share_count(image), entries = image_count_entries(image);
+    for (size_t i = 0; i < count; i++) {
+        struct share *const share = &shares[i];
+        *share =
+            (struct share){query, image, entries * i / count, .end = entries * (i + 1) / count};
+        share->has_thread = i > 0 && pthread_create(&share->thread, NULL, share_run, share) == 0;
     }
-    return 0;
+    bool failed = false;
+    for (struct share *share = shares; share < shares + count; share++) {
+        if (share->has_thread)
+            pthread_join(share->thread, NULL);
+        else
+            share_run(share);
+        failed |= share->failed;
+        for (size_t i = 0; i < share->hits.count && !failed; i++)
+            failed = !hits_add(hits, share->hits.items[i]);
+        hits_release(&share->hits);
+    }
+    return failed ? -ENOMEM : 0;
 }

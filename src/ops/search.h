@@ -30,5 +30,5 @@ void hits_sort_newest_first(struct hits *hits);
 /* 1 if the entry matches, 0 if not, or -ENOMEM. */
 int search_matches(const struct query *query, const struct collection *collection,
                    const struct entry *entry);
-/* Adds the matching entries, in the store's order. Fails only with -ENOMEM. */
+/* Adds the matches, in the store's order. A large store takes threads. Fails only with -ENOMEM. */
 int search_run(const struct query *query, const struct image *image, struct hits *hits);

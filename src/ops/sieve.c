@@ -92,31 +92,34 @@ static void add_spellings(struct sieve *sieve, int32_t point)
 
 /* The start of a phrase. */
 struct head {
-    int32_t first;
-    struct parts first_parts;
-    int32_t second_base; /* -1 if anything may follow the first character */
+    struct text first;
+    bool is_first_bare;
+    int32_t bases[SIEVE_PLACES]; /* each character without its accents */
 };
 
 static void add_character(struct sieve *sieve, const struct head *head, int32_t point)
 {
-    uint8_t *const roles = &sieve->roles[(uint16_t)point];
-    const struct parts parts = parts_of(point);
-    if (parts_include(&parts, head->second_base))
-        *roles |= SIEVE_SECOND;
-    if (!parts_include(&parts, head->first_parts.points[0]))
+    const struct parts parts = fold_is_space(point) ? (struct parts){{' '}, 1} : parts_of(point);
+    unsigned roles = 0;
+    for (size_t i = 0; i < sieve->place_count; i++)
+        roles |= (unsigned)parts_include(&parts, head->bases[i]) << i;
+    if (roles == 0)
         return;
 
-    char bytes[4], wanted[4];
+    char bytes[4];
     struct folder folder;
     fold_start_plain(&folder, (struct text){bytes, utf8_encode(point, bytes)});
     fold_next(&folder);
     /* Marks that follow can make one accented letter of another, but never a bare one. */
-    if (head->first_parts.count == 1 &&
-        !text_find(folder.folded, (struct text){wanted, utf8_encode(head->first, wanted)}))
-        return;
-    utf8_next(&folder.folded);
-    *roles |= folder.folded.size > 0 || head->second_base < 0 ? SIEVE_ALONE : SIEVE_FIRST;
-    add_spellings(sieve, point);
+    if (head->is_first_bare && !text_find(folder.folded, head->first))
+        roles &= ~1U;
+    if (roles & 1)
+        add_spellings(sieve, point);
+    if (utf8_next(&folder.folded) == ' ')
+        roles |= SIEVE_SPACE;
+    if (folder.folded.size > 0)
+        roles |= SIEVE_LONG;
+    sieve->roles[(uint16_t)point] |= (uint16_t)roles;
 }
 
 static void set_run(struct sieve *sieve, struct text folded)
@@ -138,33 +141,41 @@ static void set_run(struct sieve *sieve, struct text folded)
     }
 }
 
-static bool has_known_spellings(int32_t point)
+/* Whether a character can fold to anything but itself. */
+static bool may_change(int32_t point, const utf8proc_property_t *property)
 {
-    return point != ' ' && point != FOLD_REPLACEMENT;
+    const bool is_hangul = point >= 0xac00 && point <= 0xd7a3;
+    return point <= ' ' || is_hangul || property->casefold_seqindex != UINT16_MAX ||
+           property->decomp_seqindex != UINT16_MAX ||
+           (property->category >= UTF8PROC_CATEGORY_ZS &&
+            property->category <= UTF8PROC_CATEGORY_ZP);
 }
 
 bool sieve_init(struct sieve *sieve, struct text folded)
 {
-    struct text rest = folded;
-    const int32_t first = rest.size > 0 ? utf8_next(&rest) : ' ';
-    const int32_t second = rest.size > 0 ? utf8_next(&rest) : ' ';
-    if (!has_known_spellings(first) || fold_is_joining(first))
-        return false;
-    const struct head head = {first, parts_of(first),
-                              has_known_spellings(second) ? parts_of(second).points[0] : -1};
     memset(sieve, 0, sizeof *sieve);
+    struct head head = {0};
+    for (struct text rest = folded; rest.size > 0 && sieve->place_count < SIEVE_PLACES;) {
+        const int32_t point = utf8_next(&rest);
+        /* Any broken byte folds to the first, and marks change places. */
+        if (point == FOLD_REPLACEMENT || fold_is_joining(point))
+            break;
+        const struct parts parts = parts_of(point);
+        if (sieve->place_count == 0)
+            head = (struct head){text_between(folded.data, rest.data), parts.count == 1, {0}};
+        head.bases[sieve->place_count++] = parts.points[0];
+    }
+    if (sieve->place_count == 0 || head.bases[0] == ' ')
+        return false;
     set_run(sieve, folded);
-    add_character(sieve, &head, head.first_parts.points[0]);
-    if (head.second_base >= 0)
-        add_character(sieve, &head, head.second_base);
+    for (size_t i = 0; i < sieve->place_count; i++)
+        add_character(sieve, &head, head.bases[i]);
     for (int32_t point = 0; point < POINT_LIMIT; point++) {
         const utf8proc_property_t *const property = utf8proc_get_property(point);
-        const bool is_hangul = point >= 0xac00 && point <= 0xd7a3;
-        if (property->casefold_seqindex != UINT16_MAX || property->decomp_seqindex != UINT16_MAX ||
-            is_hangul)
+        if (may_change(point, property))
             add_character(sieve, &head, point);
         if (property->category != UTF8PROC_CATEGORY_CN && fold_is_joining(point))
-            sieve->roles[(uint16_t)point] |= SIEVE_SECOND;
+            sieve->roles[(uint16_t)point] |= SIEVE_JOINING;
     }
     return true;
 }

@@ -9,9 +9,10 @@
 #include "base/text.h"
 
 enum {
-    SIEVE_RUN = 4,    /* leading ASCII bytes that are compared */
-    SIEVE_PROBES = 4, /* in each set; further spellings loosen one that is there */
-    SIEVE_REACH = 12, /* the longest spelling, a pair of escapes */
+    SIEVE_RUN = 4,     /* leading ASCII bytes that are compared */
+    SIEVE_PROBES = 4,  /* in each set; further spellings loosen one that is there */
+    SIEVE_PLACES = 13, /* leading characters that are compared */
+    SIEVE_REACH = 12,  /* the longest spelling, a pair of escapes */
 };
 
 /* Passes where (the byte at `offset` | `ignored`) equals `value`. */
@@ -27,11 +28,11 @@ struct sieve_probes {
     size_t count;
 };
 
-/* What a character can be in a match. */
+/* What a character can be in a match. Bit N below these: it can stand at the phrase's place N. */
 enum sieve_role {
-    SIEVE_FIRST = 1 << 0,
-    SIEVE_SECOND = 1 << 1,
-    SIEVE_ALONE = 1 << 2, /* first, whatever follows */
+    SIEVE_LONG = 1 << SIEVE_PLACES,          /* it folds to two or three characters */
+    SIEVE_SPACE = 1 << (SIEVE_PLACES + 1),   /* it can lengthen a space */
+    SIEVE_JOINING = 1 << (SIEVE_PLACES + 2), /* it can change the character before it */
 };
 
 struct sieve {
@@ -39,7 +40,8 @@ struct sieve {
     struct sieve_test run[SIEVE_RUN];
     struct sieve_probes literal; /* UTF-8, and escapes such as \" */
     struct sieve_probes escaped; /* tried only where \u stands */
-    uint8_t roles[1 << 16];      /* by the low bits of the code point */
+    size_t place_count;
+    uint16_t roles[1 << 16]; /* by the low bits of the code point */
 };
 
 /* False if `folded` (ops/fold.h) starts with a character that cannot be sieved for. */

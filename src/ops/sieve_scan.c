@@ -1,4 +1,4 @@
-/* Running a sieve, sixteen bytes at a time: the inner loop of a search. */
+/* Running a sieve, a block of bytes at a time: the inner loop of a search. */
 #include "ops/sieve.h"
 #include "json/string.h"
 
@@ -11,14 +11,42 @@
 /* The compiler maps these to SSE2, to NEON, or to plain words. A lane's top bit is its verdict. */
 typedef uint8_t lanes __attribute__((vector_size(16)));
 
+enum {
+    BLOCK_VECTORS = 4, /* so that one branch decides for 64 bytes */
+    BLOCK_SIZE = BLOCK_VECTORS * sizeof(lanes),
+};
+
+/* The low bits of the next character. Those of broken UTF-8 do not matter. */
+ALWAYS_INLINE uint16_t take_character(struct text *rest)
+{
+    const uint8_t *const bytes = (const uint8_t *)rest->data;
+    if (bytes[0] < 0x80 && bytes[0] != '\\') {
+        *rest = (struct text){rest->data + 1, rest->size - 1};
+        return bytes[0];
+    }
+    if ((bytes[0] & 0xe0) == 0xc0 && rest->size >= 2) {
+        *rest = (struct text){rest->data + 2, rest->size - 2};
+        return (uint16_t)((bytes[0] & 0x1f) << 6 | (bytes[1] & 0x3f));
+    }
+    return (uint16_t)json_string_next(rest);
+}
+
 /* Looks at whole characters, where the tests have looked only at some of their bytes. */
 static bool roles_pass(const struct sieve *sieve, const char *at, const char *end)
 {
-    struct text rest = text_between(at, end);
-    const uint8_t roles = sieve->roles[(uint16_t)json_string_next(&rest)];
-    return (roles & SIEVE_ALONE) ||
-           ((roles & SIEVE_FIRST) && rest.size > 0 &&
-            (sieve->roles[(uint16_t)json_string_next(&rest)] & SIEVE_SECOND));
+    /* Bit N: the characters so far can be the phrase's first N. */
+    unsigned reached = 1;
+    for (struct text rest = text_between(at, end); reached && rest.size > 0;) {
+        const unsigned roles = sieve->roles[take_character(&rest)];
+        if ((roles & SIEVE_JOINING) && reached > 1)
+            return true;
+        const unsigned taken = (reached & roles) << 1;
+        reached = taken | (roles & SIEVE_LONG ? taken << 1 | taken << 2 : 0) |
+                  (roles & SIEVE_SPACE ? reached & roles << 1 : 0);
+        if (reached >> sieve->place_count)
+            return true;
+    }
+    return false;
 }
 
 static bool test_passes(struct sieve_test test, struct text text)
@@ -88,13 +116,17 @@ ALWAYS_INLINE lanes lanes_test(const struct wide_test *test, lanes bytes)
     return (lanes)((bytes | test->ignored) == test->value);
 }
 
-ALWAYS_INLINE lanes lanes_probe(const struct wide_test *tests, size_t count, const char *at)
+ALWAYS_INLINE void block_probe(const struct wide_test *tests, size_t count, const char *at,
+                               lanes passed[BLOCK_VECTORS])
 {
-    lanes passed = {0};
-    for (const struct wide_test *pair = tests; pair < tests + 2 * count; pair += 2)
-        passed |= lanes_test(&pair[0], lanes_load(at + pair[0].offset)) &
-                  lanes_test(&pair[1], lanes_load(at + pair[1].offset));
-    return passed;
+    for (const struct wide_test *pair = tests; pair < tests + 2 * count; pair += 2) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < BLOCK_VECTORS; i++) {
+            const char *const from = at + i * sizeof(lanes);
+            passed[i] |= lanes_test(&pair[0], lanes_load(from + pair[0].offset)) &
+                         lanes_test(&pair[1], lanes_load(from + pair[1].offset));
+        }
+    }
 }
 
 /* One step of the run, from its end backwards. A byte that is not ASCII has its top bit set. */
@@ -126,6 +158,15 @@ ALWAYS_INLINE unsigned verdicts(lanes passed, bool is_portable)
     return verdicts_portable(passed);
 }
 
+ALWAYS_INLINE uint64_t block_verdicts(const lanes passed[BLOCK_VECTORS], bool is_portable)
+{
+    uint64_t bits = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < BLOCK_VECTORS; i++)
+        bits |= (uint64_t)verdicts(passed[i], is_portable) << (i * sizeof(lanes));
+    return bits;
+}
+
 ALWAYS_INLINE const char *scan(const struct sieve *sieve, const char *at, const char *end,
                                bool is_portable)
 {
@@ -134,18 +175,28 @@ ALWAYS_INLINE const char *scan(const struct sieve *sieve, const char *at, const 
     struct wide_test literal[2 * SIEVE_PROBES], escaped[2 * SIEVE_PROBES];
     probes_widen(&sieve->literal, literal);
     probes_widen(&sieve->escaped, escaped);
-    for (; (size_t)(end - at) >= sizeof(lanes) + SIEVE_REACH; at += sizeof(lanes)) {
-        const lanes bytes = lanes_load(at);
-        lanes passed = lanes_step(&run[3], at + 3, ~(lanes){0});
-        passed = lanes_step(&run[2], at + 2, passed);
-        passed = lanes_step(&run[1], at + 1, passed) & lanes_test(&run[0], bytes);
-        passed |= lanes_probe(literal, sieve->literal.count, at);
-        const lanes escapes = (lanes)(bytes == '\\') & (lanes)(lanes_load(at + 1) == 'u');
-        if (verdicts(escapes, is_portable))
-            passed |= escapes & lanes_probe(escaped, sieve->escaped.count, at);
-        for (unsigned bits = verdicts(passed, is_portable); bits; bits &= bits - 1)
-            if (roles_pass(sieve, at + __builtin_ctz(bits), end))
-                return at + __builtin_ctz(bits);
+    for (; end - at >= BLOCK_SIZE + SIEVE_REACH; at += BLOCK_SIZE) {
+        lanes passed[BLOCK_VECTORS], escapes[BLOCK_VECTORS], any_escape = {0};
+#pragma GCC unroll 4
+        for (size_t i = 0; i < BLOCK_VECTORS; i++) {
+            const char *const from = at + i * sizeof(lanes);
+            const lanes bytes = lanes_load(from);
+            lanes later = lanes_step(&run[3], from + 3, ~(lanes){0});
+            later = lanes_step(&run[2], from + 2, later);
+            passed[i] = lanes_step(&run[1], from + 1, later) & lanes_test(&run[0], bytes);
+            escapes[i] = (lanes)(bytes == '\\') & (lanes)(lanes_load(from + 1) == 'u');
+            any_escape |= escapes[i];
+        }
+        block_probe(literal, sieve->literal.count, at, passed);
+        uint64_t bits = block_verdicts(passed, is_portable);
+        if (verdicts(any_escape, is_portable)) {
+            lanes digits[BLOCK_VECTORS] = {0};
+            block_probe(escaped, sieve->escaped.count, at, digits);
+            bits |= block_verdicts(digits, is_portable) & block_verdicts(escapes, is_portable);
+        }
+        for (; bits; bits &= bits - 1)
+            if (roles_pass(sieve, at + __builtin_ctzll(bits), end))
+                return at + __builtin_ctzll(bits);
     }
     return sieve_next_scalar(sieve, at, end);
 }
