@@ -1,6 +1,7 @@
 #include "base/moment.h"
 #include "base/utf8.h"
 #include "cli/hit.h"
+#include "cli/progress.h"
 #include "ops/excerpt.h"
 
 enum {
@@ -100,7 +101,11 @@ static int search_command_run(struct invocation *invocation, struct error *error
         return error->code;
     CLEANUP(image_drop) struct image *image = store_image(invocation->store);
     CLEANUP(hits_release) struct hits hits = {0};
-    if (!image || search_run(&query, image, &hits) < 0)
+    struct progress progress = {0};
+    progress_start(&progress, invocation, "Searching");
+    const bool failed = !image || search_run(&query, image, &hits) < 0;
+    progress_stop(&progress);
+    if (failed)
         return error_no_memory(error);
     hits_sort_newest_first(&hits);
 

@@ -1,5 +1,6 @@
 #include "cli/stats.h"
 
+#include "cli/progress.h"
 #include "store/output.h"
 #include "store/snapshots.h"
 #include "store/versions.h"
@@ -22,7 +23,11 @@ static int stats_run(struct invocation *invocation, struct error *error)
     CLEANUP(image_drop) struct image *image = store_image(store);
     CLEANUP(summary_release) struct summary summary = {.image = image};
     CLEANUP(snapshots_release) struct snapshots snapshots = {0};
-    if (!image || stats_gather(&summary.stats, image) < 0)
+    struct progress progress = {0};
+    progress_start(&progress, invocation, "Counting");
+    const bool failed = !image || stats_gather(&summary.stats, image) < 0;
+    progress_stop(&progress);
+    if (failed)
         return error_no_memory(error);
     if (snapshots_list(store_info(store), &snapshots, error) < 0 ||
         versions_visit(store, VERSIONS_TRASH, (struct place){0}, trash_count, &summary, error) < 0)
