@@ -153,3 +153,26 @@ on_terminal() {
     assert_contains "$(entryfs stats store.json)" '0 entries'
     assert_equal "$(entryfs stats store.json --json | jq -c '[.count, .oldest, .largest]')" '[0,null,[]]'
 }
+
+@test "every format gives the same answers mounted, and in .search and .text" {
+    require jq
+    for row in "${SAMPLES[@]}"; do
+        IFS='|' read -r sample query path heading <<<"$row"
+        sample_copy "$sample" "$sample"
+        listed=$(entryfs search "$sample" --json)
+        counted=$(entryfs stats "$sample" --json)
+        shown=$(entryfs show "$sample" "$path")
+        mount_store "$sample" mnt
+        for target in mnt "$sample"; do
+            assert_equal "$(timeout 30 entryfs search "$target" --json)" "$listed"
+            assert_equal "$(timeout 30 entryfs stats "$target" --json)" "$counted"
+            assert_equal "$(timeout 30 entryfs show "$target" "$path")" "$shown"
+            assert_equal "$(timeout 30 entryfs search "$target" --paths "$query")" "$SCRATCH/mnt/$path"
+        done
+        assert_equal "$(timeout 30 find "mnt/.search/${query//\//%2F}" -type l -exec realpath {} +)" \
+            "$SCRATCH/mnt/$path"
+        assert_equal "$(timeout 30 cat "mnt/.text/${path%.json}.md")" "$shown"
+        assert_equal "$(timeout 30 find -L mnt/.by/date -type f | wc -l)" "$(jq length <<<"$listed")"
+        mount_stop
+    done
+}
