@@ -54,15 +54,18 @@ static char *natural_name(const struct hit *hit, int digits)
     return buffer_take(&name);
 }
 
-static bool rename_twin(struct links *links, struct link *link)
+static struct name twin_name(const struct link *link, unsigned attempt)
 {
     const uint64_t place = text_hash(text_of(link->hit.collection->directory.string)) * 31 +
                            text_hash(text_of(link->hit.entry->name));
-    struct name variant;
-    unsigned attempt = 1;
-    do
-        variant = name_variant(link->name, place, attempt++);
-    while (links_find(links, variant.string));
+    return name_variant(link->name, place, attempt);
+}
+
+static bool rename_twin(struct links *links, struct link *link)
+{
+    struct name variant = twin_name(link, 1);
+    for (unsigned attempt = 2; map_get(&links->by_name, text_of(variant.string)); attempt++)
+        variant = twin_name(link, attempt);
     free(link->name);
     link->name = strdup(variant.string);
     return link->name && map_put(&links->by_name, text_of(link->name), link);
@@ -112,7 +115,17 @@ void links_release(struct links *links)
 
 const struct link *links_find(const struct links *links, const char *name)
 {
-    return map_get(&links->by_name, text_of(name));
+    const struct link *link = map_get(&links->by_name, text_of(name));
+    const char *const mark = strrchr(name, '~');
+    if (link || !mark)
+        return link;
+    struct name natural;
+    (void)snprintf(natural.string, sizeof natural.string, "%.*s.json", (int)(mark - name), name);
+    link = map_get(&links->by_name, text_of(natural.string));
+    if (!link)
+        return NULL;
+    const struct name former = twin_name(link, 1);
+    return strcmp(former.string, name) == 0 ? link : NULL;
 }
 
 bool link_name_is_possible(const char *name)

@@ -30,7 +30,7 @@ struct links {
 /* Fails only with -ENOMEM, and then leaves the links empty. */
 int links_name(struct links *links, const struct hits *hits, enum link_order order);
 void links_release(struct links *links);
-/* Null if there is none. */
+/* Null if there is none. The name with the hash still finds an entry whose twins have gone. */
 const struct link *links_find(const struct links *links, const char *name);
 /* False for what no link is ever called, such as an editor's temporary file. */
 bool link_name_is_possible(const char *name);
