@@ -47,3 +47,7 @@ if bats.found()
          priority: 1)
   endforeach
 endif
+
+if fs.exists('bench/meson.build')
+  subdir('bench')
+endif
