@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "fs/trail.h"
 #include "store/store.h"
 
 enum {
@@ -20,7 +21,8 @@ struct view_path {
 
 struct view_context {
     struct store *store;
-    void *cache; /* the view's own; null at first */
+    void *cache;        /* the view's own; null at first */
+    struct trail trail; /* kept by virtual.c */
 };
 
 struct view_stat {
@@ -33,16 +35,9 @@ struct listing;
 /* Running out of memory is noted in the listing, and reported by the caller. */
 void listing_add(struct listing *listing, const char *name, mode_t type);
 
-/* Where a link leads. */
-struct view_target {
-    struct name directory;
-    struct name name;
-};
-
 struct view {
     const char *name;
-    /* Never asked about depth 0. A path's parent has been found to be a directory, if not just now.
-     */
+    /* Never asked about depth 0. The path's parent was a directory when it was looked up. */
     int (*stat)(struct view_context *context, const struct view_path *path, struct view_stat *stat);
     int (*list)(struct view_context *context, const struct view_path *path,
                 struct listing *listing);

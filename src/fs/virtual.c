@@ -53,15 +53,25 @@ static int name_stat(struct fs *fs, const struct node *directory, const char *na
     return virtual_view(directory)->stat(context_of(fs, directory), &path, stat);
 }
 
+static bool has_side_files(struct fs *fs, struct node *directory)
+{
+    CLEANUP(listing_release) struct listing listing = {0};
+    /* Two of the names are . and .. */
+    return directory->fd >= 0 && side_list(fs, directory, &listing) == 0 && listing.count > 2;
+}
+
 int virtual_lookup(struct fs *fs, struct node *directory, const char *name, struct found *found)
 {
     struct view_stat stat = {0};
     const int result = name_stat(fs, directory, name, &stat);
-    if (result < 0)
+    struct node *node = node_child(directory, name);
+    /* An editor whose save took the last link away has yet to remove its backup file. */
+    if (result == -ENOENT && node && node->class == &CLASS_VIRTUAL && has_side_files(fs, node))
+        stat = node->virtual.stat;
+    else if (result < 0)
         return result;
     /* A file's node never changes, so that whoever has it open reads one version. */
     const uint64_t generation = S_ISDIR(stat.type) ? 0 : store_generation(fs->store);
-    struct node *node = node_child(directory, name);
     if (!node || node->virtual.stat.type != stat.type || node->virtual.generation != generation ||
         (S_ISREG(stat.type) &&
          (node->virtual.stat.size != stat.size || node->virtual.stat.time != stat.time))) {
@@ -103,13 +113,23 @@ static int path_find(struct fs *fs, const struct node *directory, const char *na
     return 0;
 }
 
-int virtual_follow(struct fs *fs, struct node *directory, const char *name,
-                   struct view_target *target)
+static int link_follow(struct fs *fs, struct node *directory, const char *name,
+                       struct view_target *target)
 {
     struct view_path path;
     const int result = path_find(fs, directory, name, S_IFLNK, &path);
     return result < 0 ? result
                       : virtual_view(directory)->follow(context_of(fs, directory), &path, target);
+}
+
+int virtual_follow(struct fs *fs, struct node *directory, const char *name,
+                   struct view_target *target)
+{
+    const int result = link_follow(fs, directory, name, target);
+    return result == -ENOENT &&
+                   trail_find(&context_of(fs, directory)->trail, directory->inode, name, target)
+               ? 0
+               : result;
 }
 
 int virtual_read(struct fs *fs, struct node *directory, const char *name, struct buffer *out)
@@ -134,21 +154,33 @@ bool virtual_release_caches(struct fs *fs, int64_t limit)
         struct view_state *const state = &fs->views[i];
         if (state->context.cache && state->used < limit)
             VIEWS[i]->release(TAKE(state->context.cache));
+        if (limit == MOMENT_NEVER)
+            trail_release(&state->context.trail);
         is_any_left |= state->context.cache != NULL;
     }
     return is_any_left;
 }
 
-static int virtual_readlink(struct fs *fs, struct node *node, struct buffer *out)
+static int link_read(struct fs *fs, struct node *node, struct view_target *target,
+                     struct buffer *out)
 {
-    struct view_target target;
-    const int result = virtual_follow(fs, node->parent, node->name, &target);
+    const int result = virtual_follow(fs, node->parent, node->name, target);
     if (result < 0)
         return result;
     for (size_t i = 0; i < node->virtual.depth; i++)
         buffer_add(out, TEXT("../"));
-    buffer_printf(out, "%s/%s", target.directory.string, target.name.string);
+    buffer_printf(out, "%s/%s", target->directory.string, target->name.string);
     return 0;
+}
+
+static int virtual_readlink(struct fs *fs, struct node *node, struct buffer *out)
+{
+    struct view_target target;
+    const int result = link_read(fs, node, &target, out);
+    if (result < 0)
+        return result;
+    struct trail *const trail = &context_of(fs, node)->trail;
+    return trail_note(trail, node->parent->inode, node->name, &target) ? 0 : -ENOMEM;
 }
 
 static int virtual_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
@@ -156,7 +188,7 @@ static int virtual_stat(struct fs *fs, struct node *node, struct stat *status, d
     const struct view_stat *const stat = &node->virtual.stat;
     CLEANUP(buffer_release) struct buffer target = {0};
     if (S_ISLNK(stat->type))
-        (void)virtual_readlink(fs, node, &target);
+        (void)link_read(fs, node, &(struct view_target){0}, &target);
     *status = stat_plain(fs, node, stat->type, S_ISREG(stat->type) ? stat->size : target.size,
                          stat->time);
     /* The name is looked up at every use, and brings these anew. */

@@ -121,6 +121,28 @@ RENEW='2026-11-03 Renew the certificate.json'
     done
 }
 
+@test "a rename onto a link's former name still edits the entry" {
+    require jq
+    mount_sample entryfs.json
+    local link="mnt/.search/days/$RENEW"
+    timeout 30 sed -i 's/Renew the/Buy a/' "$link"
+    [ ! -L "$link" ]
+    timeout 30 jq '.body = "7 days"' mnt/notes/renew.json >mnt/.search/days/next.json
+    timeout 30 mv mnt/.search/days/next.json "$link"
+    assert_equal "$(stored '[.notes[].body]')" '["7 days"]'
+    lists mnt/.search/days '2026-11-03 Buy a certificate.json'
+}
+
+@test "vim leaves no backup behind when its save takes a directory's last link" {
+    require jq vim
+    mount_sample entryfs.json
+    timeout 30 vim -Nu NONE -i NONE -es -c 'set backupskip= writebackup' -c '%s/"ops"/"shop"/' \
+        -c wq "mnt/.by/tag/ops/$RENEW" </dev/null
+    assert_equal "$(stored '[.notes[].tags]')" '[["shop"]]'
+    [ ! -e mnt/.by/tag/ops ]
+    assert_equal "$(find store.json.entryfs/files -type f)" ''
+}
+
 @test "a link cannot be removed, nor a transcript changed" {
     mount_sample entryfs.json
     run -1 timeout 30 rm "mnt/.search/days/$RENEW"
