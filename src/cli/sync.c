@@ -1,7 +1,9 @@
-#include "cli/command.h"
+#include "cli/progress.h"
 
 static int sync_run(struct invocation *invocation, struct error *error)
 {
+    CLEANUP(progress_stop) struct progress progress = {0};
+    progress_start(&progress, invocation, "Committing");
     return store_sync(invocation->store, error);
 }
 
