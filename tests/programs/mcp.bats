@@ -1,0 +1,156 @@
+#!/usr/bin/env bats
+# Two real releases of @modelcontextprotocol/server-memory share a store with a mount.
+
+load common
+
+# The servers go into mcp/node_modules, which git ignores, once for each version of the lock file.
+setup_file() {
+    command -v npm >/dev/null || return 0
+    cd "$BATS_TEST_DIRNAME/mcp" || return
+    cmp -s package-lock.json node_modules/installed.json && return
+    npm ci --include=dev --ignore-scripts --no-audit --no-fund --prefer-offline
+    cp package-lock.json node_modules/installed.json
+}
+
+setup() {
+    common_setup
+    require node npm jq
+    SERVER_PID=
+}
+
+teardown() {
+    if [[ $SERVER_PID ]]; then
+        kill "$SERVER_PID"
+        wait "$SERVER_PID" || true
+    fi
+    common_teardown
+}
+
+# ask METHOD PARAMETERS: sends one request, and leaves the answer in REPLY.
+ask() {
+    printf '{"jsonrpc":"2.0","id":1,"method":"%s","params":%s}\n' "$1" "$2" >&"$REQUESTS"
+    read -r -t 60 -u "$ANSWERS"
+    [[ $REPLY == *'"result":'* && $REPLY != *'"isError":true'* ]] && return
+    echo "$1 $2 got: $REPLY" >&2
+    return 1
+}
+
+# call TOOL ARGUMENTS
+call() {
+    ask tools/call "{\"name\":\"$1\",\"arguments\":$2}"
+}
+
+# server_start RELEASE: on store.json.
+server_start() {
+    mkfifo requests answers
+    MEMORY_FILE_PATH=$SCRATCH/store.json \
+        node "$BATS_TEST_DIRNAME/mcp/node_modules/memory-$1/dist/index.js" \
+        <requests >answers 2>server.log 3>&- &
+    SERVER_PID=$!
+    exec {REQUESTS}>requests {ANSWERS}<answers
+    ask initialize '{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}'
+    echo '{"jsonrpc":"2.0","method":"notifications/initialized"}' >&"$REQUESTS"
+}
+
+server_create() {
+    call create_entities "{\"entities\":[{\"name\":\"$1\",\"entityType\":\"t\",\"observations\":[]}]}"
+}
+
+server_observe() {
+    call add_observations "{\"observations\":[{\"entityName\":\"$1\",\"contents\":[\"$2\"]}]}"
+}
+
+# server_sees EXPECTED FILTER: once the store file has every save.
+server_sees() {
+    timeout 60 entryfs sync mnt
+    call read_graph '{}'
+    assert_equal "$(jq -c ".result.structuredContent | $2" <<<"$REPLY")" "$1"
+}
+
+# mount_shows EXPECTED FILTER FILE
+mount_shows() {
+    [[ $(jq -c "$2" "$3" 2>/dev/null) == "$1" ]]
+}
+
+taking_turns() {
+    mount_sample mcp-memory.jsonl
+    server_start "$1"
+    local gateway='mnt/entities/Harbour gateway.json' twins=(mnt/entities/twin*.json)
+
+    sed -i 's/router/modem/' "$gateway"
+    printf '\xef\xbb\xbf{\r\n\t"entityType": "person"\r\n}\r\n' >mnt/entities/Zoë.json
+    echo '{"from": "Zoë", "to": "tcp/ip", "relationType": "likes"}' >mnt/relations/new.json
+    rm mnt/entities/%2E..json
+    server_sees '["Harbour gateway","tcp/ip","twin","twin","","Zoë"]' '[.entities[].name]'
+    server_sees "[\"Runs on the café's modem\"]" '.entities[0].observations'
+    server_sees '["speaks","likes"]' '[.relations[].relationType]'
+
+    server_create a/b
+    server_observe twin more
+    call create_relations '{"relations":[{"from":"Zoë","to":"a/b","relationType":"owns"}]}'
+    await mount_shows '"a/b"' .to 'mnt/relations/Zoë owns a%2Fb.json'
+    mount_shows '"a/b"' .name mnt/entities/a%2Fb.json
+    mount_shows '["first","more"]' .observations mnt/entities/twin.json
+    assert_equal "$(echo mnt/entities/twin*.json)" "${twins[*]}"
+    mount_shows '"likes"' .relationType mnt/relations/new.json
+
+    call delete_entities '{"entityNames":["Harbour gateway","tcp/ip","twin","","Zoë","a/b"]}'
+    await test ! -e "$gateway"
+    [[ ! -s store.json ]]
+    mount_restart
+    cp 'mnt/.trash/entities/Harbour gateway.json' mnt/entities/
+    server_sees "[\"Runs on the café's modem\"]" '[.entities[].observations[]]'
+}
+
+# Each round, either side adds an entity and extends one that it had.
+both_writing() {
+    local rounds=60 i writer
+    [[ ${ENTRYFS_TEST_LONG:-0} == 0 ]] || rounds=600
+    : >store.json
+    mount_store store.json mnt format=mcp-memory
+    server_start "$1"
+    server_create theirs
+    (
+        seen=
+        for ((i = 1; i <= rounds; i++)); do
+            seen+=${seen:+,}\"$i\"
+            echo '{"entityType": "t"}' >"mnt/entities/ours-$i.json"
+            echo "{\"observations\": [$seen], \"entityType\": \"t\"}" >mnt/entities/ours.json
+        done
+        : >finished
+    ) 3>&- &
+    writer=$!
+    for ((i = 1; i <= rounds; i++)); do
+        server_create "theirs-$i"
+        server_observe theirs "$i"
+        # Keeps pace, so that the two overlap from start to end.
+        [[ -e finished ]] || await test -e "mnt/entities/ours-$i.json"
+    done
+    wait "$writer"
+
+    local names counted side
+    names=$(jq -cn --argjson n "$rounds" '[("ours", "theirs") | ., "\(.)-\(range($n) + 1)"] | sort')
+    counted=$(jq -cn --argjson n "$rounds" '[range($n) + 1 | tostring]')
+    server_sees "$names" '[.entities[].name] | sort'
+    assert_equal "$(jq -cs 'map(.name) | sort' mnt/entities/*.json)" "$names"
+    for side in ours theirs; do
+        server_sees "$counted" ".entities[] | select(.name == \"$side\").observations"
+        mount_shows "$counted" .observations "mnt/entities/$side.json"
+    done
+}
+
+@test "the server that renames and the mount see each other's changes" {
+    taking_turns renaming
+}
+
+@test "the server that writes in place and the mount see each other's changes" {
+    taking_turns in-place
+}
+
+@test "nothing is lost while the server that renames and the mount both write" {
+    both_writing renaming
+}
+
+@test "nothing is lost while the server that writes in place and the mount both write" {
+    both_writing in-place
+}
