@@ -1,0 +1,53 @@
+#!/usr/bin/env bats
+# Does what the README says, as a new user would.
+
+load common
+
+PROJECT=$(realpath "$BATS_TEST_DIRNAME/../..")
+
+# transcript N: the README's Nth console block.
+transcript() {
+    awk -v wanted="$1" '/^```/ { inside = $0 == "```console" && ++seen == wanted; next } inside' \
+        "$PROJECT/README.md" | grep .
+}
+
+# Takes out what differs from one run to the next: the time, the home, and the shell's line numbers.
+steady() {
+    sed -E "s|$HOME|/home/you|g; s/^bash: line [0-9]+:/bash:/; s/20[0-9-]{8}[T-][0-9:.Z]+/TIME/g
+        s/20[0-9]{2}-[0-9]{2}-[0-9]{2} /DAY /g"
+}
+
+# Types a transcript's commands into one shell on a terminal, and compares all that it shows.
+replay() {
+    local expected line actual
+    expected=$(transcript "$1")
+    while IFS= read -r line; do
+        [[ $line != '$ '* ]] || printf 'echo %q\n%s\n' "$line" "${line:2}"
+    done <<<"$expected" >typed
+    mount_require
+    actual=$(cd && NO_COLOR=1 SHELL=/bin/bash timeout 60 script --quiet --command \
+        "stty cols 100; exec -a bash bash -s <'$SCRATCH/typed'" /dev/null </dev/null 3>&-)
+    diff <(steady <<<"$expected") <(tr -d '\r' <<<"$actual" | grep . | steady)
+}
+
+@test "the first transcript is what a terminal shows" {
+    replay 1
+}
+
+@test "tools/run works from anywhere, twice, and so do the commands that it suggests" {
+    local line said
+    mount_require
+    export XDG_RUNTIME_DIR=$SCRATCH
+    timeout 200 "$PROJECT/tools/run" >/dev/null 3>&-
+    said=$(timeout 200 "$PROJECT/tools/run" 3>&-)
+    assert_contains "$said" "is already mounted"
+    while read -r line; do
+        if [[ $line == *"# refused"* ]]; then
+            run -1 timeout 20 bash -c "$line"
+        else
+            timeout 20 bash -c "$line"
+        fi
+    done < <(grep '^  ' <<<"$said")
+    run ! mount_answers "entryfs-example-$EUID/mnt"
+    assert_equal "$(jq -r '.notes[-1].title' "entryfs-example-$EUID/store.json")" milk
+}
