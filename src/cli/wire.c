@@ -6,12 +6,20 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 enum {
     FRAME_SIZE_MAX = 16 << 20
 };
+
+/* Commands run with the daemon's rights, so only its own user may send one. */
+static bool socket_listen(int fd, const struct sockaddr *name)
+{
+    return fchmod(fd, 0600) == 0 && bind(fd, name, sizeof(struct sockaddr_un)) == 0 &&
+           listen(fd, SOMAXCONN) == 0;
+}
 
 static int wire_open(const char *state_path, bool listens)
 {
@@ -24,8 +32,7 @@ static int wire_open(const char *state_path, bool listens)
                    directory);
     const struct sockaddr *const name = (const struct sockaddr *)&address;
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd >= 0 && (listens ? bind(fd, name, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0
-                            : connect(fd, name, sizeof address) == 0))
+    if (fd >= 0 && (listens ? socket_listen(fd, name) : connect(fd, name, sizeof address) == 0))
         return fd;
     const int result = -errno;
     fd_close(&fd);
