@@ -119,7 +119,7 @@ int desk_submit(struct desk *desk, struct caller *caller, const struct submissio
             return error->code;
         save.exact = buffer_text(&completed);
         save.value = json_root(save.exact);
-    } else if (syntax == SYNTAX_CONFLICT && !submission->renamed) {
+    } else if (syntax == SYNTAX_CONFLICT && !(submission->renamed && submission->from.name)) {
         save.exact = text;
         save.value = entry_text(previous);
         save.is_held = true;
@@ -147,10 +147,14 @@ bool desk_bring_back(struct desk *desk, struct caller *caller, struct place plac
 }
 
 /* As on any filesystem, writers of a file that has lost its name write to no entry. */
-static void drafts_orphan(struct desk *desk, struct place place)
+static void drafts_orphan(struct desk *desk, const struct caller *caller, struct place place)
 {
-    for (struct draft *draft = desk->drafts; draft; draft = draft->next)
-        draft->is_orphan |= draft_is_at(draft, place);
+    for (struct draft *draft = desk->drafts; draft; draft = draft->next) {
+        if (draft_is_at(draft, place)) {
+            draft->is_orphan = true;
+            draft->is_discarded = draft->opener == caller->process;
+        }
+    }
 }
 
 static int submit_whole(struct desk *desk, struct caller *caller,
@@ -200,7 +204,7 @@ int desk_remove(struct desk *desk, struct caller *caller, struct place place,
     }
     if (file.entry)
         removals_add(&desk->removals, place, caller->process, &file);
-    drafts_orphan(desk, place);
+    drafts_orphan(desk, caller, place);
     return 0;
 }
 
@@ -237,14 +241,9 @@ int desk_rename(struct desk *desk, struct caller *caller, struct place from, str
                                                .renamed = file.entry});
     if (result < 0)
         return result;
-    drafts_orphan(desk, to);
-    for (struct draft *draft = desk->drafts; draft; draft = draft->next) {
-        if (draft_is_at(draft, from)) {
-            draft->directory = name_copy(to.directory);
-            draft->name = name_copy(to.name);
-            draft->is_new = false;
-        }
-    }
+    for (struct draft *draft = desk->drafts; draft; draft = draft->next)
+        if (draft_is_at(draft, from))
+            draft_move(draft, to, file.entry);
     return 0;
 }
 

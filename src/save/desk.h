@@ -61,7 +61,12 @@ struct attribute_change {
 int desk_set_attributes(struct desk *desk, struct place place,
                         const struct attribute_change *change);
 
-/* ---- A draft is one writer's private copy of a file. ---- */
+/*
+ * ---- A draft is one writer's private copy of a file. ----
+ *
+ * It follows its file through a rename. Whatever else replaces the file meanwhile, the last save
+ * wins. If another process removes the file, saving fails with -ENOENT.
+ */
 
 /* `fresh` is for a file that does not exist yet; null makes that -ENOENT. */
 int draft_open(struct desk *desk, const struct caller *caller, struct place place,

@@ -30,6 +30,23 @@ bool draft_is_at(const struct draft *draft, struct place place)
            strcmp(draft->directory.string, place.directory) == 0;
 }
 
+void draft_move(struct draft *draft, struct place to, struct entry *entry)
+{
+    draft->directory = name_copy(to.directory);
+    draft->name = name_copy(to.name);
+    draft->is_new = false;
+    if (!draft->renamed)
+        draft->renamed = entry_ref(entry);
+}
+
+static int room_check(const struct desk *desk, size_t more, struct error *error)
+{
+    if (desk->draft_bytes + more <= DRAFTS_BYTES_MAX)
+        return 0;
+    return error_set(error, -ENOMEM,
+                     "the files open for writing are past the limit of 1 GiB; close some");
+}
+
 static void front_reset(struct draft *draft, size_t front)
 {
     draft->follower = desk_follower(draft->desk, draft_place(draft));
@@ -44,6 +61,8 @@ int draft_open(struct desk *desk, const struct caller *caller, struct place plac
     const bool exists = desk_find(desk, place, &file);
     if (!exists && !fresh)
         return -ENOENT;
+    if (!truncates && room_check(desk, file_size(&file), &(struct error){0}) < 0)
+        return -ENOMEM;
     CLEANUP(pointer_free) struct draft *made = malloc(sizeof *made);
     if (!made)
         return -ENOMEM;
@@ -89,10 +108,7 @@ static int draft_resize(struct draft *draft, size_t size)
     struct error error = {0};
     if (size > ENTRY_SIZE_MAX)
         entry_too_large(&error);
-    else if (size > old && desk->draft_bytes + (size - old) > DRAFTS_BYTES_MAX)
-        error_describe(&error, -ENOMEM,
-                       "the files open for writing are past the limit of 1 GiB; close some");
-    else
+    else if (size <= old || room_check(desk, size - old, &error) == 0)
         buffer_resize(&draft->text, size);
     if (error.code == 0 && draft->text.failed)
         error_no_memory(&error);
@@ -115,6 +131,7 @@ static int front_judge(struct draft *draft)
         const struct submission trial = {.place = draft_place(draft),
                                          .text = front,
                                          .attributes = &draft->attributes,
+                                         .renamed = draft->renamed,
                                          .follower = &draft->follower,
                                          .is_trial = true};
         /* Shells and git see no error after this one, so a lack of room must show here too. */
@@ -125,26 +142,49 @@ static int front_judge(struct draft *draft)
     return error.code < 0 ? draft_refuse(draft, &error) : 0;
 }
 
+static int bytes_put(struct draft *draft, size_t offset, struct text bytes)
+{
+    const size_t end = offset + bytes.size;
+    const int result = draft_resize(draft, end > draft->text.size ? end : draft->text.size);
+    if (result == 0)
+        memcpy(draft->text.data + offset, bytes.data, bytes.size);
+    return result;
+}
+
+/*
+ * A failed write does not move the writer's offset. So what comes next at that offset belongs
+ * after it, unless it is the same write again.
+ */
+static void refused_write(struct draft *draft, size_t offset, struct text bytes)
+{
+    const struct text last = {draft_text(draft).data + draft->failed.start, draft->failed.size};
+    size_t start = offset == DRAFT_APPEND ? draft->text.size : offset;
+    if (offset == draft->failed.offset && last.size > 0)
+        start = draft->failed.start + (text_starts_with(bytes, last) ? 0 : last.size);
+    if (bytes_put(draft, start, bytes) == 0)
+        draft->failed = (struct failed_write){offset, start, bytes.size};
+}
+
 int draft_write(struct draft *draft, size_t offset, struct text bytes)
 {
-    const size_t old_size = draft->text.size;
-    const bool appends = offset == DRAFT_APPEND;
-    if (appends)
-        offset = old_size;
-    const size_t end = offset + bytes.size;
-    const int result = draft_resize(draft, end > old_size ? end : old_size);
-    if (result < 0 || bytes.size == 0)
-        return result;
-    memcpy(draft->text.data + offset, bytes.data, bytes.size);
-    if (draft->refusal.code < 0)
+    if (bytes.size > 0 && draft->refusal.code < 0)
+        refused_write(draft, offset, bytes);
+    if (bytes.size == 0 || draft->refusal.code < 0)
         return draft->refusal.code;
+    const size_t start = offset == DRAFT_APPEND ? draft->text.size : offset;
+    int result = bytes_put(draft, start, bytes);
+    if (result < 0)
+        return result;
     /* Going back over what was written is judged at the flush, unless it starts afresh. */
-    if (offset < draft->front)
+    if (start < draft->front)
         front_reset(draft, 0);
-    if (offset != draft->front && !appends)
+    if (start != draft->front && offset != DRAFT_APPEND)
         return 0;
-    draft->front = end;
-    return front_judge(draft);
+    draft->front = start + bytes.size;
+    result = front_judge(draft);
+    if (result < 0)
+        draft->failed = (struct failed_write){offset, start, bytes.size};
+    return result;
 }
 
 int draft_truncate(struct draft *draft, size_t size)
@@ -168,16 +208,31 @@ int draft_set_attributes(struct draft *draft, const struct attribute_change *cha
     return 0;
 }
 
+/* After a refusal, vim copies its backup over the file, and takes a new mtime for a stranger's. */
+static bool draft_restores(const struct draft *draft, const struct file *file)
+{
+    const struct desk *const desk = draft->desk;
+    const struct place refused = {desk->refused.directory.string, desk->refused.name.string};
+    if (desk->refused.process != draft->opener || !draft_is_at(draft, refused))
+        return false;
+    CLEANUP(buffer_release) struct buffer text = {0};
+    file_render(file, &text);
+    return text_equal(buffer_text(&text), draft_text(draft));
+}
+
 static int draft_save(struct draft *draft, struct caller *caller, struct error *error)
 {
     struct desk *const desk = draft->desk;
     const struct place place = draft_place(draft);
     CLEANUP(file_release) struct file before = {0};
     const bool was_listed = desk_find(desk, place, &before);
+    if (was_listed && draft_restores(draft, &before))
+        draft->attributes.modified = before.attributes.modified;
     struct caller opener = {draft->opener, caller->ticket};
     const struct submission submission = {.place = place,
                                           .text = draft_text(draft),
                                           .attributes = &draft->attributes,
+                                          .renamed = draft->renamed,
                                           .follower = &draft->follower};
     const int result = desk_submit(desk, &opener, &submission, error);
     caller->ticket = opener.ticket;
@@ -189,10 +244,18 @@ static int draft_save(struct draft *draft, struct caller *caller, struct error *
     return 0;
 }
 
+static bool draft_is_stranded(const struct draft *draft)
+{
+    return draft->is_orphan && draft->is_dirty && draft->text.size > 0;
+}
+
 int draft_sync(struct draft *draft, struct caller *caller)
 {
-    if (draft->refusal.code < 0 || !draft->is_dirty || draft->is_orphan)
+    if (draft->refusal.code < 0 || !draft->is_dirty)
         return draft->refusal.code;
+    /* Success would promise that the text is in the store. */
+    if (draft->is_orphan)
+        return draft_is_stranded(draft) && !draft->is_discarded ? -ENOENT : 0;
     /* This does not spoil the draft: a shell flushes before its first write, and between two. */
     const int result = draft_save(draft, caller, &(struct error){0});
     if (result < 0 && draft->text.size > 0)
@@ -212,16 +275,19 @@ static void draft_finish(struct draft *draft)
     const bool is_placeholder = draft->is_new && !draft->is_orphan && !draft->is_dirty &&
                                 !store_find(desk->store, draft_place(draft), &stored);
     struct error error = {0};
-    if (draft->is_orphan && draft->is_dirty && draft->text.size > 0)
-        error_describe(
-            &error, -ENOENT,
-            "the file was removed or replaced while it was being written; save it again");
+    if (draft_is_stranded(draft))
+        error_describe(&error, -ENOENT,
+                       "the file was removed while it was being written; save it again");
     else if (draft->refusal.code == 0 && !draft->is_orphan && (draft->is_dirty || is_placeholder))
         (void)draft_save(draft, &(struct caller){draft->opener, 0}, &error);
     if (error.code < 0)
         draft_refuse(draft, &error);
-    if (draft->refusal.code < 0)
-        rejected_add(desk->store, draft_place(draft), draft_text(draft), &draft->refusal);
+    if (draft->refusal.code == 0)
+        return;
+    rejected_add(desk->store, draft_place(draft), draft_text(draft), &draft->refusal);
+    desk->refused.process = draft->opener;
+    desk->refused.directory = draft->directory;
+    desk->refused.name = draft->name;
 }
 
 void draft_close(struct draft *draft)
@@ -234,5 +300,6 @@ void draft_close(struct draft *draft)
     *link = draft->next;
     desk->draft_bytes -= draft->text.size;
     buffer_release(&draft->text);
+    entry_drop(&draft->renamed);
     free(draft);
 }

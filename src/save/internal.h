@@ -11,6 +11,17 @@ struct desk {
     struct draft *drafts;
     size_t draft_bytes;
     struct removals removals;
+    struct {
+        pid_t process;
+        struct name directory;
+        struct name name;
+    } refused; /* the last draft that ended so */
+};
+
+struct failed_write {
+    size_t offset; /* where the writer put it, and so will put the next */
+    size_t start;  /* where it is in the draft's text */
+    size_t size;
 };
 
 struct draft {
@@ -28,8 +39,12 @@ struct draft {
 
     bool is_new; /* it is all there is of its file */
     bool is_dirty;
-    bool is_orphan;       /* its name was removed or replaced */
-    struct error refusal; /* once set, nothing more is saved */
+    bool is_orphan;        /* its name was removed */
+    bool is_discarded;     /* and by its own opener */
+    struct entry *renamed; /* the entry as it was under the name that it was opened by */
+
+    struct error refusal;       /* once set, nothing more is saved */
+    struct failed_write failed; /* the last */
 };
 
 /* The `serial` of a file that is being created. */
@@ -53,3 +68,5 @@ bool desk_bring_back(struct desk *desk, struct caller *caller, struct place plac
 struct follower desk_follower(const struct desk *desk, struct place place);
 void attributes_change(struct attributes *attributes, const struct attribute_change *change);
 bool draft_is_at(const struct draft *draft, struct place place);
+/* Follows a rename. `entry` is what had the old name, or null. */
+void draft_move(struct draft *draft, struct place to, struct entry *entry);
