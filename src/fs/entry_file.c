@@ -4,8 +4,8 @@
  * 1. Each version of an entry is a node of its own that never changes, so its pages may be cached
  *    for ever. All versions have one inode number.
  * 2. A writer gets a private draft node, since O_TRUNC would zero a shared one. To that end its
- * open is answered with ESTALE. The kernel then looks the name up again, and this thread alone is
- *    given the draft node. The retry is never refused.
+ *    open is answered with ESTALE. The kernel then looks the name up again, and this thread alone
+ *    is given the draft node. The retry is never refused.
  * 3. That second lookup has dropped the cached name. While a writer is on its way or open, the name
  *    is handed out uncached. So when a save returns there is nothing stale to invalidate.
  * 4. Should a name still lead to an old version, opening it is answered with ESTALE, once.
@@ -41,7 +41,9 @@ int entry_lookup(struct call *call, struct node *directory, const char *name, st
     struct fs *const fs = call->fs;
     CLEANUP(file_release) struct file file = {0};
     if (!desk_find(fs->desk, entry_place(directory, name), &file)) {
+        claim_take(call, directory, name, PURPOSE_READ);
         claim_take(call, directory, name, PURPOSE_WRITE);
+        claim_take(call, directory, name, PURPOSE_RENAME);
         return -ENOENT;
     }
     const bool is_in_flux = name_is_in_flux(fs, directory, name);

@@ -160,6 +160,7 @@ int fs_run(struct fs *fs, struct error *error)
         if (size > 0) {
             pthread_mutex_lock(&fs->lock);
             fuse_session_process_buf(fs->session, &loop.request);
+            side_trim(fs);
             pthread_mutex_unlock(&fs->lock);
             loop.last_request = moment_monotonic();
             if (loop.last_request - loop.last_look > 10 * MILLISECOND)
@@ -210,6 +211,7 @@ void fs_free(struct fs **fs)
     map_release(&freed->absent);
     map_release(&freed->sides);
     buffer_release(&freed->touches);
+    free(freed->held);
     free(freed->views);
     free(freed);
 }

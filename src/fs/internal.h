@@ -33,7 +33,7 @@ struct node {
     struct node *next;
     uint64_t references; /* the kernel's lookups, children, handles and claims */
     unsigned handles;
-    int fd; /* a directory's in STORE.entryfs/files, or an open side file's; else -1 */
+    int fd; /* O_PATH, in STORE.entryfs/files, or -1. A side node's comes from side_hold. */
     ino_t inode;
     struct map children; /* the present node for each name, but for side files */
     union {
@@ -86,7 +86,10 @@ struct fs {
     struct node *root;
     struct node *nodes;
     struct handle *handles;
-    struct map sides;  /* by inode */
+    struct map sides;   /* by inode */
+    struct node **held; /* the side nodes that side_trim has to look at */
+    size_t held_count;
+    size_t held_capacity;
     struct map absent; /* the collections that rmdir has taken away, by name */
     struct claim *claims;
     struct view_state *views;
@@ -139,6 +142,12 @@ struct node_class {
 extern const struct node_class CLASS_ROOT, CLASS_COLLECTION, CLASS_SIDE_DIRECTORY, CLASS_SIDE_FILE,
     CLASS_VERSION, CLASS_DRAFT, CLASS_VIRTUAL;
 extern const struct fuse_lowlevel_ops OPERATIONS;
+
+/* A system call's result, with a failure as a negative errno. */
+static inline int system_result(int result)
+{
+    return result < 0 ? -errno : result;
+}
 
 /* node.c */
 /* With no reference yet: give it one, or call node_drop with a count of 0. Null without memory. */
@@ -230,18 +239,32 @@ int side_make(struct call *call, struct node *directory, const char *name, mode_
 int side_link(struct fs *fs, struct node *node, struct node *directory, const char *name);
 int side_remove(struct fs *fs, struct node *directory, const char *name, int flags);
 struct node *side_node_at(struct fs *fs, struct node *directory, const char *name);
-/* Lets the inode number stand for a new file, if `status` was the last name of the old one. */
-void side_forget(struct fs *fs, const struct stat *status);
+/* Call before a name is removed or replaced, so that its node outlives it. */
+int side_expect_removal(struct fs *fs, struct node *directory, const char *name);
+/* For a virtual directory: removes the directory of its side files, if it has none left. */
+void side_release(struct fs *fs, struct node *node);
+
+/* side_node.c */
+/* A name for a descriptor, for the calls that take no O_PATH one. It reaches that file alone. */
+struct fd_path {
+    char string[32];
+};
+struct fd_path fd_path_of(int fd);
+/* Returns the node's `fd`, which lasts at least until the end of the request. */
+int side_hold(struct fs *fs, struct node *node);
+void side_let_go(struct fs *fs, struct node *node);
+/* Between requests: lets go of descriptors, if there are many. */
+void side_trim(struct fs *fs);
+/* Opens the very file that a node stands for. */
+int side_open(struct fs *fs, struct node *node, int flags);
 int side_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout);
 int side_set(struct call *call, struct node *node, const struct setting *setting);
-void side_release(struct fs *fs, struct node *node);
-/* Opens the very file that a node stands for. */
-int side_open(const struct node *node, int flags);
+void side_node_close(struct fs *fs, struct handle *handle);
+void side_node_release(struct fs *fs, struct node *node);
 
 /* side_file.c */
 /* Saves a side file's content and attributes as an entry. */
-int side_file_submit(struct fs *fs, struct caller *caller, const struct node *node,
-                     struct place place);
+int side_file_submit(struct fs *fs, struct caller *caller, struct node *node, struct place place);
 /* After that: what is still written through its open descriptors goes to the entry too. */
 int side_file_promote(struct node *node, struct place place);
 

@@ -366,12 +366,15 @@ static void on_fsyncdir(fuse_req_t request, fuse_ino_t id, int data_only,
     (void)data_only;
     (void)info;
     struct call call = call_begin(request);
-    const struct node *const node = node_of(call.fs, id);
-    CLEANUP(fd_close) int fd = node->fd >= 0 ? side_open(node, O_RDONLY | O_DIRECTORY) : -1;
-    if (fd >= 0 && call.fs->info->is_writable && fsync(fd) < 0)
-        call_reply(&call, -errno);
-    else if (node->class == &CLASS_SIDE_DIRECTORY)
-        call_reply(&call, 0);
+    struct node *const node = node_of(call.fs, id);
+    const bool is_side = node->class == &CLASS_SIDE_DIRECTORY;
+    int result = 0;
+    if (call.fs->info->is_writable && (is_side || node->fd >= 0)) {
+        CLEANUP(fd_close) int fd = side_open(call.fs, node, O_RDONLY | O_DIRECTORY);
+        result = fd < 0 ? fd : system_result(fsync(fd));
+    }
+    if (result < 0 || is_side)
+        call_reply(&call, result);
     else
         call_reply_synced(&call);
 }

@@ -15,13 +15,11 @@ static int side_rename(struct fs *fs, struct spot from, struct spot to, unsigned
         return target;
     struct node *const moved = side_node_at(fs, from.directory, from.name);
     struct node *const other = side_node_at(fs, to.directory, to.name);
-    struct stat replaced;
-    const bool replaces =
-        !(flags & RENAME_EXCHANGE) && fstatat(target, to.name, &replaced, AT_SYMLINK_NOFOLLOW) == 0;
+    const int result = flags == 0 ? side_expect_removal(fs, to.directory, to.name) : 0;
+    if (result < 0)
+        return result;
     if (renameat2(source, from.name, target, to.name, flags) < 0)
         return -errno;
-    if (replaces && moved != other)
-        side_forget(fs, &replaced);
     /* Without memory for the new name, the next lookup tries again. */
     if (moved)
         node_move(fs, moved, to.directory, to.name);
@@ -46,7 +44,12 @@ static int side_to_entry(struct call *call, struct spot from, struct place place
     int result = side_file_submit(fs, call_caller(call), node, place);
     if (result == 0)
         result = side_file_promote(node, place);
-    return result < 0 ? result : side_remove(fs, from.directory, from.name, 0);
+    if (result == 0)
+        result = side_remove(fs, from.directory, from.name, 0);
+    /* The kernel keeps this node under the entry's name, which would keep the file on the disk. */
+    if (node->handles == 0)
+        side_let_go(fs, node);
+    return result;
 }
 
 static int copy_write(const char *path, const struct file *file)
@@ -62,12 +65,12 @@ static int copy_write(const char *path, const struct file *file)
     const struct timespec time = moment_to_timespec(attributes->modified);
     if (result == 0 && ((geteuid() == 0 && fchown(fd, attributes->user, attributes->group) < 0) ||
                         fchmod(fd, attributes->mode) < 0 ||
-                        futimens(fd, (const struct timespec[]){time, time}) < 0))
+                        futimens(fd, (const struct timespec[]){time, time}) < 0 ||
+                        (file->is_held && fsync(fd) < 0)))
         return -errno;
     return result;
 }
 
-/* The copy needs no fsync: the entry is durable in the trash. */
 static int entry_to_side(struct call *call, struct place place, struct spot to)
 {
     struct fs *const fs = call->fs;
@@ -80,17 +83,21 @@ static int entry_to_side(struct call *call, struct place place, struct spot to)
         return -EXDEV;
     if (!desk_find(fs->desk, place, &file))
         return -ENOENT;
-    struct stat replaced;
-    const bool replaces = fstatat(target, to.name, &replaced, AT_SYMLINK_NOFOLLOW) == 0;
-    int result = copy_write(temporary, &file);
+    int result = side_expect_removal(fs, to.directory, to.name);
+    if (result == 0)
+        result = copy_write(temporary, &file);
     if (result == 0 && renameat(AT_FDCWD, temporary, target, to.name) < 0)
         result = -errno;
     if (result < 0) {
         (void)unlink(temporary);
         return result;
     }
-    if (replaces)
-        side_forget(fs, &replaced);
+    /* An entry will be durable in the trash, but held text will have no other copy. */
+    if (file.is_held) {
+        CLEANUP(fd_close) int directory = side_open(fs, to.directory, O_RDONLY | O_DIRECTORY);
+        if (directory >= 0 && fsync(directory) < 0)
+            return -errno;
+    }
     return desk_remove(fs->desk, call_caller(call), place, true);
 }
 

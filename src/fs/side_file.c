@@ -19,10 +19,9 @@ static struct place promotion_place(const struct promotion *promotion)
     return (struct place){promotion->directory.string, promotion->name.string};
 }
 
-int side_file_submit(struct fs *fs, struct caller *caller, const struct node *node,
-                     struct place place)
+int side_file_submit(struct fs *fs, struct caller *caller, struct node *node, struct place place)
 {
-    CLEANUP(fd_close) int fd = side_open(node, O_RDONLY);
+    CLEANUP(fd_close) int fd = side_open(fs, node, O_RDONLY);
     CLEANUP(buffer_release) struct buffer text = {0};
     struct stat status;
     if (fd < 0)
@@ -53,7 +52,7 @@ int side_file_promote(struct node *node, struct place place)
     return 0;
 }
 
-static int promotion_save(struct fs *fs, struct caller *caller, const struct node *node)
+static int promotion_save(struct fs *fs, struct caller *caller, struct node *node)
 {
     struct promotion *const promotion = node->side.promotion;
     if (!promotion || !promotion->is_dirty)
@@ -81,18 +80,14 @@ static int file_set(struct call *call, struct node *node, const struct setting *
 
 static int file_open(struct call *call, struct handle *handle, struct fuse_file_info *info)
 {
-    (void)call;
-    struct node *const node = handle->node;
     /* The kernel gives every write its offset, and follows a synchronous one with an fsync. */
-    const int fd =
-        handle->fd >= 0 ? handle->fd : side_open(node, info->flags & (O_ACCMODE | O_TRUNC));
+    const int fd = handle->fd >= 0
+                       ? side_hold(call->fs, handle->node)
+                       : side_open(call->fs, handle->node, info->flags & (O_ACCMODE | O_TRUNC));
     if (fd < 0)
         return fd;
-    handle->fd = fd;
-    if (node->fd < 0)
-        node->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    if (node->fd < 0)
-        return -errno;
+    if (handle->fd < 0)
+        handle->fd = fd;
     handle->writes = (info->flags & O_ACCMODE) != O_RDONLY;
     info->keep_cache = true;
     return 0;
@@ -101,7 +96,7 @@ static int file_open(struct call *call, struct handle *handle, struct fuse_file_
 static int file_read_part(struct call *call, struct node *node, struct handle *handle, size_t size,
                           off_t offset)
 {
-    CLEANUP(fd_close) int own = handle ? -1 : side_open(node, O_RDONLY);
+    CLEANUP(fd_close) int own = handle ? -1 : side_open(call->fs, node, O_RDONLY);
     if (!handle && own < 0)
         return own;
     struct fuse_bufvec pieces = FUSE_BUFVEC_INIT(size);
@@ -146,14 +141,16 @@ static void file_close(struct fs *fs, struct handle *handle)
         return;
     (void)promotion_save(fs, &(struct caller){0}, node);
     free(TAKE(node->side.promotion));
-    fd_close(&node->fd);
+    side_let_go(fs, node);
 }
 
 static int file_readlink(struct fs *fs, struct node *node, struct buffer *target)
 {
-    (void)fs;
+    const int fd = side_hold(fs, node);
+    if (fd < 0)
+        return fd;
     char bytes[PATH_MAX];
-    const ssize_t size = readlinkat(node->parent->fd, node->name, bytes, sizeof bytes);
+    const ssize_t size = readlinkat(fd, "", bytes, sizeof bytes);
     if (size < 0)
         return -errno;
     buffer_add(target, (struct text){bytes, (size_t)size});
@@ -163,7 +160,7 @@ static int file_readlink(struct fs *fs, struct node *node, struct buffer *target
 const struct node_class CLASS_SIDE_FILE = {
     .stat = side_stat,
     .set = file_set,
-    .release = side_release,
+    .release = side_node_release,
     .readlink = file_readlink,
     .open = file_open,
     .read = file_read_part,

@@ -1,0 +1,173 @@
+/*
+ * From a node to the real file that it stands for, and that file's attributes.
+ *
+ * A node finds its file by name, and then holds an O_PATH descriptor. That keeps the file within
+ * reach after its name has gone, and keeps its inode number from being given to another. The kernel
+ * may remember more nodes than a process may have descriptors, so only open files keep theirs.
+ */
+#include "fs/internal.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    HELD_MAX = 128
+};
+
+struct fd_path fd_path_of(int fd)
+{
+    struct fd_path path;
+    (void)snprintf(path.string, sizeof path.string, "/proc/self/fd/%d", fd);
+    return path;
+}
+
+static bool is_side(const struct node *node)
+{
+    return node->class == &CLASS_SIDE_FILE || node->class == &CLASS_SIDE_DIRECTORY;
+}
+
+/* The parent must be held. ESTALE makes the kernel look the name up again. */
+static int node_hold(struct fs *fs, struct node *node)
+{
+    if (!node->side.is_indexed)
+        return -ESTALE;
+    if (!ARRAY_RESERVE(fs->held, fs->held_capacity, fs->held_count + 1))
+        return -ENOMEM;
+    int fd = system_result(openat(node->parent->fd, node->name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    if (fd < 0)
+        return fd == -ENOENT ? -ESTALE : fd;
+    struct stat status;
+    if (fstat(fd, &status) < 0 || status.st_ino != node->inode) {
+        fd_close(&fd);
+        return -ESTALE;
+    }
+    node->fd = fd;
+    fs->held[fs->held_count++] = node;
+    return 0;
+}
+
+int side_hold(struct fs *fs, struct node *node)
+{
+    if (node->fd < 0 && !is_side(node))
+        return -EROFS;
+    while (node->fd < 0) {
+        struct node *top = node;
+        while (top->parent->fd < 0 && is_side(top->parent))
+            top = top->parent;
+        const int result = node_hold(fs, top);
+        if (result < 0)
+            return result;
+    }
+    return node->fd;
+}
+
+static void node_unindex(struct fs *fs, struct node *node)
+{
+    if (node->side.is_indexed)
+        map_remove(&fs->sides, MAP_KEY(node->inode));
+    node->side.is_indexed = false;
+}
+
+static void held_remove(struct fs *fs, const struct node *node)
+{
+    for (size_t i = fs->held_count; i-- > 0;) {
+        if (fs->held[i] == node) {
+            fs->held[i] = fs->held[--fs->held_count];
+            return;
+        }
+    }
+}
+
+void side_let_go(struct fs *fs, struct node *node)
+{
+    struct stat status;
+    if (node->fd < 0)
+        return;
+    if (fstat(node->fd, &status) < 0 || status.st_nlink == 0)
+        node_unindex(fs, node);
+    held_remove(fs, node);
+    fd_close(&node->fd);
+}
+
+void side_trim(struct fs *fs)
+{
+    if (fs->held_count <= HELD_MAX)
+        return;
+    while (fs->held_count > 0) {
+        struct node *const node = fs->held[fs->held_count - 1];
+        if (node->handles > 0)
+            fs->held_count--;
+        else
+            side_let_go(fs, node);
+    }
+}
+
+void side_node_close(struct fs *fs, struct handle *handle)
+{
+    if (handle->node->handles == 1)
+        side_let_go(fs, handle->node);
+}
+
+void side_node_release(struct fs *fs, struct node *node)
+{
+    node_unindex(fs, node);
+    if (node->fd >= 0)
+        held_remove(fs, node);
+}
+
+int side_open(struct fs *fs, struct node *node, int flags)
+{
+    const int fd = side_hold(fs, node);
+    return fd < 0 ? fd : system_result(open(fd_path_of(fd).string, flags | O_CLOEXEC));
+}
+
+int side_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
+{
+    *timeout = CACHE_LONG;
+    if (node->fd >= 0)
+        return system_result(fstat(node->fd, status));
+    const int parent = node->side.is_indexed ? side_hold(fs, node->parent) : -ESTALE;
+    if (parent < 0)
+        return parent;
+    if (fstatat(parent, node->name, status, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT ? -ESTALE : -errno;
+    return status->st_ino == node->inode ? 0 : -ESTALE;
+}
+
+static struct timespec time_for(int which, int given, int now, struct timespec value)
+{
+    if (which & now)
+        return (struct timespec){.tv_nsec = UTIME_NOW};
+    return which & given ? value : (struct timespec){.tv_nsec = UTIME_OMIT};
+}
+
+int side_set(struct call *call, struct node *node, const struct setting *setting)
+{
+    const struct stat *const values = setting->values;
+    const int which = setting->which;
+    const int fd = side_hold(call->fs, node);
+    int result = fd < 0 ? fd : 0;
+    if (result == 0 && (which & (FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID)))
+        result = system_result(
+            fchownat(fd, "", which & FUSE_SET_ATTR_UID ? values->st_uid : (uid_t)-1,
+                     which & FUSE_SET_ATTR_GID ? values->st_gid : (gid_t)-1, AT_EMPTY_PATH));
+    if (result == 0 && (which & FUSE_SET_ATTR_MODE))
+        result = system_result(chmod(fd_path_of(fd).string, values->st_mode & 07777));
+    if (result == 0 && (which & FUSE_SET_ATTR_SIZE))
+        result = system_result(setting->handle ? ftruncate(setting->handle->fd, values->st_size)
+                                               : truncate(fd_path_of(fd).string, values->st_size));
+    const struct timespec times[] = {
+        time_for(which, FUSE_SET_ATTR_ATIME, FUSE_SET_ATTR_ATIME_NOW, values->st_atim),
+        time_for(which, FUSE_SET_ATTR_MTIME, FUSE_SET_ATTR_MTIME_NOW, values->st_mtim)};
+    if (result == 0 && (which & (FUSE_SET_ATTR_ATIME | FUSE_SET_ATTR_MTIME)))
+        result = system_result(utimensat(fd, "", times, AT_EMPTY_PATH));
+    return result;
+}
+
+const struct node_class CLASS_SIDE_DIRECTORY = {
+    .stat = side_stat,
+    .set = side_set,
+    .release = side_node_release,
+    .close = side_node_close,
+};
