@@ -274,9 +274,11 @@ int virtual_lookup(struct fs *fs, struct node *directory, const char *name, stru
 int virtual_list(struct fs *fs, struct node *directory, struct listing *listing);
 bool virtual_is_reserved(const char *name);
 const struct view *virtual_view(const struct node *node);
-/* -ENOENT unless the name is a link of the view's. */
+/* -ENOENT unless the name is a link of the view's, or was one when it was last followed. */
 int virtual_follow(struct fs *fs, struct node *directory, const char *name,
                    struct view_target *target);
+/* For a file just created and opened: if its name was such a link, it writes to that entry. */
+int virtual_adopt(struct fs *fs, struct node *file);
 int virtual_read(struct fs *fs, struct node *directory, const char *name, struct buffer *out);
 int virtual_remove(struct fs *fs, struct node *directory, const char *name);
 /* Frees the caches that were last used before `limit`. Returns whether any is left. */

@@ -251,6 +251,8 @@ static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, m
     result = node_open(&call, found.node, fd, info);
     const bool is_open = result == 0;
     if (is_open)
+        result = virtual_adopt(call.fs, found.node);
+    if (result == 0)
         result = entry_describe(call.fs, found, &entry);
     if (result < 0)
         call_reply(&call, result);

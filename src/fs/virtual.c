@@ -132,6 +132,22 @@ int virtual_follow(struct fs *fs, struct node *directory, const char *name,
                : result;
 }
 
+int virtual_adopt(struct fs *fs, struct node *file)
+{
+    struct node *const directory = file->parent;
+    struct view_target target;
+    if (directory->class != &CLASS_VIRTUAL ||
+        !trail_find(&context_of(fs, directory)->trail, directory->inode, file->name, &target))
+        return 0;
+    const struct place place = {target.directory.string, target.name.string};
+    CLEANUP(file_release) struct file present = {0};
+    if (store_find(fs->store, place, &present))
+        (void)chmod(fd_path_of(file->fd).string, present.attributes.mode);
+    const int result = side_file_promote(file, place);
+    const int removed = side_remove(fs, directory, file->name, 0);
+    return result < 0 ? result : removed;
+}
+
 int virtual_read(struct fs *fs, struct node *directory, const char *name, struct buffer *out)
 {
     struct view_path path;

@@ -133,6 +133,19 @@ RENEW='2026-11-03 Renew the certificate.json'
     lists mnt/.search/days '2026-11-03 Buy a certificate.json'
 }
 
+@test "vim's next save reaches the entry after the first has renamed the link" {
+    require jq vim
+    mount_sample entryfs.json
+    timeout 30 chmod 600 mnt/notes/renew.json
+    timeout 30 vim -Nu NONE -i NONE -es -c '%s/Renew the/Buy a/' -c w -c '%s/90 days/7 days/' \
+        -c wq "mnt/.by/tag/ops/$RENEW" </dev/null
+    assert_equal "$(stored '[.notes[] | .title, .body]')" '["Buy a certificate","Every 7 days."]'
+    assert_equal "$(timeout 30 stat -c %a mnt/notes/renew.json)" 600
+    lists mnt/.by/tag/ops '2026-11-03 Buy a certificate.json'
+    run -1 timeout 30 tee "mnt/.by/tag/ops/$RENEW" <<<'{"title": '
+    assert_equal "$(stored '[.notes[].body]')" '["Every 7 days."]'
+}
+
 @test "vim leaves no backup behind when its save takes a directory's last link" {
     require jq vim
     mount_sample entryfs.json
