@@ -145,8 +145,18 @@ static const char *cause_between_tokens(const struct json_scanner *scanner, char
 {
     const enum json_state state = scanner->state;
     const bool closes = byte == '}' || byte == ']';
+    if (state == JSON_STATE_DONE && byte == ',')
+        return "a trailing comma after a whole value; remove it, as JSON Lines has none between "
+               "lines";
+    if (state == JSON_STATE_DONE && byte == '{')
+        return "text after the end of the JSON value; remove it, or for JSON Lines give each value "
+               "exactly one line";
     if (state == JSON_STATE_DONE)
         return "text after the end of the JSON value; remove it";
+    if (byte == '{' && state >= JSON_STATE_FIRST_KEY && state != JSON_STATE_COLON &&
+        scanner->is_object[scanner->depth - 1])
+        return "a new object inside one that is not closed; complete the text before it, which may "
+               "be cut off";
     if (state == JSON_STATE_COLON)
         return "a key without a colon after it; add the colon, or check the quotes";
     if (closes && (state == JSON_STATE_NEXT_KEY || state == JSON_STATE_NEXT_ELEMENT))
