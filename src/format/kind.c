@@ -74,6 +74,20 @@ void kind_derive(const struct kind *kind, struct buffer *document, struct text p
         kind->derive(document, previous);
 }
 
+uint64_t kind_rebuilt_digest(const struct kind *kind, struct text entry)
+{
+    if (!kind->is_rebuilt || !entry.data)
+        return 0;
+    CLEANUP(buffer_release) struct buffer rebuilt = {0};
+    buffer_add(&rebuilt, TEXT("{}"));
+    for (const struct rule *rule = kind->rules; rule->key && !rebuilt.failed; rule++) {
+        const struct text value = json_get(entry, rule->key);
+        if (value.data)
+            json_set(&rebuilt, rule->key, value);
+    }
+    return rebuilt.failed ? 0 : json_digest(buffer_text(&rebuilt));
+}
+
 bool kind_time(const struct kind *kind, struct text entry, int64_t *moment)
 {
     for (const struct fields *fields = &kind->fields; fields; fields = fields->otherwise)

@@ -66,6 +66,8 @@ struct kind {
     /* The id's key differs by store, ids may be numbers, and entries may have none. */
     bool has_loose_ids;
     const struct rule *rules;
+    /* Whenever it writes, the owner keeps only the keys of the rules, and puts them in order. */
+    bool is_rebuilt;
 
     /* Optional hooks, for what rules cannot say. Call them through the functions below. */
     void (*validate)(struct text entry, const struct reporter *reporter);
@@ -99,6 +101,9 @@ void kind_complete(const struct kind *kind, struct buffer *document,
                    const struct completion *completion);
 /* Refreshes what an edit of `previous`, which may be missing, left at odds with its source. */
 void kind_derive(const struct kind *kind, struct buffer *document, struct text previous);
+
+/* The json_digest of an entry once the owner has read and written it. 0 unless `is_rebuilt`. */
+uint64_t kind_rebuilt_digest(const struct kind *kind, struct text entry);
 
 /* When the entry was made, and when it last changed (else when it was made). False if unknown. */
 bool kind_time(const struct kind *kind, struct text entry, int64_t *moment);
