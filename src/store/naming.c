@@ -44,6 +44,7 @@ void aliases_release(struct aliases *aliases)
 /* A natural name, and how far the search for free names has come among those who share it. */
 struct claim {
     const struct alias *aliases; /* those before it in the list are taken */
+    size_t seekers;              /* entries with this natural name that no alias has named */
     uint64_t last_digest;
     unsigned last_attempt;
     char natural[];
@@ -121,6 +122,24 @@ static void variant_give(struct namer *namer, struct entry *entry, struct claim 
     while (!name_try(namer, entry, name.string, claim));
 }
 
+/* A twin that turns up in front of an entry must not take its name. */
+static void holders_confirm(struct namer *namer, const struct collection *collection,
+                            const struct aliases *aliases)
+{
+    for (size_t i = 0; i < collection->count; i++)
+        if (namer->of_item[i])
+            namer->of_item[i]->seekers++;
+    for (size_t i = 0; i < collection->count; i++) {
+        const struct claim *const claim = namer->of_item[i];
+        struct entry *const entry = collection->items[i].entry;
+        if (claim && claim->seekers > 1 && !map_get(&namer->taken, text_of(claim->natural)) &&
+            aliases->held(aliases->context, collection->directory.string, claim->natural,
+                          entry_digest(entry)) &&
+            name_try(namer, entry, claim->natural, claim))
+            namer->of_item[i] = NULL;
+    }
+}
+
 static bool collection_name(const struct collection *collection, const struct aliases *aliases)
 {
     const size_t count = collection->count;
@@ -142,6 +161,8 @@ static bool collection_name(const struct collection *collection, const struct al
         if (namer.of_item[i] &&
             alias_try(&namer, collection->items[i].entry, namer.of_item[i], false))
             namer.of_item[i] = NULL;
+    if (aliases && aliases->held)
+        holders_confirm(&namer, collection, aliases);
     for (size_t i = 0; i < count; i++) {
         const struct claim *const claim = namer.of_item[i];
         if (claim && name_try(&namer, collection->items[i].entry, claim->natural, claim))

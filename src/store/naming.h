@@ -7,6 +7,9 @@
 /* Names that entries went by although their content suggests another. Start from {0}. */
 struct aliases {
     struct map by_natural; /* "DIRECTORY/NATURAL" to a list, the one added last first */
+    /* Whether an entry with this digest went by this name. Optional; asked only about twins. */
+    bool (*held)(void *context, const char *directory, const char *name, uint64_t digest);
+    void *context;
     bool failed;
 };
 
@@ -16,7 +19,7 @@ void aliases_release(struct aliases *aliases);
 
 /*
  * Names the entries that have no name yet. `aliases` may be null. In order of precedence, an entry
- * gets an alias with its digest, its natural name, an alias left over for its natural name (the
- * owner edited one of two twins), or a variant.
+ * gets an alias with its digest, its natural name (of twins, the one that held it, else the first),
+ * an alias left over for its natural name (the owner edited one of two twins), or a variant.
  */
 int image_name(struct image *image, const struct aliases *aliases, struct error *error);
