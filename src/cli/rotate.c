@@ -1,30 +1,11 @@
-#include "ops/rotate.h"
-#include "base/file.h"
-#include "base/io.h"
-#include "base/moment.h"
 #include "cli/change.h"
 #include "cli/output.h"
-#include "format/known.h"
-#include "store/output.h"
+#include "ops/rotator.h"
 
 #include <stdlib.h>
 #include <strings.h>
 
 #define DEFAULT_SIZE "10M"
-
-struct rotator {
-    const struct invocation *invocation;
-    uint64_t limit;
-    char *archive_path; /* null until an archive is written */
-    size_t moved;
-    size_t kept;
-    uint64_t live_size;
-};
-
-static void rotator_release(struct rotator *rotator)
-{
-    free(TAKE(rotator->archive_path));
-}
 
 static int size_parse(const struct invocation *invocation, uint64_t *size, struct error *error)
 {
@@ -49,58 +30,6 @@ static int size_parse(const struct invocation *invocation, uint64_t *size, struc
     return error_set(error, ERROR_USAGE, "--size is '%s'; write it like 500K, 10M or 1.5G", given);
 }
 
-static int archive_save(struct rotator *rotator, const struct image *archive, int64_t now,
-                        struct error *error)
-{
-    const struct store_info *const info = store_info(rotator->invocation->store);
-    const char *const name = path_name(info->path), *const dot = strrchr(name, '.');
-    const int stem = (int)(dot && dot > name ? (size_t)(dot - info->path) : strlen(info->path));
-    /* Only its name tells a single line from an object whose arrays are collections. */
-    const bool is_one_line = archive->format == &FORMAT_JSONL && image_count_entries(archive) == 1;
-    const struct stat owner = {.st_uid = info->user, .st_gid = info->group};
-    CLEANUP(pointer_free) char *temporary = path_printf("%s.entryfs-archive", info->path);
-    for (unsigned ordinal = 1;; ordinal++) {
-        const struct moment_text stamp = moment_stamp(now, ordinal);
-        CLEANUP(pointer_free)
-        char *path = path_printf("%.*s-archive-%s.%s", stem, info->path, stamp.string,
-                                 is_one_line ? "jsonl" : "json");
-        if (!path || !temporary)
-            return error_no_memory(error);
-        const int result = image_save_new(archive, path, temporary, &owner);
-        struct stat taken;
-        if (result == -EEXIST && io_stat(path, &taken) == 0)
-            continue;
-        if (result < 0)
-            return error_system(error, result, "write it", path);
-        rotator->archive_path = TAKE(path);
-        return 0;
-    }
-}
-
-static int rotate_edit(void *context, const struct image *present, struct image **next,
-                       struct error *error)
-{
-    struct rotator *const rotator = context;
-    /* An archive from an attempt that was never committed holds nothing that the store lost. */
-    if (rotator->archive_path)
-        (void)io_unlink(rotator->archive_path);
-    rotator_release(rotator);
-
-    const int64_t now = moment_now();
-    CLEANUP(rotation_release) struct rotation rotation = {0};
-    if (rotate_image(present, rotator->limit, now, &rotation, error) < 0)
-        return error->code;
-    const struct image *const live = rotation.live ? rotation.live : present;
-    rotator->kept = image_count_entries(live);
-    rotator->moved = image_count_entries(present) - rotator->kept;
-    rotator->live_size = image_size(live);
-    if (rotation.archive && !change_is_dry(rotator->invocation) &&
-        archive_save(rotator, rotation.archive, now, error) < 0)
-        return error->code;
-    *next = TAKE(rotation.live);
-    return 0;
-}
-
 static int rotate_prepare(struct invocation *invocation, struct error *error)
 {
     uint64_t size = 0;
@@ -109,16 +38,18 @@ static int rotate_prepare(struct invocation *invocation, struct error *error)
 
 static int rotate_run(struct invocation *invocation, struct error *error)
 {
-    CLEANUP(rotator_release) struct rotator rotator = {.invocation = invocation};
+    CLEANUP(rotator_release)
+    struct rotator rotator = {.store = invocation->store, .is_dry = change_is_dry(invocation)};
     if (size_parse(invocation, &rotator.limit, error) < 0)
         return error->code;
     struct progress progress = {0};
     progress_start(&progress, invocation, "Rotating");
-    const struct rewrite rewrite = {
-        .edit = rotate_edit, .context = &rotator, .skips_versions = true};
+    const struct rewrite rewrite = rotator_rewrite(&rotator);
     if (change_apply(invocation, &rewrite, &progress, error) < 0) {
         if (rotator.archive_path)
-            output_warning(invocation, "%s is written, but the store may still hold its entries",
+            output_warning(invocation,
+                           "%s is written, but the store may still hold its entries; import it "
+                           "back and remove it before you rotate again",
                            rotator.archive_path);
         return error->code;
     }

@@ -99,3 +99,17 @@ every_format() {
 @test "rotate moves no more than it must, in every format, mounted" {
     WAY=mounted every_format
 }
+
+@test "status suggests rotating a choff store past the size that rotate then keeps it under" {
+    sample_copy choff.json small.json
+    run -0 efs status small.json
+    [[ $output != *rotate* ]]
+    {
+        sed '/"content": "/,$d' small.json
+        printf '"padding": "%*s",\n' $((10 << 20)) ''
+        sed -n '/"content": "/,$p' small.json
+    } >store.json
+    assert_contains "$(efs status store.json)" "'entryfs rotate'"
+    assert_contains "$(efs rotate store.json)" 'Moved 1 entry'
+    assert_equal "$(efs status store.json --json | jq .suggests_rotation)" false
+}
