@@ -10,6 +10,7 @@
 #include "cli/change.h"
 #include "cli/output.h"
 #include "cli/settings.h"
+#include "cli/spool.h"
 #include "ops/gather.h"
 #include "ops/matching.h"
 #include "ops/placement.h"
@@ -130,6 +131,8 @@ static int store_make(const struct invocation *invocation, const char *path, str
 
 static int import_prepare(struct invocation *invocation, struct error *error)
 {
+    if (spool_input(invocation, error) < 0)
+        return error->code;
     CLEANUP(pointer_free) char *path = store_resolve(invocation->store_path);
     CLEANUP(pointer_free) char *state_path = store_state_path(invocation->store_path);
     if (!path || !state_path)

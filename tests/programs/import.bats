@@ -226,6 +226,17 @@ bytes_put() {
     [[ ! -e new.json ]]
 }
 
+@test "standard input is read from where it stands, also once its writer has gone" {
+    mount_sample entryfs.json
+    printf 'a heading\n{"id": "a", "title": "A"}' >headed.txt
+    { read -r _ && prints 'Added 1, updated 0, skipped 0.' import mnt -; } <headed.txt
+    mkfifo pipe
+    echo '{"id": "b", "title": "B"}' >pipe 3>&- &
+    local pid=$!
+    { wait "$pid" && prints 'Added 1, updated 0, skipped 0.' import mnt -; } <pipe
+    holds '["renew","a","b"]' '[.notes[].id]' store.json
+}
+
 @test "slow work shows progress on a terminal, and wipes it" {
     require script
     mkfifo slow.json
