@@ -70,6 +70,11 @@ static int compact_run(struct invocation *invocation, struct error *error)
     } else {
         output_line(invocation, "Moved %s to .trash and kept %zu.", removed.string, tally.kept);
     }
+    if (tally.unknown_tag && tally.removed > 0)
+        output_warning(invocation,
+                       "warning: no checkpoint has the tag '%s', so it keeps none; check its "
+                       "spelling and case",
+                       tally.unknown_tag);
     return 0;
 }
 

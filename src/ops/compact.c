@@ -22,16 +22,29 @@ static int rank_compare(const void *left, const void *right)
     return a->index > b->index ? -1 : 1;
 }
 
-static bool has_kept_tag(const struct collection *checkpoints, size_t index,
-                         const struct compact_rules *rules)
+static bool has_any_tag(const struct collection *checkpoints, size_t index,
+                        const char *const *wanted, size_t count)
 {
     const struct text tags =
         kind_tags(checkpoints->identity.kind, entry_text(checkpoints->items[index].entry));
     for (struct json_cursor at = json_cursor(tags); json_next(&at);)
-        for (size_t i = 0; i < rules->tag_count; i++)
-            if (json_string_is(at.value, text_of(rules->tags[i])))
+        for (size_t i = 0; i < count; i++)
+            if (json_string_is(at.value, text_of(wanted[i])))
                 return true;
     return false;
+}
+
+static const char *first_unknown_tag(const struct collection *checkpoints,
+                                     const struct compact_rules *rules)
+{
+    for (size_t t = 0; t < rules->tag_count; t++) {
+        size_t i = 0;
+        while (i < checkpoints->count && !has_any_tag(checkpoints, i, &rules->tags[t], 1))
+            i++;
+        if (i == checkpoints->count)
+            return rules->tags[t];
+    }
+    return NULL;
 }
 
 /* Strikes what no rule keeps. */
@@ -56,12 +69,13 @@ static int checkpoints_thin(struct collection *checkpoints, const struct compact
     for (size_t i = 0, newest = 0; i < ranked; i++) {
         if (ranks[i].session != ranks[newest].session)
             newest = i;
-        if (i - newest < rules->recent || has_kept_tag(checkpoints, ranks[i].index, rules))
+        if (i - newest < rules->recent ||
+            has_any_tag(checkpoints, ranks[i].index, rules->tags, rules->tag_count))
             continue;
         collection_strike(checkpoints, ranks[i].index);
         removed++;
     }
-    *tally = (struct compact_tally){removed, seen - removed};
+    *tally = (struct compact_tally){.removed = removed, .kept = seen - removed};
     return 0;
 }
 
@@ -78,6 +92,7 @@ int compact_image(const struct image *present, const struct compact_rules *rules
     struct collection *const after = image_collection(image, before->directory.string);
     if (checkpoints_thin(after, rules, tally, error) < 0)
         return error->code;
+    tally->unknown_tag = first_unknown_tag(before, rules);
     for (size_t i = 0; listener && i < before->count; i++)
         if (!after->items[i].entry)
             listener->removed(listener->context, before, before->items[i].entry);

@@ -13,7 +13,8 @@ struct compact_rules {
 
 struct compact_tally {
     size_t removed;
-    size_t kept; /* in the sessions that were looked at */
+    size_t kept;             /* in the sessions that were looked at */
+    const char *unknown_tag; /* the first tag of the rules that no checkpoint has, or null */
 };
 
 /* Called for each checkpoint that goes, in the store's order. */

@@ -42,3 +42,10 @@ rules_keep() {
 @test "compact keeps what any rule keeps, mounted" {
     WAY=mounted rules_keep
 }
+
+@test "compact warns of a tag that keeps nothing" {
+    sample_copy entryfs.json store.json
+    run -0 --separate-stderr efs compact store.json --keep-tag milestone --keep-tag Ops --dry-run
+    # shellcheck disable=SC2154
+    assert_contains "$stderr" "no checkpoint has the tag 'Ops'"
+}
