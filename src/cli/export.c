@@ -54,8 +54,7 @@ static int export_run(struct invocation *invocation, struct error *error)
     progress_start(&progress, invocation, "Exporting");
     if (export_image(present, &rules, &exported, &tally, error) < 0)
         return error->code;
-    if (invocation->terminal.is_output)
-        progress_stop(&progress);
+    progress_yield(&progress, invocation);
 
     struct printer printer = {invocation, true, true};
     image_walk(exported, piece_print, &printer);

@@ -3,6 +3,7 @@
 #include "base/moment.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #define PROGRESS_DELAY SECOND
 #define PROGRESS_INTERVAL (200 * MILLISECOND)
@@ -59,6 +60,14 @@ void progress_start(struct progress *progress, const struct invocation *invocati
     /* The work matters more than showing it. */
     if (pthread_create(&progress->thread, NULL, progress_run, progress) != 0)
         progress_forget(progress);
+}
+
+void progress_yield(struct progress *progress, const struct invocation *invocation)
+{
+    CLEANUP(pointer_free) char *output = invocation_path(invocation, "/dev/fd/1");
+    struct stat status;
+    if (!output || stat(output, &status) < 0 || !S_ISREG(status.st_mode))
+        progress_stop(progress);
 }
 
 void progress_stop(struct progress *progress)

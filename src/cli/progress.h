@@ -1,6 +1,6 @@
 /*
  * A line on standard error that shows a meter once the work has taken a second, if that is a
- * terminal. Start from {0}, and print nothing else between progress_start and progress_stop.
+ * terminal. Start from {0}, and print nothing else before progress_yield or progress_stop.
  */
 #pragma once
 
@@ -21,5 +21,7 @@ struct progress {
 
 void progress_start(struct progress *progress, const struct invocation *invocation,
                     const char *stage);
+/* Call before printing results: it goes on only into a file, since a pipe may lead to a pager. */
+void progress_yield(struct progress *progress, const struct invocation *invocation);
 /* Wipes the line. Stopping twice is safe. */
 void progress_stop(struct progress *progress);

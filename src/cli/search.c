@@ -87,6 +87,25 @@ static int print_json(const struct invocation *invocation, const struct hit *hit
     return report_print(&report, invocation, error);
 }
 
+/* A mistyped in: would look just like a search that found nothing. */
+static void collections_check(const struct invocation *invocation, const struct query *query,
+                              const struct image *image)
+{
+    for (const struct term *term = query->terms; term < query->terms + query->count; term++) {
+        bool is_known = term->type != TERM_COLLECTION;
+        for (size_t i = 0; i < image->count && !is_known; i++)
+            is_known =
+                phrase_equals(&term->phrase, text_of(image->collections[i].directory.string));
+        if (is_known)
+            continue;
+        CLEANUP(buffer_release) struct buffer counts = {0};
+        output_counts(&counts, image);
+        output_warning(invocation, "warning: in: names no collection of %s, which has %s",
+                       invocation->store_path, buffer_string(&counts));
+        return;
+    }
+}
+
 static int search_command_run(struct invocation *invocation, struct error *error)
 {
     const bool wants_json = invocation_option(invocation, "--json") != NULL;
@@ -101,19 +120,20 @@ static int search_command_run(struct invocation *invocation, struct error *error
         return error->code;
     CLEANUP(image_drop) struct image *image = store_image(invocation->store);
     CLEANUP(hits_release) struct hits hits = {0};
-    struct progress progress = {0};
+    CLEANUP(progress_stop) struct progress progress = {0};
     progress_start(&progress, invocation, "Searching");
-    const bool failed = !image || search_run(&query, image, &hits) < 0;
-    progress_stop(&progress);
-    if (failed)
+    if (!image || search_run(&query, image, &hits) < 0)
         return error_no_memory(error);
     hits_sort_newest_first(&hits);
+    progress_yield(&progress, invocation);
 
     const size_t left = offset < hits.count ? hits.count - (size_t)offset : 0;
     const struct hit *const first = left > 0 ? &hits.items[offset] : NULL;
     const size_t count = limit < left ? (size_t)limit : left;
     const int result = wants_json ? print_json(invocation, first, count, error)
                                   : print_lines(invocation, &query, first, count, error);
+    progress_stop(&progress);
+    collections_check(invocation, &query, image);
     return result == 0 && left == 0 ? EXIT_PROBLEMS : result;
 }
 

@@ -4,6 +4,7 @@
 #include "cli/stats.h"
 
 #include <inttypes.h>
+#include <utf8proc.h>
 
 enum {
     VALUE_SHOWN = 60, /* bytes of a tag or a session */
@@ -12,11 +13,19 @@ enum {
     BAR_LABEL_COLUMNS = 20,
 };
 
+static int columns_of(const char *name)
+{
+    int columns = 0;
+    for (struct text rest = text_of(name); rest.size > 0;)
+        columns += utf8proc_charwidth(utf8_next(&rest));
+    return columns;
+}
+
 static void add_collections(struct buffer *out, const struct summary *summary)
 {
     int width = (int)strlen("Collection");
     for (size_t i = 0; i < summary->image->count; i++) {
-        const int size = (int)strlen(summary->image->collections[i].directory.string);
+        const int size = columns_of(summary->image->collections[i].directory.string);
         width = size > width ? size : width;
     }
     buffer_printf(out, "\n%-*s  %7s  %8s  %-10s  %s\n", width, "Collection", "Entries", "Size",
@@ -28,9 +37,10 @@ static void add_collections(struct buffer *out, const struct summary *summary)
             oldest = moment_format(figures->oldest, "%Y-%m-%d");
             newest = moment_format(figures->newest, "%Y-%m-%d");
         }
-        buffer_printf(out, "%-*s  %7zu  %8s  %-10s  %s\n", width,
-                      summary->image->collections[i].directory.string, figures->count,
-                      amount_bytes(figures->bytes).string, oldest.string, newest.string);
+        const char *const name = summary->image->collections[i].directory.string;
+        buffer_printf(out, "%s%*s  %7zu  %8s  %-10s  %s\n", name, width - columns_of(name), "",
+                      figures->count, amount_bytes(figures->bytes).string, oldest.string,
+                      newest.string);
     }
 }
 

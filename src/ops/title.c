@@ -46,6 +46,20 @@ void title_add_opening(struct buffer *out, const struct hit *hit)
         out->failed = true;
 }
 
+/* Takes the rest of a colour code, such as "[1;32m", which a pasted log line brings along. */
+static bool take_colour(struct text *rest)
+{
+    size_t size = 1;
+    if (!text_starts_with(*rest, TEXT("[")))
+        return false;
+    while (size < rest->size && rest->data[size] >= '0' && rest->data[size] <= ';')
+        size++;
+    if (size == rest->size || rest->data[size] != 'm')
+        return false;
+    *rest = text_between(rest->data + size + 1, text_end(*rest));
+    return true;
+}
+
 /* What cannot be printed counts as space. False if that leaves nothing. */
 static bool add_line(struct buffer *out, struct text plain, size_t size)
 {
@@ -53,6 +67,8 @@ static bool add_line(struct buffer *out, struct text plain, size_t size)
     for (bool owes_space = false; plain.size > 0;) {
         const char *const at = plain.data;
         const int32_t point = utf8_next(&plain);
+        if (point == '\033' && take_colour(&plain))
+            continue;
         if (fold_is_space(point) || !utf8_is_printable(point)) {
             owes_space = out->size > start;
             continue;

@@ -86,6 +86,15 @@ checksums_verify() {
         '[.checkpoints[] | [.id, .session_id, .message]]' store.json
 }
 
+@test "progress is not drawn over a pager" {
+    require script
+    printf '[{"id": 1, "text": "%*s"}]' 1000000 '' >store.json
+    # The reader stalls for longer than progress takes to appear. Only slow work may draw earlier.
+    run -0 script -qec 'entryfs export store.json | { head -c 6; sleep 1.3; cat >/dev/null; }' \
+        /dev/null </dev/null
+    assert_equal "${output##*\[\{}" '"id"'
+}
+
 @test "a terminal gets escapes for the characters that would steer it" {
     require script
     printf '[{"id":"\xc2\x9b2J é"}]' >store.json

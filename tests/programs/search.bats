@@ -62,6 +62,26 @@ on_terminal() {
     run -1 grep -c $'[\e\u009b]' printed
 }
 
+@test "a title loses its colour codes whole" {
+    echo '[{"id": 1, "title": "\u001b[1;32mPASS\u001b[0m: [2m] \u001b[2"}]' >store.json
+    assert_equal "$(entryfs search store.json | cut -f 2)" 'PASS: [2m] [2'
+}
+
+@test "a mistyped collection is pointed out" {
+    run -1 entryfs search "$SAMPLES_DIR/jotter.json" in:note
+    assert_contains "$output" 'in: names no collection of'
+    assert_contains "$output" '2 in notes/'
+    run -1 entryfs search "$SAMPLES_DIR/jotter.json" in:Notes/ zeppelin
+    assert_equal "$output" ''
+}
+
+@test "stats lines up collections by their width on the screen" {
+    echo '{"Größe": [{"id": 1}], "潮汐": [{"id": 1}]}' >store.json
+    run -0 entryfs stats store.json
+    assert_contains "$output" $'\nGröße             1 '
+    assert_contains "$output" $'\n潮汐              1 '
+}
+
 @test "--json gives the id as stored, and null for what is missing" {
     require jq
     echo '[{"id": 7, "title": "Oil", "date": "2026-05-01"}, {"id": "a/b"}]' >store.json
