@@ -2,6 +2,7 @@
 
 #include "format/rule.h"
 #include "ops/forge_shape.h"
+#include "json/unordered.h"
 
 #include <stdlib.h>
 
@@ -56,7 +57,7 @@ struct match_key matching_key(const struct collection *collection, struct text e
         return (struct match_key){name_of_id(id), 0};
     struct match_key key = {identity_name(&collection->identity, entry), 0};
     if (!kind->label)
-        key.content = json_digest(entry);
+        key.content = json_digest_unordered(entry);
     /* A label joins members, so different ones can give the same label. */
     for (const struct rule *rule = kind->label ? kind->rules : NULL; rule && rule->key; rule++) {
         const struct text value = json_get(entry, rule->key);

@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 #include "json/string.h"
+#include "json/unordered.h"
 #include "json/value.h"
 
 #include <ctype.h>
@@ -59,7 +60,7 @@ struct name identity_name(const struct identity *identity, struct text entry)
         return name_encode(buffer_text(&label), ".json");
     struct name name;
     (void)snprintf(name.string, sizeof name.string, "%012" PRIx64 ".json",
-                   json_digest(entry) >> 16);
+                   json_digest_unordered(entry) >> 16);
     return name;
 }
 

@@ -14,7 +14,7 @@ SAMPLES=(
     'claude.json|varnish after:2026-05|conversations/7e62aa0a-1df9-4d78-9c65-39382b0537e6.json|# Varnish or oil'
     'open-webui.json|anchor|conversations/8cdb305f-dd2e-4609-ae36-aab0d1bc52d9.json|# Anchor sizes'
     'lowdb.json|leak|posts/2.json|# First leak'
-    'fine-tuning.jsonl|starboard|entries/0195389b6187.json|# 0195389b6187'
+    'fine-tuning.jsonl|starboard|entries/0029be9f7328.json|# 0029be9f7328'
 )
 
 # on_terminal COMMAND: what a terminal receives.
