@@ -26,8 +26,8 @@ static struct name stem_for(struct store *store, const char *name, int64_t now)
     return stem;
 }
 
-void rejected_insert(struct store *store, struct place place, struct text text,
-                     const struct error *reason)
+static struct name rejected_insert(struct store *store, struct place place, struct text text,
+                                   const struct error *reason)
 {
     const int64_t now = moment_now();
     const struct name stem = stem_for(store, place.name, now);
@@ -48,8 +48,13 @@ void rejected_insert(struct store *store, struct place place, struct text text,
         " newest AS place, sum(length(text)) OVER newest AS bytes FROM rejected"
         " WINDOW newest AS (ORDER BY id DESC)) WHERE place > ? OR (place > 1 AND bytes > ?))",
         PARAMETERS(parameter_number(REJECTED_KEPT), parameter_number(REJECTED_BYTES_MAX)));
+    return stem;
+}
+
+static void refusal_log(const struct store *store, struct place place, const struct name *stem)
+{
     store_log(store, LOG_WARNING, "%s/%s: refused; the reason is in .rejected/%s.why",
-              place.directory, place.name, stem.string);
+              place.directory, place.name, stem->string);
 }
 
 void rejected_keep_held(struct store *store, struct place place, struct text text)
@@ -58,7 +63,8 @@ void rejected_keep_held(struct store *store, struct place place, struct text tex
     error_describe(&reason, -EBADMSG,
                    "the entry changed in the store while this text was held for its conflict "
                    "markers; merge again");
-    rejected_insert(store, place, text, &reason);
+    const struct name stem = rejected_insert(store, place, text, &reason);
+    refusal_log(store, place, &stem);
 }
 
 void rejected_add(struct store *store, struct place place, struct text text,
@@ -67,11 +73,14 @@ void rejected_add(struct store *store, struct place place, struct text text,
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
     struct error error = {0};
     ledger_begin(store->ledger, LEDGER_DURABLE);
-    rejected_insert(store, place, text, reason);
-    if (ledger_end(store->ledger, &error) < 0) {
-        error_append(&error, " (so the refused text was not kept)");
-        store_log_error(store, &error);
+    const struct name stem = rejected_insert(store, place, text, reason);
+    if (ledger_end(store->ledger, &error) == 0) {
+        refusal_log(store, place, &stem);
+        return;
     }
+    error_append(&error, " (%s/%s was refused, and its text could not be kept)", place.directory,
+                 place.name);
+    store_log_error(store, &error);
 }
 
 int rejected_visit(struct store *store, rejection_visitor *visit, void *context,
