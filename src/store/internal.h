@@ -122,6 +122,9 @@ struct file slot_file(const struct slot *slot, int64_t fallback);
 /* The present entries in the base's frame. Needs a lock. */
 struct image *store_capture(const struct store *store, bool with_lingering);
 
+/* room.c. -ENOSPC if the queue is full and cannot drain. Needs both locks. */
+int queue_check_room(const struct store *store, struct error *error);
+
 /* The rest of this block run inside a ledger transaction, under write_lock. */
 
 /* queue.c */
@@ -150,8 +153,6 @@ void records_restore(struct store *store);
 const char *records_natural(const struct slot *slot, const struct entry *entry, struct name *name);
 
 /* rejected.c */
-void rejected_insert(struct store *store, struct place place, struct text text,
-                     const struct error *reason);
 /* Keeps a file's held text, if any, which an outside change is about to drop. */
 void rejected_keep_held(struct store *store, struct place place, struct text text);
 
