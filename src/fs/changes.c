@@ -62,13 +62,17 @@ static void name_changed(struct fs *fs, struct place place)
 static void collection_changed(struct fs *fs, const char *name)
 {
     struct node *const directory = node_child(fs->root, name);
+    const bool is_gone = !directory_holds_collection(fs, fs->root, name);
     collection_return(fs, name);
+    /* Left behind, it would take what is saved in it as side files. It stays if it has any. */
+    if (is_gone && fs->info->is_writable)
+        (void)side_remove(fs, fs->root, name, AT_REMOVEDIR);
     if (!directory)
         return;
     if (fs->info->is_writable)
         directory_touch(directory);
     notice_send(fs, notice_run, directory, "");
-    if (!directory_holds_collection(fs, fs->root, name))
+    if (is_gone)
         changes_forget_name(fs, fs->root, name);
 }
 
