@@ -35,6 +35,13 @@ struct text pairs_text(const char *pairs)
     return kept_buffer(&text);
 }
 
+void pairs_write_padded(const char *path, const char *pairs, size_t padding)
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+    buffer_printf(&text, "{\"padding\":\"%*s\",%s", (int)padding, "", pairs_text(pairs).data + 1);
+    disk_write(path, buffer_text(&text));
+}
+
 void pairs_replace(const char *pairs)
 {
     disk_write("owner.tmp", pairs_text(pairs));
@@ -65,7 +72,16 @@ static const char *pairs_of_text(struct text text)
 
 const char *pairs_of_file(const char *path)
 {
-    return pairs_of_text(disk_read(path));
+    /* Not disk_read, whose texts are kept: long tests read a large store thousands of times. */
+    CLEANUP(buffer_release) struct buffer text = {0};
+    FILE *const file = fopen(path, "re");
+    if (!file)
+        test_fail("cannot open %s: %s", path, strerror(errno));
+    char block[1 << 16];
+    for (size_t size; (size = fread(block, 1, sizeof block, file)) > 0;)
+        buffer_add(&text, (struct text){block, size});
+    (void)fclose(file);
+    return pairs_of_text((struct text){buffer_string(&text), text.size});
 }
 
 const char *pairs_of_store(struct store *store)

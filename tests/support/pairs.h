@@ -9,9 +9,13 @@
 
 #define PAIRS_STORE "store.json"
 #define PAIRS_STATE PAIRS_STORE ".entryfs"
+/* So much padding that a save waits only for the queue, and not for its commit. */
+#define PAIRS_LARGE 1100000
 
 /* The whole file, laid out as entryfs would keep it. */
 struct text pairs_text(const char *pairs);
+/* Writes such a file in place, with `padding` more bytes outside the collection. */
+void pairs_write_padded(const char *path, const char *pairs, size_t padding);
 /* Replaces PAIRS_STORE by a rename, as an owner does. */
 void pairs_replace(const char *pairs);
 /* Reads with cJSON, so that entryfs is not its own judge. Fails the test if that cannot. */
