@@ -234,9 +234,23 @@ bool records_census(struct store *store)
     return true;
 }
 
+/* If the ledger cannot be read the answer is no, and twins are named by their order. */
+static bool name_was_held(void *context, const char *directory, const char *name, uint64_t digest)
+{
+    struct store *const store = context;
+    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
+    ledger_begin(store->ledger, LEDGER_READ);
+    const int64_t found = ledger_number(
+        store->ledger,
+        "SELECT 1 FROM files WHERE (collection, name, digest) = (?1, ?2, ?3) UNION ALL SELECT 1"
+        " FROM queue WHERE (collection, name) = (?1, ?2) AND ?3 IN (digest, base_digest)",
+        PARAMETERS(parameter_string(directory), parameter_string(name), parameter_hash(digest)));
+    return ledger_end(store->ledger, &(struct error){0}) == 0 && found;
+}
+
 int records_name_image(struct store *store, struct image *image, struct error *error)
 {
-    CLEANUP(aliases_release) struct aliases aliases = {0};
+    CLEANUP(aliases_release) struct aliases aliases = {.held = name_was_held, .context = store};
     pthread_mutex_lock(&store->write_lock);
     ledger_begin(store->ledger, LEDGER_READ);
     /* The store file may hold an entry as it was at any point of the queue. */

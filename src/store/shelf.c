@@ -151,15 +151,24 @@ void slot_forget(struct slot *slot, int64_t limit)
     }
 }
 
-void slot_remember(struct slot *slot, int64_t now, int64_t limit)
+static void recent_add(struct slot *slot, uint64_t digest, int64_t now)
 {
-    slot_forget(slot, limit);
     /* Without memory, a save that the owner writes away goes to the history like any other. */
     struct recent *const recent = malloc(sizeof *recent);
     if (recent) {
-        *recent = (struct recent){slot->recent, entry_digest(slot->stored), now};
+        *recent = (struct recent){slot->recent, digest, now};
         slot->recent = recent;
     }
+}
+
+void slot_remember(struct slot *slot, int64_t now, int64_t limit)
+{
+    slot_forget(slot, limit);
+    recent_add(slot, entry_digest(slot->stored), now);
+    const uint64_t rebuilt =
+        kind_rebuilt_digest(slot->shelf->identity.kind, entry_text(slot->stored));
+    if (rebuilt != 0)
+        recent_add(slot, rebuilt, now);
 }
 
 bool slot_recalls(const struct slot *slot, uint64_t digest, int64_t limit)
