@@ -88,7 +88,8 @@ static bool outcome(struct ledger *ledger, int status)
         ledger->must_restart_log = true;
     if (kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB || kind == SQLITE_ERROR) {
         error_describe(&ledger->failure, -EUCLEAN,
-                       "it is damaged (%s); mount again to set it aside",
+                       "it is damaged or cannot be read (%s); check the disk, then mount again to "
+                       "set a damaged one aside",
                        sqlite3_errmsg(ledger->database));
         CLEANUP(pointer_free) char *mark = ledger->writable ? damage_mark_path(ledger->path) : NULL;
         int fd = mark ? io_open(mark, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600) : -1;
