@@ -52,7 +52,13 @@ static const char *const SETTINGS[][2] = {
     {"merge.entryfs.name", "entryfs: JSON, merged by key"},
     /* Where there are several ancestors, the base is their own, and never a text with markers. */
     {"merge.entryfs.recursive", "binary"},
-    /* Moving a collection's last entry away does not rename the collection. */
+    /*
+     * Entries are so much alike that git would take a deleted one and a new one for a rename, and
+     * mix them. Before git 2.50, only this strategy heeds the setting.
+     */
+    {"merge.renames", "false"},
+    {"pull.twohead", "recursive"},
+    /* Where renames are asked for, moving a collection's last entry does not rename that. */
     {"merge.directoryRenames", "false"},
 };
 

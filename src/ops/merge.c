@@ -2,6 +2,7 @@
 
 #include "format/known.h"
 #include "ops/merge_value.h"
+#include "store/name.h"
 #include "json/edit.h"
 #include "json/splice.h"
 #include "json/strict.h"
@@ -159,13 +160,21 @@ static int refuse(struct job *job, struct buffer *out)
     return MERGE_REFUSED;
 }
 
-/* A rename changes an entry's id, but not when it was made. */
-static bool is_other_entry(const struct kind *kind, struct text base, struct text side)
+/* A rename changes an entry's id, but not when it was made. Without a time, it changes no more. */
+static bool may_be_other_entry(const struct kind *kind, struct text base, struct text side)
 {
-    const char *const id = kind->has_loose_ids ? "id" : kind->fields.id;
+    const struct identity identity = {.kind = kind};
+    const char *key = NULL;
+    const struct text id = identity_id(&identity, base, &key);
+    if (!id.data || json_equal(id, identity_id(&identity, side, NULL)))
+        return false;
     int64_t before = 0, after = 0;
-    return !json_equal(json_get(base, id), json_get(side, id)) && kind_time(kind, base, &before) &&
-           kind_time(kind, side, &after) && before != after;
+    if (kind_time(kind, base, &before) && kind_time(kind, side, &after))
+        return before != after;
+    CLEANUP(buffer_release) struct buffer renamed_back = {0};
+    buffer_add(&renamed_back, side);
+    json_set(&renamed_back, key, id);
+    return renamed_back.failed || !json_equal(base, json_document(&renamed_back));
 }
 
 /* False if there are conflicts. */
@@ -186,11 +195,11 @@ static int job_run(struct job *job, struct buffer *out, struct error *error)
 {
     const struct kind *const kind = job->merge->kind;
     const struct sides given = job->values;
-    if (kind && (is_other_entry(kind, given.base, given.ours) ||
-                 is_other_entry(kind, given.base, given.theirs))) {
+    if (kind && (may_be_other_entry(kind, given.base, given.ours) ||
+                 may_be_other_entry(kind, given.base, given.theirs))) {
         error_describe(error, -EBADMSG,
-                       "git took a deleted entry and a new one for a rename; abort, and merge "
-                       "again with '-X no-renames'");
+                       "git took this for a rename, but the two sides may be different entries; "
+                       "keep the side whose id fits the file's name");
         return refuse(job, out);
     }
     if (kind && !plan_entry(job))

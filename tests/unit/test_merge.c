@@ -192,9 +192,22 @@ static void a_rename_joins_an_edit_but_another_entry_does_not(void **state)
                       NOTE("b", "new", "", MADE(1)));
     const struct result result = note(base, NOTE("b", "t", "", MADE(2)), edited);
     assert_int_equal(result.outcome, MERGE_REFUSED);
-    assert_contains(text_of(result.error.message), "-X no-renames");
+    assert_contains(text_of(result.error.message), "may be different entries");
     assert_text_equal(compact(resolved(result.text, 0)), NOTE("b", "t", "", MADE(2)));
     assert_text_equal(compact(resolved(result.text, UINT64_MAX)), edited);
+}
+
+static void without_a_time_only_a_bare_rename_joins_an_edit(void **state)
+{
+    (void)state;
+    const struct text base = quoted("{'_id':'cat','does':['eats']}");
+    const struct text edited = quoted("{'_id':'cat','does':['eats','purrs']}");
+    const struct text renamed = quoted("{'_id':'tom','does':['eats']}");
+    const struct text other = quoted("{'_id':'dog','does':['eats','barks']}");
+    assert_merge(merged("jsonl", 0, base, edited, renamed), MERGE_CLEAN,
+                 "{'_id':'tom','does':['eats','purrs']}");
+    assert_int_equal(merged("jsonl", 0, base, edited, other).outcome, MERGE_REFUSED);
+    assert_int_equal(merged("jsonl", 0, base, other, edited).outcome, MERGE_REFUSED);
 }
 
 static void an_invalid_result_is_never_clean(void **state)
@@ -378,6 +391,7 @@ int main(void)
         cmocka_unit_test(tags_are_a_set),
         cmocka_unit_test(times_do_not_conflict),
         cmocka_unit_test(a_rename_joins_an_edit_but_another_entry_does_not),
+        cmocka_unit_test(without_a_time_only_a_bare_rename_joins_an_edit),
         cmocka_unit_test(an_invalid_result_is_never_clean),
         cmocka_unit_test(choff_derived_fields_follow_the_merged_content),
         cmocka_unit_test(a_choff_conflict_is_in_the_content_alone),
