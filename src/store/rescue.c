@@ -1,0 +1,159 @@
+#include "store/rescue.h"
+
+#include "base/file.h"
+#include "base/io.h"
+#include "base/moment.h"
+#include "store/fingerprint.h"
+#include "store/output.h"
+#include "store/owner_lock.h"
+#include "store/paths.h"
+#include "store/split.h"
+#include "store/store.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+void rescue_release(struct rescue *rescue)
+{
+    fd_close(&rescue->fd);
+    fd_close(&rescue->lock);
+    buffer_release(&rescue->text);
+    free(rescue->path);
+    free(rescue->given_path);
+    free(rescue->state_path);
+    free(rescue->kept_path);
+    *rescue = RESCUE_NONE;
+}
+
+int rescue_begin(struct rescue *rescue, const char *path, struct error *error)
+{
+    rescue->path = store_resolve(path);
+    rescue->given_path = path_absolute(path);
+    rescue->state_path = store_state_path(path);
+    if (!rescue->path || !rescue->given_path || !rescue->state_path)
+        return error_no_memory(error);
+    /* The state has the store's owner, which matters once the store is gone. */
+    rescue->has_state = io_stat(rescue->state_path, &rescue->status) == 0;
+    return 0;
+}
+
+int rescue_lock(struct rescue *rescue, struct error *error)
+{
+    if (!rescue->has_state)
+        return 0;
+    rescue->lock = state_lock(rescue->state_path, error);
+    return rescue->lock < 0 ? rescue->lock : 0;
+}
+
+int rescue_read(struct rescue *rescue, struct error *error)
+{
+    rescue->fd = io_open(rescue->path, O_RDONLY | O_NONBLOCK, 0);
+    if (rescue->fd == -ENOENT)
+        return 0;
+    int result = rescue->fd < 0 ? rescue->fd : io_fstat(rescue->fd, &rescue->status);
+    if (result < 0)
+        return error_system(error, result, "open it", NULL);
+    if (!S_ISREG(rescue->status.st_mode))
+        return error_set(error, -EINVAL, "this is not a regular file; name a store file");
+    if (writers_of(rescue->fd) == WRITERS_SOME)
+        return error_set(error, -EAGAIN,
+                         "another program has it open for writing; let it finish, or stop it");
+    if ((uint64_t)rescue->status.st_size > IMAGE_SIZE_MAX)
+        return image_too_large(error);
+    result = file_read(rescue->fd, IMAGE_SIZE_MAX, &rescue->text);
+    return result < 0 ? error_system(error, result, "read it", NULL) : 0;
+}
+
+static int state_make(struct rescue *rescue, struct error *error)
+{
+    const int result = io_mkdir(rescue->state_path, 0700);
+    if (result < 0 && result != -EEXIST)
+        return error_system(error, result, "create it", rescue->state_path);
+    state_hand_over(rescue->state_path, &rescue->status);
+    rescue->has_state = true;
+    if (rescue_lock(rescue, error) < 0)
+        return error->code;
+    return state_prepare(rescue->state_path, &rescue->status, error);
+}
+
+static int damaged_keep(struct rescue *rescue, struct error *error)
+{
+    CLEANUP(pointer_free) char *temporary = path_printf("%s/.damaged.tmp", rescue->state_path);
+    CLEANUP(blob_drop) struct blob *bytes = blob_new(buffer_text(&rescue->text));
+    const struct image raw = {.shape = SHAPE_OBJECT, .envelope = bytes};
+    int result = temporary && bytes ? -EEXIST : -ENOMEM;
+    for (unsigned ordinal = 1; result == -EEXIST; ordinal++) {
+        const struct moment_text stamp = moment_stamp(moment_now(), ordinal);
+        free(rescue->kept_path);
+        rescue->kept_path =
+            path_printf("%s/" DAMAGED_PREFIX "%s.json", rescue->state_path, stamp.string);
+        result = rescue->kept_path
+                     ? image_save_new(&raw, rescue->kept_path, temporary, &rescue->status)
+                     : -ENOMEM;
+    }
+    return result < 0 ? error_system(error, result, "keep a copy of it", NULL) : 0;
+}
+
+static int replacement_write(const struct rescue *rescue, const struct image *image,
+                             const char *temporary)
+{
+    CLEANUP(fd_close) int fd = io_open(temporary, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    int result = fd < 0 ? fd : image_write(image, fd);
+    if (result == 0 && rescue->fd >= 0)
+        result = file_copy_access(rescue->fd, fd);
+    else if (result == 0 && rescue->has_state)
+        state_hand_over(temporary, &rescue->status);
+    return result < 0 ? result : io_sync(fd);
+}
+
+static bool is_as_read(const struct rescue *rescue)
+{
+    struct stat status;
+    if (rescue->fd < 0)
+        return io_stat(rescue->path, &status) == -ENOENT;
+    return writers_of(rescue->fd) != WRITERS_SOME && io_stat(rescue->path, &status) == 0 &&
+           fingerprint_equal(fingerprint_of(&status), fingerprint_of(&rescue->status));
+}
+
+static int replacement_rename(const struct rescue *rescue, const char *temporary,
+                              struct error *error)
+{
+    CLEANUP(owner_lock_release) struct owner_lock owner_lock = {0};
+    if (owner_lock_take(&owner_lock, rescue->path, rescue->given_path, error) < 0)
+        return error->code;
+    if (!is_as_read(rescue))
+        return error_set(error, -ESTALE,
+                         "another program changed it meanwhile, so it was left alone; run "
+                         "'entryfs check' on it, and recover again if need be");
+    const int result = rescue->fd < 0 ? file_rename_new(temporary, rescue->path)
+                                      : io_rename(temporary, rescue->path, 0);
+    return result < 0 ? error_system(error, result, "replace it", NULL) : 0;
+}
+
+int rescue_replace(struct rescue *rescue, const struct image *image, struct error *error)
+{
+    const char *const obstacle =
+        rescue->fd >= 0 ? store_obstacle(rescue->path, &rescue->status) : NULL;
+    if (obstacle)
+        return error_set(error, -EROFS, "cannot change the store: %s", obstacle);
+    if (image_size(image) > IMAGE_SIZE_MAX)
+        return image_too_large(error);
+    if (rescue->fd >= 0 &&
+        ((!rescue->has_state && state_make(rescue, error) < 0) || damaged_keep(rescue, error) < 0))
+        return error->code;
+    /* Beside a mount, nothing keeps a second recovery out. */
+    CLEANUP(pointer_free) char *temporary = path_printf("%s.entryfs-new%d", rescue->path, getpid());
+    if (!temporary)
+        return error_no_memory(error);
+    (void)io_unlink(temporary);
+    int result = replacement_write(rescue, image, temporary);
+    result = result < 0 ? error_system(error, result, "write its new version", NULL)
+                        : replacement_rename(rescue, temporary, error);
+    if (result < 0) {
+        (void)io_unlink(temporary);
+        return result;
+    }
+    result = file_sync_parent(rescue->path);
+    return result < 0 ? error_system(error, result, "sync its directory", NULL) : 0;
+}
