@@ -1,6 +1,18 @@
 #include "cli/help.h"
 
-#include <ctype.h>
+#include "cli/settings.h"
+#include "cli/suggestion.h"
+
+enum {
+    HELP_WIDTH = 79
+};
+
+/* What other programs call our commands. */
+static const char *const SYNONYMS[][2] = {
+    {"fsck", "check"},  {"find", "search"}, {"grep", "search"},     {"ls", "search"},
+    {"list", "search"}, {"cat", "show"},    {"snapshot", "backup"}, {"repair", "recover"},
+    {"gc", "vacuum"},   {"flush", "sync"},  {"info", "status"},
+};
 
 void help_print_all(FILE *out)
 {
@@ -13,25 +25,59 @@ void help_print_all(FILE *out)
         if (COMMANDS[i] && COMMANDS[i]->summary)
             (void)fprintf(out, "  %-10s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     (void)fputs("\nA TARGET is a store file or its mountpoint.\n"
-                "'entryfs COMMAND --help' tells more; 'entryfs --version' prints the version.\n\n"
+                "'entryfs COMMAND --help' tells more; 'entryfs --version' prints the version.\n"
+                "The manual is entryfs(1), and entryfs(5) for what is in a mount.\n\n"
                 "Example:\n  entryfs mount ~/memory.json ~/memory\n",
                 out);
 }
 
+/* Fills each paragraph to the width. A line that starts with a space keeps its place. */
+static void prose_print(FILE *out, const char *text)
+{
+    size_t column = 0;
+    while (*text) {
+        const size_t gap = strspn(text, " \n");
+        const size_t size = strcspn(text + gap, " \n");
+        const bool is_laid_out = gap > 1;
+        if (is_laid_out) {
+            const char *const newline = memrchr(text, '\n', gap);
+            column = newline ? (size_t)(text + gap - newline - 1) : column + gap;
+            (void)fwrite(text, 1, gap, out);
+        } else if (gap > 0) {
+            column = column + 1 + size > HELP_WIDTH ? 0 : column + 1;
+            (void)fputc(column ? ' ' : '\n', out);
+        }
+        (void)fwrite(text + gap, 1, size, out);
+        column += size;
+        text += gap + size;
+    }
+    (void)fputc('\n', out);
+}
+
+static void option_print(FILE *out, const struct option_spec *spec, const char *separator)
+{
+    char both[64];
+    (void)snprintf(both, sizeof both, "%s%s%s", spec->name, separator,
+                   spec->argument ? spec->argument : "");
+    (void)fprintf(out, "  %-17s %s\n", both, spec->help);
+}
+
 void help_print(FILE *out, const struct command *command)
 {
-    (void)fprintf(out, "Usage: entryfs %s %s\n\n%s\n", command->name, command->synopsis,
-                  command->description);
+    (void)fprintf(out, "Usage: entryfs %s %s\n\n", command->name, command->synopsis);
+    prose_print(out, command->description);
     if (command->options)
         (void)fputs("\nOptions:\n", out);
-    for (const struct option_spec *spec = command->options; spec && spec->name; spec++) {
-        char both[64];
-        (void)snprintf(both, sizeof both, "%s %s", spec->name,
-                       spec->argument ? spec->argument : "");
+    for (const struct option_spec *spec = command->options; spec && spec->name; spec++)
         if (spec->help)
-            (void)fprintf(out, "  %-18s %s\n", both, spec->help);
+            option_print(out, spec, " ");
+    if (command == command_find("mount")) {
+        (void)fputs("\nMount options, beside those of fstab:\n", out);
+        size_t cursor = 0;
+        for (const struct option_spec *spec; (spec = settings_next(&cursor));)
+            option_print(out, spec, "");
     }
-    if (command->needs != NEEDS_NOTHING)
+    if (strstr(command->synopsis, "TARGET"))
         (void)fputs(
             "\nA TARGET is a store file or its mountpoint. A store that is not mounted takes\n"
             "-o format=NAME and -o id=KEY, as in 'entryfs mount'.\n",
@@ -39,50 +85,16 @@ void help_print(FILE *out, const struct command *command)
     (void)fprintf(out, "\nExample:\n  %s\n", command->example);
 }
 
-enum {
-    WORD_MAX = 24
-};
-
-static size_t least(size_t a, size_t b)
+const char *help_suggest(const char *word)
 {
-    return a < b ? a : b;
-}
-
-/* Insertions, removals, changes and swaps of neighbours. */
-static size_t distance(struct text a, struct text b)
-{
-    size_t cost[WORD_MAX + 1][WORD_MAX + 1] = {{0}};
-    for (size_t i = 0; i <= a.size; i++) {
-        for (size_t j = 0; j <= b.size; j++) {
-            if (i == 0 || j == 0) {
-                cost[i][j] = i + j;
-                continue;
-            }
-            const size_t change = tolower((uint8_t)a.data[i - 1]) != b.data[j - 1];
-            cost[i][j] =
-                least(least(cost[i - 1][j], cost[i][j - 1]) + 1, cost[i - 1][j - 1] + change);
-            if (i > 1 && j > 1 && a.data[i - 1] == b.data[j - 2] && a.data[i - 2] == b.data[j - 1])
-                cost[i][j] = least(cost[i][j], cost[i - 2][j - 2] + 1);
-        }
-    }
-    return cost[a.size][b.size];
-}
-
-const struct command *help_suggest(const char *word)
-{
-    const struct text typed = text_of(word);
-    const struct command *best = NULL;
-    size_t best_distance = 3;
-    for (size_t i = 0; i < COMMAND_COUNT && typed.size <= WORD_MAX; i++) {
-        if (!COMMANDS[i] || !COMMANDS[i]->summary)
-            continue;
-        const struct text name = text_of(COMMANDS[i]->name);
-        const size_t cost = least(distance(typed, name),
-                                  typed.size >= 3 && text_starts_with(name, typed) ? 2 : SIZE_MAX);
-        if (cost < best_distance) {
-            best = COMMANDS[i];
-            best_distance = cost;
-        }
-    }
-    return best;
+    struct suggestion likely = {.typed = text_of(word)};
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        if (COMMANDS[i] && COMMANDS[i]->summary)
+            suggestion_weigh(&likely, COMMANDS[i]->name, COMMANDS[i]->name);
+    suggestion_weigh(&likely, "--help", "--help");
+    suggestion_weigh(&likely, "--version", "--version");
+    for (size_t i = 0; i < COUNT_OF(SYNONYMS); i++)
+        if (strcmp(word, SYNONYMS[i][0]) == 0)
+            return SYNONYMS[i][1];
+    return likely.best;
 }

@@ -5,5 +5,5 @@
 
 void help_print_all(FILE *out);
 void help_print(FILE *out, const struct command *command);
-/* The command that `word` most likely stands for, or null. */
-const struct command *help_suggest(const char *word);
+/* The command, or "--help" or "--version", that `word` most likely stands for; or null. */
+const char *help_suggest(const char *word);

@@ -1,45 +1,18 @@
 #include "cli/command.h"
 
 #include "base/file.h"
+#include "cli/options.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/settings.h"
 #include "json/value.h"
 
 #include <stdlib.h>
 
-static const struct option_spec HELP[] = {{"--help", NULL, NULL}, {"-h", NULL, NULL}, {0}};
-static const struct option_spec TARGET_OPTIONS[] = {{"-o", "OPT", NULL}, {0}};
-
-static const struct option_spec *spec_find(const struct option_spec *specs, struct text name)
-{
-    for (; specs && specs->name; specs++)
-        if (text_equal(name, text_of(specs->name)))
-            return specs;
-    return NULL;
-}
-
-/* Splits "--name=value" and "-ovalue". `*value` is null if there is none. */
-static const struct option_spec *option_identify(const struct command *command,
-                                                 const char *argument, const char **value)
-{
-    const bool is_long = argument[1] == '-';
-    const char *const end = is_long ? strchrnul(argument, '=') : argument + 2;
-    const struct text name = text_between(argument, end);
-    *value = *end ? end + is_long : NULL;
-    if (!is_long && *value && command->takes_dashed)
-        return NULL;
-    const struct option_spec *spec = spec_find(command->options, name);
-    if (!spec && command->needs != NEEDS_NOTHING)
-        spec = spec_find(TARGET_OPTIONS, name);
-    if (!spec && spec_find(HELP, name))
-        spec = HELP;
-    return spec && (spec->argument || !*value) ? spec : NULL;
-}
-
 static int operands_check(const struct invocation *invocation, struct error *error)
 {
     const struct command *const command = invocation->command;
-    if (invocation_option(invocation, "--help"))
+    if (invocation_option(invocation, "--help") || invocation_option(invocation, "--version"))
         return 0;
     if (invocation->operand_count < command->operands_min)
         return error_set(error, ERROR_USAGE, "too few arguments; write 'entryfs %s %s'",
@@ -54,35 +27,26 @@ static int operands_check(const struct invocation *invocation, struct error *err
 int invocation_parse(struct invocation *invocation, size_t count, const char *const *arguments,
                      struct error *error)
 {
-    const struct command *const command = invocation->command;
     invocation->operands = calloc(count + 1, sizeof *invocation->operands);
-    invocation->options = calloc(count + 1, sizeof *invocation->options);
-    if (!invocation->operands || !invocation->options)
+    if (!invocation->operands)
         return error_no_memory(error);
-    bool options_ended = false;
-    for (size_t i = 0; i < count; i++) {
-        const char *const argument = arguments[i];
-        const bool is_dashed = !options_ended && argument[0] == '-' && argument[1];
-        const char *value = NULL;
-        const struct option_spec *const spec =
-            is_dashed ? option_identify(command, argument, &value) : NULL;
-        if (is_dashed && strcmp(argument, "--") == 0) {
-            options_ended = true;
-        } else if (spec) {
-            if (spec->argument && !value && i + 1 == count)
-                return error_set(error, ERROR_USAGE, "%s needs a value; write %s %s", spec->name,
-                                 spec->name, spec->argument);
-            if (!value)
-                value = spec->argument ? arguments[++i] : "";
-            invocation->options[invocation->option_count++] = (struct given_option){spec, value};
-        } else if (is_dashed && !(command->takes_dashed && argument[1] != '-')) {
-            return error_set(error, ERROR_USAGE, "unknown option %s; see 'entryfs %s --help'",
-                             argument, command->name);
-        } else {
-            invocation->operands[invocation->operand_count++] = argument;
-        }
+    struct option_reader reader = {
+        .command = invocation->command, .arguments = arguments, .count = count};
+    struct given_option word;
+    size_t capacity = 0;
+    int result = 0;
+    while ((result = options_read(&reader, &word, error)) > 0) {
+        if (!word.spec)
+            invocation->operands[invocation->operand_count++] = word.value;
+        else if (!word.value)
+            return error_set(error, ERROR_USAGE, "%s needs a value; write %s %s", word.spec->name,
+                             word.spec->name, word.spec->argument);
+        else if (!ARRAY_RESERVE(invocation->options, capacity, invocation->option_count + 1))
+            return error_no_memory(error);
+        else
+            invocation->options[invocation->option_count++] = word;
     }
-    return operands_check(invocation, error);
+    return result < 0 ? result : operands_check(invocation, error);
 }
 
 void invocation_release(struct invocation *invocation)
@@ -143,7 +107,10 @@ int invocation_open(const struct invocation *invocation, enum store_access acces
     settings.store.access = access;
     settings.store.create = invocation->command->creates_store;
     settings.store.create_format = invocation->create_format;
+    struct progress progress = {0};
+    progress_start(&progress, invocation, "Opening");
     const int result = store_open(&settings.store, store, error);
+    progress_stop(&progress);
     if (result == 0 && store_info(*store)->notice)
         output_warning(invocation, "%s", store_info(*store)->notice);
     return result;

@@ -1,3 +1,4 @@
+#include "cli/complete.h"
 #include "cli/dispatch.h"
 #include "cli/help.h"
 
@@ -33,15 +34,32 @@ static bool names_a_store(const char *word, size_t count)
 
 static int command_unknown(const struct invocation *invocation, const char *word)
 {
-    const struct command *const likely = help_suggest(word);
+    const char *const likely = help_suggest(word);
     struct error error = {0};
+    error_describe(&error, ERROR_USAGE, "'%s' is not a command; ", word);
     if (likely)
-        error_describe(&error, ERROR_USAGE, "'%s' is not a command; did you mean '%s'?", word,
-                       likely->name);
+        error_append(&error, "did you mean '%s'?", likely);
+    else if (word[0] != '-' && strpbrk(word, "/."))
+        error_append(&error, "to mount it, write 'entryfs mount STORE MOUNTPOINT'");
     else
-        error_describe(&error, ERROR_USAGE, "'%s' is not a command; 'entryfs --help' lists them",
-                       word);
+        error_append(&error, "'entryfs --help' lists them");
     return invocation_fail(invocation, &error);
+}
+
+static int version_print(void)
+{
+    return puts("entryfs " ENTRYFS_VERSION) < 0;
+}
+
+static int help_run(const struct invocation *invocation, const char *topic)
+{
+    if (!topic || topic[0] == '-' || strcmp(topic, "help") == 0)
+        help_print_all(stdout);
+    else if (command_find(topic))
+        help_print(stdout, command_find(topic));
+    else
+        return command_unknown(invocation, topic);
+    return EXIT_SUCCESS;
 }
 
 static int arguments_run(struct invocation *invocation, size_t count, const char *const *arguments)
@@ -52,15 +70,11 @@ static int arguments_run(struct invocation *invocation, size_t count, const char
     }
     const char *const word = arguments[0];
     if (is_one_of(word, "--version", "-V"))
-        return puts("entryfs " ENTRYFS_VERSION) < 0;
-    if (is_one_of(word, "--help", "-h") || strcmp(word, "help") == 0) {
-        const struct command *const topic = count > 1 ? command_find(arguments[1]) : NULL;
-        if (count > 1 && !topic)
-            return command_unknown(invocation, arguments[1]);
-        if (topic)
-            help_print(stdout, topic);
-        else
-            help_print_all(stdout);
+        return version_print();
+    if (is_one_of(word, "--help", "-h") || strcmp(word, "help") == 0)
+        return help_run(invocation, count > 1 ? arguments[1] : NULL);
+    if (strcmp(word, "--complete") == 0 && count > 1) {
+        complete_print(stdout, count - 1, arguments + 1);
         return EXIT_SUCCESS;
     }
     invocation->command = command_find(word);
@@ -75,6 +89,8 @@ static int arguments_run(struct invocation *invocation, size_t count, const char
     struct error error = {0};
     if (invocation_parse(invocation, count, arguments, &error) < 0)
         return invocation_fail(invocation, &error);
+    if (invocation_option(invocation, "--version"))
+        return version_print();
     if (!invocation_option(invocation, "--help"))
         return dispatch(invocation, count, arguments);
     help_print(stdout, invocation->command);

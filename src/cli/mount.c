@@ -3,7 +3,9 @@
 #include "cli/daemon.h"
 #include "cli/mountpoint.h"
 #include "cli/mounts.h"
+#include "cli/notify.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/server.h"
 #include "cli/settings.h"
 #include "store/paths.h"
@@ -25,6 +27,16 @@ static char *default_store(void)
     if (data && data[0] == '/')
         return path_printf("%s/entryfs/store.json", data);
     return home && home[0] ? path_printf("%s/.local/share/entryfs/store.json", home) : NULL;
+}
+
+/* Taken for a mountpoint, it would become a directory that shows the default store. */
+static bool looks_like_store(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0)
+        return S_ISREG(status.st_mode);
+    return errno == ENOENT && (text_ends_with(text_of(path), TEXT(".json")) ||
+                               text_ends_with(text_of(path), TEXT(".jsonl")));
 }
 
 /* An export that comes as a zip file or a directory has to be imported first. */
@@ -113,8 +125,13 @@ static int session_start(const struct invocation *invocation, struct session *se
     settings->store.log_context = &session->daemon;
     settings->fs.mountpoint = session->mountpoint.path;
     daemon_settle_in();
-    if (store_open_for_mount(&settings->store, &session->store, error) < 0 ||
-        mountpoint_prepare(&session->mountpoint, error) < 0)
+    struct progress progress = {0};
+    /* In the foreground the log has the terminal. */
+    if (session->daemon.uses_syslog)
+        progress_start(&progress, invocation, "Opening");
+    const int opened = store_open_for_mount(&settings->store, &session->store, error);
+    progress_stop(&progress);
+    if (opened < 0 || mountpoint_prepare(&session->mountpoint, error) < 0)
         return error->code;
     const struct store_info *const info = store_info(session->store);
     if (info->notice && session->daemon.uses_syslog)
@@ -131,6 +148,8 @@ static int session_start(const struct invocation *invocation, struct session *se
         return error->code;
     banner_print(invocation, session->store, settings->fs.mountpoint);
     daemon_ready(&session->daemon);
+    if (!session->daemon.uses_syslog)
+        notify_ready();
     return 0;
 }
 
@@ -158,9 +177,11 @@ static int session_serve(struct session *session, struct error *error)
 
 static int mount_run(struct invocation *invocation, struct error *error)
 {
-    if (invocation_option(invocation, "-V"))
-        return puts("entryfs " ENTRYFS_VERSION) < 0;
     const char *const directory = invocation->operands[invocation->operand_count - 1];
+    if (invocation->operand_count == 1 && looks_like_store(directory))
+        return error_set(error, ERROR_USAGE,
+                         "'%s' looks like a store; name a directory to mount it on after it",
+                         directory);
     invocation->store_path = invocation->operands[0];
     CLEANUP(pointer_free) char *fallback = invocation->operand_count == 1 ? default_store() : NULL;
     if (invocation->operand_count == 1 && !fallback)
@@ -177,7 +198,7 @@ static int mount_run(struct invocation *invocation, struct error *error)
         result = mountpoint_check(&session.mountpoint, directory, invocation->store_path, error);
     int status = EXIT_SUCCESS;
     if (result == 0)
-        result = invocation_option(invocation, "-f") || invocation_option(invocation, "-d")
+        result = invocation_option(invocation, "-f") || session.settings.is_debugging
                      ? 1
                      : daemon_fork(&session.daemon, &status, error);
     if (result > 0)
@@ -193,28 +214,21 @@ const struct command COMMAND_MOUNT = {
     .name = "mount",
     .synopsis = "[STORE] MOUNTPOINT [-f] [-o OPT,...]",
     .summary = "show a store's entries as files",
-    .description = "Mounts a store in place, and returns when the mount is ready. A missing store "
-                   "(NAME.json)\n"
-                   "and a missing mountpoint are made. The default store is $ENTRYFS_STORE, else\n"
-                   "$XDG_DATA_HOME/entryfs/store.json.\n\n"
-                   "After -o:\n"
-                   "  ro                 read only, and write nothing anywhere\n"
-                   "  sync               every save waits until the store file has it\n"
-                   "  format=NAME        do not detect the format\n"
-                   "  id=KEY             the key that names the entries of a json or jsonl store\n"
-                   "  backups=N          keep the newest N snapshots (10)\n"
-                   "  show_hidden        list .backups and the other dot directories\n"
-                   "  allow_other        let other users in, as far as the modes allow",
+    .description =
+        "Mounts a store in place, and returns when the mount is ready. A missing store\n"
+        "(NAME.json) and a missing mountpoint are made. The default store is $ENTRYFS_STORE,\n"
+        "else $XDG_DATA_HOME/entryfs/store.json.",
     .example = "entryfs mount ~/.local/share/notes.json ~/notes",
-    .options = (const struct option_spec[]){{"-f", NULL,
-                                             "stay in the foreground, and log to standard error"},
-                                            {"-d", NULL, "like -f, and log every request"},
-                                            {"-o", "OPT,...", "see above"},
-                                            {"-s", NULL, NULL},
-                                            {"-n", NULL, NULL},
-                                            {"-v", NULL, NULL},
-                                            {"-V", NULL, NULL},
-                                            {0}},
+    .options =
+        (const struct option_spec[]){
+            {"-f", NULL, "stay in the foreground, and log to standard error"},
+            {"-d", NULL, "like -f, and log every request"},
+            {"-s", NULL, "no effect: one thread always serves the requests"},
+            {"-o", "OPT,...", "mount options"},
+            /* mount(8) passes these on to a helper. */
+            {"-n", NULL, NULL},
+            {"-v", NULL, NULL},
+            {0}},
     .operands_min = 1,
     .operands_max = 2,
     .run = mount_run,

@@ -8,6 +8,7 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,10 +20,15 @@ void mounted_release(struct mounted *mounted)
     *mounted = (struct mounted){0};
 }
 
+static bool is_entryfs(const struct mntent *mount)
+{
+    return strcmp(mount->mnt_type, "fuse.entryfs") == 0;
+}
+
 static void mounted_set(struct mounted *mounted, const struct mntent *mount)
 {
     mounted_release(mounted);
-    if (strcmp(mount->mnt_type, "fuse.entryfs") != 0)
+    if (!is_entryfs(mount))
         return;
     *mounted = (struct mounted){strdup(mount->mnt_fsname), strdup(mount->mnt_dir),
                                 hasmntopt(mount, "ro") != NULL};
@@ -30,34 +36,73 @@ static void mounted_set(struct mounted *mounted, const struct mntent *mount)
         mounted_release(mounted);
 }
 
-static bool mounts_find(const char *path, const char *store, struct mounted *mounted)
-{
-    FILE *const table = setmntent("/proc/self/mounts", "re");
+/* The kernel's table of mounts, oldest first. */
+struct table {
+    FILE *stream;
+    struct mntent row;
     char line[8 * PATH_MAX];
-    struct mntent mount;
-    size_t longest = 0;
-    while (table && getmntent_r(table, &mount, line, sizeof line)) {
-        if (path && path_is_within(path, mount.mnt_dir) && strlen(mount.mnt_dir) >= longest) {
-            longest = strlen(mount.mnt_dir);
-            mounted_set(mounted, &mount);
-        } else if (store && strcmp(mount.mnt_fsname, store) == 0 &&
-                   (!mounted->store || mounted->is_read_only)) {
-            mounted_set(mounted, &mount);
-        }
-    }
-    if (table)
-        endmntent(table);
-    return mounted->store != NULL;
+};
+
+static bool table_next(struct table *table)
+{
+    if (!table->stream)
+        table->stream = setmntent("/proc/self/mounts", "re");
+    return table->stream &&
+           getmntent_r(table->stream, &table->row, table->line, sizeof table->line);
+}
+
+static void table_release(struct table *table)
+{
+    if (table->stream)
+        endmntent(table->stream);
 }
 
 bool mounts_find_path(const char *path, struct mounted *mounted)
 {
-    return mounts_find(path, NULL, mounted);
+    CLEANUP(table_release) struct table table = {0};
+    size_t longest = 0;
+    while (path && table_next(&table)) {
+        if (path_is_within(path, table.row.mnt_dir) && strlen(table.row.mnt_dir) >= longest) {
+            longest = strlen(table.row.mnt_dir);
+            mounted_set(mounted, &table.row);
+        }
+    }
+    return mounted->store != NULL;
+}
+
+/* A bind mount gives a directory a second path. A store's own inode changes with each commit. */
+static bool is_same_store(const char *a, const char *b)
+{
+    if (strcmp(a, b) == 0)
+        return true;
+    if (strcmp(path_name(a), path_name(b)) != 0)
+        return false;
+    CLEANUP(pointer_free) char *parent_a = path_parent(a), *parent_b = path_parent(b);
+    struct stat status_a, status_b;
+    return parent_a && parent_b && stat(parent_a, &status_a) == 0 &&
+           stat(parent_b, &status_b) == 0 && status_a.st_dev == status_b.st_dev &&
+           status_a.st_ino == status_b.st_ino;
 }
 
 bool mounts_find_store(const char *store, struct mounted *mounted)
 {
-    return mounts_find(NULL, store, mounted);
+    CLEANUP(table_release) struct table table = {0};
+    while (store && table_next(&table))
+        if ((!mounted->store || mounted->is_read_only) && is_entryfs(&table.row) &&
+            is_same_store(table.row.mnt_fsname, store))
+            mounted_set(mounted, &table.row);
+    return mounted->store != NULL;
+}
+
+void mounts_visit(void (*visit)(void *context, const struct mounted *mounted), void *context)
+{
+    CLEANUP(table_release) struct table table = {0};
+    CLEANUP(mounted_release) struct mounted mounted = {0};
+    while (table_next(&table)) {
+        mounted_set(&mounted, &table.row);
+        if (mounted.store)
+            visit(context, &mounted);
+    }
 }
 
 bool mount_is_alive(const char *mountpoint)

@@ -16,6 +16,8 @@ void mounted_release(struct mounted *mounted);
 bool mounts_find_path(const char *path, struct mounted *mounted);
 /* A mount of a resolved store; a writable one if there is one. */
 bool mounts_find_store(const char *store, struct mounted *mounted);
+/* Visits every entryfs mount, dead ones too. */
+void mounts_visit(void (*visit)(void *context, const struct mounted *mounted), void *context);
 
 /*
  * Asks the daemon something, so that it has also seen every close before this. False if it is gone.

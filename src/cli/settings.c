@@ -1,45 +1,73 @@
 #include "cli/settings.h"
 
+#include "cli/suggestion.h"
 #include "json/value.h"
 
 #include <stdlib.h>
 
-static const char *const FOR_KERNEL[] = {"allow_other", "allow_root", "auto_unmount", "debug",
-                                         "exec",        "noexec",     "noatime"};
+enum {
+    BACKUPS_MAX = 100000
+};
+
+enum effect {
+    SETS_READ_ONLY,
+    SETS_WRITABLE,
+    SETS_SYNC,
+    SETS_ASYNC,
+    SETS_FORMAT,
+    SETS_ID,
+    SETS_BACKUPS,
+    SETS_SHOW_HIDDEN,
+    SETS_DEBUG,
+    GOES_TO_KERNEL,
+};
+
+static const struct setting {
+    struct option_spec spec;
+    enum effect effect;
+} SETTINGS[] = {
+    {{"ro", NULL, "read only, and write nothing anywhere"}, SETS_READ_ONLY},
+    {{"rw", NULL, NULL}, SETS_WRITABLE},
+    {{"sync", NULL, "every save waits until the store file has it"}, SETS_SYNC},
+    {{"async", NULL, NULL}, SETS_ASYNC},
+    {{"format=", "NAME", "do not detect the format"}, SETS_FORMAT},
+    {{"id=", "KEY", "the key that names the entries of a json or jsonl store"}, SETS_ID},
+    {{"backups=", "N", "keep the newest N snapshots (10)"}, SETS_BACKUPS},
+    {{"show_hidden", NULL, "list .backups and the other dot directories"}, SETS_SHOW_HIDDEN},
+    {{"allow_other", NULL, "let other users in, as far as the modes allow"}, GOES_TO_KERNEL},
+    {{"allow_root", NULL, "let root in"}, GOES_TO_KERNEL},
+    {{"auto_unmount", NULL, "take the mount away if the daemon is killed"}, GOES_TO_KERNEL},
+    {{"noexec", NULL, "run no side file as a program, not even a git hook"}, GOES_TO_KERNEL},
+    {{"exec", NULL, NULL}, GOES_TO_KERNEL},
+    {{"noatime", NULL, NULL}, GOES_TO_KERNEL},
+    {{"debug", NULL, "the same as -d"}, SETS_DEBUG},
+};
 
 /*
  * What mount(8) and fstab add, and libfuse would refuse. The mount is always nodev and nosuid, and
  * the kernel always checks permissions.
  */
-static const char *const IGNORED[] = {"",
-                                      "defaults",
-                                      "auto",
-                                      "noauto",
-                                      "user",
-                                      "users",
-                                      "nouser",
-                                      "owner",
-                                      "group",
-                                      "nofail",
-                                      "_netdev",
-                                      "dev",
-                                      "nodev",
-                                      "suid",
-                                      "nosuid",
-                                      "atime",
-                                      "relatime",
-                                      "norelatime",
-                                      "strictatime",
-                                      "nodiratime",
-                                      "lazytime",
-                                      "default_permissions"};
+static const char IGNORED[] =
+    ",defaults,auto,noauto,user,user=,users,nouser,owner,group,nofail,_netdev,comment=,dev,nodev,"
+    "suid,nosuid,atime,relatime,norelatime,strictatime,nostrictatime,diratime,nodiratime,lazytime,"
+    "nolazytime,iversion,noiversion,nomand,silent,loud,nonempty,default_permissions,";
 
-static bool is_among(struct text word, const char *const *words, size_t count)
+static bool is_ignored(struct text name)
 {
-    for (size_t i = 0; i < count; i++)
-        if (text_equal(word, text_of(words[i])))
+    for (const char *at = IGNORED; *at; at = strchr(at, ',') + 1)
+        if (text_equal(name, text_between(at, strchr(at, ','))))
             return true;
-    return false;
+    return text_starts_with(name, TEXT("x-")) || text_starts_with(name, TEXT("X-"));
+}
+
+const struct option_spec *settings_next(size_t *cursor)
+{
+    while (*cursor < COUNT_OF(SETTINGS)) {
+        const struct option_spec *const spec = &SETTINGS[(*cursor)++].spec;
+        if (spec->help)
+            return spec;
+    }
+    return NULL;
 }
 
 static int format_set(struct settings *settings, struct text name, struct error *error)
@@ -58,47 +86,89 @@ static int format_set(struct settings *settings, struct text name, struct error 
                      name.data, buffer_string(&names));
 }
 
-static int valued_set(struct settings *settings, struct text name, struct text value,
-                      struct error *error)
+static int id_set(struct settings *settings, struct text key, struct error *error)
 {
-    uint64_t number = 0;
-    if (text_equal(name, TEXT("format")))
-        return format_set(settings, value, error);
-    if (text_equal(name, TEXT("id")) && value.size > 0) {
-        free(settings->id_key);
-        settings->store.id_key = settings->id_key = text_copy(value);
-        return settings->id_key ? 0 : error_no_memory(error);
-    }
-    if (text_equal(name, TEXT("backups")) && json_unsigned(value, &number) && number <= 100000) {
-        settings->store.backups = (unsigned)number;
-        return 0;
-    }
-    if (text_equal(name, TEXT("comment")) || text_equal(name, TEXT("user")))
-        return 0;
-    return error_set(error, ERROR_USAGE, "cannot use -o %.*s=%.*s; see 'entryfs mount --help'",
-                     (int)name.size, name.data, (int)value.size, value.data);
+    if (key.size == 0)
+        return error_set(error, ERROR_USAGE, "-o id= names no key; write -o id=KEY");
+    free(settings->id_key);
+    settings->store.id_key = settings->id_key = text_copy(key);
+    return settings->id_key ? 0 : error_no_memory(error);
 }
 
-static int setting_apply(struct settings *settings, struct text word, struct error *error)
+static int backups_set(struct settings *settings, struct text value, struct error *error)
+{
+    uint64_t number = 0;
+    if (!json_unsigned(value, &number) || number > BACKUPS_MAX)
+        return error_set(error, ERROR_USAGE,
+                         "-o backups is '%.*s'; give it a whole number up to %d", (int)value.size,
+                         value.data, BACKUPS_MAX);
+    settings->store.backups = (unsigned)number;
+    return 0;
+}
+
+static int setting_apply(struct settings *settings, const struct setting *setting,
+                         struct text value, struct error *error)
+{
+    switch (setting->effect) {
+    case SETS_READ_ONLY:
+    case SETS_WRITABLE:
+        settings->is_read_only = setting->effect == SETS_READ_ONLY;
+        break;
+    case SETS_SYNC:
+    case SETS_ASYNC:
+        settings->fs.is_sync = setting->effect == SETS_SYNC;
+        break;
+    case SETS_FORMAT:
+        return format_set(settings, value, error);
+    case SETS_ID:
+        return id_set(settings, value, error);
+    case SETS_BACKUPS:
+        return backups_set(settings, value, error);
+    case SETS_SHOW_HIDDEN:
+        settings->fs.shows_hidden = true;
+        break;
+    case SETS_DEBUG:
+        settings->is_debugging = true;
+        break;
+    case GOES_TO_KERNEL:
+        buffer_printf(&settings->kernel_options, ",%s", setting->spec.name);
+        break;
+    }
+    return 0;
+}
+
+static int setting_unknown(struct text name, struct error *error)
+{
+    if (text_equal(name, TEXT("remount")))
+        return error_set(error, ERROR_USAGE,
+                         "a mount's options cannot change; unmount it, and mount it again");
+    if (text_equal(name, TEXT("uid=")) || text_equal(name, TEXT("gid=")) ||
+        text_equal(name, TEXT("umask=")))
+        return error_set(error, ERROR_USAGE,
+                         "there is no -o %.*s; entries take the store file's owner and mode, so "
+                         "change those",
+                         (int)name.size, name.data);
+    struct suggestion likely = {.typed = name};
+    size_t cursor = 0;
+    for (const struct option_spec *spec; (spec = settings_next(&cursor));)
+        suggestion_weigh(&likely, spec->name, spec);
+    const struct option_spec *const meant = likely.best;
+    error_describe(error, ERROR_USAGE, "unknown option -o %.*s; ", (int)name.size, name.data);
+    return meant ? error_append(error, "did you mean -o %s%s?", meant->name,
+                                meant->argument ? meant->argument : "")
+                 : error_append(error, "see 'entryfs mount --help'");
+}
+
+static int word_apply(struct settings *settings, struct text word, struct error *error)
 {
     const char *const equals = text_find(word, TEXT("="));
-    if (text_starts_with(word, TEXT("x-")) || text_starts_with(word, TEXT("X-")))
-        return 0;
-    if (equals)
-        return valued_set(settings, text_between(word.data, equals),
-                          text_between(equals + 1, text_end(word)), error);
-    if (text_equal(word, TEXT("ro")) || text_equal(word, TEXT("rw")))
-        settings->is_read_only = word.data[1] == 'o';
-    else if (text_equal(word, TEXT("sync")) || text_equal(word, TEXT("async")))
-        settings->fs.is_sync = word.data[0] == 's';
-    else if (text_equal(word, TEXT("show_hidden")))
-        settings->fs.shows_hidden = true;
-    else if (is_among(word, FOR_KERNEL, COUNT_OF(FOR_KERNEL)))
-        buffer_printf(&settings->kernel_options, ",%.*s", (int)word.size, word.data);
-    else if (!is_among(word, IGNORED, COUNT_OF(IGNORED)))
-        return error_set(error, ERROR_USAGE, "unknown option -o %.*s; see 'entryfs mount --help'",
-                         (int)word.size, word.data);
-    return 0;
+    const char *const value = equals ? equals + 1 : text_end(word);
+    const struct text name = text_between(word.data, value);
+    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++)
+        if (text_equal(name, text_of(SETTINGS[i].spec.name)))
+            return setting_apply(settings, &SETTINGS[i], text_between(value, text_end(word)),
+                                 error);
+    return is_ignored(name) ? 0 : setting_unknown(name, error);
 }
 
 int settings_parse(struct settings *settings, const struct invocation *invocation,
@@ -109,11 +179,12 @@ int settings_parse(struct settings *settings, const struct invocation *invocatio
     for (const char *list; (list = invocation_option_next(invocation, "-o", &cursor));) {
         for (const char *end = list; *end; list = end + 1) {
             end = strchrnul(list, ',');
-            if (setting_apply(settings, text_between(list, end), error) < 0)
+            if (word_apply(settings, text_between(list, end), error) < 0)
                 return error->code;
         }
     }
-    if (invocation_option(invocation, "-d"))
+    settings->is_debugging |= invocation_option(invocation, "-d") != NULL;
+    if (settings->is_debugging)
         buffer_add(&settings->kernel_options, TEXT(",debug"));
     settings->fs.kernel_options = buffer_string(&settings->kernel_options);
     return settings->kernel_options.failed ? error_no_memory(error) : 0;

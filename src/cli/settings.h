@@ -9,9 +9,16 @@ struct settings {
     struct store_options store;
     struct fs_options fs;
     bool is_read_only;
+    bool is_debugging;
     struct buffer kernel_options;
     char *id_key;
 };
+
+/*
+ * Yields each option that the help lists, then null. Start `*cursor` at 0. The name of one that
+ * takes a value ends in "=".
+ */
+const struct option_spec *settings_next(size_t *cursor);
 
 int settings_parse(struct settings *settings, const struct invocation *invocation,
                    struct error *error);

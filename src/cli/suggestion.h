@@ -1,0 +1,14 @@
+/* Guessing which word a mistyped one stands for. */
+#pragma once
+
+#include "base/text.h"
+
+/* Start from {.typed = ...}, and weigh each candidate. */
+struct suggestion {
+    struct text typed;
+    const void *best; /* the meaning of the first of the closest; null while none is close */
+    size_t cost;
+};
+
+/* Case and leading dashes do not count. `meaning` must not be null. */
+void suggestion_weigh(struct suggestion *suggestion, const char *candidate, const void *meaning);
