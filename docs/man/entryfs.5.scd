@@ -1,0 +1,174 @@
+entryfs(5)
+
+# NAME
+
+entryfs - the tree of a mounted JSON store, its formats and its state
+
+# DESCRIPTION
+
+*entryfs*(1) mounts a JSON _store_ as the filesystem type *fuse.entryfs*. Each
+array of entries in the store, a _collection_, is a directory, and each entry is
+a file in it. The program that the store belongs to is its _owner_.
+
+# THE TREE
+
+_COLLECTION/ID.json_
+	An entry. Directly inside a collection, every regular file named _\*.json_ is
+	one, unless its name starts with a dot or is one of git mergetool's.
+
+Anything else
+	A _side file_, such as _.git_ or an editor's swap file. It is an ordinary file,
+	kept beside the store and never in it.
+
+The directories below resolve by name, but the root does not list them, so that
+*rsync --delete*, *git add -A*, *tar* and *grep -r* never meet them.
+*-o show_hidden* lists them. A _STAMP_ is a time in UTC, such as 2026-12-25-101500.
+
+_.backups/NAME/COLLECTION/ID.json_
+	Each snapshot, as a read-only tree.
+
+_.trash/COLLECTION/ID.json_
+	Deleted entries. Copy or move one back, and it returns to its old position.
+
+_.history/COLLECTION/ID/STAMP.json_
+	Earlier versions of an entry, also those that the owner replaced.
+
+_.rejected/STAMP-ID.json_, _.rejected/STAMP-ID.why_
+	Refused text, and the reason.
+
+_.search/QUERY/_
+	A link to each entry that matches. *entryfs*(1) describes queries.
+
+_.by/date/MONTH/_, _.by/tag/TAG/_, _.by/session/ID/_
+	Links with readable names.
+
+_.text/COLLECTION/ID.md_
+	A read-only transcript.
+
+# ENTRIES
+
+An entry reads as JSON with an indent of two spaces. Keys keep their order, and
+numbers their spelling. A saved file reads back exactly as it was saved, also
+after a remount, until the entry changes in the store; the store gets the same
+tokens in its own layout. The exception is that entryfs adds the required fields
+that it can supply, such as the id and the time, and refreshes derived ones.
+
+An entry's mode, owner, modification time and inode number survive a remount. A
+reader gets one whole version, and an open file keeps the version it had.
+
+## Names
+
+The file's name is the id and _.json_. A slash, a percent sign, control
+characters and a leading dot are percent-encoded. Entries with an empty, long or
+duplicate id, or with none, get a unique and stable name.
+
+Text without an id takes it from the name. So does text with the id of another
+entry, which makes *cp* a copy. Any other id that differs from the name is
+refused. *mv* changes the id and keeps the position. *rm* moves the entry to
+_.trash_.
+
+## Saving
+
+Writes go to a private draft. *close*(2), *fsync*(2) or *rename*(2) validates it,
+and returns once it is durable in the queue. The store file follows at once, by
+atomic rename. The save waits for that if the store has at most 1 MiB, or under
+*-o sync*. *fsync*(2) on a directory waits until the store file holds everything.
+
+A save that is not valid JSON, or that the owner could not load, fails with
+*EBADMSG* ("Bad message"), and the entry stays as it was. Shell builtins and git
+ignore errors from *close*(2), so text of theirs that is merely cut short is
+refused silently. Every refusal is therefore also in _.rejected_, the log and
+*entryfs status*.
+
+Text with git's conflict markers is _held_: the file shows it, and the store keeps
+the last valid version.
+
+## The owner
+
+The owner's changes show in the mount promptly, and queued saves are applied on
+top of them, entry by entry. What they replace or remove goes to _.history_ or
+_.trash_. While the store file does not parse, is gone or is open for writing, the
+mount shows the last good state and queues saves.
+
+A save that replaces a version of the owner's which nobody had opened through
+the mount wins, and is a _conflict_. *entryfs status* names the other version.
+
+# FORMATS
+
+The format is told from the content. *-o format=*_NAME_ overrides that.
+
+*entryfs*
+	entryfs's own, which a new store gets: _conversations_, _checkpoints_ and _notes_.
+
+*choff*
+	The CHOFF memory server: _conversations_.
+
+*forge*
+	A forge-reasoning session export: _checkpoints_.
+
+*jotter*
+	The Jotter MCP server: _notes_.
+
+*mcp-memory*
+	The MCP knowledge graph server, in JSON Lines: _entities_ and _relations_.
+
+*chatgpt*, *claude*, *open-webui*
+	Chat exports: _conversations_.
+
+*json*
+	Any other JSON: a directory for each array of objects, or _entries_.
+
+*jsonl*
+	Any other JSON Lines: _entries_.
+
+_formats.md_, in _share/doc/entryfs_, has each format's fields and rules.
+
+# FILES
+
+_STORE_
+	Holds every entry whenever the queue is empty, so *cp* can take it anywhere.
+
+_STORE.entryfs/_
+	The state, made at the first writable use, beside the file that _STORE_
+	resolves to. Only its user can enter it, and git ignores it.
+
+_STORE.entryfs/state.db_
+	SQLite: the queue, earlier and deleted versions, refused text, attributes and
+	exact saved text. One that a later release wrote is refused, and left alone.
+
+_STORE.entryfs/backups/NAME.json_
+	Snapshots: plain copies of the store, usable without entryfs.
+
+_STORE.entryfs/files/_
+	Side files.
+
+_STORE.entryfs/lock_, _STORE.entryfs/control_
+	The lock of the one entryfs process that commits, and the socket through
+	which commands reach it.
+
+_STORE.lock_
+	The lock that entryfs shares with the owner. It holds a process id, and is
+	taken only around the rename.
+
+_STORE.entryfs-tmp0_, _STORE.entryfs-tmp1_
+	The next version of the store while it is written, and the outgoing one. Do
+	not delete one after a crash: the next mount reads it first.
+
+# RETENTION
+
+A snapshot is taken before the first change of each mount and of each day,
+before *restore*, *import*, *compact* and *rotate*, and by *backup*. Kept are the newest
+10 (*-o backups=*_N_), the first of each of the last 10 days that have one, and all
+named ones.
+
+_.trash_ keeps entries until *entryfs vacuum*. _.history_ keeps 20 versions of an
+entry, and those in conflict. _.rejected_ keeps 100 texts.
+
+# LIMITS
+
+A store has at most 4 GiB, an entry 256 MiB, and nesting at most 512 levels.
+Entries have no hard links and no extended attributes.
+
+# SEE ALSO
+
+*entryfs*(1), *fuse*(4), *mount.fuse3*(8)
