@@ -62,6 +62,7 @@ struct handle {
     struct handle *previous; /* among all handles */
     struct handle *next;
     int fd;
+    pid_t opener; /* of a side file, for writing */
     bool writes;
     bool appends;
     struct listing listing;

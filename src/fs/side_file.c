@@ -12,6 +12,7 @@ struct promotion {
     struct name directory;
     struct name name;
     bool is_dirty;
+    int outcome; /* of the last save, which stands until the next write */
 };
 
 static struct place promotion_place(const struct promotion *promotion)
@@ -48,20 +49,20 @@ int side_file_promote(struct node *node, struct place place)
     if (!node->side.promotion)
         return -ENOMEM;
     *node->side.promotion =
-        (struct promotion){name_copy(place.directory), name_copy(place.name), false};
+        (struct promotion){name_copy(place.directory), name_copy(place.name), false, 0};
     return 0;
 }
 
 static int promotion_save(struct fs *fs, struct caller *caller, struct node *node)
 {
     struct promotion *const promotion = node->side.promotion;
-    if (!promotion || !promotion->is_dirty)
-        return 0;
-    const int result = side_file_submit(fs, caller, node, promotion_place(promotion));
-    promotion->is_dirty = result < 0 && result != -EBADMSG;
-    if (result == 0)
-        changes_unseen(fs, promotion_place(promotion));
-    return result;
+    if (promotion->is_dirty) {
+        promotion->outcome = side_file_submit(fs, caller, node, promotion_place(promotion));
+        promotion->is_dirty = promotion->outcome < 0 && promotion->outcome != -EBADMSG;
+        if (promotion->outcome == 0)
+            changes_unseen(fs, promotion_place(promotion));
+    }
+    return promotion->outcome;
 }
 
 static void file_note_change(const struct node *node)
@@ -73,9 +74,16 @@ static void file_note_change(const struct node *node)
 static int file_set(struct call *call, struct node *node, const struct setting *setting)
 {
     const int result = side_set(call, node, setting);
-    if (result == 0)
+    const struct promotion *const promotion = node->side.promotion;
+    if (result == 0 && (setting->which & FUSE_SET_ATTR_SIZE))
         file_note_change(node);
-    return result;
+    /* Unsaved text will bring its attributes along. */
+    if (result < 0 || !promotion || promotion->is_dirty)
+        return result;
+    const struct attribute_change change = attribute_change_of(setting);
+    const int changed = desk_set_attributes(call->fs->desk, promotion_place(promotion), &change);
+    changes_unseen(call->fs, promotion_place(promotion));
+    return changed == -ENOENT ? 0 : changed;
 }
 
 static int file_open(struct call *call, struct handle *handle, struct fuse_file_info *info)
@@ -89,6 +97,7 @@ static int file_open(struct call *call, struct handle *handle, struct fuse_file_
     if (handle->fd < 0)
         handle->fd = fd;
     handle->writes = (info->flags & O_ACCMODE) != O_RDONLY;
+    handle->opener = handle->writes ? call_caller(call)->process : 0;
     info->keep_cache = true;
     return 0;
 }
@@ -120,9 +129,11 @@ static int file_write_part(struct handle *handle, struct text bytes, off_t offse
     return 0;
 }
 
+/* As with a draft, a child that closes its copy of the descriptor saves nothing. */
 static int file_flush(struct call *call, struct handle *handle)
 {
-    return handle->writes && handle->node->side.promotion
+    return handle->writes && handle->node->side.promotion &&
+                   call_caller(call)->process == handle->opener
                ? promotion_save(call->fs, call_caller(call), handle->node)
                : 0;
 }
@@ -130,7 +141,7 @@ static int file_flush(struct call *call, struct handle *handle)
 static int file_sync(struct call *call, struct handle *handle, bool data_only)
 {
     if (handle->node->side.promotion)
-        return file_flush(call, handle);
+        return promotion_save(call->fs, call_caller(call), handle->node);
     return (data_only ? fdatasync(handle->fd) : fsync(handle->fd)) < 0 ? -errno : 0;
 }
 
@@ -139,7 +150,8 @@ static void file_close(struct fs *fs, struct handle *handle)
     struct node *const node = handle->node;
     if (node->handles > 1)
         return;
-    (void)promotion_save(fs, &(struct caller){0}, node);
+    if (node->side.promotion)
+        (void)promotion_save(fs, &(struct caller){0}, node);
     free(TAKE(node->side.promotion));
     side_let_go(fs, node);
 }

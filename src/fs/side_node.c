@@ -118,8 +118,19 @@ void side_node_release(struct fs *fs, struct node *node)
 
 int side_open(struct fs *fs, struct node *node, int flags)
 {
-    const int fd = side_hold(fs, node);
-    return fd < 0 ? fd : system_result(open(fd_path_of(fd).string, flags | O_CLOEXEC));
+    const int held = side_hold(fs, node);
+    if (held < 0)
+        return held;
+    const struct fd_path path = fd_path_of(held);
+    int fd = system_result(open(path.string, flags | O_CLOEXEC));
+    /* The kernel has checked the caller's rights, and renaming or running needs none to read. */
+    struct stat status;
+    if (fd == -EACCES && fs->info->is_writable && fstat(held, &status) == 0 &&
+        chmod(path.string, (status.st_mode & 07777) | S_IRUSR) == 0) {
+        fd = system_result(open(path.string, flags | O_CLOEXEC));
+        (void)chmod(path.string, status.st_mode & 07777);
+    }
+    return fd;
 }
 
 int side_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)

@@ -132,7 +132,10 @@ int desk_submit(struct desk *desk, struct caller *caller, const struct submissio
 bool desk_bring_back(struct desk *desk, struct caller *caller, struct place place)
 {
     const struct file *const removed = removals_find(&desk->removals, place, caller->process);
-    if (!removed || !store_is_trashed(desk->store, place))
+    CLEANUP(file_release) struct file present = {0};
+    /* Held text with no valid version behind it is not in the trash. */
+    if (!removed || (removed->entry ? !store_is_trashed(desk->store, place)
+                                    : store_find(desk->store, place, &present)))
         return false;
     const struct save save = {.place = place,
                               .value = entry_text(removed->entry),
@@ -202,7 +205,7 @@ int desk_remove(struct desk *desk, struct caller *caller, struct place place,
             return result;
         caller->ticket = ticket > caller->ticket ? ticket : caller->ticket;
     }
-    if (file.entry)
+    if (file.entry || file.is_held)
         removals_add(&desk->removals, place, caller->process, &file);
     drafts_orphan(desk, caller, place);
     return 0;
@@ -223,9 +226,10 @@ int desk_rename(struct desk *desk, struct caller *caller, struct place from, str
     if (writer && writer->refusal.code < 0)
         return writer->refusal.code;
     int result = writer ? draft_sync(writer, caller) : 0;
-    CLEANUP(file_release) struct file file = {0};
+    CLEANUP(file_release) struct file target = {0}, file = {0};
     CLEANUP(buffer_release) struct buffer text = {0};
-    if (result < 0 && result != -EBADMSG)
+    /* While that is unfinished it can move to a free name, but not replace anything. */
+    if (result < 0 && (result != -EBADMSG || store_find(desk->store, to, &target)))
         return result;
     if (!desk_find(desk, from, &file))
         return -ENOENT;
