@@ -101,6 +101,14 @@ static struct entry *previous_find(struct desk *desk, const struct caller *calle
     return removed && store_is_trashed(desk->store, place) ? entry_ref(removed->entry) : NULL;
 }
 
+/* What the store keeps behind held text. git mergetool removes with mv, and writes with cp. */
+static struct text last_valid(struct desk *desk, struct place place, const struct entry *previous)
+{
+    const struct file *const removed = removals_find_any(&desk->removals, place);
+    const bool is_removed = !previous && removed && store_is_trashed(desk->store, place);
+    return entry_text(is_removed ? removed->entry : previous);
+}
+
 int desk_submit(struct desk *desk, struct caller *caller, const struct submission *submission,
                 struct error *error)
 {
@@ -121,7 +129,7 @@ int desk_submit(struct desk *desk, struct caller *caller, const struct submissio
         save.value = json_root(save.exact);
     } else if (syntax == SYNTAX_CONFLICT && !(submission->renamed && submission->from.name)) {
         save.exact = text;
-        save.value = entry_text(previous);
+        save.value = last_valid(desk, submission->place, previous);
         save.is_held = true;
     } else if (text.size > 0 || previous) {
         return syntax_explain(&follower, text, error);

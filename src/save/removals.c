@@ -66,16 +66,25 @@ void removals_add(struct removals *removals, struct place place, pid_t process,
     removals->bytes += removal_size(removal);
 }
 
-const struct file *removals_find(const struct removals *removals, struct place place, pid_t process)
+static const struct removal *removal_at(const struct removals *removals, struct place place)
 {
     if (!removals->oldest)
         return NULL;
     const struct key key = key_of(place);
     const struct removal *const removal = map_get(&removals->by_place, text_of(key.string));
-    return removal && removal->process == process &&
-                   moment_monotonic() - removal->time <= REMOVAL_LIFE
-               ? &removal->file
-               : NULL;
+    return removal && moment_monotonic() - removal->time <= REMOVAL_LIFE ? removal : NULL;
+}
+
+const struct file *removals_find(const struct removals *removals, struct place place, pid_t process)
+{
+    const struct removal *const removal = removal_at(removals, place);
+    return removal && removal->process == process ? &removal->file : NULL;
+}
+
+const struct file *removals_find_any(const struct removals *removals, struct place place)
+{
+    const struct removal *const removal = removal_at(removals, place);
+    return removal ? &removal->file : NULL;
 }
 
 void removals_release(struct removals *removals)

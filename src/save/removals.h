@@ -18,4 +18,6 @@ void removals_add(struct removals *removals, struct place place, pid_t process,
 /* The file, if this process was the last to remove it. Valid until the next removals_add. */
 const struct file *removals_find(const struct removals *removals, struct place place,
                                  pid_t process);
+/* The same, whoever removed it. */
+const struct file *removals_find_any(const struct removals *removals, struct place place);
 void removals_release(struct removals *removals);
