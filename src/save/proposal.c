@@ -95,6 +95,16 @@ static int id_refuse(const struct proposal *proposal, struct text id, const char
     return -EBADMSG;
 }
 
+/* What replaces an entry without an id gets none either: only what that had under the key. */
+static void id_withdraw(struct work *work, const char *key)
+{
+    const struct text kept = json_member(entry_text(work->proposal->previous), text_of(key));
+    if (kept.data)
+        json_set_first(work->document, text_of(key), kept);
+    else
+        json_remove(work->document, key);
+}
+
 static int id_settle(struct work *work, struct error *error)
 {
     const struct proposal *const proposal = work->proposal;
@@ -106,7 +116,12 @@ static int id_settle(struct work *work, struct error *error)
         return 0;
     if (!id.data) {
         const bool never_had_one = !previous_id.data && (proposal->previous || proposal->renamed);
-        return never_had_one ? 0 : id_take_from_name(work, NULL, id, error);
+        /* Such as MongoDB's {"$oid": ...}, which names no file but is not ours to overwrite. */
+        const bool is_occupied =
+            !previous_id.data &&
+            (json_type(json_member(json_root(proposal->text), text_of(identity->usual_key))) &
+             (JSON_BOOLEAN | JSON_ARRAY | JSON_OBJECT));
+        return never_had_one || is_occupied ? 0 : id_take_from_name(work, NULL, id, error);
     }
     const struct name natural = name_of_id(id);
     if (previous_id.data ? strcmp(natural.string, name_of_id(previous_id).string) == 0
@@ -116,7 +131,10 @@ static int id_settle(struct work *work, struct error *error)
     if (!proposal->renamed && !store_is_trashed(work->store, holder) &&
         !(store_find(work->store, holder, &work->original) && work->original.entry))
         return id_refuse(proposal, id, natural.string, error);
-    return id_take_from_name(work, key, id, error);
+    if (!proposal->previous || previous_id.data)
+        return id_take_from_name(work, key, id, error);
+    id_withdraw(work, key);
+    return 0;
 }
 
 struct sequence_search {
