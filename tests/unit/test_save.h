@@ -1,0 +1,106 @@
+/* A desk over the store "a=1 b=2" (support/pairs.h), and two programs that work at it. */
+#pragma once
+
+#include "save/desk.h"
+#include "store/rejected.h"
+#include "support/pairs.h"
+
+#include <errno.h>
+
+#define ITEM(name) ((struct place){"items", name})
+#define EDITOR (&(struct caller){.process = 100})
+#define OTHER (&(struct caller){.process = 200})
+#define A3 "{\"id\": \"a\", \"value\": \"3\"}\n"
+#define desk_test(function) cmocka_unit_test_setup_teardown(function, desk_setup, desk_teardown)
+
+static const struct attributes FRESH = {.mode = 0640, .modified = 1};
+
+static struct store *store;
+static struct desk *desk;
+static unsigned surprises;
+
+static inline void surprise_count(void *context, struct place place)
+{
+    (void)context;
+    (void)place;
+    surprises++;
+}
+
+static inline int desk_setup(void **state)
+{
+    if (scratch_setup(state) != 0)
+        return -1;
+    store = pairs_create("a=1 b=2");
+    desk = desk_new(store, (struct desk_listener){surprise_count, NULL});
+    surprises = 0;
+    return desk ? 0 : -1;
+}
+
+static inline int desk_teardown(void **state)
+{
+    desk_free(TAKE(desk));
+    store_close(&store);
+    return scratch_teardown(state);
+}
+
+/* As the shell's > opens a file. */
+static inline struct draft *draft_begin(struct caller *caller, const char *name)
+{
+    struct draft *draft = NULL;
+    assert_int_equal(draft_open(desk, caller, ITEM(name), &FRESH, true, &draft), 0);
+    return draft;
+}
+
+/* Opens, writes and closes. Returns the first failure. */
+static inline int file_save(struct caller *caller, const char *name, const char *text)
+{
+    struct draft *const draft = draft_begin(caller, name);
+    const int written = draft_write(draft, 0, text_of(text));
+    const int flushed = draft_flush(draft, caller);
+    draft_close(draft);
+    return written < 0 ? written : flushed;
+}
+
+/* TEXT_NONE if there is no such file. */
+static inline struct text file_text(const char *name)
+{
+    CLEANUP(file_release) struct file file = {0};
+    struct buffer text = {0};
+    if (!desk_find(desk, ITEM(name), &file))
+        return TEXT_NONE;
+    file_render(&file, &text);
+    return kept_buffer(&text);
+}
+
+static inline struct attributes file_attributes(const char *name)
+{
+    CLEANUP(file_release) struct file file = {0};
+    assert_true(desk_find(desk, ITEM(name), &file));
+    return file.attributes;
+}
+
+struct refusals {
+    size_t count;
+    int64_t id; /* this and the rest are the last one's */
+    struct text reason;
+    struct text text;
+};
+
+static inline void refusal_note(void *context, const struct rejection *rejection)
+{
+    struct refusals *const refusals = context;
+    *refusals = (struct refusals){refusals->count + 1, rejection->id,
+                                  text_of(kept_printf("%s", rejection->reason)), TEXT_NONE};
+}
+
+static inline struct refusals refusals_read(void)
+{
+    struct refusals refusals = {0};
+    struct buffer text = {0};
+    struct error error = {0};
+    assert_int_equal(rejected_visit(store, refusal_note, &refusals, &error), 0);
+    if (refusals.count > 0)
+        assert_int_equal(rejected_read(store, refusals.id, &text, &error), 0);
+    refusals.text = kept_buffer(&text);
+    return refusals;
+}
