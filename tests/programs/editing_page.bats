@@ -1,0 +1,32 @@
+#!/usr/bin/env bats
+# Holds docs/editing.md to what the program and the tool matrix do.
+
+load common
+
+PAGE=$BATS_TEST_DIRNAME/../../docs/editing.md
+
+@test "the examples print what the page shows" {
+    require jq sponge flock
+    mount_sample entryfs.json
+    local line
+    # shellcheck disable=SC2016
+    sed -n '/^ *```console$/,/^ *```$/{/```/d; s/^  //; p}' "$PAGE" >expected
+    grep -q '^\$ ' expected
+    while IFS= read -r line; do
+        [[ $line == '$ '* ]] || continue
+        echo "$line"
+        (cd mnt && timeout 30 bash -c "${line#'$ '}" 2>&1 </dev/null) || true
+    done <expected | sed 's/^bash: line 1:/bash:/' >actual
+    diff expected actual
+    timeout 30 entryfs sync mnt
+    entryfs check store.json
+}
+
+@test "the table of tools is the matrix's" {
+    sed -En 's/^@test "(.*)" +\{ matrix \w+ +(\w+) +(\w+) +(\w+); \}$/\1|\2|\3|\4/p' \
+        "$BATS_TEST_DIRNAME/editors.bats" >tested
+    assert_equal "$(wc -l <tested)" "$(grep -c '^@test' "$BATS_TEST_DIRNAME/editors.bats")"
+    sed -n '/^| Tool |/,/^$/p' "$PAGE" | tr -d '*' |
+        sed -En '3,$s/^\| (.*) \| .* \| (.*) \| (.*) \| (.*) \|$/\1|\2|\3|\4/p' >documented
+    diff tested documented
+}
