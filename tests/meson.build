@@ -11,7 +11,8 @@ program = is_variable('entryfs') ? [entryfs] : []
 test_environment = {'ENTRYFS': program_path, 'SAMPLES_DIR': samples}
 test_arguments = ['-DSAMPLES_DIR="@0@"'.format(samples),
                   '-DENTRYFS_PROGRAM="@0@"'.format(program_path)]
-# Test code runs for less time than it would take to optimise.
+# Test code runs for less time than it would take to optimise, which fortifying needs.
+test_arguments += '-U_FORTIFY_SOURCE'
 test_options = ['optimization=0']
 test_timeout = 300
 
