@@ -8,9 +8,6 @@
 
 #include <syslog.h>
 
-/* Past either of these, a queue that cannot drain refuses saves. */
-#define QUEUE_CHANGES_MAX 10000
-#define QUEUE_BYTES_MAX ((uint64_t)64 << 20)
 /* An entry that is renamed this soon after it was made was a temporary file. */
 #define PASSING_TIME (60 * SECOND)
 
@@ -139,12 +136,7 @@ static int queue_admit(struct store *store, const struct step *step, struct erro
     if (growth > 0 &&
         (int64_t)status->file_size + store->queued_growth + growth > (int64_t)IMAGE_SIZE_MAX)
         return image_too_large(error);
-    if (status->fault.code < 0 &&
-        (store->queued_changes >= QUEUE_CHANGES_MAX || store->queued_bytes >= QUEUE_BYTES_MAX))
-        return error_set(error, -ENOSPC,
-                         "the queue is full, since the store file cannot be written; see 'entryfs "
-                         "status' for why");
-    return 0;
+    return queue_check_room(store, error);
 }
 
 /* `source`, which may have no slot, gives up its file in the same transaction. */
