@@ -4,6 +4,7 @@
 #include "base/io.h"
 #include "base/map.h"
 #include "base/moment.h"
+#include "store/heap.h"
 #include "store/output.h"
 #include "json/value.h"
 
@@ -326,20 +327,30 @@ int image_load_text(struct text text, const struct load_options *options, struct
     return image_load(&(struct source){text_read, &text}, options, image, error);
 }
 
+struct file_source {
+    int fd;
+    struct heap_growth *growth;
+};
+
 static ssize_t fd_read(void *context, void *data, size_t size)
 {
-    return io_read(*(const int *)context, data, size);
+    const struct file_source *const source = context;
+    heap_growth_follow(source->growth);
+    return io_read(source->fd, data, size);
 }
 
 int image_load_fd(int fd, const struct load_options *options, struct image **image,
                   struct error *error)
 {
     struct stat status;
-    if (io_fstat(fd, &status) == 0 && (uint64_t)status.st_size > IMAGE_SIZE_MAX) {
+    const uint64_t size = io_fstat(fd, &status) == 0 ? (uint64_t)status.st_size : 0;
+    if (size > IMAGE_SIZE_MAX) {
         image_too_large(error);
         return error_in_file(error, options->file_name);
     }
-    return image_load(&(struct source){fd_read, &fd}, options, image, error);
+    CLEANUP(heap_growth_end) struct heap_growth growth = heap_growth_begin(size);
+    return image_load(&(struct source){fd_read, &(struct file_source){fd, &growth}}, options, image,
+                      error);
 }
 
 int image_load_path(const struct load_options *options, struct image **image, struct error *error)
