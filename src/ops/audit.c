@@ -208,18 +208,38 @@ static void audit_release(struct audit *audit)
     free(audit->names);
 }
 
+/* Only links and twins look other entries up. */
+static bool needs_names(const struct image *image)
+{
+    for (size_t c = 0; c < image->count; c++) {
+        const struct collection *const collection = &image->collections[c];
+        for (size_t i = 0; i < collection->count; i++)
+            if (collection->identity.kind->inspect_links || collection->items[i].entry->is_aliased)
+                return true;
+    }
+    return false;
+}
+
+static bool names_gather(const struct audit *audit)
+{
+    for (size_t c = 0; c < audit->image->count; c++) {
+        const struct collection *const collection = &audit->image->collections[c];
+        if (!map_reserve(&audit->names[c], collection->count))
+            return false;
+        for (size_t i = 0; i < collection->count; i++)
+            map_put(&audit->names[c], text_of(collection->items[i].entry->name),
+                    collection->items[i].entry);
+    }
+    return true;
+}
+
 int audit_image(const struct image *image, struct findings *findings, struct error *error)
 {
     CLEANUP(audit_release)
     struct audit audit = {image, calloc(image->count + 1, sizeof(struct map)),
                           worker_count_for(image)};
-    if (!audit.names)
+    if (!audit.names || (needs_names(image) && !names_gather(&audit)))
         return error_no_memory(error);
-    for (size_t c = 0; c < image->count; c++)
-        for (size_t i = 0; i < image->collections[c].count; i++)
-            if (!map_put(&audit.names[c], text_of(image->collections[c].items[i].entry->name),
-                         image->collections[c].items[i].entry))
-                return error_no_memory(error);
 
     struct worker workers[WORKERS_MAX] = {{.audit = &audit}};
     for (size_t i = 1; i < audit.worker_count; i++) {
