@@ -1,13 +1,9 @@
-/* Finding the end of a run of plain bytes, sixteen or eight at a time: the parsers' inner loop. */
+/* Finding the end of a run of string bytes or of space: the parsers' inner loops. */
 #pragma once
 
-#include <stdint.h>
-#include <string.h>
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
+#include "base/lanes.h"
 
-/* Each returns the first quote, backslash or control byte in [at, end), or `end`. */
+/* Both return the first quote, backslash or control byte in [at, end), or `end`. */
 
 static inline const char *json_run_scalar(const char *at, const char *end)
 {
@@ -16,35 +12,19 @@ static inline const char *json_run_scalar(const char *at, const char *end)
     return at;
 }
 
-static inline const char *json_run_portable(const char *at, const char *end)
+static inline lanes json_lanes_special(lanes bytes)
 {
-    const uint64_t ones = UINT64_C(0x0101010101010101);
-    for (; end - at >= 8; at += 8) {
-        uint64_t word = 0;
-        memcpy(&word, at, sizeof word);
-        /* Subtraction borrows into a byte's top bit only if that byte or a lower one matches. */
-        const uint64_t borrows =
-            ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones) | (word - ones * 0x20);
-        if (borrows & ~word & ones * 0x80)
-            break;
-    }
-    return json_run_scalar(at, end);
+    return (lanes)((bytes == '"') | (bytes == '\\') | (bytes < 0x20));
 }
 
 static inline const char *json_run(const char *at, const char *end)
 {
-#ifdef __SSE2__
-    for (; end - at >= 16; at += 16) {
-        const __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)at);
-        const __m128i quoting = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
-                                             _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
-        const __m128i control = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(0x1f)), bytes);
-        const int found = _mm_movemask_epi8(_mm_or_si128(quoting, control));
+    for (; end - at >= (ptrdiff_t)sizeof(lanes); at += sizeof(lanes)) {
+        const unsigned found = lanes_bits(json_lanes_special(lanes_load(at)));
         if (found)
-            return at + __builtin_ctz((unsigned)found);
+            return at + __builtin_ctz(found);
     }
-#endif
-    return json_run_portable(at, end);
+    return json_run_scalar(at, end);
 }
 
 static inline int json_is_space(char byte)
@@ -54,7 +34,10 @@ static inline int json_is_space(char byte)
 
 static inline const char *json_skip_space(const char *at, const char *end)
 {
-    while (at < end && json_is_space(*at))
-        at++;
+    while (at < end && (uint8_t)*at <= ' ' && json_is_space(*at)) {
+        /* What follows is mostly nothing, or an indent. */
+        if (end - ++at >= (ptrdiff_t)sizeof(lanes) && *at == ' ')
+            at += __builtin_ctz(~lanes_bits((lanes)(lanes_load(at) == ' ')));
+    }
     return at;
 }

@@ -1,8 +1,7 @@
 #include "json/scanner.h"
 
+#include "json/block.h"
 #include "json/run.h"
-
-#include <ctype.h>
 
 /* Every step below consumes from `*at` and returns an event, where "more" means "go on". */
 
@@ -79,20 +78,107 @@ static enum json_event step_between_tokens(struct json_scanner *scanner, const c
     return state == JSON_STATE_DONE ? JSON_EVENT_ERROR : value_begin(scanner, at);
 }
 
-static enum json_event step_string(struct json_scanner *scanner, const char **at)
+enum {
+    CLASS_HEX = 1,
+    CLASS_LETTER = 2, /* makes a whole escape after a backslash */
+};
+
+static const uint8_t CLASSES[256] = {
+    ['0' ... '9'] = CLASS_HEX, ['A' ... 'F'] = CLASS_HEX,
+    ['a'] = CLASS_HEX,         ['b'] = CLASS_HEX | CLASS_LETTER,
+    ['c' ... 'e'] = CLASS_HEX, ['f'] = CLASS_HEX | CLASS_LETTER,
+    ['n'] = CLASS_LETTER,      ['r'] = CLASS_LETTER,
+    ['t'] = CLASS_LETTER,      ['"'] = CLASS_LETTER,
+    ['/'] = CLASS_LETTER,      ['\\'] = CLASS_LETTER,
+};
+
+static unsigned class_of(char byte)
+{
+    return CLASSES[(uint8_t)byte];
+}
+
+/* Reads five bytes, from just past a backslash. */
+static bool escape_is_sound(const char *at)
+{
+    const unsigned digits = class_of(at[1]) & class_of(at[2]) & class_of(at[3]) & class_of(at[4]);
+    return (class_of(*at) & CLASS_LETTER) | (*at == 'u' ? digits & CLASS_HEX : 0);
+}
+
+static inline lanes lanes_stop(lanes bytes)
+{
+    return (lanes)((bytes == '"') | (bytes < 0x20));
+}
+
+/*
+ * Passes over a long string's plain bytes and sound escapes. It may stop early, though never inside
+ * an escape, so that the steps below alone decide what is an error.
+ */
+static const char *string_skim(const char *at, const char *end)
+{
+    enum {
+        HEX_DIGITS = 4
+    };
+    uint64_t carry = 0;
+    for (; end - at >= BLOCK_SIZE + HEX_DIGITS; at += BLOCK_SIZE) {
+        uint64_t escaped = json_block_escaped(at, &carry);
+        const uint64_t stops = block_bits(at, lanes_stop) & ~escaped;
+        for (escaped &= (stops - 1) & ~stops; escaped; escaped &= escaped - 1) {
+            const char *const letter = at + __builtin_ctzll(escaped);
+            if (!escape_is_sound(letter))
+                return letter - 1;
+        }
+        if (stops)
+            return at + __builtin_ctzll(stops);
+    }
+    return json_run(at - carry, end);
+}
+
+static inline const char *string_run(const char *at, const char *end)
+{
+    if (end - at < (ptrdiff_t)sizeof(lanes))
+        return json_run_scalar(at, end);
+    const unsigned found = lanes_bits(json_lanes_special(lanes_load(at)));
+    return found && at[__builtin_ctz(found)] == '"' ? at + __builtin_ctz(found)
+                                                    : string_skim(at, end);
+}
+
+/*
+ * Takes the usual steps after a key's or a value's string at once: a colon or a comma, and the
+ * quote that opens the next string. It leaves everything else, events and errors too, to the steps.
+ */
+static void string_follow(struct json_scanner *scanner, const char **at, const char *end)
+{
+    const bool after_key = scanner->in_key;
+    if (*at == end || scanner->depth < scanner->watch || scanner->depth == 0 ||
+        **at != (after_key ? ':' : ','))
+        return;
+    const bool before_key = !after_key && scanner->is_object[scanner->depth - 1];
+    scanner->state = after_key    ? JSON_STATE_VALUE
+                     : before_key ? JSON_STATE_NEXT_KEY
+                                  : JSON_STATE_NEXT_ELEMENT;
+    *at = json_skip_space(*at + 1, end);
+    if (*at < end && **at == '"') {
+        scanner->in_key = before_key;
+        advance(scanner, at, JSON_STATE_STRING);
+    }
+}
+
+static enum json_event step_string(struct json_scanner *scanner, const char **at, const char *end)
 {
     if (**at == '\\')
         return advance(scanner, at, JSON_STATE_ESCAPE);
     if (**at != '"')
         return JSON_EVENT_ERROR;
     advance(scanner, at, JSON_STATE_COLON);
-    return scanner->in_key ? JSON_EVENT_MORE : value_end(scanner);
+    const enum json_event event = scanner->in_key ? JSON_EVENT_MORE : value_end(scanner);
+    string_follow(scanner, at, end);
+    return event;
 }
 
 static enum json_event step_escape(struct json_scanner *scanner, const char **at)
 {
     if (scanner->state == JSON_STATE_HEX) {
-        if (!isxdigit((uint8_t) * *at))
+        if (!(class_of(**at) & CLASS_HEX))
             return JSON_EVENT_ERROR;
         return advance(scanner, at, --scanner->hex_left > 0 ? JSON_STATE_HEX : JSON_STATE_STRING);
     }
@@ -100,8 +186,8 @@ static enum json_event step_escape(struct json_scanner *scanner, const char **at
         scanner->hex_left = 4;
         return advance(scanner, at, JSON_STATE_HEX);
     }
-    return **at && strchr("\"\\/bfnrt", **at) ? advance(scanner, at, JSON_STATE_STRING)
-                                              : JSON_EVENT_ERROR;
+    return class_of(**at) & CLASS_LETTER ? advance(scanner, at, JSON_STATE_STRING)
+                                         : JSON_EVENT_ERROR;
 }
 
 static enum json_event step_literal(struct json_scanner *scanner, const char **at)
@@ -117,21 +203,28 @@ static enum json_event step_literal(struct json_scanner *scanner, const char **a
     return JSON_EVENT_MORE;
 }
 
+static bool is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
 static bool number_may_end(enum json_state state)
 {
     return state == JSON_STATE_ZERO || state == JSON_STATE_INTEGER ||
            state == JSON_STATE_FRACTION || state == JSON_STATE_EXPONENT;
 }
 
-static enum json_event step_number(struct json_scanner *scanner, const char **at)
+static enum json_event step_number(struct json_scanner *scanner, const char **at, const char *end)
 {
     const char byte = **at;
     const enum json_state state = scanner->state;
-    if (byte >= '0' && byte <= '9') {
+    if (is_digit(byte)) {
         if (state == JSON_STATE_ZERO)
             return JSON_EVENT_ERROR;
         if (state == JSON_STATE_MINUS && byte == '0')
             return advance(scanner, at, JSON_STATE_ZERO);
+        while (*at + 1 < end && is_digit((*at)[1]))
+            (*at)++;
         return advance(scanner, at,
                        state <= JSON_STATE_INTEGER    ? JSON_STATE_INTEGER
                        : state <= JSON_STATE_FRACTION ? JSON_STATE_FRACTION
@@ -165,9 +258,9 @@ enum json_event json_scanner_feed(struct json_scanner *scanner, struct text *inp
     while (event == JSON_EVENT_MORE && at < end) {
         const enum json_state state = scanner->state;
         if (state == JSON_STATE_STRING) {
-            at = json_run(at, end);
+            at = string_run(at, end);
             if (at < end)
-                event = step_string(scanner, &at);
+                event = step_string(scanner, &at, end);
         } else if (state >= JSON_STATE_VALUE && state <= JSON_STATE_DONE) {
             at = json_skip_space(at, end);
             if (at < end)
@@ -175,7 +268,7 @@ enum json_event json_scanner_feed(struct json_scanner *scanner, struct text *inp
         } else if (state == JSON_STATE_ESCAPE || state == JSON_STATE_HEX) {
             event = step_escape(scanner, &at);
         } else if (state >= JSON_STATE_MINUS) {
-            event = step_number(scanner, &at);
+            event = step_number(scanner, &at, end);
         } else {
             event =
                 state == JSON_STATE_START ? step_start(scanner, &at) : step_literal(scanner, &at);

@@ -134,13 +134,30 @@ static void add_escape(struct buffer *out, int32_t point)
     add_unit(out, point);
 }
 
+/* Takes bytes that need no escape, though not all of them near the end. 0xed starts a surrogate. */
+static struct text take_plain(struct text *rest)
+{
+    const char *const begin = rest->data, *const end = text_end(*rest);
+    const char *at = begin;
+    for (unsigned found = 0; !found && end - at > (ptrdiff_t)sizeof(lanes);) {
+        const lanes bytes = lanes_load(at);
+        found = lanes_bits(json_lanes_special(bytes) | (lanes)(bytes == 0xed));
+        at += __builtin_ctz(found | 1U << sizeof(lanes));
+    }
+    *rest = text_between(at, end);
+    return text_between(begin, at);
+}
+
 void json_quote(struct buffer *out, struct text plain)
 {
     buffer_add_byte(out, '"');
     while (plain.size > 0) {
+        buffer_add(out, take_plain(&plain));
         const char *const at = plain.data;
         const int32_t point = utf8_next(&plain);
-        const char *const known = point > 0 && point < 0x80 ? strchr(ESCAPED_BYTES, point) : NULL;
+        const char *const known = (point > 0 && point < 0x20) || point == '"' || point == '\\'
+                                      ? strchr(ESCAPED_BYTES, point)
+                                      : NULL;
         if (known) {
             buffer_add_byte(out, '\\');
             buffer_add_byte(out, ESCAPE_LETTERS[known - ESCAPED_BYTES]);

@@ -4,16 +4,22 @@
 #include "base/text.h"
 #include "json/run.h"
 
+/* From inside a string, but not inside an escape, to just past the closing quote. */
+const char *json_skip_string_rest(const char *at, const char *end);
+/* From just past an opening bracket to just past the closing one. */
+const char *json_skip_container_rest(const char *at, const char *end);
+
 /* From an opening quote to just past the closing one. */
 static inline const char *json_skip_string(const char *at, const char *end)
 {
-    for (at++; (at = json_run(at, end)) < end; at++) {
-        if (*at == '"')
-            return at + 1;
-        if (*at == '\\' && ++at == end)
-            break;
+    /* Keys, and many values, end within one vector. */
+    if (end - ++at >= (ptrdiff_t)sizeof(lanes)) {
+        const lanes bytes = lanes_load(at);
+        const unsigned found = lanes_bits((lanes)((bytes == '"') | (bytes == '\\')));
+        if (found && at[__builtin_ctz(found)] == '"')
+            return at + __builtin_ctz(found) + 1;
     }
-    return end;
+    return json_skip_string_rest(at, end);
 }
 
 static inline bool json_is_punctuation(char byte)

@@ -50,17 +50,8 @@ static struct text take_value(struct text *rest)
     const struct text first = json_token(rest);
     if (!(json_type(first) & (JSON_ARRAY | JSON_OBJECT)))
         return first;
-    const char *at = rest->data;
     const char *const end = text_end(*rest);
-    for (size_t depth = 1; depth > 0 && at < end;) {
-        if (*at == '"') {
-            at = json_skip_string(at, end);
-            continue;
-        }
-        /* The two kinds of bracket differ only in this bit. */
-        const int folded = *at++ | 0x20;
-        depth += (size_t)((folded == '{') - (folded == '}'));
-    }
+    const char *const at = json_skip_container_rest(rest->data, end);
     *rest = text_between(at, end);
     return text_between(first.data, at);
 }

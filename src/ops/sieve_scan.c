@@ -1,20 +1,7 @@
 /* Running a sieve, a block of bytes at a time: the inner loop of a search. */
+#include "base/lanes.h"
 #include "ops/sieve.h"
 #include "json/string.h"
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
-/* The compiler maps these to SSE2, to NEON, or to plain words. A lane's top bit is its verdict. */
-typedef uint8_t lanes __attribute__((vector_size(16)));
-
-enum {
-    BLOCK_VECTORS = 4, /* so that one branch decides for 64 bytes */
-    BLOCK_SIZE = BLOCK_VECTORS * sizeof(lanes),
-};
 
 /* The low bits of the next character. Those of broken UTF-8 do not matter. */
 ALWAYS_INLINE uint16_t take_character(struct text *rest)
@@ -93,13 +80,6 @@ struct wide_test {
     size_t offset;
 };
 
-ALWAYS_INLINE lanes lanes_load(const char *at)
-{
-    lanes loaded;
-    memcpy(&loaded, at, sizeof loaded);
-    return loaded;
-}
-
 ALWAYS_INLINE struct wide_test test_widen(struct sieve_test test)
 {
     return (struct wide_test){(lanes){0} + test.ignored, (lanes){0} + test.value, test.offset};
@@ -136,26 +116,9 @@ ALWAYS_INLINE lanes lanes_step(const struct wide_test *test, const char *at, lan
     return bytes | (lanes)(bytes == '\\') | (lanes_test(test, bytes) & later);
 }
 
-ALWAYS_INLINE unsigned verdicts_portable(lanes passed)
-{
-    uint64_t halves[2];
-    memcpy(halves, &passed, sizeof halves);
-    if (!((halves[0] | halves[1]) & UINT64_C(0x8080808080808080)))
-        return 0;
-    unsigned bits = 0;
-    for (unsigned i = 0; i < sizeof passed; i++)
-        bits |= (unsigned)(passed[i] >> 7) << i;
-    return bits;
-}
-
 ALWAYS_INLINE unsigned verdicts(lanes passed, bool is_portable)
 {
-#ifdef __SSE2__
-    if (!is_portable)
-        return (unsigned)_mm_movemask_epi8((__m128i)passed);
-#endif
-    (void)is_portable;
-    return verdicts_portable(passed);
+    return is_portable ? lanes_bits_portable(passed) : lanes_bits(passed);
 }
 
 ALWAYS_INLINE uint64_t block_verdicts(const lanes passed[BLOCK_VECTORS], bool is_portable)

@@ -1,6 +1,5 @@
 #include "support/document.h"
 #include "json/diagnose.h"
-#include "json/run.h"
 #include "json/strict.h"
 
 #define BOM "\xef\xbb\xbf"
@@ -242,29 +241,6 @@ static void a_restart_reads_the_next_line(void **state)
     assert_text(rest, "[1]\n");
 }
 
-static void all_three_runs_stop_at_the_same_byte(void **state)
-{
-    (void)state;
-    static const char stops[] = {'"', '\\', '\0', '\n', 0x1f};
-    struct random random = random_start();
-    for (size_t trial = random_trials(20000, 2000000); trial > 0; trial--) {
-        char bytes[70];
-        const size_t size = random_below(&random, sizeof bytes + 1);
-        const size_t stop = random_below(&random, size + 1);
-        char *const begin = bytes + sizeof bytes - size;
-        for (size_t i = 0; i < size; i++) {
-            do
-                begin[i] = (char)random_next(&random);
-            while (i < stop && ((uint8_t)begin[i] < 0x20 || begin[i] == '"' || begin[i] == '\\'));
-        }
-        if (stop < size)
-            begin[stop] = RANDOM_PICK(&random, stops);
-        assert_ptr_equal(json_run_scalar(begin, begin + size), begin + stop);
-        assert_ptr_equal(json_run_portable(begin, begin + size), begin + stop);
-        assert_ptr_equal(json_run(begin, begin + size), begin + stop);
-    }
-}
-
 /* `from_fault` is the end of `text`, from the fault on. */
 static void assert_strict_fault(const char *text, const char *from_fault, const char *message)
 {
@@ -315,7 +291,6 @@ int main(void)
         cmocka_unit_test(nesting_stops_at_512),
         cmocka_unit_test(the_margin_counts_towards_the_limit),
         cmocka_unit_test(a_restart_reads_the_next_line),
-        cmocka_unit_test(all_three_runs_stop_at_the_same_byte),
         cmocka_unit_test(the_strict_check_finds_repeated_keys_and_bad_bytes),
         cmocka_unit_test(the_strict_check_reports_the_first_fault),
     };

@@ -1,0 +1,65 @@
+/*
+ * Telling strings from structure for a block of bytes at once, without a branch for each token. In
+ * a mask, bit N stands for the block's byte N.
+ */
+#pragma once
+
+#include "base/lanes.h"
+#include "base/text.h"
+
+static inline lanes json_lanes_quote(lanes bytes)
+{
+    return (lanes)(bytes == '"');
+}
+
+static inline lanes json_lanes_backslash(lanes bytes)
+{
+    return (lanes)(bytes == '\\');
+}
+
+/* The bytes that a backslash escapes. `*carry` is 1 between two blocks that split an escape. */
+ALWAYS_INLINE uint64_t json_block_escaped(const char *block, uint64_t *carry)
+{
+    const uint64_t even = UINT64_C(0x5555555555555555), first = *carry;
+    const uint64_t backslashes = block_bits(block, json_lanes_backslash) & ~first;
+    /* In a run, every other one escapes the next byte. Adding a run's lowest bit clears the run. */
+    const uint64_t even_starts = backslashes & ~(backslashes << 1) & even;
+    const uint64_t even_runs = backslashes & ~(backslashes + even_starts);
+    const uint64_t escaping = backslashes & ~(even_runs ^ even);
+    *carry = escaping >> 63;
+    return escaping << 1 | first;
+}
+
+/* Walks valid JSON. Set `rest`, which must begin outside a string, and leave the others 0. */
+struct json_blocks {
+    struct text rest;
+    const char *start;  /* of this block in the text */
+    const char *bytes;  /* the same, or a padded copy of the text's last bytes */
+    uint64_t escaped;   /* by a backslash */
+    uint64_t quotes;    /* those that open or close a string */
+    uint64_t in_string; /* from an opening quote to just before the closing one */
+    uint64_t carry;
+};
+
+ALWAYS_INLINE bool json_block_next(struct json_blocks *at, char padding[BLOCK_SIZE])
+{
+    if (at->rest.size == 0)
+        return false;
+    size_t size = BLOCK_SIZE;
+    at->start = at->bytes = at->rest.data;
+    if (at->rest.size < BLOCK_SIZE) {
+        size = at->rest.size;
+        memset(padding, ' ', BLOCK_SIZE);
+        at->bytes = memcpy(padding, at->start, size);
+    }
+    at->rest = (struct text){at->start + size, at->rest.size - size};
+    at->escaped = json_block_escaped(at->bytes, &at->carry);
+    at->quotes = block_bits(at->bytes, json_lanes_quote) & ~at->escaped;
+    /* Each bit becomes the parity of the quotes up to it. */
+    uint64_t parity = at->quotes;
+#pragma GCC unroll 6
+    for (unsigned shift = 1; shift < 64; shift *= 2)
+        parity ^= parity << shift;
+    at->in_string = parity ^ -(at->in_string >> 63);
+    return true;
+}

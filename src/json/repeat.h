@@ -1,0 +1,10 @@
+/* Finding a key that an object has twice. */
+#pragma once
+
+#include "base/text.h"
+
+/*
+ * Sets `*repeat` to the earliest key in a valid value that repeats another of its object, however
+ * the two are spelt, or to TEXT_NONE. False without memory.
+ */
+bool json_find_repeat(struct text value, struct text *repeat);

@@ -1,0 +1,47 @@
+#include "json/token.h"
+
+#include "json/block.h"
+
+const char *json_skip_string_rest(const char *at, const char *end)
+{
+    uint64_t carry = 0;
+    for (; end - at >= BLOCK_SIZE; at += BLOCK_SIZE) {
+        const uint64_t quotes = block_bits(at, json_lanes_quote) & ~json_block_escaped(at, &carry);
+        if (quotes)
+            return at + __builtin_ctzll(quotes) + 1;
+    }
+    for (at += carry && at < end; (at = json_run(at, end)) < end; at++) {
+        if (*at == '"')
+            return at + 1;
+        if (*at == '\\' && ++at == end)
+            break;
+    }
+    return end;
+}
+
+/* The two kinds of bracket differ only in this bit. */
+enum {
+    BRACKET_KIND = 0x20
+};
+
+static inline lanes lanes_bracket(lanes bytes)
+{
+    return (lanes)(((bytes | BRACKET_KIND) == '{') | ((bytes | BRACKET_KIND) == '}'));
+}
+
+const char *json_skip_container_rest(const char *at, const char *end)
+{
+    char padding[BLOCK_SIZE];
+    ptrdiff_t depth = 1;
+    for (struct json_blocks block = {.rest = text_between(at, end)};
+         json_block_next(&block, padding);) {
+        for (uint64_t brackets = block_bits(block.bytes, lanes_bracket) & ~block.in_string;
+             brackets; brackets &= brackets - 1) {
+            const char *const bracket = block.start + __builtin_ctzll(brackets);
+            depth += (*bracket | BRACKET_KIND) == '{' ? 1 : -1;
+            if (depth == 0)
+                return bracket + 1;
+        }
+    }
+    return end;
+}

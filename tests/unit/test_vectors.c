@@ -1,0 +1,252 @@
+/* Each loop that reads many bytes at once, against a plain one, on random input. */
+#include "base/utf8.h"
+#include "support/document.h"
+#include "json/repeat.h"
+#include "json/scanner.h"
+#include "json/string.h"
+#include "json/token.h"
+#include "json/value.h"
+
+#include <stdlib.h>
+
+/* Exactly as large as the text, so that ASan sees a read past either end. */
+static struct text exact_copy(const struct buffer *text, char **storage)
+{
+    *storage = malloc(text->size + (text->size == 0));
+    assert_non_null(*storage);
+    return (struct text){memcpy(*storage, buffer_text(text).data, text->size), text->size};
+}
+
+/* Adds pieces, and runs of a plain letter that put them anywhere in a block. */
+static void pieces_add(struct random *random, const char *const *pieces, size_t count,
+                       struct buffer *out)
+{
+    for (size_t left = random_below(random, 40); left > 0; left--) {
+        buffer_add_string(out, pieces[random_below(random, count)]);
+        for (size_t run = random_one_in(random, 4) ? random_below(random, 70) : 0; run > 0; run--)
+            buffer_add_byte(out, 'x');
+    }
+}
+
+static void string_add(struct random *random, struct buffer *out)
+{
+    static const char *const pieces[] = {"\\\\", "\\\\", "\\\"", "\\n", "\\/", "\\u00e9", "\\uD83E",
+                                         "{",    "}",    "[",    "]",   ":",   ",",       "é"};
+    buffer_add_byte(out, '"');
+    pieces_add(random, pieces, COUNT_OF(pieces), out);
+    buffer_add_byte(out, '"');
+}
+
+/* A valid object of long strings and random documents, whose keys may repeat in any spelling. */
+static void object_add(struct random *random, struct buffer *out)
+{
+    const size_t count = random_below(random, random_one_in(random, 8) ? 40 : 6);
+    buffer_add_byte(out, '{');
+    for (size_t i = 0; i < count; i++) {
+        buffer_printf(out, "%s%*s\"%s%0*zu\"%s:", i > 0 ? "," : "", (int)random_below(random, 20),
+                      "", random_one_in(random, 2) ? "k" : "\\u006b", i % 7 == 6 ? 70 : 1,
+                      random_below(random, count * count + 1), random_one_in(random, 4) ? " " : "");
+        if (random_one_in(random, 4))
+            buffer_add(out, document_respell(random, document_random(random, 2)));
+        else
+            string_add(random, out);
+    }
+    buffer_add_byte(out, '}');
+}
+
+static void bytes_spoil(struct random *random, struct buffer *text, size_t most)
+{
+    static const char likely[] = "\"\\\n:,{}[]u0g\x80\xbf\xc0\xe0\xed\xf0\xf4\xf5\x90\xa0";
+    for (size_t left = random_below(random, most + 1); left > 0 && text->size > 0; left--)
+        text->data[random_below(random, text->size)] =
+            random_one_in(random, 4) ? (char)random_next(random) : RANDOM_PICK(random, likely);
+}
+
+static void verdicts_gather_alike_with_and_without_sse2(void **state)
+{
+    (void)state;
+    struct random random = random_start();
+    for (unsigned bits = 0; bits < 1 << sizeof(lanes); bits++) {
+        lanes passed = {0};
+        for (unsigned i = 0; i < sizeof passed; i++)
+            passed[i] = (uint8_t)((bits >> i & 1) << 7 | (random_next(&random) & 0x7f));
+        assert_int_equal(lanes_bits(passed), bits);
+        assert_int_equal(lanes_bits_portable(passed), bits);
+    }
+}
+
+static void runs_end_where_a_plain_loop_does(void **state)
+{
+    (void)state;
+    static const char *const spaces[] = {" ", "\n", "\t", "\r\n", "\n                   "};
+    struct random random = random_start();
+    for (size_t trial = random_trials(5000, 500000); trial > 0; trial--) {
+        CLEANUP(buffer_release) struct buffer made = {0};
+        CLEANUP(pointer_free) char *storage = NULL;
+        pieces_add(&random, spaces, COUNT_OF(spaces), &made);
+        bytes_spoil(&random, &made, 20);
+        const struct text text = exact_copy(&made, &storage);
+        const char *const end = text_end(text);
+        const char *at = text.data + random_below(&random, text.size + 1);
+        assert_ptr_equal(json_run(at, end), json_run_scalar(at, end));
+        const char *const skipped = json_skip_space(at, end);
+        while (at < end && json_is_space(*at))
+            at++;
+        assert_ptr_equal(skipped, at);
+    }
+}
+
+/* Hashes each event and its place, up to an error. Fed single bytes, a scanner takes no shortcut.
+ */
+static uint64_t scan_trace(struct text text, unsigned watch, size_t piece_size)
+{
+    CLEANUP(buffer_release) struct buffer trace = {0};
+    struct json_scanner scanner = {.watch = watch};
+    enum json_event event = JSON_EVENT_MORE;
+    for (const char *at = text.data; at < text_end(text) && event != JSON_EVENT_ERROR;) {
+        const size_t left = (size_t)(text_end(text) - at);
+        struct text piece = {at, left < piece_size ? left : piece_size};
+        event = json_scanner_feed(&scanner, &piece);
+        at = piece.data;
+        if (event != JSON_EVENT_MORE)
+            buffer_printf(&trace, "%d at %td, depth %u;", event, at - text.data, scanner.depth);
+    }
+    buffer_printf(&trace, "state %d, depth %u", scanner.state, scanner.depth);
+    return text_hash(buffer_text(&trace));
+}
+
+static void the_scanner_reads_blocks_as_it_reads_bytes(void **state)
+{
+    (void)state;
+    struct random random = random_start();
+    for (size_t trial = random_trials(3000, 100000); trial > 0; trial--) {
+        CLEANUP(buffer_release) struct buffer made = {0};
+        CLEANUP(pointer_free) char *storage = NULL;
+        object_add(&random, &made);
+        bytes_spoil(&random, &made, 2);
+        const struct text text = exact_copy(&made, &storage);
+        const unsigned watch = (unsigned)random_below(&random, 4);
+        const uint64_t expected = scan_trace(text, watch, 1);
+        assert_int_equal(scan_trace(text, watch, SIZE_MAX), expected);
+        assert_int_equal(scan_trace(text, watch, 2 + random_below(&random, 200)), expected);
+    }
+}
+
+/* Just past the string or the container that starts at `at`. */
+static const char *value_end(const char *at)
+{
+    bool in_string = false;
+    int depth = 0;
+    do {
+        in_string ^= *at == '"';
+        depth += in_string ? 0 : (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
+        at += *at == '\\' ? 2 : 1;
+    } while (in_string || depth > 0);
+    return at;
+}
+
+/* Checks every span on the way, and moves `*repeat` to the earliest key that repeats another. */
+/* NOLINTNEXTLINE(misc-no-recursion): the documents are shallow. */
+static void value_walk(struct text value, struct text *repeat)
+{
+    if (json_type(value) & (JSON_STRING | JSON_ARRAY | JSON_OBJECT))
+        assert_ptr_equal(text_end(value), value_end(value.data));
+    for (struct json_cursor at = json_cursor(value); json_next(&at);) {
+        for (struct json_cursor other = json_cursor(value);
+             at.is_object && !repeat->data && json_next(&other) && other.key.data < at.key.data;)
+            if (json_string_equal(other.key, at.key))
+                *repeat = at.key;
+        value_walk(at.value, repeat);
+    }
+}
+
+static void values_end_and_keys_repeat_where_a_plain_walk_says(void **state)
+{
+    (void)state;
+    struct random random = random_start();
+    size_t repeats = 0;
+    const size_t trials = random_trials(3000, 100000);
+    for (size_t trial = 0; trial < trials; trial++) {
+        CLEANUP(buffer_release) struct buffer made = {0};
+        CLEANUP(pointer_free) char *storage = NULL;
+        object_add(&random, &made);
+        const struct text text = exact_copy(&made, &storage);
+        struct text expected = TEXT_NONE, found = TEXT_NONE;
+        value_walk(text, &expected);
+        assert_true(json_find_repeat(text, &found));
+        assert_ptr_equal(found.data, expected.data);
+        assert_int_equal(found.size, expected.size);
+        repeats += found.size > 0;
+    }
+    assert_in_range(repeats, trials / 10, trials * 9 / 10);
+}
+
+static const char *const CHARACTERS[] = {"\"",
+                                         "\\",
+                                         "\n",
+                                         "\x01",
+                                         "\xc2\x80",
+                                         "\xdf\xbf",
+                                         "\xe0\xa0\x80",
+                                         "\xed\x9f\xbf",
+                                         "\xee\x80\x80",
+                                         "\xef\xbf\xbf",
+                                         "\xf0\x90\x80\x80",
+                                         "\xf4\x8f\xbf\xbf"};
+
+static void bad_utf8_is_found_where_decoding_finds_it(void **state)
+{
+    (void)state;
+    struct random random = random_start();
+    for (size_t trial = random_trials(20000, 2000000); trial > 0; trial--) {
+        CLEANUP(buffer_release) struct buffer made = {0};
+        CLEANUP(pointer_free) char *storage = NULL;
+        pieces_add(&random, CHARACTERS, COUNT_OF(CHARACTERS), &made);
+        bytes_spoil(&random, &made, 2);
+        const struct text text = exact_copy(&made, &storage);
+        const char *expected = NULL;
+        for (struct text rest = text; rest.size > 0 && !expected;) {
+            const char *const at = rest.data;
+            const int32_t point = utf8_next(&rest);
+            expected = point == UTF8_INVALID || utf8_is_surrogate(point) ? at : NULL;
+        }
+        assert_ptr_equal(utf8_find_invalid(text), expected);
+    }
+}
+
+static void a_text_is_quoted_as_its_characters_are(void **state)
+{
+    (void)state;
+    struct random random = random_start();
+    for (size_t trial = random_trials(2000, 200000); trial > 0; trial--) {
+        CLEANUP(buffer_release) struct buffer made = {0}, whole = {0}, one = {0}, expected = {0};
+        CLEANUP(pointer_free) char *storage = NULL;
+        pieces_add(&random, CHARACTERS, COUNT_OF(CHARACTERS), &made);
+        buffer_add_string(&made, "\xed\xa0\xbe");
+        pieces_add(&random, CHARACTERS, COUNT_OF(CHARACTERS), &made);
+        bytes_spoil(&random, &made, 2);
+        struct text rest = exact_copy(&made, &storage);
+        json_quote(&whole, rest);
+        while (rest.size > 0) {
+            const char *const at = rest.data;
+            utf8_next(&rest);
+            one.size = 0;
+            json_quote(&one, text_between(at, rest.data));
+            buffer_add(&expected, json_string_inside(buffer_text(&one)));
+        }
+        assert_true(text_equal(json_string_inside(buffer_text(&whole)), buffer_text(&expected)));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(verdicts_gather_alike_with_and_without_sse2),
+        cmocka_unit_test(runs_end_where_a_plain_loop_does),
+        cmocka_unit_test(the_scanner_reads_blocks_as_it_reads_bytes),
+        cmocka_unit_test(values_end_and_keys_repeat_where_a_plain_walk_says),
+        cmocka_unit_test(bad_utf8_is_found_where_decoding_finds_it),
+        cmocka_unit_test(a_text_is_quoted_as_its_characters_are),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
