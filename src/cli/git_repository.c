@@ -50,8 +50,7 @@ static const char *const ATTRIBUTES[] = {
 static const char *const SETTINGS[][2] = {
     {"core.autocrlf", "false"},
     {"merge.entryfs.name", "entryfs: JSON, merged by key"},
-    /* Where there are several ancestors, the base is their own, and never a text with markers. */
-    {"merge.entryfs.recursive", "binary"},
+    {"merge.entryfs.recursive", "entryfs-ancestors"},
     /*
      * Entries are so much alike that git would take a deleted one and a new one for a rename, and
      * mix them. Before git 2.50, only this strategy heeds the setting.
@@ -149,9 +148,14 @@ static int driver_install(struct repository *repository, const struct format *fo
     buffer_printf(&line, "' git-merge --format %s --marker-size %%L -- %%O %%A %%B %%P",
                   format->name);
     const char *const driver = buffer_string(&line);
-    if (line.failed)
+    /* Several ancestors merge to one base. If they conflict, their own base beats one with markers.
+     */
+    CLEANUP(pointer_free) char *for_ancestors = path_printf("%s || cp -- %%O %%A", driver);
+    if (line.failed || !for_ancestors)
         return error_no_memory(repository->error);
-    return repository_do(repository, "config", "merge.entryfs.driver", driver);
+    if (repository_do(repository, "config", "merge.entryfs.driver", driver) < 0)
+        return repository->error->code;
+    return repository_do(repository, "config", "merge.entryfs-ancestors.driver", for_ancestors);
 }
 
 /* Sets what the user has set nowhere. Returns 1 if it did. */
