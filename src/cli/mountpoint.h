@@ -15,8 +15,7 @@ struct mountpoint {
     bool is_new;
 };
 
-/* Only looks: refuses a mountpoint that is in use or would cover the store, and clears a dead one.
- */
+/* Refuses a mountpoint that is in use or would cover the store, and clears a dead mount. */
 int mountpoint_check(struct mountpoint *mountpoint, const char *given, const char *store,
                      struct error *error);
 /* Makes it if it is missing, and opens it up for fusermount3. */

@@ -173,7 +173,12 @@ static int entry_set(struct call *call, struct node *node, const struct setting 
         return 0;
     if (draft)
         return draft_set_attributes(draft, &change);
-    return desk_set_attributes(fs->desk, node_place(node), &change);
+    result = desk_set_attributes(fs->desk, node_place(node), &change);
+    if (result != -ENOENT || node->handles == 0)
+        return result;
+    /* An open file has attributes even when it has no name. */
+    attributes_change(&node->entry.file.attributes, &change);
+    return 0;
 }
 
 static int writer_open(struct call *call, struct handle *handle, struct fuse_file_info *info)

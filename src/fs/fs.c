@@ -130,8 +130,7 @@ static void loop_sleep(struct loop *loop, bool may_block)
         malloc_trim(0);
 }
 
-/* A notice may be waiting for a directory that a request has locked, so those go on being served.
- */
+/* A notice may be waiting for a directory that a request has locked, so serving goes on. */
 static bool loop_is_over(const struct loop *loop)
 {
     return fuse_session_exited(loop->fs->session) ||

@@ -178,8 +178,7 @@ struct call call_begin(fuse_req_t request);
 struct caller *call_caller(struct call *call);
 /* Whether the caller is a program that replaces a file by removing it first. */
 bool call_replaces_by_removing(const struct call *call);
-/* Replies with a result; after a change, once the store file has it, where a save waits for that.
- */
+/* Replies with a result. Where a save waits for its commit, so does the reply to a change. */
 void call_reply(struct call *call, int result);
 /* Replies once the store file holds everything. */
 void call_reply_synced(struct call *call);
@@ -220,6 +219,16 @@ void directory_touch(const struct node *directory);
 int collection_remove(struct call *call, const char *name);
 /* Ends what collection_remove did. */
 void collection_return(struct fs *fs, const char *name);
+
+/* names.c */
+/* Makes anything but a hard link. `target` is a symbolic link's. */
+int name_make(struct call *call, struct node *directory, const char *name, mode_t mode,
+              const char *target);
+/* The same for what is not an entry. Returns a regular file's fd. */
+int name_make_side(struct call *call, struct node *directory, const char *name, mode_t mode,
+                   const char *target);
+int name_unlink(struct call *call, struct node *directory, const char *name);
+int name_rmdir(struct call *call, struct node *directory, const char *name);
 
 /* entry_file.c */
 struct place entry_place(const struct node *directory, const char *name);
@@ -263,11 +272,15 @@ int side_set(struct call *call, struct node *node, const struct setting *setting
 void side_node_close(struct fs *fs, struct handle *handle);
 void side_node_release(struct fs *fs, struct node *node);
 
-/* side_file.c */
+/* promotion.c */
 /* Saves a side file's content and attributes as an entry. */
 int side_file_submit(struct fs *fs, struct caller *caller, struct node *node, struct place place);
 /* After that: what is still written through its open descriptors goes to the entry too. */
 int side_file_promote(struct node *node, struct place place);
+void promotion_note_write(const struct node *node);
+/* These two are for a node that has a promotion. */
+int promotion_save(struct fs *fs, struct caller *caller, struct node *node);
+int promotion_set(struct fs *fs, const struct node *node, const struct setting *setting);
 
 /* virtual.c */
 /* -ENOENT if the root has no such virtual directory. */

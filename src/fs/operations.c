@@ -102,37 +102,13 @@ static void on_readlink(fuse_req_t request, fuse_ino_t id)
         fuse_reply_readlink(request, buffer_string(&target));
 }
 
-/* A collection's name is for the collection alone, also while rmdir has taken it away. */
-static int name_make(struct call *call, struct node *directory, const char *name, mode_t mode,
-                     const char *target)
-{
-    const bool is_collection = directory_holds_collection(call->fs, directory, name);
-    if (is_collection && !S_ISDIR(mode))
-        return -EISDIR;
-    const int result = side_make(call, directory, name, mode, target);
-    if (is_collection && result == 0)
-        collection_return(call->fs, name);
-    return result;
-}
-
 static void on_mknod(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
                      dev_t device)
 {
     (void)device;
     struct call call = call_begin(request);
     struct node *const directory = node_of(call.fs, parent);
-    int result = 0;
-    if (S_ISREG(mode) && directory_holds_entry(directory, name)) {
-        const struct attributes attributes = {mode & 07777, call.user, call.group, moment_now(), 0};
-        result = desk_replace(call.fs->desk, call_caller(&call), entry_place(directory, name),
-                              TEXT(""), &attributes);
-        directory_touch(directory);
-    } else {
-        result = name_make(&call, directory, name, mode, NULL);
-        if (S_ISREG(mode) && result >= 0)
-            close(result);
-    }
-    reply_name(&call, result, directory, name);
+    reply_name(&call, name_make(&call, directory, name, mode, NULL), directory, name);
 }
 
 static void on_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode)
@@ -156,36 +132,16 @@ static void on_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t parent, const 
     reply_name(&call, side_link(call.fs, node_of(call.fs, id), directory, name), directory, name);
 }
 
-/* What is not a side file is the view's, which nobody removes. */
-static int name_remove(struct fs *fs, struct node *directory, const char *name, int flags)
-{
-    const int result = side_remove(fs, directory, name, flags);
-    if (result == -ENOENT && directory->class == &CLASS_VIRTUAL)
-        return virtual_view(directory)->follow ? -EPERM : -EROFS;
-    return result == -ENOENT && directory == fs->root && virtual_is_reserved(name) ? -EROFS
-                                                                                   : result;
-}
-
 static void on_unlink(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     struct call call = call_begin(request);
-    struct node *const directory = node_of(call.fs, parent);
-    int result = -ENOENT;
-    if (directory_holds_entry(directory, name))
-        result = desk_remove(call.fs->desk, call_caller(&call), entry_place(directory, name),
-                             call_replaces_by_removing(&call));
-    if (result == 0)
-        directory_touch(directory);
-    call_reply(&call, result == -ENOENT ? name_remove(call.fs, directory, name, 0) : result);
+    call_reply(&call, name_unlink(&call, node_of(call.fs, parent), name));
 }
 
 static void on_rmdir(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     struct call call = call_begin(request);
-    struct node *const directory = node_of(call.fs, parent);
-    call_reply(&call, directory_holds_collection(call.fs, directory, name)
-                          ? collection_remove(&call, name)
-                          : name_remove(call.fs, directory, name, AT_REMOVEDIR));
+    call_reply(&call, name_rmdir(&call, node_of(call.fs, parent), name));
 }
 
 static void on_rename(fuse_req_t request, fuse_ino_t parent, const char *name,
@@ -238,7 +194,7 @@ static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, m
     if (directory_holds_entry(directory, name)) {
         result = entry_create(&call, directory, name, mode, info->flags, &found.node);
     } else {
-        fd = name_make(&call, directory, name, S_IFREG | mode, NULL);
+        fd = name_make_side(&call, directory, name, S_IFREG | mode, NULL);
         result = fd < 0 ? fd : side_lookup(call.fs, directory, name, &found);
     }
     if (result < 0 || !found.node) {

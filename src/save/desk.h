@@ -58,6 +58,7 @@ struct attribute_change {
     struct attributes values;
 };
 
+void attributes_change(struct attributes *attributes, const struct attribute_change *change);
 int desk_set_attributes(struct desk *desk, struct place place,
                         const struct attribute_change *change);
 

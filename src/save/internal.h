@@ -66,7 +66,6 @@ int desk_submit(struct desk *desk, struct caller *caller, const struct submissio
 /* After a refusal: brings back the entry that this process removed to make way. */
 bool desk_bring_back(struct desk *desk, struct caller *caller, struct place place);
 struct follower desk_follower(const struct desk *desk, struct place place);
-void attributes_change(struct attributes *attributes, const struct attribute_change *change);
 bool draft_is_at(const struct draft *draft, struct place place);
 /* Follows a rename. `entry` is what had the old name, or null. */
 void draft_move(struct draft *draft, struct place to, struct entry *entry);

@@ -48,6 +48,7 @@ static void an_entry_becomes_a_side_file_and_goes_to_the_trash(void **state)
     disk_write("mnt/kept.json", TEXT("replaced"));
     assert_works(rename(ENTRY, "mnt/kept.json"));
     assert_text_equal(fd_text(reader), entry);
+    assert_works(futimens(reader, NULL));
     fd_close(&reader);
     assert_text(disk_list("mnt/notes"), "");
     assert_notes("");

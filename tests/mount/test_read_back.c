@@ -72,7 +72,7 @@ static void attributes_of_entries_collections_and_the_root_outlast_the_mount(voi
     const uid_t owner = getuid() == 0 ? 4321 : getuid();
     const struct timespec time = {1234567890, 123456789};
     const char *before[COUNT_OF(paths)];
-    disk_write(paths[1], TEXT(""));
+    assert_works(mknod(paths[1], S_IFREG | 0600, 0));
     /* The last two are left as they are. */
     for (size_t i = 0; i + 2 < COUNT_OF(paths); i++) {
         assert_works(chown(paths[i], owner, getgid()));

@@ -1,0 +1,62 @@
+/* Making and removing a name, which may be an entry's, a collection's or a side file's. */
+#include "fs/internal.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* A collection's name is for the collection alone, also while rmdir has taken it away. */
+int name_make_side(struct call *call, struct node *directory, const char *name, mode_t mode,
+                   const char *target)
+{
+    const bool is_collection = directory_holds_collection(call->fs, directory, name);
+    if (is_collection && !S_ISDIR(mode))
+        return -EISDIR;
+    const int result = side_make(call, directory, name, mode, target);
+    if (is_collection && result == 0)
+        collection_return(call->fs, name);
+    return result;
+}
+
+int name_make(struct call *call, struct node *directory, const char *name, mode_t mode,
+              const char *target)
+{
+    if (S_ISREG(mode) && directory_holds_entry(directory, name)) {
+        const struct attributes attributes = {mode & 07777, call->user, call->group, moment_now(),
+                                              0};
+        directory_touch(directory);
+        return desk_replace(call->fs->desk, call_caller(call), entry_place(directory, name),
+                            TEXT(""), &attributes);
+    }
+    const int result = name_make_side(call, directory, name, mode, target);
+    if (S_ISREG(mode) && result >= 0)
+        close(result);
+    return result < 0 ? result : 0;
+}
+
+/* What is not a side file is the view's, which nobody removes. */
+static int other_remove(struct fs *fs, struct node *directory, const char *name, int flags)
+{
+    const int result = side_remove(fs, directory, name, flags);
+    if (result == -ENOENT && directory->class == &CLASS_VIRTUAL)
+        return virtual_view(directory)->follow ? -EPERM : -EROFS;
+    return result == -ENOENT && directory == fs->root && virtual_is_reserved(name) ? -EROFS
+                                                                                   : result;
+}
+
+int name_unlink(struct call *call, struct node *directory, const char *name)
+{
+    int result = -ENOENT;
+    if (directory_holds_entry(directory, name))
+        result = desk_remove(call->fs->desk, call_caller(call), entry_place(directory, name),
+                             call_replaces_by_removing(call));
+    if (result == 0)
+        directory_touch(directory);
+    return result == -ENOENT ? other_remove(call->fs, directory, name, 0) : result;
+}
+
+int name_rmdir(struct call *call, struct node *directory, const char *name)
+{
+    return directory_holds_collection(call->fs, directory, name)
+               ? collection_remove(call, name)
+               : other_remove(call->fs, directory, name, AT_REMOVEDIR);
+}
