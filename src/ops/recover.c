@@ -21,14 +21,13 @@ static bool may_be_empty(struct recovery *recovery, const struct image *image)
 {
     size_t listed = 0;
     recollection_visit(&recovery->recollection, listed_count, &listed);
-    return image->shape == SHAPE_LINES && listed == 0;
+    return image->shape == SHAPE_LINES && listed == 0 && recovery->recollection.fault.code == 0;
 }
 
 int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
                      const struct store_options *options, struct error *error)
 {
-    if (recollection_open(&recovery->recollection, rescue->state_path, error) < 0)
-        return error->code;
+    recollection_open(&recovery->recollection, rescue->state_path);
     recovery->options = (struct load_options){
         options->format, recovery->recollection.format,
         options->id_key ? options->id_key : recovery->recollection.id_key, rescue->path};
@@ -39,7 +38,9 @@ int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
     CLEANUP(image_drop) struct image *image = NULL;
     const struct text text = buffer_text(&rescue->text);
     const int result = image_load_text(text, &recovery->options, &image, error);
-    if (result < 0 && result != -EBADMSG)
+    /* UTF-16 is whole, and converting it loses nothing. */
+    if (result < 0 && (result != -EBADMSG || text_starts_with(text, TEXT("\xff\xfe")) ||
+                       text_starts_with(text, TEXT("\xfe\xff"))))
         return result;
     if (json_root(text).size == 0 && (result < 0 || !may_be_empty(recovery, image)))
         error_describe(&recovery->damage, -EBADMSG, "the file is empty");
@@ -69,13 +70,10 @@ static int model_find(struct recovery *recovery, const struct rescue *rescue, st
         return error->code;
     for (size_t i = recovery->snapshots.count; i-- > 0;) {
         const struct snapshot *const snapshot = &recovery->snapshots.items[i];
-        struct load_options options = recovery->options;
-        options.file_name = snapshot->path;
         CLEANUP(image_drop) struct image *image = NULL;
-        const int result = image_load_path(&options, &image, error);
-        if (result == -ENOMEM)
-            return result;
-        if (result < 0 || (info.format && image->format != info.format) ||
+        if (refill_load(snapshot, &recovery->options, &image, error) < 0)
+            return error->code;
+        if (!image || (info.format && image->format != info.format) ||
             (snapshot->size == 0 && image->shape != SHAPE_LINES))
             continue;
         recovery->newest = snapshot;
@@ -99,6 +97,10 @@ int recovery_plan(struct recovery *recovery, const struct rescue *rescue, struct
                      &recovery->options, error) < 0 ||
         refill_make(&recovery->refill, &recovery->salvage, &sources, error) < 0)
         return error->code;
+    if (recovery->recollection.fault.code < 0) {
+        *error = recovery->recollection.fault;
+        return error->code;
+    }
     if (!recovery->model && !recovery->salvage.is_whole &&
         image_count_entries(recovery->refill.image) == 0)
         return error_set(error, -ENODATA,

@@ -263,18 +263,29 @@ static size_t snapshot_search(struct filler *filler, const struct snapshot *snap
     return left;
 }
 
-static void older_snapshots_search(struct filler *filler)
+int refill_load(const struct snapshot *snapshot, const struct load_options *options,
+                struct image **image, struct error *error)
+{
+    struct load_options own = *options;
+    own.file_name = snapshot->path;
+    const int result = image_load_path(&own, image, error);
+    if (result == 0 || result == -EBADMSG || result == -EFBIG || result == -EPROTONOSUPPORT)
+        return 0;
+    return error_append(error, ", or move it away to recover without it");
+}
+
+static int older_snapshots_search(struct filler *filler, struct error *error)
 {
     const struct sources *const sources = filler->sources;
     size_t left = snapshot_search(filler, NULL, NULL);
     for (const struct snapshot *snapshot = sources->newest;
          left > 0 && snapshot && snapshot > sources->snapshots->items;) {
-        struct load_options options = *sources->options;
-        options.file_name = (--snapshot)->path;
         CLEANUP(image_drop) struct image *image = NULL;
-        if (image_load_path(&options, &image, &(struct error){0}) == 0)
-            left = snapshot_search(filler, snapshot, image);
+        if (refill_load(--snapshot, sources->options, &image, error) < 0)
+            return error->code;
+        left = snapshot_search(filler, snapshot, image);
     }
+    return 0;
 }
 
 static void provenance_add(struct filler *filler, struct place place, struct provenance provenance)
@@ -394,7 +405,8 @@ int refill_make(struct refill *refill, const struct salvage *salvage, const stru
     for (size_t c = 0; c < count; c++)
         if (!choices_make(&filler, c))
             return error_no_memory(error);
-    older_snapshots_search(&filler);
+    if (older_snapshots_search(&filler, error) < 0)
+        return error->code;
     for (size_t c = 0; c < count; c++)
         if (!collection_assemble(&filler, c))
             return error_no_memory(error);

@@ -42,6 +42,9 @@ struct refill {
     size_t capacity;
 };
 
+/* Leaves `*image` alone if the snapshot is damaged. Any other failure may pass, and is an error. */
+int refill_load(const struct snapshot *snapshot, const struct load_options *options,
+                struct image **image, struct error *error);
 int refill_make(struct refill *refill, const struct salvage *salvage, const struct sources *sources,
                 struct error *error);
 void refill_release(struct refill *refill);

@@ -520,7 +520,7 @@ static enum shape shape_choose(struct text text, const struct image *model,
         return guess == SHAPE_LINES ? SHAPE_OBJECT : guess;
     const bool is_named_as_lines =
         text_ends_with(name, TEXT(".jsonl")) || text_ends_with(name, TEXT(".ndjson"));
-    return is_named_as_lines ? SHAPE_LINES : guess;
+    return is_named_as_lines && !text_starts_with(json_root(text), TEXT("[")) ? SHAPE_LINES : guess;
 }
 
 int salvage_text(struct salvage *salvage, struct text text, const struct image *model,

@@ -15,9 +15,21 @@ void recollection_release(struct recollection *recollection)
     free(TAKE(recollection->id_key));
 }
 
+static void failure_note(struct recollection *recollection, const struct error *error)
+{
+    if (error->code == -EUCLEAN) {
+        recollection->is_damaged = true;
+    } else if (recollection->fault.code == 0) {
+        recollection->fault = *error;
+        error_append(&recollection->fault, ", or move it away to recover without it");
+    }
+}
+
 static void reading_end(struct recollection *recollection)
 {
-    recollection->is_damaged |= ledger_end(recollection->ledger, &(struct error){0}) < 0;
+    struct error error = {0};
+    if (ledger_end(recollection->ledger, &error) < 0)
+        failure_note(recollection, &error);
 }
 
 static int64_t time_written(const char *path, const char *suffix)
@@ -48,22 +60,18 @@ static void alias_note(void *context, const struct memory *memory)
                     memory->digest);
 }
 
-int recollection_open(struct recollection *recollection, const char *state_path,
-                      struct error *error)
+void recollection_open(struct recollection *recollection, const char *state_path)
 {
+    struct error error = {0};
     CLEANUP(pointer_free) char *path = path_printf("%s/state.db", state_path);
-    const int result =
-        path ? ledger_open(path, false, &recollection->ledger, error) : error_no_memory(error);
-    if (result == -EPROTONOSUPPORT || result == -ENOMEM)
-        return result;
-    recollection->is_damaged = result < 0;
-    if (result < 0)
-        return 0;
+    if (!path ? error_no_memory(&error) : ledger_open(path, false, &recollection->ledger, &error)) {
+        failure_note(recollection, &error);
+        return;
+    }
     const int64_t database = time_written(path, ""), log = time_written(path, "-wal");
     recollection->written = database > log ? database : log;
     settings_read(recollection);
     recollection_visit(recollection, alias_note, &recollection->aliases);
-    return 0;
 }
 
 void recollection_visit(struct recollection *recollection, memory_visitor *visit, void *context)

@@ -10,13 +10,13 @@ struct recollection {
     const struct format *format;
     char *id_key;
     struct aliases aliases;
-    int64_t written; /* when the ledger last changed */
-    bool is_damaged; /* so anything here may be missing */
+    int64_t written;    /* when the ledger last changed */
+    bool is_damaged;    /* so anything here may be missing */
+    struct error fault; /* any other failure to read it so far, which may pass */
 };
 
-/* A ledger that is missing or damaged is no error. One from a later release is. */
-int recollection_open(struct recollection *recollection, const char *state_path,
-                      struct error *error);
+/* A missing ledger remembers nothing. */
+void recollection_open(struct recollection *recollection, const char *state_path);
 void recollection_release(struct recollection *recollection);
 
 enum memory_type {

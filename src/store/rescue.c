@@ -34,8 +34,11 @@ int rescue_begin(struct rescue *rescue, const char *path, struct error *error)
     if (!rescue->path || !rescue->given_path || !rescue->state_path)
         return error_no_memory(error);
     /* The state has the store's owner, which matters once the store is gone. */
-    rescue->has_state = io_stat(rescue->state_path, &rescue->status) == 0;
-    return 0;
+    const int result = io_stat(rescue->state_path, &rescue->status);
+    rescue->has_state = result == 0;
+    return result < 0 && result != -ENOENT
+               ? error_system(error, result, "read it", rescue->state_path)
+               : 0;
 }
 
 int rescue_lock(struct rescue *rescue, struct error *error)

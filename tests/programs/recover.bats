@@ -174,11 +174,16 @@ Recovered 5 entries: 2 from the damaged file, 2 from state.db, 1 from snapshots.
     efs recover store.json
     holds '[1,2]' 'map(.id)' store.json
     efs check store.json
+    jq -n '[{id: 1}, {id: 2}, {id: 3}]' | head -c -8 >misnamed.jsonl
+    efs recover misnamed.jsonl
+    cmp misnamed.jsonl store.json
 }
 
 @test "recover leaves alone what is whole, hopeless or still being written" {
     sample_copy jotter.json store.json
     assert_contains "$(efs recover store.json)" 'The store is whole'
+    iconv -f UTF-8 -t UTF-16 "$SAMPLES_DIR/jotter.json" >store.json
+    refuses 1 'UTF-16' recover store.json
     echo 'not a store' >store.json
     refuses 1 'put back a copy' recover store.json
     assert_equal "$(cat store.json)" 'not a store'
