@@ -149,7 +149,8 @@ cannot be undone.
 
 Read a secret from standard input, and replace it, in any JSON spelling, in the
 store, the snapshots, earlier versions and refused text. Takes no snapshot, and
-lists what it cannot clean, such as git history and side files.
+lists what it cannot clean, such as git history and side files. Exits 1 if it saw
+the secret in such a place.
 
 *--dry-run*
 	Say where the secret occurs, and change nothing.

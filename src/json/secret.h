@@ -1,0 +1,40 @@
+/*
+ * Finding and replacing a secret in JSON, or in text that was meant to be JSON.
+ *
+ * It is found as it is, with any of its characters escaped, inside JSON that is itself quoted in a
+ * string, with CRLF for its LF, and in UTF-16. Other encodings, such as base64, are not looked
+ * into.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+enum {
+    /* Anything shorter would also be found in keys, literals and times. */
+    SECRET_SIZE_MIN = 6,
+    SECRET_SIZE_MAX = 64 << 10,
+};
+
+struct secret {
+    struct text plain;  /* borrowed */
+    struct text marker; /* stands in for it, and cannot form it again with the text around */
+    bool failed;        /* memory ran out, so an answer since then may be wrong */
+};
+
+/* -EINVAL for a secret that cannot be purged. The message does not quote it. */
+int secret_init(struct secret *secret, struct text plain, struct error *error);
+
+bool secret_occurs(struct secret *secret, struct text text);
+/* Whether `text` has SECRET_SIZE_MIN bytes of it in a row, as a quotation that was cut would. */
+bool secret_is_quoted(const struct secret *secret, struct text text);
+
+/*
+ * Adds valid JSON, which stays valid and keeps its other bytes. A number that holds the secret
+ * becomes 0. A secret that spans several tokens stays.
+ */
+void secret_redact_json(struct secret *secret, struct text json, struct buffer *out);
+/* Adds any bytes without the secret. Valid JSON stays valid unless the secret spans tokens. */
+void secret_redact_text(struct secret *secret, struct text text, struct buffer *out);
+/* Overwrites it with as many NUL bytes, for a file whose offsets must hold. */
+void secret_blank(struct secret *secret, struct buffer *bytes);

@@ -1,0 +1,42 @@
+/* Replacing a secret in all that entryfs keeps beside the store file. */
+#pragma once
+
+#include "store/store.h"
+#include "json/secret.h"
+
+enum trace {
+    TRACE_ENTRY,
+    TRACE_ENVELOPE,
+    TRACE_TRASH,
+    TRACE_HISTORY,
+    TRACE_REFUSAL,
+    TRACE_HELD,
+    TRACE_FILE, /* a snapshot, a damaged store that was kept, or a temporary file */
+    /* The rest are not cleaned. */
+    TRACE_SIDE_FILE,
+    TRACE_NEIGHBOUR, /* a file beside the store: the owner's backup, an archive, a copy */
+    TRACE_NAME,      /* of a file in the mount that is no entry yet */
+    TRACE_SAVE,      /* a save that arrived meanwhile */
+    /* Nor can these be searched. */
+    TRACE_OLD_LEDGER,
+    TRACE_GIT,
+    TRACE_UNREADABLE,
+};
+
+struct scrub {
+    struct secret *secret;
+    bool is_dry;
+    /* May run under the store's locks, and must not call into it. `where` may hold the secret. */
+    void (*found)(void *context, enum trace trace, const char *where);
+    void *context;
+};
+
+/* Tells `found` of "DIRECTORY/NAME", with the name as it is afterwards. */
+void scrub_report(const struct scrub *scrub, enum trace trace, struct place place);
+
+/* Call these two once the store file is clean. Each can be repeated after a crash. */
+
+/* Versions, refused and held text, and then the database's free pages and log. */
+int scrub_ledger(struct store *store, const struct scrub *scrub, struct error *error);
+/* Snapshots and the other copies of the store. They keep their times. */
+int scrub_copies(struct store *store, const struct scrub *scrub, struct error *error);
