@@ -1,6 +1,7 @@
 #include "store/naming.h"
 
 #include "base/file.h"
+#include "json/unordered.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -113,9 +114,10 @@ static bool alias_try(struct namer *namer, struct entry *entry, struct claim *cl
 
 static void variant_give(struct namer *namer, struct entry *entry, struct claim *claim)
 {
-    if (claim->last_digest != entry_digest(entry))
+    const uint64_t digest = json_digest_unordered(entry_text(entry));
+    if (claim->last_digest != digest)
         claim->last_attempt = 0;
-    claim->last_digest = entry_digest(entry);
+    claim->last_digest = digest;
     struct name name;
     do
         name = name_variant(claim->natural, claim->last_digest, ++claim->last_attempt);
