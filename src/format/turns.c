@@ -1,11 +1,27 @@
 #include "format/turns.h"
 
 #include "json/layout.h"
+#include "json/token.h"
 #include "json/value.h"
 
 enum {
     ITEM_MAX = 100 /* bytes of a value that still reads well on a line with its key */
 };
+
+/* With only the escapes that JSON needs: Go writes < as \u003c, and PHP / as \/. */
+static void data_add(struct buffer *out, struct text value, const struct json_layout *layout)
+{
+    CLEANUP(buffer_release) struct buffer plain = {0}, scratch = {0};
+    for (struct text token; (token = json_token(&value)).size > 0;) {
+        if (token.data[0] == '"' && memchr(token.data, '\\', token.size))
+            json_quote(&plain, json_string(token, &scratch));
+        else
+            buffer_add(&plain, token);
+    }
+    out->failed |= plain.failed || scratch.failed;
+    if (!out->failed)
+        json_render(out, buffer_text(&plain), layout, 0);
+}
 
 static void emit(struct turns *turns, enum part_type type, const struct buffer *text)
 {
@@ -34,7 +50,7 @@ void turns_add(struct turns *turns, enum part_type type, struct text value)
     CLEANUP(buffer_release) struct buffer scratch = {0};
     CLEANUP(buffer_release) struct buffer text = {0};
     if (type == PART_DATA)
-        json_render(&text, value, &JSON_LAYOUT_READABLE, 0);
+        data_add(&text, value, &JSON_LAYOUT_READABLE);
     else if (type == PART_TEXT && turns->clean)
         turns->clean(&text, json_string(value, &scratch));
     else
@@ -52,7 +68,7 @@ static void emit_field(struct turns *turns, struct buffer *item, struct text val
     if (json_type(value) == JSON_STRING)
         json_decode(item, value);
     else
-        json_render(item, value, &one_line, 0);
+        data_add(item, value, &one_line);
     emit(turns, PART_ITEM, item);
 }
 
@@ -84,7 +100,7 @@ static bool is_short(struct text value)
     if (json_type(value) == JSON_STRING)
         json_decode(&shown, value);
     else
-        json_render(&shown, value, &JSON_LAYOUT_COMPACT, 0);
+        data_add(&shown, value, &JSON_LAYOUT_COMPACT);
     return shown.size <= ITEM_MAX && !text_find(buffer_text(&shown), TEXT("\n"));
 }
 

@@ -173,6 +173,13 @@ static void attachments_and_tools_are_named(void **state)
                       "{'messages':[{'role':'assistant','content':null,'tool_calls':"
                       "[{'function':{'name':'tide','arguments':'DUMP'}}]}]}",
                       "# ID\n\n## assistant\n\n*[tool call: tide]*\n");
+    assert_transcript("open-webui",
+                      "{'chat':{'messages':[{'role':'assistant','content':'<details "
+                      "type=\\'tool_calls\\' id=\\'1\\' name=\\'tide\\' result=\\'DUMP\\'>\\n"
+                      "<summary>DUMP</summary></details>\\nHigh <details type=\\'tool_calls\\'>"
+                      "</details> <details type=\\'tool_calls\\' open'}]}}",
+                      "# ID\n\n## assistant\n\n*[tool call: tide]*\nHigh *[tool call]* <details "
+                      "type='tool_calls' open\n");
 }
 
 static void citation_marks_are_left_out(void **state)
