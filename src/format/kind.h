@@ -69,10 +69,15 @@ struct kind {
     /* Whenever it writes, the owner keeps only the keys of the rules, and puts them in order. */
     bool is_rebuilt;
 
-    /* Optional hooks, for what rules cannot say. Call them through the functions below. */
+    /* Optional hooks, for what rules cannot say. Call them through the functions below, if any. */
     void (*validate)(struct text entry, const struct reporter *reporter);
     void (*complete)(struct buffer *document, const struct completion *completion);
     void (*derive)(struct buffer *document, struct text previous);
+    /*
+     * For an owner that extends an entry call by call, taking no lock: carries what it changed
+     * between `base` and `missed` into a later version of its own, which may have come from `base`.
+     */
+    void (*catch_up)(struct buffer *document, struct text base, struct text missed);
     /* For a kind without ids: adds plain text that names the entry. */
     void (*label)(struct text entry, struct buffer *out);
     void (*inspect_links)(struct text entry, const struct roster *roster,

@@ -2,7 +2,10 @@
 #include "base/utf8.h"
 #include "format/common.h"
 #include "format/known.h"
+#include "format/list.h"
 #include "format/turns.h"
+#include "format/value_set.h"
+#include "json/edit.h"
 #include "json/string.h"
 
 static bool is_entity_type(struct text value)
@@ -35,6 +38,56 @@ static const struct rule RELATION_RULES[] = {
     {"relationType", JSON_STRING, .presence = RULE_REQUIRED},
     {0},
 };
+
+/* In front, where the server has it, so that its next write does not change the entry. */
+static void type_supply(struct buffer *document, struct text type)
+{
+    if (!json_get(json_document(document), "type").data)
+        json_set_first(document, TEXT("type"), type);
+}
+
+static void entity_complete(struct buffer *document, const struct completion *completion)
+{
+    (void)completion;
+    type_supply(document, TEXT("\"entity\""));
+}
+
+static void relation_complete(struct buffer *document, const struct completion *completion)
+{
+    (void)completion;
+    type_supply(document, TEXT("\"relation\""));
+}
+
+static void observations_gather(struct value_set *set, struct text entry)
+{
+    for (struct json_cursor at = json_cursor(json_get(entry, "observations")); json_next(&at);)
+        value_set_add(set, at.value);
+}
+
+/* All that the server does to an entity is to add and remove observations. */
+static void entity_catch_up(struct buffer *document, struct text base, struct text missed)
+{
+    const struct text later = json_document(document);
+    CLEANUP(value_set_release) struct value_set in_base = {0}, in_missed = {0}, in_later = {0};
+    observations_gather(&in_base, base);
+    observations_gather(&in_missed, missed);
+    observations_gather(&in_later, later);
+    CLEANUP(buffer_release) struct buffer list = {0};
+    for (struct json_cursor at = json_cursor(json_get(missed, "observations")); json_next(&at);) {
+        if (value_set_has(&in_later, at.value) || !value_set_has(&in_base, at.value)) {
+            list_next(&list);
+            buffer_add(&list, at.value);
+        }
+    }
+    for (struct json_cursor at = json_cursor(json_get(later, "observations")); json_next(&at);) {
+        if (!value_set_has(&in_missed, at.value) && !value_set_has(&in_base, at.value)) {
+            list_next(&list);
+            buffer_add(&list, at.value);
+        }
+    }
+    list.failed |= in_base.failed || in_missed.failed || in_later.failed;
+    list_store(&list, document, "observations");
+}
 
 static bool entity_turns(struct text entry, struct turns *turns)
 {
@@ -79,6 +132,8 @@ static const struct kind KINDS[] = {
         .fields = {.id = "name", .title = "name"},
         .rules = ENTITY_RULES,
         .is_rebuilt = true,
+        .complete = entity_complete,
+        .catch_up = entity_catch_up,
         .turns = entity_turns,
     },
     {
@@ -86,6 +141,7 @@ static const struct kind KINDS[] = {
         .line_type = "relation",
         .rules = RELATION_RULES,
         .is_rebuilt = true,
+        .complete = relation_complete,
         .label = relation_label,
         .inspect_links = relation_inspect_links,
     },

@@ -210,9 +210,9 @@ static void a_memory_line_gets_its_type_from_its_directory(void **state)
 {
     (void)state;
     assert_completed("mcp-memory", 0, "{'entityType':'t'}", NULL,
-                     "{'entityType':'t','type':'entity','observations':[]}");
+                     "{'type':'entity','entityType':'t','observations':[]}");
     assert_completed("mcp-memory", 1, "{'from':'a'}", "{'type':'entity'}",
-                     "{'from':'a','type':'relation'}");
+                     "{'type':'relation','from':'a'}");
     assert_draft("mcp-memory", 0, "{'type':'relation','entityType':'t'}",
                  "'type' is not 'entity'; make it that, or save a relation in relations/");
     assert_draft("mcp-memory", 1, "{'type':1,'from':'a','to':'b'}",
