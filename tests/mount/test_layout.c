@@ -1,0 +1,94 @@
+/* Whatever the layout of a saved file, the store gets the change in its own. */
+#include "support/mount.h"
+
+/* As a Windows editor saves it. The id is to come from the name, n.json. */
+static const char SAVED[] = "\xef\xbb\xbf{\r\n\t\"l\": [\r\n\t\t1,\r\n\t\t\"é\"\r\n\t]\r\n}\r\n";
+
+static void an_edit_changes_only_its_own_bytes(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *sample, *file, *old, *new, *stored;
+    } cases[] = {
+        {"chatgpt.json", "conversations/8d*", "Knots for", "Nœuds for", "N\\u0153uds for"},
+        {"claude.json", "conversations/7e*", "Varnish or", "Huile à", "Huile \\u00e0"},
+        {"open-webui.json", "conversations/8c*", "12 kg", "12 кг", "12 кг"},
+        {"mcp-memory.jsonl", "entities/Harbour*", "router", "潮", "潮"},
+        {"lowdb.json", "posts/2.json", "leak", "fuite à", "fuite à"},
+        {"fine-tuning.jsonl", "entries/*", "Right.", "À droite.", "À droite."},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *const sample = cases[i].sample;
+        sample_copy(sample, sample);
+        struct mount *const mount = mount_store(sample, "mnt", NULL);
+        shell_output("sed -i '1s/^/\\xef\\xbb\\xbf/; s/  /\\t/g; s/$/\\r/; s/%s/%s/' mnt/%s",
+                     cases[i].old, cases[i].new, cases[i].file);
+        mount_stop(mount);
+        assert_file(sample, kept_replace(sample_read(sample), cases[i].old, cases[i].stored));
+    }
+}
+
+static void a_new_entry_looks_like_its_neighbours(void **state)
+{
+    (void)state;
+    /* The store is `front` and `back`, and `added` is to come between them. */
+    static const struct {
+        const char *format, *directory, *front, *added, *back;
+    } cases[] = {
+        {"chatgpt", "conversations", "[{\"id\": \"\\u00e0\", \"a\": 1}, {\"id\": \"b\"}",
+         ", {\"id\": \"n\", \"l\": [1, \"\\u00e9\"]}", "]"},
+        {"claude", "conversations", "[{\"uuid\": \"a\"},{\"uuid\": \"b\", \"a\": 1}",
+         ",{\"uuid\": \"n\", \"l\": [1, \"é\"]}", "]"},
+        {"open-webui", "conversations", "[{\"id\":\"a\"}", ",{\"id\":\"n\",\"l\":[1,\"é\"]}", "]"},
+        {"json", "entries", "[\n{\"id\":\"a\"},\n{\"id\":\"b\"}",
+         ",\n{\"id\":\"n\",\"l\":[1,\"é\"]}", "\n]\n"},
+        {"json", "entries", "[\r\n {\r\n  \"_id\": \"a\"\r\n }",
+         ",\r\n {\r\n  \"_id\": \"n\",\r\n  \"l\": [\r\n   1,\r\n   \"é\"\r\n  ]\r\n }", "\r\n]"},
+        {"json", "posts", "{\"posts\":[", "{\"l\":[1,\"é\"]}", "],\"tags\":[\"a\"]}"},
+        {"jsonl", "entries", "{\"id\":\"a\"}", "\n{\"id\":\"n\",\"l\":[1,\"é\"]}", ""},
+        {"jsonl", "entries", "\xef\xbb\xbf{\"a\": 1}\r\n{\"a\": 2}", "\r\n{\"l\": [1, \"é\"]}",
+         "\r\n"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *const path = kept_printf("store%zu.json", i);
+        const char *const file = kept_printf("mnt/%s/n.json", cases[i].directory);
+        const struct text before = text_of(kept_printf("%s%s", cases[i].front, cases[i].back));
+        disk_write(path, before);
+        struct mount *const mount =
+            mount_store(path, "mnt", kept_printf("sync,format=%s", cases[i].format));
+        disk_write(file, text_of(SAVED));
+        assert_text(disk_read(path),
+                    kept_printf("%s%s%s", cases[i].front, cases[i].added, cases[i].back));
+        shell_output("rm %s", file);
+        mount_stop(mount);
+        assert_file(path, before);
+    }
+}
+
+static void a_memory_graph_gets_the_lines_that_its_server_would_write(void **state)
+{
+    (void)state;
+    mount_sample("mcp-memory.jsonl", "sync");
+    disk_write("mnt/entities/n.json", kept_replace(text_of(SAVED), "\"l\": [\r\n\t\t1,",
+                                                   "\"entityType\": \"t\", \"observations\": ["));
+    disk_write("mnt/relations/n.json",
+               TEXT("{\n  \"from\": \"n\",\n  \"to\": \"n\",\n  \"relationType\": \"is\"\n}\n"));
+    const struct text with_entity =
+        kept_replace(sample_read("mcp-memory.jsonl"), "{\"type\":\"relation\"",
+                     "{\"type\":\"entity\",\"name\":\"n\",\"entityType\":\"t\","
+                     "\"observations\":[\"é\"]}\n{\"type\":\"relation\"");
+    assert_text(disk_read("store.json"),
+                kept_printf("%s\n{\"type\":\"relation\",\"from\":\"n\",\"to\":\"n\","
+                            "\"relationType\":\"is\"}",
+                            with_entity.data));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        mount_test(an_edit_changes_only_its_own_bytes),
+        mount_test(a_new_entry_looks_like_its_neighbours),
+        mount_test(a_memory_graph_gets_the_lines_that_its_server_would_write),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
