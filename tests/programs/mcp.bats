@@ -154,3 +154,21 @@ both_writing() {
 @test "nothing is lost while the server that writes in place and the mount both write" {
     both_writing in-place
 }
+
+# The write is made by hand from the server's own text, since its timing cannot be steered.
+@test "a stale write undoes no save, although the server reorders and drops keys" {
+    mount_sample mcp-memory.jsonl
+    server_start renaming
+    echo '{"observations": ["old"], "extra": 1, "entityType": "t"}' >mnt/entities/ours.json
+    timeout 60 entryfs sync mnt
+    cp store.json read.json
+    server_create theirs
+    cp store.json stale.json
+    mount_stop
+    cp read.json store.json
+    mount_start
+    sed -i s/old/new/ mnt/entities/ours.json
+    mv stale.json store.json
+    await test -e mnt/entities/theirs.json
+    server_sees '["new"]' '.entities[] | select(.name == "ours").observations'
+}
