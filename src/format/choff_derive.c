@@ -112,8 +112,10 @@ void choff_derive(struct buffer *entry, struct text previous)
     const struct text content = json_get(value, "content");
     const struct text parsed = json_get(value, "choffDocument.text");
     const struct text replaced = json_get(previous, "content");
-    if (json_type(content) != JSON_STRING || json_equal(content, parsed) ||
-        json_equal(content, replaced))
+    /* An editor's second save repeats the content, with the derived fields it first read. */
+    const bool is_untouched = json_equal(content, replaced) &&
+                              json_equal(parsed, json_get(previous, "choffDocument.text"));
+    if (json_type(content) != JSON_STRING || json_equal(content, parsed) || is_untouched)
         return;
 
     /* Copies, because each edit moves the entry's bytes. */

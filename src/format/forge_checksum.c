@@ -92,8 +92,10 @@ void forge_checksum_refresh(struct buffer *document, struct text previous)
     CLEANUP(buffer_release) struct buffer after = {0};
     forge_checksum_add(&before, previous);
     forge_checksum_add(&after, json_document(document));
+    /* An editor's second save repeats the fields, with the checksum it first read. */
     if (before.failed || after.failed)
         document->failed = true;
-    else if (!text_equal(buffer_text(&before), buffer_text(&after)))
+    else if (!text_equal(buffer_text(&before), buffer_text(&after)) ||
+             json_equal(json_get(previous, "checksum"), buffer_text(&after)))
         json_set(document, "checksum", buffer_text(&after));
 }
