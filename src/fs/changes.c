@@ -67,12 +67,12 @@ static void collection_changed(struct fs *fs, const char *name)
     /* Left behind, it would take what is saved in it as side files. It stays if it has any. */
     if (is_gone && fs->info->is_writable)
         (void)side_remove(fs, fs->root, name, AT_REMOVEDIR);
-    if (!directory)
-        return;
-    if (fs->info->is_writable)
+    if (directory && fs->info->is_writable)
         directory_touch(directory);
-    notice_send(fs, notice_run, directory, "");
-    if (is_gone)
+    if (directory)
+        notice_send(fs, notice_run, directory, "");
+    /* A collection that has no node yet may have taken the name of a side directory. */
+    if (is_gone || !directory)
         changes_forget_name(fs, fs->root, name);
 }
 

@@ -320,6 +320,17 @@ static int plan_run(struct plan *plan, struct error *error)
     return result;
 }
 
+/* Collections that came or went, which may have no entry to announce them. */
+static void announce_unmatched(const struct store_listener *listener, const struct image *image,
+                               const struct image *other)
+{
+    for (size_t i = 0; listener->changed && i < image->count; i++) {
+        const char *const directory = image->collections[i].directory.string;
+        if (!image_collection(other, directory))
+            listener->changed(listener->context, (struct place){directory, NULL});
+    }
+}
+
 static void plan_announce(const struct plan *plan)
 {
     const struct store_listener *const listener = &plan->store->listener;
@@ -351,6 +362,7 @@ int store_absorb(struct store *store, const struct absorption *absorption, struc
     CLEANUP(plan_release)
     struct plan plan = {.store = store, .absorption = absorption, .now = moment_now()};
     const bool brings_envelope = envelope_changed(absorption);
+    CLEANUP(image_drop) struct image *before = image_ref(store->base);
     const int result = plan_run(&plan, error);
     if (result < 0)
         return result;
@@ -362,6 +374,8 @@ int store_absorb(struct store *store, const struct absorption *absorption, struc
     if (plan.replaced > 0 && !absorption->rewrite)
         store_log(store, LOG_INFO, "an outside write changed %zu entries", plan.replaced);
     plan_announce(&plan);
+    announce_unmatched(&store->listener, before, store->base);
+    announce_unmatched(&store->listener, store->base, before);
     store->must_tidy = true;
     return 0;
 }

@@ -150,6 +150,20 @@ static void a_collection_comes_and_goes(void **state)
     assert_pairs(item_value("mnt/.trash/more/m.json"), "1");
 }
 
+static void an_empty_collection_takes_over_a_side_directory_and_goes(void **state)
+{
+    (void)state;
+    items_mount("a=1", NULL);
+    shell_output("mkdir mnt/more && ls mnt/more");
+    shell_output("jq '.more = []' store.json > new && mv new store.json");
+    shell_await("entryfs status mnt --json | jq -e '.collections.more == 0'");
+    shell_await("rm -f mnt/more/m.json; echo '{}' > mnt/more/m.json; "
+                "jq -e '.more | length == 1' store.json");
+    shell_output("rm mnt/more/m.json && entryfs sync mnt");
+    pairs_replace("a=1");
+    shell_await("! test -e mnt/more");
+}
+
 /* The mount of "a=1 b=1" serves that, takes a save, and tells why it cannot commit. */
 static void assert_save_stays_queued(const char *reason)
 {
@@ -308,6 +322,7 @@ int main(void)
         mount_test(an_open_file_keeps_its_version),
         mount_test(a_watcher_hears_of_a_change),
         mount_test(a_collection_comes_and_goes),
+        mount_test(an_empty_collection_takes_over_a_side_directory_and_goes),
         mount_test(a_half_written_store_is_waited_for),
         mount_test(an_emptied_store_is_waited_for),
         mount_test(a_store_that_parses_is_not_read_while_it_is_open),

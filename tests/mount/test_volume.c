@@ -153,6 +153,7 @@ static void a_store_in_a_bind_mounted_directory_is_writable(void **state)
     assert_int_equal(item_save("a", "2"), 0);
     shell_output("entryfs sync mnt");
     assert_pairs(pairs_of_file("real/" PAIRS_STORE), "a=2");
+    assert_second_mount_is_refused("real/" PAIRS_STORE);
 }
 
 static void a_queue_that_cannot_drain_refuses_saves(void **state)
