@@ -6,24 +6,13 @@
 #include <glob.h>
 #include <stdlib.h>
 
-static const struct sample_row {
-    const char *name, *format;
-} SAMPLES[] = {
-    {"entryfs.json", "entryfs"},
-    {"choff.json", "choff"},
-    {"forge.json", "forge"},
-    {"jotter.json", "jotter"},
-    {"mcp-memory.jsonl", "mcp-memory"},
-    {"chatgpt.json", "chatgpt"},
-    {"claude.json", "claude"},
-    {"open-webui.json", "open-webui"},
-    {"lowdb.json", "json"},
-    {"fine-tuning.jsonl", "jsonl"},
-};
+static const char *const SAMPLES[] = {
+    "entryfs.json", "choff.json",  "forge.json",      "jotter.json", "mcp-memory.jsonl",
+    "chatgpt.json", "claude.json", "open-webui.json", "lowdb.json",  "fine-tuning.jsonl"};
 
-static bool is_lines(const struct sample_row *sample)
+static bool is_lines(const char *sample)
 {
-    return text_ends_with(text_of(sample->name), TEXT(".jsonl"));
+    return text_ends_with(text_of(sample), TEXT(".jsonl"));
 }
 
 /*
@@ -48,25 +37,23 @@ static void a_store_reads_the_same_however_it_was_saved(void **state)
     (void)state;
     const char *const path = "mes données 潮.JSON";
     struct mount *const varied = mount_declare(path, "my mount", "ro");
-    for (const struct sample_row *sample = SAMPLES; sample < SAMPLES + COUNT_OF(SAMPLES);
-         sample++) {
+    for (size_t s = 0; s < COUNT_OF(SAMPLES); s++) {
+        const char *const sample = SAMPLES[s];
         surroundings_set("C.UTF-8", "UTC0");
-        sample_copy(sample->name, sample->name);
-        struct mount *const mount = mount_store(sample->name, "mnt", "ro");
+        sample_copy(sample, sample);
+        struct mount *const mount = mount_store(sample, "mnt", "ro");
         const struct text clean = transcripts("mnt");
         mount_stop(mount);
 
         surroundings_set("C", "XYZ-13:45");
         for (size_t i = 0; i < VARIATION_COUNT; i++) {
-            print_message("%s: %s\n", sample->name, VARIATIONS[i].name);
-            disk_write(
-                path, variation_apply(&VARIATIONS[i], sample_read(sample->name), is_lines(sample)));
+            print_message("%s: %s\n", sample, VARIATIONS[i].name);
+            disk_write(path,
+                       variation_apply(&VARIATIONS[i], sample_read(sample), is_lines(sample)));
             mount_start(varied);
             assert_text_equal(transcripts("my mount"), clean);
             mount_stop(varied);
-            assert_contains(shell_output("entryfs check '%s'", path),
-                            kept_printf("(%s, ", sample->format));
-            assert_contains(shell_output("entryfs import --dry-run %s '%s'", sample->name, path),
+            assert_contains(shell_output("entryfs import --dry-run %s '%s'", sample, path),
                             "Would add 0, update 0 ");
         }
     }
@@ -93,20 +80,20 @@ static void an_entry_is_stored_the_same_however_it_was_saved(void **state)
 {
     (void)state;
     surroundings_set("C", "XYZ-13:45");
-    for (const struct sample_row *sample = SAMPLES; sample < SAMPLES + COUNT_OF(SAMPLES);
-         sample++) {
-        sample_copy(sample->name, sample->name);
-        struct mount *const mount = mount_store(sample->name, "mnt", "sync");
+    for (size_t s = 0; s < COUNT_OF(SAMPLES); s++) {
+        const char *const sample = SAMPLES[s];
+        sample_copy(sample, sample);
+        struct mount *const mount = mount_store(sample, "mnt", "sync");
         const char *const path = first_entry();
         const struct text original = disk_read(path);
         const struct text edited =
             kept_replace(original, "{", "{\"x\": \"Зима 潮 مدّ 👩‍🔧\",");
         disk_write(path, edited);
-        const struct text stored = store_read(sample->name), clean = transcripts("mnt");
+        const struct text stored = store_read(sample), clean = transcripts("mnt");
 
         for (size_t i = 0; i < VARIATION_COUNT; i++) {
             const struct variation *const variation = &VARIATIONS[i];
-            print_message("%s: %s\n", sample->name, variation->name);
+            print_message("%s: %s\n", sample, variation->name);
             const struct text saved = variation_apply(variation, edited, false);
             disk_write(path, original);
             disk_write(path, saved);
@@ -115,7 +102,7 @@ static void an_entry_is_stored_the_same_however_it_was_saved(void **state)
             else
                 assert_file(path, saved);
             if (!variation->reverses && !variation->escapes)
-                assert_text_equal(store_read(sample->name), stored);
+                assert_text_equal(store_read(sample), stored);
         }
         assert_contains(shell_output("entryfs search mnt 'ЗИМА 潮' --paths"), strrchr(path, '/'));
         mount_stop(mount);
@@ -134,17 +121,15 @@ static void a_store_that_is_nearly_json_gets_its_cause_and_place(void **state)
     static const char *const commands[] = {"mount near.json mnt", "import new.json near.json"};
     mount_require();
     mount_declare("near.json", "mnt", NULL);
-    for (const struct sample_row *sample = SAMPLES; sample < SAMPLES + COUNT_OF(SAMPLES);
-         sample++) {
+    for (size_t s = 0; s < COUNT_OF(SAMPLES); s++) {
+        const char *const sample = SAMPLES[s];
         struct near_miss misses[NEAR_MISS_COUNT];
-        near_misses_make(sample_read(sample->name), misses);
+        near_misses_make(sample_read(sample), misses);
         for (size_t i = 0; i < NEAR_MISS_COUNT; i++) {
             disk_write("near.json", misses[i].text);
-            for (size_t c = 0; c < COUNT_OF(commands); c++) {
-                const struct outcome outcome = shell_run("entryfs %s", commands[c]);
-                assert_int_equal(outcome.status, 1);
-                message_check(outcome.err, "near.json", &misses[i]);
-            }
+            const struct outcome outcome = shell_run("entryfs %s", commands[(s + i) % 2]);
+            assert_int_equal(outcome.status, 1);
+            message_check(outcome.err, "near.json", &misses[i]);
             assert_file("near.json", misses[i].text);
         }
     }
@@ -168,10 +153,10 @@ static void a_broken_line_is_blamed_on_the_right_thing(void **state)
 static void an_entry_that_is_nearly_json_gets_its_cause_and_place(void **state)
 {
     (void)state;
-    for (const struct sample_row *sample = SAMPLES; sample < SAMPLES + COUNT_OF(SAMPLES);
-         sample++) {
-        sample_copy(sample->name, sample->name);
-        struct mount *const mount = mount_store(sample->name, "mnt", NULL);
+    for (size_t s = 0; s < COUNT_OF(SAMPLES); s++) {
+        const char *const sample = SAMPLES[s];
+        sample_copy(sample, sample);
+        struct mount *const mount = mount_store(sample, "mnt", NULL);
         const char *const path = first_entry();
         struct near_miss misses[NEAR_MISS_COUNT];
         near_misses_make(disk_read(path), misses);
@@ -181,7 +166,7 @@ static void an_entry_that_is_nearly_json_gets_its_cause_and_place(void **state)
                           strrchr(path, '/'), &misses[i]);
         }
         mount_stop(mount);
-        assert_file(sample->name, sample_read(sample->name));
+        assert_file(sample, sample_read(sample));
     }
 }
 

@@ -94,6 +94,8 @@ taking_turns() {
     assert_equal "$(echo mnt/entities/twin*.json)" "${twins[*]}"
     mount_shows '"likes"' .relationType mnt/relations/new.json
 
+    # Within 2 s of a save, deleting what it added would look like a stale write.
+    mount_restart
     call delete_entities '{"entityNames":["Harbour gateway","tcp/ip","twin","","Zoë","a/b"]}'
     await test ! -e "$gateway"
     [[ ! -s store.json ]]
