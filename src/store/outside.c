@@ -195,8 +195,7 @@ static int file_look(struct store *store, struct stat *status, struct error *err
     const int result = io_stat(store->info.path, status);
     if (result != -ENOENT)
         return result < 0 ? error_system(error, result, "read it", store->info.path) : 0;
-    error_describe(error, -ENOENT,
-                   "the store has vanished; put it back, or unmount and run 'entryfs recover'");
+    error_describe(error, -ENOENT, "the store has vanished; put it back, or run 'entryfs recover'");
     return error_in_file(error, store->info.path);
 }
 
@@ -225,7 +224,7 @@ static int file_reload(struct store *store, struct error *error)
         result = reading_accept(store, &reading, error);
     if (is_content_fault(result)) {
         error_append(error, "; the mount shows the last good state until the file is mended, or "
-                            "unmount and run 'entryfs recover'");
+                            "run 'entryfs recover'");
         store->broken = fingerprint_of(&reading.status);
         store->broken_reason = *error;
         store->must_read = false;

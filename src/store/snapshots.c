@@ -136,9 +136,13 @@ static void snapshots_prune(const struct store *store, const struct snapshots *s
         const bool is_first_of_day =
             before == 0 || snapshots->items[before - 1].time / DAY != snapshot->time / DAY;
         const bool is_kept = newer++ < newest_kept;
-        if (!(is_first_of_day && days++ < SNAPSHOT_DAYS_KEPT) && !is_kept &&
-            io_unlink(snapshot->path) < 0)
-            store_log(store, LOG_WARNING, "cannot remove the old snapshot %s", snapshot->path);
+        if ((is_first_of_day && days++ < SNAPSHOT_DAYS_KEPT) || is_kept)
+            continue;
+        const int result = io_unlink(snapshot->path);
+        if (result < 0)
+            store_log(store, LOG_WARNING,
+                      "%s: cannot remove this old snapshot: %s; remove it yourself", snapshot->path,
+                      strerror(-result));
     }
 }
 
