@@ -19,6 +19,7 @@ struct opening {
     bool ledger_is_new;
     const struct format *remembered;
     bool has_queue;
+    bool had_entries;
 };
 
 static void shelves_free(struct store *store)
@@ -223,6 +224,8 @@ static int settings_load(struct store *store, struct opening *opening, struct er
             store->info.id_key = strdup(rows_string(&rows, 1));
     }
     rows_close(&rows);
+    opening->had_entries =
+        ledger_number(store->ledger, "SELECT 1 FROM files WHERE digest != 0", NULL) != 0;
     opening->has_queue = ledger_number(store->ledger, "SELECT 1 FROM queue", NULL) != 0;
     return ledger_end(store->ledger, error);
 }
@@ -259,6 +262,12 @@ static int file_load(struct store *store, const struct opening *opening, struct 
             return error_append(error, ", or run 'entryfs recover' on the store");
         if (result < 0)
             return result;
+        /* An owner's crash leaves this. Taken as it is, it would delete every entry. */
+        if (reading.status.st_size == 0 && reading.image->shape != SHAPE_LINES &&
+            opening->had_entries)
+            return error_set(error, -EBADMSG,
+                             "the file is empty, though it had entries; run 'entryfs recover' on "
+                             "the store, or move its .entryfs directory away to start afresh");
         store->base = TAKE(reading.image);
         store_adopt_file(store, &reading.fd, fingerprint_of(&reading.status));
         store->must_read = is_late;

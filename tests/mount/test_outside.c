@@ -248,6 +248,21 @@ static void a_save_outlasts_an_unmount_without_a_store(void **state)
     assert_commits("a=2 b=1");
 }
 
+static void a_store_that_was_emptied_is_not_mounted(void **state)
+{
+    (void)state;
+    struct mount *const mount = mount_sample("entryfs.json", NULL);
+    shell_output("entryfs backup mnt");
+    mount_stop(mount);
+    disk_write("store.json", TEXT(""));
+    const struct outcome mounted = shell_run("entryfs mount store.json mnt");
+    assert_int_equal(mounted.status, 1);
+    assert_contains(mounted.err, "though it had entries; run 'entryfs recover'");
+    shell_output("entryfs recover store.json");
+    mount_start(mount);
+    assert_text(disk_list("mnt/notes"), "renew.json");
+}
+
 static void stale_locks_are_cleared(void **state)
 {
     (void)state;
@@ -328,6 +343,7 @@ int main(void)
         mount_test(a_store_that_parses_is_not_read_while_it_is_open),
         mount_test(a_vanished_store_is_waited_for),
         mount_test(a_save_outlasts_an_unmount_without_a_store),
+        mount_test(a_store_that_was_emptied_is_not_mounted),
         mount_test(stale_locks_are_cleared),
         mount_test(a_save_waits_for_the_lock_and_wins_the_conflict),
         mount_test(only_an_unseen_version_makes_a_conflict),
