@@ -39,6 +39,12 @@ static const char *advice_for(int code)
     case EMFILE:
     case ENFILE:
         return "raise the limit on open files";
+    case ENOMEM:
+        return "close other programs and try again";
+    case EFBIG:
+        return "raise the limit on file sizes (ulimit -f), or use another disk";
+    case EEXIST:
+        return "move it out of the way";
     default:
         return "try again when that is put right";
     }

@@ -5,9 +5,10 @@
 #include <stdint.h>
 
 struct meter {
-    const char *_Atomic stage; /* a literal, such as "Reading" */
     _Atomic uint64_t done;
     _Atomic uint64_t total; /* 0 if it is not known */
+    /* A literal, such as "Reading". It is not first, where clang would refuse {0} for it. */
+    const char *_Atomic stage;
 };
 
 static inline void meter_begin(struct meter *meter, const char *stage, uint64_t total)
