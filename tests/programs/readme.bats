@@ -34,6 +34,18 @@ replay() {
     replay 1
 }
 
+@test "so is the one about a ChatGPT export" {
+    require zip
+    sample_copy chatgpt.json conversations.json
+    zip --quiet "$HOME/export.zip" conversations.json
+    replay 2
+}
+
+@test "so is the one about an MCP memory" {
+    sample_copy mcp-memory.jsonl "$HOME/memory.jsonl"
+    replay 3
+}
+
 @test "tools/run works from anywhere, twice, and so do the commands that it suggests" {
     local line said
     mount_require
