@@ -135,7 +135,9 @@ static void connect_reader(struct ledger *ledger)
     buffer_add(&uri, TEXT("file:"));
     for (const char *at = ledger->path; *at; at++)
         buffer_printf(&uri, strchr("%?#", *at) ? "%%%02x" : "%c", *at);
-    buffer_add_string(&uri, file_exists(ledger->path, "-wal") ? "?vfs=unix-none" : "?immutable=1");
+    CLEANUP(pointer_free) char *log = path_printf("%s-wal", ledger->path);
+    const bool lacks_log = log && io_stat(log, &(struct stat){0}) == -ENOENT;
+    buffer_add_string(&uri, lacks_log ? "?immutable=1" : "?vfs=unix-none");
     outcome(ledger, uri.failed ? SQLITE_NOMEM
                                : sqlite3_open_v2(buffer_string(&uri), &ledger->database,
                                                  SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL));
@@ -199,7 +201,7 @@ static void ledger_connect(struct ledger *ledger)
     const int found = io_stat(ledger->path, &status);
     if (ledger->writable) {
         connect_writer(ledger);
-    } else if (found == 0) {
+    } else if (found != -ENOENT) {
         connect_reader(ledger);
     } else {
         connect_memory(ledger);
