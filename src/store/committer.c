@@ -300,6 +300,7 @@ int store_sync(struct store *store, struct error *error)
         ticket = progress.requeued;
     }
     error_describe(error, -ESTALE,
-                   "another program keeps writing over the saves; they stay queued");
+                   "another program keeps writing over the saves; they stay queued, so stop it and "
+                   "run 'entryfs sync'");
     return error_in_file(error, store->info.path);
 }

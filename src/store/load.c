@@ -130,7 +130,8 @@ static int missing_add(struct image *image, struct error *error)
             continue;
         const enum json_type type = json_type(json_get(image_envelope(image), kind->member));
         if (type != JSON_MISSING && type != JSON_NULL)
-            return error_set(error, -EBADMSG, "\"%s\" is %s; a %s store has an array there",
+            return error_set(error, -EBADMSG,
+                             "\"%s\" is %s, but a %s store has an array there; make it one",
                              kind->member, json_type_name(type), image->format->name);
         CLEANUP(buffer_release) struct buffer key = {0};
         json_quote(&key, text_of(kind->member));
