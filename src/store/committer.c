@@ -1,6 +1,8 @@
 /* The thread that commits and watches, its pace, and waiting for it. */
 #include "store/internal.h"
 
+#include "store/pace.h"
+
 #include <malloc.h>
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -8,9 +10,8 @@
 #include <unistd.h>
 
 #define SMALL_STORE ((uint64_t)1 << 20)
-/* Unless someone waits, a commit is followed by a pause of this many times what it cost. */
-#define PAUSE_FACTOR 4
-#define PAUSE_MIN (50 * MILLISECOND)
+/* A failed commit that cost more than this is followed by a rest, like one that succeeded. */
+#define CHEAP_FAILURE (50 * MILLISECOND)
 #define RETRY_FIRST (2 * MILLISECOND)
 #define RETRY_MAX SECOND
 /* A fault that has lasted this long is logged, and saves no longer wait for it to pass. */
@@ -21,8 +22,8 @@
 
 /* The committer's own clockwork. All monotonic. */
 struct schedule {
-    int64_t rested; /* no unhurried commit before this */
-    int64_t retry;  /* after a fault */
+    struct pace pace;
+    int64_t retry; /* after a fault */
     int64_t backoff;
     int64_t tidy;
     bool has_logged;
@@ -63,6 +64,14 @@ static bool needs_commit(const struct store *store, const struct progress *progr
            (progress->due > progress->committed || store->must_write || store->envelope);
 }
 
+/* No unhurried commit begins before this. */
+static int64_t rest_end(struct store *store, const struct schedule *schedule)
+{
+    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
+    return pace_next(&schedule->pace,
+                     pace_backlog_is_large(store->queued_changes, store->queued_bytes));
+}
+
 static void fault_note(const struct store *store, struct schedule *schedule,
                        const struct error *error, int64_t since)
 {
@@ -95,8 +104,9 @@ static int64_t round_run(struct store *store, struct schedule *schedule)
 
     const bool is_awaited = progress.wanted > progress.committed &&
                             (progress.status.fault.code == 0 || progress.is_urgent);
+    const int64_t began = moment_monotonic();
     const bool commits =
-        needs_commit(store, &progress) && (is_awaited || moment_monotonic() >= schedule->rested);
+        needs_commit(store, &progress) && (is_awaited || began >= rest_end(store, schedule));
     struct error error = {0};
     const int result = commits ? store_commit(store, &error) : outside_refresh(store, &error);
     if (result == 0)
@@ -108,17 +118,16 @@ static int64_t round_run(struct store *store, struct schedule *schedule)
     progress = progress_of(store);
     if (commits || result < 0 || error.code == 0)
         fault_note(store, schedule, &error, progress.fault_since);
-    if (commits) {
-        const int64_t pause = store->commit_cost * PAUSE_FACTOR + PAUSE_MIN;
-        schedule->rested =
-            moment_monotonic() +
-            (result < 0 && store->commit_cost < PAUSE_MIN ? schedule->backoff : pause);
-    }
+    if (commits && result < 0 && store->commit_cost < CHEAP_FAILURE)
+        pace_note_failure(&schedule->pace, moment_monotonic() + schedule->backoff);
+    else if (commits)
+        pace_note_commit(&schedule->pace, began, moment_monotonic(), store->commit_cost);
     if (!needs_commit(store, &progress))
         return schedule->retry;
+    const int64_t rested = rest_end(store, schedule);
     if (result < 0 && !commits)
-        return schedule->retry > schedule->rested ? schedule->retry : schedule->rested;
-    return error.code == 0 && progress.wanted > progress.committed ? 0 : schedule->rested;
+        return schedule->retry > rested ? schedule->retry : rested;
+    return error.code == 0 && progress.wanted > progress.committed ? 0 : rested;
 }
 
 /* What can wait until the store is quiet. Returns when to come back. */

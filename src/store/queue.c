@@ -4,6 +4,7 @@
  */
 #include "store/internal.h"
 
+#include "store/pace.h"
 #include "json/value.h"
 
 #include <syslog.h>
@@ -139,6 +140,11 @@ static int queue_admit(struct store *store, const struct step *step, struct erro
     return queue_check_room(store, error);
 }
 
+static bool backlog_is_large(const struct store *store)
+{
+    return pace_backlog_is_large(store->queued_changes, store->queued_bytes);
+}
+
 /* `source`, which may have no slot, gives up its file in the same transaction. */
 static int steps_run(struct store *store, struct step *step, struct step *source,
                      enum ledger_mode mode, uint64_t *ticket, struct error *error)
@@ -162,6 +168,8 @@ static int steps_run(struct store *store, struct step *step, struct step *source
         return result;
 
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
+    const bool was_due = store->progress.due > store->progress.committed;
+    const bool was_large = backlog_is_large(store);
     if (is_new && !slot->file.serial && !slot->stored)
         shelf_move_to_end(slot);
     step_apply(store, step);
@@ -173,7 +181,8 @@ static int steps_run(struct store *store, struct step *step, struct step *source
         step_apply(store, source);
     const uint64_t last = source->sequence > step->sequence ? source->sequence : step->sequence;
     *ticket = step->lingers ? 0 : last;
-    if (last > 0)
+    /* With a commit due already, the committer has its alarm set, unless this moves that. */
+    if (last > 0 && (!was_due || step->lingers || backlog_is_large(store) != was_large))
         store_wake(store);
     return 0;
 }

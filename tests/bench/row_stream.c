@@ -8,24 +8,23 @@ void row_stream(const struct plan *plan)
     const struct corpus corpus = corpus_of_size(&DIALECT_CHOFF, plan->size);
     corpus_write_store(&corpus, "store.json");
     MOUNTED mount = mounting_store();
-    SAMPLES(costs);
-    for (size_t revision = 1; revision <= 3; revision++) {
-        corpus_save(&corpus, mount.directory, 0, revision);
-        samples_add(&costs, time_sync_directory(mount.directory));
-    }
-
     const size_t saves = plan_scaled(plan, 1000);
-    const int64_t commits_before = mounting_status(&mount, "commits");
     const int64_t written_before = usage_written(mount.pid), start = moment_monotonic();
     for (size_t i = 0; i < saves; i++) {
-        corpus_save(&corpus, mount.directory, i % corpus.count, 4 + i);
+        corpus_save(&corpus, mount.directory, i % corpus.count, 1 + i);
         moment_sleep(INTERVAL);
     }
     const int64_t elapsed = moment_monotonic() - start;
     const int64_t written = usage_written(mount.pid) - written_before;
-    const int64_t commits = mounting_status(&mount, "commits") - commits_before;
+    const int64_t commits = mounting_status(&mount, "commits");
     time_sync_directory(mount.directory);
-    corpus_require(3 + saves, 1);
+    corpus_require(saves, 1);
+
+    SAMPLES(costs);
+    for (size_t revision = 1; revision <= 3; revision++) {
+        corpus_save(&corpus, mount.directory, 0, saves + revision);
+        samples_add(&costs, time_sync_directory(mount.directory));
+    }
 
     report_ratio(UNIT_COUNT, (struct figure){"commits", commits},
                  (struct figure){"saves", (int64_t)saves}, NO_TARGET);
