@@ -9,6 +9,8 @@ static void slot_free(struct slot *slot)
     slot_forget(slot, MOMENT_NEVER);
     file_release(&slot->file);
     entry_drop(&slot->lingering);
+    entry_drop(&slot->missed_base);
+    entry_drop(&slot->missed);
     free(slot);
 }
 
