@@ -1,5 +1,7 @@
 #include "base/utf8.h"
 
+#include "base/lanes.h"
+
 #include <utf8proc.h>
 
 int32_t utf8_next(struct text *text)
@@ -35,16 +37,44 @@ void utf8_add(struct buffer *out, int32_t point)
     buffer_add(out, (struct text){bytes, size});
 }
 
+/* The lanes whose byte cannot follow the three before it. */
+static inline lanes lanes_invalid(const char *at)
+{
+    const lanes byte = lanes_load(at), before = lanes_load(at - 1);
+    const lanes must_continue =
+        (lanes)((before >= 0xc0) | (lanes_load(at - 2) >= 0xe0) | (lanes_load(at - 3) >= 0xf0));
+    /* Overlong forms, surrogates and what lies past U+10FFFF show in the first two bytes. */
+    return (must_continue ^ (lanes)((byte & 0xc0) == 0x80)) |
+           (lanes)(((byte & 0xfe) == 0xc0) | (byte >= 0xf5) | ((before == 0xe0) & (byte <= 0x9f)) |
+                   ((before == 0xed) & (byte >= 0xa0)) | ((before == 0xf0) & (byte <= 0x8f)) |
+                   ((before == 0xf4) & (byte >= 0x90)));
+}
+
+/* From a character's start, after three valid bytes, to a later one with no fault before it. */
+static const char *valid_skim(const char *begin, const char *end)
+{
+    const char *at = begin;
+    for (; end - at >= BLOCK_SIZE; at += BLOCK_SIZE) {
+        lanes any = lanes_load(at - 3), invalid = {0};
+        for (size_t i = 0; i < BLOCK_SIZE; i += sizeof(lanes))
+            any |= lanes_load(at + i);
+        for (size_t i = 0; lanes_bits(any) && i < BLOCK_SIZE; i += sizeof(lanes))
+            invalid |= lanes_invalid(at + i);
+        if (lanes_bits(invalid))
+            break;
+    }
+    while (at > begin && ((uint8_t) * --at & 0xc0) == 0x80)
+        continue;
+    return at;
+}
+
 const char *utf8_find_invalid(struct text text)
 {
-    while (text.size > 0) {
-        uint64_t word = 0;
-        if (text.size >= sizeof word) {
-            memcpy(&word, text.data, sizeof word);
-            if ((word & UINT64_C(0x8080808080808080)) == 0) {
-                text = (struct text){text.data + sizeof word, text.size - sizeof word};
-                continue;
-            }
+    const char *const begin = text.data;
+    for (bool has_skimmed = false; text.size > 0;) {
+        if (!has_skimmed && text.data - begin >= 3) {
+            text = text_between(valid_skim(text.data, text_end(text)), text_end(text));
+            has_skimmed = true;
         }
         const char *const at = text.data;
         const int32_t point = utf8_next(&text);
