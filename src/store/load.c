@@ -254,6 +254,8 @@ static void identities_detect(struct image *image, const char *chosen_key)
         struct identity *const identity = &image->collections[c].identity;
         identity->chosen_key = chosen_key;
         identity->usual_key = identity->kind->has_loose_ids ? NULL : identity->kind->fields.id;
+        if (identity->kind->has_loose_ids && collection->count == 0)
+            identity->usual_key = chosen_key;
         for (size_t i = 0;
              i < collection->count && identity->kind->has_loose_ids && !identity->usual_key; i++)
             identity_id(identity, entry_text(collection->items[i].entry), &identity->usual_key);
