@@ -5,6 +5,7 @@
  * entry is never replaced in the mount before its old version is safe.
  */
 #include "store/internal.h"
+#include "store/missed.h"
 
 #include <stdlib.h>
 #include <syslog.h>
@@ -22,7 +23,8 @@ struct merge {
     struct entry *on_disk;
     enum verdict verdict;
     struct entry *next;
-    struct file file; /* for a replacement */
+    struct entry *caught_up; /* owned: theirs, with a change of their own that they missed */
+    struct file file;        /* for a replacement */
     uint64_t sequence;
     bool is_noticeable;
 };
@@ -41,8 +43,10 @@ struct plan {
 
 static void plan_release(struct plan *plan)
 {
-    for (size_t i = 0; i < plan->count; i++)
+    for (size_t i = 0; i < plan->count; i++) {
         file_release(&plan->merges[i].file);
+        entry_drop(&plan->merges[i].caught_up);
+    }
     free(plan->merges);
     map_release(&plan->first_of_shelf);
 }
@@ -139,6 +143,14 @@ static bool has_change_of_its_own(const struct plan *plan)
     return envelope_changed(plan->absorption);
 }
 
+/* Whether theirs is `entry`, in the owner's own form. */
+static bool is_rebuilt(const struct merge *merge, const struct entry *entry)
+{
+    return merge->theirs &&
+           entry_digest(merge->theirs) ==
+               kind_rebuilt_digest(merge->slot->shelf->identity.kind, entry_text(entry));
+}
+
 static enum verdict verdict_for(const struct plan *plan, const struct merge *merge,
                                 bool never_saw_ours)
 {
@@ -149,6 +161,8 @@ static enum verdict verdict_for(const struct plan *plan, const struct merge *mer
         return VERDICT_REPLACE;
     const bool we_changed = !same(merge->slot->file.entry, merge->ancestor);
     if (is_reverted(plan, merge) && (never_saw_ours || we_changed))
+        return VERDICT_KEEP;
+    if (we_changed && is_rebuilt(merge, merge->ancestor))
         return VERDICT_KEEP;
     return we_changed && !merge->slot->is_theirs ? VERDICT_CONFLICT : VERDICT_REPLACE;
 }
@@ -171,7 +185,7 @@ static void replacement_make(const struct plan *plan, struct merge *merge)
         (struct file){.entry = entry_ref(merge->next), .serial = 1, .attributes = attributes};
 }
 
-static void plan_decide(struct plan *plan)
+static bool plan_decide(struct plan *plan)
 {
     const bool never_saw_ours = has_change_of_its_own(plan);
     const struct shelf *shelf = NULL;
@@ -180,12 +194,18 @@ static void plan_decide(struct plan *plan)
         struct merge *const merge = &plan->merges[i];
         if (!merge->slot)
             continue;
-        if (shelf != merge->slot->shelf) {
+        if (!shelf || shelf != merge->slot->shelf) {
             shelf = merge->slot->shelf;
             has_home = image_collection(plan->absorption->on_disk, shelf->directory.string) != NULL;
         }
         merge->verdict = verdict_for(plan, merge, never_saw_ours);
         merge->next = merge->verdict == VERDICT_REPLACE ? merge->theirs : merge->slot->file.entry;
+        if (merge->verdict == VERDICT_REPLACE && !plan->absorption->rewrite &&
+            !missed_carry(merge->slot, merge->theirs, plan->absorption->written - RACE_WINDOW,
+                          &merge->caught_up))
+            return false;
+        if (merge->caught_up)
+            merge->next = merge->caught_up;
         if (!has_home) {
             merge->verdict = merge->slot->file.serial ? VERDICT_REPLACE : VERDICT_KEEP;
             merge->next = NULL;
@@ -198,6 +218,7 @@ static void plan_decide(struct plan *plan)
         plan->conflicts += merge->verdict == VERDICT_CONFLICT;
         plan->queued += merge->next != merge->on_disk;
     }
+    return true;
 }
 
 static bool keeps_versions(const struct plan *plan)
@@ -246,6 +267,19 @@ static int plan_record(const struct plan *plan, struct error *error)
     return ledger_end(ledger, error);
 }
 
+static void missed_follow(const struct plan *plan, const struct merge *merge)
+{
+    struct slot *const slot = merge->slot;
+    const struct absorption *const absorption = plan->absorption;
+    if (merge->caught_up) {
+        missed_note(slot, slot->missed_base, merge->next);
+        return;
+    }
+    missed_clear(slot);
+    if (!absorption->rewrite && absorption->on_disk != absorption->theirs)
+        missed_note(slot, merge->ancestor, merge->next);
+}
+
 static void merge_apply(const struct plan *plan, struct merge *merge)
 {
     struct store *const store = plan->store;
@@ -254,7 +288,10 @@ static void merge_apply(const struct plan *plan, struct merge *merge)
         const struct file old = slot->file;
         if (old.entry || merge->next)
             slot->is_trashed = !merge->next && keeps_versions(plan);
-        slot->is_unseen = slot->is_theirs = !plan->absorption->rewrite;
+        slot->is_theirs = !plan->absorption->rewrite;
+        if (!slot->is_theirs || !is_rebuilt(merge, old.entry))
+            slot->is_unseen = slot->is_theirs;
+        missed_follow(plan, merge);
         slot->is_recorded = true;
         slot->since = 0;
         slot->file = merge->file;
@@ -271,6 +308,8 @@ static void merge_apply(const struct plan *plan, struct merge *merge)
         slot->file.serial = ++store->serial;
         merge->is_noticeable = true;
     }
+    if (merge->verdict == VERDICT_KEEP && merge->next == merge->theirs)
+        missed_clear(slot);
     slot->stored = merge->on_disk;
     if (slot->lingering)
         entry_assign(&slot->lingering, merge->next ? NULL : merge->on_disk);
@@ -308,9 +347,8 @@ static int plan_run(struct plan *plan, struct error *error)
     pthread_mutex_lock(&store->read_lock);
     bool fits = store_arrange(store, plan->absorption->theirs);
     pthread_mutex_unlock(&store->read_lock);
-    if (!fits || !plan_gather(plan))
+    if (!fits || !plan_gather(plan) || !plan_decide(plan))
         return error_no_memory(error);
-    plan_decide(plan);
     pthread_mutex_lock(&store->read_lock);
     fits = ARRAY_RESERVE(store->dirty, store->dirty_capacity, plan->queued);
     pthread_mutex_unlock(&store->read_lock);

@@ -139,6 +139,7 @@ both_writing() {
         server_sees "$counted" ".entities[] | select(.name == \"$side\").observations"
         mount_shows "$counted" .observations "mnt/entities/$side.json"
     done
+    assert_equal "$(grep -c conflict "$DAEMON_LOG")" 0
 }
 
 @test "the server that renames and the mount see each other's changes" {
