@@ -147,9 +147,10 @@ cannot be undone.
 
 ## purge TARGET [--dry-run]
 
-Read a secret from standard input, and replace it, in any JSON spelling, in the
-store, the snapshots, earlier versions and refused text. Takes no snapshot, and
-lists what it cannot clean, such as git history and side files. Exits 1 if it saw
+Read a secret from standard input, and replace it with [REDACTED], in any JSON
+spelling, in the store, the snapshots, earlier versions and refused text. Takes
+no snapshot, and cannot be undone. Lists what it cannot clean, such as git
+history and side files, and exits 1 if it saw the secret there. Exits 1 if it saw
 the secret in such a place.
 
 *--dry-run*
@@ -304,7 +305,7 @@ _word_, "_two words_"
 	Success.
 
 *1*
-	Failure, problems found by *check*, or no match for *search*.
+	Failure, problems found, or no match for *search*.
 
 *2*
 	An error in the command line.

@@ -21,6 +21,11 @@ static int operands_check(const struct invocation *invocation, struct error *err
         return error_set(error, ERROR_USAGE, "'%s' is one argument too many; write 'entryfs %s %s'",
                          invocation->operands[command->operands_max], command->name,
                          command->synopsis);
+    /* An unset variable in a script must not stand for the working directory. */
+    for (size_t i = 0; i < invocation->operand_count && !(i > 0 && command->takes_dashed); i++)
+        if (!invocation->operands[i][0])
+            return error_set(error, ERROR_USAGE, "a path is empty; write 'entryfs %s %s'",
+                             command->name, command->synopsis);
     return 0;
 }
 

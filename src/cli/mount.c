@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "base/moment.h"
+#include "base/utf8.h"
 #include "cli/daemon.h"
 #include "cli/mountpoint.h"
 #include "cli/mounts.h"
@@ -155,6 +156,8 @@ static int session_start(const struct invocation *invocation, struct session *se
 
 static int session_serve(struct session *session, struct error *error)
 {
+    CLEANUP(buffer_release) struct buffer store_name = {0};
+    utf8_add_printable(&store_name, text_of(store_info(session->store)->path));
     const int served = fs_run(session->fs, error);
     fs_unmount(session->fs);
     server_stop(session->server);
@@ -171,7 +174,8 @@ static int session_serve(struct session *session, struct error *error)
     store_close(&session->store);
     server_finish(TAKE(session->server), error);
     if (error->code < 0 && session->daemon.uses_syslog)
-        syslog(LOG_ERR, "ended with saves still queued or a fault; see 'entryfs status'");
+        syslog(LOG_ERR, "%s: ended with saves still queued or a fault; run 'entryfs status' on it",
+               buffer_string(&store_name));
     return error->code;
 }
 

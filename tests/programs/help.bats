@@ -84,6 +84,10 @@ refused() {
 @test "other errors in the command line say what to write, and create nothing" {
     refused "too few arguments; write 'entryfs show TARGET ID'" show s.json
     refused "'b' is one argument too many; write 'entryfs sync TARGET'" sync a b
+    refused "a path is empty; write 'entryfs sync TARGET'" sync ''
+    refused "a path is empty; write 'entryfs unmount MOUNTPOINT'" unmount ''
+    refused "a path is empty; write 'entryfs mount [STORE] MOUNTPOINT [-f] [-o OPT,...]'" \
+        mount none ''
     refused "--name needs a value; write --name NAME" backup s.json --name
     refused "--json takes no value; leave out '=1'" status s.json --json=1
     refused "-o backups is 'x'; give it a whole number up to 100000" s.json mnt -o backups=x
@@ -97,6 +101,7 @@ refused() {
 @test "entryfs(1) has exactly the commands, synopses and options of the help" {
     local commands command usage
     commands=$(help_commands)
+    assert_equal "$(sed -n 's/^## \([a-z-]*\).*/\1/p' "$MANUAL/entryfs.1.scd")" "$commands"
     for command in $commands; do
         usage=$(entryfs "$command" --help | sed -n 's/^Usage: entryfs //p')
         sed -n "/^## $command /,/^#/p" "$MANUAL/entryfs.1.scd" >section
