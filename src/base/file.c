@@ -154,6 +154,29 @@ char *path_parent(const char *path)
     return text_copy(text_between(path, slash == path ? slash + 1 : slash));
 }
 
+/* For a path whose directory is missing: what it will resolve to once that is made. */
+static char *absolute_by_steps(const char *path)
+{
+    CLEANUP(pointer_free) char *done = path[0] == '/' ? strdup("/") : getcwd(NULL, 0);
+    if (!done)
+        return strdup(path);
+    for (const char *at = path + strspn(path, "/"); done && *at; at += strspn(at, "/")) {
+        const struct text name = {at, strcspn(at, "/")};
+        at = text_end(name);
+        if (text_equal(name, TEXT(".")))
+            continue;
+        CLEANUP(pointer_free)
+        char *next = text_equal(name, TEXT(".."))
+                         ? path_parent(done)
+                         : path_printf("%s/%.*s", done[1] ? done : "", (int)name.size, name.data);
+        free(done);
+        done = next && *at ? realpath(next, NULL) : NULL;
+        if (!done)
+            done = TAKE(next);
+    }
+    return TAKE(done);
+}
+
 char *path_absolute(const char *path)
 {
     struct text trimmed = text_of(path);
@@ -170,10 +193,7 @@ char *path_absolute(const char *path)
         return TAKE(resolved);
     if (resolved)
         return path_printf("%s/%s", resolved[1] ? resolved : "", name);
-    if (whole[0] == '/')
-        return TAKE(whole);
-    CLEANUP(pointer_free) char *here = getcwd(NULL, 0);
-    return here ? path_printf("%s/%s", here[1] ? here : "", whole) : TAKE(whole);
+    return absolute_by_steps(whole);
 }
 
 const char *path_name(const char *path)
