@@ -22,6 +22,10 @@ broken_entry() {
     sed -i -E '0,/"(title|content|message|entityType|text)":/s//"\1"/' "$1"
 }
 
+emptied() {
+    : >"$1"
+}
+
 gone() {
     rm "$1"
 }
@@ -49,7 +53,7 @@ titles_are() {
         name=${sample%:*}
         sample_copy "$name" "$name"
         efs backup "$name"
-        for damage in cut_off stale_tail nul_bytes broken_entry gone; do
+        for damage in cut_off stale_tail nul_bytes broken_entry emptied gone; do
             echo "$name, $damage"
             "$damage" "$name"
             assert_contains "$(efs recover "$name")" "Recovered ${sample#*:} entr"
@@ -62,7 +66,7 @@ titles_are() {
     local damage
     sample_copy choff.json store.json
     efs backup store.json
-    for damage in cut_off stale_tail nul_bytes broken_entry; do
+    for damage in cut_off stale_tail nul_bytes broken_entry emptied; do
         sample_copy choff.json store.json
         "$damage" store.json
         cp store.json damaged
