@@ -24,7 +24,7 @@ Since start: 1 added, 1 changed, 1 removed.'
     prints 'Since end: 0 added, 0 changed, 0 removed.' diff store.json
 }
 
-@test "diff sees no change in another layout, and each removal, in every format" {
+@test "diff sees no change in another layout, and each addition, in every format" {
     local sample name
     for sample in "${SAMPLES[@]}"; do
         name=${sample%:*}
@@ -32,8 +32,8 @@ Since start: 1 added, 1 changed, 1 removed.'
         efs backup "$name" --name start
         sed -i 's/^ *//; s/$/\r/' "$name"
         prints 'Since start: 0 added, 0 changed, 0 removed.' diff "$name"
-        : >"$name"
-        assert_equal "$(efs diff "$name" | grep -c '^removed ')" "${sample#*:}"
+        : >"$name.entryfs/backups/start.json"
+        assert_equal "$(efs diff "$name" | grep -c '^added ')" "${sample#*:}"
     done
 }
 
