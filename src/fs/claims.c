@@ -4,6 +4,7 @@
 
 /* The retry follows at once, unless the thread was killed or stopped in between. */
 #define CLAIM_LIFE (30 * SECOND)
+#define CLAIM_LAST_LIFE SECOND
 
 struct claim {
     struct claim *next;
@@ -68,6 +69,16 @@ struct node **claim_node(const struct call *call, const struct node *directory, 
 {
     struct claim **const link = claim_find(call, directory, name, PURPOSE_WRITE);
     return link ? &(*link)->node : NULL;
+}
+
+void claims_shorten(const struct call *call, const struct node *directory, const char *name)
+{
+    for (struct claim *claim = call->fs->claims; claim; claim = claim->next) {
+        const int64_t limit = moment_monotonic() + CLAIM_LAST_LIFE;
+        if (claim->thread == call->thread && claim_is_for(claim, directory, name) &&
+            claim->expires > limit)
+            claim->expires = limit;
+    }
 }
 
 bool claims_cover(struct fs *fs, const struct node *directory, const char *name)

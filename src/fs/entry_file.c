@@ -41,9 +41,7 @@ int entry_lookup(struct call *call, struct node *directory, const char *name, st
     struct fs *const fs = call->fs;
     CLEANUP(file_release) struct file file = {0};
     if (!desk_find(fs->desk, entry_place(directory, name), &file)) {
-        claim_take(call, directory, name, PURPOSE_READ);
-        claim_take(call, directory, name, PURPOSE_WRITE);
-        claim_take(call, directory, name, PURPOSE_RENAME);
+        claims_shorten(call, directory, name);
         return -ENOENT;
     }
     const bool is_in_flux = name_is_in_flux(fs, directory, name);
@@ -216,6 +214,9 @@ static int entry_open(struct call *call, struct handle *handle, struct fuse_file
     const bool is_creation = node->entry.file.serial == 0 && !node->entry.draft;
     if ((info->flags & O_ACCMODE) != O_RDONLY || (info->flags & O_TRUNC) || is_creation)
         return writer_open(call, handle, info);
+    /* A private node that was meant for an open that failed. */
+    if (node->class == &CLASS_DRAFT)
+        claim_take(call, node->parent, node->name, PURPOSE_WRITE);
     const bool is_present = node->class == &CLASS_VERSION && version_refresh(call->fs, node);
     if (!claim_take(call, node->parent, node->name, PURPOSE_READ) && !is_present &&
         claim_add(call, node->parent, node->name, PURPOSE_READ))

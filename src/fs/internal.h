@@ -199,6 +199,11 @@ bool claim_take(const struct call *call, const struct node *directory, const cha
                 enum purpose purpose);
 /* Where this thread's claim to write keeps its private node; null if it has no such claim. */
 struct node **claim_node(const struct call *call, const struct node *directory, const char *name);
+/*
+ * For a name that was not found. That may end the retry, or the kernel may ask once more and find
+ * it, and then the retry must still not be refused.
+ */
+void claims_shorten(const struct call *call, const struct node *directory, const char *name);
 bool claims_cover(struct fs *fs, const struct node *directory, const char *name);
 void claims_free(struct fs *fs);
 

@@ -1,6 +1,10 @@
 /* Renames and links across the line between side files and entries. */
 #include "test_files.h"
 
+#include "support/random.h"
+
+#include <stdatomic.h>
+
 #define ORIGINAL "renew=Renew the certificate"
 
 static void a_side_file_becomes_an_entry_with_its_bytes_and_attributes(void **state)
@@ -175,6 +179,37 @@ static void only_an_empty_collection_can_be_removed_and_made_again(void **state)
     assert_text(disk_list("mnt"), "checkpoints conversations notes");
 }
 
+static atomic_bool is_over;
+
+static void *name_flicker(void *argument)
+{
+    const char *const path = argument;
+    while (!is_over) {
+        (void)mknod(path, S_IFREG | 0644, 0);
+        (void)unlink(path);
+    }
+    return NULL;
+}
+
+/* The kernel tries again after one ESTALE, and would hand a second to the program. */
+static void a_name_that_comes_and_goes_is_never_stale(void **state)
+{
+    (void)state;
+    mount_sample("entryfs.json", NULL);
+    char path[] = "mnt/notes/flicker.json";
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, name_flicker, path), 0);
+    size_t stale = 0;
+    for (size_t i = random_trials(500, 5000); i > 0; i--) {
+        int fd = open(path, O_WRONLY | O_CLOEXEC);
+        stale += fd < 0 && errno == ESTALE;
+        fd_close(&fd);
+    }
+    is_over = true;
+    pthread_join(thread, NULL);
+    assert_int_equal(stale, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +223,7 @@ int main(void)
         mount_test(what_cannot_cross_in_one_step_is_exdev),
         mount_test(mv_copies_a_whole_collection_out_and_back),
         mount_test(only_an_empty_collection_can_be_removed_and_made_again),
+        mount_test(a_name_that_comes_and_goes_is_never_stale),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
