@@ -267,10 +267,13 @@ static int entry_sync(struct call *call, struct handle *handle, bool data_only)
 
 static void entry_close(struct fs *fs, struct handle *handle)
 {
-    (void)fs;
     struct node *const node = handle->node;
     if (handle->writes && --node->entry.writers == 0)
         draft_close(TAKE(node->entry.draft));
+    /* The kernel keeps the node until the name is next used, and must not keep the old version. */
+    CLEANUP(file_release) struct file file = {0};
+    if (node->handles == 1 && desk_find(fs->desk, node_place(node), &file))
+        node_set_file(node, &file);
 }
 
 static void entry_release(struct fs *fs, struct node *node)
