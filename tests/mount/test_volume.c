@@ -214,19 +214,25 @@ static void a_failed_fsync_is_never_taken_for_a_success(void **state)
     volume_format("device/disk.img");
     shell_output("fallocate -l 48M device/disk.img");
     volume_mount("-o loop device/disk.img", "disk");
-    pairs_write_padded(STORE, "a=1 b=1", PAIRS_LARGE);
+    /* The device now holds the journal and the tables, and no free block. */
+    shell_output("PATH=$PATH:/sbin:/usr/sbin; fstrim disk");
+    disk_write(STORE, pairs_text("a=0 b=1"));
     struct mount *const mount = volume_serve();
-    disk_write(STORE ".lock", text_of(kept_printf("%d", getpid())));
-    assert_int_equal(item_save("a", "2"), 0);
-    shell_output("kill -STOP %d; rm " STORE ".lock; sync -f disk; PATH=$PATH:/sbin; fstrim disk;"
-                 "cat /dev/zero > device/filler; kill -CONT %d",
-                 mount->pid, mount->pid);
+    assert_int_equal(item_save("a", "1"), 0);
+    items_sync();
+    assert_return_code(rename(STORE, "disk/away"), errno);
+    const char *const large = kept_printf("%0*d", 1000000, 2);
+    assert_int_equal(item_save("a", large), 0);
+    assert_contains(shell_run("sync -f disk; cat /dev/zero > device/filler").err, "No space");
+    assert_return_code(rename("disk/away", STORE), errno);
 
-    const struct outcome synced = shell_run("entryfs sync mnt");
-    assert_int_equal(synced.status, 1);
-    assert_contains(synced.err, "store.json");
+    for (int tries = 0; tries < 2; tries++) {
+        const struct outcome synced = shell_run("entryfs sync mnt");
+        assert_int_equal(synced.status, 1);
+        assert_contains(synced.err, "cannot write its new version");
+    }
     assert_true(item_save("b", kept_printf("%0*d", 2000000, 2)) < 0);
-    assert_pairs(items_shown(), "a=2 b=1");
+    assert_pairs(items_shown(), kept_printf("a=%s b=1", large));
     assert_pairs(pairs_of_file(STORE), "a=1 b=1");
 
     assert_return_code(unlink("device/filler"), errno);
@@ -236,7 +242,7 @@ static void a_failed_fsync_is_never_taken_for_a_success(void **state)
     mount_kill(mount);
     volume_unmount("disk");
     volume_mount("-o loop device/disk.img", "disk");
-    assert_pairs(pairs_of_file(STORE), "a=2 b=3");
+    assert_pairs(pairs_of_file(STORE), kept_printf("a=%s b=3", large));
     mount_start(mount);
     assert_pairs(item_history("b"), "1");
     assert_text(items_status(".notice"), "null");
