@@ -31,9 +31,9 @@ fault_sources = run_command('find', 'fault', '-name', '*.c', '!', '-name', 'test
 
 foreach suite : ['unit', 'mount', 'fault']
   foreach source : run_command('find', suite, '-name', 'test_*.c', check: false).stdout().split()
-    name = fs.stem(source).substring(5)
+    name = suite + '_' + fs.stem(source).substring(5)
     test(name,
-         executable(suite + '_' + name, source, suite == 'fault' ? fault_sources : [],
+         executable(name, source, suite == 'fault' ? fault_sources : [],
                     link_args: suite == 'fault' ? seam : [], dependencies: support,
                     override_options: test_options),
          suite: suite, env: test_environment, depends: program, timeout: test_timeout)
