@@ -170,6 +170,15 @@ static void an_entry_without_an_id_is_the_same_in_any_key_order(void **state)
     assert_contains(shell_output("entryfs import mnt sorted.jsonl"), "Added 0,");
 }
 
+static void a_chosen_key_gives_the_first_entry_its_id(void **state)
+{
+    (void)state;
+    disk_write("store.jsonl", TEXT(""));
+    mount_store("store.jsonl", "mnt", "sync,format=jsonl,id=slug");
+    disk_write("mnt/entries/first.json", TEXT("{}"));
+    assert_text(disk_read("store.jsonl"), "{\"slug\":\"first\"}\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -177,6 +186,7 @@ int main(void)
         mount_test(a_value_that_is_no_id_is_never_overwritten),
         mount_test(names_stay_when_neighbours_change),
         mount_test(an_entry_without_an_id_is_the_same_in_any_key_order),
+        mount_test(a_chosen_key_gives_the_first_entry_its_id),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

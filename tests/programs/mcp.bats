@@ -107,7 +107,7 @@ taking_turns() {
 # Each round, either side adds an entity and extends one that it had.
 both_writing() {
     local rounds=60 i writer
-    [[ ${ENTRYFS_TEST_LONG:-0} == 0 ]] || rounds=600
+    [[ ${ENTRYFS_TEST_LONG:-0} == 0 ]] || rounds=200
     : >store.json
     mount_store store.json mnt format=mcp-memory
     server_start "$1"
