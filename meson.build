@@ -10,6 +10,11 @@ add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
                                                  '-Wformat-security', '-Wvla', '-Wundef'),
                       language: 'c')
 
+# Before version 15, clang takes a variable that only its cleanup reads for unused.
+if cc.get_id() == 'clang' and cc.version().version_compare('< 15')
+  add_project_arguments('-Wno-unused-variable', language: 'c')
+endif
+
 # Debian's hardening. Fortifying needs the optimiser and hides calls from the sanitizers; a level
 # that the compiler or the packager has chosen stands.
 hardening = cc.get_supported_arguments(
