@@ -110,11 +110,14 @@ mount_what_is_broken() {
     done
 }
 
-@test "with auto_unmount, which goes through fusermount3, a killed daemon leaves no mount" {
+@test "mounting through fusermount3, which auto_unmount forces even on root" {
+    rmdir mnt
     mount_store store.json mnt auto_unmount
+    assert_equal "$(findmnt --noheadings --raw --output SOURCE,FSTYPE mnt)" \
+        "$PWD/store.json fuse.entryfs"
     echo '{"title":"milk"}' >mnt/notes/shop.json
-    mount_kill
-    await eval "! findmnt --mountpoint '$SCRATCH/mnt' --nocanonicalize"
+    fusermount3 -u mnt
+    mount_signal 0
     assert_equal "$(jq -r '.notes[-1].title' store.json)" milk
 }
 
