@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "base/lanes.h"
-#include "base/text.h"
+#include "json/token.h"
 
 static inline lanes json_lanes_quote(lanes bytes)
 {
@@ -30,7 +29,10 @@ ALWAYS_INLINE uint64_t json_block_escaped(const char *block, uint64_t *carry)
     return escaping << 1 | first;
 }
 
-/* Walks valid JSON. Set `rest`, which must begin outside a string, and leave the others 0. */
+/*
+ * Walks valid JSON. Set `rest`, which must begin outside a string, and leave the others 0. Once a
+ * string has filled a whole block, the rest of it and its closing quote are passed over.
+ */
 struct json_blocks {
     struct text rest;
     const char *start;  /* of this block in the text */
@@ -43,6 +45,11 @@ struct json_blocks {
 
 ALWAYS_INLINE bool json_block_next(struct json_blocks *at, char padding[BLOCK_SIZE])
 {
+    if (at->in_string == UINT64_MAX && at->quotes == 0 && at->rest.size > 0) {
+        const char *const end = text_end(at->rest);
+        const char *const after = json_skip_string_rest(at->rest.data + at->carry, end);
+        *at = (struct json_blocks){.rest = text_between(after, end)};
+    }
     if (at->rest.size == 0)
         return false;
     size_t size = BLOCK_SIZE;

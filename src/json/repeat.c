@@ -112,7 +112,7 @@ bool json_find_repeat(struct text value, struct text *repeat)
     size_t first_key[JSON_DEPTH_MAX];
     CLEANUP(finder_release) struct finder finder = {.first_key = first_key};
     char padding[BLOCK_SIZE];
-    /* The last of each before this block. */
+    /* The last of each before this block, though an escape in a long string may go unseen. */
     const char *opening = NULL, *escape = value.data;
     for (struct json_blocks block = {.rest = value}; json_block_next(&block, padding);) {
         const uint64_t openings = block.quotes & block.in_string;
@@ -123,7 +123,8 @@ bool json_find_repeat(struct text value, struct text *repeat)
             const char *const quote = last_of(&block, openings & before, opening);
             if (*mark == ':' && quote)
                 key_add(&finder, quote, mark,
-                        last_of(&block, block.escaped & before, escape) < quote);
+                        mark - quote < BLOCK_SIZE &&
+                            last_of(&block, block.escaped & before, escape) < quote);
             else if (*mark == '{' && finder.depth < JSON_DEPTH_MAX)
                 first_key[finder.depth++] = finder.count;
             else if (*mark == '}' && finder.depth > 0)

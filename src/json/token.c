@@ -4,17 +4,13 @@
 
 const char *json_skip_string_rest(const char *at, const char *end)
 {
-    uint64_t carry = 0;
-    for (; end - at >= BLOCK_SIZE; at += BLOCK_SIZE) {
-        const uint64_t quotes = block_bits(at, json_lanes_quote) & ~json_block_escaped(at, &carry);
-        if (quotes)
-            return at + __builtin_ctzll(quotes) + 1;
-    }
-    for (at += carry && at < end; (at = json_run(at, end)) < end; at++) {
-        if (*at == '"')
-            return at + 1;
-        if (*at == '\\' && ++at == end)
-            break;
+    for (const char *quote; at < end && (quote = memchr(at, '"', (size_t)(end - at)));
+         at = quote + 1) {
+        const char *run = quote;
+        while (run > at && run[-1] == '\\')
+            run--;
+        if ((quote - run) % 2 == 0)
+            return quote + 1;
     }
     return end;
 }

@@ -124,6 +124,15 @@ int entry_too_large(struct error *error)
     return error_set(error, -EFBIG, "an entry is past the limit of 256 MiB; split it up");
 }
 
+static bool has_unit_escape(struct text text)
+{
+    for (const char *escape; text.size > 1 && (escape = memchr(text.data, '\\', text.size - 1));
+         text = text_between(escape + 2, text_end(text)))
+        if (escape[1] == 'u')
+            return true;
+    return false;
+}
+
 int entry_splice(struct text old, struct text value, const struct json_layout *layout,
                  struct entry **entry, struct error *error)
 {
@@ -131,7 +140,7 @@ int entry_splice(struct text old, struct text value, const struct json_layout *l
     struct json_layout own =
         layout->newline[0] && !can_indent(value) ? JSON_LAYOUT_COMPACT : *layout;
     /* The entry's own spelling counts for more than its neighbours'. */
-    if (text_find(old, TEXT("\\u")) || own.spelling == JSON_SPELLING_ASCII)
+    if (has_unit_escape(old) || own.spelling == JSON_SPELLING_ASCII)
         json_spelling_detect(old, &own.spelling);
     json_splice(&spliced, old, value, &own, 0);
     if (spliced.size > ENTRY_SIZE_MAX)

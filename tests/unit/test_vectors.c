@@ -23,7 +23,7 @@ static void pieces_add(struct random *random, const char *const *pieces, size_t 
 {
     for (size_t left = random_below(random, 40); left > 0; left--) {
         buffer_add_string(out, pieces[random_below(random, count)]);
-        for (size_t run = random_one_in(random, 4) ? random_below(random, 70) : 0; run > 0; run--)
+        for (size_t run = random_one_in(random, 4) ? random_below(random, 150) : 0; run > 0; run--)
             buffer_add_byte(out, 'x');
     }
 }
@@ -43,9 +43,11 @@ static void object_add(struct random *random, struct buffer *out)
     const size_t count = random_below(random, random_one_in(random, 8) ? 40 : 6);
     buffer_add_byte(out, '{');
     for (size_t i = 0; i < count; i++) {
-        buffer_printf(out, "%s%*s\"%s%0*zu\"%s:", i > 0 ? "," : "", (int)random_below(random, 20),
-                      "", random_one_in(random, 2) ? "k" : "\\u006b", i % 7 == 6 ? 70 : 1,
-                      random_below(random, count * count + 1), random_one_in(random, 4) ? " " : "");
+        const size_t key = random_below(random, count * count + 1);
+        buffer_printf(out, "%s%*s\"%0*zu%s\"%s:", i > 0 ? "," : "", (int)random_below(random, 20),
+                      "", key % 3 == 0 ? (int)key % 7 * 40 : 1, key,
+                      random_one_in(random, 2) ? "k" : "\\u006b",
+                      random_one_in(random, 4) ? " " : "");
         if (random_one_in(random, 4))
             buffer_add(out, document_respell(random, document_random(random, 2)));
         else
