@@ -217,6 +217,24 @@ static void supply(const struct rule *rule, const char *path, struct buffer *doc
         json_set(document, path, buffer_text(&value));
 }
 
+/* One pass over the object, where completing it takes one for each row. */
+static bool lacks_members(const struct rule *rules, struct text object)
+{
+    CLEANUP(buffer_release) struct buffer scratch = {0};
+    uint64_t seen = 0;
+    for (struct json_cursor at = json_cursor(object); at.is_object && json_next(&at);) {
+        const struct rule *const rule = rules_find(rules, json_string(at.key, &scratch));
+        seen |= rule_bit(rules, rule);
+        if (rule && rule->members && json_type(at.value) == JSON_OBJECT &&
+            lacks_members(rule->members, at.value))
+            return true;
+    }
+    for (const struct rule *rule = rules; rule->key; rule++)
+        if (rule_is_completed(rule) && !(seen & rule_bit(rules, rule)))
+            return true;
+    return false;
+}
+
 static void complete_members(const struct rule *rules, const char *parent, struct buffer *document,
                              const struct completion *completion)
 {
@@ -243,6 +261,6 @@ void rules_inspect(const struct rule *rules, struct text object, enum kind_stage
 void rules_complete(const struct rule *rules, struct buffer *document,
                     const struct completion *completion)
 {
-    if (rules)
+    if (rules && lacks_members(rules, json_document(document)))
         complete_members(rules, "", document, completion);
 }
