@@ -26,7 +26,7 @@ struct schedule {
     int64_t retry; /* after a fault */
     int64_t backoff;
     int64_t tidy;
-    bool has_logged;
+    int logged; /* the code of the fault that was last logged, while it lasts */
     bool has_census;
 };
 
@@ -77,9 +77,9 @@ static void fault_note(const struct store *store, struct schedule *schedule,
 {
     const int64_t now = moment_monotonic();
     if (error->code == 0) {
-        if (schedule->has_logged)
+        if (schedule->logged < 0)
             store_log(store, LOG_NOTICE, "the store file is in order again");
-        schedule->has_logged = false;
+        schedule->logged = 0;
         schedule->backoff = 0;
         schedule->retry = MOMENT_NEVER;
         return;
@@ -87,9 +87,10 @@ static void fault_note(const struct store *store, struct schedule *schedule,
     schedule->backoff = earlier(schedule->backoff * 3 / 2 + RETRY_FIRST,
                                 fault_is_passing(error->code) ? POLL_INTERVAL / 2 : RETRY_MAX);
     schedule->retry = now + schedule->backoff;
-    if (!schedule->has_logged && (!fault_is_passing(error->code) || now - since > FAULT_GRACE)) {
+    if (fault_is_passing(error->code) ? schedule->logged == 0 && now - since > FAULT_GRACE
+                                      : schedule->logged != error->code) {
         store_log_error(store, error);
-        schedule->has_logged = true;
+        schedule->logged = error->code;
     }
 }
 
