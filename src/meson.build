@@ -12,7 +12,5 @@ core = declare_dependency(
   include_directories: includes, dependencies: libraries)
 
 program_sources = run_command('find', 'fs', 'cli', '-name', '*.c', check: false).stdout().split()
-if program_sources.contains('cli/main.c')
-  entryfs = executable('entryfs', program_sources, c_args: '-DFUSE_USE_VERSION=35',
-                       dependencies: [core, dependency('fuse3', version: '>= 3.10')], install: true)
-endif
+entryfs = executable('entryfs', program_sources, c_args: '-DFUSE_USE_VERSION=35',
+                     dependencies: [core, dependency('fuse3', version: '>= 3.10')], install: true)

@@ -7,7 +7,6 @@ endif
 fs = import('fs')
 samples = meson.current_source_dir() / 'samples'
 program_path = meson.project_build_root() / 'src' / 'entryfs'
-program = is_variable('entryfs') ? [entryfs] : []
 test_environment = {'ENTRYFS': program_path, 'SAMPLES_DIR': samples}
 test_arguments = ['-DSAMPLES_DIR="@0@"'.format(samples),
                   '-DENTRYFS_PROGRAM="@0@"'.format(program_path)]
@@ -36,7 +35,7 @@ foreach suite : ['unit', 'mount', 'fault']
          executable(name, source, suite == 'fault' ? fault_sources : [],
                     link_args: suite == 'fault' ? seam : [], dependencies: support,
                     override_options: test_options),
-         suite: suite, env: test_environment, depends: program, timeout: test_timeout)
+         suite: suite, env: test_environment, depends: entryfs, timeout: test_timeout)
   endforeach
 endforeach
 
@@ -44,11 +43,9 @@ if bats.found()
   foreach source : run_command('find', 'programs', '-name', '*.bats', check: false).stdout().split()
     # These take longest, so they start first.
     test(fs.stem(source), bats, args: ['--tap', '--print-output-on-failure', files(source)],
-         suite: 'programs', env: test_environment, depends: program, timeout: test_timeout,
+         suite: 'programs', env: test_environment, depends: entryfs, timeout: test_timeout,
          priority: 1)
   endforeach
 endif
 
-if fs.exists('bench/meson.build')
-  subdir('bench')
-endif
+subdir('bench')

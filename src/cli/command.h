@@ -44,7 +44,6 @@ struct command {
     size_t operands_min;               /* TARGET counts */
     size_t operands_max;
     enum command_needs needs;
-    bool creates_store; /* `prepare` may set `create_format` for a missing store */
     bool takes_dashed;  /* "-word" is an operand */
     bool is_harmless;   /* on a read-only mount it runs with the store open for reading */
     /*
@@ -92,7 +91,6 @@ struct invocation {
 
     const char *store_path;
     const char *mountpoint; /* null unless the store is mounted */
-    const struct format *create_format;
     struct store *store;
     struct fs *fs; /* null outside the daemon */
 };

@@ -34,7 +34,7 @@ static void offer_add(struct offer *offer, const char *candidate, const char *de
 static void offer_commands(struct offer *offer)
 {
     for (size_t i = 0; i < COMMAND_COUNT; i++)
-        if (COMMANDS[i] && COMMANDS[i]->summary)
+        if (COMMANDS[i]->summary)
             offer_add(offer, COMMANDS[i]->name, COMMANDS[i]->summary);
 }
 

@@ -22,7 +22,7 @@ void help_print_all(FILE *out)
                 "Commands:\n",
                 out);
     for (size_t i = 0; i < COMMAND_COUNT; i++)
-        if (COMMANDS[i] && COMMANDS[i]->summary)
+        if (COMMANDS[i]->summary)
             (void)fprintf(out, "  %-10s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     (void)fputs("\nA TARGET is a store file or its mountpoint.\n"
                 "'entryfs COMMAND --help' tells more; 'entryfs --version' prints the version.\n"
@@ -89,7 +89,7 @@ const char *help_suggest(const char *word)
 {
     struct suggestion likely = {.typed = text_of(word)};
     for (size_t i = 0; i < COMMAND_COUNT; i++)
-        if (COMMANDS[i] && COMMANDS[i]->summary)
+        if (COMMANDS[i]->summary)
             suggestion_weigh(&likely, COMMANDS[i]->name, COMMANDS[i]->name);
     suggestion_weigh(&likely, "--help", "--help");
     suggestion_weigh(&likely, "--version", "--version");

@@ -110,8 +110,6 @@ int invocation_open(const struct invocation *invocation, enum store_access acces
         return error->code;
     settings.store.path = invocation->store_path;
     settings.store.access = access;
-    settings.store.create = invocation->command->creates_store;
-    settings.store.create_format = invocation->create_format;
     struct progress progress = {0};
     progress_start(&progress, invocation, "Opening");
     const int result = store_open(&settings.store, store, error);

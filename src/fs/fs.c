@@ -48,6 +48,9 @@ static int session_mount(struct fs *fs, struct error *error)
         error_describe(
             error, -ENODEV,
             "/dev/fuse is missing; load the fuse module, or give the container that device");
+    else if (access("/dev/fuse", R_OK | W_OK) < 0)
+        error_describe(error, -EACCES,
+                       "you may not open /dev/fuse; ask root to give it mode 0666, as is usual");
     else
         error_describe(error, -EIO,
                        "cannot mount here, for the reason above; check that fuse3 is installed and "
@@ -230,6 +233,5 @@ void fs_visit_drafts(struct fs *fs, draft_visitor *visit, void *context)
 void fs_list_hidden(struct buffer *out)
 {
     for (size_t i = 0; i < VIEW_COUNT; i++)
-        if (VIEWS[i])
-            buffer_printf(out, "%s%s", i > 0 ? " " : "", VIEWS[i]->name);
+        buffer_printf(out, "%s%s", i > 0 ? " " : "", VIEWS[i]->name);
 }

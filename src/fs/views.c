@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-extern const struct view VIEW_BACKUPS, VIEW_TRASH, VIEW_HISTORY, VIEW_REJECTED;
-extern const struct view __attribute__((weak)) VIEW_SEARCH, VIEW_BY, VIEW_TEXT;
+extern const struct view VIEW_BACKUPS, VIEW_TRASH, VIEW_HISTORY, VIEW_REJECTED, VIEW_SEARCH,
+    VIEW_BY, VIEW_TEXT;
 
 const struct view *const VIEWS[] = {
     &VIEW_BACKUPS, &VIEW_TRASH, &VIEW_HISTORY, &VIEW_REJECTED, &VIEW_SEARCH, &VIEW_BY, &VIEW_TEXT,

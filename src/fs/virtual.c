@@ -96,8 +96,7 @@ int virtual_list(struct fs *fs, struct node *directory, struct listing *listing)
         return virtual_view(directory)->list(context_of(fs, directory), &path, listing);
     }
     for (size_t i = 0; i < VIEW_COUNT; i++)
-        if (VIEWS[i])
-            listing_add(listing, VIEWS[i]->name, S_IFDIR);
+        listing_add(listing, VIEWS[i]->name, S_IFDIR);
     return 0;
 }
 

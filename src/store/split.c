@@ -107,12 +107,18 @@ static bool collection_end(struct splitter *splitter, size_t end)
     return *rest != NULL;
 }
 
+/* Whether new entries may follow this example. Blank lines among JSON Lines are accidents. */
+static bool gap_is_regular(struct text gap)
+{
+    return text_find(gap, TEXT(",")) || gap.size == 1 || text_equal(gap, TEXT("\r\n"));
+}
+
 static bool gap_keep(struct collection *collection, struct entry *entry, struct text gap)
 {
     struct blob **home = &entry->gap;
     if (collection->count == 0)
         home = &collection->open;
-    else if (!collection->separator)
+    else if (!collection->separator && gap_is_regular(gap))
         home = &collection->separator;
     else if (text_equal(gap, blob_text(collection->separator)))
         return true;

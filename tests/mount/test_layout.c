@@ -46,6 +46,7 @@ static void a_new_entry_looks_like_its_neighbours(void **state)
          ",\r\n {\r\n  \"_id\": \"n\",\r\n  \"l\": [\r\n   1,\r\n   \"é\"\r\n  ]\r\n }", "\r\n]"},
         {"json", "posts", "{\"posts\":[", "{\"l\":[1,\"é\"]}", "],\"tags\":[\"a\"]}"},
         {"jsonl", "entries", "{\"id\":\"a\"}", "\n{\"id\":\"n\",\"l\":[1,\"é\"]}", ""},
+        {"jsonl", "entries", "{\"a\":1} \n\n{\"a\":2}", "\n{\"l\":[1,\"é\"]}", "\n"},
         {"jsonl", "entries", "\xef\xbb\xbf{\"a\": 1}\r\n{\"a\": 2}", "\r\n{\"l\": [1, \"é\"]}",
          "\r\n"},
     };
