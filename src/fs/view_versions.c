@@ -89,13 +89,8 @@ static int set_read(enum version_set set, struct store *store, const struct view
                     struct buffer *out)
 {
     struct walk walk = {.set = set, .path = path};
-    CLEANUP(entry_drop) struct entry *entry = NULL;
-    int result = walk_run(store, &walk);
-    if (result == 0)
-        result = versions_read(store, walk.found.id, &entry, &(struct error){0});
-    if (result == 0)
-        view_render(out, entry_text(entry));
-    return result;
+    const int result = walk_run(store, &walk);
+    return result < 0 ? result : versions_read(store, walk.found.id, out, &(struct error){0});
 }
 
 static int trash_stat(struct view_context *context, const struct view_path *path,

@@ -138,6 +138,7 @@ void versions_add_current(struct store *store, struct place place, struct entry 
 void versions_drop_current(struct store *store, struct place place);
 void versions_retire(struct store *store, struct place place, struct entry *entry, bool to_trash,
                      bool is_conflict);
+void versions_retire_held(struct store *store, struct place place, struct text text);
 /* The name is back, as `entry`. What the trash held becomes history, unless it is the same. */
 void versions_return(struct store *store, struct place place, struct entry *entry,
                      bool is_conflict);

@@ -29,7 +29,10 @@ static const char SCHEMA[] =
     " temporary INTEGER NOT NULL, new_inode INTEGER NOT NULL, old_inode INTEGER NOT NULL,"
     " old_size INTEGER NOT NULL, old_modified INTEGER NOT NULL);"
 
-    /* A current version is a copy of what was saved, in case the owner replaces it unobserved. */
+    /*
+     * A current version is a copy of what was saved, in case the owner replaces it unobserved. A
+     * digest of 0 marks text that was held for its conflict markers.
+     */
     "CREATE TABLE versions (id INTEGER PRIMARY KEY, collection TEXT NOT NULL, name TEXT NOT NULL,"
     " state TEXT NOT NULL CHECK (state IN ('current', 'history', 'trash')),"
     " time INTEGER NOT NULL, ordinal INTEGER NOT NULL DEFAULT 0, digest INTEGER NOT NULL,"

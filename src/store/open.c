@@ -102,9 +102,7 @@ static int file_create(struct store *store, const struct opening *opening, struc
                          "'entryfs recover' on it");
     if (!options->create || options->access == STORE_READ)
         return error_system(error, -ENOENT, "open it", NULL);
-    const struct format *format = options->format ? options->format : options->create_format;
-    if (!format)
-        format = format_find("entryfs");
+    const struct format *format = options->format ? options->format : format_find("entryfs");
     const char *const suffix = strrchr(path_name(store->info.given_path), '.');
     if (!suffix || (strcasecmp(suffix, ".json") != 0 &&
                     !((format->shapes & SHAPE_LINES) && strcasecmp(suffix, ".jsonl") == 0)))

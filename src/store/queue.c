@@ -64,13 +64,10 @@ static bool slot_is_unseen(struct store *store, const struct slot *slot)
     return slot->is_unseen;
 }
 
-static void step_record(struct store *store, struct step *step)
+static void step_record_entry(struct store *store, struct step *step)
 {
     const struct slot *const slot = step->slot;
     const struct place place = slot_place(slot);
-    records_put(store, slot, &step->file);
-    if (!step_changes_entry(step))
-        return;
     struct entry *const before = slot->file.entry, *const after = step->file.entry;
     const bool is_conflict = after && (before || slot->lingering) && slot_is_unseen(store, slot);
     if (before && (after || step->to_trash))
@@ -87,6 +84,17 @@ static void step_record(struct store *store, struct step *step)
         store_log(store, LOG_WARNING, "%s/%s: conflict; the other version is in .history",
                   place.directory, place.name);
     step->sequence = queue_insert(store, slot, before, after, step->additions);
+}
+
+static void step_record(struct store *store, struct step *step)
+{
+    const struct slot *const slot = step->slot;
+    records_put(store, slot, &step->file);
+    if (step_changes_entry(step))
+        step_record_entry(store, step);
+    const struct text held = slot->file.is_held ? blob_text(slot->file.exact) : TEXT_NONE;
+    if (held.data && !text_equal(held, blob_text(step->file.exact)))
+        versions_retire_held(store, slot_place(slot), held);
 }
 
 static void step_apply(struct store *store, struct step *step)

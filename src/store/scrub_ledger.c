@@ -2,6 +2,7 @@
 #include "store/internal.h"
 #include "store/redact.h"
 #include "store/scrub.h"
+#include "store/versions.h"
 #include "json/strict.h"
 
 #include <stdio.h>
@@ -53,6 +54,16 @@ static bool name_holds(struct secret *secret, const char *name)
     return strcmp(redact_name(secret, name).string, name) != 0;
 }
 
+static void version_text_replace(struct ledger *ledger, int64_t id, struct text text,
+                                 uint64_t digest, size_t shown_size)
+{
+    ledger_run(
+        ledger, "UPDATE versions SET digest = ?, view_size = ? WHERE id = ?",
+        PARAMETERS(parameter_hash(digest), parameter_hash(shown_size), parameter_number(id)));
+    ledger_run(ledger, "UPDATE texts SET text = ? WHERE version = ?",
+               PARAMETERS(parameter_bytes(text), parameter_number(id)));
+}
+
 /* A version's text must stay valid. One that cannot be cleaned so is dropped. */
 static void version_text_scrub(struct job *job, int64_t id, const char *directory, struct text text)
 {
@@ -68,11 +79,16 @@ static void version_text_scrub(struct job *job, int64_t id, const char *director
         ledger_run(ledger, "DELETE FROM versions WHERE id = ?", PARAMETERS(parameter_number(id)));
         return;
     }
-    ledger_run(ledger, "UPDATE versions SET digest = ?, view_size = ? WHERE id = ?",
-               PARAMETERS(parameter_hash(entry_digest(entry)),
-                          parameter_hash(entry_view_size(entry)), parameter_number(id)));
-    ledger_run(ledger, "UPDATE texts SET text = ? WHERE version = ?",
-               PARAMETERS(parameter_bytes(entry_text(entry)), parameter_number(id)));
+    version_text_replace(ledger, id, entry_text(entry), entry_digest(entry),
+                         entry_view_size(entry));
+}
+
+static void held_version_scrub(struct job *job, int64_t id, struct text text)
+{
+    CLEANUP(buffer_release) struct buffer out = {0};
+    secret_redact_text(job->secret, text, &out);
+    job->secret->failed |= out.failed;
+    version_text_replace(job->store->ledger, id, buffer_text(&out), DIGEST_OF_HELD, out.size);
 }
 
 /* If another entry has the new name, a deleted version becomes part of that one's history. */
@@ -121,7 +137,9 @@ static void version_scrub(struct job *job, const struct rows *row)
                  place);
     if (job->scrub->is_dry || is_current)
         return;
-    if (is_in_text)
+    if (is_in_text && rows_hash(row, 6) == DIGEST_OF_HELD)
+        held_version_scrub(job, id, rows_bytes(row, 5));
+    else if (is_in_text)
         version_text_scrub(job, id, place.directory, rows_bytes(row, 5));
     if (is_in_name)
         version_rename(job, id, place, is_in_trash);
@@ -132,7 +150,7 @@ static void versions_scrub(struct job *job)
     CLEANUP(rows_close)
     struct rows rows =
         ledger_query(job->store->ledger,
-                     "SELECT id, collection, name, state = 'current', state = 'trash', text"
+                     "SELECT id, collection, name, state = 'current', state = 'trash', text, digest"
                      " FROM versions CROSS JOIN texts ON version = id ORDER BY id",
                      NULL);
     while (rows_next(&rows))

@@ -2,17 +2,23 @@
 
 #include "store/internal.h"
 
-static void version_insert(struct store *store, struct place place, struct entry *entry,
-                           const char *state)
+static void row_insert(struct store *store, struct place place, const char *state, struct text text,
+                       uint64_t digest, size_t shown_size)
 {
     ledger_run(store->ledger,
                "INSERT INTO versions (collection, name, state, time, digest, view_size)"
                " VALUES (?, ?, ?, ?, ?, ?)",
                PARAMETERS(PLACE_PARAMETERS(place), parameter_string(state),
-                          parameter_number(moment_now()), parameter_hash(entry_digest(entry)),
-                          parameter_hash(entry_view_size(entry))));
+                          parameter_number(moment_now()), parameter_hash(digest),
+                          parameter_hash(shown_size)));
     ledger_run(store->ledger, "INSERT INTO texts (version, text) VALUES (last_insert_rowid(), ?)",
-               PARAMETERS(parameter_bytes(entry_text(entry))));
+               PARAMETERS(parameter_bytes(text)));
+}
+
+static void version_insert(struct store *store, struct place place, struct entry *entry,
+                           const char *state)
+{
+    row_insert(store, place, state, entry_text(entry), entry_digest(entry), entry_view_size(entry));
 }
 
 static int64_t version_find(struct store *store, struct place place, const char *state,
@@ -68,6 +74,12 @@ void versions_retire(struct store *store, struct place place, struct entry *entr
     version_move(store, place, id, to_trash, is_conflict);
 }
 
+void versions_retire_held(struct store *store, struct place place, struct text text)
+{
+    row_insert(store, place, "history", text, DIGEST_OF_HELD, text.size);
+    version_move(store, place, ledger_last_row(store->ledger), false, false);
+}
+
 void versions_return(struct store *store, struct place place, struct entry *entry, bool is_conflict)
 {
     ledger_run(store->ledger,
@@ -79,11 +91,16 @@ void versions_return(struct store *store, struct place place, struct entry *entr
         version_move(store, place, id, false, is_conflict);
 }
 
-static struct entry *version_load(struct store *store, int64_t id)
+static struct rows text_query(struct store *store, int64_t id)
 {
-    CLEANUP(rows_close)
-    struct rows rows = ledger_query(store->ledger, "SELECT text FROM texts WHERE version = ?",
-                                    PARAMETERS(parameter_number(id)));
+    return ledger_query(store->ledger,
+                        "SELECT text, digest FROM versions JOIN texts ON version = id WHERE id = ?",
+                        PARAMETERS(parameter_number(id)));
+}
+
+struct entry *versions_load(struct store *store, struct place place, const char *state)
+{
+    CLEANUP(rows_close) struct rows rows = text_query(store, version_find(store, place, state, 0));
     if (!rows_next(&rows))
         return NULL;
     struct entry *const entry = entry_new(rows_bytes(&rows, 0));
@@ -93,22 +110,20 @@ static struct entry *version_load(struct store *store, int64_t id)
     return entry;
 }
 
-struct entry *versions_load(struct store *store, struct place place, const char *state)
-{
-    return version_load(store, version_find(store, place, state, 0));
-}
-
-int versions_read(struct store *store, int64_t id, struct entry **entry, struct error *error)
+int versions_read(struct store *store, int64_t id, struct buffer *out, struct error *error)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
     ledger_begin(store->ledger, LEDGER_READ);
-    struct entry *const loaded = version_load(store, id);
-    const int result = ledger_end(store->ledger, error);
-    if (loaded)
-        *entry = loaded;
-    else if (result == 0)
-        return error_set(error, -ENOENT, "that version is gone; list the versions again");
-    return result;
+    struct rows rows = text_query(store, id);
+    const bool exists = rows_next(&rows);
+    if (exists && rows_hash(&rows, 1) == DIGEST_OF_HELD)
+        buffer_add(out, rows_bytes(&rows, 0));
+    else if (exists)
+        view_render(out, rows_bytes(&rows, 0));
+    rows_close(&rows);
+    if (ledger_end(store->ledger, error) < 0)
+        return error->code;
+    return exists ? 0 : error_set(error, -ENOENT, "that version is gone; list the versions again");
 }
 
 #define VERSION_COLUMNS                                                                            \

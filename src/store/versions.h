@@ -7,6 +7,9 @@ enum {
     HISTORY_KEPT = 20
 };
 
+/* Marks a version in the history that is text with conflict markers. No JSON has this digest. */
+#define DIGEST_OF_HELD 0
+
 struct version {
     int64_t id;
     struct place place;
@@ -30,8 +33,8 @@ typedef void version_visitor(void *context, const struct version *version);
 /* Oldest first. A null directory or name in `place` matches any. */
 int versions_visit(struct store *store, enum version_set set, struct place place,
                    version_visitor *visit, void *context, struct error *error);
-/* The entry has no name. -ENOENT once the version is gone. */
-int versions_read(struct store *store, int64_t id, struct entry **entry, struct error *error);
+/* Adds what the version's file reads as. -ENOENT once the version is gone. */
+int versions_read(struct store *store, int64_t id, struct buffer *out, struct error *error);
 /* Whether the entry at `place` ever had this digest, as far as is remembered. */
 bool versions_include(struct store *store, struct place place, uint64_t digest);
 /* Moves an entry from the trash to its history. */

@@ -211,6 +211,26 @@ static void conflict_markers_are_held_until_they_are_resolved(void **state)
     assert_text(shell_output("entryfs status --json mnt | jq -c .held"), "[]\n");
 }
 
+static void held_text_goes_to_the_history_when_it_is_replaced(void **state)
+{
+    (void)state;
+    struct mount *const mount = mount_sample("entryfs.json", NULL);
+    disk_write(ENTRY, TEXT(CONFLICT));
+    disk_write(ENTRY, TEXT(CONFLICT));
+    assert_works(chmod(ENTRY, 0600));
+    assert_text(disk_list("mnt/.history/notes"), "");
+    disk_write(ENTRY, TEXT(CONFLICT "half resolved"));
+    assert_file(shell_output("echo -n mnt/.history/notes/renew/*").data, TEXT(CONFLICT));
+    disk_write(ENTRY, TEXT(NOTE("renew", "Both")));
+    disk_write("mnt/notes/added.json", TEXT(CONFLICT));
+    assert_works(unlink("mnt/notes/added.json"));
+    mount_restart(mount);
+    assert_text(shell_output("cat $(grep -l half mnt/.history/notes/renew/*)"),
+                CONFLICT "half resolved");
+    assert_text(shell_output("ls mnt/.history/notes/renew | wc -l"), "3\n");
+    assert_text(shell_output("cat mnt/.history/notes/added/*"), CONFLICT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -224,6 +244,7 @@ int main(void)
         mount_test(a_writer_that_cannot_look_the_name_up_again_still_saves),
         mount_test(truncating_by_name_is_a_save),
         mount_test(conflict_markers_are_held_until_they_are_resolved),
+        mount_test(held_text_goes_to_the_history_when_it_is_replaced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

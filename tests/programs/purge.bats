@@ -64,6 +64,7 @@ secret_spread() {
     refusal_save <<<"{\"title\": \"${SPELLINGS[2]}\",}"
     refusal_save <<<"{\"title\": $SECRET}"
     refusal_save <<<"{\"title\": \"\", \"${SPELLINGS[0]}\": 1, \"${SPELLINGS[0]}\": 2}"
+    held_save 07b2d4aa "${SPELLINGS[3]}"
     held_save 07b2d4aa "${SPELLINGS[1]}"
     held_save live0 "${SPELLINGS[2]}"
     efs sync mnt
@@ -82,6 +83,7 @@ spread_is_purged() {
     holds '"[REDACTED]"' .title mnt/.backups/all/notes/deleted.json
     assert_equal "$(grep -l REDACTED mnt/.history/notes/pruned/* | wc -l)" 20
     assert_equal "$(grep -l REDACTED mnt/.rejected/*.json | wc -l)" 4
+    assert_contains "$(cat mnt/.history/notes/07b2d4aa/*)" $'HEAD\n  "title": "[REDACTED]"\n==='
     assert_contains "$(cat mnt/notes/07b2d4aa.json)" $'HEAD\n  "title": "[REDACTED]"\n==='
 }
 

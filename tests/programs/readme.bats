@@ -46,6 +46,18 @@ replay() {
     replay 3
 }
 
+@test "every link leads to a page, and every page is listed" {
+    local link
+    cd "$PROJECT"
+    for page in README.md docs/*.md; do
+        while read -r link; do
+            [[ -e $(dirname "$page")/$link ]] || assert_equal "$page: $link" "a file"
+        done < <(grep -oP '\]\(\K(?!https?:)[^)#]+' "$page")
+    done
+    assert_equal "$(grep -oP '^\| \[\w+\]\(\K[^)]+' README.md | sort)" \
+        "$(printf '%s\n' docs/*.md | sort)"
+}
+
 @test "tools/run works from anywhere, twice, and so do the commands that it suggests" {
     local line said
     mount_require

@@ -107,9 +107,9 @@ const char *pairs_of_versions(struct store *store, enum version_set set)
     for (size_t at = 0; at < ids.size; at += sizeof(int64_t)) {
         int64_t id = 0;
         memcpy(&id, ids.data + at, sizeof id);
-        CLEANUP(entry_drop) struct entry *entry = NULL;
-        assert_int_equal(versions_read(store, id, &entry, &error), 0);
-        cJSON *const parsed = cJSON_ParseWithLength(entry_text(entry).data, entry_text(entry).size);
+        CLEANUP(buffer_release) struct buffer text = {0};
+        assert_int_equal(versions_read(store, id, &text, &error), 0);
+        cJSON *const parsed = cJSON_Parse(buffer_string(&text));
         pair_add(&pairs, parsed);
         cJSON_Delete(parsed);
     }
