@@ -14,6 +14,8 @@ test_arguments = ['-DSAMPLES_DIR="@0@"'.format(samples),
 test_arguments += '-U_FORTIFY_SOURCE'
 test_options = ['optimization=0']
 test_timeout = 300
+# The longest start first.
+priorities = {'programs': 3, 'fault': 2, 'mount': 1, 'unit': 0}
 
 support_sources = run_command('find', 'support', '-name', '*.c', check: true).stdout().split()
 support = declare_dependency(
@@ -25,6 +27,8 @@ support = declare_dependency(
 # Fault tests stand between the store and every function of the I/O seam.
 seam = run_command('sed', '-n', 's/^[a-z].* \(io_[a-z_]*\)(.*/-Wl,--wrap=\\1/p',
                    files('../src/base/io.h'), check: true).stdout().split()
+# They fork thousands of times, and each fork copies the page tables of ASan's quarantine.
+fault_environment = test_environment + {'ASAN_OPTIONS': 'quarantine_size_mb=8'}
 fault_sources = run_command('find', 'fault', '-name', '*.c', '!', '-name', 'test_*',
                             check: false).stdout().split()
 
@@ -35,16 +39,16 @@ foreach suite : ['unit', 'mount', 'fault']
          executable(name, source, suite == 'fault' ? fault_sources : [],
                     link_args: suite == 'fault' ? seam : [], dependencies: support,
                     override_options: test_options),
-         suite: suite, env: test_environment, depends: entryfs, timeout: test_timeout)
+         suite: suite, env: suite == 'fault' ? fault_environment : test_environment,
+         depends: entryfs, timeout: test_timeout, priority: priorities[suite])
   endforeach
 endforeach
 
 if bats.found()
   foreach source : run_command('find', 'programs', '-name', '*.bats', check: false).stdout().split()
-    # These take longest, so they start first.
     test(fs.stem(source), bats, args: ['--tap', '--print-output-on-failure', files(source)],
          suite: 'programs', env: test_environment, depends: entryfs, timeout: test_timeout,
-         priority: 1)
+         priority: priorities['programs'])
   endforeach
 endif
 

@@ -44,8 +44,8 @@ struct command {
     size_t operands_min;               /* TARGET counts */
     size_t operands_max;
     enum command_needs needs;
-    bool takes_dashed;  /* "-word" is an operand */
-    bool is_harmless;   /* on a read-only mount it runs with the store open for reading */
+    bool takes_dashed; /* "-word" is an operand */
+    bool is_harmless;  /* on a read-only mount it runs with the store open for reading */
     /*
      * Optional. Runs first, in the caller's process: checks the options, or fills `input`. Returns
      * 1 if it has done the whole job.

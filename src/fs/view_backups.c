@@ -64,7 +64,7 @@ static int loaded_fill(struct store *store, const char *name, struct loaded *loa
     if (result < 0)
         return result;
     if (stat(snapshot->path, &status) < 0)
-        return -errno;
+        return errno == ENOENT ? -ENOENT : -EIO;
     *loaded = (struct loaded){snapshot->name, fingerprint_of(&status),
                               snapshot->time, strdup(snapshot->path),
                               NULL,           NULL};

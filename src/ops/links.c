@@ -96,7 +96,7 @@ static bool name_all(struct links *links, const struct hits *hits, int digits)
 
 int links_name(struct links *links, const struct hits *hits, enum link_order order)
 {
-    links->items = calloc(hits->count + 1, sizeof *links->items);
+    *links = (struct links){.items = calloc(hits->count + 1, sizeof *links->items)};
     if (links->items &&
         name_all(links, hits, order == LINKS_BY_SEQUENCE ? sequence_digits(hits) : 0))
         return 0;

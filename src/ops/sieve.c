@@ -124,8 +124,8 @@ static void add_character(struct sieve *sieve, const struct head *head, int32_t 
 
 static void set_run(struct sieve *sieve, struct text folded)
 {
-    for (uint8_t i = 0; i < SIEVE_RUN; i++)
-        sieve->run[i] = (struct sieve_test){i, UINT8_MAX, i == 0 ? 0 : UINT8_MAX};
+    for (size_t i = 0; i < SIEVE_RUN; i++)
+        sieve->run[i] = (struct sieve_test){(uint8_t)i, UINT8_MAX, i == 0 ? 0 : UINT8_MAX};
     for (uint8_t i = 0; i < SIEVE_RUN && folded.size > 0; i++) {
         const int32_t point = utf8_next(&folded);
         const int32_t base = parts_of(point).points[0];
