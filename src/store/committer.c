@@ -12,6 +12,8 @@
 #define SMALL_STORE ((uint64_t)1 << 20)
 /* A failed commit that cost more than this is followed by a rest, like one that succeeded. */
 #define CHEAP_FAILURE (50 * MILLISECOND)
+/* Nanoseconds, until a commit has been timed. */
+#define GUESSED_COST_PER_BYTE 2
 #define RETRY_FIRST (2 * MILLISECOND)
 #define RETRY_MAX SECOND
 /* A fault that has lasted this long is logged, and saves no longer wait for it to pass. */
@@ -65,11 +67,14 @@ static bool needs_commit(const struct store *store, const struct progress *progr
 }
 
 /* No unhurried commit begins before this. */
-static int64_t rest_end(struct store *store, const struct schedule *schedule)
+static int64_t rest_end(struct store *store, struct schedule *schedule)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    return pace_next(&schedule->pace,
-                     pace_backlog_is_large(store->queued_changes, store->queued_bytes));
+    const struct backlog backlog = {
+        store->sequence, pace_backlog_is_large(store->queued_changes, store->queued_bytes),
+        store->commit_cost > 0 ? store->commit_cost
+                               : (int64_t)store->fingerprint.size * GUESSED_COST_PER_BYTE};
+    return pace_next(&schedule->pace, moment_monotonic(), &backlog);
 }
 
 static void fault_note(const struct store *store, struct schedule *schedule,

@@ -1,6 +1,12 @@
 /*
- * How long the committer rests, when nobody waits for it. A commit rewrites the whole store, so the
- * rest is a multiple of what the last one cost, and grows for as long as a stream of saves lasts.
+ * When to commit, if nobody waits for it. A commit rewrites the whole store and slows the saves
+ * that meet it, so every span here is in proportion to what one costs:
+ *
+ * 1. A commit is followed by a rest, which grows for as long as a stream of saves lasts.
+ * 2. A commit waits for a lull, so that a burst of saves goes into one, but not for long.
+ * 3. A large backlog gets only the shortest rest, and no lull: a queued entry is in memory beside
+ *    the one that it replaces.
+ *
  * Start from {0}. All times are monotonic.
  */
 #pragma once
@@ -9,15 +15,24 @@
 #include <stdint.h>
 
 struct pace {
-    int64_t earliest; /* for a large backlog */
-    int64_t usual;
+    int64_t earliest;
+    int64_t rested;
     int64_t calm; /* a commit that begins before this belongs to the same stream */
     int64_t factor;
+    uint64_t ticket; /* the backlog's last, when it was last seen to move */
+    int64_t lull;    /* when it will have stood still long enough */
+    int64_t overdue; /* the end of waiting for that; 0 until a backlog is seen */
+};
+
+struct backlog {
+    uint64_t ticket; /* of the last change */
+    bool is_large;
+    int64_t cost; /* of committing it, as a guess */
 };
 
 void pace_note_commit(struct pace *pace, int64_t began, int64_t ended, int64_t cost);
 /* After a failure, the next attempt is due at `retry`, whatever the backlog. */
 void pace_note_failure(struct pace *pace, int64_t retry);
-/* A queued entry is in memory beside the one that it replaces, so a large backlog ends the rest. */
+/* Returns when to commit. If that is still to come, ask again then. */
+int64_t pace_next(struct pace *pace, int64_t now, const struct backlog *backlog);
 bool pace_backlog_is_large(uint64_t changes, uint64_t bytes);
-int64_t pace_next(const struct pace *pace, bool backlog_is_large);

@@ -3,13 +3,15 @@
 #include "store/pace.h"
 #include "support/test.h"
 
-/* Commits as soon as the pace allows, and returns the rest that follows. */
+static const struct backlog LARGE = {.is_large = true};
+
+/* Commits `delay` after the rest, with a save queued meanwhile. Returns the rest that follows. */
 static int64_t rest_after_next(struct pace *pace, int64_t delay, int64_t cost)
 {
-    const int64_t began = pace_next(pace, false) + delay;
-    pace_note_commit(pace, began, began + cost, cost);
-    assert_int_equal(pace_next(pace, true), began + cost + 4 * cost + 50 * MILLISECOND);
-    return pace_next(pace, false) - began - cost;
+    const int64_t began = pace->rested + delay, ended = began + cost;
+    pace_note_commit(pace, began, ended, cost);
+    assert_int_equal(pace_next(pace, ended, &LARGE), ended + 4 * cost + 50 * MILLISECOND);
+    return pace_next(pace, ended, &(struct backlog){pace->ticket + 1, false, cost}) - ended;
 }
 
 static void a_stream_rests_ever_longer_until_it_breaks_off(void **state)
@@ -19,7 +21,7 @@ static void a_stream_rests_ever_longer_until_it_breaks_off(void **state)
     struct pace pace = {0};
     for (size_t i = 0; i < COUNT_OF(rests); i++)
         assert_int_equal(rest_after_next(&pace, 0, 100 * MILLISECOND), rests[i] * MILLISECOND);
-    assert_int_equal(rest_after_next(&pace, SECOND, 100 * MILLISECOND), rests[0] * MILLISECOND);
+    assert_int_equal(rest_after_next(&pace, 2 * SECOND, 100 * MILLISECOND), rests[0] * MILLISECOND);
 }
 
 static void a_stream_adds_five_seconds_at_most(void **state)
@@ -38,8 +40,31 @@ static void a_failure_ends_the_stream(void **state)
     const int64_t first = rest_after_next(&pace, 0, MILLISECOND);
     assert_true(rest_after_next(&pace, 0, MILLISECOND) > first);
     pace_note_failure(&pace, SECOND);
-    assert_int_equal(pace_next(&pace, true), SECOND);
+    assert_int_equal(pace_next(&pace, SECOND, &LARGE), SECOND);
+    assert_int_equal(pace_next(&pace, SECOND, &(struct backlog){99, false, SECOND}), SECOND);
     assert_int_equal(rest_after_next(&pace, 0, MILLISECOND), first);
+}
+
+/* When the commit begins, after a first save at one second and one each millisecond until `end`. */
+static int64_t burst_commit(int64_t end)
+{
+    struct pace pace = {0};
+    for (int64_t now = SECOND;;) {
+        const uint64_t saves = (uint64_t)((now < end ? now : end) / MILLISECOND);
+        const int64_t next =
+            pace_next(&pace, now, &(struct backlog){saves, false, 80 * MILLISECOND});
+        if (next <= now)
+            return now;
+        now = next;
+    }
+}
+
+static void a_commit_waits_for_a_lull_but_not_for_ever(void **state)
+{
+    (void)state;
+    assert_int_equal(burst_commit(SECOND), 1015 * MILLISECOND);
+    assert_int_equal(burst_commit(1300 * MILLISECOND), 1315 * MILLISECOND);
+    assert_int_equal(burst_commit(DAY), 1690 * MILLISECOND);
 }
 
 int main(void)
@@ -48,6 +73,7 @@ int main(void)
         cmocka_unit_test(a_stream_rests_ever_longer_until_it_breaks_off),
         cmocka_unit_test(a_stream_adds_five_seconds_at_most),
         cmocka_unit_test(a_failure_ends_the_stream),
+        cmocka_unit_test(a_commit_waits_for_a_lull_but_not_for_ever),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
