@@ -1,5 +1,6 @@
 #include "save/internal.h"
 
+#include "base/map.h"
 #include "base/moment.h"
 #include "save/proposal.h"
 #include "store/rejected.h"
@@ -109,6 +110,18 @@ static struct text last_valid(struct desk *desk, struct place place, const struc
     return entry_text(is_removed ? removed->entry : previous);
 }
 
+/* Stands for a proposal and for all that its completion draws on. Never 0. */
+static uint64_t proposal_key(struct desk *desk, const struct proposal *proposal)
+{
+    const uint64_t parts[] = {text_hash(proposal->text),
+                              text_hash(text_of(proposal->place.directory)),
+                              text_hash(text_of(proposal->place.name)),
+                              entry_digest(proposal->previous),
+                              entry_digest(proposal->renamed),
+                              store_generation(desk->store)};
+    return text_hash(MAP_KEY(parts)) | 1;
+}
+
 int desk_submit(struct desk *desk, struct caller *caller, const struct submission *submission,
                 struct error *error)
 {
@@ -123,9 +136,12 @@ int desk_submit(struct desk *desk, struct caller *caller, const struct submissio
     const enum syntax syntax = syntax_follow(&follower, text);
     if (syntax == SYNTAX_WHOLE) {
         const struct proposal proposal = {submission->place, text, previous, submission->renamed};
-        if (proposal_complete(desk->store, &proposal, &completed, error) < 0)
+        const uint64_t key = proposal_key(desk, &proposal);
+        if (key != desk->approved &&
+            proposal_complete(desk->store, &proposal, &completed, error) < 0)
             return error->code;
-        save.exact = buffer_text(&completed);
+        save.exact = key == desk->approved ? text : buffer_text(&completed);
+        desk->approved = submission->is_trial && text_equal(save.exact, text) ? key : 0;
         save.value = json_root(save.exact);
     } else if (syntax == SYNTAX_CONFLICT && !(submission->renamed && submission->from.name)) {
         save.exact = text;

@@ -10,6 +10,7 @@ struct desk {
     struct desk_listener listener;
     struct draft *drafts;
     size_t draft_bytes;
+    uint64_t approved; /* the key of the last trial, if that needed no completion; else 0 */
     struct removals removals;
     struct {
         pid_t process;
