@@ -220,7 +220,9 @@ static void ledger_connect(struct ledger *ledger)
     } else if (version == SCHEMA_VERSION) {
         integrity_check(ledger, status.st_size);
     } else if (ledger->writable) {
-        script_run(ledger, "PRAGMA journal_mode = WAL");
+        /* A save touches a page in each of some seven trees, and its sync takes longer by the byte.
+         */
+        script_run(ledger, "PRAGMA page_size = 2048; PRAGMA journal_mode = WAL");
         script_run(ledger, SCHEMA);
     } else {
         connect_memory(ledger);
