@@ -338,8 +338,9 @@ struct file_source {
 static ssize_t fd_read(void *context, void *data, size_t size)
 {
     const struct file_source *const source = context;
-    heap_growth_follow(source->growth);
-    return io_read(source->fd, data, size);
+    const ssize_t got = io_read(source->fd, data, size);
+    heap_growth_follow(source->growth, got > 0 ? (size_t)got : 0);
+    return got;
 }
 
 int image_load_fd(int fd, const struct load_options *options, struct image **image,
