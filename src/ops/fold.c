@@ -98,10 +98,3 @@ bool fold_next(struct folder *folder)
     set_cluster(folder, (struct text){bytes, size});
     return true;
 }
-
-void fold_add(struct buffer *out, struct text plain)
-{
-    struct folder folder;
-    for (fold_start_plain(&folder, plain); fold_next(&folder);)
-        buffer_add(out, folder.folded);
-}

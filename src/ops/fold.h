@@ -25,7 +25,6 @@ void fold_start_plain(struct folder *folder, struct text plain);
 void fold_start_json(struct folder *folder, struct text stored);
 /* Folds the next cluster: a character with those that join it, or a run of white space. */
 bool fold_next(struct folder *folder);
-void fold_add(struct buffer *out, struct text plain);
 
 bool fold_is_space(int32_t point);
 /* Whether a character belongs to the cluster before it, as an accent does. */
