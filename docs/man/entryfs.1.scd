@@ -39,8 +39,8 @@ them.
 *-V*, *--version*
 	Print the version.
 
-*-o* format=_NAME_,id=_KEY_
-	How to read a _TARGET_ that is not mounted. See *MOUNT OPTIONS*.
+*-o* format=_NAME_,id=_KEY_,backups=_N_
+	How to open a _TARGET_ that is not mounted. See *MOUNT OPTIONS*.
 
 *--complete* _WORD_...
 	Print what the last word could become. The shells' completions use this.
@@ -99,7 +99,7 @@ whenever it can tell.
 ## check TARGET [--json]
 
 List every problem in the store file, with its line and column. Exits 1 if there
-is one; warnings alone leave the status at 0.
+is an error; warnings alone leave the status at 0.
 
 *--json*
 	Print one JSON object.
@@ -150,8 +150,7 @@ cannot be undone.
 Read a secret from standard input, and replace it with [REDACTED], in any JSON
 spelling, in the store, the snapshots, earlier versions and refused text. Takes
 no snapshot, and cannot be undone. Lists what it cannot clean, such as git
-history and side files, and exits 1 if it saw the secret there. Exits 1 if it saw
-the secret in such a place.
+history and side files, and exits 1 if it saw the secret there.
 
 *--dry-run*
 	Say where the secret occurs, and change nothing.
@@ -276,8 +275,9 @@ it to undo the move. The owner stops seeing those entries.
 *debug*
 	The same as *-d*.
 
-*rw*, *async* and *exec* undo their opposites. The options of *fstab*(5), such as
-*noauto*, *user*, *nofail*, *relatime* and *x-systemd.automount*, are accepted. A
+*rw*, *async* and *exec* undo their opposites. *noatime* is passed on to the kernel.
+The options of *fstab*(5), such as
+*noauto*, *user*, *nofail*, *relatime* and *x-systemd.automount*, are ignored. A
 mount is always *nodev* and *nosuid*, and cannot be remounted.
 
 # QUERIES
@@ -305,7 +305,8 @@ _word_, "_two words_"
 	Success.
 
 *1*
-	Failure, problems found, or no match for *search*.
+	Failure; also an error found by *check*, no match for *search* or *export*, no
+	single match for *show*, or a copy that *purge* cannot clean.
 
 *2*
 	An error in the command line.

@@ -20,7 +20,7 @@ Anything else
 	A _side file_, such as _.git_ or an editor's swap file. It is an ordinary file,
 	kept beside the store and never in it.
 
-The directories below resolve by name, but the root does not list them, so that
+The _dot directories_ below open by name, but the root does not list them, so that
 *rsync --delete*, *git add -A*, *tar* and *grep -r* never meet them.
 *-o show_hidden* lists them. A _STAMP_ is a time in UTC, such as 2026-12-25-101500.
 
@@ -53,8 +53,9 @@ after a remount, until the entry changes in the store; the store gets the same
 tokens in its own layout. The exception is that entryfs adds the required fields
 that it can supply, such as the id and the time, and refreshes derived ones.
 
-An entry's mode, owner, modification time and inode number survive a remount. A
-reader gets one whole version, and an open file keeps the version it had.
+An entry's mode, user, group, modification time and inode number survive a
+remount. A reader gets one whole version, and an open file keeps the version it
+had.
 
 ## Names
 
@@ -70,9 +71,10 @@ _.trash_.
 ## Saving
 
 Writes go to a private draft. *close*(2), *fsync*(2) or *rename*(2) validates it,
-and returns once it is durable in the queue. The store file follows at once, by
-atomic rename. The save waits for that if the store has at most 1 MiB, or under
-*-o sync*. *fsync*(2) on a directory waits until the store file holds everything.
+and returns once it is durable in the queue. The store file follows, by atomic
+rename. The save waits for that under *-o sync*, and for up to 2 s if the store has
+at most 1 MiB. *fsync*(2) on a directory waits until the store file holds
+everything.
 
 A save that is not valid JSON, or that the owner could not load, fails with
 *EBADMSG* ("Bad message"), and the entry stays as it was. Shell builtins and git

@@ -1,6 +1,7 @@
 # What docs/compatibility.md promises: stored data stays readable, and --json keeps its fields.
 
 load common
+load page
 
 RELEASES=$BATS_TEST_DIRNAME/../releases
 STATE=store.json.entryfs
@@ -95,7 +96,21 @@ assert_mount_is_whole() {
     [[ ! -e mnt ]]
 }
 
-@test "every --json field that is promised is there" {
+# fields_documented COMMAND: each FIELD and FIELD.MEMBER in the command's table in commands.md.
+fields_documented() {
+    page_section commands.md "$1" | sed -n '/^| Field |/,/^$/p' | jq -Rr '
+        select(startswith("| `")) | split(" | ") as [$fields, $value] | $fields | scan("\\w+") |
+        ., "\(.).\($value | scan("`\\{(.*?)\\}`")[] | scan("\\w+"))"' | sort -u | grep .
+}
+
+# fields_printed FILE: likewise, in --json output. The keys of status's `collections` are data.
+fields_printed() {
+    jq -r 'def each: if type == "array" then .[] else . end;
+        each | if has("queued") then .collections = null else . end | to_entries[] |
+        .key, "\(.key).\(.value | each | objects | keys[])"' "$1" | sort -u
+}
+
+@test "the --json fields are exactly those that are promised" {
     release_unpack "$RELEASES/schema-1"
     # The owner gets in before a queued save, which makes a conflict, and breaks a rule.
     sed -i 's/Grüße, queued/the owner/; s/"title": "Grüße, plain", //' store.json
@@ -108,12 +123,10 @@ assert_mount_is_whole() {
     done
     exec 5>&-
 
-    local rows object fields
-    # shellcheck disable=SC2016
-    rows=$(sed -n '/^## JSON output/,/^## /s/^| `\([a-z]*\)` | `\([^`]*\)` | \(.*\) |$/\1 \2 \3/p' \
-        "$BATS_TEST_DIRNAME/../../docs/compatibility.md" | tr -d '`,' | grep .)
-    while read -r command object fields; do
-        assert_equal "$command $object lacks $(jq -c --arg fields "$fields" \
-            "(\$fields / \" \") - (first($object) | keys)" "$command.json")" "$command $object lacks []"
-    done <<<"$rows"
+    # Only a CHOFF store has tokens and anchors.
+    entryfs stats "$SAMPLES_DIR/choff.json" --json >>stats.json
+    for command in status check search stats; do
+        fields_documented "$command" >documented
+        fields_printed "$command.json" | diff documented -
+    done
 }

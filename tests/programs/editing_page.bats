@@ -2,15 +2,13 @@
 # Holds docs/editing.md to what the program and the tool matrix do.
 
 load common
-
-PAGE=$BATS_TEST_DIRNAME/../../docs/editing.md
+load page
 
 @test "the examples print what the page shows" {
     require jq sponge flock
     mount_sample entryfs.json
     local line
-    # shellcheck disable=SC2016
-    sed -n '/^ *```console$/,/^ *```$/{/```/d; s/^  //; p}' "$PAGE" >expected
+    page_blocks editing.md console >expected
     grep -q '^\$ ' expected
     while IFS= read -r line; do
         [[ $line == '$ '* ]] || continue
@@ -26,7 +24,7 @@ PAGE=$BATS_TEST_DIRNAME/../../docs/editing.md
     sed -En 's/^@test "(.*)" +\{ matrix \w+ +(\w+) +(\w+) +(\w+); \}$/\1|\2|\3|\4/p' \
         "$BATS_TEST_DIRNAME/editors.bats" >tested
     assert_equal "$(wc -l <tested)" "$(grep -c '^@test' "$BATS_TEST_DIRNAME/editors.bats")"
-    sed -n '/^| Tool |/,/^$/p' "$PAGE" | tr -d '*' |
+    sed -n '/^| Tool |/,/^$/p' "$DOCS/editing.md" | tr -d '*' |
         sed -En '3,$s/^\| (.*) \| .* \| (.*) \| (.*) \| (.*) \|$/\1|\2|\3|\4/p' >documented
     diff tested documented
 }

@@ -2,8 +2,9 @@
 
 load common
 load help
+load page
 
-MANUAL=$BATS_TEST_DIRNAME/../../docs/man
+MANUAL=$DOCS/man
 
 # refused MESSAGE ARGUMENT...
 refused() {

@@ -2,12 +2,8 @@
 # Runs the recipes of docs/syncing.md, as they stand there.
 
 load common
+load page
 load syncing
-
-recipe_text() {
-    sed -n "/^<!-- recipe: $1 -->\$/,/^\`\`\`\$/p" "$BATS_TEST_DIRNAME/../../docs/syncing.md" |
-        sed '1,2d; $d' | grep .
-}
 
 # as_user HOME COMMAND
 as_user() {
@@ -17,7 +13,7 @@ as_user() {
 # recipe HOME NAME
 recipe() {
     local text
-    text=$(recipe_text "$2") && as_user "$1" "$text"
+    text=$(page_blocks syncing.md sh "$2") && as_user "$1" "$text"
 }
 
 @test "the rsync recipes copy out and back" {
@@ -36,7 +32,7 @@ recipe() {
 @test "the cron line leaves the copy alone when the mount is absent or dead" {
     require rsync
     local line
-    line=$(recipe_text crontab | grep -v '^PATH=' | cut -d ' ' -f 6-)
+    line=$(page_blocks syncing.md crontab crontab | grep -v '^PATH=' | cut -d ' ' -f 6-)
     # A mountpoint that was there before stays readable, as any is for root.
     mkdir home/memory
     machine home/memory entryfs.json
@@ -69,7 +65,7 @@ recipe() {
     save desktop/memory/notes/shop.json '{"title": "milk"}'
     recipe laptop exchange
     run -1 recipe desktop exchange
-    assert_equal "$(head -n 8 desktop/memory/notes/renew.json)" "$(recipe_text markers)"
+    assert_equal "$(head -n 8 desktop/memory/notes/renew.json)" "$(page_blocks syncing.md text markers)"
     run -1 recipe desktop exchange
     assert_contains "$(git -C desktop/memory status --porcelain)" "UU notes/renew.json"
     git -C desktop/memory checkout --theirs notes/renew.json
