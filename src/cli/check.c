@@ -1,5 +1,6 @@
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/report.h"
 #include "ops/audit.h"
 
 struct verdict {

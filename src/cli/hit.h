@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/output.h"
+#include "cli/report.h"
 #include "ops/search.h"
 
 /* Adds an object with the entry's id, collection, name, title and time to an array. */

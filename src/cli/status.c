@@ -1,5 +1,6 @@
 #include "base/moment.h"
 #include "cli/output.h"
+#include "cli/report.h"
 #include "fs/fs.h"
 #include "store/rejected.h"
 #include "store/snapshots.h"

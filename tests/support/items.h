@@ -1,5 +1,4 @@
-/* A store of pairs (support/pairs.h), through its mount on mnt. Strings are kept (support/test.h).
- */
+/* A store of pairs (support/pairs.h), through its mount on mnt. Strings are kept, as there. */
 #pragma once
 
 #include "support/mount.h"
