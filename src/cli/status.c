@@ -110,12 +110,6 @@ static void refusal_note(void *context, const struct rejection *rejection)
     buffer_printf(&section->lines, "%s (%s)%c", rejection->reason, buffer_string(&path), 0);
 }
 
-static void trashed_count(void *context, const struct version *version)
-{
-    (void)version;
-    (*(uint64_t *)context)++;
-}
-
 static int survey_gather(const struct invocation *invocation, struct survey *survey,
                          struct error *error)
 {
@@ -126,7 +120,7 @@ static int survey_gather(const struct invocation *invocation, struct survey *sur
     store_visit(store, NULL, held_note, &survey->held);
     if (versions_visit(store, VERSIONS_CONFLICTS, anywhere, conflict_note, &survey->conflicts,
                        error) < 0 ||
-        versions_visit(store, VERSIONS_TRASH, anywhere, trashed_count, &survey->trashed, error) < 0)
+        versions_count(store, VERSIONS_TRASH, &survey->trashed, error) < 0)
         return error->code;
     return rejected_visit(store, refusal_note, &survey->refusals, error);
 }

@@ -18,12 +18,6 @@ static int envelope_vacuum(void *context, const struct image *present, struct im
     return *next ? image_set_envelope(*next, &envelope, error) : error_no_memory(error);
 }
 
-static void version_count(void *context, const struct version *version)
-{
-    (void)version;
-    (*(uint64_t *)context)++;
-}
-
 static int vacuum_run(struct invocation *invocation, struct error *error)
 {
     struct store *const store = invocation->store;
@@ -31,10 +25,8 @@ static int vacuum_run(struct invocation *invocation, struct error *error)
     CLEANUP(progress_stop) struct progress progress = {0};
     progress_start(&progress, invocation, "Vacuuming");
     uint64_t trashed = 0, earlier = 0;
-    if (versions_visit(store, VERSIONS_TRASH, (struct place){0}, version_count, &trashed, error) <
-            0 ||
-        versions_visit(store, VERSIONS_HISTORY, (struct place){0}, version_count, &earlier, error) <
-            0)
+    if (versions_count(store, VERSIONS_TRASH, &trashed, error) < 0 ||
+        versions_count(store, VERSIONS_HISTORY, &earlier, error) < 0)
         return error->code;
     /* Snapshots first: on a full disk, the rest needs the room. */
     size_t removed = 0;

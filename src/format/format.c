@@ -54,7 +54,7 @@ static const struct format *choose_by_entry(const struct sample *sample,
     return remembered && (remembered->shapes & sample->shape) ? remembered : detect(sample, true);
 }
 
-static bool is_named_as_lines(const char *file_name)
+bool format_is_named_as_lines(const char *file_name)
 {
     const char *const suffix = file_name ? strrchr(file_name, '.') : NULL;
     return suffix && (strcasecmp(suffix, ".jsonl") == 0 || strcasecmp(suffix, ".ndjson") == 0);
@@ -89,7 +89,7 @@ static const struct format *choose_for_object(const struct sample *sample,
     line.shape = SHAPE_LINES;
     const struct format *const lines = choose_by_entry(&line, remembered);
     if (!generic || !lines->is_generic || lines == remembered ||
-        is_named_as_lines(sample->file_name))
+        format_is_named_as_lines(sample->file_name))
         return lines;
     return generic == remembered || has_collection(sample->value) ? generic : lines;
 }

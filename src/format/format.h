@@ -64,6 +64,8 @@ extern const size_t FORMAT_COUNT;
 
 /* Null if there is none of that name. */
 const struct format *format_find(const char *name);
+/* Whether a file's name, which may be null, ends in .jsonl or .ndjson in any case. */
+bool format_is_named_as_lines(const char *file_name);
 
 /*
  * Picks the format of a file. `forced` is the user's choice and need only fit the shape.

@@ -22,7 +22,7 @@ static int backed_stat(struct fs *fs, struct node *node, struct stat *status, do
     return 0;
 }
 
-const struct node_class CLASS_ROOT = {.stat = backed_stat, .set = side_set};
+static const struct node_class CLASS_ROOT = {.stat = backed_stat, .set = side_set};
 const struct node_class CLASS_COLLECTION = {.stat = backed_stat, .set = side_set};
 
 int root_open(struct fs *fs)

@@ -140,7 +140,7 @@ struct node_class {
     void (*close)(struct fs *fs, struct handle *handle);
 };
 
-extern const struct node_class CLASS_ROOT, CLASS_COLLECTION, CLASS_SIDE_DIRECTORY, CLASS_SIDE_FILE,
+extern const struct node_class CLASS_COLLECTION, CLASS_SIDE_DIRECTORY, CLASS_SIDE_FILE,
     CLASS_VERSION, CLASS_DRAFT, CLASS_VIRTUAL;
 extern const struct fuse_lowlevel_ops OPERATIONS;
 
@@ -274,7 +274,6 @@ void side_trim(struct fs *fs);
 int side_open(struct fs *fs, struct node *node, int flags);
 int side_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout);
 int side_set(struct call *call, struct node *node, const struct setting *setting);
-void side_node_close(struct fs *fs, struct handle *handle);
 void side_node_release(struct fs *fs, struct node *node);
 
 /* promotion.c */

@@ -103,7 +103,7 @@ void side_trim(struct fs *fs)
     }
 }
 
-void side_node_close(struct fs *fs, struct handle *handle)
+static void side_node_close(struct fs *fs, struct handle *handle)
 {
     if (handle->node->handles == 1)
         side_let_go(fs, handle->node);

@@ -131,7 +131,7 @@ static int text_read(struct intake *intake, const char *name, const struct sourc
     const bool is_single = image->shape == SHAPE_OBJECT
                                ? is_entry(image, json_root(whole), intake->target)
                                : image->shape == SHAPE_LINES && image_count_entries(image) == 1 &&
-                                     !members_is_named_as_lines(name);
+                                     !format_is_named_as_lines(name);
     return is_single ? entry_add(intake, name, whole, error)
                      : intake_add(intake, name, INCOMING_STORE, image, error);
 }

@@ -1,6 +1,7 @@
 #include "ops/members.h"
 
 #include "base/file.h"
+#include "format/format.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -25,16 +26,10 @@ static bool is_hidden(const char *path)
     return false;
 }
 
-bool members_is_named_as_lines(const char *path)
-{
-    const char *const suffix = strrchr(path, '.');
-    return suffix && (strcasecmp(suffix, ".jsonl") == 0 || strcasecmp(suffix, ".ndjson") == 0);
-}
-
 static bool is_json(const char *path)
 {
     const char *const suffix = strrchr(path, '.');
-    return (suffix && strcasecmp(suffix, ".json") == 0) || members_is_named_as_lines(path);
+    return (suffix && strcasecmp(suffix, ".json") == 0) || format_is_named_as_lines(path);
 }
 
 /* conversations.json, or conversations-000.json */

@@ -28,5 +28,3 @@ bool members_offer(struct members *members, const char *path, uint64_t size, uin
 int members_choose(struct members *members, struct error *error);
 /* Saturates. */
 uint64_t members_size(const struct members *members);
-
-bool members_is_named_as_lines(const char *path);

@@ -185,7 +185,6 @@ static enum shape shape_choose(struct text text, const struct image *model,
                                const struct load_options *options)
 {
     const struct format *const format = options->forced ? options->forced : options->remembered;
-    const struct text name = text_of(options->file_name);
     if (model)
         return model->shape;
     if (format && format->shapes != (SHAPE_OBJECT | SHAPE_ARRAY))
@@ -193,8 +192,7 @@ static enum shape shape_choose(struct text text, const struct image *model,
     const enum shape guess = runs_guess_shape(text);
     if (format)
         return guess == SHAPE_LINES ? SHAPE_OBJECT : guess;
-    const bool is_named_as_lines =
-        text_ends_with(name, TEXT(".jsonl")) || text_ends_with(name, TEXT(".ndjson"));
+    const bool is_named_as_lines = format_is_named_as_lines(options->file_name);
     return is_named_as_lines && !text_starts_with(json_root(text), TEXT("[")) ? SHAPE_LINES : guess;
 }
 

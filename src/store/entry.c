@@ -106,7 +106,7 @@ void view_render(struct buffer *out, struct text value)
     buffer_add_byte(out, '\n');
 }
 
-size_t view_size(struct text value)
+static size_t view_size(struct text value)
 {
     const size_t size = readable_size(value);
     return (size < ENTRY_SIZE_MAX ? size : value.size) + 1;

@@ -37,5 +37,4 @@ bool entry_equal(struct entry *a, struct entry *b);
 
 /* A value as its file reads: indented, in UTF-8, with a final newline. */
 void view_render(struct buffer *out, struct text value);
-size_t view_size(struct text value);
 size_t entry_view_size(struct entry *entry);

@@ -423,11 +423,6 @@ void ledger_run(struct ledger *ledger, const char *sql, const struct parameter *
     rows_next(&rows);
 }
 
-int64_t ledger_changes(const struct ledger *ledger)
-{
-    return sqlite3_changes(ledger->database);
-}
-
 int64_t ledger_last_row(const struct ledger *ledger)
 {
     return sqlite3_last_insert_rowid(ledger->database);

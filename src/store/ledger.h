@@ -55,8 +55,7 @@ struct parameter parameter_bytes(struct text bytes);
 
 /* `sql` must be a literal: statements are cached by its address. */
 void ledger_run(struct ledger *ledger, const char *sql, const struct parameter *parameters);
-/* The number of rows that the last ledger_run changed, and the id of the last one it inserted. */
-int64_t ledger_changes(const struct ledger *ledger);
+/* The id of the last row that ledger_run inserted. */
 int64_t ledger_last_row(const struct ledger *ledger);
 /* The first column of the first row, or 0. */
 int64_t ledger_number(struct ledger *ledger, const char *sql, const struct parameter *parameters);

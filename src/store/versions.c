@@ -110,6 +110,18 @@ struct entry *versions_load(struct store *store, struct place place, const char 
     return entry;
 }
 
+static void version_count(void *context, const struct version *version)
+{
+    (void)version;
+    (*(uint64_t *)context)++;
+}
+
+int versions_count(struct store *store, enum version_set set, uint64_t *count, struct error *error)
+{
+    *count = 0;
+    return versions_visit(store, set, (struct place){0}, version_count, count, error);
+}
+
 int versions_read(struct store *store, int64_t id, struct buffer *out, struct error *error)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);

@@ -33,6 +33,7 @@ typedef void version_visitor(void *context, const struct version *version);
 /* Oldest first. A null directory or name in `place` matches any. */
 int versions_visit(struct store *store, enum version_set set, struct place place,
                    version_visitor *visit, void *context, struct error *error);
+int versions_count(struct store *store, enum version_set set, uint64_t *count, struct error *error);
 /* Adds what the version's file reads as. -ENOENT once the version is gone. */
 int versions_read(struct store *store, int64_t id, struct buffer *out, struct error *error);
 /* Whether the entry at `place` ever had this digest, as far as is remembered. */
