@@ -18,3 +18,15 @@ load page
     done
     ((count > 0))
 }
+
+@test "every link leads to a page, and every page is listed" {
+    local page link
+    cd "$DOCS/.."
+    for page in README.md docs/*.md; do
+        while read -r link; do
+            [[ -e $(dirname "$page")/$link ]] || assert_equal "$page: $link" "a file"
+        done < <(grep -oP '\]\(\K(?!https?:)[^)#]+' "$page")
+    done
+    assert_equal "$(grep -oP '^\| \[\w+\]\(\K[^)]+' README.md | sort)" \
+        "$(printf '%s\n' docs/*.md | sort)"
+}

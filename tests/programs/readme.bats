@@ -2,14 +2,9 @@
 # Does what the README says, as a new user would.
 
 load common
+load page
 
 PROJECT=$(realpath "$BATS_TEST_DIRNAME/../..")
-
-# transcript N: the README's Nth console block.
-transcript() {
-    awk -v wanted="$1" '/^```/ { inside = $0 == "```console" && ++seen == wanted; next } inside' \
-        "$PROJECT/README.md" | grep .
-}
 
 # Takes out what differs from one run to the next: the time, the home, and the shell's line numbers.
 steady() {
@@ -20,7 +15,7 @@ steady() {
 # Types a transcript's commands into one shell on a terminal, and compares all that it shows.
 replay() {
     local expected line actual
-    expected=$(transcript "$1")
+    expected=$(page_blocks ../README.md console "$1")
     while IFS= read -r line; do
         [[ $line != '$ '* ]] || printf 'echo %q\n%s\n' "$line" "${line:2}"
     done <<<"$expected" >typed
@@ -31,31 +26,19 @@ replay() {
 }
 
 @test "the first transcript is what a terminal shows" {
-    replay 1
+    replay tour
 }
 
 @test "so is the one about a ChatGPT export" {
     require zip
     sample_copy chatgpt.json conversations.json
     zip --quiet "$HOME/export.zip" conversations.json
-    replay 2
+    replay chatgpt
 }
 
 @test "so is the one about an MCP memory" {
     sample_copy mcp-memory.jsonl "$HOME/memory.jsonl"
-    replay 3
-}
-
-@test "every link leads to a page, and every page is listed" {
-    local link
-    cd "$PROJECT"
-    for page in README.md docs/*.md; do
-        while read -r link; do
-            [[ -e $(dirname "$page")/$link ]] || assert_equal "$page: $link" "a file"
-        done < <(grep -oP '\]\(\K(?!https?:)[^)#]+' "$page")
-    done
-    assert_equal "$(grep -oP '^\| \[\w+\]\(\K[^)]+' README.md | sort)" \
-        "$(printf '%s\n' docs/*.md | sort)"
+    replay memory
 }
 
 @test "tools/run works from anywhere, twice, and so do the commands that it suggests" {
