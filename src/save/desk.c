@@ -135,7 +135,8 @@ int desk_submit(struct desk *desk, struct caller *caller, const struct submissio
         submission->follower ? *submission->follower : desk_follower(desk, submission->place);
     const enum syntax syntax = syntax_follow(&follower, text);
     if (syntax == SYNTAX_WHOLE) {
-        const struct proposal proposal = {submission->place, text, previous, submission->renamed};
+        const struct proposal proposal = {submission->place, text, previous, submission->renamed,
+                                          &desk->sequence};
         const uint64_t key = proposal_key(desk, &proposal);
         if (key != desk->approved &&
             proposal_complete(desk->store, &proposal, &completed, error) < 0)
@@ -150,7 +151,12 @@ int desk_submit(struct desk *desk, struct caller *caller, const struct submissio
     } else if (text.size > 0 || previous) {
         return syntax_explain(&follower, text, error);
     }
-    return submission->is_trial ? 0 : save_run(desk, caller, &save, error);
+    if (submission->is_trial)
+        return 0;
+    const int result = save_run(desk, caller, &save, error);
+    if (result == 0 && save.value.data && !previous && !save.from.name)
+        sequence_note_addition(&desk->sequence, desk->store, save.place.directory, save.value);
+    return result;
 }
 
 bool desk_bring_back(struct desk *desk, struct caller *caller, struct place place)

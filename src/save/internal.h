@@ -3,6 +3,7 @@
 
 #include "save/desk.h"
 #include "save/removals.h"
+#include "save/sequence.h"
 #include "save/syntax.h"
 
 struct desk {
@@ -12,6 +13,7 @@ struct desk {
     size_t draft_bytes;
     uint64_t approved; /* the key of the last trial, if that needed no completion; else 0 */
     struct removals removals;
+    struct sequence sequence;
     struct {
         pid_t process;
         struct name directory;

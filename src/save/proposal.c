@@ -137,29 +137,11 @@ static int id_settle(struct work *work, struct error *error)
     return 0;
 }
 
-struct sequence_search {
-    const struct fields *fields;
-    struct text session;
-    uint64_t next;
-};
-
-static void sequence_note(void *context, struct place place, const struct file *file)
-{
-    (void)place;
-    struct sequence_search *const search = context;
-    const struct text entry = entry_text(file->entry);
-    uint64_t number = 0;
-    if (json_equal(json_get(entry, search->fields->session), search->session) &&
-        json_unsigned(json_get(entry, search->fields->sequence), &number) && number >= search->next)
-        search->next = number < UINT64_MAX ? number + 1 : number;
-}
-
-static uint64_t sequence_next(void *context, struct text session)
+static uint64_t sequence_supply(void *context, struct text session)
 {
     const struct work *const work = context;
-    struct sequence_search search = {&work->identity.kind->fields, session, 0};
-    store_visit(work->store, work->proposal->place.directory, sequence_note, &search);
-    return search.next;
+    return sequence_next(work->proposal->sequence, work->store, work->proposal->place.directory,
+                         &work->identity.kind->fields, session);
 }
 
 static void document_complete(struct work *work)
@@ -168,7 +150,7 @@ static void document_complete(struct work *work)
     const struct kind *const kind = work->identity.kind;
     CLEANUP(image_drop) struct image *image = store_file_image(work->store);
     const struct completion completion = {entry_text(proposal->previous), image_envelope(image),
-                                          moment_now(), sequence_next, work};
+                                          moment_now(), sequence_supply, work};
     kind_complete(kind, work->document, &completion);
     /* A copy's derived fields were made for its original, even where it replaces another entry. */
     struct entry *source = proposal->renamed ? proposal->renamed : work->original.entry;

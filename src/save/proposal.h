@@ -1,13 +1,14 @@
 /* From the text that someone saved to the entry that goes into the store: ids and completion. */
 #pragma once
 
-#include "store/store.h"
+#include "save/sequence.h"
 
 struct proposal {
     struct place place;
     struct text text;       /* one JSON value, perhaps with a BOM and space around it */
     struct entry *previous; /* the entry that it replaces, or null */
     struct entry *renamed;  /* the entry that is being renamed to `place`, or null */
+    struct sequence *sequence;
 };
 
 /*

@@ -202,6 +202,28 @@ static void a_commit_keeps_the_link_and_the_permissions(void **state)
     assert_text_equal(shell_output("%s", describe), before);
 }
 
+static void the_next_sequence_number_follows_every_change(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *change, *next;
+    } steps[] = {
+        {"true", "0"},
+        {"add a ''", "2"},
+        {"add b ',\"sequence_number\":40'", "41"},
+        {"add c ',\"sequence_number\":90,\"session_id\":\"other\"'", "42"},
+        {"rm b.json n2.json n3.json", "3"},
+        {"add n4 ',\"sequence_number\":1'", "3"},
+    };
+    mount_store("store.json", "mnt", NULL);
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        assert_text(
+            shell_output("add() { echo \"{\\\"message\\\":\\\"m\\\"$2}\" >$1.json; };"
+                         "cd mnt/checkpoints; %s; add n%zu ''; jq -j .sequence_number n%zu.json",
+                         steps[i].change, i, i),
+            steps[i].next);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -214,6 +236,7 @@ int main(void)
         mount_test(renaming_changes_the_id_and_keeps_the_position),
         mount_test(a_removed_id_returns_to_its_position),
         mount_test(a_choff_store_keeps_its_books),
+        mount_test(the_next_sequence_number_follows_every_change),
         mount_test(a_commit_keeps_the_link_and_the_permissions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
