@@ -10,22 +10,38 @@ struct alias {
     struct alias *next;
     char *key;
     uint64_t digest;
+    bool is_former;
     char name[];
 };
 
-void aliases_add(struct aliases *aliases, const char *directory, const char *natural,
-                 const char *name, uint64_t digest)
+static struct alias *alias_add(struct aliases *aliases, const char *directory, const char *natural,
+                               const char *name, uint64_t digest)
 {
     const size_t size = strlen(name) + 1;
     CLEANUP(pointer_free) struct alias *alias = malloc(sizeof *alias + size);
     CLEANUP(pointer_free) char *key = path_printf("%s/%s", directory, natural);
     if (!alias || !key || !map_reserve(&aliases->by_natural, 1)) {
         aliases->failed = true;
-        return;
+        return NULL;
     }
-    *alias = (struct alias){map_get(&aliases->by_natural, text_of(key)), key, digest};
+    *alias = (struct alias){map_get(&aliases->by_natural, text_of(key)), key, digest, false};
     memcpy(alias->name, name, size);
-    map_put(&aliases->by_natural, text_of(TAKE(key)), TAKE(alias));
+    map_put(&aliases->by_natural, text_of(TAKE(key)), alias);
+    return TAKE(alias);
+}
+
+void aliases_add(struct aliases *aliases, const char *directory, const char *natural,
+                 const char *name, uint64_t digest)
+{
+    alias_add(aliases, directory, natural, name, digest);
+}
+
+void aliases_add_former(struct aliases *aliases, const char *directory, const char *natural,
+                        const char *name, uint64_t digest)
+{
+    struct alias *const alias = alias_add(aliases, directory, natural, name, digest);
+    if (alias)
+        alias->is_former = true;
 }
 
 void aliases_release(struct aliases *aliases)
@@ -106,10 +122,33 @@ static bool alias_try(struct namer *namer, struct entry *entry, struct claim *cl
     while (claim->aliases && map_get(&namer->taken, text_of(claim->aliases->name)))
         claim->aliases = claim->aliases->next;
     for (const struct alias *alias = claim->aliases; alias; alias = alias->next)
-        if ((any || alias->digest == entry_digest(entry)) &&
+        if (!alias->is_former && (any || alias->digest == entry_digest(entry)) &&
             name_try(namer, entry, alias->name, claim))
             return true;
     return false;
+}
+
+static const char *former_name(const struct namer *namer, struct entry *entry,
+                               const struct claim *claim)
+{
+    for (const struct alias *alias = claim->aliases; alias; alias = alias->next)
+        if (alias->is_former && alias->digest == entry_digest(entry) &&
+            !map_get(&namer->taken, text_of(alias->name)))
+            return alias->name;
+    return NULL;
+}
+
+/* Entries with a former name go last, since that may be the natural name of another. */
+static void naturals_give(struct namer *namer, const struct collection *collection, bool is_last)
+{
+    for (size_t i = 0; i < collection->count; i++) {
+        const struct claim *const claim = namer->of_item[i];
+        struct entry *const entry = collection->items[i].entry;
+        const char *const former = claim ? former_name(namer, entry, claim) : NULL;
+        if (claim && (is_last || !former) &&
+            name_try(namer, entry, former ? former : claim->natural, claim))
+            namer->of_item[i] = NULL;
+    }
 }
 
 static void variant_give(struct namer *namer, struct entry *entry, struct claim *claim)
@@ -165,11 +204,8 @@ static bool collection_name(const struct collection *collection, const struct al
             namer.of_item[i] = NULL;
     if (aliases && aliases->held)
         holders_confirm(&namer, collection, aliases);
-    for (size_t i = 0; i < count; i++) {
-        const struct claim *const claim = namer.of_item[i];
-        if (claim && name_try(&namer, collection->items[i].entry, claim->natural, claim))
-            namer.of_item[i] = NULL;
-    }
+    naturals_give(&namer, collection, false);
+    naturals_give(&namer, collection, true);
     for (size_t i = 0; i < count; i++) {
         struct entry *const entry = collection->items[i].entry;
         if (namer.of_item[i] && !alias_try(&namer, entry, namer.of_item[i], true))

@@ -248,10 +248,26 @@ static bool name_was_held(void *context, const char *directory, const char *name
     return ledger_end(store->ledger, &(struct error){0}) == 0 && found;
 }
 
+/* An owner that missed a commit writes back what it replaced, which must get its old name. */
+static void formers_add(struct aliases *aliases, const struct slot *slot)
+{
+    for (const struct recent *recent = slot->recent; recent; recent = recent->older) {
+        const struct slot *const holder = shelf_find(slot->shelf, recent->natural);
+        if (recent->natural[0] && !(holder && (holder->stored || holder->file.entry)))
+            aliases_add_former(aliases, slot->shelf->directory.string, recent->natural, slot->name,
+                               recent->digest);
+    }
+}
+
 int records_name_image(struct store *store, struct image *image, struct error *error)
 {
     CLEANUP(aliases_release) struct aliases aliases = {.held = name_was_held, .context = store};
     pthread_mutex_lock(&store->write_lock);
+    size_t cursor = 0;
+    for (const struct shelf *shelf; (shelf = map_next(&store->shelves, &cursor));)
+        for (size_t i = 0; i < shelf->count; i++)
+            if (shelf->slots[i])
+                formers_add(&aliases, shelf->slots[i]);
     ledger_begin(store->ledger, LEDGER_READ);
     /* The store file may hold an entry as it was at any point of the queue. */
     struct rows rows = ledger_query(

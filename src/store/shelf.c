@@ -153,12 +153,14 @@ void slot_forget(struct slot *slot, int64_t limit)
     }
 }
 
-static void recent_add(struct slot *slot, uint64_t digest, int64_t now)
+static void recent_add(struct slot *slot, uint64_t digest, const char *natural, int64_t now)
 {
     /* Without memory, a save that the owner writes away goes to the history like any other. */
-    struct recent *const recent = malloc(sizeof *recent);
+    const size_t size = strlen(natural) + 1;
+    struct recent *const recent = malloc(sizeof *recent + size);
     if (recent) {
         *recent = (struct recent){slot->recent, digest, now};
+        memcpy(recent->natural, natural, size);
         slot->recent = recent;
     }
 }
@@ -166,11 +168,15 @@ static void recent_add(struct slot *slot, uint64_t digest, int64_t now)
 void slot_remember(struct slot *slot, int64_t now, int64_t limit)
 {
     slot_forget(slot, limit);
-    recent_add(slot, entry_digest(slot->stored), now);
+    const struct name natural =
+        slot->stored && slot->stored->is_aliased
+            ? identity_name(&slot->shelf->identity, entry_text(slot->stored))
+            : name_copy("");
+    recent_add(slot, entry_digest(slot->stored), natural.string, now);
     const uint64_t rebuilt =
         kind_rebuilt_digest(slot->shelf->identity.kind, entry_text(slot->stored));
     if (rebuilt != 0)
-        recent_add(slot, rebuilt, now);
+        recent_add(slot, rebuilt, natural.string, now);
 }
 
 bool slot_recalls(const struct slot *slot, uint64_t digest, int64_t limit)

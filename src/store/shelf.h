@@ -14,6 +14,7 @@ struct recent {
     struct recent *older;
     uint64_t digest;
     int64_t replaced;
+    char natural[]; /* the name that its content suggests, if not the slot's; else empty */
 };
 
 struct slot {

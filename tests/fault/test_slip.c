@@ -234,6 +234,31 @@ static void a_deliberate_undo_after_a_crash_stands(void **state)
     assert_pairs(pairs_of_versions(store, VERSIONS_CONFLICTS), "a=2");
 }
 
+static void log_save(struct store *store, const char *value)
+{
+    const struct save save = {.place = {"log", "mine.json"}, .value = text_of(value)};
+    assert_int_equal(store_save(store, &save, &(uint64_t){0}, &(struct error){0}), 0);
+    assert_int_equal(store_sync(store, &(struct error){0}), 0);
+}
+
+static void an_edited_entry_without_an_id_is_not_doubled(void **state)
+{
+    (void)state;
+    disk_write(PAIRS_STORE, TEXT("{\"log\":[{\"n\":0}]}"));
+    CLEANUP(store_close) struct store *store = pairs_open();
+    log_save(store, "{\"n\":1}");
+    plan = (struct plan){by_rename, .text = TEXT("{\"log\":[{\"n\":0},{\"n\":1},{\"own\":1}]}")};
+    seam_intercept(intercept);
+    log_save(store, "{\"n\":2}");
+    assert_file(PAIRS_STORE, TEXT("{\"log\":[{\"n\":0},{\"n\":2},{\"own\":1}]}"));
+
+    /* Beside the new version, the old text is an addition. */
+    plan.text = TEXT("{\"log\":[{\"n\":0},{\"n\":2},{\"own\":1},{\"n\":1}]}");
+    by_rename();
+    assert_int_equal(store_sync(store, &(struct error){0}), 0);
+    assert_file(PAIRS_STORE, plan.text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -247,6 +272,7 @@ int main(void)
         scratch_test(the_owners_later_version_wins_over_its_earlier_one),
         scratch_test(a_change_to_the_envelope_is_merged),
         scratch_test(a_new_collection_is_merged),
+        scratch_test(an_edited_entry_without_an_id_is_not_doubled),
         scratch_test(a_version_that_does_not_parse_is_kept),
         scratch_test(what_slips_into_a_restore_reaches_the_store_file),
         scratch_test(a_rename_survives_a_crash_before_its_merge),
