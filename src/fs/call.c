@@ -87,7 +87,7 @@ static void reply_later(const struct call *call, uint64_t ticket, int64_t deadli
         return;
     }
     *wait = (struct wait){{NULL, wait_run}, call->fs->store, call->request, ticket, deadline};
-    courier_send(&call->fs->waiter, &wait->errand);
+    courier_send(deadline == MOMENT_NEVER ? &call->fs->syncer : &call->fs->waiter, &wait->errand);
 }
 
 void call_reply(struct call *call, int result)

@@ -69,6 +69,8 @@ static int parts_start(struct fs *fs)
     int result = root_open(fs);
     if (result == 0)
         result = courier_start(&fs->waiter);
+    if (result == 0)
+        result = courier_start(&fs->syncer);
     return result < 0 ? result : courier_start(&fs->notifier);
 }
 
@@ -187,6 +189,7 @@ void fs_unmount(struct fs *fs)
         handle_free(fs, fs->handles);
     pthread_mutex_unlock(&fs->lock);
     courier_stop(&fs->waiter);
+    courier_stop(&fs->syncer);
     /* Closing the device fails every request that waits, which frees the notifier if it waits. */
     if (fs->is_mounted)
         fuse_session_unmount(fs->session);

@@ -2,7 +2,7 @@
  * What the files of fs/ share.
  *
  * One thread takes the kernel's requests and handles each under `lock`, which guards everything
- * here. It never waits for a commit or for the kernel: the waiter and the notifier do that.
+ * here. It never waits for a commit or for the kernel: the couriers do that.
  */
 #pragma once
 
@@ -79,7 +79,8 @@ struct fs {
     struct fs_options options;
     struct fuse_session *session;
     bool is_mounted;
-    struct courier waiter;   /* replies once a commit is through */
+    struct courier waiter;   /* replies once a commit is through, or has taken too long */
+    struct courier syncer;   /* the same with no deadline, which must not hold those up */
     struct courier notifier; /* tells the kernel what to drop */
 
     pthread_mutex_t lock;

@@ -326,6 +326,22 @@ static void after_a_crash_the_owner_wins_the_conflict(void **state)
     assert_conflict("2");
 }
 
+static void a_save_does_not_wait_behind_a_sync(void **state)
+{
+    (void)state;
+    items_mount("a=1 b=1", NULL);
+    disk_write(LOCK, text_of(kept_printf("%d", getpid())));
+    assert_save_stays_queued("holds this lock");
+    /* Not the collection, which the kernel itself locks for the length of its fsync. */
+    const pid_t sync = shell_start("exec sync mnt", STDOUT_FILENO, STDERR_FILENO);
+    assert_false(shell_ends_within(sync, SECOND / 4));
+    assert_int_equal(item_save("b", "2"), 0);
+    /* Had the save waited its turn, the sync would have given up by now. */
+    assert_return_code(unlink(LOCK), errno);
+    assert_int_equal(shell_finish(sync), 0);
+    assert_commits("a=2 b=2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -345,6 +361,7 @@ int main(void)
         mount_test(a_save_outlasts_an_unmount_without_a_store),
         mount_test(a_store_that_was_emptied_is_not_mounted),
         mount_test(stale_locks_are_cleared),
+        mount_test(a_save_does_not_wait_behind_a_sync),
         mount_test(a_save_waits_for_the_lock_and_wins_the_conflict),
         mount_test(only_an_unseen_version_makes_a_conflict),
         mount_test(after_a_crash_the_owner_wins_the_conflict),
