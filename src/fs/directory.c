@@ -79,6 +79,7 @@ static int collection_lookup(struct fs *fs, const char *name, struct found *foun
         if (!node)
             return -ENOMEM;
         node->fd = backing_open(fs, node);
+        side_uncover(fs, node);
         node_hook(node);
     }
     *found = (struct found){node, CACHE_LONG};

@@ -257,6 +257,8 @@ int side_remove(struct fs *fs, struct node *directory, const char *name, int fla
 struct node *side_node_at(struct fs *fs, struct node *directory, const char *name);
 /* Call before a name is removed or replaced, so that its node outlives it. */
 int side_expect_removal(struct fs *fs, struct node *directory, const char *name);
+/* For a collection: renames the side files that it would hide, from a time when it was not one. */
+void side_uncover(struct fs *fs, const struct node *collection);
 /* For a virtual directory: removes the directory of its side files, if it has none left. */
 void side_release(struct fs *fs, struct node *node);
 

@@ -6,6 +6,9 @@
  */
 #include "fs/internal.h"
 
+#include "base/utf8.h"
+#include "store/rejected.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -58,6 +61,43 @@ static bool is_shadowed(const struct fs *fs, const struct node *directory, const
     if (directory == fs->root)
         return virtual_is_reserved(name) || directory_holds_collection(fs, directory, name);
     return S_ISREG(type) && directory_holds_entry(directory, name);
+}
+
+static bool name_move_aside(int directory, const char *name)
+{
+    const struct text kept = utf8_cut(text_of(name), NAME_MAX - 16);
+    for (unsigned number = 1;; number++) {
+        struct name aside;
+        (void)snprintf(aside.string, sizeof aside.string, "%.*s.side%u", (int)kept.size, kept.data,
+                       number);
+        if (fstatat(directory, aside.string, &(struct stat){0}, AT_SYMLINK_NOFOLLOW) < 0)
+            return errno == ENOENT && renameat(directory, name, directory, aside.string) == 0;
+    }
+}
+
+void side_uncover(struct fs *fs, const struct node *collection)
+{
+    const int fd = collection->fd;
+    DIR *const stream = fd >= 0 && fs->info->is_writable ? opendir(fd_path_of(fd).string) : NULL;
+    if (!stream)
+        return;
+    struct name moved = {0};
+    for (const struct dirent *found; (found = readdir(stream));) {
+        struct stat status;
+        if (fstatat(fd, found->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            is_shadowed(fs, collection, found->d_name, status.st_mode) &&
+            name_move_aside(fd, found->d_name))
+            moved = name_copy(found->d_name);
+    }
+    closedir(stream);
+    if (!moved.string[0])
+        return;
+    struct error reason = {0};
+    error_describe(&reason, -ENOENT,
+                   "this was saved while the store had no such collection, so it is not in the "
+                   "store; look for %s/*.side*, and rename what you want back",
+                   collection->name);
+    rejected_add(fs->store, (struct place){collection->name, moved.string}, TEXT(""), &reason);
 }
 
 static int name_stat(struct fs *fs, struct node *directory, const char *name, struct stat *status)

@@ -342,6 +342,22 @@ static void a_save_does_not_wait_behind_a_sync(void **state)
     assert_commits("a=2 b=2");
 }
 
+static void a_file_saved_while_its_collection_was_away_is_not_hidden(void **state)
+{
+    (void)state;
+    items_mount("a=1", NULL);
+    const char *const add = "jq '.more = [{id: \"m\", value: \"1\"}]' store.json > new && mv new "
+                            "store.json && entryfs sync mnt";
+    shell_output("%s && touch mnt/more/m.json.side1", add);
+    pairs_replace("a=1");
+    shell_output("entryfs sync mnt && echo '{\"value\": \"2\"}' > mnt/more/m.json");
+    shell_output("%s", add);
+    assert_text(disk_list("mnt/more"), "m.json m.json.side1 m.json.side2");
+    assert_contains(items_status(".rejected[].reason"), "look for more/*.side*");
+    shell_output("mv mnt/more/m.json.side2 mnt/more/m.json && entryfs sync mnt");
+    assert_text(shell_output("jq -j '.more[].value' store.json"), "2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -353,6 +369,7 @@ int main(void)
         mount_test(an_open_file_keeps_its_version),
         mount_test(a_watcher_hears_of_a_change),
         mount_test(a_collection_comes_and_goes),
+        mount_test(a_file_saved_while_its_collection_was_away_is_not_hidden),
         mount_test(an_empty_collection_takes_over_a_side_directory_and_goes),
         mount_test(a_half_written_store_is_waited_for),
         mount_test(an_emptied_store_is_waited_for),
