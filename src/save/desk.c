@@ -130,7 +130,8 @@ int desk_submit(struct desk *desk, struct caller *caller, const struct submissio
     CLEANUP(buffer_release) struct buffer completed = {0};
     struct save save = {.place = submission->place,
                         .attributes = *submission->attributes,
-                        .from = submission->from};
+                        .from = submission->from,
+                        .from_serial = submission->from_serial};
     struct follower follower =
         submission->follower ? *submission->follower : desk_follower(desk, submission->place);
     const enum syntax syntax = syntax_follow(&follower, text);
@@ -272,6 +273,7 @@ int desk_rename(struct desk *desk, struct caller *caller, struct place from, str
                                                .text = buffer_text(&text),
                                                .attributes = &file.attributes,
                                                .from = from,
+                                               .from_serial = file.serial,
                                                .renamed = file.entry});
     if (result < 0)
         return result;

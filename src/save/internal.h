@@ -58,6 +58,7 @@ struct submission {
     struct text text;
     const struct attributes *attributes;
     struct place from;               /* for a rename */
+    uint64_t from_serial;            /* likewise */
     struct entry *renamed;           /* likewise */
     const struct follower *follower; /* how far the text has been scanned; may be null */
     bool is_trial;                   /* only judge it */

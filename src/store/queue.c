@@ -44,6 +44,7 @@ struct step {
     struct file file; /* what it is to hold; all zero for nothing */
     bool to_trash;
     bool lingers;
+    bool is_overtaken; /* a rename's source, changed from outside since the rename read it */
     int32_t additions;
     uint64_t sequence;
 };
@@ -71,7 +72,7 @@ static void step_record_entry(struct store *store, struct step *step)
     struct entry *const before = slot->file.entry, *const after = step->file.entry;
     const bool is_conflict = after && (before || slot->lingering) && slot_is_unseen(store, slot);
     if (before && (after || step->to_trash))
-        versions_retire(store, place, before, !after, is_conflict);
+        versions_retire(store, place, before, !after, is_conflict || step->is_overtaken);
     else if (before)
         versions_drop_current(store, place);
     else if (slot->is_trashed)
@@ -287,6 +288,9 @@ int store_save(struct store *store, const struct save *save, uint64_t *ticket, s
 
     const bool is_addition = step.file.entry && !slot->file.entry && !slot->is_trashed;
     const bool is_move = source.slot && source.slot->file.entry;
+    source.is_overtaken =
+        is_move && save->from_serial != 0 && save->from_serial != source.slot->file.serial;
+    source.to_trash = source.is_overtaken;
     step.additions = is_addition && !is_move;
     if (is_move && !is_addition && source.slot->since > 0 &&
         moment_monotonic() - source.slot->since < PASSING_TIME)

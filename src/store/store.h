@@ -146,7 +146,8 @@ struct save {
     struct text exact; /* what the file is to read as; missing for the entry's view */
     bool is_held;
     struct attributes attributes;
-    struct place from; /* if named: a file that this one takes over from, in the same step */
+    struct place from;    /* if named: a file that this one takes over from, in the same step */
+    uint64_t from_serial; /* if not 0: that file's when it was read; a later version is kept */
 };
 
 /* `*ticket` is 0 if the store file need not change. */

@@ -291,6 +291,25 @@ static void the_committer_notices_outside_changes_by_itself(void **state)
     store_await(store, "a=4 b=1");
 }
 
+static void a_change_that_overtakes_a_rename_is_kept(void **state)
+{
+    (void)state;
+    CLEANUP(store_close) struct store *store = pairs_create("a=1 b=1");
+    const struct place from = {"items", "a.json"};
+    CLEANUP(file_release) struct file read = {0};
+    assert_true(store_find(store, from, &read));
+    pairs_replace("a=theirs b=1");
+    store_refresh(store);
+    const struct save save = {.place = {"items", "c.json"},
+                              .value = TEXT("{\"id\": \"c\", \"value\": \"1\"}"),
+                              .from = from,
+                              .from_serial = read.serial};
+    assert_int_equal(store_save(store, &save, &(uint64_t){0}, &(struct error){0}), 0);
+    assert_pairs(pairs_sync(store), "c=1 b=1");
+    assert_pairs(pairs_of_versions(store, VERSIONS_TRASH), "a=theirs");
+    assert_pairs(pairs_of_versions(store, VERSIONS_CONFLICTS), "a=theirs");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -307,6 +326,7 @@ int main(void)
         scratch_test(an_undo_without_a_change_of_its_own_stands),
         scratch_test(a_queued_save_wins_and_the_other_version_is_a_conflict),
         scratch_test(saving_over_an_unseen_version_is_a_conflict),
+        scratch_test(a_change_that_overtakes_a_rename_is_kept),
         scratch_test(what_the_owner_replaces_while_nobody_watches_is_kept),
         scratch_test(the_committer_notices_outside_changes_by_itself),
     };
