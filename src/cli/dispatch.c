@@ -79,6 +79,8 @@ static int target_resolve(struct invocation *invocation, struct mounted *mounted
                          "the mount's daemon is gone; run 'entryfs mount %s %s' to clear it and "
                          "replay the queue",
                          mounted->store, mounted->mountpoint);
+    if (mounted_check_state(mounted, error) < 0)
+        return error->code;
     if (mounted->is_read_only && wants_writing(invocation) && !invocation->command->is_harmless)
         return error_set(error, -EROFS, "the mount is read-only; name the store file to change it");
     invocation->store_path = mounted->store;

@@ -9,6 +9,7 @@
 #include "cli/progress.h"
 #include "cli/server.h"
 #include "cli/settings.h"
+#include "cli/wire.h"
 #include "store/paths.h"
 
 #include <fcntl.h>
@@ -65,7 +66,8 @@ static int store_open_for_mount(const struct store_options *options, struct stor
                                 struct error *error)
 {
     CLEANUP(pointer_free) char *resolved = store_resolve(options->path);
-    const int64_t deadline = moment_monotonic() + HANDOVER_PATIENCE;
+    CLEANUP(pointer_free) char *state_path = store_state_path(options->path);
+    const int64_t start = moment_monotonic(), deadline = start + HANDOVER_PATIENCE;
     for (;;) {
         const int result = store_open(options, store, error);
         CLEANUP(mounted_release) struct mounted mounted = {0};
@@ -75,6 +77,14 @@ static int store_open_for_mount(const struct store_options *options, struct stor
             mount_is_alive(mounted.mountpoint))
             return error_set(error, -EBUSY, "it is mounted at %s already; use that, or add -o ro",
                              mounted.mountpoint);
+        /* A daemon that is on its way out has stopped listening by then. */
+        CLEANUP(fd_close)
+        int fd =
+            state_path && moment_monotonic() > start + 2 * SECOND ? wire_connect(state_path) : -1;
+        if (fd >= 0)
+            return error_set(error, -EBUSY,
+                             "it is mounted already, under a former path or in another namespace; "
+                             "'findmnt -t fuse.entryfs' lists the mounts");
         moment_sleep(20 * MILLISECOND);
     }
 }

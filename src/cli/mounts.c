@@ -1,6 +1,7 @@
 #include "cli/mounts.h"
 
 #include "base/file.h"
+#include "store/store.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -103,6 +104,18 @@ void mounts_visit(void (*visit)(void *context, const struct mounted *mounted), v
         if (mounted.store)
             visit(context, &mounted);
     }
+}
+
+int mounted_check_state(const struct mounted *mounted, struct error *error)
+{
+    CLEANUP(pointer_free) char *path = store_state_path(mounted->store);
+    if (mounted->is_read_only || !path || access(path, F_OK) == 0 || errno != ENOENT)
+        return 0;
+    error_describe(
+        error, -ENOENT,
+        "it has moved since it was mounted, and holds the queued saves; move it back, or "
+        "unmount and run 'entryfs sync' on the store at its new path");
+    return error_in_file(error, path);
 }
 
 bool mount_is_alive(const char *mountpoint)

@@ -25,3 +25,5 @@ void mounts_visit(void (*visit)(void *context, const struct mounted *mounted), v
 bool mount_is_alive(const char *mountpoint);
 /* With `lazily`, also while it is in use. */
 int mount_detach(const char *mountpoint, bool lazily, struct error *error);
+/* Fails if a writable mount's state directory is no longer where it was. */
+int mounted_check_state(const struct mounted *mounted, struct error *error);

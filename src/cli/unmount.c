@@ -73,6 +73,8 @@ static int unmount_run(struct invocation *invocation, struct error *error)
         return error->code;
     if (mounted.is_read_only)
         return 0;
+    if (mounted_check_state(&mounted, error) < 0)
+        return error->code;
     if (is_awaited && poll(&(struct pollfd){fd, POLLIN, 0}, 1, STOP_PATIENCE_MILLISECONDS) > 0)
         return dispatch_relay(invocation, fd);
     return sync_run(invocation, mounted.store);

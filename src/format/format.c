@@ -94,6 +94,11 @@ static const struct format *choose_for_object(const struct sample *sample,
     return generic == remembered || has_collection(sample->value) ? generic : lines;
 }
 
+bool format_is_foreign(const struct format *found, const struct format *remembered)
+{
+    return remembered && found != remembered && (found->is_generic || !remembered->is_generic);
+}
+
 static const char *shapes_name(unsigned shapes)
 {
     if (shapes & SHAPE_LINES)

@@ -78,3 +78,8 @@ bool format_is_named_as_lines(const char *file_name);
 int format_choose(const struct sample *sample, const struct format *forced,
                   const struct format *remembered, const struct format **format,
                   struct error *error);
+/*
+ * Whether a file that held entries of the `remembered` format, if any, has been replaced by another
+ * kind of file. Plain JSON that turns out to be a known format has not.
+ */
+bool format_is_foreign(const struct format *found, const struct format *remembered);

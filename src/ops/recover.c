@@ -16,12 +16,11 @@ static void listed_count(void *context, const struct memory *memory)
     *(size_t *)context += memory->type == MEMORY_LISTED;
 }
 
-/* An empty file loads. It is a store only as JSON Lines, and if no entry is known of. */
-static bool may_be_empty(struct recovery *recovery, const struct image *image)
+static bool may_have_had_entries(struct recovery *recovery)
 {
     size_t listed = 0;
     recollection_visit(&recovery->recollection, listed_count, &listed);
-    return image->shape == SHAPE_LINES && listed == 0 && recovery->recollection.fault.code == 0;
+    return listed > 0 || recovery->recollection.fault.code < 0;
 }
 
 int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
@@ -42,10 +41,19 @@ int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
     if (result < 0 && (result != -EBADMSG || text_starts_with(text, TEXT("\xff\xfe")) ||
                        text_starts_with(text, TEXT("\xfe\xff"))))
         return result;
-    if (json_root(text).size == 0 && (result < 0 || !may_be_empty(recovery, image)))
+    const struct format *const remembered = recovery->options.remembered;
+    recovery->is_foreign = result == 0 && !options->format &&
+                           format_is_foreign(image->format, remembered) &&
+                           may_have_had_entries(recovery);
+    /* An empty file loads. It is a store only as JSON Lines, and if no entry is known of. */
+    if (json_root(text).size == 0 &&
+        (result < 0 || image->shape != SHAPE_LINES || may_have_had_entries(recovery)))
         error_describe(&recovery->damage, -EBADMSG, "the file is empty");
     else if (result < 0)
         recovery->damage = *error;
+    else if (recovery->is_foreign)
+        error_describe(&recovery->damage, -EBADMSG, "the file no longer has the format %s",
+                       remembered->name);
     return 0;
 }
 
@@ -93,8 +101,8 @@ int recovery_plan(struct recovery *recovery, const struct rescue *rescue, struct
                          "the path");
     const struct sources sources = {&recovery->recollection, &recovery->options,
                                     &recovery->snapshots, recovery->newest, recovery->model};
-    if (salvage_text(&recovery->salvage, buffer_text(&rescue->text), recovery->model,
-                     &recovery->options, error) < 0 ||
+    const struct text text = recovery->is_foreign ? TEXT("") : buffer_text(&rescue->text);
+    if (salvage_text(&recovery->salvage, text, recovery->model, &recovery->options, error) < 0 ||
         refill_make(&recovery->refill, &recovery->salvage, &sources, error) < 0)
         return error->code;
     if (recovery->recollection.fault.code < 0) {

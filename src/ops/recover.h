@@ -7,6 +7,7 @@
 /* Start from {0}. It points into the rescue. */
 struct recovery {
     struct error damage; /* what is wrong; its code is 0 for a healthy store */
+    bool is_foreign;     /* the file is valid, but of another format, so nothing of it is used */
     struct recollection recollection;
     struct load_options options;
     struct snapshots snapshots;

@@ -104,8 +104,12 @@ static int file_create(struct store *store, const struct opening *opening, struc
         return error_system(error, -ENOENT, "open it", NULL);
     const struct format *format = options->format ? options->format : format_find("entryfs");
     const char *const suffix = strrchr(path_name(store->info.given_path), '.');
-    if (!suffix || (strcasecmp(suffix, ".json") != 0 &&
-                    !((format->shapes & SHAPE_LINES) && strcasecmp(suffix, ".jsonl") == 0)))
+    const bool is_lines = suffix && strcasecmp(suffix, ".jsonl") == 0;
+    if (is_lines && !(format->shapes & SHAPE_LINES))
+        return error_set(error, -ENOENT,
+                         "there is no such file; check the path, or for a new store add -o "
+                         "format=mcp-memory or -o format=jsonl");
+    if (!is_lines && (!suffix || strcasecmp(suffix, ".json") != 0))
         return error_set(
             error, -ENOENT,
             "there is no such file; check the path, or end it in .json for a new store");
@@ -239,6 +243,24 @@ static int settings_save(struct store *store, struct error *error)
     return ledger_end(store->ledger, error);
 }
 
+/* An owner that crashes or starts over leaves these. Taken as they are, they delete every entry. */
+static int reset_refuse(const struct reading *reading, const struct load_options *options,
+                        struct error *error)
+{
+    const struct format *const found = reading->image->format;
+    if (reading->status.st_size == 0 && reading->image->shape != SHAPE_LINES)
+        return error_set(error, -EBADMSG,
+                         "the file is empty, though it had entries; run 'entryfs recover' on the "
+                         "store, or move its .entryfs directory away to start afresh");
+    if (!options->forced && format_is_foreign(found, options->remembered))
+        return error_set(
+            error, -EBADMSG,
+            "the file had the format %s, and now reads as %s; run 'entryfs recover' "
+            "on the store, or if it is as it should be, name its format with -o format=",
+            options->remembered->name, found->name);
+    return 0;
+}
+
 static int file_load(struct store *store, const struct opening *opening, struct error *error)
 {
     struct store_info *const info = &store->info;
@@ -260,12 +282,8 @@ static int file_load(struct store *store, const struct opening *opening, struct 
             return error_append(error, ", or run 'entryfs recover' on the store");
         if (result < 0)
             return result;
-        /* An owner's crash leaves this. Taken as it is, it would delete every entry. */
-        if (reading.status.st_size == 0 && reading.image->shape != SHAPE_LINES &&
-            opening->had_entries)
-            return error_set(error, -EBADMSG,
-                             "the file is empty, though it had entries; run 'entryfs recover' on "
-                             "the store, or move its .entryfs directory away to start afresh");
+        if (opening->had_entries && reset_refuse(&reading, &options, error) < 0)
+            return error->code;
         store->base = TAKE(reading.image);
         store_adopt_file(store, &reading.fd, fingerprint_of(&reading.status));
         store->must_read = is_late;

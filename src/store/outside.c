@@ -79,8 +79,7 @@ static int reading_accept(struct store *store, struct reading *reading, struct e
 {
     const struct image *const image = reading->image;
     if (image->format != store->info.format)
-        error_describe(error, -EBADMSG,
-                       "it is no longer a %s store; put the right file back, or mount it again",
+        error_describe(error, -EBADMSG, "it no longer has the format %s; put the right file back",
                        store->info.format->name);
     else if (image->shape != SHAPE_LINES && reading->status.st_size == 0 &&
              image_count_entries(store->base) > 0)
@@ -195,7 +194,9 @@ static int file_look(struct store *store, struct stat *status, struct error *err
     const int result = io_stat(store->info.path, status);
     if (result != -ENOENT)
         return result < 0 ? error_system(error, result, "read it", store->info.path) : 0;
-    error_describe(error, -ENOENT, "the store has vanished; put it back, or run 'entryfs recover'");
+    error_describe(error, -ENOENT,
+                   "the store has vanished; put it back, or run 'entryfs recover'. To move a "
+                   "store, unmount it and move its .entryfs directory along");
     return error_in_file(error, store->info.path);
 }
 

@@ -216,3 +216,50 @@ Recovered 5 entries: 2 from the damaged file, 2 from state.db, 1 from snapshots.
     grep -q 'state.db was missing' "$DAEMON_LOG"
     holds '"A"' .title mnt/notes/a.json
 }
+
+@test "a store that was reset to another format is refused until it is recovered or accepted" {
+    local reset
+    notes_make
+    echo '{"title": "late"}' >mnt/notes/f.json
+    for reset in '{}' '[]' '[{"id": "x"}]'; do
+        echo "$reset" >store.json
+        refuses 1 'no longer has the format jotter' sync mnt
+        efs recover mnt
+        titles_are 'a b c d e late'
+
+        mount_stop
+        echo "$reset" >store.json
+        refuses 1 "had the format jotter, and now reads as json" mount store.json mnt
+        refuses 1 "run 'entryfs recover'" check store.json
+        assert_contains "$(efs recover store.json)" 'Damage: the file no longer has the format'
+        titles_are 'a b c d e late'
+        mount_start
+    done
+    mount_stop
+    echo '[{"id": "x"}]' >store.json
+    mount_store store.json mnt format=json
+    mount_stop
+    efs check store.json
+}
+
+@test "a store that moves while it is mounted is named as moved, and keeps its saves" {
+    mkdir old
+    sample_copy jotter.json old/store.json
+    mount_store old/store.json mnt
+    mv old new
+    echo '{"title": "late"}' >mnt/notes/late.json
+    refuses 1 'old/store.json.entryfs: it has moved since it was mounted' status mnt
+    refuses 1 'it is mounted already, under a former path' mount new/store.json other
+    refuses 1 'it has moved since it was mounted' unmount mnt
+    local result=0
+    mount_signal 0 || result=$?
+    assert_equal "$result" 1
+    efs sync new/store.json
+    holds '"late"' '.notes[-1].title' new/store.json
+}
+
+@test "a missing JSON Lines store asks for its format" {
+    refuses 1 'add -o format=mcp-memory' mount memory.jsonl mnt
+    mount_store memory.jsonl mnt format=mcp-memory
+    assert_equal "$(ls mnt)" $'entities\nrelations'
+}
