@@ -174,7 +174,7 @@ List the entries that match, newest first. Exits 1 if none does. See *QUERIES*.
 ## show TARGET ID
 
 Print an entry as readable Markdown. _ID_ is an id, the start of one,
-_COLLECTION_/_ID_ or a file name.
+_COLLECTION_/_ID_, or a file or link in the mount.
 
 ## stats TARGET [--json]
 

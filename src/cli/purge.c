@@ -119,7 +119,10 @@ static int purge_run(struct invocation *invocation, struct error *error)
         return error_no_memory(error);
     for (size_t at = 0; at < account.lines.size; at += strlen(account.lines.data + at) + 1)
         output_line(invocation, "%s", account.lines.data + at);
-    if (account.cleaned == 0)
+    if (account.cleaned == 0 && text_find(buffer_text(&invocation->input), TEXT("\n")))
+        output_line(invocation, "The lines, taken as one secret, are in no entry, version or "
+                                "snapshot. If they are several secrets, purge each by itself.");
+    else if (account.cleaned == 0)
         output_line(invocation, "The secret is in no entry, version or snapshot.");
     else
         output_line(invocation, "%s the secret with %s in %s.",

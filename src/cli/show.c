@@ -3,6 +3,9 @@
 #include "ops/lookup.h"
 #include "ops/transcript.h"
 
+#include <limits.h>
+#include <unistd.h>
+
 enum {
     CANDIDATES_SHOWN = 20,
     ID_SHOWN = 200,
@@ -28,9 +31,20 @@ static int list_candidates(const struct invocation *invocation, const struct hit
     return EXIT_PROBLEMS;
 }
 
+/* A link of .search or .by stands for the file that it leads to. */
+static int show_prepare(struct invocation *invocation, struct error *error)
+{
+    const char *const given = invocation->operands[1];
+    char target[PATH_MAX];
+    const ssize_t size =
+        text_ends_with(text_of(given), TEXT(".json")) ? readlink(given, target, sizeof target) : -1;
+    buffer_add(&invocation->input, size > 0 ? (struct text){target, (size_t)size} : text_of(given));
+    return invocation->input.failed ? error_no_memory(error) : 0;
+}
+
 static int show_run(struct invocation *invocation, struct error *error)
 {
-    const struct text wanted = text_of(invocation->operands[1]);
+    const struct text wanted = buffer_text(&invocation->input);
     CLEANUP(image_drop) struct image *image = store_image(invocation->store);
     CLEANUP(hits_release) struct hits hits = {0};
     if (!image || lookup_entries(image, wanted, &hits) < 0)
@@ -57,11 +71,12 @@ const struct command COMMAND_SHOW = {
     .summary = "print an entry as readable Markdown",
     .description =
         "Prints an entry's transcript, as .text has it in a mount. ID is an id, the start of\n"
-        "one, COLLECTION/ID or a file name. If several entries fit, it lists them.",
+        "one, COLLECTION/ID, or a file or link in the mount. If several fit, it lists them.",
     .example = "entryfs show conversations.json 67eb | less",
     .operands_min = 2,
     .operands_max = 2,
     .needs = NEEDS_READING,
     .takes_dashed = true,
+    .prepare = show_prepare,
     .run = show_run,
 };

@@ -232,4 +232,5 @@ spread_is_purged() {
     jq -n '[("\n", "\r\n") | {key: "<BEGIN\(.)zq7X\(.)END>"}]' >store.json
     printf '\xef\xbb\xbfBEGIN\r\nzq7X\r\nEND\r\n' | efs purge store.json
     holds '["<[REDACTED]>","<[REDACTED]>"]' 'map(.key)' store.json
+    assert_contains "$(efs purge store.json <<<$'sk-first\nsk-second')" 'purge each by itself'
 }

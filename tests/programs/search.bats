@@ -128,6 +128,21 @@ on_terminal() {
     assert_contains "$output" "store.json: no entry has an id that begins with 'notes/debug'"
 }
 
+@test "show follows a link of a view" {
+    mount_sample entryfs.json
+    assert_equal "$(timeout 20 entryfs show mnt mnt/.search/90/*)" "$(entryfs show mnt renew)"
+}
+
+@test "what ChatGPT records of every message is not searched" {
+    jq '.[].mapping[].message.metadata = {finish_details: {type: "stop"}, message_type: "next",
+        model_slug: "gpt-4o", timestamp_: "absolute", note: "kept"}' \
+        "$SAMPLES_DIR/chatgpt.json" >store.json
+    entryfs search store.json kept
+    for word in stop next gpt absolute; do
+        run -1 entryfs search store.json "$word"
+    done
+}
+
 @test "stats counts collections, sessions, tags, months, snapshots and the trash" {
     require jq
     sample_copy entryfs.json store.json
