@@ -20,20 +20,13 @@ static void work_release(struct work *work)
     file_release(&work->original);
 }
 
-static void last_entry_note(void *context, struct place place, const struct file *file)
-{
-    (void)place;
-    if (file->entry)
-        entry_assign(context, file->entry);
-}
-
 /* Whether 3.json should get the id 3 rather than "3". */
 static bool ids_are_numbers(const struct work *work, struct text old_id)
 {
     if (!work->identity.kind->has_loose_ids || old_id.data)
         return json_type(old_id) == JSON_NUMBER;
-    CLEANUP(entry_drop) struct entry *last = NULL;
-    store_visit(work->store, work->proposal->place.directory, last_entry_note, &last);
+    CLEANUP(entry_drop)
+    struct entry *last = store_last_entry(work->store, work->proposal->place.directory);
     return json_type(identity_id(&work->identity, entry_text(last), NULL)) == JSON_NUMBER;
 }
 

@@ -155,6 +155,16 @@ void store_visit(struct store *store, const char *directory, file_visitor *visit
     }
 }
 
+struct entry *store_last_entry(struct store *store, const char *directory)
+{
+    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
+    const struct shelf *const shelf = map_get(&store->shelves, text_of(directory));
+    for (size_t i = shelf ? shelf->count : 0; i-- > 0;)
+        if (shelf->slots[i] && shelf->slots[i]->file.entry)
+            return entry_ref(shelf->slots[i]->file.entry);
+    return NULL;
+}
+
 bool store_arrange(struct store *store, const struct image *image)
 {
     for (size_t c = 0; c < image->count; c++) {

@@ -127,9 +127,11 @@ bool store_describe(struct store *store, const char *directory, struct identity 
 
 /* Visitors run under the store's lock, and must not call into it. The file's times are not set. */
 typedef void file_visitor(void *context, struct place place, const struct file *file);
-/* Visits a collection's files in the store's order, or every collection's if `directory` is null.
- */
+/* Visits a collection's files in the store's order; with a null `directory`, every one's. */
 void store_visit(struct store *store, const char *directory, file_visitor *visit, void *context);
+
+/* Null if the collection has none. Drop the reference. */
+struct entry *store_last_entry(struct store *store, const char *directory);
 
 /* The store as it reads now, queued changes included. Null without memory. */
 struct image *store_image(struct store *store);
