@@ -20,6 +20,8 @@
 #define FAULT_GRACE SECOND
 #define SYNC_PATIENCE (12 * SECOND)
 #define POLL_INTERVAL (200 * MILLISECOND)
+/* Lets a command that waits for commit_lock have it, which an unlock alone does not. */
+#define CENSUS_PAUSE MILLISECOND
 #define TIDY_INTERVAL (10 * SECOND)
 
 /* The committer's own clockwork. All monotonic. */
@@ -155,7 +157,7 @@ static int64_t chores_run(struct store *store, struct schedule *schedule)
     }
     schedule->has_census = schedule->has_census && records_census(store);
     if (schedule->has_census)
-        return 0;
+        return moment_monotonic() + CENSUS_PAUSE;
     const bool expires = outgoing->image && schedule->retry == MOMENT_NEVER;
     return earlier(expires ? outgoing->expires : MOMENT_NEVER, schedule->tidy);
 }
