@@ -92,7 +92,10 @@ static void row_run(const struct row *row, const struct plan *plan)
 {
     char directory[] = "row-XXXXXX";
     REQUIRE(mkdtemp(directory) && chdir(directory) == 0);
-    report_heading(row->name, row->summary, row->runs_at_each_size ? plan->size : 0);
+    report_heading(row->name,
+                   plan->scale == 1 ? row->summary
+                                    : LABEL("%s (scaled by %g)", row->summary, plan->scale),
+                   row->runs_at_each_size ? plan->size : 0);
     row->run(plan);
     REQUIRE(chdir("..") == 0);
     RUN("rm", "-rf", "--one-file-system", directory);
