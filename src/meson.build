@@ -4,13 +4,17 @@ libraries = [dependency('threads'), dependency('sqlite3'), dependency('libcjson'
 includes = include_directories('.')
 
 # Everything below the FUSE adapter, so that unit tests can link it.
-core_sources = run_command('find', 'base', 'json', 'format', 'store', 'save', 'ops', '-name', '*.c',
-                           check: false).stdout().split()
+core_sources = []
+foreach layer : ['base', 'json', 'format', 'store', 'save', 'ops']
+  subdir(layer)
+endforeach
 core = declare_dependency(
   link_with: static_library('entryfs-core', core_sources, include_directories: includes,
                             dependencies: libraries),
   include_directories: includes, dependencies: libraries)
 
-program_sources = run_command('find', 'fs', 'cli', '-name', '*.c', check: false).stdout().split()
+program_sources = []
+subdir('fs')
+subdir('cli')
 entryfs = executable('entryfs', program_sources, c_args: '-DFUSE_USE_VERSION=35',
                      dependencies: [core, dependency('fuse3', version: '>= 3.10')], install: true)

@@ -32,6 +32,7 @@ fault_environment = test_environment + {'ASAN_OPTIONS': 'quarantine_size_mb=8'}
 fault_sources = run_command('find', 'fault', '-name', '*.c', '!', '-name', 'test_*',
                             check: false).stdout().split()
 
+# Tests are found, not listed, so that none is forgotten. tools/test reconfigures on every run.
 foreach suite : ['unit', 'mount', 'fault']
   foreach source : run_command('find', suite, '-name', 'test_*.c', check: false).stdout().split()
     name = suite + '_' + fs.stem(source).substring(5)

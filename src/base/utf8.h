@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+#define UTF8_BOM "\xef\xbb\xbf"
+
 enum {
     UTF8_INVALID = -1
 };

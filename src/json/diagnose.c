@@ -6,8 +6,7 @@
 
 void json_position_advance(struct json_position *position, struct text passed)
 {
-    if (position->line == 1 && position->column == 1 &&
-        text_starts_with(passed, TEXT("\xef\xbb\xbf")))
+    if (position->line == 1 && position->column == 1 && text_starts_with(passed, TEXT(UTF8_BOM)))
         passed = text_between(passed.data + 3, text_end(passed));
     for (size_t i = 0; i < passed.size; i++) {
         const char byte = passed.data[i];
@@ -74,7 +73,7 @@ static const struct sign TOKEN_SIGNS[] = {
     SIGN("\xe2\x80\x98", CURLY),
     SIGN("\xe2\x80\x99", CURLY),
     SIGN("\xc2\xa0", "a no-break space; use an ordinary space"),
-    SIGN("\xef\xbb\xbf", "a byte order mark in the middle of the text; remove it"),
+    SIGN(UTF8_BOM, "a byte order mark in the middle of the text; remove it"),
     SIGN("NaN", "NaN, which JSON does not allow; write a number or null"),
     SIGN("Infinity", INFINITE),
     SIGN("undefined", "undefined, which JSON does not allow; write null"),

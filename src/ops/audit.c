@@ -1,6 +1,7 @@
 #include "ops/audit.h"
 
 #include "base/map.h"
+#include "base/utf8.h"
 #include "store/output.h"
 #include "json/diagnose.h"
 #include "json/strict.h"
@@ -182,7 +183,7 @@ static void mark_inspect(const struct image *image, struct worker *worker)
 {
     const struct text front =
         image->shape == SHAPE_LINES ? blob_text(image->collections->open) : TEXT_NONE;
-    if (!image->format->is_generic && text_starts_with(front, TEXT("\xef\xbb\xbf")))
+    if (!image->format->is_generic && text_starts_with(front, TEXT(UTF8_BOM)))
         problem_note(
             worker,
             &(struct problem){

@@ -1,5 +1,6 @@
 #include "ops/runs_internal.h"
 
+#include "base/utf8.h"
 #include <stdlib.h>
 
 void runs_release(struct runs *runs)
@@ -11,7 +12,7 @@ void runs_release(struct runs *runs)
 
 static struct finder finder_start(struct runs *runs, struct text text)
 {
-    const struct text bom = TEXT("\xef\xbb\xbf");
+    const struct text bom = TEXT(UTF8_BOM);
     runs->bom = (struct text){text.data, text_starts_with(text, bom) ? bom.size : 0};
     const struct text body = text_between(text_end(runs->bom), text_end(text));
     return (struct finder){.runs = runs, .text = body, .end = text_end(body), .checked = body.data};
