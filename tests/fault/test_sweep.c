@@ -203,20 +203,28 @@ static void trial_run(void)
     healing_check(&store);
 }
 
+/* Forking is slow under ASan. The plain build tries every call. */
+#ifdef __SANITIZE_ADDRESS__
+#define QUICK_STRIDE 4
+#else
+#define QUICK_STRIDE 1
+#endif
+
 static void sweep(const struct scenario *scenario)
 {
+    const size_t stride = random_trials(QUICK_STRIDE, 1);
     size_t trials = 0;
     for (const struct fault *fault = FAULTS; fault < FAULTS + COUNT_OF(FAULTS); fault++) {
         if (fault->is_thorough && !random_trials(false, true))
             continue;
-        size_t target = 0;
+        size_t count = 0;
         do {
-            *trial = (struct trial){scenario, fault, .target = ++target};
+            *trial = (struct trial){scenario, fault, .target = 1 + count++ * stride};
             trial_run();
             trial->has_passed = true;
-        } while (trial->calls >= target);
-        assert_true(target > 1);
-        trials += target - 1;
+        } while (trial->calls >= trial->target);
+        assert_true(count > 1);
+        trials += count - 1;
     }
     print_message("%zu faults\n", trials);
 }
