@@ -73,13 +73,9 @@ static int loaded_fill(struct store *store, const char *name, struct loaded *loa
     loaded->indexes = calloc(loaded->image->count + 1, sizeof *loaded->indexes);
     if (!loaded->indexes || !loaded->path)
         return -ENOMEM;
-    for (size_t c = 0; c < loaded->image->count; c++) {
-        const struct collection *const collection = &loaded->image->collections[c];
-        for (size_t i = 0; i < collection->count; i++)
-            if (!map_put(&loaded->indexes[c], text_of(collection->items[i].entry->name),
-                         collection->items[i].entry))
-                return -ENOMEM;
-    }
+    for (size_t c = 0; c < loaded->image->count; c++)
+        if (!collection_index(&loaded->image->collections[c], &loaded->indexes[c]))
+            return -ENOMEM;
     return 0;
 }
 

@@ -223,14 +223,9 @@ static bool needs_names(const struct image *image)
 
 static bool names_gather(const struct audit *audit)
 {
-    for (size_t c = 0; c < audit->image->count; c++) {
-        const struct collection *const collection = &audit->image->collections[c];
-        if (!map_reserve(&audit->names[c], collection->count))
+    for (size_t c = 0; c < audit->image->count; c++)
+        if (!collection_index(&audit->image->collections[c], &audit->names[c]))
             return false;
-        for (size_t i = 0; i < collection->count; i++)
-            map_put(&audit->names[c], text_of(collection->items[i].entry->name),
-                    collection->items[i].entry);
-    }
     return true;
 }
 

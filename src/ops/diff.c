@@ -2,22 +2,13 @@
 
 #include "base/map.h"
 
-/* `collection` may be null. */
-static bool names_index(struct map *names, const struct collection *collection)
-{
-    for (size_t i = 0; collection && i < collection->count; i++)
-        if (!map_put(names, text_of(collection->items[i].entry->name), collection->items[i].entry))
-            return false;
-    return true;
-}
-
 static bool side_visit(const struct image *side, const struct image *other, bool is_before,
                        entry_change_visitor *visit, void *context)
 {
     for (size_t c = 0; c < side->count; c++) {
         const struct collection *const collection = &side->collections[c];
         CLEANUP(map_release) struct map names = {0};
-        if (!names_index(&names, image_collection(other, collection->directory.string)))
+        if (!collection_index(image_collection(other, collection->directory.string), &names))
             return false;
         for (size_t i = 0; i < collection->count; i++) {
             struct entry *const entry = collection->items[i].entry;

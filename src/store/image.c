@@ -244,3 +244,14 @@ int image_settle(struct image *image, const struct tally *tally, struct error *e
         image->format->bookkeep(&envelope, tally);
     return image_set_envelope(image, &envelope, error);
 }
+
+bool collection_index(const struct collection *collection, struct map *names)
+{
+    if (!collection)
+        return true;
+    if (!map_reserve(names, collection->count))
+        return false;
+    for (size_t i = 0; i < collection->count; i++)
+        map_put(names, text_of(collection->items[i].entry->name), collection->items[i].entry);
+    return true;
+}

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "format/format.h"
 #include "store/entry.h"
 #include "store/name.h"
@@ -84,3 +85,6 @@ int collection_replace(struct collection *collection, size_t index, struct text 
 /* Removes in two steps, so that indexes hold meanwhile: strike any number, then sweep once. */
 void collection_strike(struct collection *collection, size_t index);
 void collection_sweep(struct collection *collection);
+
+/* Adds the entries by name; a null collection has none. False without memory. */
+bool collection_index(const struct collection *collection, struct map *names);

@@ -71,10 +71,8 @@ static void lineup_release(struct lineup *lineup)
 static bool lineup_index(struct store *store, struct lineup *lineup)
 {
     const struct collection *const collection = lineup->collection;
-    for (size_t i = 0; i < collection->count; i++)
-        if (!map_put(&lineup->present, text_of(collection->items[i].entry->name),
-                     collection->items[i].entry))
-            return false;
+    if (!collection_index(collection, &lineup->present))
+        return false;
     CLEANUP(rows_close)
     struct rows rows =
         ledger_query(store->ledger,

@@ -23,9 +23,8 @@ static bool ids_only_in(struct ids *ids, const struct image *image, const struct
         const struct collection *const collection = &image->collections[c];
         const struct collection *const twin = image_collection(other, collection->directory.string);
         CLEANUP(map_release) struct map names = {0};
-        for (size_t i = 0; twin && i < twin->count; i++)
-            if (!map_put(&names, text_of(twin->items[i].entry->name), twin->items[i].entry))
-                return false;
+        if (!collection_index(twin, &names))
+            return false;
         for (size_t i = 0; i < collection->count; i++) {
             const struct entry *const entry = collection->items[i].entry;
             if (map_get(&names, text_of(entry->name)))
