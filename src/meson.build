@@ -5,7 +5,7 @@ includes = include_directories('.')
 
 # Everything below the FUSE adapter, so that unit tests can link it.
 core_sources = []
-foreach layer : ['base', 'json', 'format', 'store', 'save', 'ops']
+foreach layer : ['base', 'json', 'format', 'model', 'state', 'backend', 'store', 'save', 'ops']
   subdir(layer)
 endforeach
 core = declare_dependency(

@@ -3,10 +3,12 @@ core_sources += files(
   'buffer.c',
   'error.c',
   'file.c',
+  'heap.c',
   'io.c',
   'map.c',
   'memory.c',
-  'moment.c',
   'text.c',
+  'time.c',
   'utf8.c',
+  'work_queue.c',
 )

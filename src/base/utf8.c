@@ -1,6 +1,6 @@
 #include "base/utf8.h"
 
-#include "base/lanes.h"
+#include "base/simd.h"
 
 #include <utf8proc.h>
 

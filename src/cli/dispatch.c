@@ -1,6 +1,6 @@
 #include "cli/dispatch.h"
 
-#include "base/moment.h"
+#include "base/time.h"
 #include "cli/mounts.h"
 #include "cli/output.h"
 #include "cli/settings.h"

@@ -1,6 +1,6 @@
 #include "cli/hit.h"
 
-#include "ops/title.h"
+#include "ops/render/title.h"
 #include "json/string.h"
 #include "json/value.h"
 

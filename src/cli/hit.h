@@ -3,7 +3,7 @@
 
 #include "cli/output.h"
 #include "cli/report.h"
-#include "ops/search.h"
+#include "ops/search/search.h"
 
 /* Adds an object with the entry's id, collection, name, title and time to an array. */
 cJSON *hit_report(struct report *report, cJSON *array, const struct hit *hit);

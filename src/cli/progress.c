@@ -1,6 +1,6 @@
 #include "cli/progress.h"
 
-#include "base/moment.h"
+#include "base/time.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 #include "cli/report.h"
 
-#include "base/moment.h"
+#include "base/time.h"
 #include "base/utf8.h"
 #include "cli/output.h"
 

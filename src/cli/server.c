@@ -1,6 +1,6 @@
 #include "cli/server.h"
 
-#include "base/moment.h"
+#include "base/time.h"
 #include "cli/command.h"
 #include "cli/wire.h"
 

@@ -1,6 +1,6 @@
 #include "format/common.h"
 
-#include "base/moment.h"
+#include "base/time.h"
 #include "base/utf8.h"
 #include "json/string.h"
 

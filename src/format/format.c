@@ -1,4 +1,4 @@
-#include "format/known.h"
+#include "format/builtin/builtin.h"
 #include "json/value.h"
 
 #include <strings.h>

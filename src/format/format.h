@@ -1,7 +1,7 @@
 /* The store formats: recognising one, and keeping its envelope in order. */
 #pragma once
 
-#include "format/kind.h"
+#include "format/entry_type.h"
 
 /* Bits, so that a format can allow several. */
 enum shape {

@@ -1,7 +1,7 @@
 /* Tables that say which members an object has, and how to supply those that it lacks. */
 #pragma once
 
-#include "format/kind.h"
+#include "format/entry_type.h"
 #include "json/value.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Reading any entry as turns: who speaks, and then what they say, part by part. */
 #pragma once
 
-#include "format/kind.h"
+#include "format/entry_type.h"
 
 enum part_type {
     PART_TEXT,

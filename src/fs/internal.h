@@ -7,11 +7,11 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/moment.h"
-#include "fs/courier.h"
+#include "base/time.h"
+#include "base/work_queue.h"
 #include "fs/fs.h"
 #include "fs/listing.h"
-#include "save/desk.h"
+#include "save/save_manager.h"
 
 #include <fuse_lowlevel.h>
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "fs/view.h"
+#include "fs/views/view.h"
 
 struct listed {
     uint64_t offset;

@@ -1,7 +1,10 @@
 core_sources += files(
   'diagnose.c',
+  'diff.c',
   'edit.c',
   'layout.c',
+  'merge.c',
+  'merge_align.c',
   'repeat.c',
   'scanner.c',
   'secret.c',

@@ -1,7 +1,7 @@
 /* Finding the end of a run of string bytes or of space: the parsers' inner loops. */
 #pragma once
 
-#include "base/lanes.h"
+#include "base/simd.h"
 
 /* Both return the first quote, backslash or control byte in [at, end), or `end`. */
 

@@ -1,8 +1,8 @@
 #include "save/internal.h"
 
-#include "base/moment.h"
+#include "base/time.h"
+#include "store/limits.h"
 #include "store/rejected.h"
-#include "store/room.h"
 
 #include <stdlib.h>
 

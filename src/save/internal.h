@@ -1,9 +1,9 @@
 /* What desk.c and draft.c share. */
 #pragma once
 
-#include "save/desk.h"
-#include "save/removals.h"
-#include "save/sequence.h"
+#include "save/recent_unlinks.h"
+#include "save/save_manager.h"
+#include "save/session_sequence.h"
 #include "save/syntax.h"
 
 struct desk {

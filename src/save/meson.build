@@ -1,8 +1,8 @@
 core_sources += files(
-  'desk.c',
   'draft.c',
-  'proposal.c',
-  'removals.c',
-  'sequence.c',
+  'prepare.c',
+  'recent_unlinks.c',
+  'save_manager.c',
+  'session_sequence.c',
   'syntax.c',
 )

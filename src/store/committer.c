@@ -1,7 +1,7 @@
 /* The thread that commits and watches, its pace, and waiting for it. */
 #include "store/internal.h"
 
-#include "store/pace.h"
+#include "store/commit_policy.h"
 
 #include <malloc.h>
 #include <poll.h>

@@ -11,13 +11,13 @@
  */
 #pragma once
 
-#include "base/moment.h"
-#include "store/fingerprint.h"
-#include "store/ledger.h"
-#include "store/load.h"
-#include "store/owner_lock.h"
-#include "store/shelf.h"
-#include "store/watch.h"
+#include "backend/file/fingerprint.h"
+#include "backend/file/load.h"
+#include "backend/file/owner_lock.h"
+#include "backend/file/watch.h"
+#include "base/time.h"
+#include "state/state_db.h"
+#include "store/entry_table.h"
 
 #define LINGER_TIME (2 * SECOND)
 /* An owner's write this soon after our rename may stem from a read before it. */

@@ -1,9 +1,9 @@
 /* Opening and closing a store. */
 #include "store/internal.h"
 
+#include "backend/file/serialize.h"
 #include "base/file.h"
 #include "base/io.h"
-#include "store/output.h"
 #include "store/paths.h"
 
 #include <stdlib.h>

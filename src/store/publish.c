@@ -14,9 +14,9 @@
  */
 #include "store/internal.h"
 
+#include "backend/file/serialize.h"
 #include "base/file.h"
 #include "base/io.h"
-#include "store/output.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,13 +1,13 @@
 #include "store/rescue.h"
 
+#include "backend/file/fingerprint.h"
+#include "backend/file/owner_lock.h"
+#include "backend/file/parse.h"
+#include "backend/file/serialize.h"
 #include "base/file.h"
 #include "base/io.h"
-#include "base/moment.h"
-#include "store/fingerprint.h"
-#include "store/output.h"
-#include "store/owner_lock.h"
+#include "base/time.h"
 #include "store/paths.h"
-#include "store/split.h"
 #include "store/store.h"
 
 #include <fcntl.h>

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "store/image.h"
+#include "model/image.h"
 
 #include <sys/stat.h>
 

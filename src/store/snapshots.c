@@ -1,9 +1,9 @@
 #include "store/snapshots.h"
 
+#include "backend/file/serialize.h"
 #include "base/file.h"
 #include "base/io.h"
 #include "store/internal.h"
-#include "store/output.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "store/image.h"
+#include "model/image.h"
 
 #include <sys/types.h>
 

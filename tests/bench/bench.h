@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/moment.h"
+#include "base/time.h"
 #include "bench/corpus.h"
 #include "bench/files.h"
 #include "bench/mounting.h"

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "bench/files.h"
-#include "store/entry.h"
+#include "model/entry.h"
 
 #include <fcntl.h>
 #include <unistd.h>

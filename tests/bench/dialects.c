@@ -1,6 +1,6 @@
 #include "bench/dialects.h"
 
-#include "format/forge_checksum.h"
+#include "format/builtin/forge/checksum.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "bench/process.h"
 
 #include "base/file.h"
-#include "base/moment.h"
+#include "base/time.h"
 #include "bench/report.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* The limits are fixed, so this row does not scale. */
 #include "base/file.h"
 #include "bench/bench.h"
-#include "store/image.h"
+#include "model/image.h"
 
 #include <fcntl.h>
 #include <unistd.h>

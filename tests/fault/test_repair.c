@@ -1,8 +1,8 @@
 /* Recovery against a model, and recovery and purging with a fault at each I/O call in turn. */
 #include "fault/crash.h"
 #include "fault/seam.h"
-#include "ops/purge.h"
-#include "ops/recover.h"
+#include "ops/purge/purge.h"
+#include "ops/recover/recover.h"
 #include "store/snapshots.h"
 #include "support/pairs.h"
 #include "support/random.h"

@@ -1,7 +1,7 @@
 /* Whatever stops a rotation, and whenever, each entry is in the store or in a whole archive. */
 #include "fault/crash.h"
 #include "fault/seam.h"
-#include "ops/rotator.h"
+#include "ops/maintain/rotator.h"
 #include "support/pairs.h"
 
 #include <glob.h>

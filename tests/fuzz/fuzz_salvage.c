@@ -2,8 +2,8 @@
  * Salvage of any bytes. What it makes must load again, and each entry must be bytes of the input.
  * From a store that is whole, it must take exactly the entries that loading does.
  */
-#include "ops/salvage.h"
-#include "store/output.h"
+#include "backend/file/serialize.h"
+#include "ops/recover/salvage.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* Random file operations, outside rewrites, remounts and crashes, against a model in memory. */
-#include "base/moment.h"
+#include "base/time.h"
 #include "support/items.h"
 #include "support/random.h"
 

@@ -1,6 +1,6 @@
 /* What the mount does while the store's own program changes, locks, breaks or removes the file. */
 #include "base/file.h"
-#include "base/moment.h"
+#include "base/time.h"
 #include "support/items.h"
 
 #include <fcntl.h>

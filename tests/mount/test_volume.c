@@ -1,5 +1,5 @@
 /* Stores on filesystems that are full, failing, read-only or short of features. */
-#include "store/room.h"
+#include "store/limits.h"
 #include "support/volume.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "support/mount.h"
 
-#include "base/moment.h"
+#include "base/time.h"
 
 #include <errno.h>
 #include <fcntl.h>

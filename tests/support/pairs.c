@@ -1,7 +1,7 @@
 #include "support/pairs.h"
 
-#include "base/moment.h"
-#include "store/output.h"
+#include "backend/file/serialize.h"
+#include "base/time.h"
 
 #include <cjson/cJSON.h>
 #include <stdio.h>

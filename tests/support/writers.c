@@ -1,6 +1,6 @@
 #include "support/writers.h"
 
-#include "base/moment.h"
+#include "base/time.h"
 #include "support/disk.h"
 #include "support/shell.h"
 

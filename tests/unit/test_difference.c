@@ -1,6 +1,6 @@
-#include "ops/difference.h"
 #include "support/disk.h"
 #include "support/document.h"
+#include "json/diff.h"
 #include "json/value.h"
 
 static void difference_list(void *context, const struct difference *difference)

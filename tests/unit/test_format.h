@@ -1,7 +1,7 @@
 /* What the tests of formats share. JSON in them is written with ' for ". */
 #pragma once
 
-#include "base/moment.h"
+#include "base/time.h"
 #include "format/format.h"
 #include "support/disk.h"
 #include "json/edit.h"

@@ -1,4 +1,4 @@
-#include "format/marker.h"
+#include "format/builtin/choff/marker.h"
 #include "format/utf16.h"
 #include "test_format.h"
 

@@ -1,5 +1,5 @@
 /* Reading values and strings where they lie. */
-#include "base/moment.h"
+#include "base/time.h"
 #include "support/document.h"
 #include "json/string.h"
 #include "json/value.h"

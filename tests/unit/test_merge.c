@@ -1,5 +1,5 @@
-#include "format/forge_checksum.h"
-#include "ops/merge.h"
+#include "format/builtin/forge/checksum.h"
+#include "model/merge_file.h"
 #include "support/random.h"
 #include "test_format.h"
 

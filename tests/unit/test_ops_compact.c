@@ -1,7 +1,7 @@
 /* Compaction against a model that counts, for each checkpoint, how many are more recent. */
-#include "ops/compact.h"
-#include "store/load.h"
-#include "store/output.h"
+#include "backend/file/load.h"
+#include "backend/file/serialize.h"
+#include "ops/maintain/compact.h"
 #include "support/random.h"
 #include "support/test.h"
 

@@ -1,8 +1,8 @@
 /* Merging random files whose ids repeat or are missing, and the limit on unpacked bytes. */
-#include "ops/gather.h"
-#include "ops/import.h"
-#include "store/naming.h"
-#include "store/output.h"
+#include "backend/file/serialize.h"
+#include "model/naming.h"
+#include "ops/transfer/import.h"
+#include "ops/transfer/read_inputs.h"
 #include "support/disk.h"
 #include "support/random.h"
 

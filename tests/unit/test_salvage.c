@@ -1,5 +1,5 @@
-#include "ops/salvage.h"
-#include "store/output.h"
+#include "backend/file/serialize.h"
+#include "ops/recover/salvage.h"
 #include "support/disk.h"
 #include "support/random.h"
 

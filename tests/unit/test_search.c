@@ -1,9 +1,9 @@
 #include "test_search.h"
 
-#include "ops/excerpt.h"
-#include "ops/groups.h"
-#include "ops/links.h"
-#include "ops/lookup.h"
+#include "ops/render/links.h"
+#include "ops/search/excerpt.h"
+#include "ops/search/groups.h"
+#include "ops/search/lookup.h"
 
 /* A top-level array of these entries, written with ' for ". */
 static struct image *image_with(const char *entries)

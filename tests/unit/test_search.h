@@ -1,7 +1,7 @@
 /* For the tests of search: a store from a text, and what a query finds there. */
 #pragma once
 
-#include "ops/search.h"
+#include "ops/search/search.h"
 #include "store/store.h"
 #include "support/disk.h"
 

@@ -3,7 +3,7 @@
  * folds whole strings with utf8proc, and calls strstr.
  */
 #include "base/utf8.h"
-#include "ops/sieve.h"
+#include "ops/search/prefilter.h"
 #include "support/random.h"
 #include "test_search.h"
 

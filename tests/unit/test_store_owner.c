@@ -1,5 +1,5 @@
 /* Sharing the store file with its owner: locks, links, half-written files and stale writes. */
-#include "base/moment.h"
+#include "base/time.h"
 #include "support/pairs.h"
 #include "support/shell.h"
 

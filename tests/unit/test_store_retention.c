@@ -1,5 +1,5 @@
 /* What is kept of earlier states: snapshots, history, the trash, and places in the order. */
-#include "base/moment.h"
+#include "base/time.h"
 #include "store/snapshots.h"
 #include "support/pairs.h"
 

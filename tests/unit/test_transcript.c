@@ -1,5 +1,5 @@
-#include "format/citation.h"
-#include "ops/transcript.h"
+#include "format/builtin/chatgpt/citation.h"
+#include "ops/render/transcript.h"
 #include "test_format.h"
 
 static struct text rendered(const char *format, size_t index, struct text entry)

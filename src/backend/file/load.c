@@ -1,0 +1,376 @@
+#include "backend/file/load.h"
+
+#include "backend/file/serialize.h"
+#include "base/file.h"
+#include "base/heap.h"
+#include "base/io.h"
+#include "base/map.h"
+#include "base/time.h"
+#include "json/value.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+/* A writer's habits show early, and a store of plain ASCII would never show them. */
+enum {
+    SPELLING_SAMPLE_SIZE = 1 << 20
+};
+
+static int format_pick(struct image *image, const struct load_options *options, struct error *error)
+{
+    struct sample sample = {.shape = image->shape,
+                            .file_name = path_name(options->file_name ? options->file_name : "")};
+    CLEANUP(buffer_release) struct buffer cut = {0};
+    if (image->shape == SHAPE_OBJECT) {
+        CLEANUP(image_drop) struct image *firsts = image_copy_empty(image);
+        for (size_t i = 0; firsts && i < image->count; i++)
+            if (image->collections[i].count > 0 &&
+                !collection_add_item(&firsts->collections[i], image->collections[i].items[0]))
+                return error_no_memory(error);
+        if (firsts)
+            image_render(firsts, &cut);
+        if (!firsts || cut.failed)
+            return error_no_memory(error);
+        sample.value = json_root(buffer_text(&cut));
+        sample.is_one_line = image_is_one_line(image);
+    } else if (image->collections->count > 0) {
+        sample.value = entry_text(image->collections->items[0].entry);
+    }
+    return format_choose(&sample, options->forced, options->remembered, &image->format, error);
+}
+
+static bool collection_claim(struct collection *collection, const struct kind *kind,
+                             struct text key)
+{
+    CLEANUP(buffer_release) struct buffer scratch = {0};
+    collection->identity.kind = kind;
+    collection->directory =
+        name_encode(kind->directory ? text_of(kind->directory) : json_string(key, &scratch), "");
+    if (key.data)
+        collection->member = blob_new(key);
+    return !key.data || collection->member;
+}
+
+static const struct kind *kind_for_member(const struct format *format, struct text key,
+                                          const struct collection *array)
+{
+    for (size_t i = 0; i < format->kind_count; i++) {
+        const struct kind *const kind = &format->kinds[i];
+        if (kind->member && json_string_is(key, text_of(kind->member)))
+            return kind;
+        if (!kind->member && !kind->directory &&
+            (array->count == 0 || json_type(entry_text(array->items[0].entry)) == JSON_OBJECT))
+            return kind;
+    }
+    return NULL;
+}
+
+static int members_claim(struct image *image, struct error *error)
+{
+    CLEANUP(map_release) struct map taken = {0};
+    struct collection *array = image->collections;
+    for (struct json_cursor at = json_cursor(image_envelope(image)); json_next(&at);) {
+        if (json_type(at.value) != JSON_ARRAY)
+            continue;
+        const struct kind *const kind = kind_for_member(image->format, at.key, array);
+        if (kind && !collection_claim(array, kind, at.key))
+            return error_no_memory(error);
+        const struct text directory = text_of(array->directory.string);
+        if (kind && map_get(&taken, directory))
+            return error_set(error, -EBADMSG,
+                             "the store has two members called \"%s\"; join them into one",
+                             directory.data);
+        if (kind && !map_put(&taken, directory, array))
+            return error_no_memory(error);
+        array++;
+    }
+    return 0;
+}
+
+/* Puts the arrays that are no collections back into the envelope. */
+static int strangers_fold(struct image *image, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer envelope = {0};
+    const struct text old = blob_text(image->envelope);
+    size_t copied = 0, kept = 0;
+    for (size_t i = 0; i < image->count; i++) {
+        struct collection array = image->collections[i];
+        buffer_add(&envelope, (struct text){old.data + copied, array.offset - copied});
+        copied = array.offset;
+        array.offset = envelope.size;
+        if (array.identity.kind) {
+            image->collections[kept++] = array;
+            continue;
+        }
+        image_render(&(struct image){.shape = SHAPE_LINES, .collections = &array, .count = 1},
+                     &envelope);
+        collection_release(&array);
+    }
+    image->count = kept;
+    buffer_add(&envelope, (struct text){old.data + copied, old.size - copied});
+    blob_drop(&image->envelope);
+    image->envelope = envelope.failed ? NULL : blob_new(buffer_text(&envelope));
+    return image->envelope ? 0 : error_no_memory(error);
+}
+
+/* Room for the collections that the format has and the file may lack. */
+static bool collections_reserve(struct image *image)
+{
+    size_t capacity = image->count;
+    return ARRAY_RESERVE(image->collections, capacity, image->count + image->format->kind_count);
+}
+
+static int missing_add(struct image *image, struct error *error)
+{
+    if (!collections_reserve(image))
+        return error_no_memory(error);
+    for (size_t i = 0; i < image->format->kind_count; i++) {
+        const struct kind *const kind = &image->format->kinds[i];
+        if (!kind->member || image_collection(image, kind->directory))
+            continue;
+        const enum json_type type = json_type(json_get(image_envelope(image), kind->member));
+        if (type != JSON_MISSING && type != JSON_NULL)
+            return error_set(error, -EBADMSG,
+                             "\"%s\" is %s, but a %s store has an array there; make it one",
+                             kind->member, json_type_name(type), image->format->name);
+        CLEANUP(buffer_release) struct buffer key = {0};
+        json_quote(&key, text_of(kind->member));
+        struct collection *const collection = &image->collections[image->count++];
+        *collection = (struct collection){.offset = SIZE_MAX};
+        if (key.failed || !collection_claim(collection, kind, buffer_text(&key)))
+            return error_no_memory(error);
+    }
+    return 0;
+}
+
+/* An array or JSON Lines: the first kind takes every entry that no other kind's type selects. */
+static int entries_deal(struct image *image, struct error *error)
+{
+    if (!collections_reserve(image))
+        return error_no_memory(error);
+    struct collection *const all = image->collections;
+    image->count = 0;
+    for (size_t i = 0; i < image->format->kind_count; i++) {
+        const struct kind *const kind = &image->format->kinds[i];
+        if (!kind->directory || (image->count > 0 && !kind->line_type))
+            continue;
+        if (image->count > 0)
+            all[image->count] = (struct collection){0};
+        collection_claim(&all[image->count++], kind, TEXT_NONE);
+    }
+    if (image->count == 0) {
+        image->count = 1;
+        all->identity.kind = image->format->kinds;
+        all->directory = name_encode(TEXT("entries"), "");
+    }
+    bool fits = true;
+    for (size_t i = 0; i < all->count && image->count > 1; i++) {
+        const struct text type = json_get(entry_text(all->items[i].entry), "type");
+        for (size_t c = 1; c < image->count && all->items[i].entry; c++) {
+            if (json_string_is(type, text_of(all[c].identity.kind->line_type))) {
+                fits = collection_add_item(&all[c], all->items[i]) && fits;
+                collection_strike(all, i);
+            }
+        }
+    }
+    collection_sweep(all);
+    return fits ? 0 : error_no_memory(error);
+}
+
+static enum json_spelling spelling_detect(const struct image *image)
+{
+    enum json_spelling spelling = JSON_SPELLING_KEPT;
+    size_t left = SPELLING_SAMPLE_SIZE;
+    for (size_t c = 0; c < image->count; c++) {
+        for (size_t i = 0; i < image->collections[c].count && left > 0; i++) {
+            struct text text = entry_text(image->collections[c].items[i].entry);
+            text.size = text.size < left ? text.size : left;
+            left -= text.size;
+            if (json_spelling_detect(text, &spelling))
+                return spelling;
+        }
+    }
+    return spelling;
+}
+
+static bool blob_default(struct blob **blob, const struct buffer *text)
+{
+    if (!*blob && !text->failed)
+        *blob = blob_new(buffer_text(text));
+    return *blob != NULL;
+}
+
+/* Supplies the parts of an array's frame that a collection of few entries does not show. */
+static bool frame_complete(struct collection *collection, const struct json_layout *array)
+{
+    CLEANUP(buffer_release) struct buffer open = {0}, separator = {0}, close = {0};
+    json_layout_break(&open, array, 1);
+    json_layout_break(&close, array, 0);
+    if (!blob_default(&collection->open, &open) || !blob_default(&collection->close, &close))
+        return false;
+    const struct text before = blob_text(collection->open);
+    buffer_add_string(&separator, before.size > 0 ? "," : collection->layout.comma);
+    buffer_add(&separator, before);
+    return blob_default(&collection->separator, &separator);
+}
+
+static bool lines_frame_complete(struct collection *frame)
+{
+    CLEANUP(buffer_release) struct buffer newline = {0};
+    const bool has_return = text_find(blob_text(frame->close), TEXT("\r\n")) != NULL;
+    buffer_add_string(&newline, has_return ? "\r\n" : "\n");
+    return blob_default(&frame->separator, &newline) && blob_default(&frame->close, &newline);
+}
+
+static bool layouts_detect(struct image *image)
+{
+    struct json_layout array = JSON_LAYOUT_INDENTED;
+    if (image->shape == SHAPE_OBJECT) {
+        const struct json_layout outer = json_layout_detect(image_envelope(image), &array);
+        array = json_layout_inner(&outer);
+    } else if (image->shape == SHAPE_LINES) {
+        array = JSON_LAYOUT_COMPACT;
+    }
+    array.spelling = spelling_detect(image);
+    const struct json_layout usual = json_layout_inner(&array);
+    for (size_t c = 0; c < image->count; c++) {
+        struct collection *const collection = &image->collections[c];
+        const struct text last = collection->count > 0
+                                     ? entry_text(collection->items[collection->count - 1].entry)
+                                     : TEXT_NONE;
+        collection->layout = json_layout_detect(last, &usual);
+        if (image->shape == SHAPE_LINES)
+            collection->layout.newline[0] = '\0';
+        else if (!frame_complete(collection, &array))
+            return false;
+    }
+    return image->shape != SHAPE_LINES || lines_frame_complete(image->collections);
+}
+
+static void identities_detect(struct image *image, const char *chosen_key)
+{
+    for (size_t c = 0; c < image->count; c++) {
+        const struct collection *const collection = &image->collections[c];
+        struct identity *const identity = &image->collections[c].identity;
+        identity->chosen_key = chosen_key;
+        identity->usual_key = identity->kind->has_loose_ids ? NULL : identity->kind->fields.id;
+        if (identity->kind->has_loose_ids && collection->count == 0)
+            identity->usual_key = chosen_key;
+        for (size_t i = 0;
+             i < collection->count && identity->kind->has_loose_ids && !identity->usual_key; i++)
+            identity_id(identity, entry_text(collection->items[i].entry), &identity->usual_key);
+    }
+}
+
+static ssize_t text_read(void *context, void *data, size_t size)
+{
+    struct text *const rest = context;
+    if (rest->size == 0)
+        return 0;
+    size = size < rest->size ? size : rest->size;
+    memcpy(data, rest->data, size);
+    *rest = (struct text){rest->data + size, rest->size - size};
+    return (ssize_t)size;
+}
+
+/* An empty file of a format that needs an envelope: reads as it is, and gets one when written. */
+static int envelope_supply(struct image **image, struct error *error)
+{
+    CLEANUP(image_drop) struct image *blank = TAKE(*image);
+    CLEANUP(buffer_release) struct buffer text = {0};
+    blank->format->create(&text, moment_now());
+    if (text.failed)
+        return error_no_memory(error);
+    struct text rest = buffer_text(&text);
+    return image_split(&(struct source){text_read, &rest}, image, error);
+}
+
+static int image_interpret(struct image **image, const struct load_options *options,
+                           struct error *error)
+{
+    int result = format_pick(*image, options, error);
+    if (result < 0)
+        return result;
+    const struct format *const format = (*image)->format;
+    if (!(format->shapes & (*image)->shape)) {
+        result = (*image)->shape == SHAPE_LINES ? envelope_supply(image, error)
+                                                : image_make_lines(image, error);
+        if (result < 0)
+            return result;
+        (*image)->format = format;
+    }
+    if ((*image)->shape == SHAPE_OBJECT) {
+        result = members_claim(*image, error);
+        if (result == 0)
+            result = strangers_fold(*image, error);
+        if (result == 0)
+            result = missing_add(*image, error);
+    } else {
+        result = entries_deal(*image, error);
+    }
+    if (result < 0)
+        return result;
+    identities_detect(*image, options->id_key);
+    return layouts_detect(*image) ? 0 : error_no_memory(error);
+}
+
+int image_load(const struct source *source, const struct load_options *options,
+               struct image **image, struct error *error)
+{
+    CLEANUP(image_drop) struct image *loaded = NULL;
+    if (image_split(source, &loaded, error) < 0 || image_interpret(&loaded, options, error) < 0)
+        return error_in_file(error, options->file_name);
+    *image = TAKE(loaded);
+    return 0;
+}
+
+int image_load_text(struct text text, const struct load_options *options, struct image **image,
+                    struct error *error)
+{
+    return image_load(&(struct source){text_read, &text}, options, image, error);
+}
+
+struct file_source {
+    int fd;
+    struct heap_growth *growth;
+};
+
+static ssize_t fd_read(void *context, void *data, size_t size)
+{
+    const struct file_source *const source = context;
+    const ssize_t got = io_read(source->fd, data, size);
+    heap_growth_follow(source->growth, got > 0 ? (size_t)got : 0);
+    return got;
+}
+
+int image_load_fd(int fd, const struct load_options *options, struct image **image,
+                  struct error *error)
+{
+    struct stat status;
+    const uint64_t size = io_fstat(fd, &status) == 0 ? (uint64_t)status.st_size : 0;
+    if (size > IMAGE_SIZE_MAX) {
+        image_too_large(error);
+        return error_in_file(error, options->file_name);
+    }
+    CLEANUP(heap_growth_end) struct heap_growth growth = heap_growth_begin(size);
+    return image_load(&(struct source){fd_read, &(struct file_source){fd, &growth}}, options, image,
+                      error);
+}
+
+int image_load_path(const struct load_options *options, struct image **image, struct error *error)
+{
+    CLEANUP(fd_close) int fd = io_open(options->file_name, O_RDONLY, 0);
+    if (fd < 0)
+        return error_system(error, fd, "open it", options->file_name);
+    return image_load_fd(fd, options, image, error);
+}
+
+int image_create(const struct format *format, struct image **image, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+    format->create(&text, moment_now());
+    if (text.failed)
+        return error_no_memory(error);
+    return image_load_text(buffer_text(&text), &(struct load_options){.forced = format}, image,
+                           error);
+}

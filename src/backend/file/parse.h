@@ -1,0 +1,23 @@
+/*
+ * The first half of loading: streams a file through the scanner and cuts it into an image without
+ * a format. Every array that could be a collection is one, with only its frame and items set.
+ */
+#pragma once
+
+#include "model/image.h"
+
+#include <sys/types.h>
+
+/* Returns the bytes read, 0 at the end, or a negative errno. */
+struct source {
+    ssize_t (*read)(void *context, void *data, size_t size);
+    void *context;
+};
+
+int image_split(const struct source *source, struct image **image, struct error *error);
+int image_too_large(struct error *error);
+
+/* Whether an object-shaped image stands on one line, space around it aside. */
+bool image_is_one_line(const struct image *image);
+/* Turns an object-shaped image into JSON Lines with that object as the only entry. */
+int image_make_lines(struct image **image, struct error *error);

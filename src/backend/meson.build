@@ -1,0 +1,8 @@
+core_sources += files(
+  'file/fingerprint.c',
+  'file/load.c',
+  'file/owner_lock.c',
+  'file/parse.c',
+  'file/serialize.c',
+  'file/watch.c',
+)

@@ -1,0 +1,74 @@
+#include "base/heap.h"
+
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    GROWTH_MIN = 8 << 20,
+    /* The start of each step is touched before it is advised, so the steps must be long. */
+    STEP_MAX = 64 << 20,
+    STEP_USUAL = 128 << 10,
+    MAPPING_MIN = 1 << 20,
+    SLACK_MAX = 4 << 20,
+};
+
+/* The start of the page in which the heap ends. */
+static char *heap_end(void)
+{
+    char *const end = sbrk(0);
+    return end - (uintptr_t)end % (uintptr_t)getpagesize();
+}
+
+struct heap_growth heap_growth_begin(uint64_t size)
+{
+    if (size < GROWTH_MIN)
+        return (struct heap_growth){0};
+    mallopt(M_TOP_PAD, size < STEP_MAX ? (int)size : STEP_MAX);
+    /* After any setting, malloc no longer raises these two by itself from their low defaults. */
+    mallopt(M_MMAP_THRESHOLD, MAPPING_MIN);
+    mallopt(M_TRIM_THRESHOLD, SLACK_MAX);
+    char *const end = heap_end();
+    return (struct heap_growth){.begin = end, .end = end, .due = size};
+}
+
+static void *step_touch(void *context)
+{
+#ifdef MADV_POPULATE_WRITE
+    const struct heap_growth *const growth = context;
+    (void)madvise(growth->step, growth->step_size, MADV_POPULATE_WRITE);
+#endif
+    return context;
+}
+
+static void toucher_await(struct heap_growth *growth)
+{
+    if (growth->has_toucher)
+        pthread_join(growth->toucher, NULL);
+    growth->has_toucher = false;
+}
+
+void heap_growth_follow(struct heap_growth *growth, size_t read)
+{
+    growth->due -= read < growth->due ? read : growth->due;
+    char *const end = growth->begin ? heap_end() : NULL;
+    if (!end || end <= growth->end)
+        return;
+    toucher_await(growth);
+    const size_t size = (size_t)(end - growth->end);
+    growth->step = growth->end;
+    growth->step_size = size < growth->due ? size : (size_t)growth->due;
+    growth->end = end;
+    (void)madvise(growth->step, size, MADV_HUGEPAGE);
+    growth->has_toucher = pthread_create(&growth->toucher, NULL, step_touch, growth) == 0;
+}
+
+void heap_growth_end(struct heap_growth *growth)
+{
+    if (!growth->begin)
+        return;
+    toucher_await(growth);
+    mallopt(M_TOP_PAD, STEP_USUAL);
+    /* Or the kernel would in time fill the holes that malloc_trim makes. */
+    (void)madvise(growth->begin, (size_t)(growth->end - growth->begin), MADV_NOHUGEPAGE);
+}

@@ -1,0 +1,207 @@
+#include "base/time.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SECONDS_MAX (INT64_MAX / SECOND - 1)
+
+static int64_t clock_read(clockid_t clock)
+{
+    struct timespec time = {0};
+    clock_gettime(clock, &time);
+    return moment_from_timespec(time);
+}
+
+int64_t moment_now(void)
+{
+    return clock_read(CLOCK_REALTIME);
+}
+
+int64_t moment_monotonic(void)
+{
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+void moment_sleep(int64_t duration)
+{
+    struct timespec left = moment_to_timespec(duration);
+    while (nanosleep(&left, &left) < 0 && errno == EINTR) {
+    }
+}
+
+int64_t moment_from_timespec(struct timespec time)
+{
+    if (time.tv_sec > SECONDS_MAX || time.tv_sec < -SECONDS_MAX)
+        return (time.tv_sec > 0 ? SECONDS_MAX : -SECONDS_MAX) * SECOND;
+    return (int64_t)time.tv_sec * SECOND + time.tv_nsec;
+}
+
+struct timespec moment_to_timespec(int64_t moment)
+{
+    const int64_t rest = moment % SECOND;
+    return (struct timespec){.tv_sec = moment / SECOND - (rest < 0),
+                             .tv_nsec = rest < 0 ? rest + SECOND : rest};
+}
+
+void moment_condition_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+bool moment_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline)
+{
+    if (deadline == MOMENT_NEVER)
+        return pthread_cond_wait(condition, mutex) == 0;
+    const struct timespec until = moment_to_timespec(deadline);
+    return pthread_cond_timedwait(condition, mutex, &until) == 0;
+}
+
+static bool take_one_of(struct text *text, const char *set)
+{
+    if (text->size == 0 || !text->data[0] || !strchr(set, text->data[0]))
+        return false;
+    *text = (struct text){text->data + 1, text->size - 1};
+    return true;
+}
+
+static bool take_digits(struct text *text, int count, int most, int *value)
+{
+    *value = 0;
+    for (int i = 0; i < count; i++) {
+        if (!take_one_of(text, "0123456789"))
+            return false;
+        *value = *value * 10 + (text->data[-1] - '0');
+    }
+    return *value <= most;
+}
+
+static bool take_date(struct text *text, int64_t *seconds)
+{
+    int year = 0, month = 0, day = 0;
+    if (!take_digits(text, 4, 9999, &year) || !take_one_of(text, "-") ||
+        !take_digits(text, 2, 12, &month) || !take_one_of(text, "-") ||
+        !take_digits(text, 2, 31, &day))
+        return false;
+    struct tm date = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
+    *seconds = timegm(&date);
+    return date.tm_mon == month - 1 && date.tm_mday == day;
+}
+
+static bool take_clock(struct text *text, struct timespec *time)
+{
+    int hour = 0, minute = 0, second = 0;
+    if (!take_digits(text, 2, 23, &hour) || !take_one_of(text, ":") ||
+        !take_digits(text, 2, 59, &minute) ||
+        (take_one_of(text, ":") && !take_digits(text, 2, 60, &second)))
+        return false;
+    time->tv_sec += hour * 3600 + minute * 60 + second;
+    if (!take_one_of(text, ".,"))
+        return true;
+    const size_t before = text->size;
+    for (long unit = SECOND / 10; take_one_of(text, "0123456789"); unit /= 10)
+        time->tv_nsec += unit * (text->data[-1] - '0');
+    return text->size < before;
+}
+
+static bool take_zone(struct text *text, struct timespec *time)
+{
+    take_one_of(text, " ");
+    if (text->size == 0 || take_one_of(text, "Zz"))
+        return true;
+    if (text_equal(*text, TEXT("UTC"))) {
+        text->size = 0;
+        return true;
+    }
+    const long sign = text->data[0] == '-' ? -1 : 1;
+    int hour = 0, minute = 0;
+    if (!take_one_of(text, "+-") || !take_digits(text, 2, 23, &hour))
+        return false;
+    if ((take_one_of(text, ":") || text->size > 0) && !take_digits(text, 2, 59, &minute))
+        return false;
+    time->tv_sec -= sign * (hour * 3600 + minute * 60);
+    return true;
+}
+
+static bool parse_epoch(struct text text, int64_t *moment)
+{
+    char digits[64] = "";
+    if (text.size == 0 || text.size >= sizeof digits)
+        return false;
+    memcpy(digits, text.data, text.size);
+    char *end = NULL;
+    long double seconds = strtold(digits, &end);
+    if (strspn(digits, "0123456789+-.eE") != text.size || *end)
+        return false;
+    /* As seconds, 1e11 is in the year 5138; as milliseconds, in 1973. */
+    if (seconds >= 1e11L)
+        seconds /= 1000;
+    if (!(seconds > -SECONDS_MAX && seconds < SECONDS_MAX))
+        return false;
+    *moment = (int64_t)(seconds * 1e6L + (seconds < 0 ? -0.5L : 0.5L)) * 1000;
+    return true;
+}
+
+bool moment_parse(struct text text, int64_t *moment)
+{
+    struct text rest = text;
+    int64_t seconds = 0;
+    if (!take_date(&rest, &seconds))
+        return parse_epoch(text, moment);
+    struct timespec time = {.tv_sec = seconds};
+    if (take_one_of(&rest, "Tt ") && (!take_clock(&rest, &time) || !take_zone(&rest, &time)))
+        return false;
+    if (rest.size > 0)
+        return false;
+    *moment = moment_from_timespec(time);
+    return true;
+}
+
+bool moment_parse_stamp(struct text *text, int64_t *moment)
+{
+    struct text rest = *text;
+    int64_t seconds = 0;
+    int hour = 0, minute = 0, second = 0;
+    if (!take_date(&rest, &seconds) || !take_one_of(&rest, "-") ||
+        !take_digits(&rest, 2, 23, &hour) || !take_digits(&rest, 2, 59, &minute) ||
+        !take_digits(&rest, 2, 60, &second))
+        return false;
+    seconds += hour * 3600 + minute * 60 + second;
+    *moment = moment_from_timespec((struct timespec){.tv_sec = seconds});
+    *text = rest;
+    return true;
+}
+
+struct moment_text moment_format(int64_t moment, const char *format)
+{
+    struct moment_text text = {""};
+    const time_t seconds = moment_to_timespec(moment).tv_sec;
+    struct tm parts;
+    if (!gmtime_r(&seconds, &parts) ||
+        strftime(text.string, sizeof text.string, format, &parts) == 0)
+        text.string[0] = '\0';
+    return text;
+}
+
+struct moment_text moment_rfc3339(int64_t moment)
+{
+    struct moment_text text = moment_format(moment, "%Y-%m-%dT%H:%M:%S");
+    const size_t used = strlen(text.string);
+    (void)snprintf(text.string + used, sizeof text.string - used, ".%03dZ",
+                   (int)(moment_to_timespec(moment).tv_nsec / MILLISECOND));
+    return text;
+}
+
+struct moment_text moment_stamp(int64_t moment, unsigned ordinal)
+{
+    struct moment_text text = moment_format(moment, "%Y-%m-%d-%H%M%S");
+    const size_t used = strlen(text.string);
+    if (ordinal > 1)
+        (void)snprintf(text.string + used, sizeof text.string - used, "-%u", ordinal);
+    return text;
+}

@@ -1,0 +1,105 @@
+#include "ops/maintain/check.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "cli/report.h"
+
+struct verdict {
+    const char *path;
+    const struct image *image; /* null if the file does not load */
+    const struct finding *findings;
+    size_t count;
+    size_t errors;
+};
+
+static int verdict_report(const struct invocation *invocation, const struct verdict *verdict,
+                          struct error *error)
+{
+    struct report report = {0};
+    cJSON *const root = report_object(&report, NULL, NULL);
+    report_string(&report, root, "store", verdict->path);
+    report_string(&report, root, "format", verdict->image ? verdict->image->format->name : NULL);
+    report_number(&report, root, "entries",
+                  verdict->image ? image_count_entries(verdict->image) : 0);
+    report_boolean(&report, root, "ok", verdict->errors == 0);
+    cJSON *const problems = report_array(&report, root, "problems");
+    for (size_t i = 0; i < verdict->count; i++) {
+        const struct finding *const finding = &verdict->findings[i];
+        cJSON *const item = report_object(&report, problems, NULL);
+        report_string(&report, item, "severity", finding->is_warning ? "warning" : "error");
+        report_number(&report, item, "line", finding->line);
+        report_number(&report, item, "column", finding->column);
+        report_string(&report, item, "collection", finding->directory);
+        report_string(&report, item, "name", finding->name);
+        report_string(&report, item, "message", finding->message);
+    }
+    return report_print(&report, invocation, error);
+}
+
+static void verdict_print(const struct invocation *invocation, const struct verdict *verdict)
+{
+    for (size_t i = 0; i < verdict->count; i++) {
+        const struct finding *const finding = &verdict->findings[i];
+        CLEANUP(buffer_release) struct buffer where = {0};
+        if (finding->name)
+            buffer_printf(&where, "%s/%s: ", finding->directory, finding->name);
+        output_line(invocation, "%s:%zu:%zu: %s%s%s", verdict->path, finding->line, finding->column,
+                    finding->is_warning ? "warning: " : "", buffer_string(&where),
+                    finding->message);
+    }
+    CLEANUP(buffer_release) struct buffer tally = {0};
+    buffer_add_string(
+        &tally, verdict->errors ? amount_of(verdict->errors, "problem", "problems").string : "ok");
+    if (verdict->count > verdict->errors)
+        buffer_printf(&tally, ", %s",
+                      amount_of(verdict->count - verdict->errors, "warning", "warnings").string);
+    output_line(invocation, "%s: %s (%s, %s)", verdict->path, buffer_string(&tally),
+                verdict->image->format->name,
+                amount_of(image_count_entries(verdict->image), "entry", "entries").string);
+}
+
+static int check_run(struct invocation *invocation, struct error *error)
+{
+    const bool is_json = invocation_option(invocation, "--json") != NULL;
+    struct verdict verdict = {.path = invocation->store_path};
+    CLEANUP(store_close) struct store *store = NULL;
+    const int result = invocation_open(invocation, STORE_READ, &store, error);
+    if (result < 0 && is_json &&
+        (result == -EBADMSG || result == -EFBIG || result == -EPROTONOSUPPORT)) {
+        const struct finding unreadable = {
+            .line = error->line, .column = error->column, .message = error->message};
+        verdict = (struct verdict){verdict.path, NULL, &unreadable, 1, 1};
+        return verdict_report(invocation, &verdict, error) < 0 ? error->code : EXIT_PROBLEMS;
+    }
+    if (result < 0)
+        return result;
+    CLEANUP(image_drop) struct image *image = store_file_image(store);
+    CLEANUP(findings_release) struct findings findings = {0};
+    CLEANUP(progress_stop) struct progress progress = {0};
+    progress_start(&progress, invocation, "Checking");
+    if (audit_image(image, &findings, error) < 0)
+        return error->code;
+    progress_stop(&progress);
+    verdict = (struct verdict){verdict.path, image, findings.items, findings.count, 0};
+    for (size_t i = 0; i < findings.count; i++)
+        verdict.errors += !findings.items[i].is_warning;
+    if (!is_json)
+        verdict_print(invocation, &verdict);
+    else if (verdict_report(invocation, &verdict, error) < 0)
+        return error->code;
+    return verdict.errors > 0 ? EXIT_PROBLEMS : 0;
+}
+
+const struct command COMMAND_CHECK = {
+    .name = "check",
+    .synopsis = "TARGET [--json]",
+    .summary = "list every problem in the store file",
+    .description =
+        "Reads the store file as it is on the disk, and lists every problem with its line and\n"
+        "column. It exits 1 if there is one; warnings alone leave it at 0.",
+    .example = "entryfs check ~/memory.json",
+    .options = (const struct option_spec[]){{"--json", NULL, "print one JSON object"}, {0}},
+    .operands_min = 1,
+    .operands_max = 1,
+    .needs = NEEDS_PATH,
+    .run = check_run,
+};

@@ -1,0 +1,101 @@
+#include "ops/maintain/compact.h"
+#include "cli/change.h"
+#include "cli/output.h"
+
+#include <stdlib.h>
+
+struct compaction {
+    struct compact_rules rules;
+    struct compact_tally tally;
+    struct buffer removed; /* one path a line; a name is printable already */
+};
+
+static void compaction_release(struct compaction *compaction)
+{
+    buffer_release(&compaction->removed);
+}
+
+static void removed_note(void *context, const struct collection *checkpoints,
+                         const struct entry *entry)
+{
+    buffer_printf(context, "%s/%s\n", checkpoints->directory.string, entry->name);
+}
+
+static int compact_edit(void *context, const struct image *present, struct image **next,
+                        struct error *error)
+{
+    struct compaction *const compaction = context;
+    const struct compact_listener listener = {removed_note, &compaction->removed};
+    buffer_release(&compaction->removed);
+    const int result =
+        compact_image(present, &compaction->rules, &listener, next, &compaction->tally, error);
+    return result == 0 && compaction->removed.failed ? error_no_memory(error) : result;
+}
+
+static int compact_prepare(struct invocation *invocation, struct error *error)
+{
+    if (!invocation_option(invocation, "--keep-recent") &&
+        !invocation_option(invocation, "--keep-tag"))
+        return error_set(error, ERROR_USAGE,
+                         "no rule says what to keep; give --keep-recent N, --keep-tag TAG or both");
+    uint64_t recent = 0;
+    return invocation_number(invocation, "--keep-recent", &recent, error);
+}
+
+static int compact_run(struct invocation *invocation, struct error *error)
+{
+    CLEANUP(pointer_free) const char **tags = calloc(invocation->option_count + 1, sizeof *tags);
+    if (!tags)
+        return error_no_memory(error);
+    CLEANUP(compaction_release)
+    struct compaction compaction = {
+        .rules = {.tags = tags, .session = invocation_option(invocation, "--session")}};
+    size_t cursor = 0;
+    for (const char *tag; (tag = invocation_option_next(invocation, "--keep-tag", &cursor));)
+        tags[compaction.rules.tag_count++] = tag;
+    if (invocation_number(invocation, "--keep-recent", &compaction.rules.recent, error) < 0)
+        return error->code;
+
+    struct progress progress = {0};
+    progress_start(&progress, invocation, "Compacting");
+    const struct rewrite rewrite = {.edit = compact_edit, .context = &compaction};
+    if (change_apply(invocation, &rewrite, &progress, error) < 0)
+        return error->code;
+    const struct compact_tally tally = compaction.tally;
+    const struct amount removed = amount_of(tally.removed, "checkpoint", "checkpoints");
+    if (change_is_dry(invocation)) {
+        output_raw(invocation, buffer_text(&compaction.removed));
+        output_line(invocation, "Would move %s to .trash and keep %zu.", removed.string,
+                    tally.kept);
+    } else {
+        output_line(invocation, "Moved %s to .trash and kept %zu.", removed.string, tally.kept);
+    }
+    if (tally.unknown_tag && tally.removed > 0)
+        output_warning(invocation,
+                       "warning: no checkpoint has the tag '%s', so it keeps none; check its "
+                       "spelling and case",
+                       tally.unknown_tag);
+    return 0;
+}
+
+const struct command COMMAND_COMPACT = {
+    .name = "compact",
+    .synopsis = "TARGET [--keep-recent N] [--keep-tag TAG]... [--session ID] [--dry-run]",
+    .summary = "thin out checkpoints",
+    .description =
+        "Moves the checkpoints that no rule keeps to .trash, after a snapshot. It needs at\n"
+        "least one rule, and a checkpoint stays if any rule keeps it.",
+    .example = "entryfs compact ~/memory --keep-recent 10 --keep-tag milestone",
+    .options =
+        (const struct option_spec[]){
+            {"--keep-recent", "N", "keep the N highest sequence numbers of each session"},
+            {"--keep-tag", "TAG", "keep checkpoints with this tag; may be repeated"},
+            {"--session", "ID", "leave the other sessions alone"},
+            {"--dry-run", NULL, "list what would go, and change nothing"},
+            {0}},
+    .operands_min = 1,
+    .operands_max = 1,
+    .needs = NEEDS_WRITING,
+    .prepare = compact_prepare,
+    .run = compact_run,
+};

@@ -1,0 +1,90 @@
+#include "ops/transfer/export.h"
+#include "backend/file/serialize.h"
+#include "base/utf8.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+
+struct printer {
+    const struct invocation *invocation;
+    bool has_reader;
+    bool ends_line;
+};
+
+/* JSON lets a string hold characters that steer a terminal. Their escapes mean the same. */
+static bool shown_print(const struct invocation *invocation, struct text text)
+{
+    CLEANUP(buffer_release) struct buffer shown = {0};
+    while (text.size > 0) {
+        const int32_t point = utf8_next(&text);
+        if (point == UTF8_INVALID)
+            buffer_add_string(&shown, "\\ufffd");
+        else if (point < 0x7f || utf8_is_printable(point))
+            utf8_add(&shown, point);
+        else
+            buffer_printf(&shown, "\\u%04x", (unsigned)point);
+    }
+    return !shown.failed && output_raw(invocation, buffer_text(&shown));
+}
+
+static void piece_print(void *context, const struct piece *piece)
+{
+    struct printer *const printer = context;
+    if (printer->has_reader)
+        printer->has_reader = printer->invocation->terminal.is_output
+                                  ? shown_print(printer->invocation, piece->text)
+                                  : output_raw(printer->invocation, piece->text);
+    printer->ends_line = text_ends_with(piece->text, TEXT("\n"));
+}
+
+static int export_run(struct invocation *invocation, struct error *error)
+{
+    CLEANUP(query_release) struct query query = {0};
+    if (query_parse_arguments(&query, invocation->operands + 1, invocation->operand_count - 1,
+                              error) < 0)
+        return error->code;
+    CLEANUP(image_drop) struct image *present = store_image(invocation->store), *exported = NULL;
+    if (!present)
+        return error_no_memory(error);
+    const struct export_rules rules = {.query = &query,
+                                       .session = invocation_option(invocation, "--session"),
+                                       .strips_environment =
+                                           invocation_option(invocation, "--strip-env") != NULL};
+    struct export_tally tally;
+    CLEANUP(progress_stop) struct progress progress = {0};
+    progress_start(&progress, invocation, "Exporting");
+    if (export_image(present, &rules, &exported, &tally, error) < 0)
+        return error->code;
+    progress_yield(&progress, invocation);
+
+    struct printer printer = {invocation, true, true};
+    image_walk(exported, piece_print, &printer);
+    progress_stop(&progress);
+    if (invocation->terminal.is_output && !printer.ends_line)
+        output_raw(invocation, TEXT("\n"));
+    if (tally.environments > 0)
+        output_warning(invocation,
+                       "warning: %s env_vars, which may hold secrets; --strip-env leaves them out",
+                       amount_of(tally.environments, "entry has", "entries have").string);
+    return printer.has_reader ? 0 : EXIT_PROBLEMS;
+}
+
+const struct command COMMAND_EXPORT = {
+    .name = "export",
+    .synopsis = "TARGET [--session ID] [--strip-env] [QUERY...]",
+    .summary = "write some entries as a store, or a session for forge",
+    .description =
+        "Writes a store of the same format to standard output, with the entries that match\n"
+        "QUERY, or with all. With --session it writes that session's checkpoints as forge's\n"
+        "export document instead, filled out to what forge's importer needs.",
+    .example = "entryfs export ~/memory tag:design after:2026-06 > design.json",
+    .options =
+        (const struct option_spec[]){
+            {"--session", "ID", "write forge's export document for this session"},
+            {"--strip-env", NULL, "empty each checkpoint's env_vars"},
+            {0}},
+    .operands_min = 1,
+    .operands_max = SIZE_MAX,
+    .needs = NEEDS_READING,
+    .takes_dashed = true,
+    .run = export_run,
+};

@@ -1,0 +1,155 @@
+#include "ops/purge/purge.h"
+
+#include "base/file.h"
+#include "cli/change.h"
+#include "cli/output.h"
+#include "fs/fs.h"
+#include "model/redact.h"
+#include "json/value.h"
+
+#include <unistd.h>
+
+static const struct {
+    const char *prefix;
+    const char *remark;
+} TRACES[] = {
+    [TRACE_ENTRY] = {"", ""},
+    [TRACE_ENVELOPE] = {"", ", outside its entries"},
+    [TRACE_TRASH] = {".trash/", ""},
+    [TRACE_HISTORY] = {"an earlier version of ", ""},
+    [TRACE_REFUSAL] = {".rejected/", ".json"},
+    [TRACE_HELD] = {"the unresolved merge in ", ""},
+    [TRACE_FILE] = {"", ""},
+    [TRACE_SIDE_FILE] = {"", ": a side file; edit or remove it"},
+    [TRACE_NEIGHBOUR] = {"", ": not this store's; purge it too, or remove it"},
+    [TRACE_NAME] = {"", ": its name; rename or remove it, and purge again"},
+    [TRACE_SAVE] = {"", ": it was saved meanwhile; purge again"},
+    [TRACE_OLD_LEDGER] = {"", ": a damaged database, which may hold it in pieces; remove it"},
+    [TRACE_GIT] = {"", ": git history, here and in every clone; rewrite it if it has the secret"},
+    [TRACE_UNREADABLE] = {"", ": it cannot be read"},
+};
+
+/* Lines are gathered first, so that a slow reader does not hold up the store. */
+struct account {
+    struct secret *secret;
+    struct buffer lines; /* each ends in NUL */
+    bool is_dry;
+    size_t cleaned;
+    size_t left;
+};
+
+static void account_release(struct account *account)
+{
+    buffer_release(&account->lines);
+}
+
+static void trace_note(void *context, enum trace trace, const char *where)
+{
+    struct account *const account = context;
+    const bool is_cleaned = trace <= TRACE_FILE, is_left = !is_cleaned && trace <= TRACE_SAVE;
+    account->cleaned += is_cleaned;
+    account->left += is_left;
+    const char *const done = account->is_dry ? "Would clean" : "Cleaned";
+    const char *const undone = is_left ? "STILL IN" : "Not searched:";
+    buffer_printf(&account->lines, "%s %s", is_cleaned ? done : undone, TRACES[trace].prefix);
+    secret_redact_text(account->secret, text_of(where), &account->lines);
+    buffer_printf(&account->lines, "%s%c", TRACES[trace].remark, 0);
+}
+
+static void draft_note(void *context, struct place place, pid_t opener, size_t size)
+{
+    (void)size;
+    struct account *const account = context;
+    buffer_printf(&account->lines, "Not searched: %s/%s: process %d is still writing it%c",
+                  place.directory, redact_name(account->secret, place.name).string, (int)opener, 0);
+}
+
+static int secret_read(struct buffer *input, struct error *error)
+{
+    if (!isatty(STDIN_FILENO)) {
+        const int result = file_read(STDIN_FILENO, (size_t)2 * SECRET_SIZE_MAX, input);
+        return result < 0 && result != -EFBIG
+                   ? error_system(error, result, "read the secret", "standard input")
+                   : 0;
+    }
+    /* NOLINTNEXTLINE(concurrency-mt-unsafe): the caller's process has one thread. */
+    const char *const typed = getpass("Secret to purge: ");
+    buffer_add_string(input, typed ? typed : "");
+    return 0;
+}
+
+/* Drops what a shell or an editor adds: a BOM, the space around the text, and the CR of CRLF. */
+static void secret_tidy(struct buffer *out, struct text text)
+{
+    text = json_root(text);
+    for (size_t i = 0; i < text.size; i++)
+        if (!text_starts_with((struct text){text.data + i, text.size - i}, TEXT("\r\n")))
+            buffer_add_byte(out, text.data[i]);
+}
+
+static int purge_prepare(struct invocation *invocation, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer given = {0};
+    if (secret_read(&given, error) < 0)
+        return error->code;
+    secret_tidy(&invocation->input, buffer_text(&given));
+    if (given.failed || invocation->input.failed)
+        return error_no_memory(error);
+    if (secret_init(&(struct secret){0}, buffer_text(&invocation->input), error) < 0)
+        return error_in_file(error, "standard input");
+    return 0;
+}
+
+static int purge_run(struct invocation *invocation, struct error *error)
+{
+    struct secret secret = {0};
+    if (secret_init(&secret, buffer_text(&invocation->input), error) < 0)
+        return error->code;
+    CLEANUP(account_release)
+    struct account account = {.secret = &secret, .is_dry = change_is_dry(invocation)};
+    const struct scrub scrub = {&secret, account.is_dry, trace_note, &account};
+    CLEANUP(progress_stop) struct progress progress = {0};
+    progress_start(&progress, invocation, "Purging");
+    if (purge(invocation->store, &scrub, error) < 0)
+        return error->code;
+    progress_stop(&progress);
+    if (invocation->fs)
+        fs_visit_drafts(invocation->fs, draft_note, &account);
+    if (account.lines.failed)
+        return error_no_memory(error);
+    for (size_t at = 0; at < account.lines.size; at += strlen(account.lines.data + at) + 1)
+        output_line(invocation, "%s", account.lines.data + at);
+    if (account.cleaned == 0 && text_find(buffer_text(&invocation->input), TEXT("\n")))
+        output_line(invocation, "The lines, taken as one secret, are in no entry, version or "
+                                "snapshot. If they are several secrets, purge each by itself.");
+    else if (account.cleaned == 0)
+        output_line(invocation, "The secret is in no entry, version or snapshot.");
+    else
+        output_line(invocation, "%s the secret with %s in %s.",
+                    account.is_dry ? "Would replace" : "Replaced", secret.marker.data,
+                    amount_of(account.cleaned, "place", "places").string);
+    if (account.left > 0)
+        output_line(invocation, "It is still in %s.",
+                    amount_of(account.left, "place", "places").string);
+    return account.left > 0 ? EXIT_PROBLEMS : 0;
+}
+
+const struct command COMMAND_PURGE = {
+    .name = "purge",
+    .synopsis = "TARGET [--dry-run]",
+    .summary = "erase a secret from the store and all its versions",
+    .description =
+        "Reads a secret from standard input, and replaces it with [REDACTED], in any JSON\n"
+        "spelling: in the store, the snapshots, .trash, .history, .rejected and state.db. It\n"
+        "takes no snapshot, and cannot be undone. It lists what it cannot clean, such as git\n"
+        "history, side files and the owner's backups, and exits 1 if it saw the secret there.",
+    .example = "entryfs purge ~/memory < leaked-key.txt",
+    .options =
+        (const struct option_spec[]){{"--dry-run", NULL, "list the places, but change nothing"},
+                                     {0}},
+    .operands_min = 1,
+    .operands_max = 1,
+    .needs = NEEDS_WRITING,
+    .prepare = purge_prepare,
+    .run = purge_run,
+};

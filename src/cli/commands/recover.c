@@ -1,0 +1,160 @@
+#include "ops/recover/recover.h"
+#include "cli/dispatch.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "cli/settings.h"
+#include "cli/wire.h"
+#include "json/diagnose.h"
+
+enum {
+    GAPS_SHOWN = 20
+};
+
+/* Runs a command in the mount's daemon, and shows only its errors. */
+static int daemon_ask(const struct invocation *invocation, const struct rescue *rescue,
+                      const char *command, struct error *error)
+{
+    CLEANUP(fd_close) int fd = wire_connect(rescue->state_path);
+    if (fd < 0)
+        return error_set(error, -EWOULDBLOCK,
+                         "another entryfs process has this store open; wait for it to end, or "
+                         "unmount it");
+    struct invocation quiet = *invocation;
+    quiet.out = fopen("/dev/null", "we");
+    if (!quiet.out)
+        return error_system(error, -errno, "open it", "/dev/null");
+    const int status = dispatch_remote(&quiet, fd, command, 1, (const char *[]){rescue->path});
+    (void)fclose(quiet.out);
+    if (status != 0)
+        return error_set(error, -EIO,
+                         "the mount's %s failed; copy your entries out of it, unmount it and "
+                         "recover again",
+                         command);
+    return 0;
+}
+
+static void damage_print(const struct invocation *invocation, const struct recovery *recovery,
+                         struct text text)
+{
+    const struct error *const damage = &recovery->damage;
+    const char *const advice = strrchr(damage->message, ';');
+    const int cause = advice ? (int)(advice - damage->message) : (int)strlen(damage->message);
+    if (damage->line > 0)
+        output_line(invocation, "Damage at %zu:%zu: %.*s.", damage->line, damage->column, cause,
+                    damage->message);
+    else
+        output_line(invocation, "Damage: %.*s.", cause, damage->message);
+    const struct salvage *const salvage = &recovery->salvage;
+    struct json_position position = JSON_POSITION_START;
+    const char *at = text.data;
+    for (size_t i = 0; i < salvage->gap_count && i < GAPS_SHOWN; i++) {
+        json_position_advance(&position, text_between(at, salvage->gaps[i].data));
+        at = salvage->gaps[i].data;
+        output_line(invocation, "Unusable: %s from %zu:%zu.",
+                    amount_bytes(salvage->gaps[i].size).string, position.line, position.column);
+    }
+    if (salvage->gap_count > GAPS_SHOWN)
+        output_line(invocation, "Unusable: %s.",
+                    amount_of(salvage->gap_count - GAPS_SHOWN, "more part", "more parts").string);
+}
+
+static const struct {
+    const char *each;
+    const char *total;
+} ORIGINS[] = {
+    [ORIGIN_FILE] = {"from the damaged file", "from the damaged file"},
+    [ORIGIN_TAIL] = {"from the stale tail", "from its stale tail"},
+    [ORIGIN_QUEUE] = {"from the queue", "from the queue"},
+    [ORIGIN_LEDGER] = {"from state.db", "from state.db"},
+    [ORIGIN_SNAPSHOT] = {"from snapshot ", "from snapshots"},
+    [ORIGIN_DELETED] = {"left out, since it was deleted", NULL},
+    [ORIGIN_SUPERSEDED] = {"a second, older copy is left out", NULL},
+    [ORIGIN_LOST] = {"LOST: no copy was found", NULL},
+};
+
+static void provenances_print(const struct invocation *invocation, const struct refill *refill,
+                              bool is_dry)
+{
+    size_t counts[COUNT_OF(ORIGINS)] = {0}, outdated = 0;
+    for (size_t i = 0; i < refill->count; i++) {
+        const struct provenance *const provenance = &refill->provenances[i];
+        counts[provenance->origin]++;
+        outdated += provenance->is_outdated;
+        output_line(invocation, "%s: %s%s%s%s", provenance->path, ORIGINS[provenance->origin].each,
+                    provenance->origin == ORIGIN_SNAPSHOT ? provenance->snapshot->name.string : "",
+                    provenance->is_outdated ? "; a later version is lost" : "",
+                    provenance->is_conflict ? "; it changed under a queued save, see .history"
+                                            : "");
+    }
+    CLEANUP(buffer_release) struct buffer parts = {0};
+    for (size_t i = 0; i < COUNT_OF(ORIGINS); i++)
+        if (counts[i] > 0 && ORIGINS[i].total)
+            buffer_printf(&parts, "%s %zu %s", parts.size > 0 ? "," : ":", counts[i],
+                          ORIGINS[i].total);
+    output_line(invocation, "%s %s%s.", is_dry ? "Would recover" : "Recovered",
+                amount_of(image_count_entries(refill->image), "entry", "entries").string,
+                buffer_string(&parts));
+    if (counts[ORIGIN_LOST] > 0)
+        output_line(invocation, "Could not find %s.",
+                    amount_of(counts[ORIGIN_LOST], "entry", "entries").string);
+    if (outdated > 0)
+        output_line(invocation, "Could not find the latest version of %s.",
+                    amount_of(outdated, "entry", "entries").string);
+}
+
+static int recover_run(struct invocation *invocation, struct error *error)
+{
+    const bool is_dry = invocation_option(invocation, "--dry-run") != NULL;
+    CLEANUP(settings_release) struct settings settings = {0};
+    CLEANUP(rescue_release) struct rescue rescue = RESCUE_NONE;
+    CLEANUP(recovery_release) struct recovery recovery = {0};
+    if (settings_parse(&settings, invocation, error) < 0 ||
+        rescue_begin(&rescue, invocation->store_path, error) < 0)
+        return error->code;
+    CLEANUP(progress_stop) struct progress progress = {0};
+    progress_start(&progress, invocation, "Recovering");
+    const int locked = is_dry ? 0 : rescue_lock(&rescue, error);
+    const bool is_in_use = locked == -EWOULDBLOCK;
+    if ((locked < 0 && !is_in_use) || rescue_read(&rescue, error) < 0 ||
+        recovery_examine(&recovery, &rescue, &settings.store, error) < 0)
+        return error->code;
+    if (recovery.damage.code == 0) {
+        progress_stop(&progress);
+        output_line(invocation, "The store is whole, so nothing was changed. If entries are "
+                                "missing, see 'entryfs diff' and 'entryfs restore'.");
+        return 0;
+    }
+    /* A mount still has the last good state in memory, which no other source can better. */
+    if ((is_in_use && daemon_ask(invocation, &rescue, "backup", error) < 0) ||
+        recovery_plan(&recovery, &rescue, error) < 0 ||
+        (!is_dry && rescue_replace(&rescue, recovery.refill.image, error) < 0))
+        return error->code;
+    progress_stop(&progress);
+    if (recovery.recollection.is_damaged)
+        output_warning(invocation, "state.db cannot be read in full, so queued saves may be "
+                                   "missing, and deleted entries may be back");
+    damage_print(invocation, &recovery, buffer_text(&rescue.text));
+    provenances_print(invocation, &recovery.refill, is_dry);
+    if (rescue.kept_path)
+        output_line(invocation, "The damaged file is kept as %s", rescue.kept_path);
+    if (is_dry && invocation->mountpoint)
+        output_line(invocation, "Without --dry-run, the mount's last good state fills the gaps.");
+    return is_in_use ? daemon_ask(invocation, &rescue, "sync", error) : 0;
+}
+
+const struct command COMMAND_RECOVER = {
+    .name = "recover",
+    .synopsis = "STORE [--dry-run]",
+    .summary = "rebuild a store that is damaged or gone",
+    .description =
+        "Rebuilds a store that is cut off, has a stale tail, holds a broken entry or NUL bytes,\n"
+        "or is gone. Keeps every whole entry, fills the gaps from the queue and the snapshots\n"
+        "without reviving deleted entries, and says where each entry came from. The damaged\n"
+        "file is kept in STORE.entryfs. A store that is whole is left alone.",
+    .example = "entryfs recover ~/.choff/conversations.json --dry-run",
+    .options = (const struct option_spec[]){{"--dry-run", NULL, "report, but write nothing"}, {0}},
+    .operands_min = 1,
+    .operands_max = 1,
+    .needs = NEEDS_PATH,
+    .run = recover_run,
+};

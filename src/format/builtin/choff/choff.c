@@ -1,0 +1,199 @@
+/* The CHOFF memory server's conversations.json. */
+#include "base/time.h"
+#include "format/builtin/builtin.h"
+#include "format/builtin/choff/derive.h"
+#include "format/builtin/choff/document.h"
+#include "format/builtin/choff/records.h"
+#include "format/common.h"
+#include "format/turns.h"
+#include "format/utf16.h"
+#include "json/string.h"
+
+/* Decodes the entry's content, for a value that is made from it. */
+static struct text content_for(struct buffer *value, struct text entry, struct buffer *content)
+{
+    json_decode(content, json_get(entry, "content"));
+    value->failed |= content->failed;
+    return buffer_text(content);
+}
+
+static void make_document(struct buffer *value, struct text entry,
+                          const struct completion *completion)
+{
+    (void)completion;
+    CLEANUP(buffer_release) struct buffer content = {0};
+    choff_document_add(value, content_for(value, entry, &content));
+}
+
+static void make_states(struct buffer *value, struct text entry,
+                        const struct completion *completion)
+{
+    (void)completion;
+    CLEANUP(buffer_release) struct buffer content = {0};
+    choff_document_add_markers(value, content_for(value, entry, &content), MARKER_STATE);
+}
+
+static void make_contexts(struct buffer *value, struct text entry,
+                          const struct completion *completion)
+{
+    (void)completion;
+    CLEANUP(buffer_release) struct buffer content = {0};
+    choff_document_add_markers(value, content_for(value, entry, &content), MARKER_CONTEXT);
+}
+
+static void make_token_count(struct buffer *value, struct text entry,
+                             const struct completion *completion)
+{
+    (void)completion;
+    CLEANUP(buffer_release) struct buffer content = {0};
+    buffer_printf(value, "%zu", utf16_count_pieces(content_for(value, entry, &content)));
+}
+
+static void make_anchor_count(struct buffer *value, struct text entry,
+                              const struct completion *completion)
+{
+    (void)completion;
+    buffer_printf(value, "%zu", json_count(json_get(entry, "metadata.anchors")));
+}
+
+static bool is_anchor_type(struct text value)
+{
+    static const char *const types[] = {"decision", "blocker", "breakthrough", "question", NULL};
+    return common_is_one_of(value, types);
+}
+
+static const struct form ANCHOR_TYPE = {
+    "a type of anchor", "use \"decision\", \"blocker\", \"breakthrough\" or \"question\"",
+    is_anchor_type, false};
+
+static const struct rule ANCHOR_RULES[] = {
+    {"type", .form = &ANCHOR_TYPE, .presence = RULE_REQUIRED},
+    {"text", .types = JSON_STRING},
+    {0},
+};
+
+static const struct rule METADATA_RULES[] = {
+    {"tokensProcessed", JSON_NUMBER, .presence = RULE_REQUIRED, .make = make_token_count,
+     .source = "content"},
+    {"anchorsExtracted", JSON_NUMBER, .presence = RULE_REQUIRED, .make = make_anchor_count,
+     .source = "metadata.anchors"},
+    {"checkpointId", .types = JSON_STRING},
+    {"anchors", JSON_ARRAY, JSON_OBJECT, .members = ANCHOR_RULES},
+    {"pchoff", .types = JSON_OBJECT},
+    {0},
+};
+
+/* The owner's search crashes without the states or the contexts. */
+static const struct rule DOCUMENT_RULES[] = {
+    {"text", .types = JSON_STRING},
+    {"states", JSON_ARRAY, JSON_OBJECT, .presence = RULE_REQUIRED, .make = make_states,
+     .source = "content"},
+    {"contexts", JSON_ARRAY, JSON_OBJECT, .presence = RULE_REQUIRED, .make = make_contexts,
+     .source = "content"},
+    {"patterns", .types = JSON_ARRAY},
+    {"directionals", .types = JSON_ARRAY},
+    {"branches", .types = JSON_ARRAY},
+    {"socialLayers", .types = JSON_ARRAY},
+    {"errors", .types = JSON_ARRAY},
+    {0},
+};
+
+static const struct rule ENTRY_RULES[] = {
+    {"id", JSON_STRING, .presence = RULE_ID},
+    {"timestamp", JSON_STRING | JSON_NUMBER, .form = &FORM_TIME_ADVISED, .presence = RULE_REQUIRED,
+     .make = common_make_now},
+    {"content", JSON_STRING, .presence = RULE_REQUIRED},
+    {"choffDocument", JSON_OBJECT, .members = DOCUMENT_RULES, .presence = RULE_REQUIRED,
+     .make = make_document},
+    {"summary", .types = JSON_STRING},
+    {"tags", JSON_ARRAY, .element_types = JSON_STRING},
+    {"metadata", JSON_OBJECT, .members = METADATA_RULES, .presence = RULE_REQUIRED, .fresh = "{}"},
+    {0},
+};
+
+static const struct rule RECORD_RULES[] = {
+    {"totalWrites", JSON_NUMBER, .presence = RULE_REQUIRED},
+    {0},
+};
+
+static const struct rule ENVELOPE_RULES[] = {
+    {"version", JSON_STRING, .presence = RULE_REQUIRED},
+    {"entries", JSON_ARRAY, .presence = RULE_REQUIRED},
+    {"deletedEntries", JSON_ARRAY, JSON_STRING, .presence = RULE_REQUIRED},
+    {"metadata", JSON_OBJECT, .members = RECORD_RULES, .presence = RULE_REQUIRED},
+    {0},
+};
+
+static bool conversation_turns(struct text entry, struct turns *turns)
+{
+    return turns_add_body(turns, entry, "content");
+}
+
+static const struct kind CONVERSATION = {
+    .directory = "conversations",
+    .member = "entries",
+    .fields = {.id = "id",
+               .title = "summary",
+               .time = "timestamp",
+               .tags = "tags",
+               .otherwise = &(const struct fields){.title = "content"}},
+    .rules = ENTRY_RULES,
+    .turns = conversation_turns,
+    .complete = choff_derive_first_tags,
+    .derive = choff_derive,
+};
+
+static bool detect(const struct sample *sample)
+{
+    const struct text entries = json_get(sample->value, "entries");
+    struct json_cursor first = json_cursor(entries);
+    if (json_type(entries) != JSON_ARRAY)
+        return false;
+    return (json_next(&first) && json_get(first.value, "choffDocument").data) ||
+           (json_get(sample->value, "version").data &&
+            (json_get(sample->value, "deletedEntries").data ||
+             json_get(sample->value, "metadata.totalWrites").data));
+}
+
+static void create(struct buffer *out, int64_t now)
+{
+    const struct moment_text time = moment_rfc3339(now);
+    buffer_printf(out,
+                  "{\n"
+                  "  \"version\": \"1.0.0\",\n"
+                  "  \"created\": \"%s\",\n"
+                  "  \"lastModified\": \"%s\",\n"
+                  "  \"entries\": [],\n"
+                  "  \"deletedEntries\": [],\n"
+                  "  \"metadata\": {\n"
+                  "    \"totalWrites\": 0\n"
+                  "  }\n"
+                  "}",
+                  time.string, time.string);
+}
+
+static int check_version(struct text envelope, struct error *error)
+{
+    return common_check_version(envelope, FORMAT_CHOFF.name, 1, error);
+}
+
+static void inspect(struct text envelope, const struct reporter *reporter)
+{
+    rules_inspect(ENVELOPE_RULES, envelope, KIND_STORED, reporter);
+}
+
+const struct format FORMAT_CHOFF = {
+    .name = "choff",
+    .shapes = SHAPE_OBJECT,
+    .kinds = &CONVERSATION,
+    .kind_count = 1,
+    .detect = detect,
+    .create = create,
+    .check_version = check_version,
+    .inspect = inspect,
+    .bookkeep = choff_bookkeep,
+    .vacuum = choff_vacuum,
+    .deleted_ids = "deletedEntries",
+    .owner_backup_prefix = "conversations-backup-",
+    .rotate_size = 10 * 1024 * 1024,
+};

@@ -1,0 +1,139 @@
+#include "format/builtin/choff/derive.h"
+
+#include "base/map.h"
+#include "format/builtin/choff/anchors.h"
+#include "format/builtin/choff/document.h"
+#include "format/list.h"
+#include "format/utf16.h"
+#include "json/edit.h"
+#include "json/string.h"
+#include "json/value.h"
+
+enum {
+    SUMMARY_UNITS = 100
+};
+
+static void list_context_tags(struct buffer *list, struct text content)
+{
+    CLEANUP(map_release) struct map seen = {0};
+    for (struct marker_cursor at = marker_cursor(content); marker_next(&at);) {
+        if (at.type != MARKER_CONTEXT || map_get(&seen, at.name))
+            continue;
+        list->failed |= !map_put(&seen, at.name, list);
+        list_next(list);
+        /* The tag is the marker without its brackets. */
+        json_quote(list, (struct text){at.raw.data + 1, at.raw.size - 2});
+    }
+}
+
+static bool has_anchor(struct text anchors, struct text type)
+{
+    for (struct json_cursor at = json_cursor(anchors); json_next(&at);)
+        if (json_string_is(json_get(at.value, "type"), type))
+            return true;
+    return false;
+}
+
+/* Whether this is the "anchor:TYPE" tag of anchors that were there and are all gone. */
+static bool is_orphan(struct text tag, struct text old_anchors, struct text anchors)
+{
+    const struct text prefix = TEXT("anchor:");
+    if (!text_starts_with(tag, prefix))
+        return false;
+    const struct text type = text_between(tag.data + prefix.size, text_end(tag));
+    return has_anchor(old_anchors, type) && !has_anchor(anchors, type);
+}
+
+/* The context tags go where the first one was, else first, as the owner has them. */
+static void refresh_tags(struct buffer *entry, struct text content, struct text old_anchors)
+{
+    CLEANUP(buffer_release) struct buffer scratch = {0};
+    CLEANUP(buffer_release) struct buffer list = {0};
+    const struct text tags = json_get(json_document(entry), "tags");
+    const struct text anchors = json_get(json_document(entry), "metadata.anchors");
+    if (tags.data && json_type(tags) != JSON_ARRAY)
+        return;
+    const char *first_context = NULL;
+    for (struct json_cursor at = json_cursor(tags); !first_context && json_next(&at);)
+        if (text_starts_with(json_string(at.value, &scratch), TEXT("context:")))
+            first_context = at.value.data;
+    if (!first_context)
+        list_context_tags(&list, content);
+    for (struct json_cursor at = json_cursor(tags); json_next(&at);) {
+        const struct text tag = json_string(at.value, &scratch);
+        if (at.value.data == first_context)
+            list_context_tags(&list, content);
+        if (text_starts_with(tag, TEXT("context:")) || is_orphan(tag, old_anchors, anchors))
+            continue;
+        list_next(&list);
+        buffer_add(&list, at.value);
+    }
+    entry->failed |= scratch.failed || list.failed;
+    if (tags.data || list.size > 0)
+        list_store(&list, entry, "tags");
+}
+
+/* Whether the summary was made from `old`, and so is made from `new` now. */
+static bool refresh_summary(struct buffer *entry, struct text old, struct text new)
+{
+    CLEANUP(buffer_release) struct buffer summary = {0};
+    CLEANUP(buffer_release) struct buffer before = {0};
+    CLEANUP(buffer_release) struct buffer after = {0};
+    json_decode(&summary, json_get(json_document(entry), "summary"));
+    utf16_add_front(&before, old, SUMMARY_UNITS);
+    utf16_add_front(&after, new, SUMMARY_UNITS);
+    entry->failed |= summary.failed || before.failed || after.failed;
+    const struct text text = buffer_text(&summary);
+    /* Every summary begins with an empty content, but the owner's goes on with dots. */
+    if (!text_starts_with(text, before.size > 0 ? buffer_text(&before) : TEXT("...")))
+        return false;
+    if (after.size > before.size && text_starts_with(text, buffer_text(&after)))
+        return true;
+    buffer_add(&after, text_between(text.data + before.size, text_end(text)));
+    entry->failed |= after.failed;
+    json_set_string(entry, "summary", buffer_text(&after));
+    return true;
+}
+
+void choff_derive_first_tags(struct buffer *entry, const struct completion *completion)
+{
+    if (json_get(json_document(entry), "choffDocument").data ||
+        json_get(completion->previous, "choffDocument").data)
+        return;
+    CLEANUP(buffer_release) struct buffer content = {0};
+    json_decode(&content, json_get(json_document(entry), "content"));
+    entry->failed |= content.failed;
+    refresh_tags(entry, buffer_text(&content), TEXT_NONE);
+}
+
+void choff_derive(struct buffer *entry, struct text previous)
+{
+    const struct text value = json_document(entry);
+    const struct text content = json_get(value, "content");
+    const struct text parsed = json_get(value, "choffDocument.text");
+    const struct text replaced = json_get(previous, "content");
+    /* An editor's second save repeats the content, with the derived fields it first read. */
+    const bool is_untouched = json_equal(content, replaced) &&
+                              json_equal(parsed, json_get(previous, "choffDocument.text"));
+    if (json_type(content) != JSON_STRING || json_equal(content, parsed) || is_untouched)
+        return;
+
+    /* Copies, because each edit moves the entry's bytes. */
+    CLEANUP(buffer_release) struct buffer new = {0};
+    CLEANUP(buffer_release) struct buffer old = {0};
+    CLEANUP(buffer_release) struct buffer last_saved = {0};
+    CLEANUP(buffer_release) struct buffer old_anchors = {0};
+    json_decode(&new, content);
+    json_decode(&old, parsed.data ? parsed : replaced);
+    json_decode(&last_saved, replaced);
+    buffer_add(&old_anchors, json_get(value, "metadata.anchors"));
+    entry->failed |= new.failed || old.failed || last_saved.failed || old_anchors.failed;
+
+    choff_document_refresh(entry, buffer_text(&new));
+    choff_anchors_refresh(entry, buffer_text(&old), buffer_text(&new));
+    refresh_tags(entry, buffer_text(&new), buffer_text(&old_anchors));
+    if (!refresh_summary(entry, buffer_text(&old), buffer_text(&new)) && replaced.data)
+        refresh_summary(entry, buffer_text(&last_saved), buffer_text(&new));
+    json_set_unsigned(entry, "metadata.tokensProcessed", utf16_count_pieces(buffer_text(&new)));
+    json_remove(entry, "metadata.pchoff");
+}

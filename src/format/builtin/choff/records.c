@@ -1,0 +1,67 @@
+#include "format/builtin/choff/records.h"
+
+#include "base/time.h"
+#include "format/list.h"
+#include "format/value_set.h"
+#include "json/edit.h"
+#include "json/value.h"
+
+static void set_time(struct buffer *envelope, const char *path, int64_t now)
+{
+    const struct moment_text time = moment_rfc3339(now);
+    json_set_string(envelope, path, text_of(time.string));
+}
+
+static void count_writes(struct buffer *envelope, int64_t additions)
+{
+    const struct text recorded = json_get(json_document(envelope), "metadata.totalWrites");
+    uint64_t total = 0;
+    if (additions == 0 || (recorded.data && !json_unsigned(recorded, &total)))
+        return;
+    if (__builtin_add_overflow(total, additions, &total))
+        total = additions < 0 ? 0 : UINT64_MAX;
+    json_set_unsigned(envelope, "metadata.totalWrites", total);
+}
+
+static void record_deletions(struct buffer *envelope, const struct tally *tally)
+{
+    const struct text recorded = json_get(json_document(envelope), "deletedEntries");
+    if (tally->deleted_count + tally->present_count == 0 ||
+        (recorded.data && json_type(recorded) != JSON_ARRAY))
+        return;
+    CLEANUP(value_set_release) struct value_set present = {0};
+    CLEANUP(value_set_release) struct value_set listed = {0};
+    CLEANUP(buffer_release) struct buffer list = {0};
+    for (size_t i = 0; i < tally->present_count; i++)
+        value_set_add(&present, tally->present[i]);
+    for (struct json_cursor at = json_cursor(recorded); json_next(&at);) {
+        if (value_set_has(&present, at.value))
+            continue;
+        value_set_add(&listed, at.value);
+        list_next(&list);
+        buffer_add(&list, at.value);
+    }
+    for (size_t i = 0; i < tally->deleted_count; i++) {
+        const struct text id = tally->deleted[i];
+        if (id.size == 0 || value_set_has(&present, id) || !value_set_add(&listed, id))
+            continue;
+        list_next(&list);
+        buffer_add(&list, id);
+    }
+    envelope->failed |= present.failed || listed.failed || list.failed;
+    if (recorded.data || list.size > 0)
+        list_store(&list, envelope, "deletedEntries");
+}
+
+void choff_bookkeep(struct buffer *envelope, const struct tally *tally)
+{
+    set_time(envelope, "lastModified", tally->now);
+    count_writes(envelope, tally->additions);
+    record_deletions(envelope, tally);
+}
+
+void choff_vacuum(struct buffer *envelope, int64_t now)
+{
+    json_set(envelope, "deletedEntries", TEXT("[]"));
+    set_time(envelope, "metadata.lastVacuum", now);
+}

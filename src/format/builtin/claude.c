@@ -1,0 +1,35 @@
+/* The conversations.json of a Claude export. */
+#include "format/builtin/builtin.h"
+#include "format/common.h"
+#include "format/message.h"
+
+static const struct rule RULES[] = {
+    {"uuid", JSON_STRING | JSON_NUMBER, .presence = RULE_ID},
+    {0},
+};
+
+static bool conversation_turns(struct text entry, struct turns *turns)
+{
+    return message_add_all(turns, json_get(entry, "chat_messages"));
+}
+
+static const struct kind CONVERSATION = {
+    .directory = "conversations",
+    .fields = {.id = "uuid", .title = "name", .time = "created_at", .updated = "updated_at"},
+    .rules = RULES,
+    .turns = conversation_turns,
+};
+
+static bool detect(const struct sample *sample)
+{
+    return json_get(sample->value, "uuid").data && json_get(sample->value, "chat_messages").data;
+}
+
+const struct format FORMAT_CLAUDE = {
+    .name = "claude",
+    .shapes = SHAPE_ARRAY,
+    .kinds = &CONVERSATION,
+    .kind_count = 1,
+    .detect = detect,
+    .create = common_create_array,
+};

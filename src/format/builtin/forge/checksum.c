@@ -1,0 +1,101 @@
+#include "format/builtin/forge/checksum.h"
+
+#include "json/edit.h"
+#include "json/string.h"
+#include "json/token.h"
+#include "json/value.h"
+
+#include <sha2.h>
+#include <sys/types.h>
+
+/* A member of one of the producer's structures, which it writes whole and in a fixed order. */
+struct field {
+    const char *key;
+    const struct field *fields;
+};
+
+static const struct field METRICS[] = {
+    {"checkpoints_created", NULL},
+    {"hypotheses_tested", NULL},
+    {"verifications_run", NULL},
+    {"gaps_filled", NULL},
+    {0},
+};
+
+static const struct field STATE[] = {
+    {"session_id", NULL},
+    {"started_at", NULL},
+    {"checkpoint_timestamp", NULL},
+    {"working_dir", NULL},
+    {"env_vars", NULL},
+    {"metrics", METRICS},
+    {"hypothesis_state", NULL},
+    {0},
+};
+
+static const struct field CHECKPOINT[] = {
+    {"id", NULL},      {"timestamp", NULL},  {"sequence_number", NULL},
+    {"message", NULL}, {"tags", NULL},       {"state", STATE},
+    {"trigger", NULL}, {"session_id", NULL}, {0},
+};
+
+/* Adds a value with no space and no needless escape. A missing one is null. */
+static void add_compact(struct buffer *out, struct text value)
+{
+    CLEANUP(buffer_release) struct buffer scratch = {0};
+    if (!value.data)
+        value = TEXT("null");
+    for (struct text token; (token = json_token(&value)).size > 0;) {
+        if (memchr(token.data, '\\', token.size))
+            json_quote(out, json_string(token, &scratch));
+        else
+            buffer_add(out, token);
+    }
+    out->failed |= scratch.failed;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the tables above bound the depth. */
+static void add_fields(struct buffer *out, const struct field *fields, struct text object)
+{
+    struct json_cursor at = json_cursor(object);
+    for (const struct field *field = fields; field->key; field++) {
+        /* The members mostly come in this order, which saves the search. */
+        const struct text key = text_of(field->key);
+        const struct text value =
+            json_next(&at) && json_string_is(at.key, key) ? at.value : json_member(object, key);
+        buffer_add_string(out, field == fields ? "{\"" : ",\"");
+        buffer_add(out, key);
+        buffer_add(out, TEXT("\":"));
+        if (field->fields)
+            add_fields(out, field->fields, value);
+        else
+            add_compact(out, value);
+    }
+    buffer_add_byte(out, '}');
+}
+
+void forge_checksum_add(struct buffer *out, struct text checkpoint)
+{
+    CLEANUP(buffer_release) struct buffer covered = {0};
+    add_fields(&covered, CHECKPOINT, checkpoint);
+    out->failed |= covered.failed;
+    char digits[SHA256_DIGEST_STRING_LENGTH];
+    const struct text bytes = buffer_text(&covered);
+    json_quote(out, text_of(SHA256Data((const uint8_t *)bytes.data, bytes.size, digits)));
+}
+
+void forge_checksum_refresh(struct buffer *document, struct text previous)
+{
+    if (!previous.data)
+        return;
+    CLEANUP(buffer_release) struct buffer before = {0};
+    CLEANUP(buffer_release) struct buffer after = {0};
+    forge_checksum_add(&before, previous);
+    forge_checksum_add(&after, json_document(document));
+    /* An editor's second save repeats the fields, with the checksum it first read. */
+    if (before.failed || after.failed)
+        document->failed = true;
+    else if (!text_equal(buffer_text(&before), buffer_text(&after)) ||
+             json_equal(json_get(previous, "checksum"), buffer_text(&after)))
+        json_set(document, "checksum", buffer_text(&after));
+}

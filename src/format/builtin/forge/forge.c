@@ -1,0 +1,194 @@
+/* A session export of forge-reasoning. */
+#include "base/time.h"
+#include "format/builtin/builtin.h"
+#include "format/builtin/forge/checksum.h"
+#include "format/builtin/forge/forms.h"
+#include "format/common.h"
+#include "format/turns.h"
+#include "json/string.h"
+
+#include <sys/random.h>
+
+/* The producer leaves out a fraction of zero, and its checksum covers the time as it writes it. */
+static void add_time(struct buffer *out, int64_t moment)
+{
+    const struct moment_text time = moment % SECOND / MILLISECOND == 0
+                                        ? moment_format(moment, "%Y-%m-%dT%H:%M:%SZ")
+                                        : moment_rfc3339(moment);
+    json_quote(out, text_of(time.string));
+}
+
+static void add_random_uuid(struct buffer *out, int64_t now)
+{
+    uint8_t bytes[16] = {0};
+    /* A session's id is no secret, so the clock will do where the kernel gives nothing. */
+    if (getrandom(bytes, sizeof bytes, 0) != (ssize_t)sizeof bytes)
+        memcpy(bytes, &now, sizeof now);
+    bytes[6] = (bytes[6] & 0x0f) | 0x40;
+    bytes[8] = (bytes[8] & 0x3f) | 0x80;
+    buffer_add_byte(out, '"');
+    for (size_t i = 0; i < sizeof bytes; i++)
+        buffer_printf(out, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", bytes[i]);
+    buffer_add_byte(out, '"');
+}
+
+static void make_time(struct buffer *value, struct text entry, const struct completion *completion)
+{
+    (void)entry;
+    add_time(value, completion->now);
+}
+
+static void make_session(struct buffer *value, struct text entry,
+                         const struct completion *completion)
+{
+    struct text session = json_get(entry, "state.session_id");
+    if (!FORGE_UUID.accepts(session))
+        session = json_get(completion->envelope, "session_id");
+    if (FORGE_UUID.accepts(session))
+        buffer_add(value, session);
+    else
+        add_random_uuid(value, completion->now);
+}
+
+static void make_state(struct buffer *value, struct text entry, const struct completion *completion)
+{
+    (void)completion;
+    buffer_add_string(value, "{\"session_id\":");
+    buffer_add(value, json_get(entry, "session_id"));
+    buffer_add_string(value, ",\"started_at\":");
+    buffer_add(value, json_get(entry, "timestamp"));
+    buffer_add_string(value, ",\"checkpoint_timestamp\":");
+    buffer_add(value, json_get(entry, "timestamp"));
+    buffer_add_string(value, ",\"working_dir\":null,\"env_vars\":{},\"metrics\":{"
+                             "\"checkpoints_created\":0,\"hypotheses_tested\":0,"
+                             "\"verifications_run\":0,\"gaps_filled\":0},"
+                             "\"hypothesis_state\":null}");
+}
+
+static void make_checksum(struct buffer *value, struct text entry,
+                          const struct completion *completion)
+{
+    (void)completion;
+    forge_checksum_add(value, entry);
+}
+
+static const struct rule METRICS_RULES[] = {
+    {"checkpoints_created", JSON_NUMBER, .form = &FORM_UNSIGNED, .presence = RULE_REQUIRED},
+    {"hypotheses_tested", JSON_NUMBER, .form = &FORM_UNSIGNED, .presence = RULE_REQUIRED},
+    {"verifications_run", JSON_NUMBER, .form = &FORM_UNSIGNED, .presence = RULE_REQUIRED},
+    {"gaps_filled", JSON_NUMBER, .form = &FORM_UNSIGNED, .presence = RULE_REQUIRED},
+    {0},
+};
+
+/* None is completed: the previous entry would bring back an environment removed on purpose. */
+static const struct rule STATE_RULES[] = {
+    {"session_id", JSON_STRING, .form = &FORGE_UUID, .presence = RULE_REQUIRED},
+    {"started_at", JSON_STRING, .form = &FORGE_TIME, .presence = RULE_REQUIRED},
+    {"checkpoint_timestamp", JSON_STRING, .form = &FORGE_TIME, .presence = RULE_REQUIRED},
+    {"working_dir", JSON_STRING | JSON_NULL, .presence = RULE_REQUIRED},
+    {"env_vars", JSON_OBJECT, JSON_STRING, .presence = RULE_REQUIRED},
+    {"metrics", JSON_OBJECT, .members = METRICS_RULES, .presence = RULE_REQUIRED},
+    {"hypothesis_state", .types = JSON_OBJECT | JSON_NULL},
+    {0},
+};
+
+/* The sequence number and the state draw on rows above them, and the checksum on all. */
+static const struct rule CHECKPOINT_RULES[] = {
+    {"id", JSON_STRING, .form = &FORGE_UUID, .presence = RULE_ID},
+    {"timestamp", JSON_STRING, .form = &FORGE_TIME, .presence = RULE_REQUIRED, .make = make_time},
+    {"session_id", JSON_STRING, .form = &FORGE_UUID, .presence = RULE_REQUIRED,
+     .make = make_session},
+    {"sequence_number", JSON_NUMBER, .form = &FORM_UNSIGNED, .presence = RULE_REQUIRED,
+     .make = common_make_sequence},
+    {"message", JSON_STRING, .presence = RULE_REQUIRED},
+    {"tags", JSON_ARRAY, JSON_STRING, .presence = RULE_REQUIRED, .fresh = "[]"},
+    {"state", JSON_OBJECT, .members = STATE_RULES, .presence = RULE_REQUIRED, .make = make_state},
+    {"trigger", .form = &FORGE_TRIGGER, .presence = RULE_REQUIRED, .fresh = "\"Manual\""},
+    {"checksum", JSON_STRING, .presence = RULE_REQUIRED, .make = make_checksum},
+    {0},
+};
+
+static const struct rule ENVELOPE_RULES[] = {
+    {"version", JSON_STRING, .presence = RULE_REQUIRED},
+    {"session_id", JSON_STRING, .form = &FORGE_UUID, .presence = RULE_REQUIRED},
+    {"exported_at", JSON_STRING, .form = &FORGE_TIME, .presence = RULE_REQUIRED},
+    {"checkpoints", JSON_ARRAY, .presence = RULE_REQUIRED},
+    {0},
+};
+
+static void validate(struct text entry, const struct reporter *reporter)
+{
+    forge_inspect_strings(entry, reporter);
+    const struct text checksum = reporter->wants_warnings ? json_get(entry, "checksum") : TEXT_NONE;
+    if (json_type(checksum) != JSON_STRING)
+        return;
+    CLEANUP(buffer_release) struct buffer expected = {0};
+    forge_checksum_add(&expected, entry);
+    if (!expected.failed && !json_string_equal(checksum, buffer_text(&expected)))
+        reporter_printf(reporter, checksum.data, true,
+                        "\"checksum\" does not match the other fields, as is common in forge's "
+                        "own exports; any edit of the checkpoint refreshes it");
+}
+
+/* Reads even a damaged entry, since showing that member by member would show its environment. */
+static bool checkpoint_turns(struct text entry, struct turns *turns)
+{
+    turns_add_body(turns, entry, "message");
+    turns_add_field(turns, entry, "session_id");
+    turns_add_field(turns, entry, "sequence_number");
+    turns_add_field(turns, entry, "trigger");
+    turns_add_field(turns, entry, "state.working_dir");
+    return true;
+}
+
+static const struct kind CHECKPOINT = {
+    .directory = "checkpoints",
+    .member = "checkpoints",
+    .fields = {.id = "id",
+               .title = "message",
+               .time = "timestamp",
+               .tags = "tags",
+               .session = "session_id",
+               .sequence = "sequence_number"},
+    .rules = CHECKPOINT_RULES,
+    .turns = checkpoint_turns,
+    .validate = validate,
+    .derive = forge_checksum_refresh,
+};
+
+static bool detect(const struct sample *sample)
+{
+    return json_type(json_get(sample->value, "checkpoints")) == JSON_ARRAY &&
+           json_get(sample->value, "session_id").data &&
+           json_get(sample->value, "exported_at").data;
+}
+
+static void create(struct buffer *out, int64_t now)
+{
+    buffer_add_string(out, "{\n  \"version\": \"1.0\",\n  \"session_id\": ");
+    add_random_uuid(out, now);
+    buffer_add_string(out, ",\n  \"exported_at\": ");
+    add_time(out, now);
+    buffer_add_string(out, ",\n  \"checkpoints\": []\n}");
+}
+
+static int check_version(struct text envelope, struct error *error)
+{
+    return common_check_version(envelope, FORMAT_FORGE.name, 1, error);
+}
+
+static void inspect(struct text envelope, const struct reporter *reporter)
+{
+    rules_inspect(ENVELOPE_RULES, envelope, KIND_STORED, reporter);
+}
+
+const struct format FORMAT_FORGE = {
+    .name = "forge",
+    .shapes = SHAPE_OBJECT,
+    .kinds = &CHECKPOINT,
+    .kind_count = 1,
+    .detect = detect,
+    .create = create,
+    .check_version = check_version,
+    .inspect = inspect,
+};

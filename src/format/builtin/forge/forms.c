@@ -1,0 +1,107 @@
+#include "format/builtin/forge/forms.h"
+
+#include "base/utf8.h"
+#include "format/common.h"
+#include "json/string.h"
+
+/* In a pattern, 9 is a digit, x a hexadecimal one, and T what parts a date from a time. */
+static bool matches(char pattern, char byte)
+{
+    const bool is_digit = byte >= '0' && byte <= '9';
+    switch (pattern) {
+    case '9':
+        return is_digit;
+    case 'x':
+        return is_digit || (byte >= 'a' && byte <= 'f') || (byte >= 'A' && byte <= 'F');
+    case 'T':
+        return byte == 'T' || byte == 't' || byte == ' ';
+    default:
+        return byte == pattern;
+    }
+}
+
+static bool take_pattern(struct text *text, const char *pattern)
+{
+    const size_t size = strlen(pattern);
+    if (text->size < size)
+        return false;
+    for (size_t i = 0; i < size; i++)
+        if (!matches(pattern[i], text->data[i]))
+            return false;
+    *text = (struct text){text->data + size, text->size - size};
+    return true;
+}
+
+static bool is_uuid(struct text value)
+{
+    CLEANUP(buffer_release) struct buffer scratch = {0};
+    struct text rest = json_string(value, &scratch);
+    return take_pattern(&rest, "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx") && rest.size == 0;
+}
+
+static bool is_full_time(struct text value)
+{
+    static const char *const zones[] = {"Z", "z", "+99:99", "-99:99", "+9999", "-9999"};
+    CLEANUP(buffer_release) struct buffer scratch = {0};
+    struct text rest = json_string(value, &scratch);
+    if (!take_pattern(&rest, "9999-99-99T99:99:99"))
+        return false;
+    for (bool has_more = take_pattern(&rest, ".9"); has_more;)
+        has_more = take_pattern(&rest, "9");
+    int64_t moment = 0;
+    for (size_t i = 0; i < COUNT_OF(zones); i++)
+        if (take_pattern(&rest, zones[i]))
+            return rest.size == 0 && json_moment(value, &moment);
+    return false;
+}
+
+static bool is_trigger(struct text value)
+{
+    static const char *const plain[] = {"Manual", "Scheduled", NULL};
+    static const char *const automatic[] = {"HypothesisStatusChange",
+                                            "NewContradictionDetected",
+                                            "VerificationComplete",
+                                            "BranchSwitch",
+                                            "GapFilled",
+                                            "CodeModified",
+                                            "SignificantTimePassed",
+                                            "ContextCompactionWarning",
+                                            NULL};
+    return common_is_one_of(value, plain) ||
+           (json_count(value) == 1 && common_is_one_of(json_get(value, "Automatic"), automatic));
+}
+
+const struct form FORGE_UUID = {"a UUID", "use one from uuidgen", is_uuid, false};
+const struct form FORGE_TIME = {"an RFC 3339 time", "write it like \"2026-12-25T10:15:00Z\"",
+                                is_full_time, false};
+const struct form FORGE_TRIGGER = {
+    "a trigger",
+    "use \"Manual\", \"Scheduled\" or {\"Automatic\": T}, where T is \"HypothesisStatusChange\", "
+    "\"NewContradictionDetected\", \"VerificationComplete\", \"BranchSwitch\", \"GapFilled\", "
+    "\"CodeModified\", \"SignificantTimePassed\" or \"ContextCompactionWarning\"",
+    is_trigger, false};
+
+static const char *find_lone_surrogate(struct text text)
+{
+    for (const char *escape; text.size > 0 && (escape = memchr(text.data, '\\', text.size));) {
+        text = text_between(escape, text_end(text));
+        if (utf8_is_surrogate(json_string_next(&text)))
+            return escape;
+    }
+    return NULL;
+}
+
+void forge_inspect_strings(struct text object, const struct reporter *reporter)
+{
+    const char *const lone = find_lone_surrogate(object);
+    for (struct json_cursor at = json_cursor(object); lone && json_next(&at);) {
+        if (lone >= text_end(at.value))
+            continue;
+        const struct text key = utf8_cut(json_string_inside(at.key), 60);
+        reporter_printf(reporter, lone, false,
+                        "\"%.*s\" holds %.6s, half of a surrogate pair, which forge cannot read; "
+                        "remove it or write the whole character",
+                        (int)key.size, key.data, lone);
+        return;
+    }
+}

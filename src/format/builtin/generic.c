@@ -1,0 +1,90 @@
+/* json and jsonl: any other file of objects. Nothing is required of an entry. */
+#include "format/builtin/builtin.h"
+#include "format/common.h"
+#include "format/message.h"
+
+static const struct fields USUAL_KEYS[] = {
+    {.title = "name",
+     .time = "created_at",
+     .updated = "updated_at",
+     .tags = "labels",
+     .otherwise = &USUAL_KEYS[1]},
+    {.title = "subject",
+     .time = "createdAt",
+     .updated = "updatedAt",
+     .tags = "keywords",
+     .otherwise = &USUAL_KEYS[2]},
+    {.time = "create_time", .updated = "update_time", .otherwise = &USUAL_KEYS[3]},
+    {.time = "created", .updated = "modified", .otherwise = &USUAL_KEYS[4]},
+    {.time = "date"},
+};
+
+#define GENERIC_FIELDS                                                                             \
+    {                                                                                              \
+        .title = "title", .time = "timestamp", .updated = "updated", .tags = "tags",               \
+        .session = "session_id", .otherwise = USUAL_KEYS                                           \
+    }
+
+/* ShareGPT's "conversations", a fine-tuning set's "messages", or a list like them. */
+static bool chat_turns(struct text entry, struct turns *turns)
+{
+    static const char *const keys[] = {"messages", "conversations", "conversation", "turns"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const struct text messages = json_get(entry, keys[i]);
+        for (struct json_cursor at = json_cursor(messages); !at.is_object && json_next(&at);)
+            if (message_is_one(at.value))
+                return message_add_all(turns, messages);
+    }
+    return false;
+}
+
+/* Stands for each array of objects in an object, or for one array, which mounts as "entries". */
+static const struct kind ELEMENT = {
+    .fields = GENERIC_FIELDS,
+    .has_loose_ids = true,
+    .turns = chat_turns,
+};
+
+static const struct kind LINE = {
+    .directory = "entries",
+    .fields = GENERIC_FIELDS,
+    .has_loose_ids = true,
+    .turns = chat_turns,
+};
+
+static bool may_hold_entries(struct text value)
+{
+    struct json_cursor first = json_cursor(value);
+    return json_type(value) == JSON_ARRAY &&
+           (!json_next(&first) || json_type(first.value) == JSON_OBJECT);
+}
+
+static bool detect(const struct sample *sample)
+{
+    if (sample->shape != SHAPE_OBJECT)
+        return true;
+    for (struct json_cursor at = json_cursor(sample->value); json_next(&at);)
+        if (may_hold_entries(at.value))
+            return true;
+    return false;
+}
+
+const struct format FORMAT_JSON = {
+    .name = "json",
+    .shapes = SHAPE_OBJECT | SHAPE_ARRAY,
+    .kinds = &ELEMENT,
+    .kind_count = 1,
+    .is_generic = true,
+    .detect = detect,
+    .create = common_create_array,
+};
+
+const struct format FORMAT_JSONL = {
+    .name = "jsonl",
+    .shapes = SHAPE_LINES,
+    .kinds = &LINE,
+    .kind_count = 1,
+    .is_generic = true,
+    .detect = detect,
+    .create = common_create_lines,
+};

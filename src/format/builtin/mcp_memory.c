@@ -1,0 +1,166 @@
+/* The knowledge graph of @modelcontextprotocol/server-memory. */
+#include "base/utf8.h"
+#include "format/builtin/builtin.h"
+#include "format/common.h"
+#include "format/list.h"
+#include "format/turns.h"
+#include "format/value_set.h"
+#include "json/edit.h"
+#include "json/string.h"
+
+static bool is_entity_type(struct text value)
+{
+    return json_string_is(value, TEXT("entity"));
+}
+
+static bool is_relation_type(struct text value)
+{
+    return json_string_is(value, TEXT("relation"));
+}
+
+static const struct form ENTITY_TYPE = {
+    "\"entity\"", "make it that, or save a relation in relations/", is_entity_type, false};
+static const struct form RELATION_TYPE = {
+    "\"relation\"", "make it that, or save an entity in entities/", is_relation_type, false};
+
+static const struct rule ENTITY_RULES[] = {
+    {"type", .form = &ENTITY_TYPE, .presence = RULE_REQUIRED, .fresh = "\"entity\""},
+    {"name", JSON_STRING, .presence = RULE_ID},
+    {"entityType", JSON_STRING, .presence = RULE_REQUIRED},
+    {"observations", JSON_ARRAY, JSON_STRING, .presence = RULE_REQUIRED, .fresh = "[]"},
+    {0},
+};
+
+static const struct rule RELATION_RULES[] = {
+    {"type", .form = &RELATION_TYPE, .presence = RULE_REQUIRED, .fresh = "\"relation\""},
+    {"from", JSON_STRING, .presence = RULE_REQUIRED},
+    {"to", JSON_STRING, .presence = RULE_REQUIRED},
+    {"relationType", JSON_STRING, .presence = RULE_REQUIRED},
+    {0},
+};
+
+/* In front, where the server has it, so that its next write does not change the entry. */
+static void type_supply(struct buffer *document, struct text type)
+{
+    if (!json_get(json_document(document), "type").data)
+        json_set_first(document, TEXT("type"), type);
+}
+
+static void entity_complete(struct buffer *document, const struct completion *completion)
+{
+    (void)completion;
+    type_supply(document, TEXT("\"entity\""));
+}
+
+static void relation_complete(struct buffer *document, const struct completion *completion)
+{
+    (void)completion;
+    type_supply(document, TEXT("\"relation\""));
+}
+
+static void observations_gather(struct value_set *set, struct text entry)
+{
+    for (struct json_cursor at = json_cursor(json_get(entry, "observations")); json_next(&at);)
+        value_set_add(set, at.value);
+}
+
+/* All that the server does to an entity is to add and remove observations. */
+static void entity_catch_up(struct buffer *document, struct text base, struct text missed)
+{
+    const struct text later = json_document(document);
+    CLEANUP(value_set_release) struct value_set in_base = {0}, in_missed = {0}, in_later = {0};
+    observations_gather(&in_base, base);
+    observations_gather(&in_missed, missed);
+    observations_gather(&in_later, later);
+    CLEANUP(buffer_release) struct buffer list = {0};
+    for (struct json_cursor at = json_cursor(json_get(missed, "observations")); json_next(&at);) {
+        if (value_set_has(&in_later, at.value) || !value_set_has(&in_base, at.value)) {
+            list_next(&list);
+            buffer_add(&list, at.value);
+        }
+    }
+    for (struct json_cursor at = json_cursor(json_get(later, "observations")); json_next(&at);) {
+        if (!value_set_has(&in_missed, at.value) && !value_set_has(&in_base, at.value)) {
+            list_next(&list);
+            buffer_add(&list, at.value);
+        }
+    }
+    list.failed |= in_base.failed || in_missed.failed || in_later.failed;
+    list_store(&list, document, "observations");
+}
+
+static bool entity_turns(struct text entry, struct turns *turns)
+{
+    const struct text observations = json_get(entry, "observations");
+    if (json_type(observations) != JSON_ARRAY)
+        return false;
+    turns_add_body(turns, entry, "entityType");
+    for (struct json_cursor at = json_cursor(observations); json_next(&at);)
+        turns_add(turns, PART_ITEM, at.value);
+    return true;
+}
+
+static void relation_label(struct text entry, struct buffer *out)
+{
+    json_decode(out, json_get(entry, "from"));
+    buffer_add_byte(out, ' ');
+    json_decode(out, json_get(entry, "relationType"));
+    buffer_add_byte(out, ' ');
+    json_decode(out, json_get(entry, "to"));
+}
+
+static void relation_inspect_links(struct text entry, const struct roster *roster,
+                                   const struct reporter *reporter)
+{
+    static const char *const ends[] = {"from", "to"};
+    const struct kind *const entity = &FORMAT_MCP_MEMORY.kinds[0];
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        const struct text name = json_get(entry, ends[i]);
+        if (json_type(name) != JSON_STRING || roster->has(roster->context, entity, name))
+            continue;
+        const struct text shown = utf8_cut(json_string_inside(name), 80);
+        reporter_printf(reporter, name.data, true,
+                        "\"%s\" names the missing entity \"%.*s\"; add it, or remove the relation",
+                        ends[i], (int)shown.size, shown.data);
+    }
+}
+
+static const struct kind KINDS[] = {
+    {
+        .directory = "entities",
+        .line_type = "entity",
+        .fields = {.id = "name", .title = "name"},
+        .rules = ENTITY_RULES,
+        .is_rebuilt = true,
+        .complete = entity_complete,
+        .catch_up = entity_catch_up,
+        .turns = entity_turns,
+    },
+    {
+        .directory = "relations",
+        .line_type = "relation",
+        .rules = RELATION_RULES,
+        .is_rebuilt = true,
+        .complete = relation_complete,
+        .label = relation_label,
+        .inspect_links = relation_inspect_links,
+    },
+};
+
+static bool detect(const struct sample *sample)
+{
+    const struct text line = sample->value;
+    const struct text type = json_get(line, "type");
+    const int entity_signs = is_entity_type(type) + (json_get(line, "entityType").data != NULL) +
+                             (json_get(line, "observations").data != NULL);
+    return entity_signs >= 2 || (is_relation_type(type) && json_get(line, "relationType").data);
+}
+
+const struct format FORMAT_MCP_MEMORY = {
+    .name = "mcp-memory",
+    .shapes = SHAPE_LINES,
+    .kinds = KINDS,
+    .kind_count = COUNT_OF(KINDS),
+    .detect = detect,
+    .create = common_create_lines,
+};

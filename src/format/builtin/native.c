@@ -1,0 +1,155 @@
+/* The store that entryfs itself makes. */
+#include "format/builtin/builtin.h"
+#include "format/common.h"
+#include "format/message.h"
+
+static const struct rule MESSAGE_RULES[] = {
+    {"role", JSON_STRING, .presence = RULE_REQUIRED},
+    {"content", JSON_STRING | JSON_ARRAY | JSON_OBJECT | JSON_NULL, .presence = RULE_REQUIRED},
+    {0},
+};
+
+static const struct rule CONVERSATION_RULES[] = {
+    {"id", JSON_STRING, .presence = RULE_ID},
+    {"timestamp", JSON_STRING | JSON_NUMBER, .form = &FORM_TIME, .presence = RULE_REQUIRED,
+     .make = common_make_now},
+    {"content", JSON_STRING, .presence = RULE_REQUIRED, .unless = "messages"},
+    {"messages", JSON_ARRAY, JSON_OBJECT, .members = MESSAGE_RULES},
+    {"title", .types = JSON_STRING},
+    {"summary", .types = JSON_STRING},
+    {"tags", JSON_ARRAY, .element_types = JSON_STRING},
+    {"metadata", .types = JSON_OBJECT},
+    {0},
+};
+
+static const struct rule CHECKPOINT_RULES[] = {
+    {"id", JSON_STRING, .presence = RULE_ID},
+    {"timestamp", JSON_STRING | JSON_NUMBER, .form = &FORM_TIME, .presence = RULE_REQUIRED,
+     .make = common_make_now},
+    {"session_id", JSON_STRING, .presence = RULE_REQUIRED, .fresh = "\"default\""},
+    {"sequence_number", JSON_NUMBER, .form = &FORM_UNSIGNED, .presence = RULE_REQUIRED,
+     .make = common_make_sequence},
+    {"message", JSON_STRING, .presence = RULE_REQUIRED},
+    {"tags", JSON_ARRAY, .element_types = JSON_STRING},
+    {"state", .types = JSON_OBJECT},
+    {"trigger", .types = JSON_STRING | JSON_OBJECT},
+    {"checksum", .types = JSON_STRING},
+    {0},
+};
+
+static const struct rule NOTE_RULES[] = {
+    {"id", JSON_STRING, .presence = RULE_ID},
+    {"title", JSON_STRING, .presence = RULE_REQUIRED},
+    {"body", JSON_STRING, .presence = RULE_REQUIRED, .fresh = "\"\""},
+    {"tags", JSON_ARRAY, JSON_STRING, .presence = RULE_REQUIRED, .fresh = "[]"},
+    {"createdAt", JSON_STRING | JSON_NUMBER, .form = &FORM_TIME, .presence = RULE_REQUIRED,
+     .make = common_make_now},
+    {"updatedAt", JSON_STRING | JSON_NUMBER, .form = &FORM_TIME},
+    {0},
+};
+
+static const struct rule ENVELOPE_RULES[] = {
+    {"format", JSON_STRING, .presence = RULE_REQUIRED},
+    {"version", JSON_NUMBER, .form = &FORM_UNSIGNED, .presence = RULE_REQUIRED},
+    {"conversations", .types = JSON_ARRAY},
+    {"checkpoints", .types = JSON_ARRAY},
+    {"notes", .types = JSON_ARRAY},
+    {0},
+};
+
+static bool conversation_turns(struct text entry, struct turns *turns)
+{
+    const bool has_content = turns_add_body(turns, entry, "content");
+    return message_add_all(turns, json_get(entry, "messages")) || has_content;
+}
+
+static bool checkpoint_turns(struct text entry, struct turns *turns)
+{
+    turns_add_body(turns, entry, "message");
+    turns_add_field(turns, entry, "session_id");
+    turns_add_field(turns, entry, "sequence_number");
+    turns_add_field(turns, entry, "trigger");
+    /* A state that came from forge holds a whole environment, secrets included. */
+    const struct text state = json_get(entry, "state");
+    if (json_get(state, "env_vars").data)
+        turns_add_field(turns, entry, "state.working_dir");
+    else
+        turns_add(turns, PART_DATA, state);
+    return true;
+}
+
+static bool note_turns(struct text entry, struct turns *turns)
+{
+    return turns_add_body(turns, entry, "body");
+}
+
+static const struct kind KINDS[] = {
+    {
+        .directory = "conversations",
+        .member = "conversations",
+        .fields = {.id = "id", .title = "title", .time = "timestamp", .tags = "tags"},
+        .rules = CONVERSATION_RULES,
+        .turns = conversation_turns,
+    },
+    {
+        .directory = "checkpoints",
+        .member = "checkpoints",
+        .fields = {.id = "id",
+                   .title = "message",
+                   .time = "timestamp",
+                   .tags = "tags",
+                   .session = "session_id",
+                   .sequence = "sequence_number"},
+        .rules = CHECKPOINT_RULES,
+        .turns = checkpoint_turns,
+    },
+    {
+        .directory = "notes",
+        .member = "notes",
+        .fields = {.id = "id",
+                   .title = "title",
+                   .time = "createdAt",
+                   .updated = "updatedAt",
+                   .tags = "tags"},
+        .rules = NOTE_RULES,
+        .turns = note_turns,
+    },
+};
+
+static bool detect(const struct sample *sample)
+{
+    return json_get_is(sample->value, "format", "entryfs");
+}
+
+static void create(struct buffer *out, int64_t now)
+{
+    (void)now;
+    buffer_add_string(out, "{\n"
+                           "  \"format\": \"entryfs\",\n"
+                           "  \"version\": 1,\n"
+                           "  \"conversations\": [],\n"
+                           "  \"checkpoints\": [],\n"
+                           "  \"notes\": []\n"
+                           "}\n");
+}
+
+static int check_version(struct text envelope, struct error *error)
+{
+    return common_check_version(envelope, FORMAT_NATIVE.name, 1, error);
+}
+
+static void inspect(struct text envelope, const struct reporter *reporter)
+{
+    rules_inspect(ENVELOPE_RULES, envelope, KIND_STORED, reporter);
+}
+
+const struct format FORMAT_NATIVE = {
+    .name = "entryfs",
+    .shapes = SHAPE_OBJECT,
+    .kinds = KINDS,
+    .kind_count = COUNT_OF(KINDS),
+    .detect = detect,
+    .create = create,
+    .check_version = check_version,
+    .inspect = inspect,
+};

@@ -1,0 +1,199 @@
+/* .by/date/MONTH/, .by/tag/TAG/ and .by/session/ID/: a link to each entry that belongs there. */
+#include "fs/views/links.h"
+#include "ops/search/groups.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+static const struct axis {
+    const char *name;
+    enum facet facet;
+    enum link_order order;
+} AXES[] = {
+    {"date", FACET_MONTH, LINKS_BY_DATE},
+    {"session", FACET_SESSION, LINKS_BY_SEQUENCE},
+    {"tag", FACET_TAG, LINKS_BY_DATE},
+};
+
+/* All of one axis is gathered at once, so that walking its directories reads the store once. */
+struct index {
+    struct groups groups;
+    struct links *links; /* for each group, named when first needed; null until gathered */
+};
+
+struct cache {
+    struct view_basis basis;
+    struct index indexes[COUNT_OF(AXES)];
+};
+
+static void index_release(struct index *index)
+{
+    for (size_t i = 0; index->links && i < index->groups.count; i++)
+        links_release(&index->links[i]);
+    free(TAKE(index->links));
+    groups_release(&index->groups);
+}
+
+static void cache_clear(struct cache *cache)
+{
+    for (size_t i = 0; i < COUNT_OF(AXES); i++)
+        index_release(&cache->indexes[i]);
+}
+
+static void by_release(void *context)
+{
+    struct cache *const cache = context;
+    cache_clear(cache);
+    image_drop(&cache->basis.image);
+    free(cache);
+}
+
+static const struct axis *axis_find(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(AXES); i++)
+        if (strcmp(AXES[i].name, name) == 0)
+            return &AXES[i];
+    return NULL;
+}
+
+/* Null without memory. */
+static const struct index *current_index(struct view_context *context, const struct axis *axis)
+{
+    if (!context->cache)
+        context->cache = calloc(1, sizeof(struct cache));
+    struct cache *const cache = context->cache;
+    if (!cache)
+        return NULL;
+    if (!view_basis_is_current(&cache->basis, context->store)) {
+        cache_clear(cache);
+        if (view_basis_renew(&cache->basis, context->store) < 0)
+            return NULL;
+    }
+    struct index *const index = &cache->indexes[axis - AXES];
+    if (!index->links && groups_gather(&index->groups, cache->basis.image, axis->facet) == 0)
+        index->links = calloc(index->groups.count + 1, sizeof *index->links);
+    if (index->links)
+        return index;
+    index_release(index);
+    return NULL;
+}
+
+/* The group that the path leads through, as it was when last gathered, or null. */
+static const struct group *group_recall(const struct view_context *context,
+                                        const struct view_path *path, const struct links **links)
+{
+    const struct cache *const cache = context->cache;
+    const struct axis *const axis = axis_find(path->part[0]);
+    const struct index *const index = cache && axis ? &cache->indexes[axis - AXES] : NULL;
+    const struct group *const group = index ? groups_find(&index->groups, path->part[1]) : NULL;
+    if (group)
+        *links = &index->links[group->index];
+    return group;
+}
+
+static int current_group(struct view_context *context, const struct view_path *path,
+                         bool wants_links, const struct links **links)
+{
+    const struct axis *const axis = axis_find(path->part[0]);
+    if (!axis)
+        return -ENOENT;
+    const struct index *const index = current_index(context, axis);
+    if (!index)
+        return -ENOMEM;
+    const struct group *const group = groups_find(&index->groups, path->part[1]);
+    if (!group)
+        return -ENOENT;
+    struct links *const named = &index->links[group->index];
+    *links = named;
+    return wants_links && !named->items ? links_name(named, &group->hits, axis->order) : 0;
+}
+
+static int find_group(struct view_context *context, const struct view_path *path)
+{
+    const struct links *links = NULL;
+    const struct group *const group = group_recall(context, path, &links);
+    /* One unchanged entry shows that it is still there. Bulk edits tend to run from one end. */
+    if (group && (view_hit_is_current(context->store, &group->hits.items[0]) ||
+                  view_hit_is_current(context->store, &group->hits.items[group->hits.count - 1])))
+        return 0;
+    return current_group(context, path, false, &links);
+}
+
+static int find_link(struct view_context *context, const struct view_path *path,
+                     const struct link **link)
+{
+    if (path->depth != 3 || !link_name_is_possible(path->part[2]))
+        return -ENOENT;
+    const struct links *links = NULL;
+    *link = group_recall(context, path, &links)
+                ? view_links_recall(context->store, links, path->part[2])
+                : NULL;
+    if (*link)
+        return 0;
+    const int result = current_group(context, path, true, &links);
+    if (result < 0)
+        return result;
+    *link = links_find(links, path->part[2]);
+    return *link ? 0 : -ENOENT;
+}
+
+static int by_stat(struct view_context *context, const struct view_path *path,
+                   struct view_stat *stat)
+{
+    *stat = view_directory_stat(context->store);
+    if (path->depth == 1)
+        return axis_find(path->part[0]) ? 0 : -ENOENT;
+    if (path->depth == 2)
+        return find_group(context, path);
+    const struct link *link = NULL;
+    const int result = find_link(context, path, &link);
+    if (result == 0)
+        *stat = view_link_stat(context->store, link);
+    return result;
+}
+
+static int list_groups(struct view_context *context, const struct axis *axis,
+                       struct listing *listing)
+{
+    const struct index *const index = current_index(context, axis);
+    for (size_t i = 0; index && i < index->groups.count; i++)
+        listing_add(listing, index->groups.items[i]->name, S_IFDIR);
+    return index ? 0 : -ENOMEM;
+}
+
+static int by_list(struct view_context *context, const struct view_path *path,
+                   struct listing *listing)
+{
+    if (path->depth == 0) {
+        for (size_t i = 0; i < COUNT_OF(AXES); i++)
+            listing_add(listing, AXES[i].name, S_IFDIR);
+        return 0;
+    }
+    if (path->depth == 1) {
+        const struct axis *const axis = axis_find(path->part[0]);
+        return axis ? list_groups(context, axis, listing) : -ENOENT;
+    }
+    const struct links *links = NULL;
+    const int result = current_group(context, path, true, &links);
+    if (result == 0)
+        view_links_list(links, listing);
+    return result;
+}
+
+static int by_follow(struct view_context *context, const struct view_path *path,
+                     struct view_target *target)
+{
+    const struct link *link = NULL;
+    const int result = find_link(context, path, &link);
+    if (result == 0)
+        *target = view_link_target(link);
+    return result;
+}
+
+const struct view VIEW_BY = {
+    .name = ".by",
+    .stat = by_stat,
+    .list = by_list,
+    .follow = by_follow,
+    .release = by_release,
+};

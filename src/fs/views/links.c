@@ -1,0 +1,53 @@
+#include "fs/views/links.h"
+
+#include <sys/stat.h>
+
+bool view_basis_is_current(const struct view_basis *basis, struct store *store)
+{
+    return basis->image && basis->generation == store_generation(store);
+}
+
+int view_basis_renew(struct view_basis *basis, struct store *store)
+{
+    image_drop(&basis->image);
+    /* In this order, a change in between makes the image look older than it is, never newer. */
+    basis->generation = store_generation(store);
+    basis->image = store_image(store);
+    return basis->image ? 0 : -ENOMEM;
+}
+
+bool view_hit_is_current(struct store *store, const struct hit *hit)
+{
+    CLEANUP(file_release) struct file file = {0};
+    const struct place place = {hit->collection->directory.string, hit->entry->name};
+    return store_find(store, place, &file) && file.entry == hit->entry;
+}
+
+const struct link *view_links_recall(struct store *store, const struct links *links,
+                                     const char *name)
+{
+    const struct link *const link = links_find(links, name);
+    return link && view_hit_is_current(store, &link->hit) ? link : NULL;
+}
+
+void view_links_list(const struct links *links, struct listing *listing)
+{
+    for (size_t i = 0; i < links->count; i++)
+        listing_add(listing, links->items[i].name, S_IFLNK);
+}
+
+struct view_stat view_link_stat(struct store *store, const struct link *link)
+{
+    return (struct view_stat){
+        .type = S_IFLNK, .time = link->hit.has_time ? link->hit.time : store_info(store)->modified};
+}
+
+struct view_target view_link_target(const struct link *link)
+{
+    return (struct view_target){link->hit.collection->directory, name_copy(link->hit.entry->name)};
+}
+
+struct view_stat view_directory_stat(struct store *store)
+{
+    return (struct view_stat){.type = S_IFDIR, .time = store_info(store)->modified};
+}

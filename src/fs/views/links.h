@@ -1,0 +1,31 @@
+/*
+ * What .search and .by share: directories of links, worked out from an image that they keep.
+ *
+ * A listing always comes from the present store. One link may come from an older image while its
+ * own entry is unchanged, so that editing a thousand links does not name them all a thousand times.
+ */
+#pragma once
+
+#include "fs/views/view.h"
+#include "ops/render/links.h"
+
+/* Start from {0}. End by dropping the image. */
+struct view_basis {
+    struct image *image;
+    uint64_t generation;
+};
+
+bool view_basis_is_current(const struct view_basis *basis, struct store *store);
+/* Release all that points into the image first. Fails only with -ENOMEM. */
+int view_basis_renew(struct view_basis *basis, struct store *store);
+
+/* Whether the store still holds this very version of the entry. */
+bool view_hit_is_current(struct store *store, const struct hit *hit);
+/* The link of this name, if there is one and its entry is unchanged; else null. */
+const struct link *view_links_recall(struct store *store, const struct links *links,
+                                     const char *name);
+
+void view_links_list(const struct links *links, struct listing *listing);
+struct view_stat view_link_stat(struct store *store, const struct link *link);
+struct view_target view_link_target(const struct link *link);
+struct view_stat view_directory_stat(struct store *store);

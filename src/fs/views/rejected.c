@@ -1,0 +1,84 @@
+/* .rejected/STAMP-ID.json, and its reason in STAMP-ID.why */
+#include "fs/views/view.h"
+
+#include "store/rejected.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+static struct name name_with(const struct rejection *rejection, const char *suffix)
+{
+    struct name name;
+    (void)snprintf(name.string, sizeof name.string, "%s%s", rejection->stem, suffix);
+    return name;
+}
+
+struct search {
+    const char *name;
+    int64_t text_id; /* 0 unless the name is that of a text */
+    struct buffer reason;
+    struct view_stat stat;
+};
+
+static void search_release(struct search *search)
+{
+    buffer_release(&search->reason);
+}
+
+static void rejection_match(void *context, const struct rejection *rejection)
+{
+    struct search *const search = context;
+    if (strcmp(name_with(rejection, ".json").string, search->name) == 0) {
+        search->text_id = rejection->id;
+        search->stat = (struct view_stat){S_IFREG, rejection->size, rejection->time};
+    } else if (strcmp(name_with(rejection, ".why").string, search->name) == 0) {
+        buffer_printf(&search->reason, "%s\n", rejection->reason);
+        search->stat = (struct view_stat){S_IFREG, search->reason.size, rejection->time};
+    }
+}
+
+static int search_run(struct store *store, struct search *search)
+{
+    const int result = rejected_visit(store, rejection_match, search, &(struct error){0});
+    return result == 0 && search->stat.type == 0 ? -ENOENT : result;
+}
+
+static int rejections_stat(struct view_context *context, const struct view_path *path,
+                           struct view_stat *stat)
+{
+    CLEANUP(search_release) struct search search = {.name = path->part[0]};
+    const int result = search_run(context->store, &search);
+    *stat = search.stat;
+    return result;
+}
+
+static void rejection_list(void *context, const struct rejection *rejection)
+{
+    listing_add(context, name_with(rejection, ".json").string, S_IFREG);
+    listing_add(context, name_with(rejection, ".why").string, S_IFREG);
+}
+
+static int rejections_list(struct view_context *context, const struct view_path *path,
+                           struct listing *listing)
+{
+    (void)path;
+    return rejected_visit(context->store, rejection_list, listing, &(struct error){0});
+}
+
+static int rejections_read(struct view_context *context, const struct view_path *path,
+                           struct buffer *out)
+{
+    CLEANUP(search_release) struct search search = {.name = path->part[0]};
+    const int result = search_run(context->store, &search);
+    buffer_add(out, buffer_text(&search.reason));
+    return result == 0 && search.text_id
+               ? rejected_read(context->store, search.text_id, out, &(struct error){0})
+               : result;
+}
+
+const struct view VIEW_REJECTED = {
+    .name = ".rejected",
+    .stat = rejections_stat,
+    .list = rejections_list,
+    .read = rejections_read,
+};

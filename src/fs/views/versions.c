@@ -1,0 +1,162 @@
+/* .trash/COLLECTION/ID.json and .history/COLLECTION/ID/STAMP.json, two views of the same table. */
+#include "fs/views/view.h"
+
+#include "base/time.h"
+#include "store/versions.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* The versions below a path, and the last of those that the path names. */
+struct walk {
+    enum version_set set;
+    const struct view_path *path;
+    struct listing *listing; /* or null */
+    struct version found;    /* without its place */
+};
+
+static size_t file_depth(enum version_set set)
+{
+    return set == VERSIONS_TRASH ? 2 : 3;
+}
+
+/* A version's name at an index of its path. */
+static struct name name_at(enum version_set set, const struct version *version, size_t index)
+{
+    struct name name = name_copy(index == 0 ? version->place.directory : version->place.name);
+    if (set == VERSIONS_HISTORY && index == 1) {
+        name.string[name_stem(name.string).size] = '\0';
+    } else if (index == 2) {
+        const struct moment_text stamp = moment_stamp(version->time, version->ordinal);
+        (void)snprintf(name.string, sizeof name.string, "%s.json", stamp.string);
+    }
+    return name;
+}
+
+static void version_note(void *context, const struct version *version)
+{
+    struct walk *const walk = context;
+    const size_t depth = walk->path->depth;
+    if (walk->listing) {
+        const struct name name = name_at(walk->set, version, depth);
+        listing_add(walk->listing, name.string,
+                    depth + 1 == file_depth(walk->set) ? S_IFREG : S_IFDIR);
+    } else if (depth < 3 ||
+               strcmp(name_at(walk->set, version, 2).string, walk->path->part[2]) == 0) {
+        walk->found = *version;
+    }
+}
+
+static int walk_run(struct store *store, struct walk *walk)
+{
+    const struct view_path *const path = walk->path;
+    char name[2 * sizeof(struct name)];
+    if (path->depth > 1)
+        (void)snprintf(name, sizeof name, "%s%s", path->part[1],
+                       walk->set == VERSIONS_HISTORY ? ".json" : "");
+    const struct place place = {path->depth > 0 ? path->part[0] : NULL,
+                                path->depth > 1 ? name : NULL};
+    const int result =
+        versions_visit(store, walk->set, place, version_note, walk, &(struct error){0});
+    return result == 0 && !walk->listing && walk->found.id == 0 ? -ENOENT : result;
+}
+
+static int set_stat(enum version_set set, struct store *store, const struct view_path *path,
+                    struct view_stat *stat)
+{
+    if (path->depth == 1 && store_describe(store, path->part[0], NULL, NULL)) {
+        *stat = (struct view_stat){S_IFDIR, 0, store_info(store)->modified};
+        return 0;
+    }
+    struct walk walk = {.set = set, .path = path};
+    const int result = walk_run(store, &walk);
+    if (result == 0)
+        *stat = (struct view_stat){path->depth == file_depth(set) ? S_IFREG : S_IFDIR,
+                                   walk.found.view_size, walk.found.time};
+    return result;
+}
+
+static int set_list(enum version_set set, struct store *store, const struct view_path *path,
+                    struct listing *listing)
+{
+    /* A collection that the store has lost still shows here, by its versions. */
+    if (path->depth == 0)
+        view_list_collections(store, listing);
+    return walk_run(store, &(struct walk){.set = set, .path = path, .listing = listing});
+}
+
+static int set_read(enum version_set set, struct store *store, const struct view_path *path,
+                    struct buffer *out)
+{
+    struct walk walk = {.set = set, .path = path};
+    const int result = walk_run(store, &walk);
+    return result < 0 ? result : versions_read(store, walk.found.id, out, &(struct error){0});
+}
+
+static int trash_stat(struct view_context *context, const struct view_path *path,
+                      struct view_stat *stat)
+{
+    return set_stat(VERSIONS_TRASH, context->store, path, stat);
+}
+
+static int trash_list(struct view_context *context, const struct view_path *path,
+                      struct listing *listing)
+{
+    return set_list(VERSIONS_TRASH, context->store, path, listing);
+}
+
+static int trash_read(struct view_context *context, const struct view_path *path,
+                      struct buffer *out)
+{
+    return set_read(VERSIONS_TRASH, context->store, path, out);
+}
+
+static int trash_remove(struct view_context *context, const struct view_path *path)
+{
+    const struct place place = {path->part[0], path->part[1]};
+    return store_is_trashed(context->store, place)
+               ? versions_untrash(context->store, place, &(struct error){0})
+               : 0;
+}
+
+static int history_stat(struct view_context *context, const struct view_path *path,
+                        struct view_stat *stat)
+{
+    return set_stat(VERSIONS_HISTORY, context->store, path, stat);
+}
+
+static int history_list(struct view_context *context, const struct view_path *path,
+                        struct listing *listing)
+{
+    return set_list(VERSIONS_HISTORY, context->store, path, listing);
+}
+
+static int history_read(struct view_context *context, const struct view_path *path,
+                        struct buffer *out)
+{
+    return set_read(VERSIONS_HISTORY, context->store, path, out);
+}
+
+/* The past stays as it was, also when mv has made it the present again. */
+static int history_remove(struct view_context *context, const struct view_path *path)
+{
+    (void)context;
+    (void)path;
+    return 0;
+}
+
+const struct view VIEW_TRASH = {
+    .name = ".trash",
+    .stat = trash_stat,
+    .list = trash_list,
+    .read = trash_read,
+    .remove = trash_remove,
+};
+
+const struct view VIEW_HISTORY = {
+    .name = ".history",
+    .stat = history_stat,
+    .list = history_list,
+    .read = history_read,
+    .remove = history_remove,
+};

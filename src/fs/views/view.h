@@ -1,0 +1,64 @@
+/*
+ * A virtual directory at the root of the mount, such as .backups: a read-only tree that is computed
+ * on demand. The kernel caches nothing of it. Adding one takes a file and a row in views.c.
+ *
+ * All hooks run on the filesystem's thread, and return 0 or a negative errno.
+ */
+#pragma once
+
+#include "fs/views/link_cache.h"
+#include "store/store.h"
+
+enum {
+    VIEW_DEPTH_MAX = 4
+};
+
+/* The names below the view's own. */
+struct view_path {
+    size_t depth;
+    const char *part[VIEW_DEPTH_MAX];
+};
+
+struct view_context {
+    struct store *store;
+    void *cache;        /* the view's own; null at first */
+    struct trail trail; /* kept by virtual.c */
+};
+
+struct view_stat {
+    mode_t type; /* S_IFDIR, S_IFREG or S_IFLNK */
+    size_t size; /* of a regular file, exactly */
+    int64_t time;
+};
+
+struct listing;
+/* Running out of memory is noted in the listing, and reported by the caller. */
+void listing_add(struct listing *listing, const char *name, mode_t type);
+
+struct view {
+    const char *name;
+    /* Never asked about depth 0. The path's parent was a directory when it was looked up. */
+    int (*stat)(struct view_context *context, const struct view_path *path, struct view_stat *stat);
+    int (*list)(struct view_context *context, const struct view_path *path,
+                struct listing *listing);
+
+    /* The rest is optional. */
+
+    int (*read)(struct view_context *context, const struct view_path *path, struct buffer *out);
+    /*
+     * The entry behind a link. A view with links also takes side files, so that an editor can
+     * rename its temporary file onto a link, which saves the entry.
+     */
+    int (*follow)(struct view_context *context, const struct view_path *path,
+                  struct view_target *target);
+    /* Lets mv bring a file into a collection, and is called when it has. rm is always refused. */
+    int (*remove)(struct view_context *context, const struct view_path *path);
+    /* Frees a cache that is not null: at the end, and when it has not been used for a while. */
+    void (*release)(void *cache);
+};
+
+extern const struct view *const VIEWS[];
+extern const size_t VIEW_COUNT;
+
+/* Adds each of the store's collections as a directory. */
+int view_list_collections(struct store *store, struct listing *listing);

@@ -1,0 +1,153 @@
+#include "model/entry.h"
+
+#include "base/utf8.h"
+#include "json/splice.h"
+#include "json/token.h"
+#include "json/value.h"
+
+#include <stdlib.h>
+
+struct entry *entry_new(struct text value)
+{
+    struct entry *const entry = malloc(sizeof *entry + value.size);
+    if (!entry)
+        return NULL;
+    *entry = (struct entry){.references = 1, .size = (uint32_t)value.size};
+    memcpy(entry->text, value.data, value.size);
+    return entry;
+}
+
+struct entry *entry_ref(struct entry *entry)
+{
+    if (entry)
+        atomic_fetch_add(&entry->references, 1);
+    return entry;
+}
+
+void entry_drop(struct entry **entry)
+{
+    struct entry *const dropped = TAKE(*entry);
+    if (!dropped || atomic_fetch_sub(&dropped->references, 1) > 1)
+        return;
+    blob_drop(&dropped->gap);
+    free(dropped->name);
+    free(dropped);
+}
+
+void entry_assign(struct entry **variable, struct entry *entry)
+{
+    entry_ref(entry);
+    entry_drop(variable);
+    *variable = entry;
+}
+
+struct text entry_text(const struct entry *entry)
+{
+    return entry ? (struct text){entry->text, entry->size} : TEXT_NONE;
+}
+
+uint64_t entry_digest(struct entry *entry)
+{
+    if (!entry)
+        return 0;
+    if (entry->digest == 0)
+        entry->digest = json_digest(entry_text(entry));
+    return entry->digest;
+}
+
+bool entry_equal(struct entry *a, struct entry *b)
+{
+    return a == b || (a && b && json_equal(entry_text(a), entry_text(b)));
+}
+
+static size_t readable_string_size(struct text string)
+{
+    size_t size = string.size;
+    for (const char *escape; (escape = memchr(string.data, '\\', string.size));) {
+        string = text_between(escape, text_end(string));
+        const int32_t point = json_string_next(&string);
+        char bytes[4];
+        if (point >= 0x80 && utf8_is_printable(point))
+            size -= (size_t)(string.data - escape) - utf8_encode(point, bytes);
+    }
+    return size;
+}
+
+/* What json_render would add in JSON_LAYOUT_READABLE, without the memory. */
+static size_t readable_size(struct text value)
+{
+    size_t size = 0, depth = 0;
+    bool just_opened = false;
+    for (struct text token; (token = json_token(&value)).size > 0;) {
+        const char first = token.data[0];
+        const bool closes = first == '}' || first == ']';
+        depth -= closes;
+        if (closes != just_opened || first == ',')
+            size += 1 + 2 * depth;
+        just_opened = first == '{' || first == '[';
+        depth += just_opened;
+        size += first == '"' ? readable_string_size(token) : token.size + (first == ':');
+    }
+    return size;
+}
+
+/* Indenting can multiply deeply nested text by hundreds. Such a value stays as it is. */
+static bool can_indent(struct text value)
+{
+    return value.size < ENTRY_SIZE_MAX / 1024 || readable_size(value) < ENTRY_SIZE_MAX;
+}
+
+void view_render(struct buffer *out, struct text value)
+{
+    if (can_indent(value))
+        json_render(out, value, &JSON_LAYOUT_READABLE, 0);
+    else
+        buffer_add(out, value);
+    buffer_add_byte(out, '\n');
+}
+
+static size_t view_size(struct text value)
+{
+    const size_t size = readable_size(value);
+    return (size < ENTRY_SIZE_MAX ? size : value.size) + 1;
+}
+
+size_t entry_view_size(struct entry *entry)
+{
+    if (entry->view_size == 0)
+        entry->view_size = (uint32_t)view_size(entry_text(entry));
+    return entry->view_size;
+}
+
+int entry_too_large(struct error *error)
+{
+    return error_set(error, -EFBIG, "an entry is past the limit of 256 MiB; split it up");
+}
+
+static bool has_unit_escape(struct text text)
+{
+    for (const char *escape; text.size > 1 && (escape = memchr(text.data, '\\', text.size - 1));
+         text = text_between(escape + 2, text_end(text)))
+        if (escape[1] == 'u')
+            return true;
+    return false;
+}
+
+int entry_splice(struct text old, struct text value, const struct json_layout *layout,
+                 struct entry **entry, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer spliced = {0};
+    struct json_layout own =
+        layout->newline[0] && !can_indent(value) ? JSON_LAYOUT_COMPACT : *layout;
+    /* The entry's own spelling counts for more than its neighbours'. */
+    if (has_unit_escape(old) || own.spelling == JSON_SPELLING_ASCII)
+        json_spelling_detect(old, &own.spelling);
+    json_splice(&spliced, old, value, &own, 0);
+    if (spliced.size > ENTRY_SIZE_MAX)
+        return entry_too_large(error);
+    struct entry *const made = spliced.failed ? NULL : entry_new(buffer_text(&spliced));
+    if (!made)
+        return error_no_memory(error);
+    *entry = made;
+    return 0;
+}

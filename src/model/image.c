@@ -1,0 +1,257 @@
+#include "model/image.h"
+
+#include "json/edit.h"
+#include "json/value.h"
+
+#include <stdlib.h>
+
+void collection_release(struct collection *collection)
+{
+    for (size_t i = 0; i < collection->count; i++)
+        entry_drop(&collection->items[i].entry);
+    free(collection->items);
+    blob_drop(&collection->member);
+    blob_drop(&collection->open);
+    blob_drop(&collection->separator);
+    blob_drop(&collection->close);
+    blob_drop(&collection->blank);
+    *collection = (struct collection){0};
+}
+
+bool collection_add_item(struct collection *collection, struct item item)
+{
+    if (!ARRAY_RESERVE(collection->items, collection->capacity, collection->count + 1))
+        return false;
+    collection->items[collection->count++] = (struct item){entry_ref(item.entry), item.line};
+    return true;
+}
+
+int collection_add(struct collection *collection, struct text value, struct error *error)
+{
+    CLEANUP(entry_drop) struct entry *entry = NULL;
+    const int result = entry_splice(TEXT_NONE, value, &collection->layout, &entry, error);
+    if (result < 0)
+        return result;
+    return collection_add_item(collection, (struct item){entry, 0}) ? 0 : error_no_memory(error);
+}
+
+int collection_replace(struct collection *collection, size_t index, struct text value,
+                       bool keep_name, struct error *error)
+{
+    struct entry *const old = collection->items[index].entry;
+    CLEANUP(entry_drop) struct entry *entry = NULL;
+    const int result = entry_splice(entry_text(old), value, &collection->layout, &entry, error);
+    if (result < 0)
+        return result;
+    entry->gap = blob_ref(old->gap);
+    if (keep_name && old->name) {
+        const struct name natural = identity_name(&collection->identity, value);
+        entry->is_aliased = strcmp(natural.string, old->name) != 0;
+        entry->name = strdup(old->name);
+        if (!entry->name)
+            return error_no_memory(error);
+    }
+    entry_assign(&collection->items[index].entry, entry);
+    return 0;
+}
+
+void collection_strike(struct collection *collection, size_t index)
+{
+    entry_drop(&collection->items[index].entry);
+}
+
+void collection_sweep(struct collection *collection)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < collection->count; i++)
+        if (collection->items[i].entry)
+            collection->items[kept++] = collection->items[i];
+    collection->count = kept;
+}
+
+static struct collection collection_copy_empty(const struct collection *collection)
+{
+    struct collection copy = *collection;
+    copy.items = NULL;
+    copy.count = copy.capacity = 0;
+    blob_ref(copy.member);
+    blob_ref(copy.open);
+    blob_ref(copy.separator);
+    blob_ref(copy.close);
+    blob_ref(copy.blank);
+    return copy;
+}
+
+struct image *image_copy_empty(const struct image *image)
+{
+    CLEANUP(pointer_free) struct image *copy = malloc(sizeof *copy);
+    if (!copy)
+        return NULL;
+    *copy = (struct image){.references = 1, .format = image->format, .shape = image->shape};
+    copy->collections = calloc(image->count + 1, sizeof *copy->collections);
+    if (!copy->collections)
+        return NULL;
+    copy->envelope = blob_ref(image->envelope);
+    for (; copy->count < image->count; copy->count++)
+        copy->collections[copy->count] = collection_copy_empty(&image->collections[copy->count]);
+    return TAKE(copy);
+}
+
+struct image *image_copy(const struct image *image)
+{
+    CLEANUP(image_drop) struct image *copy = image_copy_empty(image);
+    for (size_t c = 0; copy && c < image->count; c++)
+        for (size_t i = 0; i < image->collections[c].count; i++)
+            if (!collection_add_item(&copy->collections[c], image->collections[c].items[i]))
+                return NULL;
+    return TAKE(copy);
+}
+
+struct image *image_copy_widened(const struct image *image, const struct image *other)
+{
+    CLEANUP(image_drop) struct image *copy = image_copy(image);
+    size_t capacity = image->count;
+    if (!copy || !ARRAY_RESERVE(copy->collections, capacity, image->count + other->count))
+        return NULL;
+    for (size_t c = 0; c < other->count && image->shape == SHAPE_OBJECT; c++) {
+        const struct collection *const collection = &other->collections[c];
+        if (!collection->member || image_collection(image, collection->directory.string))
+            continue;
+        copy->collections[copy->count] = collection_copy_empty(collection);
+        copy->collections[copy->count++].offset = SIZE_MAX;
+    }
+    return TAKE(copy);
+}
+
+struct image *image_ref(struct image *image)
+{
+    if (image)
+        atomic_fetch_add(&image->references, 1);
+    return image;
+}
+
+void image_drop(struct image **image)
+{
+    struct image *const dropped = TAKE(*image);
+    if (!dropped || atomic_fetch_sub(&dropped->references, 1) > 1)
+        return;
+    for (size_t i = 0; i < dropped->count; i++)
+        collection_release(&dropped->collections[i]);
+    free(dropped->collections);
+    blob_drop(&dropped->envelope);
+    free(dropped);
+}
+
+struct collection *image_collection(const struct image *image, const char *directory)
+{
+    for (size_t i = 0; i < image->count; i++)
+        if (strcmp(image->collections[i].directory.string, directory) == 0)
+            return &image->collections[i];
+    return NULL;
+}
+
+size_t image_count_entries(const struct image *image)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < image->count; i++)
+        count += image->collections[i].count;
+    return count;
+}
+
+unsigned image_margin(const struct image *image)
+{
+    return image->shape == SHAPE_OBJECT ? 2 : image->shape == SHAPE_ARRAY ? 1 : 0;
+}
+
+bool image_same(const struct image *a, const struct image *b)
+{
+    if (a->count != b->count || !text_equal(blob_text(a->envelope), blob_text(b->envelope)))
+        return false;
+    for (size_t c = 0; c < a->count; c++) {
+        const struct collection *const left = &a->collections[c], *const right = &b->collections[c];
+        if (left->count != right->count)
+            return false;
+        for (size_t i = 0; i < left->count; i++) {
+            const struct entry *const x = left->items[i].entry, *const y = right->items[i].entry;
+            if (x != y && !text_equal(entry_text(x), entry_text(y)))
+                return false;
+        }
+    }
+    return true;
+}
+
+struct text image_envelope(const struct image *image)
+{
+    return json_root(blob_text(image->envelope));
+}
+
+static int collection_compare(const void *left, const void *right)
+{
+    const struct collection *const a = left, *const b = right;
+    if (a->offset != b->offset)
+        return a->offset < b->offset ? -1 : 1;
+    return strcmp(a->directory.string, b->directory.string);
+}
+
+static struct text member_value(const struct collection *collection, const struct buffer *envelope)
+{
+    CLEANUP(buffer_release) struct buffer scratch = {0};
+    const struct text root = json_document(envelope);
+    if (!collection->member)
+        return root;
+    return json_member(root, json_string(blob_text(collection->member), &scratch));
+}
+
+int image_set_envelope(struct image *image, struct buffer *envelope, struct error *error)
+{
+    if (image->shape == SHAPE_LINES)
+        return 0;
+    for (size_t i = 0; i < image->count; i++) {
+        const struct collection *const collection = &image->collections[i];
+        const char *const member = collection->identity.kind->member;
+        if (collection->count == 0 || json_type(member_value(collection, envelope)) == JSON_ARRAY)
+            continue;
+        if (!member)
+            return error_set(error, -EINVAL, "the collection %s is gone from the store; try again",
+                             collection->directory.string);
+        json_set(envelope, member, TEXT("[]"));
+    }
+    struct blob *const blob = envelope->failed ? NULL : blob_new(buffer_text(envelope));
+    if (!blob)
+        return error_no_memory(error);
+    for (size_t i = 0; i < image->count; i++) {
+        const struct text array = member_value(&image->collections[i], envelope);
+        image->collections[i].offset =
+            json_type(array) == JSON_ARRAY ? (size_t)(array.data + 1 - envelope->data) : SIZE_MAX;
+    }
+    blob_drop(&image->envelope);
+    image->envelope = blob;
+    qsort(image->collections, image->count, sizeof *image->collections, collection_compare);
+    return 0;
+}
+
+int image_settle(struct image *image, const struct tally *tally, struct error *error)
+{
+    const bool keeps_books = tally && image->format->bookkeep;
+    bool lacks_member = false;
+    for (size_t i = 0; i < image->count; i++)
+        lacks_member |= image->collections[i].count > 0 && image->collections[i].offset == SIZE_MAX;
+    if (!keeps_books && !lacks_member)
+        return 0;
+    CLEANUP(buffer_release) struct buffer envelope = {0};
+    buffer_add(&envelope, blob_text(image->envelope));
+    if (keeps_books)
+        image->format->bookkeep(&envelope, tally);
+    return image_set_envelope(image, &envelope, error);
+}
+
+bool collection_index(const struct collection *collection, struct map *names)
+{
+    if (!collection)
+        return true;
+    if (!map_reserve(names, collection->count))
+        return false;
+    for (size_t i = 0; i < collection->count; i++)
+        map_put(names, text_of(collection->items[i].entry->name), collection->items[i].entry);
+    return true;
+}

@@ -1,0 +1,252 @@
+#include "model/merge_file.h"
+
+#include "format/builtin/builtin.h"
+#include "model/name.h"
+#include "json/edit.h"
+#include "json/merge.h"
+#include "json/splice.h"
+#include "json/strict.h"
+#include "json/value.h"
+
+/* The fields that follow from others, and so never conflict. */
+static const struct derivation {
+    const struct format *format;
+    const char *source; /* null where they follow from the whole entry */
+    const char *paths[6];
+} DERIVATIONS[] = {
+    {&FORMAT_CHOFF,
+     "content",
+     {"choffDocument", "metadata.tokensProcessed", "metadata.anchorsExtracted",
+      "metadata.anchors.position", "metadata.pchoff"}},
+    {&FORMAT_FORGE, NULL, {"checksum"}},
+};
+
+/* The values to merge, and how. Values that had to be changed first live in `copies`. */
+struct job {
+    const struct merge *merge;
+    struct sides values;
+    struct merge_plan plan;
+    struct buffer copies[3];
+};
+
+static void job_release(struct job *job)
+{
+    for (size_t i = 0; i < COUNT_OF(job->copies); i++)
+        buffer_release(&job->copies[i]);
+}
+
+static void plan_add(struct merge_plan *plan, const char *path, enum merge_remedy remedy)
+{
+    if (path && plan->rule_count < COUNT_OF(plan->rules))
+        plan->rules[plan->rule_count++] = (struct merge_rule){path, remedy};
+}
+
+static void plan_fields(struct job *job)
+{
+    for (const struct fields *at = &job->merge->kind->fields; at; at = at->otherwise) {
+        plan_add(&job->plan, at->updated, MERGE_LATER);
+        plan_add(&job->plan, at->tags, MERGE_SET);
+        /* Each side's completion gave its own time to an entry that both made. */
+        if (!json_get(job->values.base, at->time).data)
+            plan_add(&job->plan, at->time, MERGE_EARLIER);
+    }
+}
+
+/*
+ * Gives a version the derived fields that it would have with `source`, but leaves it its own
+ * source. What still differs between the versions then is what somebody edited.
+ */
+static bool rederive(const struct kind *kind, struct text *value, struct buffer *copy,
+                     const char *path, struct text source)
+{
+    const struct text own = json_get(*value, path);
+    if (!own.data || !source.data || json_equal(own, source))
+        return true;
+    buffer_add(copy, *value);
+    json_set(copy, path, source);
+    kind_derive(kind, copy, *value);
+    json_set(copy, path, own);
+    *value = json_document(copy);
+    return !copy->failed;
+}
+
+/* Derived fields follow the side whose source wins, and ours while that is undecided. */
+static bool plan_derivation(struct job *job, const struct derivation *derivation)
+{
+    const char *const path = derivation->source;
+    const struct text base = json_get(job->values.base, path);
+    const struct text ours = json_get(job->values.ours, path);
+    const struct text theirs = json_get(job->values.theirs, path);
+    const bool theirs_wins = json_equal(base, ours) && !json_equal(base, theirs);
+    for (size_t i = 0; i < COUNT_OF(derivation->paths); i++)
+        plan_add(&job->plan, derivation->paths[i], theirs_wins ? MERGE_THEIRS : MERGE_OURS);
+    struct text *const values[] = {&job->values.base, &job->values.ours, &job->values.theirs};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        if (!rederive(job->merge->kind, values[i], &job->copies[i], path,
+                      theirs_wins ? theirs : ours))
+            return false;
+    return true;
+}
+
+static bool plan_entry(struct job *job)
+{
+    plan_fields(job);
+    for (size_t i = 0; i < COUNT_OF(DERIVATIONS); i++)
+        if (DERIVATIONS[i].format == job->merge->format)
+            return plan_derivation(job, &DERIVATIONS[i]);
+    return true;
+}
+
+static void add_lines(struct buffer *out, struct text text)
+{
+    buffer_add(out, text);
+    if (text.size > 0 && text_end(text)[-1] != '\n')
+        buffer_add_byte(out, '\n');
+}
+
+static void add_whole_conflict(const struct job *job, struct buffer *out)
+{
+    const struct text parts[] = {job->merge->texts.ours, job->merge->texts.theirs, TEXT_NONE};
+    for (enum merge_marker marker = CONFLICT_BEGIN; marker <= CONFLICT_END; marker++) {
+        merge_add_marker(out, marker, job->plan.marker_size);
+        buffer_add_byte(out, '\n');
+        add_lines(out, parts[marker]);
+    }
+}
+
+/* Adds a value between what stands around ours: a BOM, and space. */
+static void add_framed(const struct job *job, struct buffer *out, const struct buffer *value)
+{
+    const struct text file = job->merge->texts.ours, root = json_root(file);
+    buffer_add(out, text_between(file.data, root.data));
+    buffer_add(out, buffer_text(value));
+    buffer_add(out, text_between(text_end(root), text_end(file)));
+    out->failed |= value->failed;
+}
+
+static struct json_layout our_layout(const struct job *job)
+{
+    return json_layout_detect(json_root(job->merge->texts.ours), &JSON_LAYOUT_INDENTED);
+}
+
+static void add_clean(const struct job *job, struct buffer *out, struct text value)
+{
+    CLEANUP(buffer_release) struct buffer spliced = {0};
+    const struct json_layout layout = our_layout(job);
+    json_splice(&spliced, json_root(job->merge->texts.ours), value, &layout, 0);
+    add_framed(job, out, &spliced);
+}
+
+static void add_marked(const struct job *job, struct buffer *out)
+{
+    CLEANUP(buffer_release) struct buffer marked = {0};
+    struct json_layout layout = our_layout(job);
+    if (!strchr(layout.newline, '\n'))
+        layout = JSON_LAYOUT_INDENTED;
+    if (merge_can_join(job->values) && merge_values(&marked, job->values, &job->plan, &layout) > 0)
+        add_framed(job, out, &marked);
+    else
+        add_whole_conflict(job, out);
+    out->failed |= marked.failed;
+}
+
+/* Leaves the choice between the two sides to the user, member by member. */
+static int refuse(struct job *job, struct buffer *out)
+{
+    const struct sides texts = job->merge->texts;
+    job->values = (struct sides){TEXT_NONE, json_root(texts.ours), json_root(texts.theirs)};
+    job->plan.joins_nothing = true;
+    add_marked(job, out);
+    return MERGE_REFUSED;
+}
+
+/* A rename changes an entry's id, but not when it was made. Without a time, it changes no more. */
+static bool may_be_other_entry(const struct kind *kind, struct text base, struct text side)
+{
+    const struct identity identity = {.kind = kind};
+    const char *key = NULL;
+    const struct text id = identity_id(&identity, base, &key);
+    if (!id.data || json_equal(id, identity_id(&identity, side, NULL)))
+        return false;
+    int64_t before = 0, after = 0;
+    if (kind_time(kind, base, &before) && kind_time(kind, side, &after))
+        return before != after;
+    CLEANUP(buffer_release) struct buffer renamed_back = {0};
+    buffer_add(&renamed_back, side);
+    json_set(&renamed_back, key, id);
+    return renamed_back.failed || !json_equal(base, json_document(&renamed_back));
+}
+
+/* False if there are conflicts. */
+static bool join(const struct job *job, struct buffer *joined)
+{
+    const struct sides values = job->values;
+    if (json_equal(values.ours, values.theirs) || json_equal(values.base, values.theirs))
+        buffer_add(joined, values.ours);
+    else if (json_equal(values.base, values.ours))
+        buffer_add(joined, values.theirs);
+    else
+        return merge_can_join(values) &&
+               merge_values(joined, values, &job->plan, &JSON_LAYOUT_COMPACT) == 0;
+    return true;
+}
+
+static int job_run(struct job *job, struct buffer *out, struct error *error)
+{
+    const struct kind *const kind = job->merge->kind;
+    const struct sides given = job->values;
+    if (kind && (may_be_other_entry(kind, given.base, given.ours) ||
+                 may_be_other_entry(kind, given.base, given.theirs))) {
+        error_describe(error, -EBADMSG,
+                       "git took this for a rename, but the two sides may be different entries; "
+                       "keep the side whose id fits the file's name");
+        return refuse(job, out);
+    }
+    if (kind && !plan_entry(job))
+        return error_no_memory(error);
+
+    CLEANUP(buffer_release) struct buffer joined = {0};
+    const bool is_clean = join(job, &joined);
+    if (is_clean && kind)
+        kind_derive(kind, &joined, given.base.data ? given.base : given.ours);
+    if (joined.failed)
+        return error_no_memory(error);
+    if (!is_clean) {
+        add_marked(job, out);
+        return MERGE_CONFLICT;
+    }
+    struct error fault = {0};
+    if (kind && kind_validate(kind, buffer_text(&joined), KIND_STORED, &fault) < 0) {
+        error_describe(error, -EBADMSG, "the two sides do not join to a valid entry: %s",
+                       fault.message);
+        return refuse(job, out);
+    }
+    add_clean(job, out, buffer_text(&joined));
+    return MERGE_CLEAN;
+}
+
+static struct text value_read(struct text file)
+{
+    struct error ignored;
+    return json_check(file, &ignored) == 0 ? json_root(file) : TEXT_NONE;
+}
+
+int merge_file(const struct merge *merge, struct buffer *out, struct error *error)
+{
+    const struct sides texts = merge->texts;
+    CLEANUP(job_release)
+    struct job job = {
+        .merge = merge,
+        .values = {value_read(texts.base), value_read(texts.ours), value_read(texts.theirs)},
+        .plan.marker_size =
+            merge->marker_size > MERGE_MARKER_SIZE ? merge->marker_size : MERGE_MARKER_SIZE};
+    int outcome = MERGE_REFUSED;
+    if (job.values.ours.data && job.values.theirs.data) {
+        outcome = job_run(&job, out, error);
+    } else {
+        error_describe(error, -EBADMSG, "%s version is not JSON; keep the other, or repair it",
+                       job.values.ours.data ? "their" : "our");
+        add_whole_conflict(&job, out);
+    }
+    return out->failed ? error_no_memory(error) : outcome;
+}

@@ -1,0 +1,8 @@
+core_sources += files(
+  'entry.c',
+  'image.c',
+  'merge_file.c',
+  'name.c',
+  'naming.c',
+  'redact.c',
+)

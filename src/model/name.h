@@ -1,0 +1,44 @@
+/*
+ * Between ids and file names.
+ *
+ * An entry's natural name follows from its content alone: its id, percent-encoded, or else its
+ * kind's label or a hash. Where that is taken the entry gets a variant, NATURAL~HASH.json.
+ */
+#pragma once
+
+#include "format/entry_type.h"
+
+#include <limits.h>
+
+struct name {
+    char string[NAME_MAX + 1];
+};
+
+/* Cuts a string that is too long. */
+struct name name_copy(const char *string);
+
+/* How one collection's entries are identified. */
+struct identity {
+    const struct kind *kind;
+    const char *chosen_key; /* the user's id=KEY, or null */
+    const char *usual_key;  /* where a new id goes; null if the collection has no ids */
+};
+
+/* A string or a number, or missing. `key` may be null; it is set only if there is an id. */
+struct text identity_id(const struct identity *identity, struct text entry, const char **key);
+struct name identity_name(const struct identity *identity, struct text entry);
+
+/* Any bytes as a name that ends in `suffix`. Empty and over-long ones get a hash. */
+struct name name_encode(struct text plain, const char *suffix);
+struct name name_of_id(struct text id);
+/* `attempt` counts from 1, for entries whose digests are equal too. */
+struct name name_variant(const char *natural, uint64_t digest, unsigned attempt);
+/* Adds the id that a name stands for, as plain text. */
+void name_decode(struct buffer *out, const char *name);
+/* Whether an entry whose natural name is `natural` may go by `name`. */
+bool name_fits(const char *name, const char *natural);
+
+/* Whether a regular file of this name, directly inside a collection, is an entry. */
+bool name_is_entry(const char *name);
+/* Without ".json". */
+struct text name_stem(const char *name);

@@ -1,0 +1,29 @@
+/* Giving every entry of an image a name of its own, and the same one as last time. */
+#pragma once
+
+#include "base/map.h"
+#include "model/image.h"
+
+/* Names that entries went by although their content suggests another. Start from {0}. */
+struct aliases {
+    struct map by_natural; /* "DIRECTORY/NATURAL" to a list, the one added last first */
+    /* Whether an entry with this digest went by this name. Optional; asked only about twins. */
+    bool (*held)(void *context, const char *directory, const char *name, uint64_t digest);
+    void *context;
+    bool failed;
+};
+
+void aliases_add(struct aliases *aliases, const char *directory, const char *natural,
+                 const char *name, uint64_t digest);
+/* For a version that has just been replaced. It yields to every other use of the name. */
+void aliases_add_former(struct aliases *aliases, const char *directory, const char *natural,
+                        const char *name, uint64_t digest);
+void aliases_release(struct aliases *aliases);
+
+/*
+ * Names the entries that have no name yet. `aliases` may be null. In order of precedence, an entry
+ * gets an alias with its digest, a former one that is still free, its natural name (of twins, the
+ * one that held it, else the first), an alias left over for its natural name (the owner edited one
+ * of two twins), or a variant.
+ */
+int image_name(struct image *image, const struct aliases *aliases, struct error *error);

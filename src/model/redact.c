@@ -1,0 +1,108 @@
+#include "model/redact.h"
+
+#include "json/edit.h"
+#include "json/value.h"
+
+/*
+ * The field that others are cut from. A summary may end in half the secret, which no search finds,
+ * so this field changes first and the format follows the edit.
+ */
+#define SOURCE_FIELD "content"
+
+void redact_entry(struct secret *secret, const struct kind *kind, struct text entry,
+                  struct buffer *out)
+{
+    CLEANUP(buffer_release) struct buffer edited = {0};
+    const struct text source = json_get(entry, SOURCE_FIELD);
+    if (kind && secret_occurs(secret, source)) {
+        buffer_add(&edited, text_between(entry.data, source.data));
+        secret_redact_json(secret, source, &edited);
+        buffer_add(&edited, text_between(text_end(source), text_end(entry)));
+        kind_derive(kind, &edited, entry);
+        entry = edited.failed ? entry : json_document(&edited);
+    }
+    secret_redact_json(secret, entry, out);
+    if (kind)
+        kind_derive(kind, out, entry);
+    secret->failed |= edited.failed || out->failed;
+}
+
+struct name redact_name(struct secret *secret, const char *name)
+{
+    CLEANUP(buffer_release) struct buffer id = {0};
+    CLEANUP(buffer_release) struct buffer redacted = {0};
+    name_decode(&id, name);
+    const struct text holder =
+        secret_occurs(secret, buffer_text(&id)) ? buffer_text(&id) : name_stem(name);
+    secret_redact_text(secret, holder, &redacted);
+    secret->failed |= id.failed || redacted.failed;
+    return text_equal(holder, buffer_text(&redacted))
+               ? name_copy(name)
+               : name_encode(buffer_text(&redacted), ".json");
+}
+
+static int structure_refuse(struct error *error)
+{
+    return error_set(error, -EINVAL,
+                     "the secret is part of the store's structure, or spans several JSON values, "
+                     "so nothing was changed; give only the text of one value");
+}
+
+/* A name that is a hash says nothing, and stays as it does through any edit. */
+static bool keeps_name(struct secret *secret, const struct identity *identity,
+                       const struct entry *entry, struct text value)
+{
+    const struct text old_id = identity_id(identity, entry_text(entry), NULL);
+    if (!entry->name || strcmp(redact_name(secret, entry->name).string, entry->name) != 0)
+        return false;
+    return !old_id.data || json_equal(old_id, identity_id(identity, value, NULL));
+}
+
+static int collection_redact(struct secret *secret, struct collection *collection,
+                             bool *has_changed, struct error *error)
+{
+    if (secret_occurs(secret, blob_text(collection->member)))
+        return structure_refuse(error);
+    for (size_t i = 0; i < collection->count; i++) {
+        const struct entry *const entry = collection->items[i].entry;
+        if (!secret_occurs(secret, entry_text(entry)))
+            continue;
+        CLEANUP(buffer_release) struct buffer value = {0};
+        redact_entry(secret, collection->identity.kind, entry_text(entry), &value);
+        if (secret->failed)
+            return error_no_memory(error);
+        const bool keep = keeps_name(secret, &collection->identity, entry, buffer_text(&value));
+        if (collection_replace(collection, i, buffer_text(&value), keep, error) < 0)
+            return error->code;
+        if (secret_occurs(secret, entry_text(collection->items[i].entry)))
+            return structure_refuse(error);
+        *has_changed = true;
+    }
+    return 0;
+}
+
+int redact_image(struct secret *secret, const struct image *image, struct image **redacted,
+                 struct error *error)
+{
+    CLEANUP(image_drop) struct image *copy = image_copy(image);
+    if (!copy)
+        return error_no_memory(error);
+    bool has_changed = false;
+    for (size_t c = 0; c < copy->count; c++)
+        if (collection_redact(secret, &copy->collections[c], &has_changed, error) < 0)
+            return error->code;
+    if (secret_occurs(secret, blob_text(copy->envelope))) {
+        CLEANUP(buffer_release) struct buffer envelope = {0};
+        secret_redact_json(secret, blob_text(copy->envelope), &envelope);
+        if (image_set_envelope(copy, &envelope, error) < 0)
+            return error->code;
+        if (secret_occurs(secret, blob_text(copy->envelope)))
+            return structure_refuse(error);
+        has_changed = true;
+    }
+    if (secret->failed)
+        return error_no_memory(error);
+    if (has_changed)
+        *redacted = TAKE(copy);
+    return 0;
+}

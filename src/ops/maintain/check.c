@@ -1,0 +1,260 @@
+#include "ops/maintain/check.h"
+
+#include "backend/file/serialize.h"
+#include "base/map.h"
+#include "base/utf8.h"
+#include "json/diagnose.h"
+#include "json/strict.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+
+enum {
+    WORKERS_MAX = 8,
+    /* Workers take turns at runs of this many entries. */
+    RUN_LENGTH = 64,
+};
+
+void findings_release(struct findings *findings)
+{
+    for (size_t i = 0; i < findings->count; i++)
+        free(findings->items[i].message);
+    free(findings->items);
+    *findings = (struct findings){0};
+}
+
+struct audit {
+    const struct image *image;
+    struct map *names; /* for each collection, its entries by name */
+    size_t worker_count;
+};
+
+struct worker {
+    const struct audit *audit;
+    size_t index;
+    pthread_t thread;
+    bool is_started;
+    struct findings findings;
+    const char *directory; /* of the entry at hand */
+    const char *name;
+};
+
+static void finding_add(struct findings *findings, struct finding finding)
+{
+    if (!finding.message ||
+        !ARRAY_RESERVE(findings->items, findings->capacity, findings->count + 1)) {
+        free(finding.message);
+        findings->failed = true;
+        return;
+    }
+    finding.order = findings->count;
+    findings->items[findings->count++] = finding;
+}
+
+static void problem_note(void *context, const struct problem *problem)
+{
+    struct worker *const worker = context;
+    finding_add(&worker->findings, (struct finding){.directory = worker->directory,
+                                                    .name = worker->name,
+                                                    .message = strdup(problem->message),
+                                                    .is_warning = problem->is_warning,
+                                                    .at = problem->at});
+}
+
+static bool roster_has(void *context, const struct kind *kind, struct text id)
+{
+    const struct audit *const audit = context;
+    const struct name name = name_of_id(id);
+    for (size_t c = 0; c < audit->image->count; c++)
+        if (audit->image->collections[c].identity.kind == kind &&
+            map_get(&audit->names[c], text_of(name.string)))
+            return true;
+    return false;
+}
+
+static void entry_inspect(struct worker *worker, size_t c, const struct entry *entry)
+{
+    const struct collection *const collection = &worker->audit->image->collections[c];
+    const struct kind *const kind = collection->identity.kind;
+    const struct text text = entry_text(entry);
+    const struct reporter reporter = {problem_note, worker, true};
+    worker->directory = collection->directory.string;
+    worker->name = entry->name;
+    kind_inspect(kind, text, KIND_STORED, &reporter);
+    kind_inspect_links(kind, text, &(struct roster){roster_has, (void *)worker->audit}, &reporter);
+    const struct text id =
+        entry->is_aliased ? identity_id(&collection->identity, text, NULL) : TEXT_NONE;
+    if (id.data && map_get(&worker->audit->names[c], text_of(name_of_id(id).string)))
+        problem_note(worker,
+                     &(struct problem){id.data,
+                                       "another entry has this id too; rename one of them with mv",
+                                       true});
+}
+
+static void *worker_run(void *context)
+{
+    struct worker *const worker = context;
+    const struct audit *const audit = worker->audit;
+    for (size_t c = 0; c < audit->image->count; c++) {
+        const struct collection *const collection = &audit->image->collections[c];
+        for (size_t i = 0; i < collection->count; i++)
+            if (i / RUN_LENGTH % audit->worker_count == worker->index)
+                entry_inspect(worker, c, collection->items[i].entry);
+    }
+    return NULL;
+}
+
+static void envelope_inspect(const struct image *image, struct worker *worker)
+{
+    const struct text envelope = image_envelope(image);
+    struct error error = {0};
+    const char *at = envelope.data;
+    worker->directory = worker->name = NULL;
+    if (image->shape == SHAPE_OBJECT && json_check_strict(envelope, &at, &error) < 0)
+        problem_note(worker, &(struct problem){at, error.message, false});
+    if (image->shape == SHAPE_OBJECT && image->format->inspect)
+        image->format->inspect(envelope, &(struct reporter){problem_note, worker, true});
+}
+
+static int address_compare(const void *left, const void *right)
+{
+    const struct finding *const a = left, *const b = right;
+    if (a->at != b->at)
+        return (uintptr_t)a->at < (uintptr_t)b->at ? -1 : 1;
+    return a->order < b->order ? -1 : a->order > b->order;
+}
+
+static int position_compare(const void *left, const void *right)
+{
+    const struct finding *const a = left, *const b = right;
+    if (a->line != b->line)
+        return a->line < b->line ? -1 : 1;
+    if (a->column != b->column)
+        return a->column < b->column ? -1 : 1;
+    return address_compare(left, right);
+}
+
+struct locator {
+    struct findings *findings; /* sorted by address */
+    struct json_position position;
+    size_t left;
+};
+
+static void piece_locate(void *context, const struct piece *piece)
+{
+    struct locator *const locator = context;
+    struct finding *const items = locator->findings->items;
+    if (locator->left == 0)
+        return;
+    size_t low = 0, high = locator->findings->count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if ((uintptr_t)items[middle].at < (uintptr_t)piece->text.data)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const char *passed = piece->text.data;
+    for (; low < locator->findings->count &&
+           (uintptr_t)items[low].at < (uintptr_t)text_end(piece->text);
+         low++) {
+        json_position_advance(&locator->position, text_between(passed, items[low].at));
+        passed = items[low].at;
+        items[low].line = locator->position.line;
+        items[low].column = locator->position.column;
+        locator->left--;
+    }
+    json_position_advance(&locator->position, text_between(passed, text_end(piece->text)));
+}
+
+static void findings_locate(const struct image *image, struct findings *findings)
+{
+    if (findings->count == 0)
+        return;
+    qsort(findings->items, findings->count, sizeof *findings->items, address_compare);
+    image_walk(image, piece_locate,
+               &(struct locator){findings, JSON_POSITION_START, findings->count});
+    qsort(findings->items, findings->count, sizeof *findings->items, position_compare);
+}
+
+/* An owner that reads line by line hands the mark to its JSON parser. */
+static void mark_inspect(const struct image *image, struct worker *worker)
+{
+    const struct text front =
+        image->shape == SHAPE_LINES ? blob_text(image->collections->open) : TEXT_NONE;
+    if (!image->format->is_generic && text_starts_with(front, TEXT(UTF8_BOM)))
+        problem_note(
+            worker,
+            &(struct problem){
+                front.data,
+                "the file starts with a byte order mark, which its owner cannot read; remove it",
+                true});
+}
+
+static size_t worker_count_for(const struct image *image)
+{
+    cpu_set_t cores;
+    const size_t available =
+        sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+    const size_t useful = image_count_entries(image) / RUN_LENGTH / 4 + 1;
+    const size_t count = available < useful ? available : useful;
+    return count < WORKERS_MAX ? count : WORKERS_MAX;
+}
+
+static void audit_release(struct audit *audit)
+{
+    for (size_t c = 0; audit->names && c < audit->image->count; c++)
+        map_release(&audit->names[c]);
+    free(audit->names);
+}
+
+/* Only links and twins look other entries up. */
+static bool needs_names(const struct image *image)
+{
+    for (size_t c = 0; c < image->count; c++) {
+        const struct collection *const collection = &image->collections[c];
+        for (size_t i = 0; i < collection->count; i++)
+            if (collection->identity.kind->inspect_links || collection->items[i].entry->is_aliased)
+                return true;
+    }
+    return false;
+}
+
+static bool names_gather(const struct audit *audit)
+{
+    for (size_t c = 0; c < audit->image->count; c++)
+        if (!collection_index(&audit->image->collections[c], &audit->names[c]))
+            return false;
+    return true;
+}
+
+int audit_image(const struct image *image, struct findings *findings, struct error *error)
+{
+    CLEANUP(audit_release)
+    struct audit audit = {image, calloc(image->count + 1, sizeof(struct map)),
+                          worker_count_for(image)};
+    if (!audit.names || (needs_names(image) && !names_gather(&audit)))
+        return error_no_memory(error);
+
+    struct worker workers[WORKERS_MAX] = {{.audit = &audit}};
+    for (size_t i = 1; i < audit.worker_count; i++) {
+        workers[i] = (struct worker){.audit = &audit, .index = i};
+        workers[i].is_started =
+            pthread_create(&workers[i].thread, NULL, worker_run, &workers[i]) == 0;
+    }
+    envelope_inspect(image, workers);
+    mark_inspect(image, workers);
+    for (size_t i = 0; i < audit.worker_count; i++) {
+        if (workers[i].is_started)
+            pthread_join(workers[i].thread, NULL);
+        else
+            worker_run(&workers[i]);
+        for (size_t j = 0; j < workers[i].findings.count; j++)
+            finding_add(findings, workers[i].findings.items[j]);
+        findings->failed |= workers[i].findings.failed;
+        free(workers[i].findings.items);
+    }
+    findings_locate(image, findings);
+    return findings->failed ? error_no_memory(error) : 0;
+}

@@ -1,0 +1,28 @@
+/* Every problem in a store, with its place in the file. */
+#pragma once
+
+#include "model/image.h"
+
+struct finding {
+    size_t line;
+    size_t column;
+    const char *directory; /* both null for a problem outside the entries; they live in the image */
+    const char *name;
+    char *message;
+    bool is_warning;
+
+    const char *at; /* in the image's entry or envelope */
+    size_t order;
+};
+
+/* In the order of the file. Start from {0}. */
+struct findings {
+    struct finding *items;
+    size_t count;
+    size_t capacity;
+    bool failed;
+};
+
+/* The image's entries must have names. */
+int audit_image(const struct image *image, struct findings *findings, struct error *error);
+void findings_release(struct findings *findings);

@@ -1,0 +1,32 @@
+#include "ops/maintain/checkpoints.h"
+
+#include "json/value.h"
+
+bool checkpoint_is_in(const struct collection *checkpoints, size_t index, const char *session)
+{
+    return !session || json_get_is(entry_text(checkpoints->items[index].entry),
+                                   checkpoints->identity.kind->fields.session, session);
+}
+
+int checkpoints_find(const struct image *image, const char *session,
+                     const struct collection **checkpoints, struct error *error)
+{
+    const struct collection *found = NULL;
+    for (size_t c = 0; c < image->count && !found; c++)
+        if (image->collections[c].identity.kind->fields.sequence)
+            found = &image->collections[c];
+    if (!found)
+        return error_set(error, -ENOENT,
+                         "%s stores have no checkpoints; name an entryfs or forge store",
+                         image->format->name);
+    bool is_known = !session;
+    for (size_t i = 0; i < found->count && !is_known; i++)
+        is_known = checkpoint_is_in(found, i, session);
+    if (!is_known)
+        return error_set(error, -ENOENT,
+                         "no checkpoint is in the session '%.200s'; 'entryfs stats' lists the "
+                         "sessions",
+                         session);
+    *checkpoints = found;
+    return 0;
+}

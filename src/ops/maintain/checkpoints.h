@@ -1,0 +1,13 @@
+/* Finding a store's checkpoints, and those of one session. */
+#pragma once
+
+#include "model/image.h"
+
+/*
+ * The collection whose entries have a session and a sequence number. Fails with -ENOENT if there
+ * is none, or if `session` is not null and no checkpoint is in it.
+ */
+int checkpoints_find(const struct image *image, const char *session,
+                     const struct collection **checkpoints, struct error *error);
+/* Every checkpoint is in a null session. */
+bool checkpoint_is_in(const struct collection *checkpoints, size_t index, const char *session);

@@ -1,0 +1,31 @@
+#include "ops/maintain/diff.h"
+
+#include "base/map.h"
+
+static bool side_visit(const struct image *side, const struct image *other, bool is_before,
+                       entry_change_visitor *visit, void *context)
+{
+    for (size_t c = 0; c < side->count; c++) {
+        const struct collection *const collection = &side->collections[c];
+        CLEANUP(map_release) struct map names = {0};
+        if (!collection_index(image_collection(other, collection->directory.string), &names))
+            return false;
+        for (size_t i = 0; i < collection->count; i++) {
+            struct entry *const entry = collection->items[i].entry;
+            struct entry *const twin = map_get(&names, text_of(entry->name));
+            const struct place place = {collection->directory.string, entry->name};
+            if (is_before && !twin)
+                visit(context, &(struct entry_change){place, entry_text(entry), TEXT_NONE});
+            else if (!is_before && !entry_equal(entry, twin))
+                visit(context, &(struct entry_change){place, entry_text(twin), entry_text(entry)});
+        }
+    }
+    return true;
+}
+
+bool diff_visit(const struct image *before, const struct image *after, entry_change_visitor *visit,
+                void *context)
+{
+    return side_visit(after, before, false, visit, context) &&
+           side_visit(before, after, true, visit, context);
+}

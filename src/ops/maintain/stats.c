@@ -1,0 +1,83 @@
+#include "ops/maintain/stats.h"
+
+#include "json/value.h"
+
+#include <stdlib.h>
+
+static void total_add(struct total *total, struct text value)
+{
+    uint64_t number = 0;
+    if (!json_unsigned(value, &number))
+        return;
+    total->entries++;
+    if (__builtin_add_overflow(total->sum, number, &total->sum))
+        total->sum = UINT64_MAX;
+}
+
+static void figures_add(struct figures *figures, const struct hit *hit, struct text metadata)
+{
+    figures->count++;
+    figures->bytes += hit->entry->size;
+    total_add(&figures->tokens, json_get(metadata, "tokensProcessed"));
+    total_add(&figures->anchors, json_get(metadata, "anchorsExtracted"));
+    if (!hit->has_time)
+        return;
+    if (!figures->has_times || hit->time < figures->oldest)
+        figures->oldest = hit->time;
+    if (!figures->has_times || hit->time > figures->newest)
+        figures->newest = hit->time;
+    figures->has_times = true;
+}
+
+static void largest_offer(struct stats *stats, const struct hit *hit)
+{
+    size_t place = stats->largest_count;
+    for (; place > 0 && stats->largest[place - 1].entry->size < hit->entry->size; place--)
+        if (place < STATS_LARGEST)
+            stats->largest[place] = stats->largest[place - 1];
+    if (place < STATS_LARGEST)
+        stats->largest[place] = *hit;
+    stats->largest_count += stats->largest_count < STATS_LARGEST;
+}
+
+static int by_name(const struct group *a, const struct group *b)
+{
+    return strcmp(a->name, b->name);
+}
+
+static int by_size(const struct group *a, const struct group *b)
+{
+    if (a->hits.count != b->hits.count)
+        return a->hits.count > b->hits.count ? -1 : 1;
+    return by_name(a, b);
+}
+
+int stats_gather(struct stats *stats, const struct image *image)
+{
+    stats->collections = calloc(image->count + 1, sizeof *stats->collections);
+    if (!stats->collections || groups_gather(&stats->sessions, image, FACET_SESSION) < 0 ||
+        groups_gather(&stats->tags, image, FACET_TAG) < 0 ||
+        groups_gather(&stats->months, image, FACET_MONTH) < 0)
+        return -ENOMEM;
+    groups_sort(&stats->sessions, by_size);
+    groups_sort(&stats->tags, by_size);
+    groups_sort(&stats->months, by_name);
+    for (size_t i = 0; i < image->count; i++) {
+        for (size_t index = 0; index < image->collections[i].count; index++) {
+            const struct hit hit = hit_of(&image->collections[i], index);
+            const struct text metadata = json_get(entry_text(hit.entry), "metadata");
+            figures_add(&stats->all, &hit, metadata);
+            figures_add(&stats->collections[i], &hit, metadata);
+            largest_offer(stats, &hit);
+        }
+    }
+    return 0;
+}
+
+void stats_release(struct stats *stats)
+{
+    free(TAKE(stats->collections));
+    groups_release(&stats->sessions);
+    groups_release(&stats->tags);
+    groups_release(&stats->months);
+}

@@ -1,0 +1,125 @@
+#include "ops/purge/purge.h"
+
+#include "backend/file/load.h"
+#include "backend/file/serialize.h"
+#include "model/naming.h"
+#include "model/redact.h"
+#include "ops/maintain/check.h"
+#include "ops/purge/traces.h"
+
+struct purger {
+    const struct scrub *scrub;
+    const struct store_info *info;
+    struct image *before; /* what the last edit started from */
+};
+
+static void purger_release(struct purger *purger)
+{
+    image_drop(&purger->before);
+}
+
+static size_t errors_count(const struct findings *findings)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < findings->count; i++)
+        count += !findings->items[i].is_warning;
+    return count;
+}
+
+static bool findings_include(const struct findings *findings, const struct finding *finding)
+{
+    for (size_t i = 0; i < findings->count; i++)
+        if (strcmp(findings->items[i].message, finding->message) == 0)
+            return true;
+    return false;
+}
+
+/* As the next reader will see it, since the secret may be a part of what tells the format. */
+static int result_load(const struct purger *purger, const struct image *next, struct image **loaded,
+                       struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+    image_render(next, &text);
+    if (text.failed)
+        return error_no_memory(error);
+    const struct load_options options = {next->format, NULL, purger->info->id_key, NULL};
+    if (image_load_text(buffer_text(&text), &options, loaded, error) < 0)
+        return error_append(error, " (so the secret was not replaced)");
+    return image_name(*loaded, NULL, error);
+}
+
+/* The secret may be an id that must be a UUID, or a key that the owner needs. */
+static int result_check(const struct purger *purger, const struct image *next, struct error *error)
+{
+    CLEANUP(image_drop) struct image *loaded = NULL;
+    CLEANUP(findings_release) struct findings before = {0};
+    CLEANUP(findings_release) struct findings after = {0};
+    if (result_load(purger, next, &loaded, error) < 0 || audit_image(loaded, &after, error) < 0 ||
+        (errors_count(&after) > 0 && audit_image(purger->before, &before, error) < 0))
+        return error->code;
+    const struct finding *fresh = NULL;
+    for (size_t i = 0; i < after.count && (!fresh || findings_include(&before, fresh)); i++)
+        if (!after.items[i].is_warning)
+            fresh = &after.items[i];
+    if (!fresh || errors_count(&after) <= errors_count(&before))
+        return 0;
+    return error_set(error, -EINVAL,
+                     "without the secret, %s%s%s would not be valid (%.*s), so nothing was "
+                     "changed; edit or remove that first, then purge again",
+                     fresh->name ? fresh->directory : "the store", fresh->name ? "/" : "",
+                     fresh->name ? fresh->name : "", (int)strcspn(fresh->message, ";"),
+                     fresh->message);
+}
+
+static int purge_edit(void *context, const struct image *present, struct image **next,
+                      struct error *error)
+{
+    struct purger *const purger = context;
+    image_drop(&purger->before);
+    purger->before = image_copy(present);
+    if (!purger->before)
+        return error_no_memory(error);
+    const int result = redact_image(purger->scrub->secret, present, next, error);
+    return result < 0 || !*next ? result : result_check(purger, *next, error);
+}
+
+static void entries_report(const struct scrub *scrub, const struct image *image)
+{
+    for (size_t c = 0; c < image->count; c++) {
+        const struct collection *const collection = &image->collections[c];
+        for (size_t i = 0; i < collection->count; i++) {
+            const struct entry *const entry = collection->items[i].entry;
+            if (secret_occurs(scrub->secret, entry_text(entry)))
+                scrub_report(scrub, TRACE_ENTRY,
+                             (struct place){collection->directory.string, entry->name});
+        }
+    }
+}
+
+static int store_purge(struct store *store, struct purger *purger, struct error *error)
+{
+    const struct rewrite rewrite = {.edit = purge_edit,
+                                    .context = purger,
+                                    .skips_snapshot = true,
+                                    .skips_bookkeeping = true,
+                                    .skips_versions = true};
+    if (!purger->scrub->is_dry)
+        return store_rewrite(store, &rewrite, error);
+    CLEANUP(image_drop) struct image *present = store_image(store);
+    CLEANUP(image_drop) struct image *next = NULL;
+    return present ? purge_edit(purger, present, &next, error) : error_no_memory(error);
+}
+
+int purge(struct store *store, const struct scrub *scrub, struct error *error)
+{
+    CLEANUP(purger_release) struct purger purger = {scrub, store_info(store), NULL};
+    if (store_purge(store, &purger, error) < 0)
+        return error->code;
+    entries_report(scrub, purger.before);
+    if (secret_occurs(scrub->secret, blob_text(purger.before->envelope)))
+        scrub->found(scrub->context, TRACE_ENVELOPE, purger.info->path);
+    /* The ledger comes last, since that also tells the views that their caches are old. */
+    if (scrub_copies(store, scrub, error) < 0 || scrub_ledger(store, scrub, error) < 0)
+        return error_append(error, ", then purge again");
+    return traces_find(purger.info, scrub, error);
+}

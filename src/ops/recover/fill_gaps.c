@@ -1,0 +1,160 @@
+#include "ops/recover/fill_gaps.h"
+
+#include "base/file.h"
+#include "base/time.h"
+#include "ops/recover/fill_gaps_internal.h"
+
+#include <stdlib.h>
+
+void refill_release(struct refill *refill)
+{
+    for (size_t i = 0; i < refill->count; i++)
+        free(refill->provenances[i].path);
+    free(refill->provenances);
+    image_drop(&refill->image);
+    *refill = (struct refill){0};
+}
+
+static void filler_release(struct filler *filler)
+{
+    for (size_t c = 0; filler->choices && c < filler->roll.count; c++) {
+        for (size_t i = 0; filler->choices[c] && i < filler->roll.lists[c].count; i++)
+            entry_drop(&filler->choices[c][i].entry);
+        free(filler->choices[c]);
+    }
+    free(filler->choices);
+    roll_release(&filler->roll);
+    map_release(&filler->deleted_names);
+    free(filler->deleted_storage);
+    value_set_release(&filler->listed_as_deleted);
+    free(filler->deleted.items);
+    free(filler->present.items);
+}
+
+static void provenance_add(struct filler *filler, struct place place, struct provenance provenance)
+{
+    struct refill *const refill = filler->refill;
+    provenance.path = ARRAY_RESERVE(refill->provenances, refill->capacity, refill->count + 1)
+                          ? path_printf("%s/%s", place.directory, place.name)
+                          : NULL;
+    if (provenance.path)
+        refill->provenances[refill->count++] = provenance;
+    filler->failed |= !provenance.path;
+}
+
+static void id_note(struct filler *filler, struct ids *ids, struct text id)
+{
+    if (ARRAY_RESERVE(ids->items, ids->capacity, ids->count + 1))
+        ids->items[ids->count++] = id;
+    else
+        filler->failed = true;
+}
+
+static void item_add(struct filler *filler, struct collection *collection, struct item item)
+{
+    filler->failed |= !collection_add_item(collection, item);
+    if (!filler->refill->image->format->deleted_ids)
+        return;
+    const struct text id = identity_id(&collection->identity, entry_text(item.entry), NULL);
+    if (id.data && value_set_has(&filler->listed_as_deleted, id))
+        id_note(filler, &filler->present, id);
+}
+
+/* `found` is the file's item for it, if any. */
+static void choice_apply(struct filler *filler, size_t c, const struct known *known,
+                         struct item found)
+{
+    struct collection *const collection = &filler->refill->image->collections[c];
+    const struct choice *const choice = &filler->choices[c][known->order];
+    struct entry *const left_out = found.entry ? found.entry : known->copy;
+    if (choice->entry)
+        item_add(filler, collection, (struct item){choice->entry, found.line});
+    const struct text id = identity_id(&collection->identity, entry_text(left_out), NULL);
+    if (!choice->entry && known->is_trashed && id.data &&
+        filler->refill->image->format->deleted_ids &&
+        !value_set_has(&filler->listed_as_deleted, id))
+        id_note(filler, &filler->deleted, id);
+    /* What lies in the trash and nowhere else is no news. */
+    if (choice->entry || left_out || known->listed)
+        provenance_add(filler, (struct place){collection->directory.string, known->name},
+                       choice->provenance);
+}
+
+static void stranger_apply(struct filler *filler, struct collection *collection,
+                           const struct pairing *pairing, struct item found, bool is_stale)
+{
+    enum origin origin = is_stale ? ORIGIN_TAIL : ORIGIN_FILE;
+    if (pairing->is_repeat)
+        origin = ORIGIN_SUPERSEDED;
+    else if (is_stale && map_get(&filler->deleted_names, text_of(pairing->natural)))
+        origin = ORIGIN_DELETED;
+    else
+        item_add(filler, collection, found);
+    provenance_add(filler, (struct place){collection->directory.string, pairing->natural},
+                   (struct provenance){.origin = origin});
+}
+
+/* What the file lacks goes behind the entry that it followed before. */
+static bool collection_assemble(struct filler *filler, size_t c)
+{
+    const struct collection *const salvaged = &filler->salvage->image->collections[c];
+    struct collection *const collection = &filler->refill->image->collections[c];
+    const struct list *const list = &filler->roll.lists[c];
+    CLEANUP(pointer_free) struct choice **waiting = calloc(salvaged->count + 1, sizeof(void *));
+    if (!waiting)
+        return false;
+    for (size_t i = list->count; i-- > 0;) {
+        struct choice *const choice = &filler->choices[c][i];
+        if (choice->known->item == ITEM_NONE) {
+            choice->next = waiting[choice->after];
+            waiting[choice->after] = choice;
+        }
+    }
+    for (size_t i = 0; i <= salvaged->count; i++) {
+        for (const struct choice *choice = waiting[i]; choice; choice = choice->next)
+            choice_apply(filler, c, choice->known, (struct item){0});
+        if (i == salvaged->count)
+            break;
+        const struct pairing *const pairing = &list->pairings[i];
+        if (pairing->known)
+            choice_apply(filler, c, pairing->known, salvaged->items[i]);
+        else
+            stranger_apply(filler, collection, pairing, salvaged->items[i],
+                           filler->salvage->remnants[c].spots[i].is_stale);
+    }
+    return true;
+}
+
+static void homeless_note(void *context, const struct memory *memory)
+{
+    struct filler *const filler = context;
+    if (memory->type == MEMORY_LISTED &&
+        !map_get(&filler->roll.by_directory, text_of(memory->place.directory)))
+        provenance_add(filler, memory->place, (struct provenance){.origin = ORIGIN_LOST});
+}
+
+int refill_make(struct refill *refill, const struct salvage *salvage, const struct sources *sources,
+                struct error *error)
+{
+    CLEANUP(filler_release)
+    struct filler filler = {.refill = refill, .salvage = salvage, .sources = sources};
+    const size_t count = salvage->image->count;
+    refill->image = image_copy_empty(salvage->image);
+    if (!refill->image)
+        return error_no_memory(error);
+    if (filler_choose(&filler, error) < 0)
+        return error->code;
+    for (size_t c = 0; c < count; c++)
+        if (!collection_assemble(&filler, c))
+            return error_no_memory(error);
+    recollection_visit(sources->recollection, homeless_note, &filler);
+    if (filler.failed)
+        return error_no_memory(error);
+    const struct tally tally = {.deleted = filler.deleted.items,
+                                .deleted_count = filler.deleted.count,
+                                .present = filler.present.items,
+                                .present_count = filler.present.count,
+                                .now = moment_now()};
+    const bool keeps_books = filler.has_used_queue || tally.deleted_count + tally.present_count > 0;
+    return image_settle(refill->image, keeps_books ? &tally : NULL, error);
+}

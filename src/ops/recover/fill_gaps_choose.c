@@ -1,0 +1,242 @@
+/*
+ * For each entry, the first of these counts:
+ *
+ * 1. A queued change, unless the owner has changed the entry under it.
+ * 2. The damaged file, short of a stale tail.
+ * 3. Any sign that it was deleted: the trash, the format's list, the ledger, or that the file is
+ *    whole where the entry stood.
+ * 4. The stale tail.
+ * 5. A copy with the digest that the ledger last saw, in the ledger or in any snapshot.
+ * 6. The latest other copy.
+ */
+#include "ops/recover/fill_gaps_internal.h"
+
+#include "json/value.h"
+
+#include <stdlib.h>
+
+static bool deleted_ids_read(struct filler *filler)
+{
+    const struct image *const image = filler->salvage->image;
+    const struct text ids = buffer_text(&filler->salvage->deleted_ids);
+    struct name *next = filler->deleted_storage = calloc(json_count(ids) + 1, sizeof *next);
+    for (struct json_cursor at = json_cursor(ids); next && json_next(&at); next++) {
+        *next = name_of_id(at.value);
+        if (!map_put(&filler->deleted_names, text_of(next->string), next))
+            return false;
+    }
+    if (image->format->deleted_ids)
+        for (struct json_cursor at =
+                 json_cursor(json_get(image_envelope(image), image->format->deleted_ids));
+             json_next(&at);)
+            value_set_add(&filler->listed_as_deleted, at.value);
+    return next && !filler->listed_as_deleted.failed;
+}
+
+/* Rows are added in the background of a mount, so a ledger may well lack some. */
+static void ledger_judge(struct filler *filler)
+{
+    const struct sources *const sources = filler->sources;
+    bool has_rows = false, lacks_rows = sources->recollection->is_damaged;
+    for (size_t c = 0; c < filler->roll.count; c++) {
+        for (size_t i = 0; i < filler->roll.lists[c].count; i++) {
+            const struct known *const known = filler->roll.lists[c].knowns[i];
+            has_rows |= known->listed != 0;
+            lacks_rows |= known->copy && known->item != ITEM_NONE && !known->listed &&
+                          !known->is_trashed && !known->is_queued &&
+                          !filler->salvage->remnants[c].spots[known->item].is_stale;
+            filler->has_moved_on |= known->listed && known->listed != entry_digest(known->copy);
+        }
+    }
+    filler->lists_all =
+        has_rows && !lacks_rows && sources->newest && sources->newest->origin != SNAPSHOT_OWNERS;
+}
+
+/* What surrounds a known entry that the file lacks. */
+struct surroundings {
+    size_t before; /* the stretch of the nearest neighbour in the snapshot that the file has */
+    size_t after;
+    bool listed_follows;
+};
+
+static bool was_deleted(const struct filler *filler, const struct remnant *remnant,
+                        const struct known *known, const struct surroundings *around)
+{
+    if (known->is_trashed || map_get(&filler->deleted_names, text_of(known->natural)))
+        return true;
+    if (filler->salvage->is_whole ||
+        (remnant->opening != STRETCH_NONE && remnant->opening == remnant->closing))
+        return true;
+    if (!known->listed && filler->lists_all && (filler->has_moved_on || around->listed_follows))
+        return true;
+    /* One that has changed since may have moved as well. */
+    const bool is_in_place =
+        known->copy && (!known->listed || known->listed == entry_digest(known->copy));
+    return is_in_place && around->before != STRETCH_NONE && around->before == around->after;
+}
+
+static void choice_take(struct choice *choice, struct entry *entry, enum origin origin)
+{
+    entry_assign(&choice->entry, entry);
+    choice->provenance.origin = origin;
+}
+
+static bool choice_recall(const struct filler *filler, struct choice *choice, struct place place,
+                          uint64_t digest, enum origin origin)
+{
+    CLEANUP(entry_drop)
+    struct entry *entry = recollection_read(filler->sources->recollection, place, digest);
+    if (entry)
+        choice_take(choice, entry, origin);
+    return entry != NULL;
+}
+
+static void gap_fill(const struct filler *filler, struct choice *choice, struct place place)
+{
+    const struct sources *const sources = filler->sources;
+    const struct known *const known = choice->known;
+    const bool copy_is_latest =
+        known->copy && (!known->listed || known->listed == entry_digest(known->copy) ||
+                        (sources->newest->origin == SNAPSHOT_OWNERS &&
+                         sources->newest->time > sources->recollection->written));
+    choice->provenance.snapshot = sources->newest;
+    choice_take(choice, known->copy, known->copy ? ORIGIN_SNAPSHOT : ORIGIN_LOST);
+    if (copy_is_latest || choice_recall(filler, choice, place, known->listed, ORIGIN_LEDGER))
+        return;
+    choice->wanted = known->listed;
+    choice->provenance.is_outdated =
+        known->copy || choice_recall(filler, choice, place, 0, ORIGIN_LEDGER);
+}
+
+static void choice_make(struct filler *filler, size_t c, struct choice *choice,
+                        const struct surroundings *around)
+{
+    const struct collection *const collection = &filler->salvage->image->collections[c];
+    const struct remnant *const remnant = &filler->salvage->remnants[c];
+    const struct known *const known = choice->known;
+    const struct place place = {collection->directory.string, known->name};
+    struct entry *const found =
+        known->item == ITEM_NONE ? NULL : collection->items[known->item].entry;
+    const bool stands = found && !remnant->spots[known->item].is_stale;
+    if (known->is_queued && !(stands && entry_digest(found) == known->queued)) {
+        choice->provenance.is_conflict = stands && !known->was_seen;
+        choice->provenance.origin = ORIGIN_DELETED;
+        if (!choice->provenance.is_conflict &&
+            (known->queued == 0 ||
+             choice_recall(filler, choice, place, known->queued, ORIGIN_QUEUE))) {
+            filler->has_used_queue = true;
+            return;
+        }
+    }
+    if (stands)
+        choice_take(choice, found, ORIGIN_FILE);
+    else if (was_deleted(filler, remnant, known, around))
+        choice_take(choice, NULL, ORIGIN_DELETED);
+    else if (found)
+        choice_take(choice, found, ORIGIN_TAIL);
+    else
+        gap_fill(filler, choice, place);
+}
+
+static const struct spot *anchor_of(const struct remnant *remnant, const struct known *known)
+{
+    const bool is_anchor =
+        known->copy && known->item != ITEM_NONE && !remnant->spots[known->item].is_stale;
+    return is_anchor ? &remnant->spots[known->item] : NULL;
+}
+
+static bool choices_make(struct filler *filler, size_t c)
+{
+    const struct list *const list = &filler->roll.lists[c];
+    const struct remnant *const remnant = &filler->salvage->remnants[c];
+    struct choice *const choices = filler->choices[c] = calloc(list->count + 1, sizeof *choices);
+    CLEANUP(pointer_free) struct surroundings *around = calloc(list->count + 1, sizeof *around);
+    if (!choices || !around)
+        return false;
+    struct surroundings passed = {remnant->opening, remnant->closing, false};
+    for (size_t i = list->count; i-- > 0;) {
+        const struct spot *const anchor = anchor_of(remnant, list->knowns[i]);
+        around[i] = passed;
+        passed.after = anchor ? anchor->stretch : passed.after;
+        passed.listed_follows |= list->knowns[i]->listed != 0;
+    }
+    size_t after = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const struct known *const known = list->knowns[i];
+        const struct spot *const anchor = anchor_of(remnant, known);
+        around[i].before = passed.before;
+        passed.before = anchor ? anchor->stretch : passed.before;
+        after = known->item != ITEM_NONE ? known->item + 1 : after;
+        choices[i] = (struct choice){.known = known, .after = after};
+        choice_make(filler, c, &choices[i], &around[i]);
+    }
+    return true;
+}
+
+/* Takes from one snapshot the copies that are wanted. Returns how many are still wanted. */
+static size_t snapshot_search(struct filler *filler, const struct snapshot *snapshot,
+                              const struct image *image)
+{
+    size_t left = 0;
+    CLEANUP(map_release) struct map by_digest = {0};
+    for (size_t c = 0; image && c < image->count; c++) {
+        for (size_t i = 0; i < image->collections[c].count; i++) {
+            struct entry *const entry = image->collections[c].items[i].entry;
+            entry_digest(entry);
+            filler->failed |= !map_put(&by_digest, MAP_KEY(entry->digest), entry);
+        }
+    }
+    for (size_t c = 0; c < filler->roll.count; c++) {
+        for (size_t i = 0; i < filler->roll.lists[c].count; i++) {
+            struct choice *const choice = &filler->choices[c][i];
+            struct entry *const entry = map_get(&by_digest, MAP_KEY(choice->wanted));
+            if (entry) {
+                choice->provenance = (struct provenance){.snapshot = snapshot};
+                choice_take(choice, entry, ORIGIN_SNAPSHOT);
+                choice->wanted = 0;
+            }
+            left += choice->wanted != 0;
+        }
+    }
+    return left;
+}
+
+int refill_load(const struct snapshot *snapshot, const struct load_options *options,
+                struct image **image, struct error *error)
+{
+    struct load_options own = *options;
+    own.file_name = snapshot->path;
+    const int result = image_load_path(&own, image, error);
+    if (result == 0 || result == -EBADMSG || result == -EFBIG || result == -EPROTONOSUPPORT)
+        return 0;
+    return error_append(error, ", or move it away to recover without it");
+}
+
+static int older_snapshots_search(struct filler *filler, struct error *error)
+{
+    const struct sources *const sources = filler->sources;
+    size_t left = snapshot_search(filler, NULL, NULL);
+    for (const struct snapshot *snapshot = sources->newest;
+         left > 0 && snapshot && snapshot > sources->snapshots->items;) {
+        CLEANUP(image_drop) struct image *image = NULL;
+        if (refill_load(--snapshot, sources->options, &image, error) < 0)
+            return error->code;
+        left = snapshot_search(filler, snapshot, image);
+    }
+    return 0;
+}
+
+int filler_choose(struct filler *filler, struct error *error)
+{
+    const struct sources *const sources = filler->sources;
+    const size_t count = filler->salvage->image->count;
+    filler->choices = calloc(count + 1, sizeof(void *));
+    if (!filler->choices || !deleted_ids_read(filler) ||
+        !roll_call(&filler->roll, filler->salvage, sources->model, sources->recollection))
+        return error_no_memory(error);
+    ledger_judge(filler);
+    for (size_t c = 0; c < count; c++)
+        if (!choices_make(filler, c))
+            return error_no_memory(error);
+    return older_snapshots_search(filler, error);
+}

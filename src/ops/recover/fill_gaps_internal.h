@@ -1,0 +1,43 @@
+/* Shared by refill_choose.c, which decides about each entry, and refill.c, which builds the store.
+ */
+#pragma once
+
+#include "format/value_set.h"
+#include "ops/recover/fill_gaps.h"
+#include "ops/recover/inventory.h"
+
+/* What becomes of one known entry. */
+struct choice {
+    struct entry *entry; /* null if it is left out */
+    struct provenance provenance;
+    uint64_t wanted; /* the digest that an older snapshot may have a copy with */
+    size_t after;    /* if it has no item: how many items precede it */
+    struct choice *next;
+    const struct known *known;
+};
+
+struct ids {
+    struct text *items;
+    size_t count;
+    size_t capacity;
+};
+
+struct filler {
+    struct refill *refill;
+    const struct salvage *salvage;
+    const struct sources *sources;
+    struct roll roll;
+    struct choice **choices; /* by collection, then by the order of its list */
+    struct map deleted_names;
+    struct name *deleted_storage;
+    struct value_set listed_as_deleted; /* in the salvaged envelope, which may be the snapshot's */
+    struct ids deleted;
+    struct ids present;
+    bool lists_all;    /* the ledger has a row for each entry that it ever met */
+    bool has_moved_on; /* it has met entries or versions that the snapshot lacks */
+    bool has_used_queue;
+    bool failed;
+};
+
+/* From `salvage` and `sources`, fills `roll`, `choices` and what is known about deletions. */
+int filler_choose(struct filler *filler, struct error *error);

@@ -1,0 +1,96 @@
+/* The runs of damaged JSON Lines. */
+#include "ops/recover/fragments_internal.h"
+
+#include "json/scanner.h"
+#include "json/token.h"
+
+/* Whether a whole value starts at `at`. `*stop` is its end, or the fault. */
+static bool value_read(const char *at, const char *end, const char **stop)
+{
+    struct json_scanner scanner = {.watch = 1};
+    struct text rest = text_between(at, end);
+    enum json_event event = JSON_EVENT_BEGIN;
+    while (event == JSON_EVENT_BEGIN)
+        event = json_scanner_feed(&scanner, &rest);
+    *stop = rest.data;
+    return event == JSON_EVENT_END;
+}
+
+static bool ends_line(const struct finder *finder, const char *at)
+{
+    while (at < finder->end && byte_is_one_of(*at, " \t\r"))
+        at++;
+    return at == finder->end || *at == '\n';
+}
+
+/* `follows` says that only space lies between this value and the entry before it. */
+static bool line_take(struct finder *finder, struct text value, bool follows)
+{
+    struct runs *const runs = finder->runs;
+    const char *const end = text_end(value);
+    const char before = finder_byte_before(finder, value.data),
+               after = finder_byte_after(finder, end);
+    const bool starts_line = follows || value.data == finder->text.data || value.data[-1] == '\n';
+    if (starts_line ? byte_is_one_of(before, ",[:") && byte_is_one_of(after, ",]}")
+                    : byte_is_one_of(before, ":[") || !ends_line(finder, end))
+        return false;
+    const bool may_go_on =
+        after == ',' && finder_byte_after(finder, json_skip_space(end, finder->end) + 1) == '"';
+    const enum proof proof = starts_line && !may_go_on ? PROOF_PLACE : PROOF_NONE;
+    const bool joins = follows && runs->count > 0 && proof == PROOF_PLACE &&
+                       runs->items[runs->count - 1].proof == PROOF_PLACE &&
+                       finder_indent_before(finder, value.data).size > 0;
+    struct run *const run =
+        joins ? &runs->items[runs->count - 1] : finder_begin_run(finder, value.data);
+    if (!run)
+        return false;
+    run->proof = proof;
+    run->is_opened |= finder->stretch == 0;
+    runs_add_value(runs, value);
+    return true;
+}
+
+/* The rest of an old line, where the shorter text that was written over it ends. */
+static bool is_line_stump(const struct finder *finder, const char *at)
+{
+    const char *const next = line_next(at, finder->end);
+    return *at != '\0' && !finder_starts_entry(finder, at) &&
+           finder_byte_before(finder, next) == '}';
+}
+
+void finder_read_lines(struct finder *finder)
+{
+    const char *at = finder->text.data, *limit = at;
+    bool follows = true;
+    while ((at = json_skip_space(at, finder->end)) < finder->end && !finder->runs->failed) {
+        if (limit <= at) {
+            limit = text_find(text_between(at, finder->end), TEXT("\n{"));
+            limit = limit ? limit : finder->end;
+        }
+        const char *stop = at;
+        const bool is_whole = *at == '{' && value_read(at, limit, &stop);
+        const bool is_taken = is_whole && line_take(finder, text_between(at, stop), follows);
+        if (!is_taken && follows) {
+            finder->is_stale |=
+                finder->stretch == 0 && finder->runs->count > 0 && is_line_stump(finder, at);
+            finder->stretch++;
+        }
+        follows = is_taken;
+        at = is_whole ? stop : finder_fault_origin(finder, at, stop);
+    }
+    if (follows && finder->runs->count > 0)
+        finder->runs->items[finder->runs->count - 1].is_closed = true;
+}
+
+bool finder_sees_lines(const struct finder *finder, const char *front)
+{
+    for (const char *at = line_next(finder->text.data, finder->end); at < finder->end;) {
+        const char *const next = line_next(at, finder->end), *stop = NULL;
+        if (*at == '{' && at[-1] == '\n' && at != front &&
+            !byte_is_one_of(finder_byte_before(finder, at), ",[:") && value_read(at, next, &stop) &&
+            ends_line(finder, stop))
+            return true;
+        at = next;
+    }
+    return false;
+}

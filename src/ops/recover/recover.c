@@ -1,0 +1,119 @@
+#include "ops/recover/recover.h"
+
+#include "json/value.h"
+
+void recovery_release(struct recovery *recovery)
+{
+    refill_release(&recovery->refill);
+    salvage_release(&recovery->salvage);
+    image_drop(&recovery->model);
+    snapshots_release(&recovery->snapshots);
+    recollection_release(&recovery->recollection);
+}
+
+static void listed_count(void *context, const struct memory *memory)
+{
+    *(size_t *)context += memory->type == MEMORY_LISTED;
+}
+
+static bool may_have_had_entries(struct recovery *recovery)
+{
+    size_t listed = 0;
+    recollection_visit(&recovery->recollection, listed_count, &listed);
+    return listed > 0 || recovery->recollection.fault.code < 0;
+}
+
+int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
+                     const struct store_options *options, struct error *error)
+{
+    recollection_open(&recovery->recollection, rescue->state_path);
+    recovery->options = (struct load_options){
+        options->format, recovery->recollection.format,
+        options->id_key ? options->id_key : recovery->recollection.id_key, rescue->path};
+    if (rescue->fd < 0) {
+        error_describe(&recovery->damage, -ENOENT, "the file is gone");
+        return 0;
+    }
+    CLEANUP(image_drop) struct image *image = NULL;
+    const struct text text = buffer_text(&rescue->text);
+    const int result = image_load_text(text, &recovery->options, &image, error);
+    /* UTF-16 is whole, and converting it loses nothing. */
+    if (result < 0 && (result != -EBADMSG || text_starts_with(text, TEXT("\xff\xfe")) ||
+                       text_starts_with(text, TEXT("\xfe\xff"))))
+        return result;
+    const struct format *const remembered = recovery->options.remembered;
+    recovery->is_foreign = result == 0 && !options->format &&
+                           format_is_foreign(image->format, remembered) &&
+                           may_have_had_entries(recovery);
+    /* An empty file loads. It is a store only as JSON Lines, and if no entry is known of. */
+    if (json_root(text).size == 0 &&
+        (result < 0 || image->shape != SHAPE_LINES || may_have_had_entries(recovery)))
+        error_describe(&recovery->damage, -EBADMSG, "the file is empty");
+    else if (result < 0)
+        recovery->damage = *error;
+    else if (recovery->is_foreign)
+        error_describe(&recovery->damage, -EBADMSG, "the file no longer has the format %s",
+                       remembered->name);
+    return 0;
+}
+
+/* The format that a snapshot must have to be of use. Null if any will do. */
+static const struct format *format_expect(const struct recovery *recovery, struct text text)
+{
+    const struct load_options *const options = &recovery->options;
+    if (options->forced || options->remembered)
+        return options->forced ? options->forced : options->remembered;
+    CLEANUP(salvage_release) struct salvage salvage = {0};
+    if (salvage_text(&salvage, text, NULL, options, &(struct error){0}) < 0)
+        return NULL;
+    return salvage.image->format->is_generic ? NULL : salvage.image->format;
+}
+
+static int model_find(struct recovery *recovery, const struct rescue *rescue, struct error *error)
+{
+    const struct store_info info = {.given_path = rescue->given_path,
+                                    .state_path = rescue->state_path,
+                                    .format = format_expect(recovery, buffer_text(&rescue->text))};
+    if (snapshots_list(&info, &recovery->snapshots, error) < 0)
+        return error->code;
+    for (size_t i = recovery->snapshots.count; i-- > 0;) {
+        const struct snapshot *const snapshot = &recovery->snapshots.items[i];
+        CLEANUP(image_drop) struct image *image = NULL;
+        if (refill_load(snapshot, &recovery->options, &image, error) < 0)
+            return error->code;
+        if (!image || (info.format && image->format != info.format) ||
+            (snapshot->size == 0 && image->shape != SHAPE_LINES))
+            continue;
+        recovery->newest = snapshot;
+        recovery->model = TAKE(image);
+        return image_name(recovery->model, &recovery->recollection.aliases, error);
+    }
+    return 0;
+}
+
+int recovery_plan(struct recovery *recovery, const struct rescue *rescue, struct error *error)
+{
+    if (model_find(recovery, rescue, error) < 0)
+        return error->code;
+    if (rescue->fd < 0 && !rescue->has_state)
+        return error_set(error, -ENOENT,
+                         "there is no such file, and no state beside it to recover it from; check "
+                         "the path");
+    const struct sources sources = {&recovery->recollection, &recovery->options,
+                                    &recovery->snapshots, recovery->newest, recovery->model};
+    const struct text text = recovery->is_foreign ? TEXT("") : buffer_text(&rescue->text);
+    if (salvage_text(&recovery->salvage, text, recovery->model, &recovery->options, error) < 0 ||
+        refill_make(&recovery->refill, &recovery->salvage, &sources, error) < 0)
+        return error->code;
+    if (recovery->recollection.fault.code < 0) {
+        *error = recovery->recollection.fault;
+        return error->code;
+    }
+    if (!recovery->model && !recovery->salvage.is_whole &&
+        image_count_entries(recovery->refill.image) == 0)
+        return error_set(error, -ENODATA,
+                         "no whole entry is left, and there is no snapshot, so nothing was "
+                         "changed; put back a copy, or remove the file and its .entryfs directory "
+                         "to start afresh");
+    return 0;
+}

@@ -1,0 +1,219 @@
+#include "ops/recover/salvage.h"
+
+#include "ops/recover/salvage_internal.h"
+#include "json/token.h"
+#include "json/value.h"
+
+#include <stdlib.h>
+
+static void builder_release(struct builder *builder)
+{
+    image_drop(&builder->blank);
+    image_drop(&builder->image);
+    runs_release(&builder->runs);
+    free(TAKE(builder->links));
+    free(TAKE(builder->members));
+    map_release(&builder->by_key);
+}
+
+void salvage_release(struct salvage *salvage)
+{
+    for (size_t c = 0; salvage->remnants && c < salvage->image->count; c++)
+        free(salvage->remnants[c].spots);
+    free(salvage->remnants);
+    free(salvage->gaps);
+    buffer_release(&salvage->deleted_ids);
+    image_drop(&salvage->image);
+    *salvage = (struct salvage){0};
+}
+
+static bool remnant_make(const struct builder *builder, const struct collection *collection,
+                         struct remnant *remnant)
+{
+    const struct member *const member = builder_find_member(builder, blob_text(collection->member));
+    *remnant = (struct remnant){calloc(collection->count + 1, sizeof *remnant->spots), STRETCH_NONE,
+                                STRETCH_NONE};
+    size_t item = 0, passed = 0;
+    for (const struct link *link = member ? member->first : NULL; link && remnant->spots;
+         link = link->next) {
+        const struct run *const run = link->run;
+        if (run->is_opened && !run->is_stale)
+            remnant->opening = run->stretch;
+        if (run->is_closed && !run->is_stale)
+            remnant->closing = run->stretch;
+        passed += run->count;
+        for (; item < collection->count && collection->items[item].line <= passed; item++)
+            remnant->spots[item] = (struct spot){run->stretch, run->is_stale};
+    }
+    return remnant->spots != NULL;
+}
+
+static void blob_borrow(struct blob **blob, struct blob *from)
+{
+    blob_drop(blob);
+    *blob = blob_ref(from);
+}
+
+/* Too few entries do not show how they were laid out. */
+static void frame_borrow(const struct builder *builder, struct collection *collection,
+                         const struct remnant *remnant)
+{
+    const struct collection *const model =
+        builder->model != builder->blank
+            ? image_collection(builder->model, collection->directory.string)
+            : NULL;
+    if (!model || model->count == 0 || builder->runs.front_is_whole)
+        return;
+    if (collection->count == 0)
+        collection->layout = model->layout;
+    if (collection->count == 0 || remnant->spots[0].stretch != remnant->opening)
+        blob_borrow(&collection->open, model->open);
+    if (collection->count < 2)
+        blob_borrow(&collection->separator, model->separator);
+    if (collection->count == 0 || remnant->closing == STRETCH_NONE)
+        blob_borrow(&collection->close, model->close);
+}
+
+static void gap_add(struct salvage *salvage, const char *begin, const char *end)
+{
+    const char *at = begin;
+    while (at < end && (json_is_space(*at) || json_is_punctuation(*at)))
+        at++;
+    if (at < end)
+        salvage->gaps[salvage->gap_count++] = text_between(json_skip_space(begin, end), end);
+}
+
+static void gaps_find(const struct builder *builder, struct salvage *salvage)
+{
+    const char *at = text_end(builder->runs.bom);
+    for (size_t i = 0; i < builder->runs.count; i++) {
+        const struct text span = builder->runs.items[i].span;
+        if (builder->links[i].member) {
+            gap_add(salvage, at, span.data);
+            at = text_end(span);
+        }
+    }
+    gap_add(salvage, at, text_end(builder->text));
+}
+
+static void deleted_ids_copy(const struct builder *builder, struct buffer *out)
+{
+    CLEANUP(buffer_release) struct buffer key = {0};
+    if (!builder->image->format->deleted_ids)
+        return;
+    json_quote(&key, text_of(builder->image->format->deleted_ids));
+    const struct member *const member = builder_find_member(builder, buffer_text(&key));
+    if (member)
+        builder_render_array(builder, member, out);
+    out->failed |= key.failed;
+}
+
+static int salvage_finish(struct builder *builder, struct salvage *salvage, struct error *error)
+{
+    deleted_ids_copy(builder, &salvage->deleted_ids);
+    struct image *const image = salvage->image = TAKE(builder->image);
+    salvage->is_whole = builder->runs.front_is_whole;
+    salvage->remnants = calloc(image->count + 1, sizeof *salvage->remnants);
+    salvage->gaps = calloc(builder->runs.count + 1, sizeof *salvage->gaps);
+    if (!salvage->remnants || !salvage->gaps || salvage->deleted_ids.failed)
+        return error_no_memory(error);
+    for (size_t c = 0; c < image->count; c++) {
+        if (!remnant_make(builder, &image->collections[c], &salvage->remnants[c]))
+            return error_no_memory(error);
+        frame_borrow(builder, &image->collections[c], &salvage->remnants[c]);
+    }
+    gaps_find(builder, salvage);
+    return 0;
+}
+
+static int frame_build(struct builder *builder, struct error *error)
+{
+    return builder_gather_members(builder) ? builder_build_image(builder, error)
+                                           : error_no_memory(error);
+}
+
+/* A new store of the format has the members that its owner needs. */
+static int blank_use(struct builder *builder, const struct format *format, struct error *error)
+{
+    if (builder->model || !format || format->shapes != SHAPE_OBJECT)
+        return 0;
+    const int result = image_create(format, &builder->blank, error);
+    builder->model = builder->blank;
+    return result < 0 ? result : 1;
+}
+
+/* Whether what was read as the outermost object is rather the first of JSON Lines. */
+static bool is_first_line(const struct builder *builder)
+{
+    const struct image *const image = builder->image;
+    if (builder->shape != SHAPE_OBJECT || builder->model)
+        return false;
+    return image->shape == SHAPE_LINES ||
+           (image->format->is_generic && image_is_one_line(image) && !builder->options.remembered &&
+            identity_id(&(struct identity){.kind = image->format->kinds}, image_envelope(image),
+                        NULL)
+                .data);
+}
+
+/* -EAGAIN if the text turns out to be JSON Lines. */
+static int builder_run(struct builder *builder, struct error *error)
+{
+    struct load_options *const options = &builder->options;
+    if (builder->shape == SHAPE_LINES && !options->remembered)
+        options->remembered = format_find("jsonl");
+    runs_find(&builder->runs, builder->text, builder->shape);
+    int result =
+        builder->runs.failed
+            ? error_no_memory(error)
+            : blank_use(builder, options->forced ? options->forced : options->remembered, error);
+    if (result >= 0)
+        result = frame_build(builder, error);
+    if (result < 0 || is_first_line(builder))
+        return result < 0 ? result : -EAGAIN;
+    result = blank_use(builder, builder->image->format, error);
+    if (result > 0)
+        result = frame_build(builder, error);
+    if (result < 0)
+        return result;
+    result = builder_adopt_runs(builder);
+    if (result > 0)
+        return builder_build_image(builder, error);
+    return result < 0 ? error_no_memory(error) : 0;
+}
+
+static enum shape shape_choose(struct text text, const struct image *model,
+                               const struct load_options *options)
+{
+    const struct format *const format = options->forced ? options->forced : options->remembered;
+    if (model)
+        return model->shape;
+    if (format && format->shapes != (SHAPE_OBJECT | SHAPE_ARRAY))
+        return (enum shape)format->shapes;
+    const enum shape guess = runs_guess_shape(text);
+    if (format)
+        return guess == SHAPE_LINES ? SHAPE_OBJECT : guess;
+    const bool is_named_as_lines = format_is_named_as_lines(options->file_name);
+    return is_named_as_lines && !text_starts_with(json_root(text), TEXT("[")) ? SHAPE_LINES : guess;
+}
+
+int salvage_text(struct salvage *salvage, struct text text, const struct image *model,
+                 const struct load_options *options, struct error *error)
+{
+    CLEANUP(builder_release)
+    struct builder builder = {
+        .text = text.data ? text : TEXT(""), .options = *options, .model = model};
+    builder.shape = shape_choose(builder.text, model, options);
+    if (model)
+        builder.options.forced = model->format;
+    int result = builder_run(&builder, error);
+    if (result == -EAGAIN) {
+        builder_release(&builder);
+        builder.shape = SHAPE_LINES;
+        result = builder_run(&builder, error);
+    }
+    if (result == -EBADMSG || (result == 0 && builder.image->shape != builder.shape))
+        return error_set(error, -ENODATA,
+                         "too little is left to tell what kind of store this was; name it with -o "
+                         "format=NAME, or put back a copy");
+    return result < 0 ? result : salvage_finish(&builder, salvage, error);
+}

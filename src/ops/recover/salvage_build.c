@@ -1,0 +1,200 @@
+/* Writing a store from the runs whose place is known. */
+#include "ops/recover/salvage_internal.h"
+
+#include "json/token.h"
+#include "json/value.h"
+
+#include <stdlib.h>
+
+struct member *builder_find_member(const struct builder *builder, struct text key)
+{
+    if (builder->shape != SHAPE_OBJECT)
+        return builder->members;
+    return key.data ? map_get(&builder->by_key, key) : NULL;
+}
+
+static struct member *member_claim(struct builder *builder, struct text key, struct text head)
+{
+    if (builder->shape != SHAPE_OBJECT)
+        return builder->members;
+    struct member *member = builder_find_member(builder, key);
+    if (!member) {
+        member = &builder->members[builder->member_count++];
+        *member = (struct member){.key = key, .head = head};
+        map_put(&builder->by_key, key, member);
+    }
+    return member;
+}
+
+bool builder_has_place(const struct builder *builder, const struct run *run)
+{
+    return run->proof == PROOF_PLACE && (!run->is_stale || builder->shape == SHAPE_LINES);
+}
+
+static void run_place(struct builder *builder, size_t index)
+{
+    const struct run *const run = &builder->runs.items[index];
+    if (!builder_has_place(builder, run))
+        return;
+    struct member *const member = member_claim(builder, run->key, run->head);
+    if (!run->is_array && !member->value.data)
+        member->value = builder->runs.values[run->first];
+    else if (!run->is_array)
+        return;
+    builder->links[index].member = member;
+}
+
+bool builder_gather_members(struct builder *builder)
+{
+    const struct runs *const runs = &builder->runs;
+    const bool borrows = builder->model && builder->shape == SHAPE_OBJECT && !runs->front_is_whole;
+    const struct text envelope = borrows ? image_envelope(builder->model) : TEXT_NONE;
+    const size_t most = runs->count + json_count(envelope) + 1;
+    free(builder->members);
+    free(builder->links);
+    map_release(&builder->by_key);
+    builder->members = calloc(most, sizeof *builder->members);
+    builder->links = calloc(runs->count + 1, sizeof *builder->links);
+    builder->member_count = builder->shape != SHAPE_OBJECT;
+    if (!builder->members || !builder->links || !map_reserve(&builder->by_key, most))
+        return false;
+    size_t next = 0;
+    for (; next < runs->count && runs->items[next].stretch == 0; next++)
+        run_place(builder, next);
+    for (struct json_cursor at = json_cursor(envelope); json_next(&at);) {
+        const struct text head =
+            text_between(space_before(envelope, at.key.data).data, at.value.data);
+        member_claim(builder, at.key, head)->spare = at.value;
+    }
+    for (; next < runs->count; next++)
+        run_place(builder, next);
+    return true;
+}
+
+static void members_link(const struct builder *builder)
+{
+    for (size_t i = 0; i < builder->member_count; i++) {
+        builder->members[i].first = builder->members[i].last = NULL;
+        builder->members[i].count = 0;
+    }
+    for (size_t i = 0; i < builder->runs.count; i++) {
+        struct link *const link = &builder->links[i];
+        struct member *const member = link->member;
+        *link = (struct link){&builder->runs.items[i], member, NULL};
+        if (!member || !link->run->is_array)
+            continue;
+        *(member->last ? &member->last->next : &member->first) = link;
+        member->last = link;
+        member->count += link->run->count;
+    }
+}
+
+static struct text line_end_of(struct text text)
+{
+    return text_find(text, TEXT("\r\n")) ? TEXT("\r\n") : TEXT("\n");
+}
+
+static struct text run_values(const struct runs *runs, const struct run *run)
+{
+    return text_between(runs->values[run->first].data,
+                        text_end(runs->values[run->first + run->count - 1]));
+}
+
+void builder_render_array(const struct builder *builder, const struct member *member,
+                          struct buffer *out)
+{
+    const struct runs *const runs = &builder->runs;
+    struct text close = TEXT_NONE;
+    bool is_first = true;
+    buffer_add_byte(out, '[');
+    for (const struct link *link = member->first; link; link = link->next) {
+        const struct run *const run = link->run;
+        if (run->is_closed && !close.data)
+            close = space_before(builder->text, text_end(run->span) - 1);
+        if (run->count == 0)
+            continue;
+        const struct text values = run_values(runs, run);
+        buffer_add_string(out, is_first ? "" : ",");
+        buffer_add(out, runs->indent.size > 0 && !run->is_opened
+                            ? runs->indent
+                            : space_before(builder->text, values.data));
+        buffer_add(out, values);
+        is_first = false;
+    }
+    if (!close.data && !is_first && runs->indent.size > 0)
+        close = member->key.data ? space_before(member->head, member->key.data)
+                                 : line_end_of(runs->indent);
+    buffer_add(out, close);
+    buffer_add_byte(out, ']');
+}
+
+static void lines_render(const struct builder *builder, struct buffer *out)
+{
+    const struct text line_end = line_end_of(builder->text);
+    for (const struct link *link = builder->members->first; link; link = link->next) {
+        buffer_add(out, run_values(&builder->runs, link->run));
+        if (link->next || text_end(link->run->span) < text_end(builder->text))
+            buffer_add(out, line_end);
+    }
+}
+
+static void member_render(const struct builder *builder, const struct member *member,
+                          struct buffer *out)
+{
+    const bool is_closed = member->last && member->last->run->is_closed;
+    buffer_add(out, member->head);
+    /* Of a list in the envelope that is cut short, the model may have more. */
+    if (member->value.data)
+        buffer_add(out, member->value);
+    else if (!member->first || (!is_closed && json_count(member->spare) > member->count))
+        buffer_add(out, member->spare);
+    else
+        builder_render_array(builder, member, out);
+}
+
+/* What follows the last member, or the array. */
+static void ending_render(const struct builder *builder, struct buffer *out)
+{
+    struct text closing = builder->runs.closing;
+    if (!closing.data && builder->model) {
+        const struct text whole = blob_text(builder->model->envelope);
+        const char *const bracket = text_end(image_envelope(builder->model)) - 1;
+        closing = text_between(space_before(whole, bracket).data, text_end(whole));
+    }
+    const char *const bracket = json_skip_space(closing.data, text_end(closing));
+    if (builder->shape == SHAPE_ARRAY) {
+        buffer_add(out, closing.data ? text_between(bracket + 1, text_end(closing)) : TEXT_NONE);
+    } else if (!builder->runs.closing.data && builder->model == builder->blank) {
+        const bool has_lines = text_find(builder->members->head, TEXT("\n")) != NULL;
+        const struct text line_end = line_end_of(builder->members->head);
+        buffer_add(out, has_lines ? line_end : TEXT_NONE);
+        buffer_add_byte(out, '}');
+        buffer_add(out, text_ends_with(closing, TEXT("\n")) ? line_end : TEXT_NONE);
+    } else {
+        buffer_add(out, closing);
+    }
+}
+
+int builder_build_image(struct builder *builder, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer out = {0};
+    members_link(builder);
+    buffer_add(&out, builder->runs.bom);
+    if (builder->shape == SHAPE_LINES) {
+        lines_render(builder, &out);
+    } else if (builder->shape == SHAPE_ARRAY) {
+        builder_render_array(builder, builder->members, &out);
+        ending_render(builder, &out);
+    } else {
+        buffer_add_byte(&out, '{');
+        for (size_t i = 0; i < builder->member_count; i++) {
+            buffer_add_string(&out, i > 0 ? "," : "");
+            member_render(builder, &builder->members[i], &out);
+        }
+        ending_render(builder, &out);
+    }
+    image_drop(&builder->image);
+    return out.failed
+               ? error_no_memory(error)
+               : image_load_text(buffer_text(&out), &builder->options, &builder->image, error);
+}

@@ -1,0 +1,36 @@
+/*
+ * Readable, unique names for a directory of entries: "2026-05-01 Varnish or oil.json".
+ *
+ * Entries that would share a name all get a hash of their place, as in "…oil~1c9e52a0.json". So no
+ * name depends on their order, and removing one never hands its name to another.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "ops/search/search.h"
+
+enum link_order {
+    LINKS_BY_DATE,
+    LINKS_BY_SEQUENCE, /* "0042 Found the cause.json"; by date for an entry that has no number */
+};
+
+struct link {
+    char *name;
+    struct hit hit;
+    bool has_twin;
+};
+
+/* Start from {0}. The hits' image must outlive them. */
+struct links {
+    struct link *items; /* in the order of the hits */
+    size_t count;
+    struct map by_name;
+};
+
+/* Fails only with -ENOMEM, and then leaves the links empty. */
+int links_name(struct links *links, const struct hits *hits, enum link_order order);
+void links_release(struct links *links);
+/* Null if there is none. The name with the hash still finds an entry whose twins have gone. */
+const struct link *links_find(const struct links *links, const char *name);
+/* False for what no link is ever called, such as an editor's temporary file. */
+bool link_name_is_possible(const char *name);

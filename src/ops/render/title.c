@@ -1,0 +1,101 @@
+#include "ops/render/title.h"
+
+#include "base/utf8.h"
+#include "format/turns.h"
+#include "ops/search/casefold.h"
+#include "json/string.h"
+
+enum {
+    OPENING_MAX = 2048
+};
+
+void title_add_own(struct buffer *out, const struct hit *hit)
+{
+    const struct kind *const kind = hit->collection->identity.kind;
+    const struct text title = kind_title(kind, entry_text(hit->entry));
+    json_decode(out, title);
+    if (!title.data && kind->label)
+        kind->label(entry_text(hit->entry), out);
+}
+
+struct opening {
+    struct buffer *out;
+    bool is_found;
+};
+
+static void ignore_turn(void *context, struct text speaker)
+{
+    (void)context;
+    (void)speaker;
+}
+
+static void keep_first_text(void *context, enum part_type type, struct text text)
+{
+    struct opening *const opening = context;
+    if (type != PART_TEXT || opening->is_found)
+        return;
+    opening->is_found = true;
+    buffer_add(opening->out, utf8_cut(text, OPENING_MAX));
+}
+
+void title_add_opening(struct buffer *out, const struct hit *hit)
+{
+    struct opening opening = {out, false};
+    const struct listener listener = {ignore_turn, keep_first_text, &opening};
+    if (turns_walk(hit->collection->identity.kind, entry_text(hit->entry), &listener) < 0)
+        out->failed = true;
+}
+
+/* Takes the rest of a colour code, such as "[1;32m", which a pasted log line brings along. */
+static bool take_colour(struct text *rest)
+{
+    size_t size = 1;
+    if (!text_starts_with(*rest, TEXT("[")))
+        return false;
+    while (size < rest->size && rest->data[size] >= '0' && rest->data[size] <= ';')
+        size++;
+    if (size == rest->size || rest->data[size] != 'm')
+        return false;
+    *rest = text_between(rest->data + size + 1, text_end(*rest));
+    return true;
+}
+
+/* What cannot be printed counts as space. False if that leaves nothing. */
+static bool add_line(struct buffer *out, struct text plain, size_t size)
+{
+    const size_t start = out->size;
+    for (bool owes_space = false; plain.size > 0;) {
+        const char *const at = plain.data;
+        const int32_t point = utf8_next(&plain);
+        if (point == '\033' && take_colour(&plain))
+            continue;
+        if (fold_is_space(point) || !utf8_is_printable(point)) {
+            owes_space = out->size > start;
+            continue;
+        }
+        const struct text character = text_between(at, plain.data);
+        if (out->size - start + owes_space + character.size > size) {
+            buffer_add(out, TEXT("…"));
+            break;
+        }
+        if (owes_space)
+            buffer_add_byte(out, ' ');
+        buffer_add(out, character);
+        owes_space = false;
+    }
+    return out->size > start;
+}
+
+void title_add(struct buffer *out, const struct hit *hit, size_t size)
+{
+    static void (*const sources[])(struct buffer *, const struct hit *) = {title_add_own,
+                                                                           title_add_opening};
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        CLEANUP(buffer_release) struct buffer plain = {0};
+        sources[i](&plain, hit);
+        out->failed |= plain.failed;
+        if (add_line(out, buffer_text(&plain), size))
+            return;
+    }
+    add_line(out, name_stem(hit->entry->name), size);
+}

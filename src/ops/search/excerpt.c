@@ -1,0 +1,119 @@
+#include "ops/search/excerpt.h"
+
+#include "base/utf8.h"
+#include "ops/render/title.h"
+#include "ops/search/casefold.h"
+#include "ops/search/text_fields.h"
+#include "json/string.h"
+
+#include <utf8proc.h>
+
+enum {
+    TITLE_SHOWN = 60, /* stored bytes; a match further on in a title may be cut from a list */
+    MARKS_MAX = 4,    /* bounds a line of characters that have no width, as a multiple */
+};
+
+static bool is_shown(const struct term *term)
+{
+    return term->type == TERM_TEXT && !term->is_negated;
+}
+
+/* The inside of the first string with a match, from `lead` clusters before that. */
+static struct text find_passage(const struct phrase *phrase, struct text entry, struct text title,
+                                size_t lead, bool *is_cut)
+{
+    for (struct text string; (string = prose_next(&entry)).data;) {
+        const struct text match = phrase_find(phrase, string);
+        if (!match.data ||
+            (string.data == title.data && text_end(match) - title.data <= TITLE_SHOWN))
+            continue;
+        struct folder front, back;
+        fold_start_json(&front, json_string_inside(string));
+        fold_start_json(&back, json_string_inside(string));
+        for (size_t count = 0; front.rest.data < match.data && fold_next(&front); count++)
+            if (count >= lead)
+                *is_cut = fold_next(&back);
+        return back.rest;
+    }
+    return TEXT_NONE;
+}
+
+static const char *longest_match(const struct query *query, struct text stored)
+{
+    const char *longest = stored.data;
+    for (const struct term *term = query->terms; term < query->terms + query->count; term++) {
+        const char *const end = is_shown(term) ? phrase_match(&term->phrase, stored) : NULL;
+        if (end && end > longest)
+            longest = end;
+    }
+    return longest;
+}
+
+/* Returns the columns that it takes. */
+static size_t add_cluster(struct buffer *out, struct text stored)
+{
+    size_t columns = 0;
+    while (stored.size > 0) {
+        int32_t point = json_string_next(&stored);
+        if (fold_is_space(point)) {
+            buffer_add_byte(out, ' ');
+            return 1;
+        }
+        point = utf8_is_printable(point) ? point : FOLD_REPLACEMENT;
+        utf8_add(out, point);
+        columns += (size_t)utf8proc_charwidth(point);
+    }
+    return columns;
+}
+
+static void add_passage(struct buffer *out, const struct query *query, struct text stored,
+                        const struct excerpt_style *style)
+{
+    struct folder folder;
+    fold_start_json(&folder, stored);
+    const char *marked_to = stored.data;
+    bool is_marked = false;
+    /* Leaves room for a wide character, and an ellipsis at each end. */
+    for (size_t columns = 3, count = 0;
+         folder.rest.size > 0 && columns < style->columns && count < MARKS_MAX * style->columns;
+         count++) {
+        const char *const at = folder.rest.data;
+        const char *const match_end = longest_match(query, folder.rest);
+        marked_to = match_end > marked_to ? match_end : marked_to;
+        if (is_marked != (at < marked_to))
+            buffer_add_string(out, is_marked ? style->mark_end : style->mark_begin);
+        is_marked = at < marked_to;
+        fold_next(&folder);
+        columns += add_cluster(out, text_between(at, folder.rest.data));
+    }
+    if (is_marked)
+        buffer_add_string(out, style->mark_end);
+    if (folder.rest.size > 0)
+        buffer_add(out, TEXT("…"));
+}
+
+void excerpt_add(struct buffer *out, const struct query *query, const struct hit *hit,
+                 const struct excerpt_style *style)
+{
+    const struct text entry = entry_text(hit->entry);
+    const struct text title = kind_title(hit->collection->identity.kind, entry);
+    struct text passage = TEXT_NONE;
+    bool is_cut = false;
+    for (size_t i = 0; i < query->count && !passage.data; i++)
+        if (is_shown(&query->terms[i]))
+            passage =
+                find_passage(&query->terms[i].phrase, entry, title, style->columns / 4, &is_cut);
+    CLEANUP(buffer_release) struct buffer opening = {0};
+    CLEANUP(buffer_release) struct buffer quoted = {0};
+    if (!passage.data) {
+        title_add_opening(&opening, hit);
+        if (!json_string_is(title, buffer_text(&opening)))
+            json_quote(&quoted, buffer_text(&opening));
+        out->failed |= opening.failed || quoted.failed;
+        passage = json_string_inside(buffer_text(&quoted));
+    }
+    if (is_cut)
+        buffer_add(out, TEXT("…"));
+    if (passage.data && !out->failed)
+        add_passage(out, query, passage, style);
+}

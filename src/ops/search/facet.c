@@ -1,0 +1,88 @@
+#include "ops/search/facet.h"
+
+#include "base/time.h"
+#include "format/builtin/choff/marker.h"
+#include "ops/search/text_fields.h"
+#include "json/string.h"
+#include "json/value.h"
+
+/* Where CHOFF keeps what it has parsed out of a text. */
+static const struct source {
+    const char *list;
+    const char *member; /* of each element; null if the elements are the values */
+    unsigned markers;   /* a bit for each marker_type that says the same in the text */
+    bool outranks_markers;
+} SOURCES[] = {
+    [FACET_CONTEXT] = {"choffDocument.contexts", "value", 1 << MARKER_CONTEXT, false},
+    [FACET_STATE] = {"choffDocument.states", "value", 1 << MARKER_STATE | 1 << MARKER_BLENDED_STATE,
+                     false},
+    [FACET_ANCHOR] = {"metadata.anchors", "type", 0, false},
+    [FACET_TYPE] = {"metadata.pchoff.types", NULL, 1 << MARKER_TYPE, true},
+    [FACET_INSIGHT] = {"metadata.pchoff.insights", NULL, 1 << MARKER_INSIGHT, true},
+    [FACET_LEVEL] = {"metadata.pchoff.levels", NULL, 1 << MARKER_LEVEL, true},
+    [FACET_PATTERN] = {"metadata.pchoff.patterns", NULL, 1 << MARKER_PATTERN, true},
+    [FACET_SOURCE] = {"metadata.pchoff.sources", NULL, 1 << MARKER_SOURCE, true},
+};
+
+struct visit {
+    facet_visitor *visit;
+    void *context;
+    struct buffer scratch;
+    size_t count;
+};
+
+static void visit_value(struct visit *visit, struct text value)
+{
+    const struct text plain =
+        json_type(value) == JSON_NUMBER ? value : json_string(value, &visit->scratch);
+    if (!plain.data || visit->scratch.failed)
+        return;
+    visit->count++;
+    visit->visit(visit->context, plain);
+}
+
+static void visit_markers(struct visit *visit, struct text entry, unsigned markers)
+{
+    for (struct text string; (string = prose_next(&entry)).data;) {
+        /* Every marker has a colon, so most strings need not be decoded. */
+        if (!memchr(string.data, ':', string.size) && !text_find(string, TEXT("\\u003")))
+            continue;
+        for (struct marker_cursor at = marker_cursor(json_string(string, &visit->scratch));
+             marker_next(&at);)
+            if (markers & 1U << at.type)
+                visit->visit(visit->context, at.name);
+    }
+}
+
+static void visit_source(struct visit *visit, struct text entry, const struct source *source)
+{
+    for (struct json_cursor at = json_cursor(json_get(entry, source->list)); json_next(&at);) {
+        visit_value(visit, source->member ? json_get(at.value, source->member) : at.value);
+        for (struct json_cursor part = json_cursor(json_get(at.value, "values")); json_next(&part);)
+            visit_value(visit, json_get(part.value, "state"));
+    }
+    if (source->markers && !(source->outranks_markers && visit->count > 0))
+        visit_markers(visit, entry, source->markers);
+}
+
+int facet_visit(enum facet facet, const struct kind *kind, struct text entry, facet_visitor *visit,
+                void *context)
+{
+    struct visit state = {.visit = visit, .context = context};
+    int64_t moment = 0;
+    if (facet == FACET_TAG) {
+        for (struct json_cursor at = json_cursor(kind_tags(kind, entry)); json_next(&at);)
+            visit_value(&state,
+                        json_type(at.value) == JSON_OBJECT ? json_get(at.value, "name") : at.value);
+    } else if (facet == FACET_SESSION) {
+        visit_value(&state, json_get(entry, kind->fields.session));
+    } else if (facet != FACET_MONTH) {
+        visit_source(&state, entry, &SOURCES[facet]);
+    } else if (kind_time(kind, entry, &moment)) {
+        const struct moment_text month = moment_format(moment, "%Y-%m");
+        visit(context, text_of(month.string));
+    }
+    const bool failed = state.scratch.failed;
+    buffer_release(&state.scratch);
+    return failed ? -ENOMEM : 0;
+}

@@ -1,0 +1,89 @@
+#include "ops/search/groups.h"
+
+#include <stdlib.h>
+
+struct gathering {
+    struct groups *groups;
+    struct hit hit;
+    bool failed;
+};
+
+static struct group *group_add(struct groups *groups, const char *name, struct text value)
+{
+    struct group *const group = ARRAY_RESERVE(groups->items, groups->capacity, groups->count + 1)
+                                    ? calloc(1, sizeof *group)
+                                    : NULL;
+    if (!group)
+        return NULL;
+    group->index = groups->count;
+    groups->items[groups->count++] = group;
+    group->name = strdup(name);
+    buffer_add(&group->value, value);
+    const bool is_added = group->name && !group->value.failed &&
+                          map_put(&groups->by_name, text_of(group->name), group);
+    return is_added ? group : NULL;
+}
+
+static void gather(void *context, struct text value)
+{
+    struct gathering *const gathering = context;
+    const struct name name = name_encode(value, "");
+    struct group *group = map_get(&gathering->groups->by_name, text_of(name.string));
+    if (!group)
+        group = group_add(gathering->groups, name.string, value);
+    else if (group->hits.count > 0 &&
+             group->hits.items[group->hits.count - 1].entry == gathering->hit.entry)
+        return;
+    gathering->failed |= !group || !hits_add(&group->hits, gathering->hit);
+}
+
+int groups_gather(struct groups *groups, const struct image *image, enum facet facet)
+{
+    struct gathering gathering = {.groups = groups};
+    for (size_t i = 0; i < image->count; i++) {
+        const struct collection *const collection = &image->collections[i];
+        for (size_t index = 0; index < collection->count; index++) {
+            gathering.hit = hit_of(collection, index);
+            if (facet == FACET_MONTH && !gathering.hit.has_time)
+                gather(&gathering, TEXT(GROUP_UNDATED));
+            else if (facet_visit(facet, collection->identity.kind, entry_text(gathering.hit.entry),
+                                 gather, &gathering) < 0)
+                return -ENOMEM;
+            if (gathering.failed)
+                return -ENOMEM;
+        }
+    }
+    return 0;
+}
+
+void groups_release(struct groups *groups)
+{
+    for (size_t i = 0; i < groups->count; i++) {
+        struct group *const group = groups->items[i];
+        free(group->name);
+        buffer_release(&group->value);
+        hits_release(&group->hits);
+        free(group);
+    }
+    free(groups->items);
+    map_release(&groups->by_name);
+    *groups = (struct groups){0};
+}
+
+const struct group *groups_find(const struct groups *groups, const char *name)
+{
+    return map_get(&groups->by_name, text_of(name));
+}
+
+static int group_compare(const void *a, const void *b, void *order)
+{
+    return (*(group_order **)order)(*(struct group *const *)a, *(struct group *const *)b);
+}
+
+void groups_sort(struct groups *groups, group_order *order)
+{
+    if (groups->count > 0)
+        qsort_r(groups->items, groups->count, sizeof(struct group *), group_compare, &order);
+    for (size_t i = 0; i < groups->count; i++)
+        groups->items[i]->index = i;
+}

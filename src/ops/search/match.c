@@ -1,0 +1,78 @@
+/* Whether one entry satisfies a query. */
+#include "ops/search/search.h"
+#include "json/string.h"
+
+/* A filter's values, and whether the entry has one of them. */
+struct clause {
+    const struct term *first;
+    const struct term *end;
+    bool is_found;
+};
+
+static void clause_offer(void *context, struct text plain)
+{
+    struct clause *const clause = context;
+    for (const struct term *term = clause->first; term < clause->end && !clause->is_found; term++)
+        clause->is_found = phrase_equals(&term->phrase, plain);
+}
+
+static int title_holds(const struct term *term, const struct kind *kind, struct text entry)
+{
+    if (!kind->label)
+        return phrase_find(&term->phrase, kind_title(kind, entry)).data != NULL;
+    CLEANUP(buffer_release) struct buffer label = {0};
+    CLEANUP(buffer_release) struct buffer quoted = {0};
+    kind->label(entry, &label);
+    json_quote(&quoted, buffer_text(&label));
+    if (label.failed || quoted.failed)
+        return -ENOMEM;
+    return phrase_find(&term->phrase, buffer_text(&quoted)).data != NULL;
+}
+
+static int term_holds(const struct term *term, const struct collection *collection,
+                      struct text entry)
+{
+    const struct kind *const kind = collection->identity.kind;
+    int64_t moment = 0;
+    if (term->type == TERM_TEXT)
+        return phrase_find(&term->phrase, entry).data != NULL;
+    if (term->type == TERM_TITLE)
+        return title_holds(term, kind, entry);
+    if (term->type == TERM_COLLECTION)
+        return phrase_equals(&term->phrase, text_of(collection->directory.string));
+    return kind_time(kind, entry, &moment) &&
+           (moment < term->moment) == (term->type == TERM_BEFORE);
+}
+
+static int clause_holds(struct clause clause, const struct collection *collection,
+                        struct text entry)
+{
+    int result = 0;
+    if (clause.first->type == TERM_FACET) {
+        result = facet_visit(clause.first->facet, collection->identity.kind, entry, clause_offer,
+                             &clause);
+        return result < 0 ? result : clause.is_found;
+    }
+    for (const struct term *term = clause.first; term < clause.end && result == 0; term++)
+        result = term_holds(term, collection, entry);
+    return result;
+}
+
+int search_matches(const struct query *query, const struct collection *collection,
+                   const struct entry *entry)
+{
+    for (enum term_type type = TERM_COLLECTION; type <= TERM_FACET; type++) {
+        for (size_t i = 0; i < query->count; i++) {
+            const struct term *const first = &query->terms[i];
+            while (query->terms[i].has_alternative)
+                i++;
+            if (first->type != type)
+                continue;
+            const struct clause clause = {first, &query->terms[i] + 1, false};
+            const int result = clause_holds(clause, collection, entry_text(entry));
+            if (result < 0 || (result > 0) == first->is_negated)
+                return result < 0 ? result : 0;
+        }
+    }
+    return 1;
+}

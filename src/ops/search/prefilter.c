@@ -1,0 +1,181 @@
+/* Building a sieve. sieve_scan.c runs it. */
+#include "ops/search/prefilter.h"
+
+#include "base/utf8.h"
+#include "ops/search/casefold.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <utf8proc.h>
+
+enum {
+    POINT_LIMIT = 0x30000, /* no character from here on has a case or a decomposition */
+    CASE_BIT = 0x20,       /* of ASCII letters, and so of hexadecimal digits */
+};
+
+/* A character, case folded and decomposed. */
+struct parts {
+    int32_t points[FOLD_GROWTH_MAX];
+    size_t count;
+};
+
+static struct parts parts_of(int32_t point)
+{
+    struct parts parts = {{point}, 1};
+    const utf8proc_ssize_t count = utf8proc_decompose_char(
+        point, parts.points, FOLD_GROWTH_MAX, UTF8PROC_CASEFOLD | UTF8PROC_DECOMPOSE, NULL);
+    if (count > 0 && count <= FOLD_GROWTH_MAX)
+        parts.count = (size_t)count;
+    return parts;
+}
+
+static bool parts_include(const struct parts *parts, int32_t point)
+{
+    for (size_t i = 0; i < parts->count; i++)
+        if (parts->points[i] == point)
+            return true;
+    return false;
+}
+
+static struct sieve_test test_of(const char *bytes, size_t offset, uint8_t ignored)
+{
+    return (struct sieve_test){(uint8_t)offset, ignored, (uint8_t)bytes[offset] | ignored};
+}
+
+/* The tightest test that passes wherever either does. */
+static struct sieve_test test_merge(struct sieve_test a, struct sieve_test b)
+{
+    const uint8_t ignored =
+        a.offset == b.offset ? a.ignored | b.ignored | (a.value ^ b.value) : UINT8_MAX;
+    return (struct sieve_test){a.offset, ignored, a.value | ignored};
+}
+
+static void probes_add(struct sieve_probes *probes, struct sieve_test one, struct sieve_test two)
+{
+    size_t best = 0;
+    int least_loss = INT_MAX;
+    for (size_t i = 0; i < probes->count; i++) {
+        const struct sieve_test *const pair = probes->pairs[i];
+        const int loss = __builtin_popcount(test_merge(pair[0], one).ignored ^ pair[0].ignored) +
+                         __builtin_popcount(test_merge(pair[1], two).ignored ^ pair[1].ignored);
+        if (loss < least_loss) {
+            least_loss = loss;
+            best = i;
+        }
+    }
+    /* Spellings that differ in one bit share a pair and let nothing else through. */
+    if (least_loss > 1 && probes->count < SIEVE_PROBES) {
+        best = probes->count++;
+    } else {
+        one = test_merge(probes->pairs[best][0], one);
+        two = test_merge(probes->pairs[best][1], two);
+    }
+    probes->pairs[best][0] = one;
+    probes->pairs[best][1] = two;
+}
+
+static void add_spellings(struct sieve *sieve, int32_t point)
+{
+    char bytes[SIEVE_REACH + 1] = {'\\', point == '\b' ? 'b' : (char)point};
+    if (point == '"' || point == '\\' || point == '/' || point == '\b')
+        probes_add(&sieve->literal, test_of(bytes, 0, 0), test_of(bytes, 1, 0));
+    if (point >= 0x80) {
+        const size_t size = utf8_encode(point, bytes);
+        probes_add(&sieve->literal, test_of(bytes, 0, 0), test_of(bytes, size - 1, 0));
+    }
+    /* The second escape of a pair ends in the same two digits as the code point. */
+    const size_t digits = point >= 0x10000 ? 10 : 4;
+    (void)snprintf(bytes + digits, 3, "%02x", (unsigned)point & 0xff);
+    probes_add(&sieve->escaped, test_of(bytes, digits, CASE_BIT),
+               test_of(bytes, digits + 1, CASE_BIT));
+}
+
+/* The start of a phrase. */
+struct head {
+    struct text first;
+    bool is_first_bare;
+    int32_t bases[SIEVE_PLACES]; /* each character without its accents */
+};
+
+static void add_character(struct sieve *sieve, const struct head *head, int32_t point)
+{
+    const struct parts parts = fold_is_space(point) ? (struct parts){{' '}, 1} : parts_of(point);
+    unsigned roles = 0;
+    for (size_t i = 0; i < sieve->place_count; i++)
+        roles |= (unsigned)parts_include(&parts, head->bases[i]) << i;
+    if (roles == 0)
+        return;
+
+    char bytes[4];
+    struct folder folder;
+    fold_start_plain(&folder, (struct text){bytes, utf8_encode(point, bytes)});
+    fold_next(&folder);
+    /* Marks that follow can make one accented letter of another, but never a bare one. */
+    if (head->is_first_bare && !text_find(folder.folded, head->first))
+        roles &= ~1U;
+    if (roles & 1)
+        add_spellings(sieve, point);
+    if (utf8_next(&folder.folded) == ' ')
+        roles |= SIEVE_SPACE;
+    if (folder.folded.size > 0)
+        roles |= SIEVE_LONG;
+    sieve->roles[(uint16_t)point] |= (uint16_t)roles;
+}
+
+static void set_run(struct sieve *sieve, struct text folded)
+{
+    for (size_t i = 0; i < SIEVE_RUN; i++)
+        sieve->run[i] = (struct sieve_test){(uint8_t)i, UINT8_MAX, i == 0 ? 0 : UINT8_MAX};
+    for (uint8_t i = 0; i < SIEVE_RUN && folded.size > 0; i++) {
+        const int32_t point = utf8_next(&folded);
+        const int32_t base = parts_of(point).points[0];
+        if (base >= 0x80 || base == ' ')
+            return;
+        sieve->run[i] = (struct sieve_test){i, CASE_BIT, (uint8_t)(base | CASE_BIT)};
+        if (base == point)
+            continue;
+        /* An accent must follow, which no ASCII byte is. */
+        if (++i < SIEVE_RUN)
+            sieve->run[i].value = 0;
+        return;
+    }
+}
+
+/* Whether a character can fold to anything but itself. */
+static bool may_change(int32_t point, const utf8proc_property_t *property)
+{
+    const bool is_hangul = point >= 0xac00 && point <= 0xd7a3;
+    return point <= ' ' || is_hangul || property->casefold_seqindex != UINT16_MAX ||
+           property->decomp_seqindex != UINT16_MAX ||
+           (property->category >= UTF8PROC_CATEGORY_ZS &&
+            property->category <= UTF8PROC_CATEGORY_ZP);
+}
+
+bool sieve_init(struct sieve *sieve, struct text folded)
+{
+    memset(sieve, 0, sizeof *sieve);
+    struct head head = {0};
+    for (struct text rest = folded; rest.size > 0 && sieve->place_count < SIEVE_PLACES;) {
+        const int32_t point = utf8_next(&rest);
+        /* Any broken byte folds to the first, and marks change places. */
+        if (point == FOLD_REPLACEMENT || fold_is_joining(point))
+            break;
+        const struct parts parts = parts_of(point);
+        if (sieve->place_count == 0)
+            head = (struct head){text_between(folded.data, rest.data), parts.count == 1, {0}};
+        head.bases[sieve->place_count++] = parts.points[0];
+    }
+    if (sieve->place_count == 0 || head.bases[0] == ' ')
+        return false;
+    set_run(sieve, folded);
+    for (size_t i = 0; i < sieve->place_count; i++)
+        add_character(sieve, &head, head.bases[i]);
+    for (int32_t point = 0; point < POINT_LIMIT; point++) {
+        const utf8proc_property_t *const property = utf8proc_get_property(point);
+        if (may_change(point, property))
+            add_character(sieve, &head, point);
+        if (property->category != UTF8PROC_CATEGORY_CN && fold_is_joining(point))
+            sieve->roles[(uint16_t)point] |= SIEVE_JOINING;
+    }
+    return true;
+}

@@ -1,0 +1,175 @@
+/* Running a sieve, a block of bytes at a time: the inner loop of a search. */
+#include "base/simd.h"
+#include "ops/search/prefilter.h"
+#include "json/string.h"
+
+/* The low bits of the next character. Those of broken UTF-8 do not matter. */
+ALWAYS_INLINE uint16_t take_character(struct text *rest)
+{
+    const uint8_t *const bytes = (const uint8_t *)rest->data;
+    if (bytes[0] < 0x80 && bytes[0] != '\\') {
+        *rest = (struct text){rest->data + 1, rest->size - 1};
+        return bytes[0];
+    }
+    if ((bytes[0] & 0xe0) == 0xc0 && rest->size >= 2) {
+        *rest = (struct text){rest->data + 2, rest->size - 2};
+        return (uint16_t)((bytes[0] & 0x1f) << 6 | (bytes[1] & 0x3f));
+    }
+    return (uint16_t)json_string_next(rest);
+}
+
+/* Looks at whole characters, where the tests have looked only at some of their bytes. */
+static bool roles_pass(const struct sieve *sieve, const char *at, const char *end)
+{
+    /* Bit N: the characters so far can be the phrase's first N. */
+    unsigned reached = 1;
+    for (struct text rest = text_between(at, end); reached && rest.size > 0;) {
+        const unsigned roles = sieve->roles[take_character(&rest)];
+        if ((roles & SIEVE_JOINING) && reached > 1)
+            return true;
+        const unsigned taken = (reached & roles) << 1;
+        reached = taken | (roles & SIEVE_LONG ? taken << 1 | taken << 2 : 0) |
+                  (roles & SIEVE_SPACE ? reached & roles << 1 : 0);
+        if (reached >> sieve->place_count)
+            return true;
+    }
+    return false;
+}
+
+static bool test_passes(struct sieve_test test, struct text text)
+{
+    const uint8_t byte = test.offset < text.size ? (uint8_t)text.data[test.offset] : 0;
+    return (byte | test.ignored) == test.value;
+}
+
+static bool probes_pass(const struct sieve_probes *probes, struct text text)
+{
+    for (size_t i = 0; i < probes->count; i++)
+        if (test_passes(probes->pairs[i][0], text) && test_passes(probes->pairs[i][1], text))
+            return true;
+    return false;
+}
+
+static bool run_passes(const struct sieve *sieve, struct text text)
+{
+    for (size_t i = 0; i < SIEVE_RUN; i++) {
+        if (i > 0 && i < text.size && ((uint8_t)text.data[i] >= 0x80 || text.data[i] == '\\'))
+            return true;
+        if (!test_passes(sieve->run[i], text))
+            return false;
+    }
+    return true;
+}
+
+const char *sieve_next_scalar(const struct sieve *sieve, const char *at, const char *end)
+{
+    for (; at < end; at++) {
+        const struct text text = text_between(at, end);
+        const bool is_escape = text.size > 1 && at[0] == '\\' && at[1] == 'u';
+        if ((run_passes(sieve, text) || probes_pass(&sieve->literal, text) ||
+             (is_escape && probes_pass(&sieve->escaped, text))) &&
+            roles_pass(sieve, at, end))
+            break;
+    }
+    return at;
+}
+
+struct wide_test {
+    lanes ignored;
+    lanes value;
+    size_t offset;
+};
+
+ALWAYS_INLINE struct wide_test test_widen(struct sieve_test test)
+{
+    return (struct wide_test){(lanes){0} + test.ignored, (lanes){0} + test.value, test.offset};
+}
+
+ALWAYS_INLINE void probes_widen(const struct sieve_probes *probes, struct wide_test *wide)
+{
+    for (size_t i = 0; i < 2 * probes->count; i++)
+        wide[i] = test_widen(probes->pairs[i / 2][i % 2]);
+}
+
+ALWAYS_INLINE lanes lanes_test(const struct wide_test *test, lanes bytes)
+{
+    return (lanes)((bytes | test->ignored) == test->value);
+}
+
+ALWAYS_INLINE void block_probe(const struct wide_test *tests, size_t count, const char *at,
+                               lanes passed[BLOCK_VECTORS])
+{
+    for (const struct wide_test *pair = tests; pair < tests + 2 * count; pair += 2) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < BLOCK_VECTORS; i++) {
+            const char *const from = at + i * sizeof(lanes);
+            passed[i] |= lanes_test(&pair[0], lanes_load(from + pair[0].offset)) &
+                         lanes_test(&pair[1], lanes_load(from + pair[1].offset));
+        }
+    }
+}
+
+/* One step of the run, from its end backwards. A byte that is not ASCII has its top bit set. */
+ALWAYS_INLINE lanes lanes_step(const struct wide_test *test, const char *at, lanes later)
+{
+    const lanes bytes = lanes_load(at);
+    return bytes | (lanes)(bytes == '\\') | (lanes_test(test, bytes) & later);
+}
+
+ALWAYS_INLINE unsigned verdicts(lanes passed, bool is_portable)
+{
+    return is_portable ? lanes_bits_portable(passed) : lanes_bits(passed);
+}
+
+ALWAYS_INLINE uint64_t block_verdicts(const lanes passed[BLOCK_VECTORS], bool is_portable)
+{
+    uint64_t bits = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < BLOCK_VECTORS; i++)
+        bits |= (uint64_t)verdicts(passed[i], is_portable) << (i * sizeof(lanes));
+    return bits;
+}
+
+ALWAYS_INLINE const char *scan(const struct sieve *sieve, const char *at, const char *end,
+                               bool is_portable)
+{
+    const struct wide_test run[SIEVE_RUN] = {test_widen(sieve->run[0]), test_widen(sieve->run[1]),
+                                             test_widen(sieve->run[2]), test_widen(sieve->run[3])};
+    struct wide_test literal[2 * SIEVE_PROBES], escaped[2 * SIEVE_PROBES];
+    probes_widen(&sieve->literal, literal);
+    probes_widen(&sieve->escaped, escaped);
+    for (; end - at >= BLOCK_SIZE + SIEVE_REACH; at += BLOCK_SIZE) {
+        lanes passed[BLOCK_VECTORS], escapes[BLOCK_VECTORS], any_escape = {0};
+#pragma GCC unroll 4
+        for (size_t i = 0; i < BLOCK_VECTORS; i++) {
+            const char *const from = at + i * sizeof(lanes);
+            const lanes bytes = lanes_load(from);
+            lanes later = lanes_step(&run[3], from + 3, ~(lanes){0});
+            later = lanes_step(&run[2], from + 2, later);
+            passed[i] = lanes_step(&run[1], from + 1, later) & lanes_test(&run[0], bytes);
+            escapes[i] = (lanes)(bytes == '\\') & (lanes)(lanes_load(from + 1) == 'u');
+            any_escape |= escapes[i];
+        }
+        block_probe(literal, sieve->literal.count, at, passed);
+        uint64_t bits = block_verdicts(passed, is_portable);
+        if (verdicts(any_escape, is_portable)) {
+            lanes digits[BLOCK_VECTORS] = {0};
+            block_probe(escaped, sieve->escaped.count, at, digits);
+            bits |= block_verdicts(digits, is_portable) & block_verdicts(escapes, is_portable);
+        }
+        for (; bits; bits &= bits - 1)
+            if (roles_pass(sieve, at + __builtin_ctzll(bits), end))
+                return at + __builtin_ctzll(bits);
+    }
+    return sieve_next_scalar(sieve, at, end);
+}
+
+const char *sieve_next_portable(const struct sieve *sieve, const char *at, const char *end)
+{
+    return scan(sieve, at, end, true);
+}
+
+const char *sieve_next(const struct sieve *sieve, const char *at, const char *end)
+{
+    return scan(sieve, at, end, false);
+}

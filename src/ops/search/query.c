@@ -1,0 +1,168 @@
+#include "ops/search/query.h"
+
+#include "base/time.h"
+#include "base/utf8.h"
+#include "ops/search/casefold.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+static const struct filter {
+    const char *prefix;
+    enum term_type type;
+    enum facet facet;
+} FILTERS[] = {
+    {"in:", .type = TERM_COLLECTION},        {"after:", .type = TERM_AFTER},
+    {"before:", .type = TERM_BEFORE},        {"title:", .type = TERM_TITLE},
+    {"tag:", TERM_FACET, FACET_TAG},         {"session:", TERM_FACET, FACET_SESSION},
+    {"context:", TERM_FACET, FACET_CONTEXT}, {"state:", TERM_FACET, FACET_STATE},
+    {"anchor:", TERM_FACET, FACET_ANCHOR},   {"type:", TERM_FACET, FACET_TYPE},
+    {"insight:", TERM_FACET, FACET_INSIGHT}, {"level:", TERM_FACET, FACET_LEVEL},
+    {"pattern:", TERM_FACET, FACET_PATTERN}, {"source:", TERM_FACET, FACET_SOURCE},
+};
+
+static const struct filter NO_FILTER = {"", .type = TERM_TEXT};
+
+static bool take_byte(struct text *rest, char byte)
+{
+    if (rest->size == 0 || rest->data[0] != byte)
+        return false;
+    *rest = (struct text){rest->data + 1, rest->size - 1};
+    return true;
+}
+
+static bool is_at_gap(struct text rest)
+{
+    return rest.size == 0 || fold_is_space(utf8_next(&rest));
+}
+
+static const struct filter *take_filter(struct text *rest)
+{
+    for (size_t i = 0; i < COUNT_OF(FILTERS); i++) {
+        const size_t size = strlen(FILTERS[i].prefix);
+        if (rest->size >= size && strncasecmp(rest->data, FILTERS[i].prefix, size) == 0) {
+            *rest = text_between(rest->data + size, text_end(*rest));
+            return &FILTERS[i];
+        }
+    }
+    return &NO_FILTER;
+}
+
+/* Takes a quoted value, or else all up to a space or, in a list, a comma. */
+static int take_value(struct text *rest, bool is_in_list, struct text *value, struct error *error)
+{
+    const char *const begin = rest->data;
+    if (!take_byte(rest, '"')) {
+        while (!is_at_gap(*rest) && !(is_in_list && rest->data[0] == ','))
+            utf8_next(rest);
+        *value = text_between(begin, rest->data);
+        return 0;
+    }
+    const char *const quote = text_find(*rest, TEXT("\""));
+    if (!quote) {
+        const struct text shown = utf8_cut(*rest, 60);
+        return error_set(error, -EDOM, "the phrase \"%.*s has no end; add a closing quote",
+                         (int)shown.size, shown.data);
+    }
+    *value = text_between(rest->data, quote);
+    *rest = text_between(quote + 1, text_end(*rest));
+    return 0;
+}
+
+/* A year, a month or a day stands for its first moment. */
+static bool period_parse(struct text value, int64_t *moment)
+{
+    char whole[64];
+    const char *const padding = value.size == 4 ? "-01-01" : value.size == 7 ? "-01" : "";
+    const int size = snprintf(whole, sizeof whole, "%.*s%s", (int)value.size, value.data, padding);
+    /* Without the dash, moment_parse would read 20260501 as seconds since 1970. */
+    return size >= 10 && (size_t)size < sizeof whole && whole[4] == '-' &&
+           moment_parse(text_of(whole), moment);
+}
+
+static int term_add(struct query *query, const struct filter *filter, bool is_negated,
+                    struct text value, struct error *error)
+{
+    if (query->count == QUERY_TERMS_MAX)
+        return error_set(error, -EDOM, "the query is past the limit of %d terms; shorten it",
+                         QUERY_TERMS_MAX);
+    if (!ARRAY_RESERVE(query->terms, query->capacity, query->count + 1))
+        return error_no_memory(error);
+    struct term *const term = &query->terms[query->count++];
+    *term = (struct term){.type = filter->type, .facet = filter->facet, .is_negated = is_negated};
+    if (term->type == TERM_COLLECTION && value.size > 1)
+        value.size -= text_ends_with(value, TEXT("/"));
+    if (!phrase_init(&term->phrase, value) ||
+        (term->type == TERM_TEXT && !phrase_prepare(&term->phrase)))
+        return error_no_memory(error);
+    if (term->phrase.folded.size == 0 && term->type == TERM_TEXT)
+        return error_set(error, -EDOM, "a phrase is empty; put words between its quotes");
+    if (term->phrase.folded.size == 0)
+        return error_set(error, -EDOM,
+                         "%s lacks a value; write %sVALUE, or \"%s\" in quotes to find that text",
+                         filter->prefix, filter->prefix, filter->prefix);
+    if ((term->type == TERM_AFTER || term->type == TERM_BEFORE) &&
+        !period_parse(value, &term->moment)) {
+        const struct text shown = utf8_cut(value, 60);
+        return error_set(error, -EDOM,
+                         "%s%.*s names no time; write it like 2026, 2026-05, 2026-05-01 or "
+                         "2026-05-01T10:15",
+                         filter->prefix, (int)shown.size, shown.data);
+    }
+    return 0;
+}
+
+/* Takes a word, a phrase, or a filter with all its values. */
+static int take_clause(struct query *query, struct text *rest, struct error *error)
+{
+    struct text after_dash = *rest;
+    const bool is_negated = take_byte(&after_dash, '-') && !is_at_gap(after_dash);
+    if (is_negated)
+        *rest = after_dash;
+    const struct filter *const filter = take_filter(rest);
+    const bool is_list = filter != &NO_FILTER;
+    for (;;) {
+        struct text value = TEXT_NONE;
+        if (take_value(rest, is_list, &value, error) < 0 ||
+            term_add(query, filter, is_negated, value, error) < 0)
+            return error->code;
+        if (!is_list || !take_byte(rest, ','))
+            return 0;
+        query->terms[query->count - 1].has_alternative = true;
+    }
+}
+
+int query_parse(struct query *query, struct text text, struct error *error)
+{
+    if (text.size > QUERY_SIZE_MAX)
+        return error_set(error, -EDOM, "the query is past the limit of %d bytes; shorten it",
+                         QUERY_SIZE_MAX);
+    if (utf8_find_invalid(text))
+        return error_set(error, -EDOM,
+                         "the query is not UTF-8; set your terminal to that encoding");
+    while (text.size > 0) {
+        if (is_at_gap(text))
+            utf8_next(&text);
+        else if (take_clause(query, &text, error) < 0)
+            return error->code;
+    }
+    return 0;
+}
+
+int query_parse_arguments(struct query *query, const char *const *arguments, size_t count,
+                          struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer joined = {0};
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(&joined, "%s%s", i > 0 ? " " : "", arguments[i]);
+    return joined.failed ? error_no_memory(error) : query_parse(query, buffer_text(&joined), error);
+}
+
+void query_release(struct query *query)
+{
+    for (size_t i = 0; i < query->count; i++)
+        phrase_release(&query->terms[i].phrase);
+    free(query->terms);
+    *query = (struct query){0};
+}

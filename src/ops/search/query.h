@@ -1,0 +1,44 @@
+/* The query language of docs/search.md, parsed. ops/search/search.h runs a query. */
+#pragma once
+
+#include "base/error.h"
+#include "ops/search/facet.h"
+#include "ops/search/phrase.h"
+
+enum {
+    QUERY_SIZE_MAX = 4096,
+    QUERY_TERMS_MAX = 64, /* each value of a filter counts */
+};
+
+/* In the order of what they cost to test. */
+enum term_type {
+    TERM_COLLECTION,
+    TERM_AFTER,
+    TERM_BEFORE,
+    TERM_TITLE,
+    TERM_TEXT,
+    TERM_FACET,
+};
+
+struct term {
+    enum term_type type;
+    enum facet facet;
+    bool is_negated;
+    bool has_alternative; /* the next term is another value of the same filter */
+    struct phrase phrase;
+    int64_t moment;
+};
+
+/* Start from {0}, which matches everything. */
+struct query {
+    struct term *terms;
+    size_t count;
+    size_t capacity;
+};
+
+/* Fails with -EDOM, a usage error, for a malformed query. Release the query either way. */
+int query_parse(struct query *query, struct text text, struct error *error);
+/* The same for a command's arguments, joined by spaces. */
+int query_parse_arguments(struct query *query, const char *const *arguments, size_t count,
+                          struct error *error);
+void query_release(struct query *query);

@@ -1,0 +1,163 @@
+#include "ops/transfer/complete.h"
+
+#include "base/file.h"
+#include "format/builtin/builtin.h"
+#include "ops/transfer/forge_shape.h"
+#include "json/diagnose.h"
+#include "json/edit.h"
+#include "json/value.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+struct sequence {
+    uint64_t session;
+    uint64_t next;
+};
+
+void admission_release(struct admission *admission)
+{
+    size_t cursor = 0;
+    for (void *sequence; (sequence = map_next(&admission->sequences, &cursor));)
+        free(sequence);
+    map_release(&admission->sequences);
+}
+
+static struct sequence *sequence_of(struct admission *admission, struct text session)
+{
+    const uint64_t digest = session.data ? json_digest(session) : 0;
+    struct sequence *sequence = map_get(&admission->sequences, MAP_KEY(digest));
+    if (sequence)
+        return sequence;
+    sequence = map_reserve(&admission->sequences, 1) ? malloc(sizeof *sequence) : NULL;
+    admission->failed |= !sequence;
+    if (sequence) {
+        *sequence = (struct sequence){digest, 0};
+        map_put(&admission->sequences, MAP_KEY(sequence->session), sequence);
+    }
+    return sequence;
+}
+
+static uint64_t sequence_next(void *context, struct text session)
+{
+    struct admission *const admission = context;
+    const struct collection *const collection = admission->collection;
+    const struct fields *const fields = &collection->identity.kind->fields;
+    for (; admission->counted < collection->count; admission->counted++) {
+        const struct text entry = entry_text(collection->items[admission->counted].entry);
+        struct sequence *const sequence = sequence_of(admission, json_get(entry, fields->session));
+        uint64_t number = 0;
+        if (sequence && json_unsigned(json_get(entry, fields->sequence), &number) &&
+            number >= sequence->next)
+            sequence->next = number + (number < UINT64_MAX);
+    }
+    const struct sequence *const sequence = sequence_of(admission, session);
+    return sequence ? sequence->next : 0;
+}
+
+void admission_add_id(struct buffer *out, const struct collection *collection,
+                      const struct incoming *incoming, struct text entry)
+{
+    const struct kind *const kind = collection->identity.kind;
+    if (!kind->fields.id || json_type(entry) != JSON_OBJECT ||
+        json_get(entry, kind->fields.id).data || json_get(entry, kind->fields.other_id).data)
+        return;
+    CLEANUP(buffer_release) struct buffer plain = {0};
+    const char *const name = path_name(incoming->name), *const suffix = strrchr(name, '.');
+    if (incoming->form == INCOMING_ENTRY && suffix && suffix > name &&
+        strcasecmp(suffix, ".json") == 0) {
+        CLEANUP(pointer_free) char *stem = path_printf("%.*s.json", (int)(suffix - name), name);
+        plain.failed = !stem;
+        name_decode(&plain, stem ? stem : "");
+    } else if (text_equal(text_of(kind->fields.id), text_of(kind->fields.title))) {
+        /* An id that people read as a title cannot be made up. */
+        return;
+    } else {
+        buffer_printf(&plain, "%016" PRIx64, json_digest(entry));
+    }
+    CLEANUP(buffer_release) struct buffer id = {0};
+    json_quote(&id, buffer_text(&plain));
+    if (kind == FORMAT_FORGE.kinds && !id.failed)
+        forge_shape_add_session(out, buffer_text(&id));
+    else
+        buffer_add(out, buffer_text(&id));
+    out->failed |= plain.failed || id.failed;
+}
+
+struct finding {
+    const char *at; /* of the earliest problem; null for none */
+    struct error error;
+};
+
+static void finding_keep(void *context, const struct problem *problem)
+{
+    struct finding *const finding = context;
+    if (problem->is_warning || (finding->at && finding->at <= problem->at))
+        return;
+    finding->at = problem->at;
+    error_describe(&finding->error, -EBADMSG, "%s", problem->message);
+}
+
+static bool finds_fault(struct finding *finding, const struct kind *kind, struct text entry,
+                        enum kind_stage stage)
+{
+    finding->at = NULL;
+    kind_inspect(kind, entry, stage, &(struct reporter){finding_keep, finding, false});
+    return finding->at != NULL;
+}
+
+/* An entry that fits where it was may be too deep inside another envelope. */
+static bool is_too_deep(struct finding *finding, struct text entry, unsigned margin)
+{
+    struct json_scanner scanner = {.margin = margin};
+    if (json_scanner_feed(&scanner, &entry) != JSON_EVENT_ERROR)
+        return false;
+    finding->at = entry.data;
+    json_diagnose(&scanner, entry, &finding->error);
+    return true;
+}
+
+static int entry_refuse(const struct admission *admission, const struct incoming *incoming,
+                        struct text entry, const struct finding *finding, struct error *error)
+{
+    const struct collection *const collection = admission->collection;
+    const struct text id = identity_id(&collection->identity, entry, NULL);
+    const struct name name = id.data ? name_of_id(id) : name_copy("this entry");
+    const struct text stem = name_stem(name.string);
+    error_describe(error, -EBADMSG, "%s/ of the %s store cannot hold %.*s: %s",
+                   collection->directory.string, admission->target->format->name, (int)stem.size,
+                   stem.data, finding->error.message);
+    return incoming_locate(incoming, finding->at, error);
+}
+
+int admission_check(struct admission *admission, const struct incoming *incoming, struct text entry,
+                    struct text id, struct text previous, struct buffer *completed,
+                    struct error *error)
+{
+    const struct kind *const kind = admission->collection->identity.kind;
+    const unsigned margin = image_margin(admission->target);
+    const bool goes_deeper =
+        margin > image_margin(incoming->image) || incoming->form == INCOMING_ROWS;
+    struct finding finding;
+    if (goes_deeper && is_too_deep(&finding, entry, margin))
+        return entry_refuse(admission, incoming, entry, &finding, error);
+    if (!finds_fault(&finding, kind, entry, KIND_STORED))
+        return 0;
+    if (finds_fault(&finding, kind, entry, KIND_DRAFT))
+        return entry_refuse(admission, incoming, entry, &finding, error);
+
+    buffer_add(completed, entry);
+    if (id.size > 0)
+        json_set_first(completed, text_of(kind->fields.id), id);
+    const struct completion completion = {previous, image_envelope(admission->target),
+                                          admission->now, sequence_next, admission};
+    kind_complete(kind, completed, &completion);
+    kind_derive(kind, completed, previous);
+    if (completed->failed || admission->failed)
+        return error_no_memory(error);
+    if (!finds_fault(&finding, kind, buffer_text(completed), KIND_STORED))
+        return 0;
+    finding.at = entry.data;
+    return entry_refuse(admission, incoming, entry, &finding, error);
+}

@@ -1,0 +1,35 @@
+/* Checking an imported entry, and supplying what its new collection requires. */
+#pragma once
+
+#include "base/map.h"
+#include "ops/transfer/source.h"
+
+/* One for each collection that takes entries. Start with the first three members set. */
+struct admission {
+    const struct image *target;
+    const struct collection *collection;
+    int64_t now;
+
+    struct map sequences; /* by a session's digest; filled when a number is first needed */
+    size_t counted;       /* the collection's entries that `sequences` takes account of */
+    bool failed;
+};
+
+void admission_release(struct admission *admission);
+
+/*
+ * Adds the id, a JSON string, that an entry without one is to have: a lone entry's file name, or
+ * else one made from its content, so that it is the same on every run. Adds nothing if the entry
+ * has an id or needs none.
+ */
+void admission_add_id(struct buffer *out, const struct collection *collection,
+                      const struct incoming *incoming, struct text entry);
+
+/*
+ * Leaves `completed` empty if the entry can go in as it is. `id` is from admission_add_id, and
+ * `previous` is the entry that this one may replace, or missing. Fails with -EBADMSG and the place
+ * in the incoming file.
+ */
+int admission_check(struct admission *admission, const struct incoming *incoming, struct text entry,
+                    struct text id, struct text previous, struct buffer *completed,
+                    struct error *error);

@@ -1,0 +1,99 @@
+#include "ops/transfer/export.h"
+
+#include "backend/file/load.h"
+#include "format/builtin/builtin.h"
+#include "format/builtin/forge/checksum.h"
+#include "ops/maintain/checkpoints.h"
+#include "ops/search/search.h"
+#include "ops/transfer/forge_shape.h"
+#include "json/edit.h"
+#include "json/value.h"
+
+#define ENVIRONMENT "state.env_vars"
+
+static bool has_environment(struct text entry)
+{
+    const struct text variables = json_get(entry, ENVIRONMENT);
+    return json_type(variables) == JSON_OBJECT ? json_count(variables) > 0
+                                               : json_type(variables) > JSON_NULL;
+}
+
+/* forge requires the member, so it is emptied. Only forge's checksum is known to cover it. */
+static void environment_strip(struct buffer *document, struct text entry)
+{
+    struct error ignored = {0};
+    buffer_add(document, entry);
+    json_set(document, ENVIRONMENT, TEXT("{}"));
+    if (!document->failed &&
+        kind_validate(FORMAT_FORGE.kinds, buffer_text(document), KIND_STORED, &ignored) == 0)
+        forge_checksum_refresh(document, entry);
+}
+
+static int hit_export(const struct hit *hit, const struct export_rules *rules,
+                      struct collection *out, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer stripped = {0}, filled = {0};
+    struct text value = entry_text(hit->entry);
+    if (rules->strips_environment && has_environment(value)) {
+        environment_strip(&stripped, value);
+        if (stripped.failed)
+            return error_no_memory(error);
+        value = buffer_text(&stripped);
+    }
+    if (rules->session)
+        return forge_shape_fill(&filled, value, hit->entry->name, error) < 0
+                   ? error->code
+                   : collection_add(out, buffer_text(&filled), error);
+    if (!collection_add_item(out, hit->collection->items[hit->index]))
+        return error_no_memory(error);
+    return stripped.size > 0 ? collection_replace(out, out->count - 1, value, false, error) : 0;
+}
+
+static int document_create(const struct export_rules *rules, struct image **image,
+                           struct error *error)
+{
+    if (image_create(&FORMAT_FORGE, image, error) < 0)
+        return error->code;
+    CLEANUP(buffer_release) struct buffer given = {0}, session = {0}, envelope = {0};
+    json_quote(&given, text_of(rules->session));
+    if (!given.failed)
+        forge_shape_add_session(&session, buffer_text(&given));
+    if (given.failed || session.failed)
+        return error_no_memory(error);
+    buffer_add(&envelope, blob_text((*image)->envelope));
+    json_set(&envelope, "session_id", buffer_text(&session));
+    return image_set_envelope(*image, &envelope, error);
+}
+
+int export_image(const struct image *present, const struct export_rules *rules,
+                 struct image **exported, struct export_tally *tally, struct error *error)
+{
+    const struct collection *checkpoints = NULL;
+    CLEANUP(image_drop) struct image *image = rules->session ? NULL : image_copy_empty(present);
+    if (rules->session && (checkpoints_find(present, rules->session, &checkpoints, error) < 0 ||
+                           document_create(rules, &image, error) < 0))
+        return error->code;
+    CLEANUP(hits_release) struct hits hits = {0};
+    if (!image || search_run(rules->query, present, &hits) < 0)
+        return error_no_memory(error);
+
+    struct export_tally counted = {0};
+    for (size_t i = 0; i < hits.count; i++) {
+        const struct hit *const hit = &hits.items[i];
+        if (checkpoints && (hit->collection != checkpoints ||
+                            !checkpoint_is_in(checkpoints, hit->index, rules->session)))
+            continue;
+        struct collection *const out =
+            &image->collections[checkpoints ? 0 : hit->collection - present->collections];
+        if (hit_export(hit, rules, out, error) < 0)
+            return error->code;
+        counted.entries++;
+        counted.environments += has_environment(entry_text(out->items[out->count - 1].entry));
+    }
+    if (counted.entries == 0 && rules->query->count > 0)
+        return error_set(error, -ENOENT,
+                         "no entry matches the query; try it with 'entryfs search'");
+    *exported = TAKE(image);
+    *tally = counted;
+    return 0;
+}

@@ -1,0 +1,92 @@
+#include "ops/transfer/members.h"
+
+#include "base/file.h"
+#include "format/format.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+void members_release(struct members *members)
+{
+    for (size_t i = 0; i < members->count; i++)
+        free(members->items[i].path);
+    free(members->items);
+    *members = (struct members){0};
+}
+
+static bool is_hidden(const char *path)
+{
+    for (const char *part = path; *part; part += strspn(part, "/")) {
+        const struct text name = {part, strcspn(part, "/")};
+        if ((*part == '.' && name.size > 1) || text_equal(name, TEXT("__MACOSX")) ||
+            text_ends_with(name, TEXT(".entryfs")))
+            return true;
+        part += name.size;
+    }
+    return false;
+}
+
+static bool is_json(const char *path)
+{
+    const char *const suffix = strrchr(path, '.');
+    return (suffix && strcasecmp(suffix, ".json") == 0) || format_is_named_as_lines(path);
+}
+
+/* conversations.json, or conversations-000.json */
+static bool is_shard(const char *path)
+{
+    static const char stem[] = "conversations";
+    const char *rest = path_name(path);
+    if (strncasecmp(rest, stem, strlen(stem)) != 0)
+        return false;
+    rest += strlen(stem);
+    if (*rest == '-')
+        rest += 1 + strspn(rest + 1, "0123456789");
+    return strcasecmp(rest, ".json") == 0;
+}
+
+bool members_offer(struct members *members, const char *path, uint64_t size, uint64_t index)
+{
+    if (is_hidden(path) || !is_json(path))
+        return true;
+    CLEANUP(pointer_free) char *copy = strdup(path);
+    if (!copy || !ARRAY_RESERVE(members->items, members->capacity, members->count + 1))
+        return false;
+    members->items[members->count++] = (struct member){TAKE(copy), size, index};
+    return true;
+}
+
+static int member_compare(const void *left, const void *right)
+{
+    const struct member *const a = left, *const b = right;
+    return strverscmp(a->path, b->path);
+}
+
+int members_choose(struct members *members, struct error *error)
+{
+    if (members->count == 0)
+        return error_set(error, -ENOENT,
+                         "it holds no conversations.json, nor any other JSON file; check that it "
+                         "is the export, and unpack any zip inside it");
+    size_t shards = 0;
+    for (size_t i = 0; i < members->count; i++) {
+        const struct member member = members->items[i];
+        if (!is_shard(member.path))
+            continue;
+        members->items[i] = members->items[shards];
+        members->items[shards++] = member;
+    }
+    while (shards > 0 && members->count > shards)
+        free(members->items[--members->count].path);
+    qsort(members->items, members->count, sizeof *members->items, member_compare);
+    return 0;
+}
+
+uint64_t members_size(const struct members *members)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < members->count; i++)
+        if (__builtin_add_overflow(total, members->items[i].size, &total))
+            return UINT64_MAX;
+    return total;
+}

@@ -1,0 +1,7 @@
+/* Reading whatever a path leads to: a JSON file, a pipe, a directory, a zip or a forge database. */
+#pragma once
+
+#include "ops/transfer/source.h"
+
+/* `name` is the path as the user wrote it. Adds at least one file, or fails. */
+int gather_path(struct intake *intake, const char *path, const char *name, struct error *error);

@@ -1,0 +1,120 @@
+#include "ops/transfer/unzip.h"
+
+#include "base/file.h"
+#include "ops/transfer/members.h"
+
+#include <zip.h>
+
+static int zip_refuse(zip_error_t *cause, struct error *error)
+{
+    const int code = zip_error_code_zip(cause);
+    if (code == ZIP_ER_MEMORY)
+        return error_no_memory(error);
+    if (code == ZIP_ER_NOZIP)
+        return error_set(error, -EBADMSG, "the zip is cut off or damaged; download it again");
+    const bool is_beyond_us =
+        code == ZIP_ER_NOPASSWD || code == ZIP_ER_ENCRNOTSUPP || code == ZIP_ER_COMPNOTSUPP;
+    return error_set(error, -EBADMSG, "cannot unpack it: %s; %s", zip_error_strerror(cause),
+                     is_beyond_us ? "unpack the zip yourself and import the directory"
+                                  : "download the zip again");
+}
+
+struct unpacking {
+    zip_file_t *file;
+    uint64_t left; /* of the size that the zip declares */
+    bool has_failed;
+    bool is_too_long;
+};
+
+static void unpacking_release(struct unpacking *unpacking)
+{
+    if (unpacking->file)
+        (void)zip_fclose(unpacking->file);
+}
+
+static ssize_t unpacking_read(void *context, void *data, size_t size)
+{
+    struct unpacking *const unpacking = context;
+    const zip_int64_t got = zip_fread(unpacking->file, data, size);
+    unpacking->has_failed = got < 0;
+    unpacking->is_too_long = got > 0 && (uint64_t)got > unpacking->left;
+    if (unpacking->has_failed || unpacking->is_too_long)
+        return -EIO;
+    unpacking->left -= (uint64_t)got;
+    return (ssize_t)got;
+}
+
+static int member_read(struct intake *intake, zip_t *zip, const struct member *member,
+                       const char *name, struct error *error)
+{
+    CLEANUP(unpacking_release)
+    struct unpacking unpacking = {.file = zip_fopen_index(zip, member->index, 0),
+                                  .left = member->size};
+    if (!unpacking.file)
+        return zip_refuse(zip_get_error(zip), error);
+    const int result =
+        intake_read(intake, name, &(struct source){unpacking_read, &unpacking}, error);
+    /* Damage mostly shows as bad JSON first, and only the checksum at the end tells them apart. */
+    char rest[16 << 10];
+    while (result == -EBADMSG && !unpacking.has_failed && !unpacking.is_too_long)
+        if (unpacking_read(&unpacking, rest, sizeof rest) <= 0)
+            break;
+    if (unpacking.is_too_long)
+        return error_set(error, -EBADMSG,
+                         "it unpacks to more than the zip says; download the zip again");
+    return unpacking.has_failed ? zip_refuse(zip_file_get_error(unpacking.file), error) : result;
+}
+
+static int zip_read(struct intake *intake, zip_t *zip, const char *name, struct error *error)
+{
+    CLEANUP(members_release) struct members members = {0};
+    const zip_int64_t count = zip_get_num_entries(zip, 0);
+    for (zip_int64_t i = 0; i < count; i++) {
+        zip_stat_t status;
+        if (zip_stat_index(zip, (zip_uint64_t)i, 0, &status) < 0)
+            return zip_refuse(zip_get_error(zip), error);
+        if (!members_offer(&members, status.name, status.size, status.index))
+            return error_no_memory(error);
+    }
+    if (members_choose(&members, error) < 0 ||
+        intake_check_room(intake, members_size(&members), error) < 0)
+        return error->code;
+    meter_begin(intake->meter, "Unpacking", members_size(&members));
+    for (size_t i = 0; i < members.count; i++) {
+        CLEANUP(pointer_free) char *inner = path_printf("%s/%s", name, members.items[i].path);
+        if (!inner)
+            return error_no_memory(error);
+        if (member_read(intake, zip, &members.items[i], inner, error) < 0)
+            return error_in_file(error, inner);
+    }
+    return 0;
+}
+
+/* Takes over the source, which may be null, and `cause`. */
+static int source_read(struct intake *intake, zip_source_t *source, zip_error_t *cause,
+                       const char *name, struct error *error)
+{
+    zip_t *const zip = source ? zip_open_from_source(source, ZIP_RDONLY, cause) : NULL;
+    const int result = zip ? zip_read(intake, zip, name, error) : zip_refuse(cause, error);
+    if (zip)
+        zip_discard(zip);
+    else
+        zip_source_free(source);
+    zip_error_fini(cause);
+    return result < 0 ? error_in_file(error, name) : 0;
+}
+
+int unzip_path(struct intake *intake, const char *path, const char *name, struct error *error)
+{
+    zip_error_t cause;
+    zip_error_init(&cause);
+    return source_read(intake, zip_source_file_create(path, 0, -1, &cause), &cause, name, error);
+}
+
+int unzip_text(struct intake *intake, struct text zip, const char *name, struct error *error)
+{
+    zip_error_t cause;
+    zip_error_init(&cause);
+    return source_read(intake, zip_source_buffer_create(zip.data, zip.size, 0, &cause), &cause,
+                       name, error);
+}

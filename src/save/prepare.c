@@ -1,0 +1,190 @@
+#include "save/prepare.h"
+
+#include "base/time.h"
+#include "base/utf8.h"
+#include "store/versions.h"
+#include "json/diagnose.h"
+#include "json/edit.h"
+#include "json/value.h"
+
+struct work {
+    struct store *store;
+    const struct proposal *proposal;
+    struct identity identity;
+    struct buffer *document;
+    struct file original; /* the entry that this is a copy of */
+};
+
+static void work_release(struct work *work)
+{
+    file_release(&work->original);
+}
+
+/* Whether 3.json should get the id 3 rather than "3". */
+static bool ids_are_numbers(const struct work *work, struct text old_id)
+{
+    if (!work->identity.kind->has_loose_ids || old_id.data)
+        return json_type(old_id) == JSON_NUMBER;
+    CLEANUP(entry_drop)
+    struct entry *last = store_last_entry(work->store, work->proposal->place.directory);
+    return json_type(identity_id(&work->identity, entry_text(last), NULL)) == JSON_NUMBER;
+}
+
+/* "100%.json" and "100%25.json" stand for one id, and only one of them may have it. */
+static int name_check_free(const struct work *work, struct text id, struct error *error)
+{
+    const struct place place = work->proposal->place;
+    const struct name natural = name_of_id(id);
+    CLEANUP(file_release) struct file holder = {0};
+    if (strcmp(natural.string, place.name) == 0 ||
+        !store_find(work->store, (struct place){place.directory, natural.string}, &holder) ||
+        !holder.entry || holder.entry == work->proposal->renamed)
+        return 0;
+    return error_set(error, -EBADMSG,
+                     "this name stands for the id of %s; save to that file instead",
+                     natural.string);
+}
+
+static int id_take_from_name(struct work *work, const char *key, struct text old_id,
+                             struct error *error)
+{
+    const struct proposal *const proposal = work->proposal;
+    CLEANUP(buffer_release) struct buffer id = {0};
+    const char *previous_key = NULL;
+    buffer_add(&id, identity_id(&work->identity, entry_text(proposal->previous), &previous_key));
+    if (id.size == 0) {
+        CLEANUP(buffer_release) struct buffer plain = {0};
+        name_decode(&plain, proposal->place.name);
+        const struct text stem = buffer_text(&plain);
+        if (json_unsigned(stem, &(uint64_t){0}) && (stem.size == 1 || stem.data[0] != '0') &&
+            ids_are_numbers(work, old_id))
+            buffer_add(&id, stem);
+        else
+            json_quote(&id, stem);
+        id.failed |= plain.failed;
+        if (!id.failed && name_check_free(work, buffer_text(&id), error) < 0)
+            return error->code;
+    }
+    if (id.failed)
+        return error_no_memory(error);
+    if (!key)
+        key = previous_key ? previous_key : work->identity.usual_key;
+    const char *const other = work->identity.kind->fields.other_id;
+    if (old_id.data && other && json_equal(json_get(json_document(work->document), other), old_id))
+        json_set(work->document, other, buffer_text(&id));
+    json_set_first(work->document, text_of(key), buffer_text(&id));
+    return 0;
+}
+
+static int id_refuse(const struct proposal *proposal, struct text id, const char *natural,
+                     struct error *error)
+{
+    const struct text shown = utf8_cut(id, 200);
+    error_describe(error, -EBADMSG,
+                   "the id %.*s differs from the name %s; save it as %s, leave the id out, or "
+                   "change an id with mv",
+                   (int)shown.size, shown.data, proposal->place.name, natural);
+    json_locate(error, proposal->text, id.data);
+    return -EBADMSG;
+}
+
+/* What replaces an entry without an id gets none either: only what that had under the key. */
+static void id_withdraw(struct work *work, const char *key)
+{
+    const struct text kept = json_member(entry_text(work->proposal->previous), text_of(key));
+    if (kept.data)
+        json_set_first(work->document, text_of(key), kept);
+    else
+        json_remove(work->document, key);
+}
+
+static int id_settle(struct work *work, struct error *error)
+{
+    const struct proposal *const proposal = work->proposal;
+    const struct identity *const identity = &work->identity;
+    const char *key = NULL;
+    const struct text id = identity_id(identity, json_root(proposal->text), &key);
+    const struct text previous_id = identity_id(identity, entry_text(proposal->previous), NULL);
+    if (!identity->usual_key && !previous_id.data)
+        return 0;
+    if (!id.data) {
+        const bool never_had_one = !previous_id.data && (proposal->previous || proposal->renamed);
+        /* Such as MongoDB's {"$oid": ...}, which names no file but is not ours to overwrite. */
+        const bool is_occupied =
+            !previous_id.data &&
+            (json_type(json_member(json_root(proposal->text), text_of(identity->usual_key))) &
+             (JSON_BOOLEAN | JSON_ARRAY | JSON_OBJECT));
+        return never_had_one || is_occupied ? 0 : id_take_from_name(work, NULL, id, error);
+    }
+    const struct name natural = name_of_id(id);
+    if (previous_id.data ? strcmp(natural.string, name_of_id(previous_id).string) == 0
+                         : name_fits(proposal->place.name, natural.string))
+        return 0;
+    const struct place holder = {proposal->place.directory, natural.string};
+    if (!proposal->renamed && !store_is_trashed(work->store, holder) &&
+        !(store_find(work->store, holder, &work->original) && work->original.entry))
+        return id_refuse(proposal, id, natural.string, error);
+    if (!proposal->previous || previous_id.data)
+        return id_take_from_name(work, key, id, error);
+    id_withdraw(work, key);
+    return 0;
+}
+
+static uint64_t sequence_supply(void *context, struct text session)
+{
+    const struct work *const work = context;
+    return sequence_next(work->proposal->sequence, work->store, work->proposal->place.directory,
+                         &work->identity.kind->fields, session);
+}
+
+static void document_complete(struct work *work)
+{
+    const struct proposal *const proposal = work->proposal;
+    const struct kind *const kind = work->identity.kind;
+    CLEANUP(image_drop) struct image *image = store_file_image(work->store);
+    const struct completion completion = {entry_text(proposal->previous), image_envelope(image),
+                                          moment_now(), sequence_supply, work};
+    kind_complete(kind, work->document, &completion);
+    /* A copy's derived fields were made for its original, even where it replaces another entry. */
+    struct entry *source = proposal->renamed ? proposal->renamed : work->original.entry;
+    if (!source)
+        source = proposal->previous;
+    if (!kind->derive ||
+        (source != proposal->previous &&
+         json_equal(entry_text(proposal->previous), json_document(work->document))))
+        return;
+    kind_derive(kind, work->document, entry_text(source));
+}
+
+int proposal_complete(struct store *store, const struct proposal *proposal, struct buffer *out,
+                      struct error *error)
+{
+    CLEANUP(work_release)
+    struct work work = {.store = store, .proposal = proposal, .document = out};
+    if (!store_describe(store, proposal->place.directory, &work.identity, NULL))
+        return error_set(error, -ENOENT,
+                         "the collection is gone from the store; save it elsewhere");
+    const struct text value = json_root(proposal->text);
+    buffer_add(out, proposal->text);
+    if (out->failed)
+        return error_no_memory(error);
+    /* What the store has held under this name may come back as it was, whatever rule it breaks. */
+    if (json_equal(entry_text(proposal->previous), value) ||
+        versions_include(store, proposal->place, json_digest(value)))
+        return 0;
+
+    int result = kind_validate(work.identity.kind, proposal->text, KIND_DRAFT, error);
+    if (result == 0)
+        result = id_settle(&work, error);
+    if (result < 0)
+        return result;
+    document_complete(&work);
+    if (out->failed)
+        return error_no_memory(error);
+    if (text_equal(buffer_text(out), proposal->text))
+        return 0;
+    result = kind_validate(work.identity.kind, buffer_text(out), KIND_DRAFT, error);
+    if (result < 0)
+        error->line = error->column = 0;
+    return result;
+}

@@ -1,0 +1,19 @@
+/* From the text that someone saved to the entry that goes into the store: ids and completion. */
+#pragma once
+
+#include "save/session_sequence.h"
+
+struct proposal {
+    struct place place;
+    struct text text;       /* one JSON value, perhaps with a BOM and space around it */
+    struct entry *previous; /* the entry that it replaces, or null */
+    struct entry *renamed;  /* the entry that is being renamed to `place`, or null */
+    struct sequence *sequence;
+};
+
+/*
+ * Adds the text as the file is to read: `text` itself, unless something had to be filled in.
+ * Fails with -EBADMSG and the reason if it cannot be an entry of that name. Changes nothing.
+ */
+int proposal_complete(struct store *store, const struct proposal *proposal, struct buffer *out,
+                      struct error *error);

@@ -1,0 +1,95 @@
+#include "save/recent_unlinks.h"
+
+#include "base/time.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define REMOVAL_LIFE (60 * SECOND)
+/* Past this, the oldest are forgotten early. The newest is always kept. */
+#define REMOVALS_BYTES_MAX ((size_t)16 << 20)
+
+struct removal {
+    struct removal *newer;
+    pid_t process;
+    int64_t time;
+    struct file file;
+    char key[];
+};
+
+struct key {
+    char string[2 * sizeof(struct name)];
+};
+
+static struct key key_of(struct place place)
+{
+    struct key key;
+    (void)snprintf(key.string, sizeof key.string, "%s/%s", place.directory, place.name);
+    return key;
+}
+
+static size_t removal_size(const struct removal *removal)
+{
+    return sizeof(struct key) + entry_text(removal->file.entry).size +
+           blob_text(removal->file.exact).size;
+}
+
+static void oldest_forget(struct removals *removals)
+{
+    struct removal *const removal = removals->oldest;
+    if (map_get(&removals->by_place, text_of(removal->key)) == removal)
+        map_remove(&removals->by_place, text_of(removal->key));
+    removals->oldest = removal->newer;
+    removals->bytes -= removal_size(removal);
+    file_release(&removal->file);
+    free(removal);
+}
+
+void removals_add(struct removals *removals, struct place place, pid_t process,
+                  const struct file *file)
+{
+    const int64_t now = moment_monotonic();
+    while (removals->oldest &&
+           (removals->bytes > REMOVALS_BYTES_MAX || now - removals->oldest->time > REMOVAL_LIFE))
+        oldest_forget(removals);
+    const struct key key = key_of(place);
+    const size_t size = strlen(key.string) + 1;
+    struct removal *const removal =
+        map_reserve(&removals->by_place, 1) ? malloc(sizeof *removal + size) : NULL;
+    if (!removal)
+        return;
+    *removal = (struct removal){NULL, process, now, file_copy(file)};
+    memcpy(removal->key, key.string, size);
+    map_put(&removals->by_place, text_of(removal->key), removal);
+    *(removals->oldest ? &removals->newest->newer : &removals->oldest) = removal;
+    removals->newest = removal;
+    removals->bytes += removal_size(removal);
+}
+
+static const struct removal *removal_at(const struct removals *removals, struct place place)
+{
+    if (!removals->oldest)
+        return NULL;
+    const struct key key = key_of(place);
+    const struct removal *const removal = map_get(&removals->by_place, text_of(key.string));
+    return removal && moment_monotonic() - removal->time <= REMOVAL_LIFE ? removal : NULL;
+}
+
+const struct file *removals_find(const struct removals *removals, struct place place, pid_t process)
+{
+    const struct removal *const removal = removal_at(removals, place);
+    return removal && removal->process == process ? &removal->file : NULL;
+}
+
+const struct file *removals_find_any(const struct removals *removals, struct place place)
+{
+    const struct removal *const removal = removal_at(removals, place);
+    return removal ? &removal->file : NULL;
+}
+
+void removals_release(struct removals *removals)
+{
+    while (removals->oldest)
+        oldest_forget(removals);
+    map_release(&removals->by_place);
+}

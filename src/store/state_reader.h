@@ -1,0 +1,42 @@
+/* What the ledger remembers of a store that cannot be opened. Reading it writes nothing. */
+#pragma once
+
+#include "model/naming.h"
+#include "store/store.h"
+
+/* Start from {0}. */
+struct recollection {
+    struct ledger *ledger; /* null if there is none, or it cannot be read */
+    const struct format *format;
+    char *id_key;
+    struct aliases aliases;
+    int64_t written;    /* when the ledger last changed */
+    bool is_damaged;    /* so anything here may be missing */
+    struct error fault; /* any other failure to read it so far, which may pass */
+};
+
+/* A missing ledger remembers nothing. */
+void recollection_open(struct recollection *recollection, const char *state_path);
+void recollection_release(struct recollection *recollection);
+
+enum memory_type {
+    MEMORY_LISTED,  /* the entry was last seen with `digest` */
+    MEMORY_TRASHED, /* it was deleted, with `digest` */
+    MEMORY_QUEUED,  /* a change from `base_digest` to `digest` waits; 0 stands for no entry */
+};
+
+struct memory {
+    enum memory_type type;
+    struct place place;
+    const char *natural; /* the name that its content would give it */
+    uint64_t digest;
+    uint64_t base_digest;
+};
+
+typedef void memory_visitor(void *context, const struct memory *memory);
+
+/* Visits each type oldest first. */
+void recollection_visit(struct recollection *recollection, memory_visitor *visit, void *context);
+/* A kept version with this digest, or the latest for 0. Null if there is none that is whole. */
+struct entry *recollection_read(struct recollection *recollection, struct place place,
+                                uint64_t digest);
