@@ -11,41 +11,41 @@ static int64_t clock_read(clockid_t clock)
 {
     struct timespec time = {0};
     clock_gettime(clock, &time);
-    return moment_from_timespec(time);
+    return time_from_timespec(time);
 }
 
-int64_t moment_now(void)
+int64_t clock_now(void)
 {
     return clock_read(CLOCK_REALTIME);
 }
 
-int64_t moment_monotonic(void)
+int64_t clock_monotonic(void)
 {
     return clock_read(CLOCK_MONOTONIC);
 }
 
-void moment_sleep(int64_t duration)
+void clock_sleep(int64_t duration)
 {
-    struct timespec left = moment_to_timespec(duration);
+    struct timespec left = time_to_timespec(duration);
     while (nanosleep(&left, &left) < 0 && errno == EINTR) {
     }
 }
 
-int64_t moment_from_timespec(struct timespec time)
+int64_t time_from_timespec(struct timespec time)
 {
     if (time.tv_sec > SECONDS_MAX || time.tv_sec < -SECONDS_MAX)
         return (time.tv_sec > 0 ? SECONDS_MAX : -SECONDS_MAX) * SECOND;
     return (int64_t)time.tv_sec * SECOND + time.tv_nsec;
 }
 
-struct timespec moment_to_timespec(int64_t moment)
+struct timespec time_to_timespec(int64_t moment)
 {
     const int64_t rest = moment % SECOND;
     return (struct timespec){.tv_sec = moment / SECOND - (rest < 0),
                              .tv_nsec = rest < 0 ? rest + SECOND : rest};
 }
 
-void moment_condition_init(pthread_cond_t *condition)
+void clock_condition_init(pthread_cond_t *condition)
 {
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
@@ -54,11 +54,11 @@ void moment_condition_init(pthread_cond_t *condition)
     pthread_condattr_destroy(&attributes);
 }
 
-bool moment_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline)
+bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline)
 {
-    if (deadline == MOMENT_NEVER)
+    if (deadline == TIME_NEVER)
         return pthread_cond_wait(condition, mutex) == 0;
-    const struct timespec until = moment_to_timespec(deadline);
+    const struct timespec until = time_to_timespec(deadline);
     return pthread_cond_timedwait(condition, mutex, &until) == 0;
 }
 
@@ -147,7 +147,7 @@ static bool parse_epoch(struct text text, int64_t *moment)
     return true;
 }
 
-bool moment_parse(struct text text, int64_t *moment)
+bool time_parse(struct text text, int64_t *moment)
 {
     struct text rest = text;
     int64_t seconds = 0;
@@ -158,11 +158,11 @@ bool moment_parse(struct text text, int64_t *moment)
         return false;
     if (rest.size > 0)
         return false;
-    *moment = moment_from_timespec(time);
+    *moment = time_from_timespec(time);
     return true;
 }
 
-bool moment_parse_stamp(struct text *text, int64_t *moment)
+bool time_parse_stamp(struct text *text, int64_t *moment)
 {
     struct text rest = *text;
     int64_t seconds = 0;
@@ -172,15 +172,15 @@ bool moment_parse_stamp(struct text *text, int64_t *moment)
         !take_digits(&rest, 2, 60, &second))
         return false;
     seconds += hour * 3600 + minute * 60 + second;
-    *moment = moment_from_timespec((struct timespec){.tv_sec = seconds});
+    *moment = time_from_timespec((struct timespec){.tv_sec = seconds});
     *text = rest;
     return true;
 }
 
-struct moment_text moment_format(int64_t moment, const char *format)
+struct time_text time_format(int64_t moment, const char *format)
 {
-    struct moment_text text = {""};
-    const time_t seconds = moment_to_timespec(moment).tv_sec;
+    struct time_text text = {""};
+    const time_t seconds = time_to_timespec(moment).tv_sec;
     struct tm parts;
     if (!gmtime_r(&seconds, &parts) ||
         strftime(text.string, sizeof text.string, format, &parts) == 0)
@@ -188,18 +188,18 @@ struct moment_text moment_format(int64_t moment, const char *format)
     return text;
 }
 
-struct moment_text moment_rfc3339(int64_t moment)
+struct time_text time_rfc3339(int64_t moment)
 {
-    struct moment_text text = moment_format(moment, "%Y-%m-%dT%H:%M:%S");
+    struct time_text text = time_format(moment, "%Y-%m-%dT%H:%M:%S");
     const size_t used = strlen(text.string);
     (void)snprintf(text.string + used, sizeof text.string - used, ".%03dZ",
-                   (int)(moment_to_timespec(moment).tv_nsec / MILLISECOND));
+                   (int)(time_to_timespec(moment).tv_nsec / MILLISECOND));
     return text;
 }
 
-struct moment_text moment_stamp(int64_t moment, unsigned ordinal)
+struct time_text time_stamp(int64_t moment, unsigned ordinal)
 {
-    struct moment_text text = moment_format(moment, "%Y-%m-%d-%H%M%S");
+    struct time_text text = time_format(moment, "%Y-%m-%d-%H%M%S");
     const size_t used = strlen(text.string);
     if (ordinal > 1)
         (void)snprintf(text.string + used, sizeof text.string - used, "-%u", ordinal);

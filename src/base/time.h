@@ -9,38 +9,38 @@
 #define MILLISECOND INT64_C(1000000)
 #define SECOND INT64_C(1000000000)
 #define DAY (86400 * SECOND)
-#define MOMENT_NEVER INT64_MAX
+#define TIME_NEVER INT64_MAX
 
-int64_t moment_now(void);
+int64_t clock_now(void);
 /* For durations and deadlines: unaffected when the clock is set. */
-int64_t moment_monotonic(void);
-void moment_sleep(int64_t duration);
+int64_t clock_monotonic(void);
+void clock_sleep(int64_t duration);
 
 /* Saturates outside the years 1678 to 2262. */
-int64_t moment_from_timespec(struct timespec time);
-struct timespec moment_to_timespec(int64_t moment);
+int64_t time_from_timespec(struct timespec time);
+struct timespec time_to_timespec(int64_t moment);
 
 /* A condition variable whose deadlines are monotonic moments, and a wait on it. */
-void moment_condition_init(pthread_cond_t *condition);
+void clock_condition_init(pthread_cond_t *condition);
 /* False once the deadline has passed. */
-bool moment_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline);
+bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline);
 
 /*
  * Reads RFC 3339, also with a space for the T, an offset without a colon, no seconds, no time or
  * no zone (which means UTC), or a number of seconds or milliseconds.
  */
-bool moment_parse(struct text text, int64_t *moment);
+bool time_parse(struct text text, int64_t *moment);
 
-struct moment_text {
+struct time_text {
     char string[40];
 };
 
 /* 2026-12-25T10:15:00.000Z */
-struct moment_text moment_rfc3339(int64_t moment);
+struct time_text time_rfc3339(int64_t moment);
 /* 2026-12-25-101500, with "-2" and so on when `ordinal` is above 1. */
-struct moment_text moment_stamp(int64_t moment, unsigned ordinal);
+struct time_text time_stamp(int64_t moment, unsigned ordinal);
 /* Reads the 2026-12-25-101500 at the front of `text`, and takes it off. */
-bool moment_parse_stamp(struct text *text, int64_t *moment);
+bool time_parse_stamp(struct text *text, int64_t *moment);
 /* strftime, in UTC. */
-struct moment_text moment_format(int64_t moment, const char *format)
+struct time_text time_format(int64_t moment, const char *format)
     __attribute__((format(strftime, 2, 0)));

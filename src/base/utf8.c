@@ -38,16 +38,16 @@ void utf8_add(struct buffer *out, int32_t point)
 }
 
 /* The lanes whose byte cannot follow the three before it. */
-static inline lanes lanes_invalid(const char *at)
+static inline simd_bytes lanes_invalid(const char *at)
 {
-    const lanes byte = lanes_load(at), before = lanes_load(at - 1);
-    const lanes must_continue =
-        (lanes)((before >= 0xc0) | (lanes_load(at - 2) >= 0xe0) | (lanes_load(at - 3) >= 0xf0));
+    const simd_bytes byte = simd_load(at), before = simd_load(at - 1);
+    const simd_bytes must_continue =
+        (simd_bytes)((before >= 0xc0) | (simd_load(at - 2) >= 0xe0) | (simd_load(at - 3) >= 0xf0));
     /* Overlong forms, surrogates and what lies past U+10FFFF show in the first two bytes. */
-    return (must_continue ^ (lanes)((byte & 0xc0) == 0x80)) |
-           (lanes)(((byte & 0xfe) == 0xc0) | (byte >= 0xf5) | ((before == 0xe0) & (byte <= 0x9f)) |
-                   ((before == 0xed) & (byte >= 0xa0)) | ((before == 0xf0) & (byte <= 0x8f)) |
-                   ((before == 0xf4) & (byte >= 0x90)));
+    return (must_continue ^ (simd_bytes)((byte & 0xc0) == 0x80)) |
+           (simd_bytes)(((byte & 0xfe) == 0xc0) | (byte >= 0xf5) |
+                        ((before == 0xe0) & (byte <= 0x9f)) | ((before == 0xed) & (byte >= 0xa0)) |
+                        ((before == 0xf0) & (byte <= 0x8f)) | ((before == 0xf4) & (byte >= 0x90)));
 }
 
 /* From a character's start, after three valid bytes, to a later one with no fault before it. */
@@ -55,12 +55,12 @@ static const char *valid_skim(const char *begin, const char *end)
 {
     const char *at = begin;
     for (; end - at >= BLOCK_SIZE; at += BLOCK_SIZE) {
-        lanes any = lanes_load(at - 3), invalid = {0};
-        for (size_t i = 0; i < BLOCK_SIZE; i += sizeof(lanes))
-            any |= lanes_load(at + i);
-        for (size_t i = 0; lanes_bits(any) && i < BLOCK_SIZE; i += sizeof(lanes))
+        simd_bytes any = simd_load(at - 3), invalid = {0};
+        for (size_t i = 0; i < BLOCK_SIZE; i += sizeof(simd_bytes))
+            any |= simd_load(at + i);
+        for (size_t i = 0; simd_bits(any) && i < BLOCK_SIZE; i += sizeof(simd_bytes))
             invalid |= lanes_invalid(at + i);
-        if (lanes_bits(invalid))
+        if (simd_bits(invalid))
             break;
     }
     while (at > begin && ((uint8_t) * --at & 0xc0) == 0x80)

@@ -2,77 +2,77 @@
 
 #include <stdlib.h>
 
-static void *courier_run(void *context)
+static void *work_queue_run(void *context)
 {
-    struct courier *const courier = context;
-    pthread_mutex_lock(&courier->lock);
-    while (courier->first || !courier->is_stopping) {
-        struct errand *const errand = courier->first;
-        if (!errand) {
-            pthread_cond_wait(&courier->has_work, &courier->lock);
+    struct work_queue *const queue = context;
+    pthread_mutex_lock(&queue->lock);
+    while (queue->first || !queue->is_stopping) {
+        struct work_item *const item = queue->first;
+        if (!item) {
+            pthread_cond_wait(&queue->has_work, &queue->lock);
             continue;
         }
-        courier->first = errand->next;
-        pthread_mutex_unlock(&courier->lock);
-        errand->run(errand);
-        free(errand);
-        pthread_mutex_lock(&courier->lock);
-        courier->done++;
-        pthread_cond_broadcast(&courier->has_done);
+        queue->first = item->next;
+        pthread_mutex_unlock(&queue->lock);
+        item->run(item);
+        free(item);
+        pthread_mutex_lock(&queue->lock);
+        queue->done++;
+        pthread_cond_broadcast(&queue->has_done);
     }
-    pthread_mutex_unlock(&courier->lock);
+    pthread_mutex_unlock(&queue->lock);
     return NULL;
 }
 
-int courier_start(struct courier *courier)
+int work_queue_start(struct work_queue *queue)
 {
-    pthread_mutex_init(&courier->lock, NULL);
-    pthread_cond_init(&courier->has_work, NULL);
-    pthread_cond_init(&courier->has_done, NULL);
-    const int result = -pthread_create(&courier->thread, NULL, courier_run, courier);
-    courier->is_started = result == 0;
+    pthread_mutex_init(&queue->lock, NULL);
+    pthread_cond_init(&queue->has_work, NULL);
+    pthread_cond_init(&queue->has_done, NULL);
+    const int result = -pthread_create(&queue->thread, NULL, work_queue_run, queue);
+    queue->is_started = result == 0;
     return result;
 }
 
-void courier_send(struct courier *courier, struct errand *errand)
+void work_queue_push(struct work_queue *queue, struct work_item *item)
 {
-    pthread_mutex_lock(&courier->lock);
-    if (courier->is_stopping) {
-        free(errand);
+    pthread_mutex_lock(&queue->lock);
+    if (queue->is_stopping) {
+        free(item);
     } else {
-        errand->next = NULL;
-        *(courier->first ? &courier->last->next : &courier->first) = errand;
-        courier->last = errand;
-        courier->sent++;
-        pthread_cond_signal(&courier->has_work);
+        item->next = NULL;
+        *(queue->first ? &queue->last->next : &queue->first) = item;
+        queue->last = item;
+        queue->sent++;
+        pthread_cond_signal(&queue->has_work);
     }
-    pthread_mutex_unlock(&courier->lock);
+    pthread_mutex_unlock(&queue->lock);
 }
 
-void courier_await(struct courier *courier)
+void work_queue_drain(struct work_queue *queue)
 {
-    pthread_mutex_lock(&courier->lock);
-    for (const uint64_t sent = courier->sent; courier->done < sent;)
-        pthread_cond_wait(&courier->has_done, &courier->lock);
-    pthread_mutex_unlock(&courier->lock);
+    pthread_mutex_lock(&queue->lock);
+    for (const uint64_t sent = queue->sent; queue->done < sent;)
+        pthread_cond_wait(&queue->has_done, &queue->lock);
+    pthread_mutex_unlock(&queue->lock);
 }
 
-bool courier_is_idle(struct courier *courier)
+bool work_queue_is_idle(struct work_queue *queue)
 {
-    pthread_mutex_lock(&courier->lock);
-    const bool is_idle = courier->done == courier->sent;
-    pthread_mutex_unlock(&courier->lock);
+    pthread_mutex_lock(&queue->lock);
+    const bool is_idle = queue->done == queue->sent;
+    pthread_mutex_unlock(&queue->lock);
     return is_idle;
 }
 
-void courier_stop(struct courier *courier)
+void work_queue_stop(struct work_queue *queue)
 {
-    if (!courier->is_started)
+    if (!queue->is_started)
         return;
-    pthread_mutex_lock(&courier->lock);
-    courier->is_stopping = true;
-    pthread_cond_signal(&courier->has_work);
-    pthread_mutex_unlock(&courier->lock);
-    pthread_join(courier->thread, NULL);
-    courier->is_started = false;
+    pthread_mutex_lock(&queue->lock);
+    queue->is_stopping = true;
+    pthread_cond_signal(&queue->has_work);
+    pthread_mutex_unlock(&queue->lock);
+    pthread_join(queue->thread, NULL);
+    queue->is_started = false;
 }

@@ -6,32 +6,32 @@
 #include <stdint.h>
 
 /* The first member of something from malloc, which the courier frees after `run`. */
-struct errand {
-    struct errand *next;
-    void (*run)(struct errand *errand);
+struct work_item {
+    struct work_item *next;
+    void (*run)(struct work_item *item);
 };
 
 /* Start from {0}. */
-struct courier {
+struct work_queue {
     pthread_t thread;
     bool is_started;
 
     pthread_mutex_t lock; /* guards the rest; no other lock is taken under it */
     pthread_cond_t has_work;
     pthread_cond_t has_done;
-    struct errand *first;
-    struct errand *last;
+    struct work_item *first;
+    struct work_item *last;
     uint64_t sent;
     uint64_t done;
     bool is_stopping;
 };
 
 /* Returns a negative errno. */
-int courier_start(struct courier *courier);
-/* After courier_stop, drops the errand. */
-void courier_send(struct courier *courier, struct errand *errand);
+int work_queue_start(struct work_queue *queue);
+/* After work_queue_stop, drops the errand. */
+void work_queue_push(struct work_queue *queue, struct work_item *item);
 /* Waits for the errands sent so far. */
-void courier_await(struct courier *courier);
-bool courier_is_idle(struct courier *courier);
+void work_queue_drain(struct work_queue *queue);
+bool work_queue_is_idle(struct work_queue *queue);
 /* Runs what is left, and ends the thread. */
-void courier_stop(struct courier *courier);
+void work_queue_stop(struct work_queue *queue);

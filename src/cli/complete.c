@@ -12,7 +12,7 @@
 #include <stdlib.h>
 
 struct offer {
-    const char *kind;
+    const char *type;
     const char *typed;
     const char *part; /* the end of `typed`, which candidates are to continue */
     struct buffer lines;
@@ -44,7 +44,7 @@ static void offer_first_word(struct offer *offer)
         offer_add(offer, "--help", "list the commands");
         offer_add(offer, "--version", "print the version");
     } else if (strpbrk(offer->typed, "/.~")) {
-        offer->kind = "files";
+        offer->type = "files";
     } else {
         offer_commands(offer);
         offer_add(offer, "help", "describe a command");
@@ -120,10 +120,10 @@ static void offer_operand(struct offer *offer, const struct command *command, si
         if (index == 0)
             mounts_visit(offer_mount, offer);
         if (offer->lines.size == 0)
-            offer->kind = "directories";
+            offer->type = "directories";
     } else if (placeholder.data && !text_equal(placeholder, TEXT("QUERY")) &&
                !text_equal(placeholder, TEXT("ID"))) {
-        offer->kind = "files";
+        offer->type = "files";
     }
 }
 
@@ -153,7 +153,7 @@ static void offer_for_command(struct offer *offer, const struct command *command
 
 void complete_print(FILE *out, size_t count, const char *const *words)
 {
-    struct offer offer = {.kind = "words", .typed = words[count - 1], .part = words[count - 1]};
+    struct offer offer = {.type = "words", .typed = words[count - 1], .part = words[count - 1]};
     const struct command *const command = command_find(words[0]);
     if (count == 1)
         offer_first_word(&offer);
@@ -163,6 +163,6 @@ void complete_print(FILE *out, size_t count, const char *const *words)
         offer_for_command(&offer, command_find("mount"), count - 1, words);
     else if (count == 2)
         offer_commands(&offer);
-    (void)fprintf(out, "%s\n%s", offer.kind, buffer_string(&offer.lines));
+    (void)fprintf(out, "%s\n%s", offer.type, buffer_string(&offer.lines));
     buffer_release(&offer.lines);
 }

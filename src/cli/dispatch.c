@@ -93,7 +93,7 @@ static int run_here_or_there(struct invocation *invocation, bool writes, size_t 
 {
     struct error error = {0};
     CLEANUP(pointer_free) char *state_path = store_state_path(invocation->store_path);
-    const int64_t deadline = moment_monotonic() + BUSY_PATIENCE;
+    const int64_t deadline = clock_monotonic() + BUSY_PATIENCE;
     for (;;) {
         CLEANUP(fd_close) int fd = state_path ? wire_connect(state_path) : -1;
         if (fd >= 0)
@@ -107,9 +107,9 @@ static int run_here_or_there(struct invocation *invocation, bool writes, size_t 
             invocation->store = NULL;
             return status;
         }
-        if (result != -EWOULDBLOCK || moment_monotonic() > deadline)
+        if (result != -EWOULDBLOCK || clock_monotonic() > deadline)
             return invocation_fail(invocation, &error);
-        moment_sleep(20 * MILLISECOND);
+        clock_sleep(20 * MILLISECOND);
     }
 }
 

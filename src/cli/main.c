@@ -9,10 +9,10 @@
 
 static struct terminal terminal_detect(void)
 {
-    const char *const no_colour = getenv("NO_COLOR"), *const kind = getenv("TERM");
+    const char *const no_colour = getenv("NO_COLOR"), *const type = getenv("TERM");
     struct terminal terminal = {isatty(STDOUT_FILENO), isatty(STDERR_FILENO), false, 80};
     terminal.has_colour =
-        terminal.is_output && !(no_colour && no_colour[0]) && !(kind && strcmp(kind, "dumb") == 0);
+        terminal.is_output && !(no_colour && no_colour[0]) && !(type && strcmp(type, "dumb") == 0);
     struct winsize size;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
         terminal.columns = size.ws_col;

@@ -24,15 +24,15 @@ static void progress_draw(const struct progress *progress, int64_t elapsed)
 static void *progress_run(void *context)
 {
     struct progress *const progress = context;
-    const int64_t start = moment_monotonic();
+    const int64_t start = clock_monotonic();
     bool is_shown = false;
     pthread_mutex_lock(&progress->lock);
     for (int64_t due = start + PROGRESS_DELAY; !progress->is_over;) {
-        if (moment_wait(&progress->ended, &progress->lock, due))
+        if (clock_wait(&progress->ended, &progress->lock, due))
             continue;
-        progress_draw(progress, moment_monotonic() - start);
+        progress_draw(progress, clock_monotonic() - start);
         is_shown = true;
-        due = moment_monotonic() + PROGRESS_INTERVAL;
+        due = clock_monotonic() + PROGRESS_INTERVAL;
     }
     pthread_mutex_unlock(&progress->lock);
     if (is_shown)
@@ -56,7 +56,7 @@ void progress_start(struct progress *progress, const struct invocation *invocati
     progress->stream = invocation->err;
     progress->is_over = false;
     pthread_mutex_init(&progress->lock, NULL);
-    moment_condition_init(&progress->ended);
+    clock_condition_init(&progress->ended);
     /* The work matters more than showing it. */
     if (pthread_create(&progress->thread, NULL, progress_run, progress) != 0)
         progress_forget(progress);

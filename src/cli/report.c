@@ -77,7 +77,7 @@ void report_boolean(struct report *report, cJSON *parent, const char *key, bool 
 
 void report_time(struct report *report, cJSON *parent, const char *key, int64_t moment)
 {
-    const struct moment_text text = moment_rfc3339(moment);
+    const struct time_text text = time_rfc3339(moment);
     report_string(report, parent, key, text.string);
 }
 

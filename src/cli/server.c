@@ -189,7 +189,7 @@ static struct connection *connection_place(struct server *server)
             if (!server->connections[i].is_used)
                 return &server->connections[i];
         }
-        moment_wait(&server->ended, &server->lock, moment_monotonic() + SECOND);
+        clock_wait(&server->ended, &server->lock, clock_monotonic() + SECOND);
     }
     return NULL;
 }
@@ -200,7 +200,7 @@ static void *acceptor_run(void *context)
     for (bool goes_on = true; goes_on;) {
         int fd = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
         if (fd < 0 && errno != EINVAL)
-            moment_sleep(10 * MILLISECOND);
+            clock_sleep(10 * MILLISECOND);
         pthread_mutex_lock(&server->lock);
         struct connection *const connection = connection_place(server);
         goes_on = connection != NULL;
@@ -228,7 +228,7 @@ int server_start(struct store *store, struct fs *fs, const char *mountpoint, str
                             .mountpoint = mountpoint,
                             .listener = wire_listen(state_path),
                             .lock = PTHREAD_MUTEX_INITIALIZER};
-    moment_condition_init(&made->ended);
+    clock_condition_init(&made->ended);
     const int result = made->listener < 0
                            ? made->listener
                            : -pthread_create(&made->acceptor, NULL, acceptor_run, made);
@@ -253,15 +253,15 @@ void server_stop(struct server *server)
     pthread_join(server->acceptor, NULL);
     fd_close(&server->listener);
 
-    const int64_t deadline = moment_monotonic() + STOP_PATIENCE;
+    const int64_t deadline = clock_monotonic() + STOP_PATIENCE;
     pthread_mutex_lock(&server->lock);
     for (size_t i = 0; i < CONNECTIONS_MAX; i++) {
         struct connection *const connection = &server->connections[i];
         while (connection->is_used && connection->is_running) {
-            if (moment_wait(&server->ended, &server->lock, deadline) || !connection->is_running)
+            if (clock_wait(&server->ended, &server->lock, deadline) || !connection->is_running)
                 continue;
             shutdown(connection->fd, SHUT_RDWR);
-            moment_wait(&server->ended, &server->lock, MOMENT_NEVER);
+            clock_wait(&server->ended, &server->lock, TIME_NEVER);
         }
         if (connection->is_used)
             pthread_join(connection->thread, NULL);

@@ -10,7 +10,7 @@
 static bool is_time(struct text value)
 {
     int64_t moment = 0;
-    return json_moment(value, &moment);
+    return json_time(value, &moment);
 }
 
 static bool is_unsigned(struct text value)
@@ -29,7 +29,7 @@ const struct form FORM_UNSIGNED = {
 void common_make_now(struct buffer *value, struct text entry, const struct completion *completion)
 {
     (void)entry;
-    const struct moment_text now = moment_rfc3339(completion->now);
+    const struct time_text now = time_rfc3339(completion->now);
     json_quote(value, text_of(now.string));
 }
 

@@ -3,7 +3,7 @@
 
 #include "format/rule.h"
 
-/* Any time that json_moment reads: one refuses the rest, the other only warns of it. */
+/* Any time that json_time reads: one refuses the rest, the other only warns of it. */
 extern const struct form FORM_TIME;
 extern const struct form FORM_TIME_ADVISED;
 extern const struct form FORM_UNSIGNED;

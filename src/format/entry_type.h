@@ -9,7 +9,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-struct kind;
+struct entry_type;
 
 /* Paths for json_get. Null where the kind has no such field. */
 struct fields {
@@ -21,7 +21,7 @@ struct fields {
     const char *tags;
     const char *session;
     const char *sequence;
-    /* For a kind with no schema: paths to try in turn after those above. See kind_title. */
+    /* For a kind with no schema: paths to try in turn after those above. See entry_type_title. */
     const struct fields *otherwise;
 };
 
@@ -50,15 +50,15 @@ struct completion {
 
 /* The entries of the store that is being checked. */
 struct roster {
-    /* Whether an entry of `kind` has this id, a JSON value. */
-    bool (*has)(void *context, const struct kind *kind, struct text id);
+    /* Whether an entry of `type` has this id, a JSON value. */
+    bool (*has)(void *context, const struct entry_type *type, struct text id);
     void *context;
 };
 
 struct rule;
 struct turns;
 
-struct kind {
+struct entry_type {
     const char *directory; /* null: named after the member that holds the collection */
     const char *member;    /* of the outermost object; null in other shapes, or if any will do */
     const char *line_type; /* in JSON Lines with several kinds: the "type" that selects this one */
@@ -86,33 +86,34 @@ struct kind {
     bool (*turns)(struct text entry, struct turns *turns);
 };
 
-enum kind_stage {
-    KIND_DRAFT,  /* a missing field that completion supplies is no problem */
-    KIND_STORED, /* everything must be there */
+enum entry_type_stage {
+    STAGE_DRAFT,  /* a missing field that completion supplies is no problem */
+    STAGE_STORED, /* everything must be there */
 };
 
 /* Reports all that is wrong with an entry, invalid UTF-8 and repeated keys included. */
-void kind_inspect(const struct kind *kind, struct text entry, enum kind_stage stage,
-                  const struct reporter *reporter);
+void entry_type_inspect(const struct entry_type *type, struct text entry,
+                        enum entry_type_stage stage, const struct reporter *reporter);
 /* -EBADMSG with the earliest problem in a whole text, and its line and column there. */
-int kind_validate(const struct kind *kind, struct text text, enum kind_stage stage,
-                  struct error *error);
+int entry_type_validate(const struct entry_type *type, struct text text,
+                        enum entry_type_stage stage, struct error *error);
 /* Warns where an entry names another that the store lacks. */
-void kind_inspect_links(const struct kind *kind, struct text entry, const struct roster *roster,
-                        const struct reporter *reporter);
+void entry_type_inspect_links(const struct entry_type *type, struct text entry,
+                              const struct roster *roster, const struct reporter *reporter);
 
 /* Adds the required fields that are missing, but for the id. Changes nothing else. */
-void kind_complete(const struct kind *kind, struct buffer *document,
-                   const struct completion *completion);
+void entry_type_complete(const struct entry_type *type, struct buffer *document,
+                         const struct completion *completion);
 /* Refreshes what an edit of `previous`, which may be missing, left at odds with its source. */
-void kind_derive(const struct kind *kind, struct buffer *document, struct text previous);
+void entry_type_derive(const struct entry_type *type, struct buffer *document,
+                       struct text previous);
 
 /* The json_digest of an entry once the owner has read and written it. 0 unless `is_rebuilt`. */
-uint64_t kind_rebuilt_digest(const struct kind *kind, struct text entry);
+uint64_t entry_type_rebuilt_digest(const struct entry_type *type, struct text entry);
 
 /* When the entry was made, and when it last changed (else when it was made). False if unknown. */
-bool kind_time(const struct kind *kind, struct text entry, int64_t *moment);
-bool kind_updated(const struct kind *kind, struct text entry, int64_t *moment);
+bool entry_type_time(const struct entry_type *type, struct text entry, int64_t *moment);
+bool entry_type_updated(const struct entry_type *type, struct text entry, int64_t *moment);
 /* A string that is not empty, and an array: JSON values, or missing. */
-struct text kind_title(const struct kind *kind, struct text entry);
-struct text kind_tags(const struct kind *kind, struct text entry);
+struct text entry_type_title(const struct entry_type *type, struct text entry);
+struct text entry_type_tags(const struct entry_type *type, struct text entry);

@@ -35,8 +35,8 @@ struct tally {
 struct format {
     const char *name;
     unsigned shapes;
-    const struct kind *kinds;
-    size_t kind_count;
+    const struct entry_type *types;
+    size_t type_count;
     bool is_generic; /* takes any file of its shapes, so it is tried last */
 
     bool (*detect)(const struct sample *sample);

@@ -19,7 +19,7 @@ struct trail {
 };
 
 struct inspection {
-    enum kind_stage stage;
+    enum entry_type_stage stage;
     const struct reporter *reporter;
 };
 
@@ -126,9 +126,9 @@ static bool rule_is_completed(const struct rule *rule)
     return rule->presence == RULE_REQUIRED && (rule->fresh || rule->make);
 }
 
-static bool rule_is_due(const struct rule *rule, enum kind_stage stage)
+static bool rule_is_due(const struct rule *rule, enum entry_type_stage stage)
 {
-    if (stage == KIND_STORED)
+    if (stage == STAGE_STORED)
         return rule->presence != RULE_OPTIONAL;
     return rule->presence == RULE_REQUIRED && !rule_is_completed(rule);
 }
@@ -194,7 +194,7 @@ static struct text inherit(const struct rule *rule, const char *path, struct tex
         return TEXT_NONE;
     bool is_faulty = false;
     const struct reporter reporter = {note_problem, &is_faulty, false};
-    inspect_value(&(struct inspection){KIND_DRAFT, &reporter}, rule, value,
+    inspect_value(&(struct inspection){STAGE_DRAFT, &reporter}, rule, value,
                   &(struct trail){.key = text_of(path)});
     return is_faulty ? TEXT_NONE : value;
 }
@@ -251,7 +251,7 @@ static void complete_members(const struct rule *rules, const char *parent, struc
 
 /* NOLINTEND(misc-no-recursion) */
 
-void rules_inspect(const struct rule *rules, struct text object, enum kind_stage stage,
+void rules_inspect(const struct rule *rules, struct text object, enum entry_type_stage stage,
                    const struct reporter *reporter)
 {
     if (rules)

@@ -45,7 +45,7 @@ struct rule {
 };
 
 /* Reads each member of `object` once. Null `rules` allow anything. */
-void rules_inspect(const struct rule *rules, struct text object, enum kind_stage stage,
+void rules_inspect(const struct rule *rules, struct text object, enum entry_type_stage stage,
                    const struct reporter *reporter);
 void rules_complete(const struct rule *rules, struct buffer *document,
                     const struct completion *completion);

@@ -130,10 +130,10 @@ static void add_members(struct turns *turns, struct text entry, struct text titl
             add_whole(turns, at.key, at.value);
 }
 
-int turns_walk(const struct kind *kind, struct text entry, const struct listener *listener)
+int turns_walk(const struct entry_type *type, struct text entry, const struct listener *listener)
 {
     struct turns turns = {.listener = listener};
-    if (!kind->turns || !kind->turns(entry, &turns))
-        add_members(&turns, entry, kind_title(kind, entry));
+    if (!type->turns || !type->turns(entry, &turns))
+        add_members(&turns, entry, entry_type_title(type, entry));
     return turns.failed ? -ENOMEM : 0;
 }

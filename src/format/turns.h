@@ -26,7 +26,7 @@ struct listener {
  * Takes time in proportion to the entry, whatever it holds. Of a tree it follows the current
  * branch. An entry that its kind cannot read comes member by member. Fails only with -ENOMEM.
  */
-int turns_walk(const struct kind *kind, struct text entry, const struct listener *listener);
+int turns_walk(const struct entry_type *type, struct text entry, const struct listener *listener);
 
 /* The rest is for a kind's `turns` hook. Arguments are JSON values, and may be missing. */
 

@@ -86,9 +86,9 @@ static int collection_lookup(struct fs *fs, const char *name, struct found *foun
     return 0;
 }
 
-static void file_count(void *context, struct place place, const struct file *file)
+static void file_count(void *context, struct entry_key key, const struct file *file)
 {
-    (void)place;
+    (void)key;
     (void)file;
     (*(size_t *)context)++;
 }
@@ -97,7 +97,7 @@ int collection_remove(struct call *call, const char *name)
 {
     struct fs *const fs = call->fs;
     size_t count = 0;
-    desk_visit(fs->desk, name, file_count, &count);
+    save_manager_visit(fs->saves, name, file_count, &count);
     if (count > 0)
         return -ENOTEMPTY;
     CLEANUP(pointer_free) char *key = map_reserve(&fs->absent, 1) ? strdup(name) : NULL;
@@ -135,10 +135,10 @@ int directory_lookup(struct call *call, struct node *directory, const char *name
     return result == -ENOENT ? side_lookup(fs, directory, name, found) : result;
 }
 
-static void entry_list(void *context, struct place place, const struct file *file)
+static void entry_list(void *context, struct entry_key key, const struct file *file)
 {
     (void)file;
-    listing_add(context, place.name, S_IFREG);
+    listing_add(context, key.name, S_IFREG);
 }
 
 static int root_list(struct fs *fs, struct listing *listing)
@@ -160,7 +160,7 @@ int directory_list(struct fs *fs, struct node *directory, struct listing *listin
     if (directory == fs->root)
         result = root_list(fs, listing);
     else if (directory->class == &CLASS_COLLECTION)
-        desk_visit(fs->desk, directory->name, entry_list, listing);
+        save_manager_visit(fs->saves, directory->name, entry_list, listing);
     else if (directory->class == &CLASS_VIRTUAL)
         result = virtual_list(fs, directory, listing);
     if (result == 0)

@@ -14,12 +14,12 @@
 
 #include <fcntl.h>
 
-struct place entry_place(const struct node *directory, const char *name)
+struct entry_key entry_place(const struct node *directory, const char *name)
 {
-    return (struct place){directory->name, name};
+    return (struct entry_key){directory->name, name};
 }
 
-static struct place node_place(const struct node *node)
+static struct entry_key node_key(const struct node *node)
 {
     return entry_place(node->parent, node->name);
 }
@@ -27,7 +27,7 @@ static struct place node_place(const struct node *node)
 static bool name_is_in_flux(struct fs *fs, const struct node *directory, const char *name)
 {
     return claims_cover(fs, directory, name) ||
-           desk_has_draft(fs->desk, entry_place(directory, name));
+           save_manager_has_draft(fs->saves, entry_place(directory, name));
 }
 
 static void node_set_file(struct node *node, const struct file *file)
@@ -40,7 +40,7 @@ int entry_lookup(struct call *call, struct node *directory, const char *name, st
 {
     struct fs *const fs = call->fs;
     CLEANUP(file_release) struct file file = {0};
-    if (!desk_find(fs->desk, entry_place(directory, name), &file)) {
+    if (!save_manager_find(fs->saves, entry_place(directory, name), &file)) {
         claims_shorten(call, directory, name);
         return -ENOENT;
     }
@@ -67,12 +67,12 @@ int entry_create(struct call *call, struct node *directory, const char *name, mo
                  int flags, struct node **node)
 {
     CLEANUP(file_release) struct file file = {0};
-    if (desk_find(call->fs->desk, entry_place(directory, name), &file) && (flags & O_EXCL))
+    if (save_manager_find(call->fs->saves, entry_place(directory, name), &file) && (flags & O_EXCL))
         return -EEXIST;
     *node = node_new(call->fs, &CLASS_DRAFT, directory, name);
     if (!*node)
         return -ENOMEM;
-    const int64_t now = moment_now();
+    const int64_t now = clock_now();
     (*node)->entry.file.attributes =
         (struct attributes){mode & 07777, call->user, call->group, now, now};
     directory_touch(directory);
@@ -83,7 +83,8 @@ int entry_create(struct call *call, struct node *directory, const char *name, mo
 static bool version_refresh(struct fs *fs, struct node *node)
 {
     CLEANUP(file_release) struct file file = {0};
-    if (!desk_find(fs->desk, node_place(node), &file) || file.serial != node->entry.file.serial)
+    if (!save_manager_find(fs->saves, node_key(node), &file) ||
+        file.serial != node->entry.file.serial)
         return false;
     node->entry.file.attributes = file.attributes;
     return true;
@@ -101,7 +102,7 @@ static int entry_stat(struct fs *fs, struct node *node, struct stat *status, dou
     status->st_mode = S_IFREG | attributes.mode;
     status->st_uid = attributes.user;
     status->st_gid = attributes.group;
-    status->st_ctim = moment_to_timespec(attributes.changed);
+    status->st_ctim = time_to_timespec(attributes.changed);
     /* A draft node is private, and only its own writes change it, which the kernel sees. */
     *timeout = node->class == &CLASS_VERSION && name_is_in_flux(fs, node->parent, node->name)
                    ? 0
@@ -119,8 +120,7 @@ struct attribute_change attribute_change_of(const struct setting *setting)
             (which & FUSE_SET_ATTR_GID ? ATTRIBUTE_GROUP : 0U) |
             (which & FUSE_SET_ATTR_MTIME ? ATTRIBUTE_MODIFIED : 0U),
         {values->st_mode & 07777, values->st_uid, values->st_gid,
-         which & FUSE_SET_ATTR_MTIME_NOW ? moment_now() : moment_from_timespec(values->st_mtim),
-         0}};
+         which & FUSE_SET_ATTR_MTIME_NOW ? clock_now() : time_from_timespec(values->st_mtim), 0}};
 }
 
 /* truncate(2) by name is a whole save. */
@@ -128,7 +128,7 @@ static int version_truncate(struct call *call, const struct node *node, size_t s
 {
     struct draft *draft = NULL;
     int result =
-        draft_open(call->fs->desk, call_caller(call), node_place(node), NULL, false, &draft);
+        draft_open(call->fs->saves, call_caller(call), node_key(node), NULL, false, &draft);
     if (result < 0)
         return result;
     result = draft_truncate(draft, size);
@@ -160,7 +160,7 @@ static int entry_set(struct call *call, struct node *node, const struct setting 
         else
             result = writer_is_sent_back(call, node) ? -ESTALE : version_truncate(call, node, size);
         if (!draft && result == 0 && node->class == &CLASS_VERSION)
-            changes_unseen(fs, node_place(node));
+            changes_unseen(fs, node_key(node));
         /* The time that comes with a size is that of the change, which is noted already. */
         if (result < 0 || !(setting->which & ~(FUSE_SET_ATTR_SIZE | FUSE_SET_ATTR_MTIME |
                                                FUSE_SET_ATTR_MTIME_NOW | FUSE_SET_ATTR_CTIME)))
@@ -171,7 +171,7 @@ static int entry_set(struct call *call, struct node *node, const struct setting 
         return 0;
     if (draft)
         return draft_set_attributes(draft, &change);
-    result = desk_set_attributes(fs->desk, node_place(node), &change);
+    result = save_manager_set_attributes(fs->saves, node_key(node), &change);
     if (result != -ENOENT || node->handles == 0)
         return result;
     /* An open file has attributes even when it has no name. */
@@ -189,18 +189,18 @@ static int writer_open(struct call *call, struct handle *handle, struct fuse_fil
     /* A draft that is open already was reached through /proc or /dev/stdout. */
     const int result = node->entry.draft
                            ? (truncates ? draft_truncate(node->entry.draft, 0) : 0)
-                           : draft_open(call->fs->desk, call_caller(call), node_place(node),
+                           : draft_open(call->fs->saves, call_caller(call), node_key(node),
                                         may_create ? &node->entry.file.attributes : NULL, truncates,
                                         &node->entry.draft);
     if (result < 0)
         return result;
     if (node->class == &CLASS_VERSION) {
         /* The retry did not bring a private node. This one is spoilt for readers, but it saves. */
-        changes_unseen(call->fs, node_place(node));
+        changes_unseen(call->fs, node_key(node));
         node->class = &CLASS_DRAFT;
     }
     if ((info->flags & O_ACCMODE) == O_RDWR && !truncates)
-        store_mark_seen(call->fs->store, node_place(node));
+        store_mark_seen(call->fs->store, node_key(node));
     node->entry.writers++;
     handle->writes = true;
     handle->appends = info->flags & O_APPEND;
@@ -222,7 +222,7 @@ static int entry_open(struct call *call, struct handle *handle, struct fuse_file
         claim_add(call, node->parent, node->name, PURPOSE_READ))
         return -ESTALE;
     if (is_present)
-        store_mark_seen(call->fs->store, node_place(node));
+        store_mark_seen(call->fs->store, node_key(node));
     info->keep_cache = node->class == &CLASS_VERSION;
     info->direct_io = node->class == &CLASS_DRAFT;
     return 0;
@@ -272,7 +272,7 @@ static void entry_close(struct fs *fs, struct handle *handle)
         draft_close(TAKE(node->entry.draft));
     /* The kernel keeps the node until the name is next used, and must not keep the old version. */
     CLEANUP(file_release) struct file file = {0};
-    if (node->handles == 1 && desk_find(fs->desk, node_place(node), &file))
+    if (node->handles == 1 && save_manager_find(fs->saves, node_key(node), &file))
         node_set_file(node, &file);
 }
 

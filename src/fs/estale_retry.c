@@ -49,7 +49,7 @@ bool claim_add(const struct call *call, struct node *directory, const char *name
     if (!claim)
         return false;
     *claim = (struct claim){
-        call->fs->claims, call->thread, purpose,        moment_monotonic() + CLAIM_LIFE,
+        call->fs->claims, call->thread, purpose,        clock_monotonic() + CLAIM_LIFE,
         directory,        NULL,         name_copy(name)};
     directory->references++;
     call->fs->claims = claim;
@@ -74,7 +74,7 @@ struct node **claim_node(const struct call *call, const struct node *directory, 
 void claims_shorten(const struct call *call, const struct node *directory, const char *name)
 {
     for (struct claim *claim = call->fs->claims; claim; claim = claim->next) {
-        const int64_t limit = moment_monotonic() + CLAIM_LAST_LIFE;
+        const int64_t limit = clock_monotonic() + CLAIM_LAST_LIFE;
         if (claim->thread == call->thread && claim_is_for(claim, directory, name) &&
             claim->expires > limit)
             claim->expires = limit;
@@ -83,7 +83,7 @@ void claims_shorten(const struct call *call, const struct node *directory, const
 
 bool claims_cover(struct fs *fs, const struct node *directory, const char *name)
 {
-    const int64_t now = fs->claims ? moment_monotonic() : 0;
+    const int64_t now = fs->claims ? clock_monotonic() : 0;
     bool is_covered = false;
     for (struct claim **link = &fs->claims; *link;) {
         if (now > (*link)->expires) {

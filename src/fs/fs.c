@@ -61,17 +61,17 @@ static int session_mount(struct fs *fs, struct error *error)
 static int parts_start(struct fs *fs)
 {
     fs->views = calloc(VIEW_COUNT, sizeof *fs->views);
-    fs->desk = desk_new(fs->store, (struct desk_listener){changes_unseen, fs});
-    if (!fs->views || !fs->desk)
+    fs->saves = save_manager_new(fs->store, (struct save_manager_listener){changes_unseen, fs});
+    if (!fs->views || !fs->saves)
         return -ENOMEM;
     for (size_t i = 0; i < VIEW_COUNT; i++)
         fs->views[i].context.store = fs->store;
     int result = root_open(fs);
     if (result == 0)
-        result = courier_start(&fs->waiter);
+        result = work_queue_start(&fs->waiter);
     if (result == 0)
-        result = courier_start(&fs->syncer);
-    return result < 0 ? result : courier_start(&fs->notifier);
+        result = work_queue_start(&fs->syncer);
+    return result < 0 ? result : work_queue_start(&fs->notifier);
 }
 
 int fs_mount(struct store *store, const struct fs_options *options, struct fs **fs,
@@ -120,7 +120,7 @@ static void loop_sleep(struct loop *loop, bool may_block)
                             : fs->has_caches ? VIEW_CACHE_LIFE
                                              : -MILLISECOND;
     const int ready = poll(events, COUNT_OF(events), may_block ? (int)(timeout / MILLISECOND) : 0);
-    const int64_t now = loop->last_look = moment_monotonic();
+    const int64_t now = loop->last_look = clock_monotonic();
     struct signalfd_siginfo signal;
     pthread_mutex_lock(&fs->lock);
     if (ready > 0 && events[1].revents && read(loop->signals, &signal, sizeof signal) > 0 &&
@@ -139,8 +139,8 @@ static void loop_sleep(struct loop *loop, bool may_block)
 static bool loop_is_over(const struct loop *loop)
 {
     return fuse_session_exited(loop->fs->session) ||
-           (loop->stopping && (courier_is_idle(&loop->fs->notifier) ||
-                               moment_monotonic() - loop->stopping > WIND_DOWN_TIME));
+           (loop->stopping && (work_queue_is_idle(&loop->fs->notifier) ||
+                               clock_monotonic() - loop->stopping > WIND_DOWN_TIME));
 }
 
 static int64_t spin_time(void)
@@ -166,11 +166,11 @@ int fs_run(struct fs *fs, struct error *error)
             fuse_session_process_buf(fs->session, &loop.request);
             side_trim(fs);
             pthread_mutex_unlock(&fs->lock);
-            loop.last_request = moment_monotonic();
+            loop.last_request = clock_monotonic();
             if (loop.last_request - loop.last_look > 10 * MILLISECOND)
                 loop_sleep(&loop, false);
         } else if (size == -EAGAIN || size == -EINTR) {
-            if (moment_monotonic() - loop.last_request < loop.spin_time)
+            if (clock_monotonic() - loop.last_request < loop.spin_time)
                 sched_yield();
             else
                 loop_sleep(&loop, true);
@@ -188,13 +188,13 @@ void fs_unmount(struct fs *fs)
     while (fs->handles)
         handle_free(fs, fs->handles);
     pthread_mutex_unlock(&fs->lock);
-    courier_stop(&fs->waiter);
-    courier_stop(&fs->syncer);
+    work_queue_stop(&fs->waiter);
+    work_queue_stop(&fs->syncer);
     /* Closing the device fails every request that waits, which frees the notifier if it waits. */
     if (fs->is_mounted)
         fuse_session_unmount(fs->session);
     fs->is_mounted = false;
-    courier_stop(&fs->notifier);
+    work_queue_stop(&fs->notifier);
 }
 
 void fs_free(struct fs **fs)
@@ -207,9 +207,9 @@ void fs_free(struct fs **fs)
     if (freed->session)
         fuse_session_destroy(freed->session);
     claims_free(freed);
-    virtual_release_caches(freed, MOMENT_NEVER);
+    virtual_release_caches(freed, TIME_NEVER);
     nodes_free(freed);
-    desk_free(freed->desk);
+    save_manager_free(freed->saves);
     size_t cursor = 0;
     for (char *name; (name = map_next(&freed->absent, &cursor));)
         free(name);
@@ -223,13 +223,13 @@ void fs_free(struct fs **fs)
 
 void fs_settle(struct fs *fs)
 {
-    courier_await(&fs->notifier);
+    work_queue_drain(&fs->notifier);
 }
 
 void fs_visit_drafts(struct fs *fs, draft_visitor *visit, void *context)
 {
     pthread_mutex_lock(&fs->lock);
-    desk_visit_drafts(fs->desk, visit, context);
+    save_manager_visit_drafts(fs->saves, visit, context);
     pthread_mutex_unlock(&fs->lock);
 }
 

@@ -79,12 +79,12 @@ struct fs {
     struct fs_options options;
     struct fuse_session *session;
     bool is_mounted;
-    struct courier waiter;   /* replies once a commit is through, or has taken too long */
-    struct courier syncer;   /* the same with no deadline, which must not hold those up */
-    struct courier notifier; /* tells the kernel what to drop */
+    struct work_queue waiter;   /* replies once a commit is through, or has taken too long */
+    struct work_queue syncer;   /* the same with no deadline, which must not hold those up */
+    struct work_queue notifier; /* tells the kernel what to drop */
 
     pthread_mutex_t lock;
-    struct desk *desk;
+    struct save_manager *saves;
     struct node *root;
     struct node *nodes;
     struct handle *handles;
@@ -237,7 +237,7 @@ int name_unlink(struct call *call, struct node *directory, const char *name);
 int name_rmdir(struct call *call, struct node *directory, const char *name);
 
 /* entry_file.c */
-struct place entry_place(const struct node *directory, const char *name);
+struct entry_key entry_place(const struct node *directory, const char *name);
 int entry_lookup(struct call *call, struct node *directory, const char *name, struct found *found);
 /* The node of a file that opening it will create. */
 int entry_create(struct call *call, struct node *directory, const char *name, mode_t mode,
@@ -281,9 +281,9 @@ void side_node_release(struct fs *fs, struct node *node);
 
 /* promotion.c */
 /* Saves a side file's content and attributes as an entry. */
-int side_file_submit(struct fs *fs, struct caller *caller, struct node *node, struct place place);
+int side_file_submit(struct fs *fs, struct caller *caller, struct node *node, struct entry_key key);
 /* After that: what is still written through its open descriptors goes to the entry too. */
-int side_file_promote(struct node *node, struct place place);
+int side_file_promote(struct node *node, struct entry_key key);
 void promotion_note_write(const struct node *node);
 /* These two are for a node that has a promotion. */
 int promotion_save(struct fs *fs, struct caller *caller, struct node *node);
@@ -314,7 +314,7 @@ int rename_run(struct call *call, struct spot from, struct spot to, unsigned fla
 
 /* changes.c */
 /* The store's listener; takes the lock. */
-void changes_from_store(void *context, struct place place);
+void changes_from_store(void *context, struct entry_key key);
 /* The desk's listener, and for other changes that the kernel did not see. Under the lock. */
-void changes_unseen(void *context, struct place place);
+void changes_unseen(void *context, struct entry_key key);
 void changes_forget_name(struct fs *fs, struct node *directory, const char *name);

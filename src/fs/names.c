@@ -21,10 +21,10 @@ int name_make(struct call *call, struct node *directory, const char *name, mode_
               const char *target)
 {
     if (S_ISREG(mode) && directory_holds_entry(directory, name)) {
-        const struct attributes attributes = {mode & 07777, call->user, call->group, moment_now(),
+        const struct attributes attributes = {mode & 07777, call->user, call->group, clock_now(),
                                               0};
         directory_touch(directory);
-        return desk_replace(call->fs->desk, call_caller(call), entry_place(directory, name),
+        return desk_replace(call->fs->saves, call_caller(call), entry_place(directory, name),
                             TEXT(""), &attributes);
     }
     const int result = name_make_side(call, directory, name, mode, target);
@@ -47,8 +47,8 @@ int name_unlink(struct call *call, struct node *directory, const char *name)
 {
     int result = -ENOENT;
     if (directory_holds_entry(directory, name))
-        result = desk_remove(call->fs->desk, call_caller(call), entry_place(directory, name),
-                             call_replaces_by_removing(call));
+        result = save_manager_remove(call->fs->saves, call_caller(call),
+                                     entry_place(directory, name), call_replaces_by_removing(call));
     if (result == 0)
         directory_touch(directory);
     return result == -ENOENT ? other_remove(call->fs, directory, name, 0) : result;

@@ -174,7 +174,7 @@ struct stat stat_plain(const struct fs *fs, const struct node *node, mode_t type
     const mode_t mode = S_ISDIR(type)   ? 0700 | readers | readers >> 2
                         : S_ISLNK(type) ? 0777
                                         : fs->info->mode & 0666;
-    const struct timespec when = moment_to_timespec(time);
+    const struct timespec when = time_to_timespec(time);
     return (struct stat){.st_ino = node->inode,
                          .st_mode = type | mode,
                          .st_nlink = 1,

@@ -14,15 +14,15 @@ enum {
 };
 
 struct notice {
-    struct errand errand;
+    struct work_item item;
     struct fs *fs;
     fuse_ino_t directory;
     char name[]; /* empty for the directory itself */
 };
 
-static void notice_run(struct errand *errand)
+static void notice_run(struct work_item *item)
 {
-    const struct notice *const notice = (const struct notice *)errand;
+    const struct notice *const notice = (const struct notice *)item;
     struct fuse_session *const session = notice->fs->session;
     /* These fail when the kernel has nothing cached, which is as good. */
     if (notice->name[0])
@@ -32,8 +32,8 @@ static void notice_run(struct errand *errand)
         (void)fuse_lowlevel_notify_inval_inode(session, notice->directory, 0, 0);
 }
 
-static void notice_send(struct fs *fs, void (*run)(struct errand *), const struct node *directory,
-                        const char *name)
+static void notice_send(struct fs *fs, void (*run)(struct work_item *),
+                        const struct node *directory, const char *name)
 {
     const size_t size = strlen(name) + 1;
     struct notice *const notice = fs->is_serving ? malloc(sizeof *notice + size) : NULL;
@@ -41,7 +41,7 @@ static void notice_send(struct fs *fs, void (*run)(struct errand *), const struc
         return;
     *notice = (struct notice){{NULL, run}, fs, node_id(fs, directory)};
     memcpy(notice->name, name, size);
-    courier_send(&fs->notifier, &notice->errand);
+    work_queue_push(&fs->notifier, &notice->item);
 }
 
 void changes_forget_name(struct fs *fs, struct node *directory, const char *name)
@@ -52,11 +52,11 @@ void changes_forget_name(struct fs *fs, struct node *directory, const char *name
     notice_send(fs, notice_run, directory, name);
 }
 
-static void name_changed(struct fs *fs, struct place place)
+static void name_changed(struct fs *fs, struct entry_key key)
 {
-    struct node *const directory = node_child(fs->root, place.directory);
-    if (node_child(directory, place.name))
-        changes_forget_name(fs, directory, place.name);
+    struct node *const directory = node_child(fs->root, key.directory);
+    if (node_child(directory, key.name))
+        changes_forget_name(fs, directory, key.name);
 }
 
 static void collection_changed(struct fs *fs, const char *name)
@@ -76,10 +76,10 @@ static void collection_changed(struct fs *fs, const char *name)
         changes_forget_name(fs, fs->root, name);
 }
 
-void changes_unseen(void *context, struct place place)
+void changes_unseen(void *context, struct entry_key key)
 {
-    name_changed(context, place);
-    collection_changed(context, place.directory);
+    name_changed(context, key);
+    collection_changed(context, key.directory);
 }
 
 static pid_t toucher_spawn(const struct buffer *paths)
@@ -106,9 +106,9 @@ static pid_t toucher_spawn(const struct buffer *paths)
  * to ignore this one. It takes another process: a thread of ours that waited on our own mount
  * could not be killed.
  */
-static void touches_run(struct errand *errand)
+static void touches_run(struct work_item *item)
 {
-    struct fs *const fs = ((const struct notice *)errand)->fs;
+    struct fs *const fs = ((const struct notice *)item)->fs;
     pthread_mutex_lock(&fs->lock);
     const pid_t child = fs->toucher =
         fs->is_serving && !fs->touches.failed ? toucher_spawn(&fs->touches) : 0;
@@ -125,20 +125,20 @@ static void touches_run(struct errand *errand)
     (void)waitpid(child, NULL, 0);
 }
 
-void changes_from_store(void *context, struct place place)
+void changes_from_store(void *context, struct entry_key key)
 {
     struct fs *const fs = context;
     pthread_mutex_lock(&fs->lock);
-    if (place.name)
-        name_changed(fs, place);
+    if (key.name)
+        name_changed(fs, key);
     else
-        collection_changed(fs, place.directory);
+        collection_changed(fs, key.directory);
     /* Nobody can be watching a directory that the kernel does not know. */
-    if (place.name && fs->info->is_writable && node_child(fs->root, place.directory) &&
+    if (key.name && fs->info->is_writable && node_child(fs->root, key.directory) &&
         fs->touches.size < TOUCHES_BYTES_MAX) {
-        buffer_printf(&fs->touches, "%s/%s/%s%c", fs->options.mountpoint, place.directory,
-                      place.name, 0);
-    } else if (!place.name && fs->touches.size > 0 && !fs->has_touch_errand) {
+        buffer_printf(&fs->touches, "%s/%s/%s%c", fs->options.mountpoint, key.directory, key.name,
+                      0);
+    } else if (!key.name && fs->touches.size > 0 && !fs->has_touch_errand) {
         fs->has_touch_errand = true;
         notice_send(fs, touches_run, fs->root, "");
     }

@@ -35,15 +35,15 @@ static void entry_arrived(struct fs *fs, struct spot to)
     directory_touch(to.directory);
 }
 
-static int side_to_entry(struct call *call, struct spot from, struct place place)
+static int side_to_entry(struct call *call, struct spot from, struct entry_key key)
 {
     struct fs *const fs = call->fs;
     struct node *const node = side_node_at(fs, from.directory, from.name);
     if (!node)
         return -ENOENT;
-    int result = side_file_submit(fs, call_caller(call), node, place);
+    int result = side_file_submit(fs, call_caller(call), node, key);
     if (result == 0)
-        result = side_file_promote(node, place);
+        result = side_file_promote(node, key);
     if (result == 0)
         result = side_remove(fs, from.directory, from.name, 0);
     /* The kernel keeps this node under the entry's name, which would keep the file on the disk. */
@@ -62,16 +62,16 @@ static int copy_write(const char *path, const struct file *file)
         return -errno;
     const int result = text.failed ? -ENOMEM : file_write(fd, buffer_text(&text));
     const struct attributes *const attributes = &file->attributes;
-    const struct timespec time = moment_to_timespec(attributes->modified);
+    const struct timespec time = time_to_timespec(attributes->modified);
     if (result == 0 && ((geteuid() == 0 && fchown(fd, attributes->user, attributes->group) < 0) ||
                         fchmod(fd, attributes->mode) < 0 ||
                         futimens(fd, (const struct timespec[]){time, time}) < 0 ||
-                        (file->is_held && fsync(fd) < 0)))
+                        (file->is_unmerged && fsync(fd) < 0)))
         return -errno;
     return result;
 }
 
-static int entry_to_side(struct call *call, struct place place, struct spot to)
+static int entry_to_side(struct call *call, struct entry_key key, struct spot to)
 {
     struct fs *const fs = call->fs;
     CLEANUP(file_release) struct file file = {0};
@@ -79,9 +79,9 @@ static int entry_to_side(struct call *call, struct place place, struct spot to)
     const int target = side_directory(fs, to.directory, true);
     if (target < 0 || !temporary)
         return target < 0 ? target : -ENOMEM;
-    if (desk_has_draft(fs->desk, place))
+    if (save_manager_has_draft(fs->saves, key))
         return -EXDEV;
-    if (!desk_find(fs->desk, place, &file))
+    if (!save_manager_find(fs->saves, key, &file))
         return -ENOENT;
     int result = side_expect_removal(fs, to.directory, to.name);
     if (result == 0)
@@ -93,12 +93,12 @@ static int entry_to_side(struct call *call, struct place place, struct spot to)
         return result;
     }
     /* An entry will be durable in the trash, but held text will have no other copy. */
-    if (file.is_held) {
+    if (file.is_unmerged) {
         CLEANUP(fd_close) int directory = side_open(fs, to.directory, O_RDONLY | O_DIRECTORY);
         if (directory >= 0 && fsync(directory) < 0)
             return -errno;
     }
-    return desk_remove(fs->desk, call_caller(call), place, true);
+    return save_manager_remove(fs->saves, call_caller(call), key, true);
 }
 
 static int from_entry(struct call *call, struct spot from, struct spot to)
@@ -110,11 +110,11 @@ static int from_entry(struct call *call, struct spot from, struct spot to)
     if (!claim_take(call, from.directory, from.name, PURPOSE_RENAME) &&
         claim_add(call, from.directory, from.name, PURPOSE_RENAME))
         return -ESTALE;
-    const struct place place = entry_place(from.directory, from.name);
+    const struct entry_key key = entry_place(from.directory, from.name);
     const bool to_entry = directory_holds_entry(to.directory, to.name);
-    const int result = to_entry ? desk_rename(call->fs->desk, call_caller(call), place,
-                                              entry_place(to.directory, to.name))
-                                : entry_to_side(call, place, to);
+    const int result = to_entry ? save_manager_rename(call->fs->saves, call_caller(call), key,
+                                                      entry_place(to.directory, to.name))
+                                : entry_to_side(call, key, to);
     if (result < 0)
         return result;
     directory_touch(from.directory);
@@ -139,8 +139,8 @@ static int from_view(struct call *call, struct spot from, struct spot to)
     if (result < 0)
         return result == -EROFS ? -EXDEV : result;
     const struct attributes attributes = {fs->info->mode & 0666, fs->info->user, fs->info->group,
-                                          moment_now(), 0};
-    result = desk_replace(fs->desk, call_caller(call), entry_place(to.directory, to.name),
+                                          clock_now(), 0};
+    result = desk_replace(fs->saves, call_caller(call), entry_place(to.directory, to.name),
                           buffer_text(&text), &attributes);
     if (result < 0)
         return result;
@@ -157,10 +157,10 @@ static int from_side(struct call *call, struct spot from, struct spot to, bool i
                              ? virtual_follow(fs, to.directory, to.name, &target)
                              : -ENOENT;
     if (followed == 0 && is_regular) {
-        const struct place place = {target.directory.string, target.name.string};
-        const int result = side_to_entry(call, from, place);
+        const struct entry_key key = {target.directory.string, target.name.string};
+        const int result = side_to_entry(call, from, key);
         if (result == 0)
-            changes_unseen(fs, place);
+            changes_unseen(fs, key);
         return result;
     }
     if (followed != -ENOENT || (to.directory->class == &CLASS_VIRTUAL && !is_regular))

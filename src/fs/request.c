@@ -62,48 +62,49 @@ static void reply_outcome(fuse_req_t request, int result)
 }
 
 struct wait {
-    struct errand errand;
+    struct work_item item;
     struct store *store;
     fuse_req_t request;
-    uint64_t ticket; /* 0 for everything */
+    uint64_t sequence; /* 0 for everything */
     int64_t deadline;
 };
 
-static void wait_run(struct errand *errand)
+static void wait_run(struct work_item *item)
 {
-    const struct wait *const wait = (const struct wait *)errand;
+    const struct wait *const wait = (const struct wait *)item;
     struct error error = {0};
-    const int result = wait->ticket ? store_wait(wait->store, wait->ticket, wait->deadline, &error)
-                                    : store_sync(wait->store, &error);
+    const int result = wait->sequence
+                           ? store_wait(wait->store, wait->sequence, wait->deadline, &error)
+                           : store_sync(wait->store, &error);
     /* The save is durable in the queue, however a brief wait ends. */
-    reply_outcome(wait->request, wait->deadline == MOMENT_NEVER ? result : 0);
+    reply_outcome(wait->request, wait->deadline == TIME_NEVER ? result : 0);
 }
 
-static void reply_later(const struct call *call, uint64_t ticket, int64_t deadline)
+static void reply_later(const struct call *call, uint64_t sequence, int64_t deadline)
 {
     struct wait *const wait = malloc(sizeof *wait);
     if (!wait) {
-        fuse_reply_err(call->request, deadline == MOMENT_NEVER ? ENOMEM : 0);
+        fuse_reply_err(call->request, deadline == TIME_NEVER ? ENOMEM : 0);
         return;
     }
-    *wait = (struct wait){{NULL, wait_run}, call->fs->store, call->request, ticket, deadline};
-    courier_send(deadline == MOMENT_NEVER ? &call->fs->syncer : &call->fs->waiter, &wait->errand);
+    *wait = (struct wait){{NULL, wait_run}, call->fs->store, call->request, sequence, deadline};
+    work_queue_push(deadline == TIME_NEVER ? &call->fs->syncer : &call->fs->waiter, &wait->item);
 }
 
 void call_reply(struct call *call, int result)
 {
-    const uint64_t ticket = result == 0 ? call->caller.ticket : 0;
-    if (ticket && call->fs->options.is_sync)
-        reply_later(call, ticket, MOMENT_NEVER);
-    else if (ticket && store_is_small(call->fs->store))
-        reply_later(call, ticket, moment_monotonic() + BRIEF_WAIT);
+    const uint64_t sequence = result == 0 ? call->caller.sequence : 0;
+    if (sequence && call->fs->options.is_sync)
+        reply_later(call, sequence, TIME_NEVER);
+    else if (sequence && store_is_small(call->fs->store))
+        reply_later(call, sequence, clock_monotonic() + BRIEF_WAIT);
     else
         fuse_reply_err(call->request, -result);
 }
 
 void call_reply_synced(struct call *call)
 {
-    reply_later(call, 0, MOMENT_NEVER);
+    reply_later(call, 0, TIME_NEVER);
 }
 
 void call_reply_part(const struct call *call, struct text content, size_t size, off_t offset)

@@ -6,14 +6,14 @@
 
 #include "json/token.h"
 
-static inline lanes json_lanes_quote(lanes bytes)
+static inline simd_bytes json_lanes_quote(simd_bytes bytes)
 {
-    return (lanes)(bytes == '"');
+    return (simd_bytes)(bytes == '"');
 }
 
-static inline lanes json_lanes_backslash(lanes bytes)
+static inline simd_bytes json_lanes_backslash(simd_bytes bytes)
 {
-    return (lanes)(bytes == '\\');
+    return (simd_bytes)(bytes == '\\');
 }
 
 /* The bytes that a backslash escapes. `*carry` is 1 between two blocks that split an escape. */

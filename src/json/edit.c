@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 /* Where a member is or would be. */
-struct place {
+struct entry_key {
     struct text parent;
     struct text key;
     size_t depth; /* of the parent */
@@ -18,9 +18,9 @@ struct text json_document(const struct buffer *document)
     return json_root(buffer_text(document));
 }
 
-static struct place place_find(const struct buffer *document, const char *path)
+static struct entry_key place_find(const struct buffer *document, const char *path)
 {
-    struct place place = {.parent = json_document(document)};
+    struct entry_key place = {.parent = json_document(document)};
     for (const char *dot; (dot = strchr(path, '.')); path = dot + 1, place.depth++)
         place.parent = json_member(place.parent, text_between(path, dot));
     place.key = text_of(path);
@@ -34,7 +34,8 @@ static void replace_with(struct buffer *document, struct text part, struct buffe
     buffer_replace(document, part, buffer_text(replacement));
 }
 
-static struct json_layout parent_layout(const struct buffer *document, const struct place *place)
+static struct json_layout parent_layout(const struct buffer *document,
+                                        const struct entry_key *place)
 {
     struct json_layout layout = json_layout_detect(json_document(document), &JSON_LAYOUT_INDENTED);
     for (size_t i = 0; i < place->depth; i++)
@@ -42,7 +43,7 @@ static struct json_layout parent_layout(const struct buffer *document, const str
     return place->depth > 0 ? json_layout_detect(place->parent, &layout) : layout;
 }
 
-static void add_member(struct buffer *document, const struct place *place, struct text value,
+static void add_member(struct buffer *document, const struct entry_key *place, struct text value,
                        bool first)
 {
     CLEANUP(buffer_release) struct buffer added = {0};
@@ -66,7 +67,7 @@ static void add_member(struct buffer *document, const struct place *place, struc
     replace_with(document, (struct text){first ? members.data : text_end(members), 0}, &added);
 }
 
-static void set_at(struct buffer *document, struct place place, struct text value, bool first)
+static void set_at(struct buffer *document, struct entry_key place, struct text value, bool first)
 {
     value = json_root(value);
     if (json_type(place.parent) != JSON_OBJECT || !value.data)
@@ -89,7 +90,7 @@ void json_set(struct buffer *document, const char *path, struct text value)
 
 void json_set_first(struct buffer *document, struct text key, struct text value)
 {
-    set_at(document, (struct place){json_document(document), key, 0}, value, true);
+    set_at(document, (struct entry_key){json_document(document), key, 0}, value, true);
 }
 
 static void set_built(struct buffer *document, const char *path, const struct buffer *value)
@@ -116,7 +117,7 @@ void json_set_unsigned(struct buffer *document, const char *path, uint64_t numbe
 
 void json_remove(struct buffer *document, const char *path)
 {
-    const struct place place = place_find(document, path);
+    const struct entry_key place = place_find(document, path);
     for (struct json_cursor at = json_cursor(place.parent); at.is_object && json_next(&at);) {
         if (!json_string_is(at.key, place.key))
             continue;

@@ -69,8 +69,8 @@ static enum merge_remedy remedy_find(const struct merge_plan *plan, const struct
 static enum verdict judge_times(struct sides values, bool wants_later)
 {
     int64_t ours = 0, theirs = 0;
-    const bool has_ours = json_moment(values.ours, &ours);
-    const bool has_theirs = json_moment(values.theirs, &theirs);
+    const bool has_ours = json_time(values.ours, &ours);
+    const bool has_theirs = json_time(values.theirs, &theirs);
     if (has_ours && has_theirs)
         return (wants_later ? theirs > ours : theirs < ours) ? VERDICT_THEIRS : VERDICT_OURS;
     if (has_ours && json_type(values.theirs) <= JSON_NULL)

@@ -96,9 +96,9 @@ static void key_add(struct finder *finder, const char *quote, const char *colon,
     finder->keys[finder->count++] = (struct key){text_hash(plain), token};
 }
 
-static inline lanes lanes_mark(lanes bytes)
+static inline simd_bytes lanes_mark(simd_bytes bytes)
 {
-    return (lanes)((bytes == ':') | (bytes == '{') | (bytes == '}'));
+    return (simd_bytes)((bytes == ':') | (bytes == '{') | (bytes == '}'));
 }
 
 /* The last of the block's bytes in `bits`, or `otherwise` if there is none. */

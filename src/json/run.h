@@ -12,15 +12,15 @@ static inline const char *json_run_scalar(const char *at, const char *end)
     return at;
 }
 
-static inline lanes json_lanes_special(lanes bytes)
+static inline simd_bytes json_lanes_special(simd_bytes bytes)
 {
-    return (lanes)((bytes == '"') | (bytes == '\\') | (bytes < 0x20));
+    return (simd_bytes)((bytes == '"') | (bytes == '\\') | (bytes < 0x20));
 }
 
 static inline const char *json_run(const char *at, const char *end)
 {
-    for (; end - at >= (ptrdiff_t)sizeof(lanes); at += sizeof(lanes)) {
-        const unsigned found = lanes_bits(json_lanes_special(lanes_load(at)));
+    for (; end - at >= (ptrdiff_t)sizeof(simd_bytes); at += sizeof(simd_bytes)) {
+        const unsigned found = simd_bits(json_lanes_special(simd_load(at)));
         if (found)
             return at + __builtin_ctz(found);
     }
@@ -36,8 +36,8 @@ static inline const char *json_skip_space(const char *at, const char *end)
 {
     while (at < end && (uint8_t)*at <= ' ' && json_is_space(*at)) {
         /* What follows is mostly nothing, or an indent. */
-        if (end - ++at >= (ptrdiff_t)sizeof(lanes) && *at == ' ')
-            at += __builtin_ctz(~lanes_bits((lanes)(lanes_load(at) == ' ')));
+        if (end - ++at >= (ptrdiff_t)sizeof(simd_bytes) && *at == ' ')
+            at += __builtin_ctz(~simd_bits((simd_bytes)(simd_load(at) == ' ')));
     }
     return at;
 }

@@ -104,9 +104,9 @@ static bool escape_is_sound(const char *at)
     return (class_of(*at) & CLASS_LETTER) | (*at == 'u' ? digits & CLASS_HEX : 0);
 }
 
-static inline lanes lanes_stop(lanes bytes)
+static inline simd_bytes lanes_stop(simd_bytes bytes)
 {
-    return (lanes)((bytes == '"') | (bytes < 0x20));
+    return (simd_bytes)((bytes == '"') | (bytes < 0x20));
 }
 
 /*
@@ -135,9 +135,9 @@ static const char *string_skim(const char *at, const char *end)
 
 static inline const char *string_run(const char *at, const char *end)
 {
-    if (end - at < (ptrdiff_t)sizeof(lanes))
+    if (end - at < (ptrdiff_t)sizeof(simd_bytes))
         return json_run_scalar(at, end);
-    const unsigned found = lanes_bits(json_lanes_special(lanes_load(at)));
+    const unsigned found = simd_bits(json_lanes_special(simd_load(at)));
     return found && at[__builtin_ctz(found)] == '"' ? at + __builtin_ctz(found)
                                                     : string_skim(at, end);
 }

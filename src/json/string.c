@@ -139,10 +139,10 @@ static struct text take_plain(struct text *rest)
 {
     const char *const begin = rest->data, *const end = text_end(*rest);
     const char *at = begin;
-    for (unsigned found = 0; !found && end - at > (ptrdiff_t)sizeof(lanes);) {
-        const lanes bytes = lanes_load(at);
-        found = lanes_bits(json_lanes_special(bytes) | (lanes)(bytes == 0xed));
-        at += __builtin_ctz(found | 1U << sizeof(lanes));
+    for (unsigned found = 0; !found && end - at > (ptrdiff_t)sizeof(simd_bytes);) {
+        const simd_bytes bytes = simd_load(at);
+        found = simd_bits(json_lanes_special(bytes) | (simd_bytes)(bytes == 0xed));
+        at += __builtin_ctz(found | 1U << sizeof(simd_bytes));
     }
     *rest = text_between(at, end);
     return text_between(begin, at);

@@ -20,9 +20,9 @@ enum {
     BRACKET_KIND = 0x20
 };
 
-static inline lanes lanes_bracket(lanes bytes)
+static inline simd_bytes lanes_bracket(simd_bytes bytes)
 {
-    return (lanes)(((bytes | BRACKET_KIND) == '{') | ((bytes | BRACKET_KIND) == '}'));
+    return (simd_bytes)(((bytes | BRACKET_KIND) == '{') | ((bytes | BRACKET_KIND) == '}'));
 }
 
 const char *json_skip_container_rest(const char *at, const char *end)

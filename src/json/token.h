@@ -13,9 +13,9 @@ const char *json_skip_container_rest(const char *at, const char *end);
 static inline const char *json_skip_string(const char *at, const char *end)
 {
     /* Keys, and many values, end within one vector. */
-    if (end - ++at >= (ptrdiff_t)sizeof(lanes)) {
-        const lanes bytes = lanes_load(at);
-        const unsigned found = lanes_bits((lanes)((bytes == '"') | (bytes == '\\')));
+    if (end - ++at >= (ptrdiff_t)sizeof(simd_bytes)) {
+        const simd_bytes bytes = simd_load(at);
+        const unsigned found = simd_bits((simd_bytes)((bytes == '"') | (bytes == '\\')));
         if (found && at[__builtin_ctz(found)] == '"')
             return at + __builtin_ctz(found) + 1;
     }

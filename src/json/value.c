@@ -131,11 +131,11 @@ bool json_unsigned(struct text value, uint64_t *number)
     return value.size > 0;
 }
 
-bool json_moment(struct text value, int64_t *moment)
+bool json_time(struct text value, int64_t *moment)
 {
     CLEANUP(buffer_release) struct buffer scratch = {0};
-    return moment_parse(json_type(value) == JSON_NUMBER ? value : json_string(value, &scratch),
-                        moment);
+    return time_parse(json_type(value) == JSON_NUMBER ? value : json_string(value, &scratch),
+                      moment);
 }
 
 bool json_equal(struct text a, struct text b)

@@ -208,7 +208,7 @@ int image_set_envelope(struct image *image, struct buffer *envelope, struct erro
         return 0;
     for (size_t i = 0; i < image->count; i++) {
         const struct collection *const collection = &image->collections[i];
-        const char *const member = collection->identity.kind->member;
+        const char *const member = collection->identity.type->member;
         if (collection->count == 0 || json_type(member_value(collection, envelope)) == JSON_ARRAY)
             continue;
         if (!member)

@@ -43,7 +43,7 @@ static void plan_add(struct merge_plan *plan, const char *path, enum merge_remed
 
 static void plan_fields(struct job *job)
 {
-    for (const struct fields *at = &job->merge->kind->fields; at; at = at->otherwise) {
+    for (const struct fields *at = &job->merge->type->fields; at; at = at->otherwise) {
         plan_add(&job->plan, at->updated, MERGE_LATER);
         plan_add(&job->plan, at->tags, MERGE_SET);
         /* Each side's completion gave its own time to an entry that both made. */
@@ -56,7 +56,7 @@ static void plan_fields(struct job *job)
  * Gives a version the derived fields that it would have with `source`, but leaves it its own
  * source. What still differs between the versions then is what somebody edited.
  */
-static bool rederive(const struct kind *kind, struct text *value, struct buffer *copy,
+static bool rederive(const struct entry_type *type, struct text *value, struct buffer *copy,
                      const char *path, struct text source)
 {
     const struct text own = json_get(*value, path);
@@ -64,7 +64,7 @@ static bool rederive(const struct kind *kind, struct text *value, struct buffer 
         return true;
     buffer_add(copy, *value);
     json_set(copy, path, source);
-    kind_derive(kind, copy, *value);
+    entry_type_derive(type, copy, *value);
     json_set(copy, path, own);
     *value = json_document(copy);
     return !copy->failed;
@@ -82,7 +82,7 @@ static bool plan_derivation(struct job *job, const struct derivation *derivation
         plan_add(&job->plan, derivation->paths[i], theirs_wins ? MERGE_THEIRS : MERGE_OURS);
     struct text *const values[] = {&job->values.base, &job->values.ours, &job->values.theirs};
     for (size_t i = 0; i < COUNT_OF(values); i++)
-        if (!rederive(job->merge->kind, values[i], &job->copies[i], path,
+        if (!rederive(job->merge->type, values[i], &job->copies[i], path,
                       theirs_wins ? theirs : ours))
             return false;
     return true;
@@ -161,15 +161,15 @@ static int refuse(struct job *job, struct buffer *out)
 }
 
 /* A rename changes an entry's id, but not when it was made. Without a time, it changes no more. */
-static bool may_be_other_entry(const struct kind *kind, struct text base, struct text side)
+static bool may_be_other_entry(const struct entry_type *type, struct text base, struct text side)
 {
-    const struct identity identity = {.kind = kind};
+    const struct identity identity = {.type = type};
     const char *key = NULL;
     const struct text id = identity_id(&identity, base, &key);
     if (!id.data || json_equal(id, identity_id(&identity, side, NULL)))
         return false;
     int64_t before = 0, after = 0;
-    if (kind_time(kind, base, &before) && kind_time(kind, side, &after))
+    if (entry_type_time(type, base, &before) && entry_type_time(type, side, &after))
         return before != after;
     CLEANUP(buffer_release) struct buffer renamed_back = {0};
     buffer_add(&renamed_back, side);
@@ -193,22 +193,22 @@ static bool join(const struct job *job, struct buffer *joined)
 
 static int job_run(struct job *job, struct buffer *out, struct error *error)
 {
-    const struct kind *const kind = job->merge->kind;
+    const struct entry_type *const type = job->merge->type;
     const struct sides given = job->values;
-    if (kind && (may_be_other_entry(kind, given.base, given.ours) ||
-                 may_be_other_entry(kind, given.base, given.theirs))) {
+    if (type && (may_be_other_entry(type, given.base, given.ours) ||
+                 may_be_other_entry(type, given.base, given.theirs))) {
         error_describe(error, -EBADMSG,
                        "git took this for a rename, but the two sides may be different entries; "
                        "keep the side whose id fits the file's name");
         return refuse(job, out);
     }
-    if (kind && !plan_entry(job))
+    if (type && !plan_entry(job))
         return error_no_memory(error);
 
     CLEANUP(buffer_release) struct buffer joined = {0};
     const bool is_clean = join(job, &joined);
-    if (is_clean && kind)
-        kind_derive(kind, &joined, given.base.data ? given.base : given.ours);
+    if (is_clean && type)
+        entry_type_derive(type, &joined, given.base.data ? given.base : given.ours);
     if (joined.failed)
         return error_no_memory(error);
     if (!is_clean) {
@@ -216,7 +216,7 @@ static int job_run(struct job *job, struct buffer *out, struct error *error)
         return MERGE_CONFLICT;
     }
     struct error fault = {0};
-    if (kind && kind_validate(kind, buffer_text(&joined), KIND_STORED, &fault) < 0) {
+    if (type && entry_type_validate(type, buffer_text(&joined), STAGE_STORED, &fault) < 0) {
         error_describe(error, -EBADMSG, "the two sides do not join to a valid entry: %s",
                        fault.message);
         return refuse(job, out);

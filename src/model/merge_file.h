@@ -9,10 +9,10 @@ enum {
 };
 
 struct merge {
-    struct sides texts;          /* whole files; the base is empty where both sides added one */
-    const struct format *format; /* with `kind`, what the entry must be valid as */
-    const struct kind *kind;     /* null for JSON that is no entry */
-    unsigned marker_size;        /* at least MERGE_MARKER_SIZE is used */
+    struct sides texts;            /* whole files; the base is empty where both sides added one */
+    const struct format *format;   /* with `type`, what the entry must be valid as */
+    const struct entry_type *type; /* null for JSON that is no entry */
+    unsigned marker_size;          /* at least MERGE_MARKER_SIZE is used */
 };
 
 enum merge_outcome {

@@ -37,13 +37,13 @@ static struct text id_at(struct text entry, const char *key, const char **found)
 
 struct text identity_id(const struct identity *identity, struct text entry, const char **key)
 {
-    const struct kind *const kind = identity->kind;
-    if (kind->has_loose_ids && identity->chosen_key)
+    const struct entry_type *const type = identity->type;
+    if (type->has_loose_ids && identity->chosen_key)
         return id_at(entry, identity->chosen_key, key);
     const char *const loose[] = {"id", "_id", "uuid", NULL};
-    const char *const fixed[] = {kind->fields.id, kind->fields.other_id, NULL};
+    const char *const fixed[] = {type->fields.id, type->fields.other_id, NULL};
     struct text id = TEXT_NONE;
-    for (const char *const *next = kind->has_loose_ids ? loose : fixed; *next && !id.data; next++)
+    for (const char *const *next = type->has_loose_ids ? loose : fixed; *next && !id.data; next++)
         id = id_at(entry, *next, key);
     return id;
 }
@@ -54,8 +54,8 @@ struct name identity_name(const struct identity *identity, struct text entry)
     if (id.data)
         return name_of_id(id);
     CLEANUP(buffer_release) struct buffer label = {0};
-    if (identity->kind->label)
-        identity->kind->label(entry, &label);
+    if (identity->type->label)
+        identity->type->label(entry, &label);
     if (label.size > 0)
         return name_encode(buffer_text(&label), ".json");
     struct name name;

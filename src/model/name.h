@@ -19,7 +19,7 @@ struct name name_copy(const char *string);
 
 /* How one collection's entries are identified. */
 struct identity {
-    const struct kind *kind;
+    const struct entry_type *type;
     const char *chosen_key; /* the user's id=KEY, or null */
     const char *usual_key;  /* where a new id goes; null if the collection has no ids */
 };

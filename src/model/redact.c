@@ -9,21 +9,21 @@
  */
 #define SOURCE_FIELD "content"
 
-void redact_entry(struct secret *secret, const struct kind *kind, struct text entry,
+void redact_entry(struct secret *secret, const struct entry_type *type, struct text entry,
                   struct buffer *out)
 {
     CLEANUP(buffer_release) struct buffer edited = {0};
     const struct text source = json_get(entry, SOURCE_FIELD);
-    if (kind && secret_occurs(secret, source)) {
+    if (type && secret_occurs(secret, source)) {
         buffer_add(&edited, text_between(entry.data, source.data));
         secret_redact_json(secret, source, &edited);
         buffer_add(&edited, text_between(text_end(source), text_end(entry)));
-        kind_derive(kind, &edited, entry);
+        entry_type_derive(type, &edited, entry);
         entry = edited.failed ? entry : json_document(&edited);
     }
     secret_redact_json(secret, entry, out);
-    if (kind)
-        kind_derive(kind, out, entry);
+    if (type)
+        entry_type_derive(type, out, entry);
     secret->failed |= edited.failed || out->failed;
 }
 
@@ -68,7 +68,7 @@ static int collection_redact(struct secret *secret, struct collection *collectio
         if (!secret_occurs(secret, entry_text(entry)))
             continue;
         CLEANUP(buffer_release) struct buffer value = {0};
-        redact_entry(secret, collection->identity.kind, entry_text(entry), &value);
+        redact_entry(secret, collection->identity.type, entry_text(entry), &value);
         if (secret->failed)
             return error_no_memory(error);
         const bool keep = keeps_name(secret, &collection->identity, entry, buffer_text(&value));

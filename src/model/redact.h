@@ -5,7 +5,7 @@
 #include "json/secret.h"
 
 /* Adds the entry without the secret, and with the fields that follow from its text refreshed. */
-void redact_entry(struct secret *secret, const struct kind *kind, struct text entry,
+void redact_entry(struct secret *secret, const struct entry_type *type, struct text entry,
                   struct buffer *out);
 /* The name that an entry gets once its id is redacted. */
 struct name redact_name(struct secret *secret, const char *name);

@@ -19,18 +19,18 @@ struct attributes draft_attributes(const struct draft *draft)
     return draft->attributes;
 }
 
-struct place draft_place(const struct draft *draft)
+struct entry_key draft_key(const struct draft *draft)
 {
-    return (struct place){draft->directory.string, draft->name.string};
+    return (struct entry_key){draft->directory.string, draft->name.string};
 }
 
-bool draft_is_at(const struct draft *draft, struct place place)
+bool draft_is_at(const struct draft *draft, struct entry_key key)
 {
-    return !draft->is_orphan && strcmp(draft->name.string, place.name) == 0 &&
-           strcmp(draft->directory.string, place.directory) == 0;
+    return !draft->is_orphan && strcmp(draft->name.string, key.name) == 0 &&
+           strcmp(draft->directory.string, key.directory) == 0;
 }
 
-void draft_move(struct draft *draft, struct place to, struct entry *entry)
+void draft_move(struct draft *draft, struct entry_key to, struct entry *entry)
 {
     draft->directory = name_copy(to.directory);
     draft->name = name_copy(to.name);
@@ -39,9 +39,9 @@ void draft_move(struct draft *draft, struct place to, struct entry *entry)
         draft->renamed = entry_ref(entry);
 }
 
-static int room_check(const struct desk *desk, size_t more, struct error *error)
+static int room_check(const struct save_manager *saves, size_t more, struct error *error)
 {
-    if (desk->draft_bytes + more <= DRAFTS_BYTES_MAX)
+    if (saves->draft_bytes + more <= DRAFTS_BYTES_MAX)
         return 0;
     return error_set(error, -ENOMEM,
                      "the files open for writing are past the limit of 1 GiB; close some");
@@ -49,31 +49,31 @@ static int room_check(const struct desk *desk, size_t more, struct error *error)
 
 static void front_reset(struct draft *draft, size_t front)
 {
-    draft->follower = desk_follower(draft->desk, draft_place(draft));
+    draft->follower = save_manager_follower(draft->saves, draft_key(draft));
     draft->front = front;
     draft->is_judged = false;
 }
 
-int draft_open(struct desk *desk, const struct caller *caller, struct place place,
+int draft_open(struct save_manager *saves, const struct caller *caller, struct entry_key key,
                const struct attributes *fresh, bool truncates, struct draft **draft)
 {
     CLEANUP(file_release) struct file file = {0};
-    const bool exists = desk_find(desk, place, &file);
+    const bool exists = save_manager_find(saves, key, &file);
     if (!exists && !fresh)
         return -ENOENT;
-    if (!truncates && room_check(desk, file_size(&file), &(struct error){0}) < 0)
+    if (!truncates && room_check(saves, file_size(&file), &(struct error){0}) < 0)
         return -ENOMEM;
     CLEANUP(pointer_free) struct draft *made = malloc(sizeof *made);
     if (!made)
         return -ENOMEM;
-    *made = (struct draft){.desk = desk,
-                           .next = desk->drafts,
-                           .directory = name_copy(place.directory),
-                           .name = name_copy(place.name),
+    *made = (struct draft){.saves = saves,
+                           .next = saves->drafts,
+                           .directory = name_copy(key.directory),
+                           .name = name_copy(key.name),
                            .opener = caller->process,
                            .attributes = exists ? file.attributes : *fresh,
                            .is_new = !exists || file.serial == SERIAL_UNSAVED,
-                           .is_dirty = truncates && (file.entry || file.exact)};
+                           .is_dirty = truncates && (file.entry || file.verbatim)};
     if (!truncates)
         file_render(&file, &made->text);
     if (made->text.failed) {
@@ -81,8 +81,8 @@ int draft_open(struct desk *desk, const struct caller *caller, struct place plac
         return -ENOMEM;
     }
     front_reset(made, 0);
-    desk->draft_bytes += made->text.size;
-    *draft = desk->drafts = TAKE(made);
+    saves->draft_bytes += made->text.size;
+    *draft = saves->drafts = TAKE(made);
     return 0;
 }
 
@@ -91,32 +91,32 @@ static int draft_refuse(struct draft *draft, const struct error *reason)
 {
     if (draft->refusal.code < 0)
         return draft->refusal.code;
-    struct desk *const desk = draft->desk;
+    struct save_manager *const saves = draft->saves;
     draft->refusal = *reason;
     draft->is_dirty = true;
     if (!draft->is_orphan &&
-        !desk_bring_back(desk, &(struct caller){draft->opener, 0}, draft_place(draft)) &&
+        !save_manager_bring_back(saves, &(struct caller){draft->opener, 0}, draft_key(draft)) &&
         draft->is_new)
-        desk->listener.surprised(desk->listener.context, draft_place(draft));
+        saves->listener.surprised(saves->listener.context, draft_key(draft));
     return reason->code;
 }
 
 static int draft_resize(struct draft *draft, size_t size)
 {
-    struct desk *const desk = draft->desk;
+    struct save_manager *const saves = draft->saves;
     const size_t old = draft->text.size;
     struct error error = {0};
     if (size > ENTRY_SIZE_MAX)
         entry_too_large(&error);
-    else if (size <= old || room_check(desk, size - old, &error) == 0)
+    else if (size <= old || room_check(saves, size - old, &error) == 0)
         buffer_resize(&draft->text, size);
     if (error.code == 0 && draft->text.failed)
         error_no_memory(&error);
     if (error.code < 0)
         return draft_refuse(draft, &error);
-    desk->draft_bytes = desk->draft_bytes - old + size;
+    saves->draft_bytes = saves->draft_bytes - old + size;
     draft->is_dirty = true;
-    draft->attributes.modified = draft->attributes.changed = moment_now();
+    draft->attributes.modified = draft->attributes.changed = clock_now();
     return 0;
 }
 
@@ -128,16 +128,16 @@ static int front_judge(struct draft *draft)
     if (syntax == SYNTAX_BROKEN) {
         syntax_explain(&draft->follower, front, &error);
     } else if (syntax == SYNTAX_WHOLE && !draft->is_judged && !draft->is_orphan) {
-        const struct submission trial = {.place = draft_place(draft),
+        const struct submission trial = {.key = draft_key(draft),
                                          .text = front,
                                          .attributes = &draft->attributes,
                                          .renamed = draft->renamed,
                                          .follower = &draft->follower,
                                          .is_trial = true};
         /* Shells and git see no error after this one, so a lack of room must show here too. */
-        draft->is_judged =
-            desk_submit(draft->desk, &(struct caller){draft->opener, 0}, &trial, &error) == 0 &&
-            store_check_room(draft->desk->store, front.size, &error) == 0;
+        draft->is_judged = save_manager_submit(draft->saves, &(struct caller){draft->opener, 0},
+                                               &trial, &error) == 0 &&
+                           store_check_room(draft->saves->store, front.size, &error) == 0;
     }
     return error.code < 0 ? draft_refuse(draft, &error) : 0;
 }
@@ -200,7 +200,7 @@ int draft_truncate(struct draft *draft, size_t size)
 int draft_set_attributes(struct draft *draft, const struct attribute_change *change)
 {
     if (!draft->is_dirty && !draft->is_orphan) {
-        const int result = desk_set_attributes(draft->desk, draft_place(draft), change);
+        const int result = save_manager_set_attributes(draft->saves, draft_key(draft), change);
         if (result != -ENOENT)
             return result;
     }
@@ -211,9 +211,9 @@ int draft_set_attributes(struct draft *draft, const struct attribute_change *cha
 /* After a refusal, vim copies its backup over the file, and takes a new mtime for a stranger's. */
 static bool draft_restores(const struct draft *draft, const struct file *file)
 {
-    const struct desk *const desk = draft->desk;
-    const struct place refused = {desk->refused.directory.string, desk->refused.name.string};
-    if (desk->refused.process != draft->opener || !draft_is_at(draft, refused))
+    const struct save_manager *const saves = draft->saves;
+    const struct entry_key refused = {saves->refused.directory.string, saves->refused.name.string};
+    if (saves->refused.process != draft->opener || !draft_is_at(draft, refused))
         return false;
     CLEANUP(buffer_release) struct buffer text = {0};
     file_render(file, &text);
@@ -222,25 +222,25 @@ static bool draft_restores(const struct draft *draft, const struct file *file)
 
 static int draft_save(struct draft *draft, struct caller *caller, struct error *error)
 {
-    struct desk *const desk = draft->desk;
-    const struct place place = draft_place(draft);
+    struct save_manager *const saves = draft->saves;
+    const struct entry_key key = draft_key(draft);
     CLEANUP(file_release) struct file before = {0};
-    const bool was_listed = desk_find(desk, place, &before);
+    const bool was_listed = save_manager_find(saves, key, &before);
     if (was_listed && draft_restores(draft, &before))
         draft->attributes.modified = before.attributes.modified;
-    struct caller opener = {draft->opener, caller->ticket};
-    const struct submission submission = {.place = place,
+    struct caller opener = {draft->opener, caller->sequence};
+    const struct submission submission = {.key = key,
                                           .text = draft_text(draft),
                                           .attributes = &draft->attributes,
                                           .renamed = draft->renamed,
                                           .follower = &draft->follower};
-    const int result = desk_submit(desk, &opener, &submission, error);
-    caller->ticket = opener.ticket;
+    const int result = save_manager_submit(saves, &opener, &submission, error);
+    caller->sequence = opener.sequence;
     if (result < 0)
         return result;
     draft->is_dirty = draft->is_new = false;
     if (!was_listed)
-        desk->listener.surprised(desk->listener.context, place);
+        saves->listener.surprised(saves->listener.context, key);
     return 0;
 }
 
@@ -259,7 +259,7 @@ int draft_sync(struct draft *draft, struct caller *caller)
     /* This does not spoil the draft: a shell flushes before its first write, and between two. */
     const int result = draft_save(draft, caller, &(struct error){0});
     if (result < 0 && draft->text.size > 0)
-        desk_bring_back(draft->desk, &(struct caller){draft->opener, 0}, draft_place(draft));
+        save_manager_bring_back(draft->saves, &(struct caller){draft->opener, 0}, draft_key(draft));
     return result;
 }
 
@@ -270,10 +270,10 @@ int draft_flush(struct draft *draft, struct caller *caller)
 
 static void draft_finish(struct draft *draft)
 {
-    struct desk *const desk = draft->desk;
+    struct save_manager *const saves = draft->saves;
     CLEANUP(file_release) struct file stored = {0};
     const bool is_placeholder = draft->is_new && !draft->is_orphan && !draft->is_dirty &&
-                                !store_find(desk->store, draft_place(draft), &stored);
+                                !store_find(saves->store, draft_key(draft), &stored);
     struct error error = {0};
     if (draft_is_stranded(draft))
         error_describe(&error, -ENOENT,
@@ -284,21 +284,21 @@ static void draft_finish(struct draft *draft)
         draft_refuse(draft, &error);
     if (draft->refusal.code == 0)
         return;
-    rejected_add(desk->store, draft_place(draft), draft_text(draft), &draft->refusal);
-    desk->refused.process = draft->opener;
-    desk->refused.directory = draft->directory;
-    desk->refused.name = draft->name;
+    rejected_add(saves->store, draft_key(draft), draft_text(draft), &draft->refusal);
+    saves->refused.process = draft->opener;
+    saves->refused.directory = draft->directory;
+    saves->refused.name = draft->name;
 }
 
 void draft_close(struct draft *draft)
 {
-    struct desk *const desk = draft->desk;
+    struct save_manager *const saves = draft->saves;
     draft_finish(draft);
-    struct draft **link = &desk->drafts;
+    struct draft **link = &saves->drafts;
     while (*link != draft)
         link = &(*link)->next;
     *link = draft->next;
-    desk->draft_bytes -= draft->text.size;
+    saves->draft_bytes -= draft->text.size;
     buffer_release(&draft->text);
     entry_drop(&draft->renamed);
     free(draft);

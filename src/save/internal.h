@@ -6,9 +6,9 @@
 #include "save/session_sequence.h"
 #include "save/syntax.h"
 
-struct desk {
+struct save_manager {
     struct store *store;
-    struct desk_listener listener;
+    struct save_manager_listener listener;
     struct draft *drafts;
     size_t draft_bytes;
     uint64_t approved; /* the key of the last trial, if that needed no completion; else 0 */
@@ -28,7 +28,7 @@ struct failed_write {
 };
 
 struct draft {
-    struct desk *desk;
+    struct save_manager *saves;
     struct draft *next;
     struct name directory;
     struct name name;
@@ -54,10 +54,10 @@ struct draft {
 #define SERIAL_UNSAVED UINT64_MAX
 
 struct submission {
-    struct place place;
+    struct entry_key key;
     struct text text;
     const struct attributes *attributes;
-    struct place from;               /* for a rename */
+    struct entry_key from;           /* for a rename */
     uint64_t from_serial;            /* likewise */
     struct entry *renamed;           /* likewise */
     const struct follower *follower; /* how far the text has been scanned; may be null */
@@ -65,11 +65,12 @@ struct submission {
 };
 
 /* Validates, completes and saves. Records no refusal. */
-int desk_submit(struct desk *desk, struct caller *caller, const struct submission *submission,
-                struct error *error);
+int save_manager_submit(struct save_manager *saves, struct caller *caller,
+                        const struct submission *submission, struct error *error);
 /* After a refusal: brings back the entry that this process removed to make way. */
-bool desk_bring_back(struct desk *desk, struct caller *caller, struct place place);
-struct follower desk_follower(const struct desk *desk, struct place place);
-bool draft_is_at(const struct draft *draft, struct place place);
+bool save_manager_bring_back(struct save_manager *saves, struct caller *caller,
+                             struct entry_key key);
+struct follower save_manager_follower(const struct save_manager *saves, struct entry_key key);
+bool draft_is_at(const struct draft *draft, struct entry_key key);
 /* Follows a rename. `entry` is what had the old name, or null. */
-void draft_move(struct draft *draft, struct place to, struct entry *entry);
+void draft_move(struct draft *draft, struct entry_key to, struct entry *entry);

@@ -23,21 +23,21 @@ static void work_release(struct work *work)
 /* Whether 3.json should get the id 3 rather than "3". */
 static bool ids_are_numbers(const struct work *work, struct text old_id)
 {
-    if (!work->identity.kind->has_loose_ids || old_id.data)
+    if (!work->identity.type->has_loose_ids || old_id.data)
         return json_type(old_id) == JSON_NUMBER;
     CLEANUP(entry_drop)
-    struct entry *last = store_last_entry(work->store, work->proposal->place.directory);
+    struct entry *last = store_last_entry(work->store, work->proposal->key.directory);
     return json_type(identity_id(&work->identity, entry_text(last), NULL)) == JSON_NUMBER;
 }
 
 /* "100%.json" and "100%25.json" stand for one id, and only one of them may have it. */
 static int name_check_free(const struct work *work, struct text id, struct error *error)
 {
-    const struct place place = work->proposal->place;
+    const struct entry_key key = work->proposal->key;
     const struct name natural = name_of_id(id);
     CLEANUP(file_release) struct file holder = {0};
-    if (strcmp(natural.string, place.name) == 0 ||
-        !store_find(work->store, (struct place){place.directory, natural.string}, &holder) ||
+    if (strcmp(natural.string, key.name) == 0 ||
+        !store_find(work->store, (struct entry_key){key.directory, natural.string}, &holder) ||
         !holder.entry || holder.entry == work->proposal->renamed)
         return 0;
     return error_set(error, -EBADMSG,
@@ -54,7 +54,7 @@ static int id_take_from_name(struct work *work, const char *key, struct text old
     buffer_add(&id, identity_id(&work->identity, entry_text(proposal->previous), &previous_key));
     if (id.size == 0) {
         CLEANUP(buffer_release) struct buffer plain = {0};
-        name_decode(&plain, proposal->place.name);
+        name_decode(&plain, proposal->key.name);
         const struct text stem = buffer_text(&plain);
         if (json_unsigned(stem, &(uint64_t){0}) && (stem.size == 1 || stem.data[0] != '0') &&
             ids_are_numbers(work, old_id))
@@ -69,7 +69,7 @@ static int id_take_from_name(struct work *work, const char *key, struct text old
         return error_no_memory(error);
     if (!key)
         key = previous_key ? previous_key : work->identity.usual_key;
-    const char *const other = work->identity.kind->fields.other_id;
+    const char *const other = work->identity.type->fields.other_id;
     if (old_id.data && other && json_equal(json_get(json_document(work->document), other), old_id))
         json_set(work->document, other, buffer_text(&id));
     json_set_first(work->document, text_of(key), buffer_text(&id));
@@ -83,7 +83,7 @@ static int id_refuse(const struct proposal *proposal, struct text id, const char
     error_describe(error, -EBADMSG,
                    "the id %.*s differs from the name %s; save it as %s, leave the id out, or "
                    "change an id with mv",
-                   (int)shown.size, shown.data, proposal->place.name, natural);
+                   (int)shown.size, shown.data, proposal->key.name, natural);
     json_locate(error, proposal->text, id.data);
     return -EBADMSG;
 }
@@ -118,9 +118,9 @@ static int id_settle(struct work *work, struct error *error)
     }
     const struct name natural = name_of_id(id);
     if (previous_id.data ? strcmp(natural.string, name_of_id(previous_id).string) == 0
-                         : name_fits(proposal->place.name, natural.string))
+                         : name_fits(proposal->key.name, natural.string))
         return 0;
-    const struct place holder = {proposal->place.directory, natural.string};
+    const struct entry_key holder = {proposal->key.directory, natural.string};
     if (!proposal->renamed && !store_is_trashed(work->store, holder) &&
         !(store_find(work->store, holder, &work->original) && work->original.entry))
         return id_refuse(proposal, id, natural.string, error);
@@ -133,27 +133,27 @@ static int id_settle(struct work *work, struct error *error)
 static uint64_t sequence_supply(void *context, struct text session)
 {
     const struct work *const work = context;
-    return sequence_next(work->proposal->sequence, work->store, work->proposal->place.directory,
-                         &work->identity.kind->fields, session);
+    return sequence_next(work->proposal->sequence, work->store, work->proposal->key.directory,
+                         &work->identity.type->fields, session);
 }
 
 static void document_complete(struct work *work)
 {
     const struct proposal *const proposal = work->proposal;
-    const struct kind *const kind = work->identity.kind;
+    const struct entry_type *const type = work->identity.type;
     CLEANUP(image_drop) struct image *image = store_file_image(work->store);
     const struct completion completion = {entry_text(proposal->previous), image_envelope(image),
-                                          moment_now(), sequence_supply, work};
-    kind_complete(kind, work->document, &completion);
+                                          clock_now(), sequence_supply, work};
+    entry_type_complete(type, work->document, &completion);
     /* A copy's derived fields were made for its original, even where it replaces another entry. */
     struct entry *source = proposal->renamed ? proposal->renamed : work->original.entry;
     if (!source)
         source = proposal->previous;
-    if (!kind->derive ||
+    if (!type->derive ||
         (source != proposal->previous &&
          json_equal(entry_text(proposal->previous), json_document(work->document))))
         return;
-    kind_derive(kind, work->document, entry_text(source));
+    entry_type_derive(type, work->document, entry_text(source));
 }
 
 int proposal_complete(struct store *store, const struct proposal *proposal, struct buffer *out,
@@ -161,7 +161,7 @@ int proposal_complete(struct store *store, const struct proposal *proposal, stru
 {
     CLEANUP(work_release)
     struct work work = {.store = store, .proposal = proposal, .document = out};
-    if (!store_describe(store, proposal->place.directory, &work.identity, NULL))
+    if (!store_describe(store, proposal->key.directory, &work.identity, NULL))
         return error_set(error, -ENOENT,
                          "the collection is gone from the store; save it elsewhere");
     const struct text value = json_root(proposal->text);
@@ -170,10 +170,10 @@ int proposal_complete(struct store *store, const struct proposal *proposal, stru
         return error_no_memory(error);
     /* What the store has held under this name may come back as it was, whatever rule it breaks. */
     if (json_equal(entry_text(proposal->previous), value) ||
-        versions_include(store, proposal->place, json_digest(value)))
+        versions_include(store, proposal->key, json_digest(value)))
         return 0;
 
-    int result = kind_validate(work.identity.kind, proposal->text, KIND_DRAFT, error);
+    int result = entry_type_validate(work.identity.type, proposal->text, STAGE_DRAFT, error);
     if (result == 0)
         result = id_settle(&work, error);
     if (result < 0)
@@ -183,7 +183,7 @@ int proposal_complete(struct store *store, const struct proposal *proposal, stru
         return error_no_memory(error);
     if (text_equal(buffer_text(out), proposal->text))
         return 0;
-    result = kind_validate(work.identity.kind, buffer_text(out), KIND_DRAFT, error);
+    result = entry_type_validate(work.identity.type, buffer_text(out), STAGE_DRAFT, error);
     if (result < 0)
         error->line = error->column = 0;
     return result;

@@ -4,10 +4,10 @@
 #include "save/session_sequence.h"
 
 struct proposal {
-    struct place place;
+    struct entry_key key;
     struct text text;       /* one JSON value, perhaps with a BOM and space around it */
     struct entry *previous; /* the entry that it replaces, or null */
-    struct entry *renamed;  /* the entry that is being renamed to `place`, or null */
+    struct entry *renamed;  /* the entry that is being renamed to `key`, or null */
     struct sequence *sequence;
 };
 

@@ -13,11 +13,11 @@ struct removals {
 };
 
 /* Keeps a copy of `file`. Without memory it forgets, and the entry is only in the trash. */
-void removals_add(struct removals *removals, struct place place, pid_t process,
+void removals_add(struct removals *removals, struct entry_key key, pid_t process,
                   const struct file *file);
 /* The file, if this process was the last to remove it. Valid until the next removals_add. */
-const struct file *removals_find(const struct removals *removals, struct place place,
+const struct file *removals_find(const struct removals *removals, struct entry_key key,
                                  pid_t process);
 /* The same, whoever removed it. */
-const struct file *removals_find_any(const struct removals *removals, struct place place);
+const struct file *removals_find_any(const struct removals *removals, struct entry_key key);
 void removals_release(struct removals *removals);

@@ -9,42 +9,46 @@
 
 #include "store/store.h"
 
-struct desk;
+struct save_manager;
 struct draft;
 
 struct caller {
     pid_t process; /* a thread group; 0 if unknown */
-    uint64_t ticket;
+    uint64_t sequence;
 };
 
-struct desk_listener {
+struct save_manager_listener {
     /* A name has come or gone, though nobody asked to create or remove it. */
-    void (*surprised)(void *context, struct place place);
+    void (*surprised)(void *context, struct entry_key key);
     void *context;
 };
 
 /* Null without memory. */
-struct desk *desk_new(struct store *store, struct desk_listener listener);
+struct save_manager *save_manager_new(struct store *store, struct save_manager_listener listener);
 /* All drafts must be closed. */
-void desk_free(struct desk *desk);
+void save_manager_free(struct save_manager *saves);
 
 /* As store_find and store_visit, but a file that is being created shows too, as an empty one. */
-bool desk_find(struct desk *desk, struct place place, struct file *file);
-void desk_visit(struct desk *desk, const char *directory, file_visitor *visit, void *context);
-bool desk_has_draft(const struct desk *desk, struct place place);
-void desk_visit_drafts(const struct desk *desk,
-                       void (*visit)(void *context, struct place place, pid_t opener, size_t size),
-                       void *context);
+bool save_manager_find(struct save_manager *saves, struct entry_key key, struct file *file);
+void save_manager_visit(struct save_manager *saves, const char *directory, file_visitor *visit,
+                        void *context);
+bool save_manager_has_draft(const struct save_manager *saves, struct entry_key key);
+void save_manager_visit_drafts(const struct save_manager *saves,
+                               void (*visit)(void *context, struct entry_key key, pid_t opener,
+                                             size_t size),
+                               void *context);
 
 /* Saves a whole text at once, as when a file is renamed onto an entry. */
-int desk_replace(struct desk *desk, struct caller *caller, struct place place, struct text text,
-                 const struct attributes *attributes);
+int desk_replace(struct save_manager *saves, struct caller *caller, struct entry_key key,
+                 struct text text, const struct attributes *attributes);
 /* Instead of that, for a text that is too large to read. */
-void desk_refuse_oversize(struct desk *desk, struct caller *caller, struct place place);
+void save_manager_refuse_oversize(struct save_manager *saves, struct caller *caller,
+                                  struct entry_key key);
 /* With `expects_replacement`, the store file keeps the entry for a moment. */
-int desk_remove(struct desk *desk, struct caller *caller, struct place place,
-                bool expects_replacement);
-int desk_rename(struct desk *desk, struct caller *caller, struct place from, struct place to);
+int save_manager_remove(struct save_manager *saves, struct caller *caller, struct entry_key key,
+                        bool expects_replacement);
+int save_manager_rename(struct save_manager *saves, struct caller *caller, struct entry_key from,
+                        struct entry_key to);
 
 enum attribute {
     ATTRIBUTE_MODE = 1 << 0,
@@ -59,8 +63,8 @@ struct attribute_change {
 };
 
 void attributes_change(struct attributes *attributes, const struct attribute_change *change);
-int desk_set_attributes(struct desk *desk, struct place place,
-                        const struct attribute_change *change);
+int save_manager_set_attributes(struct save_manager *saves, struct entry_key key,
+                                const struct attribute_change *change);
 
 /*
  * ---- A draft is one writer's private copy of a file. ----
@@ -70,11 +74,11 @@ int desk_set_attributes(struct desk *desk, struct place place,
  */
 
 /* `fresh` is for a file that does not exist yet; null makes that -ENOENT. */
-int draft_open(struct desk *desk, const struct caller *caller, struct place place,
+int draft_open(struct save_manager *saves, const struct caller *caller, struct entry_key key,
                const struct attributes *fresh, bool truncates, struct draft **draft);
 struct text draft_text(const struct draft *draft);
 struct attributes draft_attributes(const struct draft *draft);
-struct place draft_place(const struct draft *draft);
+struct entry_key draft_key(const struct draft *draft);
 
 #define DRAFT_APPEND SIZE_MAX
 /* Refuses as soon as what was written from the start can no longer become an entry. */

@@ -11,9 +11,9 @@ static void entry_count(struct sequence *sequence, struct text entry)
         sequence->next = number < UINT64_MAX ? number + 1 : number;
 }
 
-static void file_count(void *context, struct place place, const struct file *file)
+static void file_count(void *context, struct entry_key key, const struct file *file)
 {
-    (void)place;
+    (void)key;
     entry_count(context, entry_text(file->entry));
 }
 

@@ -64,7 +64,7 @@ struct statement {
     sqlite3_stmt *prepared;
 };
 
-struct ledger {
+struct state_db {
     sqlite3 *database;
     char *path;
     struct map statements;
@@ -81,7 +81,7 @@ static char *damage_mark_path(const char *path)
 }
 
 /* Records the first failure. Returns whether all is still well. */
-static bool outcome(struct ledger *ledger, int status)
+static bool outcome(struct state_db *ledger, int status)
 {
     const int kind = status & 0xff;
     if (ledger->failure.code < 0 || kind == SQLITE_OK || kind == SQLITE_ROW || kind == SQLITE_DONE)
@@ -109,13 +109,13 @@ static bool outcome(struct ledger *ledger, int status)
     return false;
 }
 
-static void script_run(struct ledger *ledger, const char *sql)
+static void script_run(struct state_db *ledger, const char *sql)
 {
     if (ledger->failure.code == 0)
         outcome(ledger, sqlite3_exec(ledger->database, sql, NULL, NULL, NULL));
 }
 
-static int failure_take(struct ledger *ledger, struct error *error)
+static int failure_take(struct state_db *ledger, struct error *error)
 {
     const int code = ledger->failure.code;
     if (code < 0)
@@ -132,7 +132,7 @@ static bool file_exists(const char *path, const char *suffix)
 }
 
 /* Without locks and with the log's index on the heap, a reader touches no file. */
-static void connect_reader(struct ledger *ledger)
+static void connect_reader(struct state_db *ledger)
 {
     CLEANUP(buffer_release) struct buffer uri = {0};
     buffer_add(&uri, TEXT("file:"));
@@ -149,7 +149,7 @@ static void connect_reader(struct ledger *ledger)
     script_run(ledger, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY");
 }
 
-static void connect_writer(struct ledger *ledger)
+static void connect_writer(struct state_db *ledger)
 {
     /* SQLite would create it readable by all, and gives its log the same mode. */
     int fd = io_open(ledger->path, O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
@@ -166,7 +166,7 @@ static void connect_writer(struct ledger *ledger)
                        "PRAGMA journal_size_limit = 8388608");
 }
 
-static void connect_memory(struct ledger *ledger)
+static void connect_memory(struct state_db *ledger)
 {
     sqlite3_close(TAKE(ledger->database));
     outcome(ledger, sqlite3_open(":memory:", &ledger->database));
@@ -174,7 +174,7 @@ static void connect_memory(struct ledger *ledger)
 }
 
 /* Not through the cache, since the connection may yet be replaced. */
-static int64_t number_once(struct ledger *ledger, const char *sql)
+static int64_t number_once(struct state_db *ledger, const char *sql)
 {
     sqlite3_stmt *statement = NULL;
     int64_t number = 0;
@@ -186,7 +186,7 @@ static int64_t number_once(struct ledger *ledger, const char *sql)
     return number;
 }
 
-static void integrity_check(struct ledger *ledger, off_t size)
+static void integrity_check(struct state_db *ledger, off_t size)
 {
     CLEANUP(pointer_free) char *mark = damage_mark_path(ledger->path);
     const bool is_suspect = mark && file_exists(mark, "");
@@ -198,7 +198,7 @@ static void integrity_check(struct ledger *ledger, off_t size)
         (void)io_unlink(mark);
 }
 
-static void ledger_connect(struct ledger *ledger)
+static void ledger_connect(struct state_db *ledger)
 {
     struct stat status = {0};
     const int found = io_stat(ledger->path, &status);
@@ -229,11 +229,11 @@ static void ledger_connect(struct ledger *ledger)
     }
 }
 
-static int open_once(const char *path, bool writable, struct ledger **ledger, struct error *error)
+static int open_once(const char *path, bool writable, struct state_db **ledger, struct error *error)
 {
-    CLEANUP(ledger_close) struct ledger *made = calloc(1, sizeof *made);
+    CLEANUP(state_db_close) struct state_db *made = calloc(1, sizeof *made);
     if (made)
-        *made = (struct ledger){.path = strdup(path), .writable = writable};
+        *made = (struct state_db){.path = strdup(path), .writable = writable};
     if (!made || !made->path)
         return error_no_memory(error);
     ledger_connect(made);
@@ -246,16 +246,16 @@ static int open_once(const char *path, bool writable, struct ledger **ledger, st
     return result;
 }
 
-int ledger_open(const char *path, bool writable, struct ledger **ledger, struct error *error)
+int state_db_open(const char *path, bool writable, struct state_db **ledger, struct error *error)
 {
     /* SQLite's check reports a read that failed as damage. Real damage is there a second time. */
     const int result = open_once(path, writable, ledger, error);
     return result == -EUCLEAN ? open_once(path, writable, ledger, error) : result;
 }
 
-void ledger_close(struct ledger **ledger)
+void state_db_close(struct state_db **ledger)
 {
-    struct ledger *const closed = TAKE(*ledger);
+    struct state_db *const closed = TAKE(*ledger);
     if (!closed)
         return;
     size_t cursor = 0;
@@ -269,12 +269,12 @@ void ledger_close(struct ledger **ledger)
     free(closed);
 }
 
-int ledger_set_aside(const char *path, char **moved, struct error *error)
+int state_db_set_aside(const char *path, char **moved, struct error *error)
 {
     static const char *const suffixes[] = {"-wal", "-shm", "-journal", "-suspect", ""};
     CLEANUP(pointer_free) char *aside = NULL;
     for (unsigned ordinal = 1; !aside || file_exists(aside, ""); ordinal++) {
-        const struct moment_text stamp = moment_stamp(moment_now(), ordinal);
+        const struct time_text stamp = time_stamp(clock_now(), ordinal);
         free(aside);
         aside = path_printf("%s.damaged-%s", path, stamp.string);
         if (!aside)
@@ -295,44 +295,44 @@ int ledger_set_aside(const char *path, char **moved, struct error *error)
  * After a failed sync the kernel may never write those pages of the log. Recovery stops at the gap,
  * and would drop every later transaction with it.
  */
-static void log_restart(struct ledger *ledger)
+static void log_restart(struct state_db *ledger)
 {
     script_run(ledger, "PRAGMA wal_checkpoint(TRUNCATE)");
     ledger->must_restart_log = ledger->failure.code < 0;
 }
 
-void ledger_begin(struct ledger *ledger, enum ledger_mode mode)
+void state_db_begin(struct state_db *ledger, enum state_db_mode mode)
 {
-    if (mode == LEDGER_READ || !ledger->writable)
+    if (mode == STATE_DB_READ || !ledger->writable)
         return;
     if (ledger->must_restart_log)
         log_restart(ledger);
-    if (ledger->is_lazy != (mode == LEDGER_LAZY)) {
+    if (ledger->is_lazy != (mode == STATE_DB_LAZY)) {
         script_run(ledger,
                    ledger->is_lazy ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
         ledger->is_lazy ^= ledger->failure.code == 0;
     }
-    ledger_run(ledger, "BEGIN", NULL);
+    state_db_run(ledger, "BEGIN", NULL);
     ledger->in_transaction = true;
 }
 
-int ledger_end(struct ledger *ledger, struct error *error)
+int state_db_end(struct state_db *ledger, struct error *error)
 {
     if (ledger->in_transaction)
-        ledger_run(ledger, "COMMIT", NULL);
+        state_db_run(ledger, "COMMIT", NULL);
     if (ledger->in_transaction && !sqlite3_get_autocommit(ledger->database))
         sqlite3_exec(ledger->database, "ROLLBACK", NULL, NULL, NULL);
     ledger->in_transaction = false;
     return failure_take(ledger, error);
 }
 
-void ledger_fail(struct ledger *ledger, const struct error *error)
+void state_db_fail(struct state_db *ledger, const struct error *error)
 {
     if (ledger->failure.code == 0)
         ledger->failure = *error;
 }
 
-int ledger_compact(struct ledger *ledger, struct error *error)
+int state_db_compact(struct state_db *ledger, struct error *error)
 {
     script_run(ledger, "PRAGMA synchronous = FULL; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
     ledger->is_lazy = ledger->is_lazy && ledger->failure.code < 0;
@@ -375,7 +375,7 @@ static int parameter_bind(sqlite3_stmt *statement, int index, const struct param
     }
 }
 
-static sqlite3_stmt *statement_get(struct ledger *ledger, const char *sql)
+static sqlite3_stmt *statement_get(struct state_db *ledger, const char *sql)
 {
     const struct statement *const cached = map_get(&ledger->statements, MAP_KEY(sql));
     if (cached)
@@ -393,7 +393,8 @@ static sqlite3_stmt *statement_get(struct ledger *ledger, const char *sql)
     return TAKE(statement)->prepared;
 }
 
-struct rows ledger_query(struct ledger *ledger, const char *sql, const struct parameter *parameters)
+struct rows state_db_query(struct state_db *ledger, const char *sql,
+                           const struct parameter *parameters)
 {
     const struct rows rows = {ledger,
                               ledger->failure.code == 0 ? statement_get(ledger, sql) : NULL};
@@ -415,22 +416,23 @@ void rows_close(struct rows *rows)
     sqlite3_reset(TAKE(rows->statement));
 }
 
-void ledger_run(struct ledger *ledger, const char *sql, const struct parameter *parameters)
+void state_db_run(struct state_db *ledger, const char *sql, const struct parameter *parameters)
 {
     if (!ledger->writable)
         return;
-    CLEANUP(rows_close) struct rows rows = ledger_query(ledger, sql, parameters);
+    CLEANUP(rows_close) struct rows rows = state_db_query(ledger, sql, parameters);
     rows_next(&rows);
 }
 
-int64_t ledger_last_row(const struct ledger *ledger)
+int64_t state_db_last_row(const struct state_db *ledger)
 {
     return sqlite3_last_insert_rowid(ledger->database);
 }
 
-int64_t ledger_number(struct ledger *ledger, const char *sql, const struct parameter *parameters)
+int64_t state_db_number(struct state_db *ledger, const char *sql,
+                        const struct parameter *parameters)
 {
-    CLEANUP(rows_close) struct rows rows = ledger_query(ledger, sql, parameters);
+    CLEANUP(rows_close) struct rows rows = state_db_query(ledger, sql, parameters);
     return rows_next(&rows) ? rows_number(&rows, 0) : 0;
 }
 

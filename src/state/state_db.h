@@ -2,7 +2,7 @@
  * state.db: the SQLite database beside the store. ledger.c has the schema.
  *
  * Errors are sticky. Run any number of statements, then learn of the first failure from
- * ledger_end. One thread at a time. A read-only ledger ignores writes and creates no file.
+ * state_db_end. One thread at a time. A read-only ledger ignores writes and creates no file.
  */
 #pragma once
 
@@ -11,31 +11,31 @@
 
 #include <sqlite3.h>
 
-struct ledger;
+struct state_db;
 
 /*
  * A missing database is created, or stood in for by an empty one in memory when read-only.
  * Fails with -EUCLEAN if it is damaged, and -EPROTONOSUPPORT if a later release wrote it.
  */
-int ledger_open(const char *path, bool writable, struct ledger **ledger, struct error *error);
+int state_db_open(const char *path, bool writable, struct state_db **ledger, struct error *error);
 /* Accepts null, and nulls the variable. */
-void ledger_close(struct ledger **ledger);
+void state_db_close(struct state_db **ledger);
 /* Renames a closed database and its log out of the way. `*moved` is the new path, to free. */
-int ledger_set_aside(const char *path, char **moved, struct error *error);
+int state_db_set_aside(const char *path, char **moved, struct error *error);
 
-enum ledger_mode {
-    LEDGER_READ,
-    LEDGER_LAZY,    /* survives the process, and a power cut once a durable one has followed */
-    LEDGER_DURABLE, /* on the disk when ledger_end returns */
+enum state_db_mode {
+    STATE_DB_READ,
+    STATE_DB_LAZY,    /* survives the process, and a power cut once a durable one has followed */
+    STATE_DB_DURABLE, /* on the disk when state_db_end returns */
 };
 
-void ledger_begin(struct ledger *ledger, enum ledger_mode mode);
+void state_db_begin(struct state_db *ledger, enum state_db_mode mode);
 /* Commits, or rolls back and says why. */
-int ledger_end(struct ledger *ledger, struct error *error);
+int state_db_end(struct state_db *ledger, struct error *error);
 /* Makes the transaction fail for a reason of the caller's. */
-void ledger_fail(struct ledger *ledger, const struct error *error);
+void state_db_fail(struct state_db *ledger, const struct error *error);
 /* Outside a transaction: rewrites the database, leaving no trace of deleted text in any file. */
-int ledger_compact(struct ledger *ledger, struct error *error);
+int state_db_compact(struct state_db *ledger, struct error *error);
 
 /* A statement's parameter. Bytes are borrowed until the statement is done. */
 struct parameter {
@@ -54,20 +54,21 @@ struct parameter parameter_bytes(struct text bytes);
 #define PARAMETERS(...) ((const struct parameter[]){__VA_ARGS__, {0}})
 
 /* `sql` must be a literal: statements are cached by its address. */
-void ledger_run(struct ledger *ledger, const char *sql, const struct parameter *parameters);
-/* The id of the last row that ledger_run inserted. */
-int64_t ledger_last_row(const struct ledger *ledger);
+void state_db_run(struct state_db *ledger, const char *sql, const struct parameter *parameters);
+/* The id of the last row that state_db_run inserted. */
+int64_t state_db_last_row(const struct state_db *ledger);
 /* The first column of the first row, or 0. */
-int64_t ledger_number(struct ledger *ledger, const char *sql, const struct parameter *parameters);
+int64_t state_db_number(struct state_db *ledger, const char *sql,
+                        const struct parameter *parameters);
 
-/* CLEANUP(rows_close) struct rows rows = ledger_query(...); while (rows_next(&rows)) ... */
+/* CLEANUP(rows_close) struct rows rows = state_db_query(...); while (rows_next(&rows)) ... */
 struct rows {
-    struct ledger *ledger;
+    struct state_db *ledger;
     sqlite3_stmt *statement;
 };
 
-struct rows ledger_query(struct ledger *ledger, const char *sql,
-                         const struct parameter *parameters);
+struct rows state_db_query(struct state_db *ledger, const char *sql,
+                           const struct parameter *parameters);
 bool rows_next(struct rows *rows);
 void rows_close(struct rows *rows);
 /* Valid until the next row. NULL reads as 0, "" and TEXT_NONE. */

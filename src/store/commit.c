@@ -45,7 +45,7 @@ int64_t store_end_lingering(struct store *store, int64_t limit)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
     CLEANUP(unlock) pthread_mutex_t *also = lock(&store->read_lock);
-    int64_t next = MOMENT_NEVER;
+    int64_t next = TIME_NEVER;
     for (size_t i = 0; i < store->dirty_count; i++) {
         struct slot *const slot = store->dirty[i];
         if (slot->lingering && slot->since < limit) {
@@ -62,13 +62,13 @@ int64_t store_end_lingering(struct store *store, int64_t limit)
 static int lingering_defer(struct store *store, struct error *error)
 {
     uint64_t sequence = store->sequence;
-    ledger_begin(store->ledger, LEDGER_LAZY);
+    state_db_begin(store->ledger, STATE_DB_LAZY);
     for (size_t i = 0; i < store->dirty_count; i++)
         if (store->dirty[i]->lingering)
-            ledger_run(
+            state_db_run(
                 store->ledger, "UPDATE queue SET sequence = ? WHERE sequence = ?",
                 PARAMETERS(parameter_hash(++sequence), parameter_hash(store->dirty[i]->sequence)));
-    if (ledger_end(store->ledger, error) < 0)
+    if (state_db_end(store->ledger, error) < 0)
         return error->code;
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
     for (size_t i = 0; i < store->dirty_count; i++)
@@ -87,7 +87,7 @@ static void batch_take(struct batch *batch, struct slot *slot, struct text *dele
     if (!entry == !slot->stored || !batch->image->format->bookkeep)
         return;
     const struct text id =
-        identity_id(&slot->shelf->identity, entry_text(entry ? entry : slot->stored), NULL);
+        identity_id(&slot->table->identity, entry_text(entry ? entry : slot->stored), NULL);
     if (id.data && entry)
         present[tally->present_count++] = id;
     else if (id.data && slot->is_trashed)
@@ -108,7 +108,7 @@ static int batch_capture(struct store *store, struct batch *batch, struct error 
     if (!batch->image || !batch->taken || !batch->ids)
         return error_no_memory(error);
     batch->tally =
-        (struct tally){.deleted = batch->ids, .present = batch->ids + count, .now = moment_now()};
+        (struct tally){.deleted = batch->ids, .present = batch->ids + count, .now = clock_now()};
     for (size_t i = 0; i < count; i++)
         batch_take(batch, store->dirty[i], batch->ids, batch->ids + count);
     return lingering_defer(store, error);
@@ -117,7 +117,7 @@ static int batch_capture(struct store *store, struct batch *batch, struct error 
 /* The store file now holds the batch. */
 static void batch_adopt(struct store *store, const struct batch *batch)
 {
-    const int64_t now = moment_now();
+    const int64_t now = clock_now();
     for (size_t i = 0; i < batch->count; i++)
         entry_digest(batch->taken[i].slot->stored);
     CLEANUP(image_drop) struct image *old = store->base;
@@ -139,10 +139,10 @@ static void batch_adopt(struct store *store, const struct batch *batch)
 static int batch_dequeue(struct store *store, const struct batch *batch, struct error *error)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    ledger_begin(store->ledger, LEDGER_LAZY);
-    ledger_run(store->ledger, "DELETE FROM queue WHERE sequence <= ?",
-               PARAMETERS(parameter_hash(batch->through)));
-    if (ledger_end(store->ledger, error) < 0)
+    state_db_begin(store->ledger, STATE_DB_LAZY);
+    state_db_run(store->ledger, "DELETE FROM queue WHERE sequence <= ?",
+                 PARAMETERS(parameter_hash(batch->through)));
+    if (state_db_end(store->ledger, error) < 0)
         return error->code;
     store->queued_changes -= batch->changes;
     store->queued_bytes -= batch->bytes;
@@ -178,10 +178,10 @@ static int batch_publish(struct store *store, struct batch *batch, struct owner_
     if (result == 0)
         result = snapshots_write_if_due(store, store->base, error);
     struct publication publication = {batch->image, batch->through, owner_lock, false};
-    const int64_t start = moment_monotonic();
+    const int64_t start = clock_monotonic();
     if (result == 0) {
         result = store_publish(store, &publication, error);
-        store->commit_cost = moment_monotonic() - start;
+        store->commit_cost = clock_monotonic() - start;
     }
     if (publication.is_renamed) {
         blob_drop(&store->envelope);
@@ -226,19 +226,19 @@ int store_commit(struct store *store, struct error *error)
 void store_tidy(struct store *store)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    const int64_t limit = moment_now() - RACE_WINDOW;
+    const int64_t limit = clock_now() - RACE_WINDOW;
     pthread_mutex_lock(&store->read_lock);
     size_t cursor = 0;
-    for (struct shelf *shelf; (shelf = map_next(&store->shelves, &cursor));) {
-        for (size_t i = 0; i < shelf->count && store->disturbed == 0; i++)
-            if (shelf->slots[i])
-                slot_forget(shelf->slots[i], limit);
-        shelf_tidy(shelf);
+    for (struct entry_table *table; (table = map_next(&store->tables, &cursor));) {
+        for (size_t i = 0; i < table->count && store->disturbed == 0; i++)
+            if (table->slots[i])
+                slot_forget(table->slots[i], limit);
+        entry_table_tidy(table);
     }
     pthread_mutex_unlock(&store->read_lock);
     /* If this fails, an entry that leaves the trash after a remount may be a few places off. */
-    ledger_begin(store->ledger, LEDGER_LAZY);
+    state_db_begin(store->ledger, STATE_DB_LAZY);
     records_put_positions(store);
-    (void)ledger_end(store->ledger, &(struct error){0});
+    (void)state_db_end(store->ledger, &(struct error){0});
     store->must_tidy = false;
 }

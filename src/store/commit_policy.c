@@ -18,39 +18,40 @@ static int64_t delay_bound(int64_t delay)
     return delay < DELAY_MAX ? delay : DELAY_MAX;
 }
 
-void pace_note_commit(struct pace *pace, int64_t began, int64_t ended, int64_t cost)
+void commit_policy_note_commit(struct commit_policy *policy, int64_t began, int64_t ended,
+                               int64_t cost)
 {
-    if (began >= pace->calm)
-        pace->factor = FACTOR_MIN;
-    else if (pace->factor < FACTOR_MAX)
-        pace->factor *= 2;
+    if (began >= policy->calm)
+        policy->factor = FACTOR_MIN;
+    else if (policy->factor < FACTOR_MAX)
+        policy->factor *= 2;
     const int64_t least = REST_MIN + cost * FACTOR_MIN;
-    pace->earliest = ended + least;
-    pace->rested = pace->earliest + delay_bound(cost * (pace->factor - FACTOR_MIN));
-    pace->calm = pace->rested + least + delay_bound(cost * PATIENCE_FACTOR);
-    pace->overdue = 0;
+    policy->earliest = ended + least;
+    policy->rested = policy->earliest + delay_bound(cost * (policy->factor - FACTOR_MIN));
+    policy->calm = policy->rested + least + delay_bound(cost * PATIENCE_FACTOR);
+    policy->overdue = 0;
 }
 
-void pace_note_failure(struct pace *pace, int64_t retry)
+void commit_policy_note_failure(struct commit_policy *policy, int64_t retry)
 {
-    *pace = (struct pace){.earliest = retry, .rested = retry, .overdue = retry};
+    *policy = (struct commit_policy){.earliest = retry, .rested = retry, .overdue = retry};
 }
 
-int64_t pace_next(struct pace *pace, int64_t now, const struct backlog *backlog)
+int64_t commit_policy_next(struct commit_policy *policy, int64_t now, const struct backlog *backlog)
 {
     if (backlog->is_large)
-        return pace->earliest;
-    if (pace->overdue == 0)
-        pace->overdue = now + delay_bound(REST_MIN + backlog->cost * PATIENCE_FACTOR);
-    if (pace->ticket != backlog->ticket) {
-        pace->ticket = backlog->ticket;
-        pace->lull = now + LULL_MIN + backlog->cost / LULL_DIVISOR;
+        return policy->earliest;
+    if (policy->overdue == 0)
+        policy->overdue = now + delay_bound(REST_MIN + backlog->cost * PATIENCE_FACTOR);
+    if (policy->sequence != backlog->sequence) {
+        policy->sequence = backlog->sequence;
+        policy->lull = now + LULL_MIN + backlog->cost / LULL_DIVISOR;
     }
-    const int64_t gathered = pace->lull < pace->overdue ? pace->lull : pace->overdue;
-    return gathered > pace->rested ? gathered : pace->rested;
+    const int64_t gathered = policy->lull < policy->overdue ? policy->lull : policy->overdue;
+    return gathered > policy->rested ? gathered : policy->rested;
 }
 
-bool pace_backlog_is_large(uint64_t changes, uint64_t bytes)
+bool backlog_is_past_limit(uint64_t changes, uint64_t bytes)
 {
     return changes >= BACKLOG_CHANGES || bytes >= BACKLOG_BYTES;
 }

@@ -14,25 +14,27 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct pace {
+struct commit_policy {
     int64_t earliest;
     int64_t rested;
     int64_t calm; /* a commit that begins before this belongs to the same stream */
     int64_t factor;
-    uint64_t ticket; /* the backlog's last, when it was last seen to move */
-    int64_t lull;    /* when it will have stood still long enough */
-    int64_t overdue; /* the end of waiting for that; 0 until a backlog is seen */
+    uint64_t sequence; /* the backlog's last, when it was last seen to move */
+    int64_t lull;      /* when it will have stood still long enough */
+    int64_t overdue;   /* the end of waiting for that; 0 until a backlog is seen */
 };
 
 struct backlog {
-    uint64_t ticket; /* of the last change */
+    uint64_t sequence; /* of the last change */
     bool is_large;
     int64_t cost; /* of committing it, as a guess */
 };
 
-void pace_note_commit(struct pace *pace, int64_t began, int64_t ended, int64_t cost);
+void commit_policy_note_commit(struct commit_policy *policy, int64_t began, int64_t ended,
+                               int64_t cost);
 /* After a failure, the next attempt is due at `retry`, whatever the backlog. */
-void pace_note_failure(struct pace *pace, int64_t retry);
+void commit_policy_note_failure(struct commit_policy *policy, int64_t retry);
 /* Returns when to commit. If that is still to come, ask again then. */
-int64_t pace_next(struct pace *pace, int64_t now, const struct backlog *backlog);
-bool pace_backlog_is_large(uint64_t changes, uint64_t bytes);
+int64_t commit_policy_next(struct commit_policy *policy, int64_t now,
+                           const struct backlog *backlog);
+bool backlog_is_past_limit(uint64_t changes, uint64_t bytes);

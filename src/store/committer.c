@@ -26,7 +26,7 @@
 
 /* The committer's own clockwork. All monotonic. */
 struct schedule {
-    struct pace pace;
+    struct commit_policy policy;
     int64_t retry; /* after a fault */
     int64_t backoff;
     int64_t tidy;
@@ -50,7 +50,7 @@ static void round_end(struct store *store, const struct error *error)
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
     struct progress *const progress = &store->progress;
     if (error->code < 0 && progress->status.fault.code == 0)
-        progress->fault_since = moment_monotonic();
+        progress->fault_since = clock_monotonic();
     progress->status.fault = *error;
     progress->attempts_ended = progress->attempts;
     pthread_cond_broadcast(&store->progressed);
@@ -73,22 +73,22 @@ static int64_t rest_end(struct store *store, struct schedule *schedule)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
     const struct backlog backlog = {
-        store->sequence, pace_backlog_is_large(store->queued_changes, store->queued_bytes),
+        store->sequence, backlog_is_past_limit(store->queued_changes, store->queued_bytes),
         store->commit_cost > 0 ? store->commit_cost
                                : (int64_t)store->fingerprint.size * GUESSED_COST_PER_BYTE};
-    return pace_next(&schedule->pace, moment_monotonic(), &backlog);
+    return commit_policy_next(&schedule->policy, clock_monotonic(), &backlog);
 }
 
 static void fault_note(const struct store *store, struct schedule *schedule,
                        const struct error *error, int64_t since)
 {
-    const int64_t now = moment_monotonic();
+    const int64_t now = clock_monotonic();
     if (error->code == 0) {
         if (schedule->logged < 0)
             store_log(store, LOG_NOTICE, "the store file is in order again");
         schedule->logged = 0;
         schedule->backoff = 0;
-        schedule->retry = MOMENT_NEVER;
+        schedule->retry = TIME_NEVER;
         return;
     }
     schedule->backoff = earlier(schedule->backoff * 3 / 2 + RETRY_FIRST,
@@ -112,7 +112,7 @@ static int64_t round_run(struct store *store, struct schedule *schedule)
 
     const bool is_awaited = progress.wanted > progress.committed &&
                             (progress.status.fault.code == 0 || progress.is_urgent);
-    const int64_t began = moment_monotonic();
+    const int64_t began = clock_monotonic();
     const bool commits =
         needs_commit(store, &progress) && (is_awaited || began >= rest_end(store, schedule));
     struct error error = {0};
@@ -127,9 +127,9 @@ static int64_t round_run(struct store *store, struct schedule *schedule)
     if (commits || result < 0 || error.code == 0)
         fault_note(store, schedule, &error, progress.fault_since);
     if (commits && result < 0 && store->commit_cost < CHEAP_FAILURE)
-        pace_note_failure(&schedule->pace, moment_monotonic() + schedule->backoff);
+        commit_policy_note_failure(&schedule->policy, clock_monotonic() + schedule->backoff);
     else if (commits)
-        pace_note_commit(&schedule->pace, began, moment_monotonic(), store->commit_cost);
+        commit_policy_note_commit(&schedule->policy, began, clock_monotonic(), store->commit_cost);
     if (!needs_commit(store, &progress))
         return schedule->retry;
     const int64_t rested = rest_end(store, schedule);
@@ -141,52 +141,52 @@ static int64_t round_run(struct store *store, struct schedule *schedule)
 /* What can wait until the store is quiet. Returns when to come back. */
 static int64_t chores_run(struct store *store, struct schedule *schedule)
 {
-    const int64_t now = moment_monotonic();
+    const int64_t now = clock_monotonic();
     struct outgoing *const outgoing = &store->outgoing;
-    if (outgoing->image && now >= outgoing->expires && schedule->retry == MOMENT_NEVER) {
+    if (outgoing->image && now >= outgoing->expires && schedule->retry == TIME_NEVER) {
         outgoing_release(outgoing);
         store->must_tidy = true;
         schedule->tidy = now;
     }
-    if (store->must_tidy && schedule->tidy == MOMENT_NEVER)
+    if (store->must_tidy && schedule->tidy == TIME_NEVER)
         schedule->tidy = now + TIDY_INTERVAL;
     if (now >= schedule->tidy) {
         store_tidy(store);
         malloc_trim(0);
-        schedule->tidy = MOMENT_NEVER;
+        schedule->tidy = TIME_NEVER;
     }
     schedule->has_census = schedule->has_census && records_census(store);
     if (schedule->has_census)
-        return moment_monotonic() + CENSUS_PAUSE;
-    const bool expires = outgoing->image && schedule->retry == MOMENT_NEVER;
-    return earlier(expires ? outgoing->expires : MOMENT_NEVER, schedule->tidy);
+        return clock_monotonic() + CENSUS_PAUSE;
+    const bool expires = outgoing->image && schedule->retry == TIME_NEVER;
+    return earlier(expires ? outgoing->expires : TIME_NEVER, schedule->tidy);
 }
 
 static void events_wait(const struct store *store, int64_t until)
 {
     if (store->watch.fd < 0)
-        until = earlier(until, moment_monotonic() + POLL_INTERVAL);
-    const int64_t left = until - earlier(until, moment_monotonic());
-    const struct timespec timeout = moment_to_timespec(left);
+        until = earlier(until, clock_monotonic() + POLL_INTERVAL);
+    const int64_t left = until - earlier(until, clock_monotonic());
+    const struct timespec timeout = time_to_timespec(left);
     struct pollfd events[] = {{store->wake, POLLIN, 0}, {store->watch.fd, POLLIN, 0}};
     eventfd_t count = 0;
-    if (ppoll(events, COUNT_OF(events), until == MOMENT_NEVER ? NULL : &timeout, NULL) > 0)
+    if (ppoll(events, COUNT_OF(events), until == TIME_NEVER ? NULL : &timeout, NULL) > 0)
         (void)eventfd_read(store->wake, &count);
 }
 
 static void *committer_run(void *context)
 {
     struct store *const store = context;
-    struct schedule schedule = {.retry = MOMENT_NEVER, .tidy = MOMENT_NEVER, .has_census = true};
+    struct schedule schedule = {.retry = TIME_NEVER, .tidy = TIME_NEVER, .has_census = true};
     while (!progress_of(store).is_stopping) {
-        const int64_t began = store_end_lingering(store, moment_monotonic() - LINGER_TIME);
+        const int64_t began = store_end_lingering(store, clock_monotonic() - LINGER_TIME);
         pthread_mutex_lock(&store->commit_lock);
         /* Whatever else happens in this round, what woke it must not wake the next. */
         store->must_read |= watch_drain(&store->watch);
         int64_t next = round_run(store, &schedule);
         next = earlier(next, chores_run(store, &schedule));
         pthread_mutex_unlock(&store->commit_lock);
-        events_wait(store, began == MOMENT_NEVER ? next : earlier(next, began + LINGER_TIME + 1));
+        events_wait(store, began == TIME_NEVER ? next : earlier(next, began + LINGER_TIME + 1));
     }
     return NULL;
 }
@@ -230,7 +230,7 @@ bool store_is_small(struct store *store)
 void store_refresh(struct store *store)
 {
     /* Readers need not wait out a long commit. */
-    const struct timespec until = moment_to_timespec(moment_now() + FAULT_GRACE / 4);
+    const struct timespec until = time_to_timespec(clock_now() + FAULT_GRACE / 4);
     if (pthread_mutex_timedlock(&store->commit_lock, &until) != 0)
         return;
     CLEANUP(unlock) pthread_mutex_t *locked = &store->commit_lock;
@@ -253,7 +253,7 @@ static void commit_here(struct store *store)
         error.code = 0;
     round_end(store, &error);
     if (fault_is_passing(error.code))
-        moment_sleep(10 * MILLISECOND);
+        clock_sleep(10 * MILLISECOND);
 }
 
 /* With `insists`, only a fault that outlasts a fresh attempt and the deadline counts. */
@@ -265,14 +265,14 @@ static int progress_await(struct store *store, uint64_t ticket, int64_t deadline
     const struct error *const fault = &progress->status.fault;
     const uint64_t attempts = progress->attempts;
     const bool needs_attempt = insists || store->wake < 0;
-    const int64_t patience = moment_monotonic() + SYNC_PATIENCE;
+    const int64_t patience = clock_monotonic() + SYNC_PATIENCE;
     if (ticket > progress->committed && ticket > progress->wanted)
         progress->wanted = ticket;
     progress->is_urgent |= insists;
     if (ticket > progress->committed)
         store_wake(store);
     while (progress->committed < ticket) {
-        const int64_t now = moment_monotonic();
+        const int64_t now = clock_monotonic();
         const bool is_lasting =
             insists ? now > patience : now - progress->fault_since > FAULT_GRACE;
         if (fault->code < 0 && (!needs_attempt || progress->attempts_ended > attempts) &&
@@ -283,7 +283,7 @@ static int progress_await(struct store *store, uint64_t ticket, int64_t deadline
         if (now >= deadline)
             return error_set(error, -ETIMEDOUT, "the commit is taking long; the save is queued");
         if (store->wake >= 0) {
-            moment_wait(&store->progressed, &store->read_lock, deadline);
+            clock_wait(&store->progressed, &store->read_lock, deadline);
         } else {
             pthread_mutex_unlock(&store->read_lock);
             commit_here(store);
@@ -295,14 +295,14 @@ static int progress_await(struct store *store, uint64_t ticket, int64_t deadline
 
 int store_wait(struct store *store, uint64_t ticket, int64_t deadline, struct error *error)
 {
-    return progress_await(store, ticket, deadline, deadline == MOMENT_NEVER, error);
+    return progress_await(store, ticket, deadline, deadline == TIME_NEVER, error);
 }
 
 int store_sync(struct store *store, struct error *error)
 {
     if (!store->info.is_writable)
         return 0;
-    store_end_lingering(store, MOMENT_NEVER);
+    store_end_lingering(store, TIME_NEVER);
     pthread_mutex_lock(&store->write_lock);
     pthread_mutex_lock(&store->read_lock);
     uint64_t ticket = store->progress.due = ++store->sequence;
@@ -310,7 +310,7 @@ int store_sync(struct store *store, struct error *error)
     pthread_mutex_unlock(&store->write_lock);
     /* An owner that races with the commit makes more of them necessary. */
     for (int rounds = 0; rounds < 100; rounds++) {
-        const int result = progress_await(store, ticket, MOMENT_NEVER, true, error);
+        const int result = progress_await(store, ticket, TIME_NEVER, true, error);
         const struct progress progress = progress_of(store);
         if (result < 0 || progress.requeued <= progress.committed)
             return result;

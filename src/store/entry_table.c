@@ -6,7 +6,7 @@
 
 static void slot_free(struct slot *slot)
 {
-    slot_forget(slot, MOMENT_NEVER);
+    slot_forget(slot, TIME_NEVER);
     file_release(&slot->file);
     entry_drop(&slot->lingering);
     entry_drop(&slot->missed_base);
@@ -14,90 +14,90 @@ static void slot_free(struct slot *slot)
     free(slot);
 }
 
-void shelf_free(struct shelf *shelf)
+void entry_table_free(struct entry_table *table)
 {
-    for (size_t i = 0; i < shelf->count; i++)
-        if (shelf->slots[i])
-            slot_free(shelf->slots[i]);
-    map_release(&shelf->by_name);
-    free(shelf->slots);
-    free(shelf);
+    for (size_t i = 0; i < table->count; i++)
+        if (table->slots[i])
+            slot_free(table->slots[i]);
+    map_release(&table->by_name);
+    free(table->slots);
+    free(table);
 }
 
-struct slot *shelf_find(const struct shelf *shelf, const char *name)
+struct slot *entry_table_find(const struct entry_table *table, const char *name)
 {
-    return shelf ? map_get(&shelf->by_name, text_of(name)) : NULL;
+    return table ? map_get(&table->by_name, text_of(name)) : NULL;
 }
 
-static void shelf_append(struct shelf *shelf, struct slot *slot)
+static void entry_table_append(struct entry_table *table, struct slot *slot)
 {
-    slot->index = (uint32_t)shelf->count;
-    shelf->slots[shelf->count++] = slot;
+    slot->index = (uint32_t)table->count;
+    table->slots[table->count++] = slot;
 }
 
-struct slot *shelf_claim(struct shelf *shelf, const char *name)
+struct slot *entry_table_claim(struct entry_table *table, const char *name)
 {
-    if (!ARRAY_RESERVE(shelf->slots, shelf->capacity, shelf->count + 2) ||
-        !map_reserve(&shelf->by_name, 1))
+    if (!ARRAY_RESERVE(table->slots, table->capacity, table->count + 2) ||
+        !map_reserve(&table->by_name, 1))
         return NULL;
-    struct slot *slot = shelf_find(shelf, name);
+    struct slot *slot = entry_table_find(table, name);
     if (slot)
         return slot;
     const size_t size = strlen(name);
     slot = calloc(1, sizeof *slot + size + 1);
     if (!slot)
         return NULL;
-    slot->shelf = shelf;
+    slot->table = table;
     memcpy(slot->name, name, size + 1);
-    map_put(&shelf->by_name, text_of(slot->name), slot);
-    shelf_append(shelf, slot);
+    map_put(&table->by_name, text_of(slot->name), slot);
+    entry_table_append(table, slot);
     return slot;
 }
 
-void shelf_move_to_end(struct slot *slot)
+void entry_table_move_to_end(struct slot *slot)
 {
-    struct shelf *const shelf = slot->shelf;
+    struct entry_table *const table = slot->table;
     slot->line = 0;
-    if (slot->index + 1 == shelf->count)
+    if (slot->index + 1 == table->count)
         return;
-    shelf->slots[slot->index] = NULL;
-    shelf_append(shelf, slot);
+    table->slots[slot->index] = NULL;
+    entry_table_append(table, slot);
 }
 
-void shelf_swap(struct slot *a, struct slot *b)
+void entry_table_swap(struct slot *a, struct slot *b)
 {
     const uint32_t index = a->index, line = a->line;
     a->index = b->index;
     a->line = b->line;
     b->index = index;
     b->line = line;
-    a->shelf->slots[a->index] = a;
-    a->shelf->slots[b->index] = b;
+    a->table->slots[a->index] = a;
+    a->table->slots[b->index] = b;
 }
 
-bool shelf_arrange(struct shelf *shelf, const struct collection *collection)
+bool entry_table_arrange(struct entry_table *table, const struct collection *collection)
 {
-    const size_t old_count = shelf->count;
+    const size_t old_count = table->count;
     CLEANUP(pointer_free) struct slot **listed = calloc(collection->count + 1, sizeof(void *));
-    if (!listed || (old_count == 0 && !map_reserve(&shelf->by_name, collection->count)))
+    if (!listed || (old_count == 0 && !map_reserve(&table->by_name, collection->count)))
         return false;
     size_t appended_from = 0;
     for (size_t i = 0; i < collection->count; i++) {
-        listed[i] = shelf_claim(shelf, collection->items[i].entry->name);
+        listed[i] = entry_table_claim(table, collection->items[i].entry->name);
         if (!listed[i])
             return false;
         if (listed[i]->index < old_count)
             appended_from = i + 1;
     }
-    struct slot **const fresh = calloc(shelf->count + 1, sizeof(void *));
+    struct slot **const fresh = calloc(table->count + 1, sizeof(void *));
     if (!fresh)
         return false;
-    CLEANUP(pointer_free) struct slot **others = shelf->slots;
+    CLEANUP(pointer_free) struct slot **others = table->slots;
     for (size_t i = 0; i < collection->count; i++)
         others[listed[i]->index] = NULL;
-    shelf->slots = fresh;
-    shelf->capacity = shelf->count + 1;
-    shelf->count = shelf->counted = 0;
+    table->slots = fresh;
+    table->capacity = table->count + 1;
+    table->count = table->counted = 0;
 
     size_t next = 0;
     for (size_t i = 0; i <= collection->count; i++) {
@@ -107,38 +107,38 @@ bool shelf_arrange(struct shelf *shelf, const struct collection *collection)
         for (; next < up_to; next++) {
             if (others[next]) {
                 others[next]->line = 0;
-                shelf_append(shelf, others[next]);
+                entry_table_append(table, others[next]);
             }
         }
         if (i < collection->count) {
             listed[i]->line = collection->items[i].line;
-            shelf_append(shelf, listed[i]);
+            entry_table_append(table, listed[i]);
         }
     }
     return true;
 }
 
-void shelf_tidy(struct shelf *shelf)
+void entry_table_tidy(struct entry_table *table)
 {
-    const size_t old_count = shelf->count;
-    shelf->count = shelf->counted = 0;
+    const size_t old_count = table->count;
+    table->count = table->counted = 0;
     for (size_t i = 0; i < old_count; i++) {
-        struct slot *const slot = shelf->slots[i];
+        struct slot *const slot = table->slots[i];
         if (!slot)
             continue;
         if (slot->file.serial || slot->is_trashed || slot->stored || slot->sequence ||
             slot->recent) {
-            shelf_append(shelf, slot);
+            entry_table_append(table, slot);
         } else {
-            map_remove(&shelf->by_name, text_of(slot->name));
+            map_remove(&table->by_name, text_of(slot->name));
             slot_free(slot);
         }
     }
 }
 
-struct place slot_place(const struct slot *slot)
+struct entry_key slot_key(const struct slot *slot)
 {
-    return (struct place){slot->shelf->directory.string, slot->name};
+    return (struct entry_key){slot->table->directory.string, slot->name};
 }
 
 void slot_forget(struct slot *slot, int64_t limit)
@@ -170,11 +170,11 @@ void slot_remember(struct slot *slot, int64_t now, int64_t limit)
     slot_forget(slot, limit);
     const struct name natural =
         slot->stored && slot->stored->is_aliased
-            ? identity_name(&slot->shelf->identity, entry_text(slot->stored))
+            ? identity_name(&slot->table->identity, entry_text(slot->stored))
             : name_copy("");
     recent_add(slot, entry_digest(slot->stored), natural.string, now);
     const uint64_t rebuilt =
-        kind_rebuilt_digest(slot->shelf->identity.kind, entry_text(slot->stored));
+        entry_type_rebuilt_digest(slot->table->identity.type, entry_text(slot->stored));
     if (rebuilt != 0)
         recent_add(slot, rebuilt, natural.string, now);
 }

@@ -18,8 +18,8 @@ struct recent {
 };
 
 struct slot {
-    struct shelf *shelf;
-    struct file file;        /* a time of MOMENT_NEVER is yet to be worked out: use slot_file */
+    struct entry_table *table;
+    struct file file;        /* a time of TIME_NEVER is yet to be worked out: use slot_file */
     struct entry *stored;    /* what the store file holds; borrowed from the store's base image */
     struct entry *lingering; /* removed, but kept in commits until `since` + LINGER_TIME */
     struct recent *recent;
@@ -37,7 +37,7 @@ struct slot {
     char name[];
 };
 
-struct shelf {
+struct entry_table {
     struct name directory;
     bool is_present; /* the store file has this collection */
     struct identity identity;
@@ -49,23 +49,23 @@ struct shelf {
     size_t counted; /* how far the census has come; moving slots starts it again */
 };
 
-void shelf_free(struct shelf *shelf);
-struct slot *shelf_find(const struct shelf *shelf, const char *name);
+void entry_table_free(struct entry_table *table);
+struct slot *entry_table_find(const struct entry_table *table, const char *name);
 /* Finds the slot, or adds a vacant one at the end. Null without memory. */
-struct slot *shelf_claim(struct shelf *shelf, const char *name);
-/* Cannot fail right after shelf_claim. */
-void shelf_move_to_end(struct slot *slot);
+struct slot *entry_table_claim(struct entry_table *table, const char *name);
+/* Cannot fail right after entry_table_claim. */
+void entry_table_move_to_end(struct slot *slot);
 /* Exchanges the positions of two slots of one shelf. */
-void shelf_swap(struct slot *a, struct slot *b);
+void entry_table_swap(struct slot *a, struct slot *b);
 /*
  * Gives every entry of `collection` a slot, in that order. Other slots keep their places among
  * their neighbours, and come before what was appended. False without memory.
  */
-bool shelf_arrange(struct shelf *shelf, const struct collection *collection);
+bool entry_table_arrange(struct entry_table *table, const struct collection *collection);
 /* Frees the slots that stand for nothing any more, and closes the gaps. */
-void shelf_tidy(struct shelf *shelf);
+void entry_table_tidy(struct entry_table *table);
 
-struct place slot_place(const struct slot *slot);
+struct entry_key slot_key(const struct slot *slot);
 /* Notes that a commit is replacing what the store file holds. Forgets what is older than `limit`.
  */
 void slot_remember(struct slot *slot, int64_t now, int64_t limit);

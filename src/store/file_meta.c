@@ -13,7 +13,7 @@ const char *records_natural(const struct slot *slot, const struct entry *entry, 
 {
     if (!entry || !entry->is_aliased)
         return NULL;
-    *name = identity_name(&slot->shelf->identity, entry_text(entry));
+    *name = identity_name(&slot->table->identity, entry_text(entry));
     return name->string;
 }
 
@@ -23,10 +23,10 @@ static struct parameter unless_usual(unsigned value, unsigned usual)
     return value == usual ? parameter_string(NULL) : parameter_number(value);
 }
 
-static void record_delete(struct store *store, struct place place)
+static void record_delete(struct store *store, struct entry_key key)
 {
-    ledger_run(store->ledger, "DELETE FROM files WHERE collection = ? AND name = ?",
-               PARAMETERS(PLACE_PARAMETERS(place)));
+    state_db_run(store->ledger, "DELETE FROM files WHERE collection = ? AND name = ?",
+                 PARAMETERS(KEY_PARAMETERS(key)));
 }
 
 void records_put(struct store *store, const struct slot *slot, const struct file *file)
@@ -34,43 +34,44 @@ void records_put(struct store *store, const struct slot *slot, const struct file
     if (!store->info.is_writable)
         return;
     if (file->serial == 0) {
-        record_delete(store, slot_place(slot));
+        record_delete(store, slot_key(slot));
         return;
     }
     const struct attributes *const attributes = &file->attributes;
     struct name natural;
-    ledger_run(
+    state_db_run(
         store->ledger,
         "INSERT INTO files (collection, name, digest, bytes_hash, natural_name, mode, user, grp,"
         " modified, changed, held, exact) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         " ON CONFLICT (collection, name) DO UPDATE SET (digest, bytes_hash, natural_name, mode,"
         " user, grp, modified, changed, held, exact) = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
-        PARAMETERS(PLACE_PARAMETERS(slot_place(slot)), parameter_hash(entry_digest(file->entry)),
+        PARAMETERS(KEY_PARAMETERS(slot_key(slot)), parameter_hash(entry_digest(file->entry)),
                    parameter_hash(text_hash(entry_text(file->entry))),
                    parameter_string(records_natural(slot, file->entry, &natural)),
                    unless_usual(attributes->mode, store->info.mode & 0666),
                    unless_usual(attributes->user, store->info.user),
                    unless_usual(attributes->group, store->info.group),
                    parameter_number(attributes->modified), parameter_number(attributes->changed),
-                   parameter_number(file->is_held), parameter_bytes(blob_text(file->exact))));
+                   parameter_number(file->is_unmerged),
+                   parameter_bytes(blob_text(file->verbatim))));
 }
 
-void records_put_position(struct store *store, struct place place, size_t index)
+void records_put_position(struct store *store, struct entry_key key, size_t index)
 {
-    ledger_run(store->ledger,
-               "INSERT OR REPLACE INTO positions (collection, name, position) VALUES (?, ?, ?)",
-               PARAMETERS(PLACE_PARAMETERS(place), parameter_hash(index)));
+    state_db_run(store->ledger,
+                 "INSERT OR REPLACE INTO positions (collection, name, position) VALUES (?, ?, ?)",
+                 PARAMETERS(KEY_PARAMETERS(key), parameter_hash(index)));
 }
 
 void records_put_positions(struct store *store)
 {
-    ledger_run(store->ledger, "DELETE FROM positions WHERE 1", NULL);
+    state_db_run(store->ledger, "DELETE FROM positions WHERE 1", NULL);
     size_t cursor = 0;
-    for (const struct shelf *shelf; (shelf = map_next(&store->shelves, &cursor));) {
-        for (size_t i = 0; i < shelf->count; i++) {
-            const struct slot *const slot = shelf->slots[i];
+    for (const struct entry_table *table; (table = map_next(&store->tables, &cursor));) {
+        for (size_t i = 0; i < table->count; i++) {
+            const struct slot *const slot = table->slots[i];
             if (slot && (!slot->stored || !slot->file.entry))
-                records_put_position(store, slot_place(slot), i);
+                records_put_position(store, slot_key(slot), i);
         }
     }
 }
@@ -104,20 +105,21 @@ static void attributes_restore(struct attributes *attributes, const struct rows 
 /* Returns false without memory. */
 static bool record_restore(struct store *store, const struct rows *row)
 {
-    const struct place place = {rows_string(row, COLUMN_COLLECTION), rows_string(row, COLUMN_NAME)};
+    const struct entry_key key = {rows_string(row, COLUMN_COLLECTION),
+                                  rows_string(row, COLUMN_NAME)};
     const uint64_t digest = rows_hash(row, COLUMN_DIGEST);
-    struct shelf *const shelf = map_get(&store->shelves, text_of(place.directory));
-    struct slot *const slot =
-        shelf && digest == 0 ? shelf_claim(shelf, place.name) : shelf_find(shelf, place.name);
+    struct entry_table *const table = map_get(&store->tables, text_of(key.directory));
+    struct slot *const slot = table && digest == 0 ? entry_table_claim(table, key.name)
+                                                   : entry_table_find(table, key.name);
     struct entry *const entry = slot ? slot->file.entry : NULL;
     const bool same_bytes = text_hash(entry_text(entry)) == rows_hash(row, COLUMN_BYTES_HASH);
     if (entry && same_bytes)
         entry->digest = digest;
     const bool fits = slot && entry_digest(entry) == digest;
     if (!fits && rows_number(row, COLUMN_HELD))
-        rejected_keep_held(store, place, rows_bytes(row, COLUMN_EXACT));
+        rejected_keep_held(store, key, rows_bytes(row, COLUMN_EXACT));
     if (!fits && !entry) {
-        record_delete(store, place);
+        record_delete(store, key);
         return true;
     }
     struct file *const file = &slot->file;
@@ -133,10 +135,10 @@ static bool record_restore(struct store *store, const struct rows *row)
         file->attributes.changed = file->attributes.modified;
         return true;
     }
-    file->is_held = rows_number(row, COLUMN_HELD) != 0;
+    file->is_unmerged = rows_number(row, COLUMN_HELD) != 0;
     if (rows_has(row, COLUMN_EXACT))
-        file->exact = blob_new(rows_bytes(row, COLUMN_EXACT));
-    return file->exact || !rows_has(row, COLUMN_EXACT);
+        file->verbatim = blob_new(rows_bytes(row, COLUMN_EXACT));
+    return file->verbatim || !rows_has(row, COLUMN_EXACT);
 }
 
 static void slot_record(struct store *store, const struct slot *slot, struct file *file)
@@ -148,22 +150,23 @@ static void slot_record(struct store *store, const struct slot *slot, struct fil
 void records_restore(struct store *store)
 {
     struct error error = {0};
-    struct rows rows = ledger_query(store->ledger,
-                                    "SELECT collection, name, digest, bytes_hash, mode, user, grp,"
-                                    " modified, changed, held, exact FROM files",
-                                    NULL);
+    struct rows rows =
+        state_db_query(store->ledger,
+                       "SELECT collection, name, digest, bytes_hash, mode, user, grp,"
+                       " modified, changed, held, exact FROM files",
+                       NULL);
     while (rows_next(&rows))
         if (!record_restore(store, &rows) && error_no_memory(&error) < 0)
-            ledger_fail(store->ledger, &error);
+            state_db_fail(store->ledger, &error);
     rows_close(&rows);
 
     /* Names that depend on their neighbours, and changed entries, cannot wait for the census. */
     size_t cursor = 0;
-    for (const struct shelf *shelf; (shelf = map_next(&store->shelves, &cursor));) {
-        for (size_t i = 0; i < shelf->count; i++) {
-            struct slot *const slot = shelf->slots[i];
+    for (const struct entry_table *table; (table = map_next(&store->tables, &cursor));) {
+        for (size_t i = 0; i < table->count; i++) {
+            struct slot *const slot = table->slots[i];
             if (!slot || slot->is_recorded || !slot->file.entry ||
-                !(slot->file.entry->is_aliased || slot->file.attributes.modified != MOMENT_NEVER))
+                !(slot->file.entry->is_aliased || slot->file.attributes.modified != TIME_NEVER))
                 continue;
             CLEANUP(file_release) struct file file = {0};
             slot_record(store, slot, &file);
@@ -189,9 +192,9 @@ static void census_gather(struct store *store, struct census *census)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
     size_t cursor = 0, bytes = 0;
-    for (struct shelf *shelf; (shelf = map_next(&store->shelves, &cursor));) {
-        for (; shelf->counted < shelf->count; shelf->counted++) {
-            struct slot *const slot = shelf->slots[shelf->counted];
+    for (struct entry_table *table; (table = map_next(&store->tables, &cursor));) {
+        for (; table->counted < table->count; table->counted++) {
+            struct slot *const slot = table->slots[table->counted];
             if (census->count == CENSUS_ENTRIES || bytes >= CENSUS_BYTES)
                 return;
             if (!slot || slot->is_recorded || !slot->file.entry)
@@ -215,13 +218,13 @@ bool records_census(struct store *store)
 
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
     struct error error = {0};
-    ledger_begin(store->ledger, LEDGER_LAZY);
+    state_db_begin(store->ledger, STATE_DB_LAZY);
     for (size_t i = 0; i < census.count; i++) {
         file_release(&census.files[i]);
         if (!census.slots[i]->is_recorded)
             slot_record(store, census.slots[i], &census.files[i]);
     }
-    if (ledger_end(store->ledger, &error) < 0) {
+    if (state_db_end(store->ledger, &error) < 0) {
         store_log_error(store, &error);
         return false;
     }
@@ -239,22 +242,22 @@ static bool name_was_held(void *context, const char *directory, const char *name
 {
     struct store *const store = context;
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    ledger_begin(store->ledger, LEDGER_READ);
-    const int64_t found = ledger_number(
+    state_db_begin(store->ledger, STATE_DB_READ);
+    const int64_t found = state_db_number(
         store->ledger,
         "SELECT 1 FROM files WHERE (collection, name, digest) = (?1, ?2, ?3) UNION ALL SELECT 1"
         " FROM queue WHERE (collection, name) = (?1, ?2) AND ?3 IN (digest, base_digest)",
         PARAMETERS(parameter_string(directory), parameter_string(name), parameter_hash(digest)));
-    return ledger_end(store->ledger, &(struct error){0}) == 0 && found;
+    return state_db_end(store->ledger, &(struct error){0}) == 0 && found;
 }
 
 /* An owner that missed a commit writes back what it replaced, which must get its old name. */
 static void formers_add(struct aliases *aliases, const struct slot *slot)
 {
     for (const struct recent *recent = slot->recent; recent; recent = recent->older) {
-        const struct slot *const holder = shelf_find(slot->shelf, recent->natural);
+        const struct slot *const holder = entry_table_find(slot->table, recent->natural);
         if (recent->natural[0] && !(holder && (holder->stored || holder->file.entry)))
-            aliases_add_former(aliases, slot->shelf->directory.string, recent->natural, slot->name,
+            aliases_add_former(aliases, slot->table->directory.string, recent->natural, slot->name,
                                recent->digest);
     }
 }
@@ -264,13 +267,13 @@ int records_name_image(struct store *store, struct image *image, struct error *e
     CLEANUP(aliases_release) struct aliases aliases = {.held = name_was_held, .context = store};
     pthread_mutex_lock(&store->write_lock);
     size_t cursor = 0;
-    for (const struct shelf *shelf; (shelf = map_next(&store->shelves, &cursor));)
-        for (size_t i = 0; i < shelf->count; i++)
-            if (shelf->slots[i])
-                formers_add(&aliases, shelf->slots[i]);
-    ledger_begin(store->ledger, LEDGER_READ);
+    for (const struct entry_table *table; (table = map_next(&store->tables, &cursor));)
+        for (size_t i = 0; i < table->count; i++)
+            if (table->slots[i])
+                formers_add(&aliases, table->slots[i]);
+    state_db_begin(store->ledger, STATE_DB_READ);
     /* The store file may hold an entry as it was at any point of the queue. */
-    struct rows rows = ledger_query(
+    struct rows rows = state_db_query(
         store->ledger,
         "SELECT * FROM (SELECT collection, natural_name, name, digest FROM files"
         " WHERE natural_name IS NOT NULL UNION SELECT collection, natural_name, name, digest"
@@ -281,7 +284,7 @@ int records_name_image(struct store *store, struct image *image, struct error *e
         aliases_add(&aliases, rows_string(&rows, 0), rows_string(&rows, 1), rows_string(&rows, 2),
                     rows_hash(&rows, 3));
     rows_close(&rows);
-    const int result = ledger_end(store->ledger, error);
+    const int result = state_db_end(store->ledger, error);
     pthread_mutex_unlock(&store->write_lock);
     return result < 0 ? result : image_name(image, &aliases, error);
 }

@@ -78,7 +78,7 @@ struct store {
     int64_t commit_cost;
 
     pthread_mutex_t write_lock;
-    struct ledger *ledger;
+    struct state_db *ledger;
     uint64_t sequence;
     uint64_t queued_changes;
     uint64_t queued_bytes;
@@ -87,7 +87,7 @@ struct store {
     pthread_mutex_t read_lock;
     pthread_cond_t progressed;
     struct image *base;  /* the store file's content */
-    struct map shelves;  /* by directory; a shelf lasts as long as the store */
+    struct map tables;   /* by directory; a shelf lasts as long as the store */
     struct slot **dirty; /* those with a sequence */
     size_t dirty_count;
     size_t dirty_capacity;
@@ -107,12 +107,12 @@ static inline void unlock(pthread_mutex_t *const *mutex)
     pthread_mutex_unlock(*mutex);
 }
 
-#define PLACE_PARAMETERS(place) parameter_string((place).directory), parameter_string((place).name)
+#define KEY_PARAMETERS(key) parameter_string((key).directory), parameter_string((key).name)
 
 /* store.c */
 void store_log(const struct store *store, int priority, const char *format, ...) PRINTF_LIKE(3, 4);
 void store_log_error(const struct store *store, const struct error *error);
-struct slot *store_slot(const struct store *store, struct place place);
+struct slot *store_slot(const struct store *store, struct entry_key key);
 /* Gives each collection of `image` a shelf, arranged like it. Needs both locks. */
 bool store_arrange(struct store *store, const struct image *image);
 /* A file for an entry that nobody has saved or touched. */
@@ -134,19 +134,19 @@ uint64_t queue_insert(struct store *store, const struct slot *slot, struct entry
 void queue_mark(struct store *store, struct slot *slot, uint64_t sequence);
 
 /* versions.c */
-void versions_add_current(struct store *store, struct place place, struct entry *entry);
-void versions_drop_current(struct store *store, struct place place);
-void versions_retire(struct store *store, struct place place, struct entry *entry, bool to_trash,
+void versions_add_current(struct store *store, struct entry_key key, struct entry *entry);
+void versions_drop_current(struct store *store, struct entry_key key);
+void versions_retire(struct store *store, struct entry_key key, struct entry *entry, bool to_trash,
                      bool is_conflict);
-void versions_retire_held(struct store *store, struct place place, struct text text);
+void versions_retire_held(struct store *store, struct entry_key key, struct text text);
 /* The name is back, as `entry`. What the trash held becomes history, unless it is the same. */
-void versions_return(struct store *store, struct place place, struct entry *entry,
+void versions_return(struct store *store, struct entry_key key, struct entry *entry,
                      bool is_conflict);
-struct entry *versions_load(struct store *store, struct place place, const char *state);
+struct entry *versions_load(struct store *store, struct entry_key key, const char *state);
 
 /* records.c */
 void records_put(struct store *store, const struct slot *slot, const struct file *file);
-void records_put_position(struct store *store, struct place place, size_t index);
+void records_put_position(struct store *store, struct entry_key key, size_t index);
 void records_put_positions(struct store *store);
 /* At opening: applies the rows to the slots, and corrects those that no longer fit. */
 void records_restore(struct store *store);
@@ -155,7 +155,7 @@ const char *records_natural(const struct slot *slot, const struct entry *entry, 
 
 /* rejected.c */
 /* Keeps a file's held text, if any, which an outside change is about to drop. */
-void rejected_keep_held(struct store *store, struct place place, struct text text);
+void rejected_keep_held(struct store *store, struct entry_key key, struct text text);
 
 /* The rest need commit_lock, or that the store is not shared yet, and no other lock. */
 

@@ -17,7 +17,7 @@ bool missed_carry(const struct slot *slot, struct entry *theirs, int64_t limit,
     CLEANUP(buffer_release) struct buffer document = {0};
     buffer_add(&document, entry_text(theirs));
     if (!document.failed)
-        slot->shelf->identity.kind->catch_up(&document, entry_text(slot->missed_base),
+        slot->table->identity.type->catch_up(&document, entry_text(slot->missed_base),
                                              entry_text(slot->missed));
     if (document.failed)
         return false;
@@ -35,7 +35,7 @@ bool missed_carry(const struct slot *slot, struct entry *theirs, int64_t limit,
 
 void missed_note(struct slot *slot, struct entry *base, struct entry *entry)
 {
-    if (!entry || !slot->shelf->identity.kind->catch_up)
+    if (!entry || !slot->table->identity.type->catch_up)
         return;
     entry_assign(&slot->missed_base, base);
     entry_assign(&slot->missed, entry);

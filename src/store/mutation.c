@@ -17,15 +17,15 @@ uint64_t queue_insert(struct store *store, const struct slot *slot, struct entry
 {
     struct name names[2];
     const uint64_t sequence = ++store->sequence;
-    ledger_run(store->ledger,
-               "INSERT INTO queue (sequence, collection, name, base_digest, base_natural, digest,"
-               " natural_name, additions) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-               PARAMETERS(parameter_hash(sequence), PLACE_PARAMETERS(slot_place(slot)),
-                          parameter_hash(entry_digest(before)),
-                          parameter_string(records_natural(slot, before, &names[0])),
-                          parameter_hash(entry_digest(after)),
-                          parameter_string(records_natural(slot, after, &names[1])),
-                          parameter_number(additions)));
+    state_db_run(store->ledger,
+                 "INSERT INTO queue (sequence, collection, name, base_digest, base_natural, digest,"
+                 " natural_name, additions) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                 PARAMETERS(parameter_hash(sequence), KEY_PARAMETERS(slot_key(slot)),
+                            parameter_hash(entry_digest(before)),
+                            parameter_string(records_natural(slot, before, &names[0])),
+                            parameter_hash(entry_digest(after)),
+                            parameter_string(records_natural(slot, after, &names[1])),
+                            parameter_number(additions)));
     return sequence;
 }
 
@@ -68,22 +68,22 @@ static bool slot_is_unseen(struct store *store, const struct slot *slot)
 static void step_record_entry(struct store *store, struct step *step)
 {
     const struct slot *const slot = step->slot;
-    const struct place place = slot_place(slot);
+    const struct entry_key key = slot_key(slot);
     struct entry *const before = slot->file.entry, *const after = step->file.entry;
     const bool is_conflict = after && (before || slot->lingering) && slot_is_unseen(store, slot);
     if (before && (after || step->to_trash))
-        versions_retire(store, place, before, !after, is_conflict || step->is_overtaken);
+        versions_retire(store, key, before, !after, is_conflict || step->is_overtaken);
     else if (before)
-        versions_drop_current(store, place);
+        versions_drop_current(store, key);
     else if (slot->is_trashed)
-        versions_return(store, place, after, is_conflict);
+        versions_return(store, key, after, is_conflict);
     if (after)
-        versions_add_current(store, place, after);
+        versions_add_current(store, key, after);
     if (step->to_trash)
-        records_put_position(store, place, slot->index);
+        records_put_position(store, key, slot->index);
     if (is_conflict)
         store_log(store, LOG_WARNING, "%s/%s: conflict; the other version is in .history",
-                  place.directory, place.name);
+                  key.directory, key.name);
     step->sequence = queue_insert(store, slot, before, after, step->additions);
 }
 
@@ -93,9 +93,9 @@ static void step_record(struct store *store, struct step *step)
     records_put(store, slot, &step->file);
     if (step_changes_entry(step))
         step_record_entry(store, step);
-    const struct text held = slot->file.is_held ? blob_text(slot->file.exact) : TEXT_NONE;
-    if (held.data && !text_equal(held, blob_text(step->file.exact)))
-        versions_retire_held(store, slot_place(slot), held);
+    const struct text held = slot->file.is_unmerged ? blob_text(slot->file.verbatim) : TEXT_NONE;
+    if (held.data && !text_equal(held, blob_text(step->file.verbatim)))
+        versions_retire_held(store, slot_key(slot), held);
 }
 
 static void step_apply(struct store *store, struct step *step)
@@ -109,7 +109,7 @@ static void step_apply(struct store *store, struct step *step)
             (int64_t)entry_text(after).size - (int64_t)entry_text(slot->file.entry).size;
         entry_assign(&slot->lingering, step->lingers ? slot->file.entry : NULL);
         if (step->lingers || step->additions > 0)
-            slot->since = moment_monotonic();
+            slot->since = clock_monotonic();
         else if (!slot->file.entry)
             slot->since = 0;
         slot->is_trashed = step->to_trash;
@@ -120,7 +120,7 @@ static void step_apply(struct store *store, struct step *step)
     }
     const bool reads_the_same =
         slot->file.serial && step->sequence == 0 &&
-        text_equal(blob_text(slot->file.exact), blob_text(step->file.exact));
+        text_equal(blob_text(slot->file.verbatim), blob_text(step->file.verbatim));
     if (!reads_the_same)
         store->serial++;
     if (step->file.serial)
@@ -151,28 +151,28 @@ static int queue_admit(struct store *store, const struct step *step, struct erro
 
 static bool backlog_is_large(const struct store *store)
 {
-    return pace_backlog_is_large(store->queued_changes, store->queued_bytes);
+    return backlog_is_past_limit(store->queued_changes, store->queued_bytes);
 }
 
 /* `source`, which may have no slot, gives up its file in the same transaction. */
 static int steps_run(struct store *store, struct step *step, struct step *source,
-                     enum ledger_mode mode, uint64_t *ticket, struct error *error)
+                     enum state_db_mode mode, uint64_t *ticket, struct error *error)
 {
     int result = queue_admit(store, step, error);
     if (result < 0)
         return result;
     struct slot *const slot = step->slot;
     const bool is_new = !slot->file.entry && !slot->is_trashed;
-    const bool takes_position = source->slot && is_new && source->slot->shelf == slot->shelf;
-    ledger_begin(store->ledger, mode);
+    const bool takes_position = source->slot && is_new && source->slot->table == slot->table;
+    state_db_begin(store->ledger, mode);
     step_record(store, step);
     if (source->slot)
         step_record(store, source);
     if (takes_position) {
-        records_put_position(store, slot_place(slot), source->slot->index);
-        records_put_position(store, slot_place(source->slot), slot->index);
+        records_put_position(store, slot_key(slot), source->slot->index);
+        records_put_position(store, slot_key(source->slot), slot->index);
     }
-    result = ledger_end(store->ledger, error);
+    result = state_db_end(store->ledger, error);
     if (result < 0)
         return result;
 
@@ -180,10 +180,10 @@ static int steps_run(struct store *store, struct step *step, struct step *source
     const bool was_due = store->progress.due > store->progress.committed;
     const bool was_large = backlog_is_large(store);
     if (is_new && !slot->file.serial && !slot->stored)
-        shelf_move_to_end(slot);
+        entry_table_move_to_end(slot);
     step_apply(store, step);
     if (takes_position) {
-        shelf_swap(slot, source->slot);
+        entry_table_swap(slot, source->slot);
         slot->since = source->slot->since;
     }
     if (source->slot)
@@ -207,59 +207,59 @@ static int entry_for_save(struct store *store, const struct slot *slot, const st
     }
     CLEANUP(entry_drop) struct entry *trashed = NULL;
     if (!old && slot->is_trashed) {
-        ledger_begin(store->ledger, LEDGER_READ);
-        old = trashed = versions_load(store, slot_place(slot), "trash");
-        if (ledger_end(store->ledger, error) < 0)
+        state_db_begin(store->ledger, STATE_DB_READ);
+        old = trashed = versions_load(store, slot_key(slot), "trash");
+        if (state_db_end(store->ledger, error) < 0)
             return error->code;
     }
-    if (!old && source && source->shelf == slot->shelf)
+    if (!old && source && source->table == slot->table)
         old = source->file.entry;
-    const int result = entry_splice(entry_text(old), value, &slot->shelf->layout, entry, error);
+    const int result = entry_splice(entry_text(old), value, &slot->table->layout, entry, error);
     if (result < 0)
         return result;
-    const struct name natural = identity_name(&slot->shelf->identity, value);
+    const struct name natural = identity_name(&slot->table->identity, value);
     (*entry)->gap = old ? blob_ref(old->gap) : NULL;
     (*entry)->is_aliased = strcmp(natural.string, slot->name) != 0;
     (*entry)->name = strdup(slot->name);
     return (*entry)->name ? 0 : error_no_memory(error);
 }
 
-static int exact_keep(struct file *file, struct text exact, struct error *error)
+static int verbatim_keep(struct file *file, struct text verbatim, struct error *error)
 {
-    if (exact.size == 0)
+    if (verbatim.size == 0)
         return 0;
     CLEANUP(buffer_release) struct buffer view = {0};
-    if (file_size(file) == exact.size)
+    if (file_size(file) == verbatim.size)
         file_render(file, &view);
-    if (text_equal(buffer_text(&view), exact))
+    if (text_equal(buffer_text(&view), verbatim))
         return 0;
-    file->exact = blob_new(exact);
-    return file->exact ? 0 : error_no_memory(error);
+    file->verbatim = blob_new(verbatim);
+    return file->verbatim ? 0 : error_no_memory(error);
 }
 
-static int file_missing(struct place place, struct error *error)
+static int file_missing(struct entry_key key, struct error *error)
 {
     return error_set(error, -ENOENT, "%s/%s is not in the store; list the collection again",
-                     place.directory, place.name);
+                     key.directory, key.name);
 }
 
-static int slot_for_save(struct store *store, struct place place, struct slot **slot,
+static int slot_for_save(struct store *store, struct entry_key key, struct slot **slot,
                          struct error *error)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    struct shelf *const shelf = map_get(&store->shelves, text_of(place.directory));
-    if (!shelf || !shelf->is_present)
-        return file_missing(place, error);
-    *slot = shelf_claim(shelf, place.name);
+    struct entry_table *const table = map_get(&store->tables, text_of(key.directory));
+    if (!table || !table->is_present)
+        return file_missing(key, error);
+    *slot = entry_table_claim(table, key.name);
     return *slot ? 0 : error_no_memory(error);
 }
 
 /* A collection that had no entries learns from its first one where ids go. */
-static void identity_learn(struct store *store, struct shelf *shelf, struct text value)
+static void identity_learn(struct store *store, struct entry_table *table, struct text value)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    if (!shelf->identity.usual_key)
-        identity_id(&shelf->identity, value, &shelf->identity.usual_key);
+    if (!table->identity.usual_key)
+        identity_id(&table->identity, value, &table->identity.usual_key);
 }
 
 int store_save(struct store *store, const struct save *save, uint64_t *ticket, struct error *error)
@@ -267,7 +267,7 @@ int store_save(struct store *store, const struct save *save, uint64_t *ticket, s
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
     CLEANUP(step_release) struct step step = {0};
     CLEANUP(step_release) struct step source = {0};
-    int result = slot_for_save(store, save->place, &step.slot, error);
+    int result = slot_for_save(store, save->key, &step.slot, error);
     if (result < 0)
         return result;
     const struct slot *const slot = step.slot;
@@ -275,14 +275,14 @@ int store_save(struct store *store, const struct save *save, uint64_t *ticket, s
     if (source.slot == slot)
         source.slot = NULL;
 
-    step.file =
-        (struct file){.is_held = save->is_held, .serial = 1, .attributes = save->attributes};
+    step.file = (struct file){
+        .is_unmerged = save->is_unmerged, .serial = 1, .attributes = save->attributes};
     if (save->value.data)
         result = entry_for_save(store, slot, source.slot, save->value, &step.file.entry, error);
     else
         step.file.entry = entry_ref(slot->file.entry);
     if (result == 0)
-        result = exact_keep(&step.file, save->exact, error);
+        result = verbatim_keep(&step.file, save->verbatim, error);
     if (result < 0)
         return result;
 
@@ -293,37 +293,37 @@ int store_save(struct store *store, const struct save *save, uint64_t *ticket, s
     source.to_trash = source.is_overtaken;
     step.additions = is_addition && !is_move;
     if (is_move && !is_addition && source.slot->since > 0 &&
-        moment_monotonic() - source.slot->since < PASSING_TIME)
+        clock_monotonic() - source.slot->since < PASSING_TIME)
         source.additions = -1;
-    const bool has_text = step.file.entry || step.file.exact;
-    result =
-        steps_run(store, &step, &source, has_text ? LEDGER_DURABLE : LEDGER_LAZY, ticket, error);
+    const bool has_text = step.file.entry || step.file.verbatim;
+    result = steps_run(store, &step, &source, has_text ? STATE_DB_DURABLE : STATE_DB_LAZY, ticket,
+                       error);
     if (result == 0)
-        identity_learn(store, slot->shelf, save->value);
+        identity_learn(store, slot->table, save->value);
     return result;
 }
 
-int store_remove(struct store *store, struct place place, bool linger, uint64_t *ticket,
+int store_remove(struct store *store, struct entry_key key, bool linger, uint64_t *ticket,
                  struct error *error)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    CLEANUP(step_release) struct step step = {.slot = store_slot(store, place)};
+    CLEANUP(step_release) struct step step = {.slot = store_slot(store, key)};
     if (!step.slot || step.slot->file.serial == 0)
-        return file_missing(place, error);
+        return file_missing(key, error);
     step.to_trash = step.slot->file.entry != NULL;
     step.lingers = linger && step.to_trash;
-    return steps_run(store, &step, &(struct step){0}, LEDGER_DURABLE, ticket, error);
+    return steps_run(store, &step, &(struct step){0}, STATE_DB_DURABLE, ticket, error);
 }
 
-int store_set_attributes(struct store *store, struct place place,
+int store_set_attributes(struct store *store, struct entry_key key,
                          const struct attributes *attributes, struct error *error)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    CLEANUP(step_release) struct step step = {.slot = store_slot(store, place)};
+    CLEANUP(step_release) struct step step = {.slot = store_slot(store, key)};
     if (!step.slot || step.slot->file.serial == 0)
-        return file_missing(place, error);
+        return file_missing(key, error);
     step.file = file_copy(&step.slot->file);
     step.file.attributes = *attributes;
     uint64_t ticket = 0;
-    return steps_run(store, &step, &(struct step){0}, LEDGER_LAZY, &ticket, error);
+    return steps_run(store, &step, &(struct step){0}, STATE_DB_LAZY, &ticket, error);
 }

@@ -25,9 +25,9 @@ struct opening {
 static void shelves_free(struct store *store)
 {
     size_t cursor = 0;
-    for (struct shelf *shelf; (shelf = map_next(&store->shelves, &cursor));)
-        shelf_free(shelf);
-    map_release(&store->shelves);
+    for (struct entry_table *table; (table = map_next(&store->tables, &cursor));)
+        entry_table_free(table);
+    map_release(&store->tables);
     store->dirty_count = 0;
     store->progress.due = 0;
     image_drop(&store->base);
@@ -46,7 +46,7 @@ void store_close(struct store **store)
     outgoing_release(&closed->outgoing);
     image_drop(&closed->rewritten);
     watch_release(&closed->watch);
-    ledger_close(&closed->ledger);
+    state_db_close(&closed->ledger);
     shelves_free(closed);
     blob_drop(&closed->envelope);
     fd_close(&closed->fd);
@@ -79,7 +79,7 @@ static struct store *store_new(const struct store_options *options)
                             .commit_lock = PTHREAD_MUTEX_INITIALIZER,
                             .write_lock = PTHREAD_MUTEX_INITIALIZER,
                             .read_lock = PTHREAD_MUTEX_INITIALIZER};
-    moment_condition_init(&store->progressed);
+    clock_condition_init(&store->progressed);
     struct store_info *const info = &store->info;
     info->given_path = path_absolute(options->path);
     info->path = store_resolve(options->path);
@@ -164,7 +164,7 @@ static int ledger_replace(struct store *store, struct opening *opening, struct e
 {
     CLEANUP(pointer_free) char *path = path_printf("%s/state.db", store->info.state_path);
     CLEANUP(pointer_free) char *moved = NULL;
-    ledger_close(&store->ledger);
+    state_db_close(&store->ledger);
     opening->ledger_is_new = true;
     if (!path)
         return error_no_memory(error);
@@ -172,16 +172,16 @@ static int ledger_replace(struct store *store, struct opening *opening, struct e
         notice_set(store, path_printf("%s cannot be read, so the queue, the trash and the history "
                                       "are left out; a writable mount sets a damaged one aside",
                                       path));
-        return ledger_open("", false, &store->ledger, error);
+        return state_db_open("", false, &store->ledger, error);
     }
-    if (ledger_set_aside(path, &moved, error) < 0 ||
+    if (state_db_set_aside(path, &moved, error) < 0 ||
         state_prepare(store->info.state_path, &opening->status, error) < 0)
         return error->code;
     notice_set(store,
                path_printf("state.db was damaged and is set aside as %s; the store is whole, "
                            "but the trash, the history and any queued saves are in that file",
                            moved));
-    return ledger_open(path, true, &store->ledger, error);
+    return state_db_open(path, true, &store->ledger, error);
 }
 
 static int ledger_attach(struct store *store, struct opening *opening, struct error *error)
@@ -202,13 +202,13 @@ static int ledger_attach(struct store *store, struct opening *opening, struct er
             notice_set(store, path_printf("%s was missing; the store is whole, but the trash and "
                                           "the history start afresh",
                                           path));
-            if (ledger_set_aside(path, &moved, error) < 0)
+            if (state_db_set_aside(path, &moved, error) < 0)
                 return error->code;
         }
         if (state_prepare(info->state_path, &opening->status, error) < 0)
             return error->code;
     }
-    const int result = ledger_open(path, info->is_writable, &store->ledger, error);
+    const int result = state_db_open(path, info->is_writable, &store->ledger, error);
     const bool can_do_without =
         result == -EUCLEAN || (result < 0 && result != -EPROTONOSUPPORT && !info->is_writable);
     return can_do_without ? ledger_replace(store, opening, error) : result;
@@ -216,8 +216,8 @@ static int ledger_attach(struct store *store, struct opening *opening, struct er
 
 static int settings_load(struct store *store, struct opening *opening, struct error *error)
 {
-    ledger_begin(store->ledger, LEDGER_READ);
-    struct rows rows = ledger_query(store->ledger, "SELECT key, value FROM settings", NULL);
+    state_db_begin(store->ledger, STATE_DB_READ);
+    struct rows rows = state_db_query(store->ledger, "SELECT key, value FROM settings", NULL);
     while (rows_next(&rows)) {
         if (strcmp(rows_string(&rows, 0), "format") == 0)
             opening->remembered = format_find(rows_string(&rows, 1));
@@ -227,20 +227,20 @@ static int settings_load(struct store *store, struct opening *opening, struct er
     }
     rows_close(&rows);
     opening->had_entries =
-        ledger_number(store->ledger, "SELECT 1 FROM files WHERE digest != 0", NULL) != 0;
-    opening->has_queue = ledger_number(store->ledger, "SELECT 1 FROM queue", NULL) != 0;
-    return ledger_end(store->ledger, error);
+        state_db_number(store->ledger, "SELECT 1 FROM files WHERE digest != 0", NULL) != 0;
+    opening->has_queue = state_db_number(store->ledger, "SELECT 1 FROM queue", NULL) != 0;
+    return state_db_end(store->ledger, error);
 }
 
 static int settings_save(struct store *store, struct error *error)
 {
-    ledger_begin(store->ledger, LEDGER_LAZY);
-    ledger_run(store->ledger,
-               "INSERT INTO settings VALUES ('format', ?), ('id', ?) ON CONFLICT (key)"
-               " DO UPDATE SET value = excluded.value WHERE value IS NOT excluded.value",
-               PARAMETERS(parameter_string(store->info.format->name),
-                          parameter_string(store->info.id_key)));
-    return ledger_end(store->ledger, error);
+    state_db_begin(store->ledger, STATE_DB_LAZY);
+    state_db_run(store->ledger,
+                 "INSERT INTO settings VALUES ('format', ?), ('id', ?) ON CONFLICT (key)"
+                 " DO UPDATE SET value = excluded.value WHERE value IS NOT excluded.value",
+                 PARAMETERS(parameter_string(store->info.format->name),
+                            parameter_string(store->info.id_key)));
+    return state_db_end(store->ledger, error);
 }
 
 /* An owner that crashes or starts over leaves these. Taken as they are, they delete every entry. */
@@ -270,12 +270,12 @@ static int file_load(struct store *store, const struct opening *opening, struct 
     if (!options.forced && opening->has_queue && opening->remembered &&
         opening->remembered->is_generic)
         options.forced = opening->remembered;
-    const int64_t deadline = moment_monotonic() + WRITER_PATIENCE;
-    for (bool is_late = false;; is_late = moment_monotonic() > deadline) {
+    const int64_t deadline = clock_monotonic() + WRITER_PATIENCE;
+    for (bool is_late = false;; is_late = clock_monotonic() > deadline) {
         CLEANUP(reading_release) struct reading reading = {.fd = -1};
         const int result = outside_read(store, &options, is_late, &reading, error);
         if (result == -EAGAIN && !is_late) {
-            moment_sleep(5 * MILLISECOND);
+            clock_sleep(5 * MILLISECOND);
             continue;
         }
         if (result == -EBADMSG && (opening->has_state || error->line > 1 || error->column > 1))

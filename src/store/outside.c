@@ -38,7 +38,7 @@ static int being_written(const char *path, struct error *error)
 static bool is_being_written(int fd, const struct stat *status)
 {
     const enum writers writers = writers_of(fd);
-    const int64_t age = moment_now() - moment_from_timespec(status->st_mtim);
+    const int64_t age = clock_now() - time_from_timespec(status->st_mtim);
     return writers == WRITERS_SOME || (writers == WRITERS_UNKNOWN && age >= 0 && age < QUIET_TIME);
 }
 
@@ -234,7 +234,7 @@ static int file_reload(struct store *store, struct error *error)
         return result;
 
     CLEANUP(image_drop) struct image *before = image_ref(store->base);
-    const int64_t written = moment_from_timespec(reading.status.st_ctim);
+    const int64_t written = time_from_timespec(reading.status.st_ctim);
     const struct absorption absorption = {before, reading.image, reading.image,
                                           written < store->disturbed ? written : store->disturbed,
                                           NULL};
@@ -283,7 +283,7 @@ int outside_refresh(struct store *store, struct error *error)
     if (store->broken_reason.code == 0 && !file_has_changed(store, &status))
         return 0;
     if (store->disturbed == 0)
-        store->disturbed = moment_now();
+        store->disturbed = clock_now();
     return file_reload(store, error);
 }
 

@@ -25,9 +25,9 @@ int temporary_clear(struct store *store, struct error *error)
 {
     if (store->has_intent) {
         CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-        ledger_begin(store->ledger, LEDGER_DURABLE);
-        ledger_run(store->ledger, "DELETE FROM intent", NULL);
-        if (ledger_end(store->ledger, error) < 0)
+        state_db_begin(store->ledger, STATE_DB_DURABLE);
+        state_db_run(store->ledger, "DELETE FROM intent", NULL);
+        if (state_db_end(store->ledger, error) < 0)
             return error->code;
         store->has_intent = false;
     }
@@ -45,8 +45,8 @@ static void time_set_apart(int fd)
     struct stat status;
     if (fstat(fd, &status) < 0)
         return;
-    const int64_t earlier = moment_from_timespec(status.st_mtim) - 1;
-    (void)futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, moment_to_timespec(earlier)});
+    const int64_t earlier = time_from_timespec(status.st_mtim) - 1;
+    (void)futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, time_to_timespec(earlier)});
 }
 
 /* Yields a read-only descriptor, since one for writing would look like the owner's. */
@@ -82,15 +82,15 @@ static int intent_record(struct store *store, uint64_t through, struct fingerpri
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
     /* Even a failed transaction may turn out to have reached the disk. */
     store->has_intent = true;
-    ledger_begin(store->ledger, LEDGER_DURABLE);
-    ledger_run(store->ledger,
-               "INSERT OR REPLACE INTO intent (id, through, temporary, new_inode, old_inode,"
-               " old_size, old_modified) VALUES (1, ?, ?, ?, ?, ?, ?)",
-               PARAMETERS(parameter_hash(through), parameter_number(store->temporary),
-                          parameter_hash(new.inode), parameter_hash(store->fingerprint.inode),
-                          parameter_hash(store->fingerprint.size),
-                          parameter_number(store->fingerprint.modified)));
-    return ledger_end(store->ledger, error);
+    state_db_begin(store->ledger, STATE_DB_DURABLE);
+    state_db_run(store->ledger,
+                 "INSERT OR REPLACE INTO intent (id, through, temporary, new_inode, old_inode,"
+                 " old_size, old_modified) VALUES (1, ?, ?, ?, ?, ?, ?)",
+                 PARAMETERS(parameter_hash(through), parameter_number(store->temporary),
+                            parameter_hash(new.inode), parameter_hash(store->fingerprint.inode),
+                            parameter_hash(store->fingerprint.size),
+                            parameter_number(store->fingerprint.modified)));
+    return state_db_end(store->ledger, error);
 }
 
 static int files_exchange(struct store *store, struct error *error)
@@ -107,8 +107,8 @@ static int files_exchange(struct store *store, struct error *error)
                                         .expected = store->fingerprint,
                                         .image = image_ref(store->base),
                                         .path = is_exchanged ? temporary : NULL,
-                                        .replaced = moment_now(),
-                                        .expires = moment_monotonic() + RACE_WINDOW};
+                                        .replaced = clock_now(),
+                                        .expires = clock_monotonic() + RACE_WINDOW};
     if (!is_exchanged)
         store->fd = -1;
     store->has_intent = false;

@@ -10,7 +10,7 @@ enum trace {
     TRACE_TRASH,
     TRACE_HISTORY,
     TRACE_REFUSAL,
-    TRACE_HELD,
+    TRACE_UNMERGED,
     TRACE_FILE, /* a snapshot, a damaged store that was kept, or a temporary file */
     /* The rest are not cleaned. */
     TRACE_SIDE_FILE,
@@ -18,12 +18,12 @@ enum trace {
     TRACE_NAME,      /* of a file in the mount that is no entry yet */
     TRACE_SAVE,      /* a save that arrived meanwhile */
     /* Nor can these be searched. */
-    TRACE_OLD_LEDGER,
+    TRACE_OLD_STATE,
     TRACE_GIT,
     TRACE_UNREADABLE,
 };
 
-struct scrub {
+struct purge_job {
     struct secret *secret;
     bool is_dry;
     /* May run under the store's locks, and must not call into it. `where` may hold the secret. */
@@ -32,11 +32,11 @@ struct scrub {
 };
 
 /* Tells `found` of "DIRECTORY/NAME", with the name as it is afterwards. */
-void scrub_report(const struct scrub *scrub, enum trace trace, struct place place);
+void purge_report(const struct purge_job *scrub, enum trace trace, struct entry_key key);
 
 /* Call these two once the store file is clean. Each can be repeated after a crash. */
 
 /* Versions, refused and held text, and then the database's free pages and log. */
-int scrub_ledger(struct store *store, const struct scrub *scrub, struct error *error);
+int purge_state(struct store *store, const struct purge_job *scrub, struct error *error);
 /* Snapshots and the other copies of the store. They keep their times. */
-int scrub_copies(struct store *store, const struct scrub *scrub, struct error *error);
+int purge_copies(struct store *store, const struct purge_job *scrub, struct error *error);

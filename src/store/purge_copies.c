@@ -71,7 +71,7 @@ static void copy_redact(const struct store *store, struct secret *secret, struct
     secret_redact_text(secret, buffer_text(&old), &copy->bytes);
 }
 
-static int copy_scrub(const struct store *store, const struct scrub *scrub, const char *path,
+static int copy_scrub(const struct store *store, const struct purge_job *scrub, const char *path,
                       struct error *error)
 {
     const bool is_ledger = text_starts_with(text_of(path_name(path)), TEXT("state.db.damaged-"));
@@ -93,7 +93,7 @@ static int copy_scrub(const struct store *store, const struct scrub *scrub, cons
         scrub->found(scrub->context, TRACE_FILE, path);
     /* A secret that runs from one page of a database into another is not found. */
     if (is_ledger && copy.bytes.size > 0)
-        scrub->found(scrub->context, TRACE_OLD_LEDGER, path);
+        scrub->found(scrub->context, TRACE_OLD_STATE, path);
     return 0;
 }
 
@@ -107,8 +107,8 @@ static bool is_in_use(const struct store *store, const char *path)
            (store->outgoing.path && strcmp(path, store->outgoing.path) == 0);
 }
 
-static int pattern_scrub(const struct store *store, const struct scrub *scrub, const char *suffix,
-                         struct error *error)
+static int pattern_scrub(const struct store *store, const struct purge_job *scrub,
+                         const char *suffix, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer pattern = {0};
     for (const char *at = store->info.path; *at; at++)
@@ -127,7 +127,7 @@ static int pattern_scrub(const struct store *store, const struct scrub *scrub, c
     return 0;
 }
 
-int scrub_copies(struct store *store, const struct scrub *scrub, struct error *error)
+int purge_copies(struct store *store, const struct purge_job *scrub, struct error *error)
 {
     static const char *const suffixes[] = {".entryfs/backups/*", ".entryfs/*", ".entryfs-*"};
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->commit_lock);

@@ -60,7 +60,8 @@ static struct merge *merge_for(const struct plan *plan, const struct collection 
                                const struct entry *entry)
 {
     const char *const directory = collection->directory.string;
-    const struct slot *const slot = store_slot(plan->store, (struct place){directory, entry->name});
+    const struct slot *const slot =
+        store_slot(plan->store, (struct entry_key){directory, entry->name});
     struct merge *const first = map_get(&plan->first_of_shelf, text_of(directory));
     return slot ? first + slot->index : NULL;
 }
@@ -78,19 +79,19 @@ static bool plan_gather(struct plan *plan)
 {
     struct store *const store = plan->store;
     size_t cursor = 0, total = 0;
-    for (const struct shelf *shelf; (shelf = map_next(&store->shelves, &cursor));)
-        total += shelf->count;
+    for (const struct entry_table *table; (table = map_next(&store->tables, &cursor));)
+        total += table->count;
     plan->merges = calloc(total + 1, sizeof *plan->merges);
-    if (!plan->merges || !map_reserve(&plan->first_of_shelf, store->shelves.count))
+    if (!plan->merges || !map_reserve(&plan->first_of_shelf, store->tables.count))
         return false;
     cursor = 0;
-    for (const struct shelf *shelf; (shelf = map_next(&store->shelves, &cursor));) {
-        map_put(&plan->first_of_shelf, text_of(shelf->directory.string),
+    for (const struct entry_table *table; (table = map_next(&store->tables, &cursor));) {
+        map_put(&plan->first_of_shelf, text_of(table->directory.string),
                 plan->merges + plan->count);
-        for (size_t i = 0; i < shelf->count; i++)
+        for (size_t i = 0; i < table->count; i++)
             plan->merges[plan->count++] =
-                (struct merge){.slot = shelf->slots[i],
-                               .on_disk = shelf->slots[i] ? shelf->slots[i]->stored : NULL};
+                (struct merge){.slot = table->slots[i],
+                               .on_disk = table->slots[i] ? table->slots[i]->stored : NULL};
     }
 
     const struct absorption *const absorption = plan->absorption;
@@ -148,7 +149,7 @@ static bool is_rebuilt(const struct merge *merge, const struct entry *entry)
 {
     return merge->theirs &&
            entry_digest(merge->theirs) ==
-               kind_rebuilt_digest(merge->slot->shelf->identity.kind, entry_text(entry));
+               entry_type_rebuilt_digest(merge->slot->table->identity.type, entry_text(entry));
 }
 
 static enum verdict verdict_for(const struct plan *plan, const struct merge *merge,
@@ -179,7 +180,8 @@ static void replacement_make(const struct plan *plan, struct merge *merge)
         attributes = slot->file.attributes;
         attributes.modified = attributes.changed = plan->now;
     } else if (!slot->is_trashed) {
-        kind_updated(slot->shelf->identity.kind, entry_text(merge->next), &attributes.modified);
+        entry_type_updated(slot->table->identity.type, entry_text(merge->next),
+                           &attributes.modified);
     }
     merge->file =
         (struct file){.entry = entry_ref(merge->next), .serial = 1, .attributes = attributes};
@@ -188,15 +190,15 @@ static void replacement_make(const struct plan *plan, struct merge *merge)
 static bool plan_decide(struct plan *plan)
 {
     const bool never_saw_ours = has_change_of_its_own(plan);
-    const struct shelf *shelf = NULL;
+    const struct entry_table *table = NULL;
     bool has_home = false;
     for (size_t i = 0; i < plan->count; i++) {
         struct merge *const merge = &plan->merges[i];
         if (!merge->slot)
             continue;
-        if (!shelf || shelf != merge->slot->shelf) {
-            shelf = merge->slot->shelf;
-            has_home = image_collection(plan->absorption->on_disk, shelf->directory.string) != NULL;
+        if (!table || table != merge->slot->table) {
+            table = merge->slot->table;
+            has_home = image_collection(plan->absorption->on_disk, table->directory.string) != NULL;
         }
         merge->verdict = verdict_for(plan, merge, never_saw_ours);
         merge->next = merge->verdict == VERDICT_REPLACE ? merge->theirs : merge->slot->file.entry;
@@ -230,41 +232,41 @@ static void merge_record(const struct plan *plan, struct merge *merge)
 {
     struct store *const store = plan->store;
     const struct slot *const slot = merge->slot;
-    const struct place place = slot_place(slot);
+    const struct entry_key key = slot_key(slot);
     if (merge->verdict == VERDICT_CONFLICT) {
-        versions_retire(store, place, merge->theirs ? merge->theirs : merge->ancestor, false, true);
+        versions_retire(store, key, merge->theirs ? merge->theirs : merge->ancestor, false, true);
         store_log(store, LOG_WARNING, "%s/%s: conflict; the other version is in .history",
-                  place.directory, place.name);
+                  key.directory, key.name);
     } else if (merge->verdict == VERDICT_REPLACE) {
-        if (slot->file.is_held)
-            rejected_keep_held(store, place, blob_text(slot->file.exact));
+        if (slot->file.is_unmerged)
+            rejected_keep_held(store, key, blob_text(slot->file.verbatim));
         if (slot->file.entry && keeps_versions(plan))
-            versions_retire(store, place, slot->file.entry, !merge->next, false);
+            versions_retire(store, key, slot->file.entry, !merge->next, false);
         else if (slot->file.entry)
-            versions_drop_current(store, place);
+            versions_drop_current(store, key);
         else if (slot->is_trashed && merge->next)
-            versions_return(store, place, merge->next, false);
+            versions_return(store, key, merge->next, false);
         records_put(store, slot, &merge->file);
     }
     if (merge->next == merge->on_disk)
         return;
     if (merge->next)
-        versions_add_current(store, place, merge->next);
+        versions_add_current(store, key, merge->next);
     merge->sequence = queue_insert(store, slot, merge->on_disk, merge->next, slot->additions);
 }
 
 static int plan_record(const struct plan *plan, struct error *error)
 {
-    struct ledger *const ledger = plan->store->ledger;
-    ledger_begin(ledger, plan->replaced + plan->conflicts + plan->queued > 0 ? LEDGER_DURABLE
-                                                                             : LEDGER_LAZY);
+    struct state_db *const ledger = plan->store->ledger;
+    state_db_begin(ledger, plan->replaced + plan->conflicts + plan->queued > 0 ? STATE_DB_DURABLE
+                                                                               : STATE_DB_LAZY);
     /* A power cut can still take back a rename whose directory was not synced. */
     if (!plan->store->must_write)
-        ledger_run(ledger, "DELETE FROM queue WHERE 1", NULL);
+        state_db_run(ledger, "DELETE FROM queue WHERE 1", NULL);
     for (size_t i = 0; i < plan->count; i++)
         if (plan->merges[i].slot)
             merge_record(plan, &plan->merges[i]);
-    return ledger_end(ledger, error);
+    return state_db_end(ledger, error);
 }
 
 static void missed_follow(const struct plan *plan, const struct merge *merge)
@@ -301,7 +303,7 @@ static void merge_apply(const struct plan *plan, struct merge *merge)
         if (plan->absorption->rewrite)
             slot_remember(slot, plan->now, plan->now - RACE_WINDOW);
         else
-            slot_forget(slot, MOMENT_NEVER);
+            slot_forget(slot, TIME_NEVER);
     } else if (slot->file.entry != merge->next) {
         /* The same tokens in other bytes, which the view may show. */
         entry_assign(&slot->file.entry, merge->next);
@@ -336,8 +338,8 @@ static void plan_apply(const struct plan *plan)
     image_drop(&old);
     store->serial++;
     size_t cursor = 0;
-    for (struct shelf *shelf; (shelf = map_next(&store->shelves, &cursor));)
-        shelf->is_present = image_collection(store->base, shelf->directory.string) != NULL;
+    for (struct entry_table *table; (table = map_next(&store->tables, &cursor));)
+        table->is_present = image_collection(store->base, table->directory.string) != NULL;
 }
 
 static int plan_run(struct plan *plan, struct error *error)
@@ -365,23 +367,24 @@ static void announce_unmatched(const struct store_listener *listener, const stru
     for (size_t i = 0; listener->changed && i < image->count; i++) {
         const char *const directory = image->collections[i].directory.string;
         if (!image_collection(other, directory))
-            listener->changed(listener->context, (struct place){directory, NULL});
+            listener->changed(listener->context, (struct entry_key){directory, NULL});
     }
 }
 
 static void plan_announce(const struct plan *plan)
 {
     const struct store_listener *const listener = &plan->store->listener;
-    const struct shelf *changed = NULL;
+    const struct entry_table *changed = NULL;
     for (size_t i = 0; listener->changed && i <= plan->count; i++) {
         const struct merge *const merge = &plan->merges[i];
         if (i < plan->count && !merge->is_noticeable)
             continue;
-        if (changed && (i == plan->count || changed != merge->slot->shelf))
-            listener->changed(listener->context, (struct place){changed->directory.string, NULL});
+        if (changed && (i == plan->count || changed != merge->slot->table))
+            listener->changed(listener->context,
+                              (struct entry_key){changed->directory.string, NULL});
         if (i < plan->count) {
-            changed = merge->slot->shelf;
-            listener->changed(listener->context, slot_place(merge->slot));
+            changed = merge->slot->table;
+            listener->changed(listener->context, slot_key(merge->slot));
         }
     }
 }
@@ -398,7 +401,7 @@ static void envelope_queue(struct store *store, struct blob *envelope)
 int store_absorb(struct store *store, const struct absorption *absorption, struct error *error)
 {
     CLEANUP(plan_release)
-    struct plan plan = {.store = store, .absorption = absorption, .now = moment_now()};
+    struct plan plan = {.store = store, .absorption = absorption, .now = clock_now()};
     const bool brings_envelope = envelope_changed(absorption);
     CLEANUP(image_drop) struct image *before = image_ref(store->base);
     const int result = plan_run(&plan, error);

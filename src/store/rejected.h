@@ -10,7 +10,7 @@ enum {
 struct rejection {
     int64_t id;
     const char *stem; /* STAMP-ID, unique, and short enough for a suffix */
-    struct place place;
+    struct entry_key key;
     int64_t time;
     const char *reason; /* one printable line */
     size_t size;
@@ -20,7 +20,7 @@ struct rejection {
 typedef void rejection_visitor(void *context, const struct rejection *rejection);
 
 /* Logs the reason's place too, and any failure to keep the text. */
-void rejected_add(struct store *store, struct place place, struct text text,
+void rejected_add(struct store *store, struct entry_key key, struct text text,
                   const struct error *reason);
 /* Oldest first. */
 int rejected_visit(struct store *store, rejection_visitor *visit, void *context,

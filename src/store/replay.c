@@ -22,13 +22,13 @@ static void replay_no_memory(struct store *store)
 {
     struct error error = {0};
     error_no_memory(&error);
-    ledger_fail(store->ledger, &error);
+    state_db_fail(store->ledger, &error);
 }
 
 static struct intent intent_load(struct store *store)
 {
     CLEANUP(rows_close)
-    struct rows rows = ledger_query(
+    struct rows rows = state_db_query(
         store->ledger,
         "SELECT through, temporary, new_inode, old_inode, old_size, old_modified FROM intent",
         NULL);
@@ -50,13 +50,13 @@ static bool intent_happened(struct store *store, const struct intent *intent)
     const int result = io_stat(path, &status);
     struct error error = {0};
     if (result < 0 && result != -ENOENT && error_system(&error, result, "read it", path) < 0)
-        ledger_fail(store->ledger, &error);
+        state_db_fail(store->ledger, &error);
     return result < 0 || status.st_ino != intent->new_inode;
 }
 
 /* Puts a collection's names, and those that the file lacks, back in the order that they had. */
 struct lineup {
-    struct shelf *shelf;
+    struct entry_table *table;
     const struct collection *collection;
     struct map present; /* the file's names; one that a queued rename gave up maps to the lineup */
     size_t next;        /* in the collection */
@@ -75,10 +75,10 @@ static bool lineup_index(struct store *store, struct lineup *lineup)
         return false;
     CLEANUP(rows_close)
     struct rows rows =
-        ledger_query(store->ledger,
-                     "SELECT name FROM queue WHERE collection = ?1 AND digest = 0 EXCEPT"
-                     " SELECT name FROM versions WHERE collection = ?1 AND state != 'history'",
-                     PARAMETERS(parameter_string(collection->directory.string)));
+        state_db_query(store->ledger,
+                       "SELECT name FROM queue WHERE collection = ?1 AND digest = 0 EXCEPT"
+                       " SELECT name FROM versions WHERE collection = ?1 AND state != 'history'",
+                       PARAMETERS(parameter_string(collection->directory.string)));
     while (rows_next(&rows)) {
         const struct entry *const entry = map_get(&lineup->present, text_of(rows_string(&rows, 0)));
         if (entry && !map_put(&lineup->present, text_of(entry->name), lineup))
@@ -91,7 +91,7 @@ static bool lineup_fill_to(struct lineup *lineup, size_t position)
 {
     while (lineup->next < lineup->collection->count && lineup->position < position) {
         const char *const name = lineup->collection->items[lineup->next++].entry->name;
-        if (!shelf_claim(lineup->shelf, name))
+        if (!entry_table_claim(lineup->table, name))
             return false;
         /* The new name has that position, and the old one a later one. */
         lineup->position += map_get(&lineup->present, text_of(name)) != lineup;
@@ -102,10 +102,10 @@ static bool lineup_fill_to(struct lineup *lineup, size_t position)
 static bool lineup_run(struct store *store, struct lineup *lineup)
 {
     CLEANUP(rows_close)
-    struct rows rows =
-        ledger_query(store->ledger,
-                     "SELECT name, position FROM positions WHERE collection = ? ORDER BY position",
-                     PARAMETERS(parameter_string(lineup->shelf->directory.string)));
+    struct rows rows = state_db_query(
+        store->ledger,
+        "SELECT name, position FROM positions WHERE collection = ? ORDER BY position",
+        PARAMETERS(parameter_string(lineup->table->directory.string)));
     for (bool is_first = true; rows_next(&rows); is_first = false) {
         if (is_first && !lineup_index(store, lineup))
             return false;
@@ -113,26 +113,26 @@ static bool lineup_run(struct store *store, struct lineup *lineup)
         if (map_get(&lineup->present, text_of(name)))
             continue;
         if (!lineup_fill_to(lineup, (size_t)rows_number(&rows, 1)) ||
-            !shelf_claim(lineup->shelf, name))
+            !entry_table_claim(lineup->table, name))
             return false;
         lineup->position++;
     }
     return lineup_fill_to(lineup, SIZE_MAX);
 }
 
-static bool shelf_restore(struct store *store, struct shelf *shelf,
+static bool shelf_restore(struct store *store, struct entry_table *table,
                           const struct collection *collection)
 {
-    CLEANUP(lineup_release) struct lineup lineup = {.shelf = shelf, .collection = collection};
+    CLEANUP(lineup_release) struct lineup lineup = {.table = table, .collection = collection};
     if (!lineup_run(store, &lineup))
         return false;
     for (size_t i = 0; i < collection->count; i++) {
-        struct slot *const slot = shelf_find(shelf, collection->items[i].entry->name);
+        struct slot *const slot = entry_table_find(table, collection->items[i].entry->name);
         slot->stored = collection->items[i].entry;
         slot->line = collection->items[i].line;
         slot->file = store_plain_file(store, slot->stored);
     }
-    shelf->is_present = true;
+    table->is_present = true;
     return true;
 }
 
@@ -142,9 +142,10 @@ static void shelves_restore(struct store *store)
     bool fits = frame && store_arrange(store, frame);
     for (size_t c = 0; fits && c < store->base->count; c++) {
         const struct collection *const collection = &store->base->collections[c];
-        struct shelf *const shelf = map_get(&store->shelves, text_of(collection->directory.string));
-        fits = map_reserve(&shelf->by_name, collection->count) &&
-               shelf_restore(store, shelf, collection);
+        struct entry_table *const table =
+            map_get(&store->tables, text_of(collection->directory.string));
+        fits = map_reserve(&table->by_name, collection->count) &&
+               shelf_restore(store, table, collection);
     }
     if (!fits)
         replay_no_memory(store);
@@ -163,14 +164,14 @@ struct chain {
 /* The text of a queued save, if the ledger still has it whole. */
 static struct entry *queued_entry(struct store *store, const struct slot *slot, uint64_t digest)
 {
-    CLEANUP(entry_drop) struct entry *entry = versions_load(store, slot_place(slot), "current");
+    CLEANUP(entry_drop) struct entry *entry = versions_load(store, slot_key(slot), "current");
     struct error error = {0};
     if (!entry || json_check(entry_text(entry), &error) < 0 || entry_digest(entry) != digest) {
         error_describe(&error, -EUCLEAN, "it is damaged (a queued save does not match its digest)");
-        ledger_fail(store->ledger, &error);
+        state_db_fail(store->ledger, &error);
         return NULL;
     }
-    const struct name natural = identity_name(&slot->shelf->identity, entry_text(entry));
+    const struct name natural = identity_name(&slot->table->identity, entry_text(entry));
     entry->is_aliased = strcmp(natural.string, slot->name) != 0;
     entry->gap = slot->stored ? blob_ref(slot->stored->gap) : NULL;
     entry->name = strdup(slot->name);
@@ -181,25 +182,25 @@ static struct entry *queued_entry(struct store *store, const struct slot *slot, 
 
 static void chain_replay(struct store *store, const struct chain *chain)
 {
-    const struct place place = {chain->directory.string, chain->name.string};
+    const struct entry_key key = {chain->directory.string, chain->name.string};
     if (chain->last == chain->stored)
         return;
-    struct shelf *const shelf = map_get(&store->shelves, text_of(place.directory));
-    struct slot *const slot = shelf ? shelf_claim(shelf, place.name) : NULL;
-    if ((shelf && !slot) ||
+    struct entry_table *const table = map_get(&store->tables, text_of(key.directory));
+    struct slot *const slot = table ? entry_table_claim(table, key.name) : NULL;
+    if ((table && !slot) ||
         !ARRAY_RESERVE(store->dirty, store->dirty_capacity, store->dirty_count + 1)) {
         replay_no_memory(store);
         return;
     }
     if (!slot || !chain->passes_stored) {
-        ledger_run(store->ledger,
-                   "UPDATE versions SET conflict = 1 WHERE collection = ? AND name = ?"
-                   " AND state != 'history'",
-                   PARAMETERS(PLACE_PARAMETERS(place)));
+        state_db_run(store->ledger,
+                     "UPDATE versions SET conflict = 1 WHERE collection = ? AND name = ?"
+                     " AND state != 'history'",
+                     PARAMETERS(KEY_PARAMETERS(key)));
         store_log(store, LOG_WARNING,
                   "%s/%s: conflict; the store changed under a queued save, which is in .history "
                   "or .trash",
-                  place.directory, place.name);
+                  key.directory, key.name);
         return;
     }
     CLEANUP(entry_drop)
@@ -216,19 +217,19 @@ static void chains_replay(struct store *store, uint64_t committed)
     /* Each name's changes together, and the names in the order in which they were first queued. */
     CLEANUP(rows_close)
     struct rows rows =
-        ledger_query(store->ledger,
-                     "SELECT collection, name, sequence, base_digest, digest, additions,"
-                     " min(sequence) OVER (PARTITION BY collection, name) AS first FROM queue"
-                     " ORDER BY first, sequence",
-                     NULL);
+        state_db_query(store->ledger,
+                       "SELECT collection, name, sequence, base_digest, digest, additions,"
+                       " min(sequence) OVER (PARTITION BY collection, name) AS first FROM queue"
+                       " ORDER BY first, sequence",
+                       NULL);
     struct chain chain = {0};
     while (rows_next(&rows)) {
         if (rows_number(&rows, 2) == rows_number(&rows, 6)) {
             chain_replay(store, &chain);
-            const struct place place = {rows_string(&rows, 0), rows_string(&rows, 1)};
-            const struct slot *const slot = store_slot(store, place);
-            chain = (struct chain){name_copy(place.directory),
-                                   name_copy(place.name),
+            const struct entry_key key = {rows_string(&rows, 0), rows_string(&rows, 1)};
+            const struct slot *const slot = store_slot(store, key);
+            chain = (struct chain){name_copy(key.directory),
+                                   name_copy(key.name),
                                    slot ? entry_digest(slot->stored) : 0,
                                    0,
                                    false,
@@ -246,7 +247,7 @@ static void chains_replay(struct store *store, uint64_t committed)
 static void queue_replay(struct store *store, const struct intent *intent)
 {
     store->sequence =
-        (uint64_t)ledger_number(store->ledger, "SELECT max(sequence) FROM queue", NULL);
+        (uint64_t)state_db_number(store->ledger, "SELECT max(sequence) FROM queue", NULL);
     if (store->sequence == 0) {
         store->sequence = intent->through;
         return;
@@ -255,7 +256,7 @@ static void queue_replay(struct store *store, const struct intent *intent)
         store->sequence = intent->through;
     const uint64_t committed = intent_happened(store, intent) ? intent->through : 0;
     chains_replay(store, committed);
-    ledger_run(store->ledger, "DELETE FROM queue WHERE 1", NULL);
+    state_db_run(store->ledger, "DELETE FROM queue WHERE 1", NULL);
     for (size_t i = 0; i < store->dirty_count; i++) {
         struct slot *const slot = store->dirty[i];
         queue_mark(store, slot,
@@ -267,48 +268,49 @@ static void queue_replay(struct store *store, const struct intent *intent)
 static void versions_reconcile(struct store *store)
 {
     CLEANUP(rows_close)
-    struct rows rows = ledger_query(store->ledger,
-                                    "SELECT collection, name, state = 'trash', digest FROM versions"
-                                    " WHERE state != 'history' ORDER BY +id",
-                                    NULL);
+    struct rows rows =
+        state_db_query(store->ledger,
+                       "SELECT collection, name, state = 'trash', digest FROM versions"
+                       " WHERE state != 'history' ORDER BY +id",
+                       NULL);
     while (rows_next(&rows)) {
-        const struct place place = {rows_string(&rows, 0), rows_string(&rows, 1)};
-        struct shelf *const shelf = map_get(&store->shelves, text_of(place.directory));
-        struct slot *const slot = shelf ? shelf_claim(shelf, place.name) : NULL;
+        const struct entry_key key = {rows_string(&rows, 0), rows_string(&rows, 1)};
+        struct entry_table *const table = map_get(&store->tables, text_of(key.directory));
+        struct slot *const slot = table ? entry_table_claim(table, key.name) : NULL;
         struct entry *const entry = slot ? slot->file.entry : NULL;
         if (rows_number(&rows, 2)) {
             if (entry)
-                versions_return(store, place, entry, false);
+                versions_return(store, key, entry, false);
         } else if (entry_digest(entry) != rows_hash(&rows, 3)) {
-            CLEANUP(entry_drop) struct entry *saved = versions_load(store, place, "current");
+            CLEANUP(entry_drop) struct entry *saved = versions_load(store, key, "current");
             if (saved)
-                versions_retire(store, place, saved, !entry, false);
+                versions_retire(store, key, saved, !entry, false);
         }
         if (slot)
             slot->is_trashed = !entry;
     }
 }
 
-static int stray_entry_merge(struct store *store, struct place place, struct entry *entry,
+static int stray_entry_merge(struct store *store, struct entry_key key, struct entry *entry,
                              struct error *error)
 {
-    const struct slot *const slot = store_slot(store, place);
+    const struct slot *const slot = store_slot(store, key);
     if ((slot && entry_digest(slot->file.entry) == entry_digest(entry)) ||
-        versions_include(store, place, entry_digest(entry)))
+        versions_include(store, key, entry_digest(entry)))
         return 0;
     const bool is_known = slot && (slot->file.serial || slot->is_trashed || slot->stored);
-    if (!is_known && store_describe(store, place.directory, NULL, NULL)) {
-        const int64_t now = moment_now();
+    if (!is_known && store_describe(store, key.directory, NULL, NULL)) {
+        const int64_t now = clock_now();
         const struct store_info *const info = &store->info;
         const struct save save = {
-            .place = place,
+            .key = key,
             .value = entry_text(entry),
             .attributes = {info->mode & 0666, info->user, info->group, now, now}};
         return store_save(store, &save, &(uint64_t){0}, error);
     }
-    ledger_begin(store->ledger, LEDGER_DURABLE);
-    versions_retire(store, place, entry, false, true);
-    return ledger_end(store->ledger, error);
+    state_db_begin(store->ledger, STATE_DB_DURABLE);
+    versions_retire(store, key, entry, false, true);
+    return state_db_end(store->ledger, error);
 }
 
 /*
@@ -326,7 +328,7 @@ static int stray_merge(struct store *store, const char *path, struct error *erro
         for (size_t i = 0; i < collection->count && result == 0; i++) {
             struct entry *const entry = collection->items[i].entry;
             result = stray_entry_merge(
-                store, (struct place){collection->directory.string, entry->name}, entry, error);
+                store, (struct entry_key){collection->directory.string, entry->name}, entry, error);
         }
     }
     return result;
@@ -366,15 +368,15 @@ static int leftovers_clear(struct store *store, const struct intent *intent, boo
 
 int store_replay(struct store *store, bool ledger_is_new, struct error *error)
 {
-    ledger_begin(store->ledger, LEDGER_READ);
-    const bool has_queue = ledger_number(store->ledger, "SELECT 1 FROM queue", NULL) != 0;
-    ledger_begin(store->ledger, has_queue ? LEDGER_DURABLE : LEDGER_LAZY);
+    state_db_begin(store->ledger, STATE_DB_READ);
+    const bool has_queue = state_db_number(store->ledger, "SELECT 1 FROM queue", NULL) != 0;
+    state_db_begin(store->ledger, has_queue ? STATE_DB_DURABLE : STATE_DB_LAZY);
     const struct intent intent = intent_load(store);
     shelves_restore(store);
     queue_replay(store, &intent);
     records_restore(store);
     versions_reconcile(store);
-    if (ledger_end(store->ledger, error) < 0)
+    if (state_db_end(store->ledger, error) < 0)
         return error->code;
     if (store->dirty_count > 0 && store->info.is_writable)
         store_log(store, LOG_NOTICE, "replaying %zu queued changes", store->dirty_count);

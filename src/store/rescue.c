@@ -87,7 +87,7 @@ static int damaged_keep(struct rescue *rescue, struct error *error)
     const struct image raw = {.shape = SHAPE_OBJECT, .envelope = bytes};
     int result = temporary && bytes ? -EEXIST : -ENOMEM;
     for (unsigned ordinal = 1; result == -EEXIST; ordinal++) {
-        const struct moment_text stamp = moment_stamp(moment_now(), ordinal);
+        const struct time_text stamp = time_stamp(clock_now(), ordinal);
         free(rescue->kept_path);
         rescue->kept_path =
             path_printf("%s/" DAMAGED_PREFIX "%s.json", rescue->state_path, stamp.string);

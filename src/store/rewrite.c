@@ -49,7 +49,7 @@ static int books_keep(const struct store *store, const struct rewrite *rewrite, 
         (!rewrite->skips_versions && !ids_only_in(&deleted, store->base, next)))
         return error_no_memory(error);
     const struct tally tally = {(int64_t)present.count, deleted.items, deleted.count,
-                                present.items,          present.count, moment_now()};
+                                present.items,          present.count, clock_now()};
     return image_settle(next, &tally, error);
 }
 
@@ -59,7 +59,7 @@ int rewrite_absorb(struct store *store, struct error *error)
         return 0;
     CLEANUP(image_drop) struct image *before = image_ref(store->base);
     const struct rewrite rewrite = {.skips_versions = store->rewrite_skips_versions};
-    const struct absorption absorption = {before, store->rewritten, store->rewritten, moment_now(),
+    const struct absorption absorption = {before, store->rewritten, store->rewritten, clock_now(),
                                           &rewrite};
     const int result = store_absorb(store, &absorption, error);
     if (result == 0)
@@ -82,7 +82,7 @@ static int rewrite_finish(struct store *store, struct error *error)
 static int rewrite_once(struct store *store, const struct rewrite *rewrite, bool *has_snapshot,
                         bool *is_done, struct error *error)
 {
-    store_end_lingering(store, MOMENT_NEVER);
+    store_end_lingering(store, TIME_NEVER);
     int result = store_commit(store, error);
     CLEANUP(image_drop) struct image *before = image_ref(store->base);
     CLEANUP(image_drop) struct image *next = NULL;
@@ -98,7 +98,7 @@ static int rewrite_once(struct store *store, const struct rewrite *rewrite, bool
     if (result < 0)
         return result;
     if (!*has_snapshot)
-        store->snapshot_day = moment_now() / DAY + 1;
+        store->snapshot_day = clock_now() / DAY + 1;
     *has_snapshot = true;
 
     CLEANUP(owner_lock_release) struct owner_lock owner_lock = {0};
@@ -117,15 +117,15 @@ int store_rewrite(struct store *store, const struct rewrite *rewrite, struct err
 {
     if (!store->info.is_writable)
         return error_set(error, -EROFS, "the store is open read-only; mount it writable");
-    const int64_t deadline = moment_monotonic() + REWRITE_PATIENCE;
+    const int64_t deadline = clock_monotonic() + REWRITE_PATIENCE;
     bool has_snapshot = rewrite->skips_snapshot, is_done = false;
     for (;;) {
         pthread_mutex_lock(&store->commit_lock);
         const int result = rewrite_once(store, rewrite, &has_snapshot, &is_done, error);
         pthread_mutex_unlock(&store->commit_lock);
         store_wake(store);
-        if (is_done || !fault_is_passing(result) || moment_monotonic() > deadline)
+        if (is_done || !fault_is_passing(result) || clock_monotonic() > deadline)
             return result;
-        moment_sleep(10 * MILLISECOND);
+        clock_sleep(10 * MILLISECOND);
     }
 }

@@ -23,7 +23,7 @@ void snapshots_release(struct snapshots *snapshots)
 /* Whether `name` is a stamp and nothing else, but for an ordinal. */
 static bool stamp_parse(struct text name, int64_t *time, unsigned *ordinal)
 {
-    if (!moment_parse_stamp(&name, time))
+    if (!time_parse_stamp(&name, time))
         return false;
     *ordinal = 1;
     if (name.size == 0)
@@ -59,7 +59,7 @@ static int directory_list(const char *directory, const char *prefix, struct snap
             continue;
         snapshot.origin = prefix ? SNAPSHOT_OWNERS : is_stamp ? SNAPSHOT_AUTOMATIC : SNAPSHOT_NAMED;
         /* The file's own time says the same as a stamp, but to the nanosecond. */
-        const int64_t written = moment_from_timespec(status.st_mtim);
+        const int64_t written = time_from_timespec(status.st_mtim);
         if (!is_stamp || written / SECOND == snapshot.time / SECOND)
             snapshot.time = written;
         if (ARRAY_RESERVE(snapshots->items, snapshots->capacity, snapshots->count + 1))
@@ -148,7 +148,7 @@ static void snapshots_prune(const struct store *store, const struct snapshots *s
 
 static struct name stamp_next(const struct snapshots *snapshots, const char *prefix)
 {
-    const int64_t now = moment_now();
+    const int64_t now = clock_now();
     unsigned last = 0;
     for (size_t i = 0; i < snapshots->count; i++) {
         const struct text name = text_of(snapshots->items[i].name.string);
@@ -159,7 +159,7 @@ static struct name stamp_next(const struct snapshots *snapshots, const char *pre
             time / SECOND == now / SECOND && ordinal > last)
             last = ordinal;
     }
-    const struct moment_text stamp = moment_stamp(now, last + 1);
+    const struct time_text stamp = time_stamp(now, last + 1);
     struct name name;
     (void)snprintf(name.string, sizeof name.string, "%s%s", prefix, stamp.string);
     return name;
@@ -218,7 +218,7 @@ int snapshots_write(struct store *store, const struct image *image, const char *
 
 int snapshots_write_if_due(struct store *store, const struct image *image, struct error *error)
 {
-    const int64_t today = moment_now() / DAY + 1;
+    const int64_t today = clock_now() / DAY + 1;
     const int result =
         store->snapshot_day == today ? 0 : snapshots_write(store, image, NULL, NULL, error);
     if (result == 0)

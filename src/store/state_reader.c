@@ -8,73 +8,73 @@
 
 #include <stdlib.h>
 
-void recollection_release(struct recollection *recollection)
+void state_reader_release(struct state_reader *reader)
 {
-    ledger_close(&recollection->ledger);
-    aliases_release(&recollection->aliases);
-    free(TAKE(recollection->id_key));
+    state_db_close(&reader->ledger);
+    aliases_release(&reader->aliases);
+    free(TAKE(reader->id_key));
 }
 
-static void failure_note(struct recollection *recollection, const struct error *error)
+static void failure_note(struct state_reader *reader, const struct error *error)
 {
     if (error->code == -EUCLEAN) {
-        recollection->is_damaged = true;
-    } else if (recollection->fault.code == 0) {
-        recollection->fault = *error;
-        error_append(&recollection->fault, ", or move it away to recover without it");
+        reader->is_damaged = true;
+    } else if (reader->fault.code == 0) {
+        reader->fault = *error;
+        error_append(&reader->fault, ", or move it away to recover without it");
     }
 }
 
-static void reading_end(struct recollection *recollection)
+static void reading_end(struct state_reader *reader)
 {
     struct error error = {0};
-    if (ledger_end(recollection->ledger, &error) < 0)
-        failure_note(recollection, &error);
+    if (state_db_end(reader->ledger, &error) < 0)
+        failure_note(reader, &error);
 }
 
 static int64_t time_written(const char *path, const char *suffix)
 {
     CLEANUP(pointer_free) char *whole = path_printf("%s%s", path, suffix);
     struct stat status;
-    return whole && io_stat(whole, &status) == 0 ? moment_from_timespec(status.st_mtim) : 0;
+    return whole && io_stat(whole, &status) == 0 ? time_from_timespec(status.st_mtim) : 0;
 }
 
-static void settings_read(struct recollection *recollection)
+static void settings_read(struct state_reader *reader)
 {
-    struct rows rows = ledger_query(
-        recollection->ledger, "SELECT key, value FROM settings WHERE value IS NOT NULL", NULL);
+    struct rows rows = state_db_query(
+        reader->ledger, "SELECT key, value FROM settings WHERE value IS NOT NULL", NULL);
     while (rows_next(&rows)) {
         if (strcmp(rows_string(&rows, 0), "format") == 0)
-            recollection->format = format_find(rows_string(&rows, 1));
-        else if (strcmp(rows_string(&rows, 0), "id") == 0 && !recollection->id_key)
-            recollection->id_key = strdup(rows_string(&rows, 1));
+            reader->format = format_find(rows_string(&rows, 1));
+        else if (strcmp(rows_string(&rows, 0), "id") == 0 && !reader->id_key)
+            reader->id_key = strdup(rows_string(&rows, 1));
     }
     rows_close(&rows);
-    reading_end(recollection);
+    reading_end(reader);
 }
 
 static void alias_note(void *context, const struct memory *memory)
 {
-    if (strcmp(memory->natural, memory->place.name) != 0)
-        aliases_add(context, memory->place.directory, memory->natural, memory->place.name,
+    if (strcmp(memory->natural, memory->key.name) != 0)
+        aliases_add(context, memory->key.directory, memory->natural, memory->key.name,
                     memory->digest);
 }
 
-void recollection_open(struct recollection *recollection, const char *state_path)
+void state_reader_open(struct state_reader *reader, const char *state_path)
 {
     struct error error = {0};
     CLEANUP(pointer_free) char *path = path_printf("%s/state.db", state_path);
-    if (!path ? error_no_memory(&error) : ledger_open(path, false, &recollection->ledger, &error)) {
-        failure_note(recollection, &error);
+    if (!path ? error_no_memory(&error) : state_db_open(path, false, &reader->ledger, &error)) {
+        failure_note(reader, &error);
         return;
     }
     const int64_t database = time_written(path, ""), log = time_written(path, "-wal");
-    recollection->written = database > log ? database : log;
-    settings_read(recollection);
-    recollection_visit(recollection, alias_note, &recollection->aliases);
+    reader->written = database > log ? database : log;
+    settings_read(reader);
+    state_reader_visit(reader, alias_note, &reader->aliases);
 }
 
-void recollection_visit(struct recollection *recollection, memory_visitor *visit, void *context)
+void state_reader_visit(struct state_reader *reader, memory_visitor *visit, void *context)
 {
     static const char *const queries[] = {
         [MEMORY_LISTED] = "SELECT collection, name, coalesce(natural_name, name), digest, 0"
@@ -84,8 +84,8 @@ void recollection_visit(struct recollection *recollection, memory_visitor *visit
         [MEMORY_QUEUED] = "SELECT collection, name, coalesce(natural_name, name), digest,"
                           " base_digest FROM queue ORDER BY sequence",
     };
-    for (size_t type = 0; recollection->ledger && type < COUNT_OF(queries); type++) {
-        struct rows rows = ledger_query(recollection->ledger, queries[type], NULL);
+    for (size_t type = 0; reader->ledger && type < COUNT_OF(queries); type++) {
+        struct rows rows = state_db_query(reader->ledger, queries[type], NULL);
         while (rows_next(&rows))
             visit(context, &(struct memory){(enum memory_type)type,
                                             {rows_string(&rows, 0), rows_string(&rows, 1)},
@@ -93,20 +93,19 @@ void recollection_visit(struct recollection *recollection, memory_visitor *visit
                                             rows_hash(&rows, 3),
                                             rows_hash(&rows, 4)});
         rows_close(&rows);
-        reading_end(recollection);
+        reading_end(reader);
     }
 }
 
-struct entry *recollection_read(struct recollection *recollection, struct place place,
-                                uint64_t digest)
+struct entry *state_reader_read(struct state_reader *reader, struct entry_key key, uint64_t digest)
 {
-    if (!recollection->ledger)
+    if (!reader->ledger)
         return NULL;
-    struct rows rows = ledger_query(
-        recollection->ledger,
+    struct rows rows = state_db_query(
+        reader->ledger,
         "SELECT text, digest FROM versions JOIN texts ON version = id WHERE collection = ?"
         " AND name = ? AND ?3 IN (0, digest) ORDER BY id DESC",
-        PARAMETERS(PLACE_PARAMETERS(place), parameter_hash(digest)));
+        PARAMETERS(KEY_PARAMETERS(key), parameter_hash(digest)));
     struct entry *entry = NULL;
     while (!entry && rows_next(&rows)) {
         const struct text text = rows_bytes(&rows, 0);
@@ -115,6 +114,6 @@ struct entry *recollection_read(struct recollection *recollection, struct place 
             entry = entry_new(text);
     }
     rows_close(&rows);
-    reading_end(recollection);
+    reading_end(reader);
     return entry;
 }

@@ -5,8 +5,8 @@
 #include "store/store.h"
 
 /* Start from {0}. */
-struct recollection {
-    struct ledger *ledger; /* null if there is none, or it cannot be read */
+struct state_reader {
+    struct state_db *ledger; /* null if there is none, or it cannot be read */
     const struct format *format;
     char *id_key;
     struct aliases aliases;
@@ -16,8 +16,8 @@ struct recollection {
 };
 
 /* A missing ledger remembers nothing. */
-void recollection_open(struct recollection *recollection, const char *state_path);
-void recollection_release(struct recollection *recollection);
+void state_reader_open(struct state_reader *reader, const char *state_path);
+void state_reader_release(struct state_reader *reader);
 
 enum memory_type {
     MEMORY_LISTED,  /* the entry was last seen with `digest` */
@@ -27,7 +27,7 @@ enum memory_type {
 
 struct memory {
     enum memory_type type;
-    struct place place;
+    struct entry_key key;
     const char *natural; /* the name that its content would give it */
     uint64_t digest;
     uint64_t base_digest;
@@ -36,7 +36,6 @@ struct memory {
 typedef void memory_visitor(void *context, const struct memory *memory);
 
 /* Visits each type oldest first. */
-void recollection_visit(struct recollection *recollection, memory_visitor *visit, void *context);
+void state_reader_visit(struct state_reader *reader, memory_visitor *visit, void *context);
 /* A kept version with this digest, or the latest for 0. Null if there is none that is whole. */
-struct entry *recollection_read(struct recollection *recollection, struct place place,
-                                uint64_t digest);
+struct entry *state_reader_read(struct state_reader *reader, struct entry_key key, uint64_t digest);

@@ -48,26 +48,27 @@ void store_status(struct store *store, struct store_status *status)
 void file_release(struct file *file)
 {
     entry_drop(&file->entry);
-    blob_drop(&file->exact);
+    blob_drop(&file->verbatim);
     *file = (struct file){0};
 }
 
 struct file file_copy(const struct file *file)
 {
     entry_ref(file->entry);
-    blob_ref(file->exact);
+    blob_ref(file->verbatim);
     return *file;
 }
 
 size_t file_size(const struct file *file)
 {
-    return file->exact || !file->entry ? blob_text(file->exact).size : entry_view_size(file->entry);
+    return file->verbatim || !file->entry ? blob_text(file->verbatim).size
+                                          : entry_view_size(file->entry);
 }
 
 void file_render(const struct file *file, struct buffer *out)
 {
-    if (file->exact || !file->entry)
-        buffer_add(out, blob_text(file->exact));
+    if (file->verbatim || !file->entry)
+        buffer_add(out, blob_text(file->verbatim));
     else
         view_render(out, entry_text(file->entry));
 }
@@ -77,15 +78,15 @@ struct file store_plain_file(struct store *store, struct entry *entry)
     return (struct file){.entry = entry_ref(entry),
                          .serial = ++store->serial,
                          .attributes = {store->info.mode & 0666, store->info.user,
-                                        store->info.group, MOMENT_NEVER, MOMENT_NEVER}};
+                                        store->info.group, TIME_NEVER, TIME_NEVER}};
 }
 
-static void file_settle_times(struct file *file, const struct kind *kind, int64_t fallback)
+static void file_settle_times(struct file *file, const struct entry_type *type, int64_t fallback)
 {
     struct attributes *const attributes = &file->attributes;
-    if (attributes->modified != MOMENT_NEVER)
+    if (attributes->modified != TIME_NEVER)
         return;
-    if (!kind_updated(kind, entry_text(file->entry), &attributes->modified))
+    if (!entry_type_updated(type, entry_text(file->entry), &attributes->modified))
         attributes->modified = fallback;
     attributes->changed = attributes->modified;
 }
@@ -93,36 +94,36 @@ static void file_settle_times(struct file *file, const struct kind *kind, int64_
 struct file slot_file(const struct slot *slot, int64_t fallback)
 {
     struct file file = file_copy(&slot->file);
-    file_settle_times(&file, slot->shelf->identity.kind, fallback);
+    file_settle_times(&file, slot->table->identity.type, fallback);
     return file;
 }
 
-struct slot *store_slot(const struct store *store, struct place place)
+struct slot *store_slot(const struct store *store, struct entry_key key)
 {
-    return shelf_find(map_get(&store->shelves, text_of(place.directory)), place.name);
+    return entry_table_find(map_get(&store->tables, text_of(key.directory)), key.name);
 }
 
-bool store_find(struct store *store, struct place place, struct file *file)
+bool store_find(struct store *store, struct entry_key key, struct file *file)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    const struct slot *const slot = store_slot(store, place);
+    const struct slot *const slot = store_slot(store, key);
     if (!slot || slot->file.serial == 0)
         return false;
     *file = slot_file(slot, store->info.modified);
     return true;
 }
 
-bool store_is_trashed(struct store *store, struct place place)
+bool store_is_trashed(struct store *store, struct entry_key key)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    const struct slot *const slot = store_slot(store, place);
+    const struct slot *const slot = store_slot(store, key);
     return slot && slot->is_trashed;
 }
 
-void store_mark_seen(struct store *store, struct place place)
+void store_mark_seen(struct store *store, struct entry_key key)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    struct slot *const slot = store_slot(store, place);
+    struct slot *const slot = store_slot(store, key);
     if (slot)
         slot->is_unseen = false;
 }
@@ -131,11 +132,11 @@ bool store_describe(struct store *store, const char *directory, struct identity 
                     unsigned *margin)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    const struct shelf *const shelf = map_get(&store->shelves, text_of(directory));
-    if (!shelf || !shelf->is_present)
+    const struct entry_table *const table = map_get(&store->tables, text_of(directory));
+    if (!table || !table->is_present)
         return false;
     if (identity)
-        *identity = shelf->identity;
+        *identity = table->identity;
     if (margin)
         *margin = image_margin(store->base);
     return true;
@@ -148,20 +149,20 @@ void store_visit(struct store *store, const char *directory, file_visitor *visit
         const char *const name = store->base->collections[c].directory.string;
         if (directory && strcmp(directory, name) != 0)
             continue;
-        const struct shelf *const shelf = map_get(&store->shelves, text_of(name));
-        for (size_t i = 0; i < shelf->count; i++)
-            if (shelf->slots[i] && shelf->slots[i]->file.serial)
-                visit(context, slot_place(shelf->slots[i]), &shelf->slots[i]->file);
+        const struct entry_table *const table = map_get(&store->tables, text_of(name));
+        for (size_t i = 0; i < table->count; i++)
+            if (table->slots[i] && table->slots[i]->file.serial)
+                visit(context, slot_key(table->slots[i]), &table->slots[i]->file);
     }
 }
 
 struct entry *store_last_entry(struct store *store, const char *directory)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    const struct shelf *const shelf = map_get(&store->shelves, text_of(directory));
-    for (size_t i = shelf ? shelf->count : 0; i-- > 0;)
-        if (shelf->slots[i] && shelf->slots[i]->file.entry)
-            return entry_ref(shelf->slots[i]->file.entry);
+    const struct entry_table *const table = map_get(&store->tables, text_of(directory));
+    for (size_t i = table ? table->count : 0; i-- > 0;)
+        if (table->slots[i] && table->slots[i]->file.entry)
+            return entry_ref(table->slots[i]->file.entry);
     return NULL;
 }
 
@@ -169,17 +170,17 @@ bool store_arrange(struct store *store, const struct image *image)
 {
     for (size_t c = 0; c < image->count; c++) {
         const struct collection *const collection = &image->collections[c];
-        struct shelf *shelf = map_get(&store->shelves, text_of(collection->directory.string));
-        if (!shelf) {
-            shelf = map_reserve(&store->shelves, 1) ? calloc(1, sizeof *shelf) : NULL;
-            if (!shelf)
+        struct entry_table *table = map_get(&store->tables, text_of(collection->directory.string));
+        if (!table) {
+            table = map_reserve(&store->tables, 1) ? calloc(1, sizeof *table) : NULL;
+            if (!table)
                 return false;
-            shelf->directory = collection->directory;
-            map_put(&store->shelves, text_of(shelf->directory.string), shelf);
+            table->directory = collection->directory;
+            map_put(&store->tables, text_of(table->directory.string), table);
         }
-        shelf->identity = collection->identity;
-        shelf->layout = collection->layout;
-        if (!shelf_arrange(shelf, collection))
+        table->identity = collection->identity;
+        table->layout = collection->layout;
+        if (!entry_table_arrange(table, collection))
             return false;
     }
     return true;
@@ -190,13 +191,13 @@ struct image *store_capture(const struct store *store, bool with_lingering)
     CLEANUP(image_drop) struct image *image = image_copy_empty(store->base);
     for (size_t c = 0; image && c < image->count; c++) {
         struct collection *const collection = &image->collections[c];
-        const struct shelf *const shelf =
-            map_get(&store->shelves, text_of(collection->directory.string));
-        collection->identity = shelf->identity;
-        if (!ARRAY_RESERVE(collection->items, collection->capacity, shelf->count))
+        const struct entry_table *const table =
+            map_get(&store->tables, text_of(collection->directory.string));
+        collection->identity = table->identity;
+        if (!ARRAY_RESERVE(collection->items, collection->capacity, table->count))
             return NULL;
-        for (size_t i = 0; i < shelf->count; i++) {
-            const struct slot *const slot = shelf->slots[i];
+        for (size_t i = 0; i < table->count; i++) {
+            const struct slot *const slot = table->slots[i];
             struct entry *entry = slot ? slot->file.entry : NULL;
             if (slot && !entry && with_lingering)
                 entry = slot->lingering;

@@ -44,7 +44,7 @@ void store_close(struct store **store);
 char *store_state_path(const char *path);
 
 /* A file's place in the mount. */
-struct place {
+struct entry_key {
     const char *directory;
     const char *name;
 };
@@ -54,7 +54,7 @@ struct place {
  * with a null name for its collection. It may call any function here that does not wait.
  */
 struct store_listener {
-    void (*changed)(void *context, struct place place);
+    void (*changed)(void *context, struct entry_key key);
     void *context;
 };
 
@@ -104,10 +104,10 @@ struct attributes {
 
 /* One version of an entry's file. It holds references: end with file_release. */
 struct file {
-    struct entry *entry; /* null for a placeholder, and for held text with no valid version */
-    struct blob *exact;  /* what the file reads as, where that is not the entry's view */
-    bool is_held;        /* `exact` has conflict markers, and is not in the store */
-    uint64_t serial;     /* changes when the content does; 0 for no file */
+    struct entry *entry;   /* null for a placeholder, and for held text with no valid version */
+    struct blob *verbatim; /* what the file reads as, where that is not the entry's view */
+    bool is_unmerged;      /* `verbatim` has conflict markers, and is not in the store */
+    uint64_t serial;       /* changes when the content does; 0 for no file */
     struct attributes attributes;
 };
 
@@ -117,16 +117,16 @@ size_t file_size(const struct file *file);
 void file_render(const struct file *file, struct buffer *out);
 
 /* False if there is no such file. */
-bool store_find(struct store *store, struct place place, struct file *file);
-bool store_is_trashed(struct store *store, struct place place);
+bool store_find(struct store *store, struct entry_key key, struct file *file);
+bool store_is_trashed(struct store *store, struct entry_key key);
 /* Someone has opened the file, so that saving over it is no conflict. */
-void store_mark_seen(struct store *store, struct place place);
+void store_mark_seen(struct store *store, struct entry_key key);
 /* False if there is no such collection. `margin` is image_margin. Both may be null. */
 bool store_describe(struct store *store, const char *directory, struct identity *identity,
                     unsigned *margin);
 
 /* Visitors run under the store's lock, and must not call into it. The file's times are not set. */
-typedef void file_visitor(void *context, struct place place, const struct file *file);
+typedef void file_visitor(void *context, struct entry_key key, const struct file *file);
 /* Visits a collection's files in the store's order; with a null `directory`, every one's. */
 void store_visit(struct store *store, const char *directory, file_visitor *visit, void *context);
 
@@ -143,27 +143,28 @@ uint64_t store_generation(struct store *store);
 /* ---- Writing. A change is durable on return; its ticket tells when the file has it too. ---- */
 
 struct save {
-    struct place place;
+    struct entry_key key;
     struct text value; /* a valid entry; missing to leave the store's version, or none, as it is */
-    struct text exact; /* what the file is to read as; missing for the entry's view */
-    bool is_held;
+    struct text verbatim; /* what the file is to read as; missing for the entry's view */
+    bool is_unmerged;
     struct attributes attributes;
-    struct place from;    /* if named: a file that this one takes over from, in the same step */
-    uint64_t from_serial; /* if not 0: that file's when it was read; a later version is kept */
+    struct entry_key from; /* if named: a file that this one takes over from, in the same step */
+    uint64_t from_serial;  /* if not 0: that file's when it was read; a later version is kept */
 };
 
 /* `*ticket` is 0 if the store file need not change. */
-int store_save(struct store *store, const struct save *save, uint64_t *ticket, struct error *error);
+int store_save(struct store *store, const struct save *save, uint64_t *sequence,
+               struct error *error);
 /* With `linger`, commits keep the entry for a moment, in case a replacement follows. */
-int store_remove(struct store *store, struct place place, bool linger, uint64_t *ticket,
+int store_remove(struct store *store, struct entry_key key, bool linger, uint64_t *sequence,
                  struct error *error);
-int store_set_attributes(struct store *store, struct place place,
+int store_set_attributes(struct store *store, struct entry_key key,
                          const struct attributes *attributes, struct error *error);
 
 /* Whether the store is small enough for a save to wait for its commit. */
 bool store_is_small(struct store *store);
 /* Waits for the commit of a ticket, but not past `deadline`, nor while commits keep failing. */
-int store_wait(struct store *store, uint64_t ticket, int64_t deadline, struct error *error);
+int store_wait(struct store *store, uint64_t sequence, int64_t deadline, struct error *error);
 /* Waits until the store file holds everything, or says why it cannot. */
 int store_sync(struct store *store, struct error *error);
 

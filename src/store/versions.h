@@ -8,11 +8,11 @@ enum {
 };
 
 /* Marks a version in the history that is text with conflict markers. No JSON has this digest. */
-#define DIGEST_OF_HELD 0
+#define DIGEST_OF_UNMERGED 0
 
 struct version {
     int64_t id;
-    struct place place;
+    struct entry_key key;
     int64_t time;     /* when it was replaced or deleted */
     unsigned ordinal; /* among an entry's history of the same second, from 1 */
     uint64_t digest;
@@ -30,15 +30,15 @@ enum version_set {
 /* Runs under the store's lock, and must not call into it. */
 typedef void version_visitor(void *context, const struct version *version);
 
-/* Oldest first. A null directory or name in `place` matches any. */
-int versions_visit(struct store *store, enum version_set set, struct place place,
+/* Oldest first. A null directory or name in `key` matches any. */
+int versions_visit(struct store *store, enum version_set set, struct entry_key key,
                    version_visitor *visit, void *context, struct error *error);
 int versions_count(struct store *store, enum version_set set, uint64_t *count, struct error *error);
 /* Adds what the version's file reads as. -ENOENT once the version is gone. */
 int versions_read(struct store *store, int64_t id, struct buffer *out, struct error *error);
-/* Whether the entry at `place` ever had this digest, as far as is remembered. */
-bool versions_include(struct store *store, struct place place, uint64_t digest);
+/* Whether the entry at `key` ever had this digest, as far as is remembered. */
+bool versions_include(struct store *store, struct entry_key key, uint64_t digest);
 /* Moves an entry from the trash to its history. */
-int versions_untrash(struct store *store, struct place place, struct error *error);
+int versions_untrash(struct store *store, struct entry_key key, struct error *error);
 /* Empties the trash and the history, and gives the space back. */
 int versions_vacuum(struct store *store, struct error *error);

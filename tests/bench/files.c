@@ -11,7 +11,7 @@
 
 static int64_t write_timed(const char *path, struct text text, size_t piece, bool syncs)
 {
-    const int64_t start = moment_monotonic();
+    const int64_t start = clock_monotonic();
     const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
     REQUIRE(fd >= 0);
     for (size_t done = 0; done < text.size; done += piece) {
@@ -19,7 +19,7 @@ static int64_t write_timed(const char *path, struct text text, size_t piece, boo
         REQUIRE(file_write(fd, (struct text){text.data + done, left < piece ? left : piece}) == 0);
     }
     REQUIRE((!syncs || fsync(fd) == 0) && close(fd) == 0);
-    return moment_monotonic() - start;
+    return clock_monotonic() - start;
 }
 
 int64_t time_write(const char *path, struct text text, size_t piece)
@@ -35,17 +35,17 @@ int64_t time_write_synced(const char *path, struct text text)
 int64_t time_read(const char *path, struct buffer *out)
 {
     out->size = 0;
-    const int64_t start = moment_monotonic();
+    const int64_t start = clock_monotonic();
     REQUIRE(file_read_path(path, SIZE_MAX, out) == 0);
-    return moment_monotonic() - start;
+    return clock_monotonic() - start;
 }
 
 int64_t time_sync_directory(const char *path)
 {
-    const int64_t start = moment_monotonic();
+    const int64_t start = clock_monotonic();
     CLEANUP(fd_close) int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     REQUIRE(fd >= 0 && fsync(fd) == 0);
-    return moment_monotonic() - start;
+    return clock_monotonic() - start;
 }
 
 int64_t size_of_file(const char *path)

@@ -32,12 +32,12 @@ struct mounting mounting_entryfs(const char *store, const char *directory, const
     const struct job job = {
         ARGUMENTS(ENTRYFS_PROGRAM, "mount", "-f", store, directory, options ? "-o" : NULL, options),
         .memory_cap = memory_cap};
-    const int64_t start = moment_monotonic();
+    const int64_t start = clock_monotonic();
     struct mounting mounting = daemon_start(&job, directory);
     char banner = 0;
     if (read(mounting.output, &banner, 1) != 1 || !is_mounted(directory))
         report_failure("entryfs did not mount %s", store);
-    mounting.startup = moment_monotonic() - start;
+    mounting.startup = clock_monotonic() - start;
     return mounting;
 }
 
@@ -54,7 +54,7 @@ struct mounting mounting_bindfs(const char *source, const char *directory)
     while (!is_mounted(directory)) {
         if (waitpid(mounting.pid, NULL, WNOHANG) != 0)
             report_failure("bindfs did not mount %s; is it installed?", source);
-        moment_sleep(MILLISECOND);
+        clock_sleep(MILLISECOND);
     }
     return mounting;
 }

@@ -62,9 +62,9 @@ int64_t job_run(const struct job *job)
         job->output ? memfd_create("output", MFD_CLOEXEC) : open("/dev/null", O_WRONLY | O_CLOEXEC);
     REQUIRE(output >= 0 && errors >= 0);
     int ending = 0;
-    const int64_t start = moment_monotonic();
+    const int64_t start = clock_monotonic();
     REQUIRE(waitpid(job_start(job, output, errors), &ending, 0) > 0);
-    const int64_t elapsed = moment_monotonic() - start;
+    const int64_t elapsed = clock_monotonic() - start;
     if (!WIFEXITED(ending) || WEXITSTATUS(ending) != job->status)
         job_fail(job, ending, errors);
     /* A job that is meant to fail says what matters on standard error. */

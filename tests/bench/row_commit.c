@@ -4,11 +4,11 @@
 /* As the commit does, this frees the file that it replaces. */
 static int64_t replace_time(struct text text)
 {
-    const int64_t start = moment_monotonic();
+    const int64_t start = clock_monotonic();
     time_write_synced("plain.tmp", text);
     REQUIRE(rename("plain.tmp", "plain.json") == 0);
     time_sync_directory(".");
-    return moment_monotonic() - start;
+    return clock_monotonic() - start;
 }
 
 void row_commit(const struct plan *plan)

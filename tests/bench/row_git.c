@@ -27,7 +27,7 @@ void row_git(const struct plan *plan)
     MOUNTED bind = mounting_bindfs("plain", "bind");
     RUN(ENTRYFS_PROGRAM, "git-setup", mount.directory);
     /* git rereads a file that is as new as the index, which would time something else. */
-    moment_sleep(SECOND);
+    clock_sleep(SECOND);
     repository_fill(mount.directory);
     repository_fill("plain");
     SAMPLES(ours);

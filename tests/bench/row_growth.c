@@ -72,11 +72,11 @@ static void store_trial(const struct corpus *corpus, size_t interval, struct ste
     step_note(steps, "save some, and sync", UNIT_TIME, elapsed + time_sync_directory("mnt"));
     corpus_require(1, count);
 
-    const int64_t start = moment_monotonic();
+    const int64_t start = clock_monotonic();
     for (size_t i = 0; i < count; i++)
         REQUIRE(remove(corpus_path(corpus, mount.directory, i * interval).string) == 0);
     time_sync_directory(mount.directory);
-    step_note(steps, "remove those, and sync", UNIT_TIME, moment_monotonic() - start);
+    step_note(steps, "remove those, and sync", UNIT_TIME, clock_monotonic() - start);
     corpus_require(1, 0);
     step_note(steps, "peak memory", UNIT_BYTES, usage_take_peak(mount.pid));
 }

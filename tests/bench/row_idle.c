@@ -9,10 +9,10 @@ void row_idle(const struct plan *plan)
     corpus_save(&corpus, mount.directory, 0, 1);
     time_sync_directory(mount.directory);
     corpus_require(1, 1);
-    moment_sleep((int64_t)plan_scaled(plan, 3000) * MILLISECOND);
+    clock_sleep((int64_t)plan_scaled(plan, 3000) * MILLISECOND);
     const int64_t switches = usage_switches(mount.pid), calls = usage_write_calls(mount.pid);
     const size_t milliseconds = plan_scaled(plan, 15000);
-    moment_sleep((int64_t)milliseconds * MILLISECOND);
+    clock_sleep((int64_t)milliseconds * MILLISECOND);
     report_limit(UNIT_COUNT,
                  (struct figure){LABEL("wake-ups in %g s", (double)milliseconds / 1000),
                                  usage_switches(mount.pid) - switches},

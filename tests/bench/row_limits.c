@@ -40,11 +40,11 @@ static void check_refusal_time(const char *name, const char *reason)
 
 static void write_refusal_time(const char *name, const char *front, char byte, int code)
 {
-    const int64_t start = moment_monotonic();
+    const int64_t start = clock_monotonic();
     const int result = flood(ENTRY_PATH, front, byte, 2 * ENTRY_SIZE_MAX);
     if (result != -code)
         report_failure("%s gave \"%s\", not \"%s\"", name, strerror(-result), strerror(code));
-    refusal_report(name, moment_monotonic() - start);
+    refusal_report(name, clock_monotonic() - start);
 }
 
 void row_limits(const struct plan *plan)

@@ -15,13 +15,13 @@ static void reload_await(const struct corpus *corpus)
     CLEANUP(buffer_release) struct buffer text = {0};
     corpus_write_store(corpus, "owner.json");
     /* Any sooner after a commit, entryfs takes this for a race, and applies the saves again. */
-    moment_sleep(2 * SECOND + 100 * MILLISECOND);
+    clock_sleep(2 * SECOND + 100 * MILLISECOND);
     REQUIRE(rename("owner.json", "store.json") == 0);
-    const int64_t deadline = moment_monotonic() + 300 * SECOND;
+    const int64_t deadline = clock_monotonic() + 300 * SECOND;
     do {
-        if (moment_monotonic() > deadline)
+        if (clock_monotonic() > deadline)
             report_failure("the mount does not show an outside change");
-        moment_sleep(10 * MILLISECOND);
+        clock_sleep(10 * MILLISECOND);
         time_read(corpus_path(corpus, "mnt", 0).string, &text);
     } while (count_in_text(buffer_text(&text), corpus_title(0).string) == 0);
     time_sync_directory("mnt");

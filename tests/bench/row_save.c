@@ -15,9 +15,9 @@
 
 static int64_t append_time(int fd, struct text text)
 {
-    const int64_t start = moment_monotonic();
+    const int64_t start = clock_monotonic();
     REQUIRE(file_write(fd, text) == 0 && fdatasync(fd) == 0);
-    return moment_monotonic() - start;
+    return clock_monotonic() - start;
 }
 
 static int64_t node_time(size_t revision)

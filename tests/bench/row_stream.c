@@ -9,12 +9,12 @@ void row_stream(const struct plan *plan)
     corpus_write_store(&corpus, "store.json");
     MOUNTED mount = mounting_store();
     const size_t saves = plan_scaled(plan, 1000);
-    const int64_t written_before = usage_written(mount.pid), start = moment_monotonic();
+    const int64_t written_before = usage_written(mount.pid), start = clock_monotonic();
     for (size_t i = 0; i < saves; i++) {
         corpus_save(&corpus, mount.directory, i % corpus.count, 1 + i);
-        moment_sleep(INTERVAL);
+        clock_sleep(INTERVAL);
     }
-    const int64_t elapsed = moment_monotonic() - start;
+    const int64_t elapsed = clock_monotonic() - start;
     const int64_t written = usage_written(mount.pid) - written_before;
     const int64_t commits = mounting_status(&mount, "commits");
     time_sync_directory(mount.directory);

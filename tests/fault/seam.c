@@ -32,14 +32,14 @@ static int ask(struct call call)
     return intercept ? intercept(&call) : 0;
 }
 
-static int ask_path(enum call_kind kind, const char *path)
+static int ask_path(enum call_kind type, const char *path)
 {
-    return ask((struct call){.kind = kind, .path = path, .fd = -1});
+    return ask((struct call){.type = type, .path = path, .fd = -1});
 }
 
-static int ask_fd(enum call_kind kind, int fd)
+static int ask_fd(enum call_kind type, int fd)
 {
-    return ask((struct call){.kind = kind, .fd = fd});
+    return ask((struct call){.type = type, .fd = fd});
 }
 
 const char *call_name(const struct call *call)
@@ -54,15 +54,15 @@ const char *call_name(const struct call *call)
     return path_name(target);
 }
 
-bool call_is(const struct call *call, enum call_kind kind, const char *name)
+bool call_is(const struct call *call, enum call_kind type, const char *name)
 {
-    return call->kind == kind && strcmp(call_name(call), name) == 0;
+    return call->type == type && strcmp(call_name(call), name) == 0;
 }
 
 bool call_syncs_directory(const struct call *call)
 {
     struct stat status;
-    return call->kind == CALL_SYNC && fstat(call->fd, &status) == 0 && S_ISDIR(status.st_mode);
+    return call->type == CALL_SYNC && fstat(call->fd, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 int __wrap_io_open(const char *path, int flags, mode_t mode)

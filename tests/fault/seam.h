@@ -22,7 +22,7 @@ enum call_kind {
 };
 
 struct call {
-    enum call_kind kind;
+    enum call_kind type;
     const char *path; /* of a rename, the target; null if there is only `fd` */
     int fd;
     unsigned flags; /* of a rename */
@@ -41,5 +41,5 @@ void seam_intercept(interceptor *intercept);
 
 /* The last component of the path of the call's file. Valid until the next use. */
 const char *call_name(const struct call *call);
-bool call_is(const struct call *call, enum call_kind kind, const char *name);
+bool call_is(const struct call *call, enum call_kind type, const char *name);
 bool call_syncs_directory(const struct call *call);

@@ -15,9 +15,9 @@ static int trace_record(const struct call *call)
 {
     if (call_syncs_directory(call))
         buffer_add_string(&trace, "sync directory, ");
-    else if (call->kind == CALL_SYNC)
+    else if (call->type == CALL_SYNC)
         buffer_printf(&trace, "sync %s, ", call_name(call));
-    else if (call->kind == CALL_RENAME)
+    else if (call->type == CALL_RENAME)
         buffer_printf(&trace, "rename to %s, ", call_name(call));
     else if (call_is(call, CALL_UNLINK, PAIRS_STORE ".lock"))
         buffer_add_string(&trace, "unlock, ");
@@ -138,7 +138,7 @@ static void snapshots_that_cannot_be_synced_do_not_pile_up(void **state)
 
 static int sync_fail(const struct call *call)
 {
-    return call->kind == CALL_SYNC ? -EIO : 0;
+    return call->type == CALL_SYNC ? -EIO : 0;
 }
 
 /* The kernel may have dropped pages of the log, and recovery stops at the first gap. */
@@ -156,7 +156,7 @@ static void the_log_starts_afresh_after_a_failed_sync(void **state)
 
 static int store_file_refuse(const struct call *call)
 {
-    return call->kind == CALL_WRITE && strstr(call_name(call), ".entryfs-tmp") ? -ENOSPC : 0;
+    return call->type == CALL_WRITE && strstr(call_name(call), ".entryfs-tmp") ? -ENOSPC : 0;
 }
 
 static void assert_queue_takes(const char *padding, int expected)
@@ -191,7 +191,7 @@ static size_t looks;
 static int privacy_check(const struct call *call)
 {
     struct stat status;
-    if (call->kind == CALL_WRITE && !call->path && !strstr(call_name(call), "lock")) {
+    if (call->type == CALL_WRITE && !call->path && !strstr(call_name(call), "lock")) {
         assert_return_code(fstat(call->fd, &status), errno);
         assert_int_equal(status.st_mode & 0077, 0);
         looks++;

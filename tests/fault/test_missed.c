@@ -34,10 +34,10 @@ static int intercept(const struct call *call)
 static uint64_t ours_save(struct store *store, struct text text)
 {
     const struct save save = {
-        .place = {"entities", "ours.json"}, .value = text, .exact = text, .attributes.mode = 0600};
-    uint64_t ticket = 0;
-    assert_int_equal(store_save(store, &save, &ticket, &(struct error){0}), 0);
-    return ticket;
+        .key = {"entities", "ours.json"}, .value = text, .verbatim = text, .attributes.mode = 0600};
+    uint64_t sequence = 0;
+    assert_int_equal(store_save(store, &save, &sequence, &(struct error){0}), 0);
+    return sequence;
 }
 
 static void assert_settles(struct store *store, const char *theirs, const char *ours)
@@ -54,8 +54,8 @@ static struct store *store_after_slip(void)
     seam_intercept(intercept);
     struct store *const store = pairs_open();
     slipping = "\"a\",\"c\"";
-    const uint64_t ticket = ours_save(store, entity("ours", "\"x\""));
-    assert_int_equal(store_wait(store, ticket, INT64_MAX, &(struct error){0}), 0);
+    const uint64_t sequence = ours_save(store, entity("ours", "\"x\""));
+    assert_int_equal(store_wait(store, sequence, INT64_MAX, &(struct error){0}), 0);
     assert_file(PAIRS_STORE, graph("\"a\",\"b\"", "\"x\""));
     return store;
 }

@@ -38,7 +38,7 @@ static bool store_purge(void)
     struct error error = {0};
     return secret_init(&secret, TEXT(SECRET), &error) == 0 &&
            pairs_try_open(PAIRS_STORE, STORE_WRITE, &store, &error) == 0 &&
-           purge(store, &(struct scrub){.secret = &secret, .found = trace_ignore}, &error) == 0;
+           purge(store, &(struct purge_job){.secret = &secret, .found = trace_ignore}, &error) == 0;
 }
 
 static struct store *store_afresh(const char *pairs)
@@ -78,16 +78,16 @@ static const char *damage_do(struct random *random)
     const size_t at = random_below(random, text.size - 2);
     struct buffer damaged = {0};
     buffer_add(&damaged, (struct text){text.data, at});
-    const size_t kind = random_below(random, 3);
-    if (kind == 0) {
+    const size_t type = random_below(random, 3);
+    if (type == 0) {
         const size_t end = at + 1 + random_below(random, text.size - at);
         buffer_resize(&damaged, end);
         buffer_add(&damaged, text_between(text.data + end, text_end(text)));
     }
     disk_write(PAIRS_STORE, kept_buffer(&damaged));
-    if (kind == 1)
+    if (type == 1)
         assert_int_equal(unlink(PAIRS_STORE), 0);
-    return kept_printf("%s at %zu", kind == 0 ? "hole" : kind == 1 ? "gone" : "cut", at);
+    return kept_printf("%s at %zu", type == 0 ? "hole" : type == 1 ? "gone" : "cut", at);
 }
 
 /* The order is left out: an entry that is in no snapshot goes where the ledger met it. */
@@ -129,8 +129,8 @@ static bool fault_is_crash;
 
 static int fault_inject(const struct call *call)
 {
-    const bool changes = call->kind == CALL_CREATE || call->kind == CALL_WRITE ||
-                         call->kind == CALL_RENAME || call->kind == CALL_UNLINK;
+    const bool changes = call->type == CALL_CREATE || call->type == CALL_WRITE ||
+                         call->type == CALL_RENAME || call->type == CALL_UNLINK;
     if ((fault_is_crash && !changes) || calls_left == 0 || --calls_left > 0)
         return 0;
     if (fault_is_crash)

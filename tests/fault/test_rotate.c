@@ -43,8 +43,8 @@ static const char *archive_take(void)
 
 static int fault_inject(const struct call *call)
 {
-    const bool only_looks = call->kind == CALL_READ || call->kind == CALL_STAT ||
-                            call->kind == CALL_OPEN || call->kind == CALL_LEASE;
+    const bool only_looks = call->type == CALL_READ || call->type == CALL_STAT ||
+                            call->type == CALL_OPEN || call->type == CALL_LEASE;
     if (only_looks || calls_left == 0 || --calls_left > 0)
         return 0;
     if (crashes)
@@ -105,7 +105,7 @@ static int order_note(const struct call *call)
 {
     static size_t step;
     const bool is_next[] = {call_is(call, CALL_SYNC, PAIRS_STORE ".entryfs-archive"),
-                            call->kind == CALL_RENAME && strstr(call_name(call), "-archive-"),
+                            call->type == CALL_RENAME && strstr(call_name(call), "-archive-"),
                             call_syncs_directory(call), false};
     step += is_next[step];
     return call_is(call, CALL_RENAME, PAIRS_STORE) && step < COUNT_OF(is_next) - 1 ? -EIO : 0;

@@ -22,9 +22,9 @@ static int intercept(const struct call *call)
 {
     if (plan.crashes && plan.has_renamed)
         crash_now();
-    if (call->kind == CALL_RENAME && call->flags != 0 && plan.lacks_exchange)
+    if (call->type == CALL_RENAME && call->flags != 0 && plan.lacks_exchange)
         return -EINVAL;
-    if (call->kind == CALL_LEASE && plan.lacks_leases)
+    if (call->type == CALL_LEASE && plan.lacks_leases)
         return -EINVAL;
     plan.ledger_syncs += plan.has_renamed && call_is(call, CALL_SYNC, "state.db-wal");
     if (call_is(call, CALL_RENAME, PAIRS_STORE) && !plan.has_renamed) {
@@ -236,7 +236,7 @@ static void a_deliberate_undo_after_a_crash_stands(void **state)
 
 static void log_save(struct store *store, const char *value)
 {
-    const struct save save = {.place = {"log", "mine.json"}, .value = text_of(value)};
+    const struct save save = {.key = {"log", "mine.json"}, .value = text_of(value)};
     assert_int_equal(store_save(store, &save, &(uint64_t){0}, &(struct error){0}), 0);
     assert_int_equal(store_sync(store, &(struct error){0}), 0);
 }

@@ -64,28 +64,28 @@ static struct trial {
     size_t target;
     size_t calls;
     bool has_passed;
-    char place[300];
+    char key[300];
 } * trial;
 
-static bool fault_applies(int answer, enum call_kind kind)
+static bool fault_applies(int answer, enum call_kind type)
 {
     if (answer == CALL_CUT_SHORT)
-        return kind == CALL_WRITE;
+        return type == CALL_WRITE;
     /* Dying before a call that changes nothing is the same as dying before the next. */
     if (answer == 0)
-        return kind != CALL_READ && kind != CALL_STAT && kind != CALL_OPEN && kind != CALL_LEASE;
-    return answer != -ENOSPC || kind == CALL_WRITE || kind == CALL_SYNC || kind == CALL_CREATE ||
-           kind == CALL_RENAME;
+        return type != CALL_READ && type != CALL_STAT && type != CALL_OPEN && type != CALL_LEASE;
+    return answer != -ENOSPC || type == CALL_WRITE || type == CALL_SYNC || type == CALL_CREATE ||
+           type == CALL_RENAME;
 }
 
 static int fault_inject(const struct call *call)
 {
     const struct fault *const fault = trial->fault;
-    if (!fault_applies(fault->answer, call->kind) || ++trial->calls < trial->target)
+    if (!fault_applies(fault->answer, call->type) || ++trial->calls < trial->target)
         return 0;
     if (trial->calls > trial->target)
         return fault->lasts ? fault->answer : 0;
-    (void)snprintf(trial->place, sizeof trial->place, "kind %d on %s", call->kind, call_name(call));
+    (void)snprintf(trial->key, sizeof trial->key, "kind %d on %s", call->type, call_name(call));
     if (fault->answer == 0)
         crash_now();
     return fault->answer;
@@ -233,7 +233,7 @@ static int sweep_teardown(void **state)
 {
     seam_intercept(NULL);
     if (!trial->has_passed)
-        print_error("under %s at call %zu (%s)\n", trial->fault->name, trial->target, trial->place);
+        print_error("under %s at call %zu (%s)\n", trial->fault->name, trial->target, trial->key);
     return scratch_teardown(state);
 }
 

@@ -25,7 +25,7 @@ static void store_make(size_t padding)
 static void write_for_a_while(struct random *random)
 {
     writers_start(1 + random_below(random, 20));
-    moment_sleep((int64_t)random_below(random, 5 * MILLISECOND));
+    clock_sleep((int64_t)random_below(random, 5 * MILLISECOND));
 }
 
 static void assert_files_whole(void)

@@ -80,7 +80,7 @@ static void item_check(struct cell *item)
     const struct text text = text_for(item, item->value, item->layout);
     assert_file(item_path(item->id), text);
     assert_int_equal(status.st_size, text.size);
-    const int64_t modified = moment_from_timespec(status.st_mtim);
+    const int64_t modified = time_from_timespec(status.st_mtim);
     assert_int_equal(status.st_ino, item->inode ? item->inode : status.st_ino);
     assert_int_equal(status.st_mode, item->mode ? item->mode : status.st_mode);
     assert_int_equal(modified, item->modified ? item->modified : modified);
@@ -207,7 +207,7 @@ static void step_set_attributes(struct model *model, struct cell *item)
         return;
     item->mode = S_IFREG | 0600 | (mode_t)random_below(model->random, 0100);
     item->modified = 1 + (int64_t)random_below(model->random, 2000000000 * SECOND);
-    const struct timespec time = moment_to_timespec(item->modified);
+    const struct timespec time = time_to_timespec(item->modified);
     assert_return_code(chmod(item_path(item->id), item->mode & 0777), errno);
     assert_return_code(utimensat(AT_FDCWD, item_path(item->id), (struct timespec[]){time, time}, 0),
                        errno);

@@ -20,7 +20,7 @@ static struct stat status_of(const char *path)
 
 static int64_t modified(struct stat status)
 {
-    return moment_from_timespec(status.st_mtim);
+    return time_from_timespec(status.st_mtim);
 }
 
 static void assert_untouched(const char *id, struct stat before)

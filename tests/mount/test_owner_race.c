@@ -32,7 +32,7 @@ static bool lock_take(void)
 {
     for (int tries = 0; tries < LOCK_TRIES; tries++) {
         if (tries > 0)
-            moment_sleep(LOCK_PAUSE);
+            clock_sleep(LOCK_PAUSE);
         CLEANUP(fd_close) int fd = open(LOCK, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
         if (fd >= 0)
             return dprintf(fd, "%d", getpid()) > 0;
@@ -44,7 +44,7 @@ static bool lock_take(void)
 static bool owner_add(int number)
 {
     for (;;) {
-        const int64_t start = moment_monotonic();
+        const int64_t start = clock_monotonic();
         CLEANUP(buffer_release) struct buffer text = {0};
         if (file_read_path(PAIRS_STORE, SIZE_MAX, &text) < 0 ||
             !text_ends_with(buffer_text(&text), TEXT("]}\n")))
@@ -54,7 +54,7 @@ static bool owner_add(int number)
         if (disk_try_write("owner.tmp", buffer_text(&text)) < 0)
             return false;
         /* A loaded machine must not stretch this past the two seconds that entryfs allows. */
-        if (moment_monotonic() - start < SECOND / 2)
+        if (clock_monotonic() - start < SECOND / 2)
             return rename("owner.tmp", PAIRS_STORE) == 0;
     }
 }
@@ -67,7 +67,7 @@ static enum owner_end owner_run(bool locks, struct random *random)
             return OWNER_TIMED_OUT;
         if (!owner_add(i) || (locks && unlink(LOCK) < 0))
             return OWNER_FAILED;
-        moment_sleep((int64_t)random_below(random, 4 * MILLISECOND));
+        clock_sleep((int64_t)random_below(random, 4 * MILLISECOND));
     }
     return OWNER_DONE;
 }

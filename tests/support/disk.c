@@ -110,21 +110,21 @@ struct text disk_list(const char *directory)
     return kept_buffer(&out);
 }
 
-static int open_up(const char *path, const struct stat *status, int kind, struct FTW *walk)
+static int open_up(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
     (void)status;
     (void)walk;
-    if (kind != FTW_D && kind != FTW_DNR)
+    if (type != FTW_D && type != FTW_DNR)
         return 0;
     if (chmod(path, 0700) < 0)
         return -1;
-    return kind == FTW_DNR ? nftw(path, open_up, WALK_DESCRIPTORS, FTW_PHYS | FTW_MOUNT) : 0;
+    return type == FTW_DNR ? nftw(path, open_up, WALK_DESCRIPTORS, FTW_PHYS | FTW_MOUNT) : 0;
 }
 
-static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *walk)
+static int remove_one(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
     (void)status;
-    (void)kind;
+    (void)type;
     (void)walk;
     return remove(path);
 }

@@ -80,9 +80,9 @@ const char *item_history(const char *id)
 
 void items_await(const char *pairs)
 {
-    const int64_t deadline = moment_monotonic() + shell_patience() / 3;
-    while (strcmp(items_shown(), pairs) != 0 && moment_monotonic() < deadline)
-        moment_sleep(2 * MILLISECOND);
+    const int64_t deadline = clock_monotonic() + shell_patience() / 3;
+    while (strcmp(items_shown(), pairs) != 0 && clock_monotonic() < deadline)
+        clock_sleep(2 * MILLISECOND);
     assert_pairs(items_shown(), pairs);
 }
 

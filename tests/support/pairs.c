@@ -103,7 +103,8 @@ const char *pairs_of_versions(struct store *store, enum version_set set)
     CLEANUP(buffer_release) struct buffer ids = {0};
     struct buffer pairs = {0};
     struct error error = {0};
-    assert_int_equal(versions_visit(store, set, (struct place){0}, id_collect, &ids, &error), 0);
+    assert_int_equal(versions_visit(store, set, (struct entry_key){0}, id_collect, &ids, &error),
+                     0);
     for (size_t at = 0; at < ids.size; at += sizeof(int64_t)) {
         int64_t id = 0;
         memcpy(&id, ids.data + at, sizeof id);
@@ -158,8 +159,8 @@ const char *pairs_sync(struct store *store)
 
 static int pair_save(struct store *store, struct pair pair, const char *from)
 {
-    const int64_t now = moment_now();
-    const struct save save = {.place = {"items", pair.name},
+    const int64_t now = clock_now();
+    const struct save save = {.key = {"items", pair.name},
                               .value = text_of(pair.entry),
                               .attributes = {0600, getuid(), getgid(), now, now},
                               .from = {"items", from}};
@@ -181,7 +182,7 @@ int pairs_rename(struct store *store, const char *id, const char *pair)
 
 int pairs_remove(struct store *store, const char *id)
 {
-    return store_remove(store, (struct place){"items", kept_printf("%s.json", id)}, false,
+    return store_remove(store, (struct entry_key){"items", kept_printf("%s.json", id)}, false,
                         &(uint64_t){0}, &(struct error){0});
 }
 

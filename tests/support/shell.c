@@ -133,10 +133,10 @@ void shell_await(const char *format, ...)
     va_start(arguments, format);
     const char *const command = kept_vprintf(format, arguments);
     va_end(arguments);
-    const int64_t deadline = moment_monotonic() + shell_patience() / 3;
+    const int64_t deadline = clock_monotonic() + shell_patience() / 3;
     for (struct outcome outcome; (outcome = run_checked(command)).status != 0;) {
-        if (moment_monotonic() > deadline)
+        if (clock_monotonic() > deadline)
             fail_command(command, "never succeeded", outcome);
-        moment_sleep(20 * MILLISECOND);
+        clock_sleep(20 * MILLISECOND);
     }
 }

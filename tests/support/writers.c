@@ -71,9 +71,9 @@ void writers_start(size_t saves)
         if (pids[i] == 0)
             writer_run(i);
     }
-    const int64_t deadline = moment_monotonic() + shell_patience();
-    while (book->total < goal && moment_monotonic() < deadline)
-        moment_sleep(MILLISECOND / 2);
+    const int64_t deadline = clock_monotonic() + shell_patience();
+    while (book->total < goal && clock_monotonic() < deadline)
+        clock_sleep(MILLISECOND / 2);
     assert_true(book->total >= goal);
 }
 

@@ -37,7 +37,7 @@ static void every_spelling_of_a_time_is_read(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         int64_t moment = 1;
-        if (!moment_parse(text_of(cases[i].text), &moment) || moment != cases[i].moment)
+        if (!time_parse(text_of(cases[i].text), &moment) || moment != cases[i].moment)
             test_fail("%s gives %lld", cases[i].text, (long long)moment);
     }
 }
@@ -69,19 +69,19 @@ static void other_text_is_no_time(void **state)
                                         "-"};
     int64_t moment = 7;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        if (moment_parse(text_of(cases[i]), &moment))
+        if (time_parse(text_of(cases[i]), &moment))
             test_fail("\"%s\" was read as a time", cases[i]);
-    assert_false(moment_parse(TEXT("1\0"), &moment));
-    assert_false(moment_parse(TEXT_NONE, &moment));
+    assert_false(time_parse(TEXT("1\0"), &moment));
+    assert_false(time_parse(TEXT_NONE, &moment));
     assert_int_equal(moment, 7);
 }
 
 static void times_are_written_in_utc(void **state)
 {
     (void)state;
-    const struct moment_text texts[] = {moment_rfc3339(MORNING + 7999999), moment_rfc3339(-1),
-                                        moment_stamp(MORNING, 1), moment_stamp(MORNING, 2),
-                                        moment_format(MORNING, "%Y-%m")};
+    const struct time_text texts[] = {time_rfc3339(MORNING + 7999999), time_rfc3339(-1),
+                                      time_stamp(MORNING, 1), time_stamp(MORNING, 2),
+                                      time_format(MORNING, "%Y-%m")};
     assert_string_equal(texts[0].string, "2026-12-25T10:15:00.007Z");
     assert_string_equal(texts[1].string, "1969-12-31T23:59:59.999Z");
     assert_string_equal(texts[2].string, "2026-12-25-101500");
@@ -94,21 +94,21 @@ static void a_stamp_is_taken_off_the_front(void **state)
     (void)state;
     struct text text = TEXT("2026-12-25-101500-2.json");
     int64_t moment = 0;
-    assert_true(moment_parse_stamp(&text, &moment));
+    assert_true(time_parse_stamp(&text, &moment));
     assert_int_equal(moment, MORNING);
     assert_text(text, "-2.json");
     text = TEXT("2026-12-25-1015");
-    assert_false(moment_parse_stamp(&text, &moment));
+    assert_false(time_parse_stamp(&text, &moment));
     assert_text(text, "2026-12-25-1015");
 }
 
 static void a_timespec_never_has_negative_nanoseconds(void **state)
 {
     (void)state;
-    const struct timespec time = moment_to_timespec(-SECOND - 1);
+    const struct timespec time = time_to_timespec(-SECOND - 1);
     assert_int_equal(time.tv_sec, -2);
     assert_int_equal(time.tv_nsec, 999999999);
-    assert_int_equal(moment_from_timespec(time), -SECOND - 1);
+    assert_int_equal(time_from_timespec(time), -SECOND - 1);
 }
 
 static void a_wait_ends_at_a_monotonic_deadline(void **state)
@@ -116,14 +116,14 @@ static void a_wait_ends_at_a_monotonic_deadline(void **state)
     (void)state;
     pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     pthread_cond_t condition;
-    moment_condition_init(&condition);
-    const int64_t deadline = moment_monotonic() + 5 * MILLISECOND;
+    clock_condition_init(&condition);
+    const int64_t deadline = clock_monotonic() + 5 * MILLISECOND;
     pthread_mutex_lock(&mutex);
-    while (moment_wait(&condition, &mutex, deadline)) {
+    while (clock_wait(&condition, &mutex, deadline)) {
     }
     pthread_mutex_unlock(&mutex);
     pthread_cond_destroy(&condition);
-    assert_true(moment_monotonic() >= deadline);
+    assert_true(clock_monotonic() >= deadline);
 }
 
 int main(void)

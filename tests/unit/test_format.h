@@ -49,12 +49,12 @@ static inline struct text with(struct text object, const char *path, const char 
     return kept_buffer(&document);
 }
 
-static inline const struct kind *kind_of(const char *format, size_t index)
+static inline const struct entry_type *type_of(const char *format, size_t index)
 {
     const struct format *const found = format_find(format);
-    if (!found || index >= found->kind_count)
+    if (!found || index >= found->type_count)
         test_fail("%s has no kind %zu", format, index);
-    return &found->kinds[index];
+    return &found->types[index];
 }
 
 /* An entry of a sample. `member` is null for an array and for JSON Lines. */
@@ -80,13 +80,14 @@ static inline void problem_collect(void *context, const struct problem *problem)
 }
 
 /* Every message, one a line. */
-static inline struct text problems(const struct kind *kind, struct text entry,
-                                   enum kind_stage stage)
+static inline struct text problems(const struct entry_type *type, struct text entry,
+                                   enum entry_type_stage stage)
 {
     struct error error = {0};
     assert_int_equal(json_check(entry, &error), 0);
     struct buffer out = {0};
-    kind_inspect(kind, json_root(entry), stage, &(struct reporter){problem_collect, &out, true});
+    entry_type_inspect(type, json_root(entry), stage,
+                       &(struct reporter){problem_collect, &out, true});
     return kept_buffer(&out);
 }
 
@@ -104,27 +105,29 @@ static inline uint64_t session_size(void *context, struct text session)
     return session.size;
 }
 
-static inline struct text completed_with(const struct kind *kind, struct text text,
+static inline struct text completed_with(const struct entry_type *type, struct text text,
                                          const struct completion *completion)
 {
     struct buffer document = {0};
     buffer_add(&document, text);
-    kind_complete(kind, &document, completion);
+    entry_type_complete(type, &document, completion);
     return kept_buffer(&document);
 }
 
-static inline struct text completed(const struct kind *kind, struct text text, struct text previous)
+static inline struct text completed(const struct entry_type *type, struct text text,
+                                    struct text previous)
 {
     const struct text envelope = quoted("{'session_id':'6513270e-269e-4d37-b2a7-4de452e6b438'}");
-    return completed_with(kind, text,
+    return completed_with(type, text,
                           &(struct completion){previous, envelope, NOW, session_size, NULL});
 }
 
-static inline struct text derived(const struct kind *kind, struct text text, struct text previous)
+static inline struct text derived(const struct entry_type *type, struct text text,
+                                  struct text previous)
 {
     struct buffer document = {0};
     buffer_add(&document, text);
-    kind_derive(kind, &document, previous);
+    entry_type_derive(type, &document, previous);
     return kept_buffer(&document);
 }
 

@@ -1,6 +1,6 @@
 #include "test_format.h"
 
-#define KIND kind_of("choff", 0)
+#define TYPE type_of("choff", 0)
 
 static struct text entry_at(size_t index)
 {
@@ -10,8 +10,8 @@ static struct text entry_at(size_t index)
 /* The first occurrence of a text is the one in the content. */
 static struct text edited(struct text entry, const char *old, const char *new)
 {
-    const struct text result = derived(KIND, kept_replace(entry, old, new), entry);
-    assert_text(problems(KIND, result, KIND_STORED), "");
+    const struct text result = derived(TYPE, kept_replace(entry, old, new), entry);
+    assert_text(problems(TYPE, result, STAGE_STORED), "");
     return result;
 }
 
@@ -19,7 +19,7 @@ static void content_alone_becomes_a_whole_entry(void **state)
 {
     (void)state;
     const struct text entry =
-        completed(KIND, quoted("{'id':'a','content':'hi [context:x]'}"), TEXT_NONE);
+        completed(TYPE, quoted("{'id':'a','content':'hi [context:x]'}"), TEXT_NONE);
     assert_json(entry,
                 "{'id':'a','content':'hi [context:x]','tags':['context:x'],"
                 "'timestamp':'2026-12-25T10:15:00.250Z','choffDocument':{'text':'hi [context:x]',"
@@ -28,9 +28,9 @@ static void content_alone_becomes_a_whole_entry(void **state)
                 "'socialLayers':[],'errors':[],'parseTime':0,'statistics':{'totalMarkers':1,"
                 "'markerDensity':7.142,'branchComplexity':0}},"
                 "'metadata':{'tokensProcessed':2,'anchorsExtracted':0}}");
-    assert_text(problems(KIND, entry, KIND_STORED), "");
-    assert_text_equal(derived(KIND, entry, TEXT_NONE), entry);
-    assert_member(completed(KIND, quoted("{'content':''}"), TEXT_NONE), "tags", NULL);
+    assert_text(problems(TYPE, entry, STAGE_STORED), "");
+    assert_text_equal(derived(TYPE, entry, TEXT_NONE), entry);
+    assert_member(completed(TYPE, quoted("{'content':''}"), TEXT_NONE), "tags", NULL);
 }
 
 static void fresh_fields_agree_with_the_owners(void **state)
@@ -41,7 +41,7 @@ static void fresh_fields_agree_with_the_owners(void **state)
     for (size_t index = 0; index < 4; index++) {
         const struct text entry = entry_at(index);
         const struct text fresh =
-            completed(KIND, with(with(entry, "choffDocument", NULL), "metadata", NULL), TEXT_NONE);
+            completed(TYPE, with(with(entry, "choffDocument", NULL), "metadata", NULL), TEXT_NONE);
         /* The third entry has a blended state, which only the owner writes. */
         for (size_t i = 0; i < COUNT_OF(paths) - (index == 2); i++)
             assert_text_equal(json_get(fresh, paths[i]), json_get(entry, paths[i]));
@@ -53,9 +53,9 @@ static void inner_fields_are_inherited_while_their_source_stands(void **state)
     (void)state;
     const struct text entry = entry_at(2);
     const struct text draft = with(entry, "choffDocument.states", NULL);
-    assert_text_equal(json_get(completed(KIND, draft, entry), "choffDocument.states"),
+    assert_text_equal(json_get(completed(TYPE, draft, entry), "choffDocument.states"),
                       json_get(entry, "choffDocument.states"));
-    assert_member(completed(KIND, with(draft, "content", "'plain'"), entry), "choffDocument.states",
+    assert_member(completed(TYPE, with(draft, "content", "'plain'"), entry), "choffDocument.states",
                   "[]");
 }
 
@@ -63,14 +63,15 @@ static void what_breaks_the_owner_is_refused(void **state)
 {
     (void)state;
     const struct text entry = entry_at(0);
-    assert_json(problems(KIND, with(entry, "choffDocument.contexts", NULL), KIND_STORED),
+    assert_json(problems(TYPE, with(entry, "choffDocument.contexts", NULL), STAGE_STORED),
                 "'choffDocument.contexts' is missing; add it as an array");
-    assert_json(problems(KIND, with(entry, "choffDocument.states", "[null]"), KIND_DRAFT),
+    assert_json(problems(TYPE, with(entry, "choffDocument.states", "[null]"), STAGE_DRAFT),
                 "'choffDocument.states[0]' is null; make it an object");
-    assert_json(problems(KIND, kept_replace(entry, "\"decision\"", "\"idea\""), KIND_DRAFT),
+    assert_json(problems(TYPE, kept_replace(entry, "\"decision\"", "\"idea\""), STAGE_DRAFT),
                 "'metadata.anchors[0].type' is not a type of anchor; use 'decision', 'blocker', "
                 "'breakthrough' or 'question'");
-    assert_json(problems(KIND, TEXT("{}"), KIND_DRAFT), "'content' is missing; add it as a string");
+    assert_json(problems(TYPE, TEXT("{}"), STAGE_DRAFT),
+                "'content' is missing; add it as a string");
     assert_json(envelope_problems("choff", quoted("{'version':'1','entries':[],'metadata':{},"
                                                   "'deletedEntries':[1]}")),
                 "'metadata.totalWrites' is missing; add it as a number\n"
@@ -82,10 +83,10 @@ static void only_an_edit_of_the_content_refreshes(void **state)
     (void)state;
     const struct text stale = with(entry_at(0), "content", "'other'");
     const struct text retagged = with(stale, "tags", "[]");
-    assert_text_equal(derived(KIND, retagged, stale), retagged);
-    assert_member(derived(KIND, stale, TEXT_NONE), "choffDocument.text", "'other'");
+    assert_text_equal(derived(TYPE, retagged, stale), retagged);
+    assert_member(derived(TYPE, stale, TEXT_NONE), "choffDocument.text", "'other'");
     const struct text both = with(stale, "choffDocument.text", "'other'");
-    assert_text_equal(derived(KIND, both, entry_at(0)), both);
+    assert_text_equal(derived(TYPE, both, entry_at(0)), both);
 }
 
 static void an_edit_changes_only_what_follows_from_it(void **state)
@@ -123,7 +124,7 @@ static void repeated_markers_take_the_occurrences_that_are_left(void **state)
     const struct text entry = quoted(
         "{'content':'x→→','choffDocument':{'text':'→→→','errors':[{'message':'→'}],"
         "'directionals':[{'raw':'→','position':{}},{'raw':'→','position':{}},{'raw':'→'}]}}");
-    const struct text result = derived(KIND, entry, TEXT_NONE);
+    const struct text result = derived(TYPE, entry, TEXT_NONE);
     assert_member(result, "choffDocument.directionals",
                   "[{'raw':'→','position':{'start':1,'end':2}},"
                   "{'raw':'→','position':{'start':2,'end':3}}]");
@@ -139,9 +140,9 @@ static void removed_text_lives_on_nowhere(void **state)
         "planning", "Köln",      "calm", "curious",  "open",  "→",       "emoji",   "ud83e"};
     for (size_t index = 0; index < 4; index++) {
         const struct text old = entry_at(index);
-        const struct text replaced = derived(KIND, with(old, "content", "'gone'"), old);
+        const struct text replaced = derived(TYPE, with(old, "content", "'gone'"), old);
         const struct text rewritten =
-            derived(KIND, completed(KIND, quoted("{'content':'gone'}"), old), old);
+            derived(TYPE, completed(TYPE, quoted("{'content':'gone'}"), old), old);
         for (size_t i = 0; i < COUNT_OF(words); i++) {
             assert_lacks(replaced, words[i]);
             assert_lacks(rewritten, words[i]);
@@ -175,7 +176,7 @@ static void an_anchor_that_was_no_quotation_goes_with_its_words(void **state)
 {
     (void)state;
     const struct text entry =
-        with(completed(KIND, quoted("{'id':'a','content':'use {state:x} teak now'}"), TEXT_NONE),
+        with(completed(TYPE, quoted("{'id':'a','content':'use {state:x} teak now'}"), TEXT_NONE),
              "metadata.anchors", "[{'type':'decision','text':'Decided: use teak'}]");
     assert_int_equal(json_count(json_get(edited(entry, "now", "soon"), "metadata.anchors")), 1);
     assert_member(edited(entry, "teak", "oak"), "metadata.anchors", "[]");
@@ -201,10 +202,10 @@ static void the_summary_follows_only_if_it_was_the_beginning(void **state)
     assert_member(edited(with(entry, "summary", "'Mine'"), "A summary", "X"), "summary", "'Mine'");
 
     const struct text brief = quoted("{'content':'hi','summary':'hi...'}");
-    assert_member(derived(KIND, quoted("{'content':'hi all','summary':'hi all...'}"), brief),
+    assert_member(derived(TYPE, quoted("{'content':'hi all','summary':'hi all...'}"), brief),
                   "summary", "'hi all...'");
     assert_member(
-        derived(KIND, quoted("{'content':'x','summary':'Mine'}"), quoted("{'content':''}")),
+        derived(TYPE, quoted("{'content':'x','summary':'Mine'}"), quoted("{'content':''}")),
         "summary", "'Mine'");
 }
 

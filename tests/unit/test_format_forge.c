@@ -1,6 +1,6 @@
 #include "test_format.h"
 
-#define KIND kind_of("forge", 0)
+#define TYPE type_of("forge", 0)
 #define ID "'d23f0824-128b-4f33-8c5c-7fd0a6a3a450'"
 #define SESSION "'6513270e-269e-4d37-b2a7-4de452e6b438'"
 #define TIME "'2026-12-25T10:15:00.250Z'"
@@ -14,7 +14,7 @@ static struct text entry_at(size_t index)
 static struct text refusal(const char *path, const char *value)
 {
     struct error error = {0};
-    kind_validate(KIND, with(entry_at(0), path, value), KIND_DRAFT, &error);
+    entry_type_validate(TYPE, with(entry_at(0), path, value), STAGE_DRAFT, &error);
     return text_of(kept_printf("%s", error.message));
 }
 
@@ -22,7 +22,7 @@ static struct text refusal(const char *path, const char *value)
 static void a_message_alone_becomes_a_whole_checkpoint(void **state)
 {
     (void)state;
-    const struct text entry = completed(KIND, quoted("{'id':" ID ",'message':'m'}"), TEXT_NONE);
+    const struct text entry = completed(TYPE, quoted("{'id':" ID ",'message':'m'}"), TEXT_NONE);
     assert_json(entry, "{'id':" ID ",'message':'m','timestamp':" TIME ",'session_id':" SESSION
                        ",'sequence_number':38,'tags':[],'state':{'session_id':" SESSION
                        ",'started_at':" TIME ",'checkpoint_timestamp':" TIME ",'working_dir':null,"
@@ -30,9 +30,9 @@ static void a_message_alone_becomes_a_whole_checkpoint(void **state)
                        "'verifications_run':0,'gaps_filled':0},'hypothesis_state':null},"
                        "'trigger':'Manual','checksum':"
                        "'dd36175f1f97d3cb1a1f5ecaefef5d3ee98088b6052d914d9c0089c49020937f'}");
-    assert_text(problems(KIND, entry, KIND_STORED), "");
+    assert_text(problems(TYPE, entry, STAGE_STORED), "");
     const struct text escaped = with(entry, "message", "'\\u00e9\\/\\ud83c\\udf0a\\u000a\\u0001'");
-    assert_member(derived(KIND, escaped, entry), "checksum",
+    assert_member(derived(TYPE, escaped, entry), "checksum",
                   "'547ba8e2a8d48452c161c95d5f752b4099152e3788d5086767588d5b85c35df9'");
 }
 
@@ -41,20 +41,20 @@ static void fresh_values_are_as_the_producer_writes_them(void **state)
     (void)state;
     const struct text draft = quoted("{'id':" ID ",'message':'m'}");
     const struct completion bare = {.now = NOW - 250 * MILLISECOND};
-    const struct text entry = completed_with(KIND, draft, &bare);
+    const struct text entry = completed_with(TYPE, draft, &bare);
     assert_member(entry, "timestamp", "'2026-12-25T10:15:00Z'");
-    assert_text(problems(KIND, entry, KIND_STORED), "");
+    assert_text(problems(TYPE, entry, STAGE_STORED), "");
     assert_false(json_equal(json_get(entry, "session_id"),
-                            json_get(completed_with(KIND, draft, &bare), "session_id")));
+                            json_get(completed_with(TYPE, draft, &bare), "session_id")));
     const struct text other = with(with(entry_at(0), "state.session_id", ID), "session_id", NULL);
-    assert_member(completed(KIND, other, TEXT_NONE), "session_id", ID);
+    assert_member(completed(TYPE, other, TEXT_NONE), "session_id", ID);
 }
 
 static void a_wrong_checksum_is_only_a_warning(void **state)
 {
     (void)state;
     for (size_t index = 0; index < 4; index++)
-        assert_text(problems(KIND, entry_at(index), KIND_STORED),
+        assert_text(problems(TYPE, entry_at(index), STAGE_STORED),
                     index != 2
                         ? ""
                         : "warning: \"checksum\" does not match the other fields, as is common "
@@ -67,14 +67,14 @@ static void the_checksum_is_refreshed_by_an_edit_of_what_it_covers(void **state)
     (void)state;
     const struct text wrong = entry_at(2);
     const struct text edited = with(wrong, "message", "'new'");
-    const struct text refreshed = derived(KIND, edited, wrong);
-    assert_text(problems(KIND, refreshed, KIND_STORED), "");
+    const struct text refreshed = derived(TYPE, edited, wrong);
+    assert_text(problems(TYPE, refreshed, STAGE_STORED), "");
     assert_text_equal(with(refreshed, "checksum", NULL), with(edited, "checksum", NULL));
-    assert_text_equal(derived(KIND, edited, TEXT_NONE), edited);
+    assert_text_equal(derived(TYPE, edited, TEXT_NONE), edited);
 
     const struct text annotated = with(compact(wrong), "note", "1");
-    assert_text_equal(derived(KIND, annotated, wrong), annotated);
-    assert_text_equal(completed(KIND, with(wrong, "checksum", NULL), wrong), wrong);
+    assert_text_equal(derived(TYPE, annotated, wrong), annotated);
+    assert_text_equal(completed(TYPE, with(wrong, "checksum", NULL), wrong), wrong);
 }
 
 static void the_checksum_covers_the_fields_in_the_producers_order(void **state)
@@ -84,7 +84,7 @@ static void the_checksum_covers_the_fields_in_the_producers_order(void **state)
     entry = with(with(entry, "id", NULL), "id", ID);
     entry = with(with(entry, "state.metrics.hypotheses_tested", NULL),
                  "state.metrics.hypotheses_tested", "0");
-    assert_text(problems(KIND, with(entry, "state.unknown", "1"), KIND_STORED), "");
+    assert_text(problems(TYPE, with(entry, "state.unknown", "1"), STAGE_STORED), "");
 }
 
 static void ids_are_uuids(void **state)

@@ -4,7 +4,7 @@ static const struct collection {
     const char *sample;
     const char *member;
     const char *format;
-    size_t kind;
+    size_t type;
     size_t count;
 } COLLECTIONS[] = {
     {"entryfs.json", "conversations", "entryfs", 0, 2},
@@ -22,25 +22,25 @@ static const struct collection {
 };
 
 #define assert_draft(format, index, entry, expected)                                               \
-    assert_json(problems(kind_of(format, index), quoted(entry), KIND_DRAFT), expected)
+    assert_json(problems(type_of(format, index), quoted(entry), STAGE_DRAFT), expected)
 #define assert_stored(format, index, entry, expected)                                              \
-    assert_json(problems(kind_of(format, index), quoted(entry), KIND_STORED), expected)
+    assert_json(problems(type_of(format, index), quoted(entry), STAGE_STORED), expected)
 #define assert_completed(format, index, entry, previous, expected)                                 \
-    assert_json(completed(kind_of(format, index), quoted(entry), quoted(previous)), expected)
+    assert_json(completed(type_of(format, index), quoted(entry), quoted(previous)), expected)
 
 static void sample_entries_are_valid_and_need_nothing(void **state)
 {
     (void)state;
     for (size_t i = 0; i < COUNT_OF(COLLECTIONS); i++) {
         const struct collection *const from = &COLLECTIONS[i];
-        const struct kind *const kind = kind_of(from->format, from->kind);
+        const struct entry_type *const type = type_of(from->format, from->type);
         for (size_t index = 0; index < from->count; index++) {
             const struct text entry = sample_entry(from->sample, from->member, index);
             struct error error = {0};
-            assert_int_equal(kind_validate(kind, entry, KIND_STORED, &error), 0);
-            assert_text_equal(completed(kind, entry, TEXT_NONE), entry);
-            assert_text_equal(derived(kind, entry, TEXT_NONE), entry);
-            assert_text_equal(derived(kind, entry, entry), entry);
+            assert_int_equal(entry_type_validate(type, entry, STAGE_STORED, &error), 0);
+            assert_text_equal(completed(type, entry, TEXT_NONE), entry);
+            assert_text_equal(derived(type, entry, TEXT_NONE), entry);
+            assert_text_equal(derived(type, entry, entry), entry);
         }
     }
 }
@@ -51,23 +51,23 @@ static void a_draft_that_passes_completes_into_a_valid_entry(void **state)
     (void)state;
     size_t passed = 0;
     for (size_t i = 0; i < COUNT_OF(COLLECTIONS); i++) {
-        const struct kind *const kind = kind_of(COLLECTIONS[i].format, COLLECTIONS[i].kind);
+        const struct entry_type *const type = type_of(COLLECTIONS[i].format, COLLECTIONS[i].type);
         const struct text entry = sample_entry(COLLECTIONS[i].sample, COLLECTIONS[i].member, 0);
         for (unsigned dropped = 0; dropped < 1U << json_count(entry); dropped++) {
             struct text draft = entry;
             unsigned bit = 1;
             for (struct json_cursor at = json_cursor(entry); json_next(&at); bit <<= 1) {
                 const char *const key = kept_printf("%.*s", (int)at.key.size - 2, at.key.data + 1);
-                if ((dropped & bit) && !text_equal(text_of(key), text_of(kind->fields.id)))
+                if ((dropped & bit) && !text_equal(text_of(key), text_of(type->fields.id)))
                     draft = with(draft, key, NULL);
             }
-            if (text_find(problems(kind, draft, KIND_DRAFT), TEXT("is missing")))
+            if (text_find(problems(type, draft, STAGE_DRAFT), TEXT("is missing")))
                 continue;
             passed++;
             const struct text previous = dropped % 3 == 0 ? entry : TEXT_NONE;
             struct error error = {0};
-            if (kind_validate(kind, derived(kind, completed(kind, draft, previous), previous),
-                              KIND_STORED, &error) < 0)
+            if (entry_type_validate(type, derived(type, completed(type, draft, previous), previous),
+                                    STAGE_STORED, &error) < 0)
                 test_fail("%s: %s", draft.data, error.message);
         }
     }
@@ -132,7 +132,8 @@ static void times_and_numbers_have_a_form(void **state)
     assert_draft("jotter", 0, vague,
                  "warning: 'createdAt' is not a time; write it like '2026-12-25T10:15:00Z'");
     struct error error = {0};
-    assert_int_equal(kind_validate(kind_of("jotter", 0), quoted(vague), KIND_DRAFT, &error), 0);
+    assert_int_equal(entry_type_validate(type_of("jotter", 0), quoted(vague), STAGE_DRAFT, &error),
+                     0);
 }
 
 static void chat_exports_need_only_an_id(void **state)
@@ -164,14 +165,15 @@ static void validation_gives_the_earliest_problem_and_its_place(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error error = {0};
         assert_int_equal(
-            kind_validate(kind_of("jotter", 0), quoted(cases[i].text), KIND_DRAFT, &error),
+            entry_type_validate(type_of("jotter", 0), quoted(cases[i].text), STAGE_DRAFT, &error),
             -EBADMSG);
         assert_json(text_of(error.message), cases[i].message);
         assert_int_equal(error.line, cases[i].line);
         assert_int_equal(error.column, cases[i].column);
     }
     struct error error = {0};
-    assert_int_equal(kind_validate(kind_of("json", 0), TEXT(""), KIND_DRAFT, &error), -EBADMSG);
+    assert_int_equal(entry_type_validate(type_of("json", 0), TEXT(""), STAGE_DRAFT, &error),
+                     -EBADMSG);
 }
 
 static void completion_keeps_the_layout(void **state)
@@ -222,22 +224,22 @@ static void a_memory_line_gets_its_type_from_its_directory(void **state)
                   "'type' is missing; add it as 'entity'");
 }
 
-static bool has_gateway(void *context, const struct kind *kind, struct text id)
+static bool has_gateway(void *context, const struct entry_type *type, struct text id)
 {
     (void)context;
-    return kind == kind_of("mcp-memory", 0) && json_string_is(id, TEXT("Harbour gateway"));
+    return type == type_of("mcp-memory", 0) && json_string_is(id, TEXT("Harbour gateway"));
 }
 
 static void a_relation_is_named_from_its_ends_and_checked_against_them(void **state)
 {
     (void)state;
-    const struct kind *const kind = kind_of("mcp-memory", 1);
+    const struct entry_type *const type = type_of("mcp-memory", 1);
     const struct text relation = sample_entry("mcp-memory.jsonl", NULL, 6);
     struct buffer out = {0};
-    kind->label(relation, &out);
+    type->label(relation, &out);
     assert_text(kept_buffer(&out), "Harbour gateway speaks tcp/ip");
-    kind_inspect_links(kind, relation, &(struct roster){has_gateway, NULL},
-                       &(struct reporter){problem_collect, &out, true});
+    entry_type_inspect_links(type, relation, &(struct roster){has_gateway, NULL},
+                             &(struct reporter){problem_collect, &out, true});
     assert_json(kept_buffer(&out),
                 "warning: 'to' names the missing entity 'tcp/ip'; add it, or remove the relation");
 }
@@ -255,25 +257,25 @@ static void envelopes_are_inspected(void **state)
 static void fields_are_found_under_their_usual_keys(void **state)
 {
     (void)state;
-    const struct kind *const kind = kind_of("jsonl", 0);
+    const struct entry_type *const type = type_of("jsonl", 0);
     const struct text entry = quoted("{'title':'','name':7,'subject':'s','tags':'x','keywords':[1],"
                                      "'timestamp':'?','date':'1970-01-02','updatedAt':5}");
     int64_t moment = 0;
-    assert_json(kind_title(kind, entry), "'s'");
-    assert_json(kind_tags(kind, entry), "[1]");
-    assert_true(kind_time(kind, entry, &moment));
+    assert_json(entry_type_title(type, entry), "'s'");
+    assert_json(entry_type_tags(type, entry), "[1]");
+    assert_true(entry_type_time(type, entry, &moment));
     assert_int_equal(moment, DAY);
-    assert_true(kind_updated(kind, entry, &moment));
+    assert_true(entry_type_updated(type, entry, &moment));
     assert_int_equal(moment, 5 * SECOND);
-    assert_true(kind_updated(kind, with(entry, "updatedAt", NULL), &moment));
+    assert_true(entry_type_updated(type, with(entry, "updatedAt", NULL), &moment));
     assert_int_equal(moment, DAY);
-    assert_false(kind_updated(kind, TEXT("{}"), &moment));
-    assert_null(kind_title(kind, TEXT("{}")).data);
+    assert_false(entry_type_updated(type, TEXT("{}"), &moment));
+    assert_null(entry_type_title(type, TEXT("{}")).data);
 
     assert_true(
-        kind_updated(kind_of("chatgpt", 0), sample_entry("chatgpt.json", NULL, 1), &moment));
+        entry_type_updated(type_of("chatgpt", 0), sample_entry("chatgpt.json", NULL, 1), &moment));
     assert_int_equal(moment, 1746093660 * SECOND + 750 * MILLISECOND);
-    assert_json(kind_tags(kind_of("open-webui", 0), sample_entry("open-webui.json", NULL, 0)),
+    assert_json(entry_type_tags(type_of("open-webui", 0), sample_entry("open-webui.json", NULL, 0)),
                 "['boat']");
 }
 

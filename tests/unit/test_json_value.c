@@ -68,11 +68,11 @@ static void numbers_and_times_are_read_exactly(void **state)
     assert_int_equal(number, UINT64_MAX);
 
     int64_t moment = 0;
-    assert_true(json_moment(TEXT("\"1970-01-01T02:00:00\\u002b01:00\""), &moment));
+    assert_true(json_time(TEXT("\"1970-01-01T02:00:00\\u002b01:00\""), &moment));
     assert_int_equal(moment, 3600 * SECOND);
-    assert_true(json_moment(TEXT("1.5"), &moment));
+    assert_true(json_time(TEXT("1.5"), &moment));
     assert_int_equal(moment, 1500 * MILLISECOND);
-    assert_false(json_moment(TEXT("null"), &moment));
+    assert_false(json_time(TEXT("null"), &moment));
 }
 
 static void decoding_and_quoting_lose_nothing(void **state)

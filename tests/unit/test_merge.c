@@ -10,11 +10,11 @@ struct result {
 };
 
 /* A null format merges JSON that is no entry. */
-static struct result merged(const char *format, size_t kind, struct text base, struct text ours,
+static struct result merged(const char *format, size_t type, struct text base, struct text ours,
                             struct text theirs)
 {
     const struct merge merge = {
-        {base, ours, theirs}, format_find(format), format ? kind_of(format, kind) : NULL, 0};
+        {base, ours, theirs}, format_find(format), format ? type_of(format, type) : NULL, 0};
     struct result result = {0};
     struct buffer out = {0};
     result.outcome = merge_file(&merge, &out, &result.error);
@@ -227,7 +227,7 @@ static void an_invalid_result_is_never_clean(void **state)
 
 static struct text choff_edited(struct text entry, const char *content)
 {
-    return derived(kind_of("choff", 0), with(entry, "content", content), entry);
+    return derived(type_of("choff", 0), with(entry, "content", content), entry);
 }
 
 static void choff_derived_fields_follow_the_merged_content(void **state)
@@ -268,10 +268,10 @@ static void a_choff_conflict_is_in_the_content_alone(void **state)
 static void a_forge_checksum_covers_both_edits(void **state)
 {
     (void)state;
-    const struct kind *const kind = kind_of("forge", 0);
+    const struct entry_type *const type = type_of("forge", 0);
     const struct text base = sample_entry("forge.json", "checkpoints", 0);
-    const struct text ours = derived(kind, with(base, "message", "'ours'"), base);
-    const struct text theirs = derived(kind, with(base, "trigger", "'Scheduled'"), base);
+    const struct text ours = derived(type, with(base, "message", "'ours'"), base);
+    const struct text theirs = derived(type, with(base, "trigger", "'Scheduled'"), base);
     const struct text both = with(ours, "trigger", "'Scheduled'");
     struct buffer checksum = {0};
     forge_checksum_add(&checksum, both);

@@ -7,7 +7,7 @@
 
 #include <errno.h>
 
-#define ITEM(name) ((struct place){"items", name})
+#define ITEM(name) ((struct entry_key){"items", name})
 #define EDITOR (&(struct caller){.process = 100})
 #define OTHER (&(struct caller){.process = 200})
 #define A3 "{\"id\": \"a\", \"value\": \"3\"}\n"
@@ -16,13 +16,13 @@
 static const struct attributes FRESH = {.mode = 0640, .modified = 1};
 
 static struct store *store;
-static struct desk *desk;
+static struct save_manager *saves;
 static unsigned surprises;
 
-static inline void surprise_count(void *context, struct place place)
+static inline void surprise_count(void *context, struct entry_key key)
 {
     (void)context;
-    (void)place;
+    (void)key;
     surprises++;
 }
 
@@ -31,14 +31,14 @@ static inline int desk_setup(void **state)
     if (scratch_setup(state) != 0)
         return -1;
     store = pairs_create("a=1 b=2");
-    desk = desk_new(store, (struct desk_listener){surprise_count, NULL});
+    saves = save_manager_new(store, (struct save_manager_listener){surprise_count, NULL});
     surprises = 0;
-    return desk ? 0 : -1;
+    return saves ? 0 : -1;
 }
 
 static inline int desk_teardown(void **state)
 {
-    desk_free(TAKE(desk));
+    save_manager_free(TAKE(saves));
     store_close(&store);
     return scratch_teardown(state);
 }
@@ -47,7 +47,7 @@ static inline int desk_teardown(void **state)
 static inline struct draft *draft_begin(struct caller *caller, const char *name)
 {
     struct draft *draft = NULL;
-    assert_int_equal(draft_open(desk, caller, ITEM(name), &FRESH, true, &draft), 0);
+    assert_int_equal(draft_open(saves, caller, ITEM(name), &FRESH, true, &draft), 0);
     return draft;
 }
 
@@ -66,7 +66,7 @@ static inline struct text file_text(const char *name)
 {
     CLEANUP(file_release) struct file file = {0};
     struct buffer text = {0};
-    if (!desk_find(desk, ITEM(name), &file))
+    if (!save_manager_find(saves, ITEM(name), &file))
         return TEXT_NONE;
     file_render(&file, &text);
     return kept_buffer(&text);
@@ -75,7 +75,7 @@ static inline struct text file_text(const char *name)
 static inline struct attributes file_attributes(const char *name)
 {
     CLEANUP(file_release) struct file file = {0};
-    assert_true(desk_find(desk, ITEM(name), &file));
+    assert_true(save_manager_find(saves, ITEM(name), &file));
     return file.attributes;
 }
 

@@ -55,7 +55,7 @@ static void scattered_writes_are_judged_at_the_flush(void **state)
     (void)state;
     assert_int_equal(file_save(EDITOR, "a.json", "{\"id\":\"a\",\"value\":\"long\"}"), 0);
     struct draft *draft = NULL;
-    assert_int_equal(draft_open(desk, EDITOR, ITEM("a.json"), NULL, false, &draft), 0);
+    assert_int_equal(draft_open(saves, EDITOR, ITEM("a.json"), NULL, false, &draft), 0);
     assert_int_equal(draft_write(draft, 19, TEXT("3\"}")), 0);
     assert_int_equal(draft_flush(draft, EDITOR), -EBADMSG);
     assert_int_equal(draft_truncate(draft, 22), 0);
@@ -90,7 +90,7 @@ static void only_the_openers_flush_saves_or_fails(void **state)
 
     struct caller editor = *EDITOR;
     assert_int_equal(draft_flush(draft, &editor), 0);
-    assert_true(editor.ticket > 0);
+    assert_true(editor.sequence > 0);
     assert_text(file_text("a.json"), A3);
     draft_close(draft);
     assert_int_equal(refusals_read().count, 0);
@@ -123,12 +123,12 @@ static void opening_without_writing_changes_nothing(void **state)
     const uint64_t generation = store_generation(store);
     const int64_t modified = file_attributes("a.json").modified;
     struct draft *draft = NULL;
-    assert_int_equal(draft_open(desk, EDITOR, ITEM("a.json"), NULL, false, &draft), 0);
+    assert_int_equal(draft_open(saves, EDITOR, ITEM("a.json"), NULL, false, &draft), 0);
     assert_int_equal(draft_sync(draft, EDITOR), 0);
     draft_close(draft);
     assert_int_equal(store_generation(store), generation);
     assert_int_equal(file_attributes("a.json").modified, modified);
-    assert_int_equal(draft_open(desk, EDITOR, ITEM("c.json"), NULL, false, &draft), -ENOENT);
+    assert_int_equal(draft_open(saves, EDITOR, ITEM("c.json"), NULL, false, &draft), -ENOENT);
 }
 
 static void an_empty_new_file_shows_but_is_not_in_the_store(void **state)

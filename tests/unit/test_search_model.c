@@ -153,8 +153,8 @@ static void add_clause(struct buffer *query, struct random *random, const struct
                                    kept_printf("before:2026-0%d", month),
                                    kept_printf("title:\"%s\"", phrase),
                                    kept_printf("\"%s\"", phrase)};
-    const size_t kind = choice < COUNT_OF(clauses) ? choice : COUNT_OF(clauses) - 1;
-    buffer_printf(query, " %s%s", is_negated ? "-" : "", clauses[kind]);
+    const size_t type = choice < COUNT_OF(clauses) ? choice : COUNT_OF(clauses) - 1;
+    buffer_printf(query, " %s%s", is_negated ? "-" : "", clauses[type]);
     const char *const wanted[] = {model_fold(tags[0]), model_fold(tags[1]), model_fold(context),
                                   model_fold(phrase)};
     for (size_t i = 0; i < ENTRIES; i++) {
@@ -169,7 +169,7 @@ static void add_clause(struct buffer *query, struct random *random, const struct
                               entry->month < month,
                               strstr(entry->strings[0], wanted[3]) != NULL,
                               has_phrase};
-        matches[i] &= holds[kind] != is_negated;
+        matches[i] &= holds[type] != is_negated;
     }
 }
 
@@ -234,10 +234,10 @@ static void the_vector_sieves_agree_with_the_scalar_one(void **state)
         for (size_t i = 0; i < 50; i++)
             text.data[random_below(&random, text.size)] = (char)random_next(&random);
         /* With nothing after it, so that a sanitizer sees a read past the end. */
-        CLEANUP(pointer_free) char *exact = malloc(text.size);
-        assert_non_null(exact);
-        const char *const end = mempcpy(exact, text.data, text.size);
-        for (const char *at = exact; phrase.sieve && at < end; passes++) {
+        CLEANUP(pointer_free) char *verbatim = malloc(text.size);
+        assert_non_null(verbatim);
+        const char *const end = mempcpy(verbatim, text.data, text.size);
+        for (const char *at = verbatim; phrase.sieve && at < end; passes++) {
             const char *const next = sieve_next_scalar(phrase.sieve, at, end);
             assert_ptr_equal(sieve_next(phrase.sieve, at, end), next);
             assert_ptr_equal(sieve_next_portable(phrase.sieve, at, end), next);

@@ -23,7 +23,7 @@ static struct store *store_with_save(void)
 static struct text commit_refusal(struct store *store, int code)
 {
     struct error error = {0};
-    assert_int_equal(store_wait(store, 1, MOMENT_NEVER - 1, &error), code);
+    assert_int_equal(store_wait(store, 1, TIME_NEVER - 1, &error), code);
     return text_of(kept_printf("%s: %s", error.file, error.message));
 }
 
@@ -37,7 +37,7 @@ static int fault_after_refresh(struct store *store)
 
 static void time_set(const char *path, int64_t moment)
 {
-    const struct timespec time = moment_to_timespec(moment);
+    const struct timespec time = time_to_timespec(moment);
     assert_return_code(utimensat(AT_FDCWD, path, (struct timespec[]){time, time}, 0), errno);
 }
 
@@ -76,7 +76,7 @@ static void stale_locks_are_cleared(void **state)
     time_set(LOCK, DAY);
     assert_lock_gives_way(store, "a=earlier-boot");
     disk_write(LOCK, TEXT(""));
-    time_set(LOCK, moment_now() - 11 * SECOND);
+    time_set(LOCK, clock_now() - 11 * SECOND);
     assert_lock_gives_way(store, "a=empty");
 }
 
@@ -247,7 +247,7 @@ static void saving_over_an_unseen_version_is_a_conflict(void **state)
     CLEANUP(store_close) struct store *store = pairs_create("a=1 b=1");
     pairs_replace("a=9 b=9");
     store_refresh(store);
-    store_mark_seen(store, (struct place){"items", "b.json"});
+    store_mark_seen(store, (struct entry_key){"items", "b.json"});
     assert_int_equal(pairs_save(store, "a=2 b=2"), 0);
     assert_pairs(pairs_of_versions(store, VERSIONS_CONFLICTS), "a=9");
 }
@@ -270,9 +270,9 @@ static void what_the_owner_replaces_while_nobody_watches_is_kept(void **state)
 
 static void store_await(struct store *store, const char *pairs)
 {
-    const int64_t deadline = moment_monotonic() + shell_patience();
-    while (strcmp(pairs_of_store(store), pairs) != 0 && moment_monotonic() < deadline)
-        moment_sleep(MILLISECOND);
+    const int64_t deadline = clock_monotonic() + shell_patience();
+    while (strcmp(pairs_of_store(store), pairs) != 0 && clock_monotonic() < deadline)
+        clock_sleep(MILLISECOND);
     assert_pairs(pairs_of_store(store), pairs);
 }
 
@@ -295,12 +295,12 @@ static void a_change_that_overtakes_a_rename_is_kept(void **state)
 {
     (void)state;
     CLEANUP(store_close) struct store *store = pairs_create("a=1 b=1");
-    const struct place from = {"items", "a.json"};
+    const struct entry_key from = {"items", "a.json"};
     CLEANUP(file_release) struct file read = {0};
     assert_true(store_find(store, from, &read));
     pairs_replace("a=theirs b=1");
     store_refresh(store);
-    const struct save save = {.place = {"items", "c.json"},
+    const struct save save = {.key = {"items", "c.json"},
                               .value = TEXT("{\"id\": \"c\", \"value\": \"1\"}"),
                               .from = from,
                               .from_serial = read.serial};

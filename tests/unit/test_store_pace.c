@@ -6,53 +6,57 @@
 static const struct backlog LARGE = {.is_large = true};
 
 /* Commits `delay` after the rest, with a save queued meanwhile. Returns the rest that follows. */
-static int64_t rest_after_next(struct pace *pace, int64_t delay, int64_t cost)
+static int64_t rest_after_next(struct commit_policy *policy, int64_t delay, int64_t cost)
 {
-    const int64_t began = pace->rested + delay, ended = began + cost;
-    pace_note_commit(pace, began, ended, cost);
-    assert_int_equal(pace_next(pace, ended, &LARGE), ended + 4 * cost + 50 * MILLISECOND);
-    return pace_next(pace, ended, &(struct backlog){pace->ticket + 1, false, cost}) - ended;
+    const int64_t began = policy->rested + delay, ended = began + cost;
+    commit_policy_note_commit(policy, began, ended, cost);
+    assert_int_equal(commit_policy_next(policy, ended, &LARGE),
+                     ended + 4 * cost + 50 * MILLISECOND);
+    return commit_policy_next(policy, ended, &(struct backlog){policy->sequence + 1, false, cost}) -
+           ended;
 }
 
 static void a_stream_rests_ever_longer_until_it_breaks_off(void **state)
 {
     (void)state;
     static const int64_t rests[] = {450, 850, 1650, 3250, 3250};
-    struct pace pace = {0};
+    struct commit_policy policy = {0};
     for (size_t i = 0; i < COUNT_OF(rests); i++)
-        assert_int_equal(rest_after_next(&pace, 0, 100 * MILLISECOND), rests[i] * MILLISECOND);
-    assert_int_equal(rest_after_next(&pace, 2 * SECOND, 100 * MILLISECOND), rests[0] * MILLISECOND);
+        assert_int_equal(rest_after_next(&policy, 0, 100 * MILLISECOND), rests[i] * MILLISECOND);
+    assert_int_equal(rest_after_next(&policy, 2 * SECOND, 100 * MILLISECOND),
+                     rests[0] * MILLISECOND);
 }
 
 static void a_stream_adds_five_seconds_at_most(void **state)
 {
     (void)state;
-    struct pace pace = {0};
-    const int64_t first = rest_after_next(&pace, 0, 2 * SECOND);
+    struct commit_policy policy = {0};
+    const int64_t first = rest_after_next(&policy, 0, 2 * SECOND);
     for (size_t i = 0; i < 5; i++)
-        assert_int_equal(rest_after_next(&pace, 0, 2 * SECOND), first + 5 * SECOND);
+        assert_int_equal(rest_after_next(&policy, 0, 2 * SECOND), first + 5 * SECOND);
 }
 
 static void a_failure_ends_the_stream(void **state)
 {
     (void)state;
-    struct pace pace = {0};
-    const int64_t first = rest_after_next(&pace, 0, MILLISECOND);
-    assert_true(rest_after_next(&pace, 0, MILLISECOND) > first);
-    pace_note_failure(&pace, SECOND);
-    assert_int_equal(pace_next(&pace, SECOND, &LARGE), SECOND);
-    assert_int_equal(pace_next(&pace, SECOND, &(struct backlog){99, false, SECOND}), SECOND);
-    assert_int_equal(rest_after_next(&pace, 0, MILLISECOND), first);
+    struct commit_policy policy = {0};
+    const int64_t first = rest_after_next(&policy, 0, MILLISECOND);
+    assert_true(rest_after_next(&policy, 0, MILLISECOND) > first);
+    commit_policy_note_failure(&policy, SECOND);
+    assert_int_equal(commit_policy_next(&policy, SECOND, &LARGE), SECOND);
+    assert_int_equal(commit_policy_next(&policy, SECOND, &(struct backlog){99, false, SECOND}),
+                     SECOND);
+    assert_int_equal(rest_after_next(&policy, 0, MILLISECOND), first);
 }
 
 /* When the commit begins, after a first save at one second and one each millisecond until `end`. */
 static int64_t burst_commit(int64_t end)
 {
-    struct pace pace = {0};
+    struct commit_policy policy = {0};
     for (int64_t now = SECOND;;) {
         const uint64_t saves = (uint64_t)((now < end ? now : end) / MILLISECOND);
         const int64_t next =
-            pace_next(&pace, now, &(struct backlog){saves, false, 80 * MILLISECOND});
+            commit_policy_next(&policy, now, &(struct backlog){saves, false, 80 * MILLISECOND});
         if (next <= now)
             return now;
         now = next;

@@ -30,7 +30,7 @@ static void reopen(struct store **store)
 static void the_first_change_of_each_opening_takes_a_snapshot(void **state)
 {
     (void)state;
-    const int64_t day = moment_now() / DAY;
+    const int64_t day = clock_now() / DAY;
     CLEANUP(store_close) struct store *store = pairs_create("a=1");
     commit(store, "a=2");
     commit(store, "a=3");
@@ -38,7 +38,7 @@ static void the_first_change_of_each_opening_takes_a_snapshot(void **state)
     reopen(&store);
     pairs_replace("a=4");
     store_refresh(store);
-    if (moment_now() / DAY != day)
+    if (clock_now() / DAY != day)
         skip();
     assert_pairs(snapshots_contents(store), "a=1 a=3");
 }

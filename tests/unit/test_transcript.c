@@ -7,7 +7,7 @@ static struct text rendered(const char *format, size_t index, struct text entry)
     struct error error = {0};
     assert_int_equal(json_check(entry, &error), 0);
     struct buffer out = {0};
-    transcript_render(kind_of(format, index), entry, TEXT("ID"), &out);
+    transcript_render(type_of(format, index), entry, TEXT("ID"), &out);
     assert_false(out.failed);
     return kept_buffer(&out);
 }
@@ -22,7 +22,7 @@ static void every_sample_reads_as_it_should(void **state)
         const char *sample, *member;
         size_t index;
         const char *format;
-        size_t kind;
+        size_t type;
         const char *expected;
     } cases[] = {
         {"chatgpt.json", NULL, 0, "chatgpt", 0,
@@ -70,7 +70,7 @@ static void every_sample_reads_as_it_should(void **state)
         {"lowdb.json", "posts", 1, "json", 0, "# First leak\n\n- id: 2\n"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_json(rendered(cases[i].format, cases[i].kind,
+        assert_json(rendered(cases[i].format, cases[i].type,
                              sample_entry(cases[i].sample, cases[i].member, cases[i].index)),
                     cases[i].expected);
 }
@@ -138,9 +138,9 @@ static void a_long_branch_takes_linear_time(void **state)
     buffer_add_byte(&parents, '}');
     for (int i = 0; i <= LENGTH; i++)
         buffer_printf(&expected, "%d", i);
-    const int64_t start = moment_monotonic();
+    const int64_t start = clock_monotonic();
     assert_text_equal(branch_of(kept_buffer(&parents).data, "null"), kept_buffer(&expected));
-    assert_true(moment_monotonic() - start < 30 * SECOND);
+    assert_true(clock_monotonic() - start < 30 * SECOND);
 }
 
 static void attachments_and_tools_are_named(void **state)
@@ -233,7 +233,7 @@ static void a_title_is_one_short_line(void **state)
                       kept_printf("# %0199d…\n", 0));
     assert_transcript("jotter", "{'title':' ','body':''}", "# ID\n");
     struct buffer out = {0};
-    transcript_render(kind_of("json", 0), TEXT("{}"), TEXT_NONE, &out);
+    transcript_render(type_of("json", 0), TEXT("{}"), TEXT_NONE, &out);
     assert_text(kept_buffer(&out), "# Untitled\n");
 }
 

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 /* Exactly as large as the text, so that ASan sees a read past either end. */
-static struct text exact_copy(const struct buffer *text, char **storage)
+static struct text verbatim_copy(const struct buffer *text, char **storage)
 {
     *storage = malloc(text->size + (text->size == 0));
     assert_non_null(*storage);
@@ -68,12 +68,12 @@ static void verdicts_gather_alike_with_and_without_sse2(void **state)
 {
     (void)state;
     struct random random = random_start();
-    for (unsigned bits = 0; bits < 1 << sizeof(lanes); bits++) {
-        lanes passed = {0};
+    for (unsigned bits = 0; bits < 1 << sizeof(simd_bytes); bits++) {
+        simd_bytes passed = {0};
         for (unsigned i = 0; i < sizeof passed; i++)
             passed[i] = (uint8_t)((bits >> i & 1) << 7 | (random_next(&random) & 0x7f));
-        assert_int_equal(lanes_bits(passed), bits);
-        assert_int_equal(lanes_bits_portable(passed), bits);
+        assert_int_equal(simd_bits(passed), bits);
+        assert_int_equal(simd_bits_portable(passed), bits);
     }
 }
 
@@ -87,7 +87,7 @@ static void runs_end_where_a_plain_loop_does(void **state)
         CLEANUP(pointer_free) char *storage = NULL;
         pieces_add(&random, spaces, COUNT_OF(spaces), &made);
         bytes_spoil(&random, &made, 20);
-        const struct text text = exact_copy(&made, &storage);
+        const struct text text = verbatim_copy(&made, &storage);
         const char *const end = text_end(text);
         const char *at = text.data + random_below(&random, text.size + 1);
         assert_ptr_equal(json_run(at, end), json_run_scalar(at, end));
@@ -126,7 +126,7 @@ static void the_scanner_reads_blocks_as_it_reads_bytes(void **state)
         CLEANUP(pointer_free) char *storage = NULL;
         object_add(&random, &made);
         bytes_spoil(&random, &made, 2);
-        const struct text text = exact_copy(&made, &storage);
+        const struct text text = verbatim_copy(&made, &storage);
         const unsigned watch = (unsigned)random_below(&random, 4);
         const uint64_t expected = scan_trace(text, watch, 1);
         assert_int_equal(scan_trace(text, watch, SIZE_MAX), expected);
@@ -172,7 +172,7 @@ static void values_end_and_keys_repeat_where_a_plain_walk_says(void **state)
         CLEANUP(buffer_release) struct buffer made = {0};
         CLEANUP(pointer_free) char *storage = NULL;
         object_add(&random, &made);
-        const struct text text = exact_copy(&made, &storage);
+        const struct text text = verbatim_copy(&made, &storage);
         struct text expected = TEXT_NONE, found = TEXT_NONE;
         value_walk(text, &expected);
         assert_true(json_find_repeat(text, &found));
@@ -205,7 +205,7 @@ static void bad_utf8_is_found_where_decoding_finds_it(void **state)
         CLEANUP(pointer_free) char *storage = NULL;
         pieces_add(&random, CHARACTERS, COUNT_OF(CHARACTERS), &made);
         bytes_spoil(&random, &made, 2);
-        const struct text text = exact_copy(&made, &storage);
+        const struct text text = verbatim_copy(&made, &storage);
         const char *expected = NULL;
         for (struct text rest = text; rest.size > 0 && !expected;) {
             const char *const at = rest.data;
@@ -227,7 +227,7 @@ static void a_text_is_quoted_as_its_characters_are(void **state)
         buffer_add_string(&made, "\xed\xa0\xbe");
         pieces_add(&random, CHARACTERS, COUNT_OF(CHARACTERS), &made);
         bytes_spoil(&random, &made, 2);
-        struct text rest = exact_copy(&made, &storage);
+        struct text rest = verbatim_copy(&made, &storage);
         json_quote(&whole, rest);
         while (rest.size > 0) {
             const char *const at = rest.data;

@@ -12,7 +12,7 @@
 struct fingerprint fingerprint_of(const struct stat *status)
 {
     return (struct fingerprint){status->st_ino, (uint64_t)status->st_size,
-                                moment_from_timespec(status->st_mtim)};
+                                time_from_timespec(status->st_mtim)};
 }
 
 bool fingerprint_equal(struct fingerprint a, struct fingerprint b)

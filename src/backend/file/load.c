@@ -39,28 +39,28 @@ static int format_pick(struct image *image, const struct load_options *options, 
     return format_choose(&sample, options->forced, options->remembered, &image->format, error);
 }
 
-static bool collection_claim(struct collection *collection, const struct kind *kind,
+static bool collection_claim(struct collection *collection, const struct entry_type *type,
                              struct text key)
 {
     CLEANUP(buffer_release) struct buffer scratch = {0};
-    collection->identity.kind = kind;
+    collection->identity.type = type;
     collection->directory =
-        name_encode(kind->directory ? text_of(kind->directory) : json_string(key, &scratch), "");
+        name_encode(type->directory ? text_of(type->directory) : json_string(key, &scratch), "");
     if (key.data)
         collection->member = blob_new(key);
     return !key.data || collection->member;
 }
 
-static const struct kind *kind_for_member(const struct format *format, struct text key,
-                                          const struct collection *array)
+static const struct entry_type *type_for_member(const struct format *format, struct text key,
+                                                const struct collection *array)
 {
-    for (size_t i = 0; i < format->kind_count; i++) {
-        const struct kind *const kind = &format->kinds[i];
-        if (kind->member && json_string_is(key, text_of(kind->member)))
-            return kind;
-        if (!kind->member && !kind->directory &&
+    for (size_t i = 0; i < format->type_count; i++) {
+        const struct entry_type *const type = &format->types[i];
+        if (type->member && json_string_is(key, text_of(type->member)))
+            return type;
+        if (!type->member && !type->directory &&
             (array->count == 0 || json_type(entry_text(array->items[0].entry)) == JSON_OBJECT))
-            return kind;
+            return type;
     }
     return NULL;
 }
@@ -72,15 +72,15 @@ static int members_claim(struct image *image, struct error *error)
     for (struct json_cursor at = json_cursor(image_envelope(image)); json_next(&at);) {
         if (json_type(at.value) != JSON_ARRAY)
             continue;
-        const struct kind *const kind = kind_for_member(image->format, at.key, array);
-        if (kind && !collection_claim(array, kind, at.key))
+        const struct entry_type *const type = type_for_member(image->format, at.key, array);
+        if (type && !collection_claim(array, type, at.key))
             return error_no_memory(error);
         const struct text directory = text_of(array->directory.string);
-        if (kind && map_get(&taken, directory))
+        if (type && map_get(&taken, directory))
             return error_set(error, -EBADMSG,
                              "the store has two members called \"%s\"; join them into one",
                              directory.data);
-        if (kind && !map_put(&taken, directory, array))
+        if (type && !map_put(&taken, directory, array))
             return error_no_memory(error);
         array++;
     }
@@ -98,7 +98,7 @@ static int strangers_fold(struct image *image, struct error *error)
         buffer_add(&envelope, (struct text){old.data + copied, array.offset - copied});
         copied = array.offset;
         array.offset = envelope.size;
-        if (array.identity.kind) {
+        if (array.identity.type) {
             image->collections[kept++] = array;
             continue;
         }
@@ -117,27 +117,27 @@ static int strangers_fold(struct image *image, struct error *error)
 static bool collections_reserve(struct image *image)
 {
     size_t capacity = image->count;
-    return ARRAY_RESERVE(image->collections, capacity, image->count + image->format->kind_count);
+    return ARRAY_RESERVE(image->collections, capacity, image->count + image->format->type_count);
 }
 
 static int missing_add(struct image *image, struct error *error)
 {
     if (!collections_reserve(image))
         return error_no_memory(error);
-    for (size_t i = 0; i < image->format->kind_count; i++) {
-        const struct kind *const kind = &image->format->kinds[i];
-        if (!kind->member || image_collection(image, kind->directory))
+    for (size_t i = 0; i < image->format->type_count; i++) {
+        const struct entry_type *const type = &image->format->types[i];
+        if (!type->member || image_collection(image, type->directory))
             continue;
-        const enum json_type type = json_type(json_get(image_envelope(image), kind->member));
-        if (type != JSON_MISSING && type != JSON_NULL)
+        const enum json_type found = json_type(json_get(image_envelope(image), type->member));
+        if (found != JSON_MISSING && found != JSON_NULL)
             return error_set(error, -EBADMSG,
                              "\"%s\" is %s, but a %s store has an array there; make it one",
-                             kind->member, json_type_name(type), image->format->name);
+                             type->member, json_type_name(found), image->format->name);
         CLEANUP(buffer_release) struct buffer key = {0};
-        json_quote(&key, text_of(kind->member));
+        json_quote(&key, text_of(type->member));
         struct collection *const collection = &image->collections[image->count++];
         *collection = (struct collection){.offset = SIZE_MAX};
-        if (key.failed || !collection_claim(collection, kind, buffer_text(&key)))
+        if (key.failed || !collection_claim(collection, type, buffer_text(&key)))
             return error_no_memory(error);
     }
     return 0;
@@ -150,24 +150,24 @@ static int entries_deal(struct image *image, struct error *error)
         return error_no_memory(error);
     struct collection *const all = image->collections;
     image->count = 0;
-    for (size_t i = 0; i < image->format->kind_count; i++) {
-        const struct kind *const kind = &image->format->kinds[i];
-        if (!kind->directory || (image->count > 0 && !kind->line_type))
+    for (size_t i = 0; i < image->format->type_count; i++) {
+        const struct entry_type *const type = &image->format->types[i];
+        if (!type->directory || (image->count > 0 && !type->line_type))
             continue;
         if (image->count > 0)
             all[image->count] = (struct collection){0};
-        collection_claim(&all[image->count++], kind, TEXT_NONE);
+        collection_claim(&all[image->count++], type, TEXT_NONE);
     }
     if (image->count == 0) {
         image->count = 1;
-        all->identity.kind = image->format->kinds;
+        all->identity.type = image->format->types;
         all->directory = name_encode(TEXT("entries"), "");
     }
     bool fits = true;
     for (size_t i = 0; i < all->count && image->count > 1; i++) {
         const struct text type = json_get(entry_text(all->items[i].entry), "type");
         for (size_t c = 1; c < image->count && all->items[i].entry; c++) {
-            if (json_string_is(type, text_of(all[c].identity.kind->line_type))) {
+            if (json_string_is(type, text_of(all[c].identity.type->line_type))) {
                 fits = collection_add_item(&all[c], all->items[i]) && fits;
                 collection_strike(all, i);
             }
@@ -253,11 +253,11 @@ static void identities_detect(struct image *image, const char *chosen_key)
         const struct collection *const collection = &image->collections[c];
         struct identity *const identity = &image->collections[c].identity;
         identity->chosen_key = chosen_key;
-        identity->usual_key = identity->kind->has_loose_ids ? NULL : identity->kind->fields.id;
-        if (identity->kind->has_loose_ids && collection->count == 0)
+        identity->usual_key = identity->type->has_loose_ids ? NULL : identity->type->fields.id;
+        if (identity->type->has_loose_ids && collection->count == 0)
             identity->usual_key = chosen_key;
         for (size_t i = 0;
-             i < collection->count && identity->kind->has_loose_ids && !identity->usual_key; i++)
+             i < collection->count && identity->type->has_loose_ids && !identity->usual_key; i++)
             identity_id(identity, entry_text(collection->items[i].entry), &identity->usual_key);
     }
 }
@@ -278,7 +278,7 @@ static int envelope_supply(struct image **image, struct error *error)
 {
     CLEANUP(image_drop) struct image *blank = TAKE(*image);
     CLEANUP(buffer_release) struct buffer text = {0};
-    blank->format->create(&text, moment_now());
+    blank->format->create(&text, clock_now());
     if (text.failed)
         return error_no_memory(error);
     struct text rest = buffer_text(&text);
@@ -368,7 +368,7 @@ int image_load_path(const struct load_options *options, struct image **image, st
 int image_create(const struct format *format, struct image **image, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer text = {0};
-    format->create(&text, moment_now());
+    format->create(&text, clock_now());
     if (text.failed)
         return error_no_memory(error);
     return image_load_text(buffer_text(&text), &(struct load_options){.forced = format}, image,

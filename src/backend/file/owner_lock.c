@@ -33,7 +33,7 @@ static int64_t boot_time(void)
 {
     struct timespec uptime = {0};
     clock_gettime(CLOCK_BOOTTIME, &uptime);
-    return moment_now() - moment_from_timespec(uptime);
+    return clock_now() - time_from_timespec(uptime);
 }
 
 /* Removes the lock if it is stale. Otherwise returns false, and its holder if it names one. */
@@ -47,11 +47,11 @@ static bool stale_clear(const char *path, long *holder)
     if (fd >= 0 && file_read(fd, 4096, &content) == -EIO)
         return false;
     const long pid = strtol(buffer_string(&content), NULL, 10);
-    const int64_t made = moment_from_timespec(seen.st_mtim);
+    const int64_t made = time_from_timespec(seen.st_mtim);
     *holder = pid > 0 && pid <= INT_MAX ? pid : 0;
     const bool is_stale = made < boot_time() - SECOND ||
                           (*holder > 0 ? *holder == getpid() || !process_is_alive((pid_t)*holder)
-                                       : made < moment_now() - EMPTY_LOCK_LIFE);
+                                       : made < clock_now() - EMPTY_LOCK_LIFE);
     /* The holder may have ended in good order, and the next one have locked since. */
     return is_stale && io_stat(path, &now) == 0 &&
            fingerprint_equal(fingerprint_of(&seen), fingerprint_of(&now)) && io_unlink(path) == 0;
@@ -86,15 +86,15 @@ static int lock_create(const char *path, const char *draft)
 
 static int lock_await(const char *path, const char *draft, long *holder)
 {
-    const int64_t deadline = moment_monotonic() + PATIENCE;
+    const int64_t deadline = clock_monotonic() + PATIENCE;
     int result = pid_file_create(draft);
     if (result == -EEXIST && io_unlink(draft) == 0)
         result = pid_file_create(draft);
     if (result < 0)
         return result;
-    while ((result = lock_create(path, draft)) == -EEXIST && moment_monotonic() < deadline)
+    while ((result = lock_create(path, draft)) == -EEXIST && clock_monotonic() < deadline)
         if (!stale_clear(path, holder))
-            moment_sleep(MILLISECOND / 2);
+            clock_sleep(MILLISECOND / 2);
     (void)io_unlink(draft);
     return result;
 }

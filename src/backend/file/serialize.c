@@ -27,7 +27,7 @@ static void visit_item(const struct walk *walk, const struct collection *frame, 
 }
 
 enum {
-    LINE_KINDS_MAX = 8
+    LINE_TYPES_MAX = 8
 };
 
 /* Where the item at `index` belongs among the lines, given that those before it are written. */
@@ -46,15 +46,15 @@ static void walk_lines(const struct image *image, const struct walk *walk)
 {
     const struct collection *const frame = image->collections;
     const size_t total = image_count_entries(image);
-    size_t next[LINE_KINDS_MAX] = {0};
-    uint32_t lines[LINE_KINDS_MAX] = {0};
-    const size_t kinds = image->count < LINE_KINDS_MAX ? image->count : LINE_KINDS_MAX;
-    for (size_t c = 0; c < kinds; c++)
+    size_t next[LINE_TYPES_MAX] = {0};
+    uint32_t lines[LINE_TYPES_MAX] = {0};
+    const size_t types = image->count < LINE_TYPES_MAX ? image->count : LINE_TYPES_MAX;
+    for (size_t c = 0; c < types; c++)
         lines[c] = image->collections[c].count > 0 ? line_of(image, c, 0) : 0;
     for (size_t done = 0; done < total; done++) {
-        size_t best = kinds;
-        for (size_t c = 0; c < kinds; c++)
-            if (next[c] < image->collections[c].count && (best == kinds || lines[c] < lines[best]))
+        size_t best = types;
+        for (size_t c = 0; c < types; c++)
+            if (next[c] < image->collections[c].count && (best == types || lines[c] < lines[best]))
                 best = c;
         const struct collection *const collection = &image->collections[best];
         visit_item(walk, frame, done == 0, collection, &collection->items[next[best]]);

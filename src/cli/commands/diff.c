@@ -79,7 +79,7 @@ static void entry_print(void *context, const struct entry_change *change)
                 is_added     ? "added  "
                 : is_removed ? "removed"
                              : "changed",
-                change->place.directory, change->place.name);
+                change->key.directory, change->key.name);
     if (is_added || is_removed)
         return;
     printer->changed++;

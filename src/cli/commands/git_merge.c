@@ -17,18 +17,19 @@ enum {
 };
 
 /* Null unless the path, from the root of the mount, is that of an entry. */
-static const struct kind *kind_at(const struct format *format, const char *path, struct text ours)
+static const struct entry_type *type_at(const struct format *format, const char *path,
+                                        struct text ours)
 {
     const char *const slash = strchr(path, '/');
     if (!format || !slash || strchr(slash + 1, '/') || !name_is_entry(slash + 1))
         return NULL;
-    for (size_t i = 0; i < format->kind_count; i++) {
-        const struct kind *const kind = &format->kinds[i];
+    for (size_t i = 0; i < format->type_count; i++) {
+        const struct entry_type *const type = &format->types[i];
         struct error ignored;
         /* Where the store names the collections, only the content shows a side file. */
-        if (kind->directory ? text_equal(text_of(kind->directory), text_between(path, slash))
-                            : kind_validate(kind, ours, KIND_STORED, &ignored) == 0)
-            return kind;
+        if (type->directory ? text_equal(text_of(type->directory), text_between(path, slash))
+                            : entry_type_validate(type, ours, STAGE_STORED, &ignored) == 0)
+            return type;
     }
     return NULL;
 }
@@ -89,10 +90,10 @@ static int git_merge_run(struct invocation *invocation, struct error *error)
     const struct merge merge = {
         {buffer_text(&base), buffer_text(&ours), buffer_text(&theirs)},
         format,
-        kind_at(format, operands[OPERAND_PATH], buffer_text(&ours)),
+        type_at(format, operands[OPERAND_PATH], buffer_text(&ours)),
         marker_size < MARKER_SIZE_MAX ? (unsigned)marker_size : MARKER_SIZE_MAX,
     };
-    if (!merge.kind && !are_json(merge.texts))
+    if (!merge.type && !are_json(merge.texts))
         return merge_lines(invocation, merge.marker_size, error);
 
     CLEANUP(buffer_release) struct buffer merged = {0};

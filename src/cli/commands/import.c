@@ -46,7 +46,7 @@ static int importer_read(struct importer *importer, const struct invocation *inv
                          struct error *error)
 {
     importer->rules.replaces = invocation_option(invocation, "--replace") != NULL;
-    importer->rules.now = moment_now();
+    importer->rules.now = clock_now();
     importer->intake.meter = &importer->progress.meter;
     progress_start(&importer->progress, invocation, "Reading");
     for (size_t i = 1; i < invocation->operand_count; i++) {
@@ -153,7 +153,7 @@ static int import_prepare(struct invocation *invocation, struct error *error)
 static void exported_note(void *context, const struct version *version)
 {
     struct importer *const importer = context;
-    const struct name name = matching_exported_name(version->place.name);
+    const struct name name = matching_exported_name(version->key.name);
     if (map_get(&importer->exported, text_of(name.string)))
         return;
     char *const copy = map_reserve(&importer->exported, 1) ? strdup(name.string) : NULL;
@@ -163,7 +163,7 @@ static void exported_note(void *context, const struct version *version)
 static bool is_trashed(void *context, const char *directory, const char *name)
 {
     const struct importer *const importer = context;
-    return store_is_trashed(importer->store, (struct place){directory, name}) ||
+    return store_is_trashed(importer->store, (struct entry_key){directory, name}) ||
            map_get(&importer->exported, text_of(name));
 }
 
@@ -186,8 +186,8 @@ static int import_run(struct invocation *invocation, struct error *error)
                                 .intake = {.target = target, .id_key = store_info(store)->id_key},
                                 .rules = {.is_trashed = is_trashed, .context = &importer}};
     if (importer_read(&importer, invocation, error) < 0 ||
-        versions_visit(store, VERSIONS_TRASH, (struct place){"checkpoints", NULL}, exported_note,
-                       &importer, error) < 0)
+        versions_visit(store, VERSIONS_TRASH, (struct entry_key){"checkpoints", NULL},
+                       exported_note, &importer, error) < 0)
         return error->code;
     if (importer.failed)
         return error_no_memory(error);

@@ -67,11 +67,11 @@ static int store_open_for_mount(const struct store_options *options, struct stor
 {
     CLEANUP(pointer_free) char *resolved = store_resolve(options->path);
     CLEANUP(pointer_free) char *state_path = store_state_path(options->path);
-    const int64_t start = moment_monotonic(), deadline = start + HANDOVER_PATIENCE;
+    const int64_t start = clock_monotonic(), deadline = start + HANDOVER_PATIENCE;
     for (;;) {
         const int result = store_open(options, store, error);
         CLEANUP(mounted_release) struct mounted mounted = {0};
-        if (result != -EWOULDBLOCK || !resolved || moment_monotonic() > deadline)
+        if (result != -EWOULDBLOCK || !resolved || clock_monotonic() > deadline)
             return result;
         if (mounts_find_store(resolved, &mounted) && !mounted.is_read_only &&
             mount_is_alive(mounted.mountpoint))
@@ -80,12 +80,12 @@ static int store_open_for_mount(const struct store_options *options, struct stor
         /* A daemon that is on its way out has stopped listening by then. */
         CLEANUP(fd_close)
         int fd =
-            state_path && moment_monotonic() > start + 2 * SECOND ? wire_connect(state_path) : -1;
+            state_path && clock_monotonic() > start + 2 * SECOND ? wire_connect(state_path) : -1;
         if (fd >= 0)
             return error_set(error, -EBUSY,
                              "it is mounted already, under a former path or in another namespace; "
                              "'findmnt -t fuse.entryfs' lists the mounts");
-        moment_sleep(20 * MILLISECOND);
+        clock_sleep(20 * MILLISECOND);
     }
 }
 

@@ -18,13 +18,13 @@ static const struct {
     [TRACE_TRASH] = {".trash/", ""},
     [TRACE_HISTORY] = {"an earlier version of ", ""},
     [TRACE_REFUSAL] = {".rejected/", ".json"},
-    [TRACE_HELD] = {"the unresolved merge in ", ""},
+    [TRACE_UNMERGED] = {"the unresolved merge in ", ""},
     [TRACE_FILE] = {"", ""},
     [TRACE_SIDE_FILE] = {"", ": a side file; edit or remove it"},
     [TRACE_NEIGHBOUR] = {"", ": not this store's; purge it too, or remove it"},
     [TRACE_NAME] = {"", ": its name; rename or remove it, and purge again"},
     [TRACE_SAVE] = {"", ": it was saved meanwhile; purge again"},
-    [TRACE_OLD_LEDGER] = {"", ": a damaged database, which may hold it in pieces; remove it"},
+    [TRACE_OLD_STATE] = {"", ": a damaged database, which may hold it in pieces; remove it"},
     [TRACE_GIT] = {"", ": git history, here and in every clone; rewrite it if it has the secret"},
     [TRACE_UNREADABLE] = {"", ": it cannot be read"},
 };
@@ -56,12 +56,12 @@ static void trace_note(void *context, enum trace trace, const char *where)
     buffer_printf(&account->lines, "%s%c", TRACES[trace].remark, 0);
 }
 
-static void draft_note(void *context, struct place place, pid_t opener, size_t size)
+static void draft_note(void *context, struct entry_key key, pid_t opener, size_t size)
 {
     (void)size;
     struct account *const account = context;
     buffer_printf(&account->lines, "Not searched: %s/%s: process %d is still writing it%c",
-                  place.directory, redact_name(account->secret, place.name).string, (int)opener, 0);
+                  key.directory, redact_name(account->secret, key.name).string, (int)opener, 0);
 }
 
 static int secret_read(struct buffer *input, struct error *error)
@@ -107,7 +107,7 @@ static int purge_run(struct invocation *invocation, struct error *error)
         return error->code;
     CLEANUP(account_release)
     struct account account = {.secret = &secret, .is_dry = change_is_dry(invocation)};
-    const struct scrub scrub = {&secret, account.is_dry, trace_note, &account};
+    const struct purge_job scrub = {&secret, account.is_dry, trace_note, &account};
     CLEANUP(progress_stop) struct progress progress = {0};
     progress_start(&progress, invocation, "Purging");
     if (purge(invocation->store, &scrub, error) < 0)

@@ -65,7 +65,7 @@ static const struct {
     [ORIGIN_FILE] = {"from the damaged file", "from the damaged file"},
     [ORIGIN_TAIL] = {"from the stale tail", "from its stale tail"},
     [ORIGIN_QUEUE] = {"from the queue", "from the queue"},
-    [ORIGIN_LEDGER] = {"from state.db", "from state.db"},
+    [ORIGIN_STATE] = {"from state.db", "from state.db"},
     [ORIGIN_SNAPSHOT] = {"from snapshot ", "from snapshots"},
     [ORIGIN_DELETED] = {"left out, since it was deleted", NULL},
     [ORIGIN_SUPERSEDED] = {"a second, older copy is left out", NULL},
@@ -130,7 +130,7 @@ static int recover_run(struct invocation *invocation, struct error *error)
         (!is_dry && rescue_replace(&rescue, recovery.refill.image, error) < 0))
         return error->code;
     progress_stop(&progress);
-    if (recovery.recollection.is_damaged)
+    if (recovery.reader.is_damaged)
         output_warning(invocation, "state.db cannot be read in full, so queued saves may be "
                                    "missing, and deleted entries may be back");
     damage_print(invocation, &recovery, buffer_text(&rescue.text));

@@ -26,8 +26,8 @@ static void add_result(struct buffer *out, const struct terminal *terminal,
 {
     const struct palette *const palette = terminal->has_colour ? &COLOURED : &PLAIN;
     const char *const gap = terminal->is_output ? "  " : "\t";
-    const struct moment_text date =
-        hit->has_time ? moment_format(hit->time, "%Y-%m-%d") : (struct moment_text){"undated"};
+    const struct time_text date =
+        hit->has_time ? time_format(hit->time, "%Y-%m-%d") : (struct time_text){"undated"};
     buffer_printf(out, "%s%s%s", date.string, gap, palette->title);
     hit_add_title(out, hit);
     buffer_printf(out, "%s%s%s", palette->reset, gap, palette->detail);

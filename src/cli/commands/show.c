@@ -57,7 +57,7 @@ static int show_run(struct invocation *invocation, struct error *error)
         return list_candidates(invocation, &hits, error);
     const struct hit *const hit = &hits.items[0];
     CLEANUP(buffer_release) struct buffer transcript = {0};
-    transcript_render(hit->collection->identity.kind, entry_text(hit->entry),
+    transcript_render(hit->collection->identity.type, entry_text(hit->entry),
                       name_stem(hit->entry->name), &transcript);
     if (transcript.failed)
         return error_no_memory(error);

@@ -32,10 +32,10 @@ static void add_collections(struct buffer *out, const struct summary *summary)
                   "Oldest", "Newest");
     for (size_t i = 0; i < summary->image->count; i++) {
         const struct figures *const figures = &summary->stats.collections[i];
-        struct moment_text oldest = {"-"}, newest = {"-"};
+        struct time_text oldest = {"-"}, newest = {"-"};
         if (figures->has_times) {
-            oldest = moment_format(figures->oldest, "%Y-%m-%d");
-            newest = moment_format(figures->newest, "%Y-%m-%d");
+            oldest = time_format(figures->oldest, "%Y-%m-%d");
+            newest = time_format(figures->newest, "%Y-%m-%d");
         }
         const char *const name = summary->image->collections[i].directory.string;
         buffer_printf(out, "%s%*s  %7zu  %8s  %-10s  %s\n", name, width - columns_of(name), "",

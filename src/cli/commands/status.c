@@ -42,58 +42,58 @@ static void survey_release(struct survey *survey)
 }
 
 /* Counts an item. For --json, returns its object. */
-static cJSON *section_add(struct section *section, struct place place)
+static cJSON *section_add(struct section *section, struct entry_key key)
 {
     section->count++;
     if (!section->report)
         return NULL;
     cJSON *const item = report_object(section->report, section->array, NULL);
-    report_string(section->report, item, "collection", place.directory);
-    report_string(section->report, item, "name", place.name);
+    report_string(section->report, item, "collection", key.directory);
+    report_string(section->report, item, "name", key.name);
     return item;
 }
 
-static void draft_note(void *context, struct place place, pid_t opener, size_t size)
+static void draft_note(void *context, struct entry_key key, pid_t opener, size_t size)
 {
     struct section *const section = context;
-    cJSON *const item = section_add(section, place);
+    cJSON *const item = section_add(section, key);
     if (item) {
         report_number(section->report, item, "pid", (uint64_t)opener);
         report_number(section->report, item, "size", size);
     }
-    buffer_printf(&section->lines, "%s/%s is open for writing in process %d%c", place.directory,
-                  place.name, opener, 0);
+    buffer_printf(&section->lines, "%s/%s is open for writing in process %d%c", key.directory,
+                  key.name, opener, 0);
 }
 
-static void held_note(void *context, struct place place, const struct file *file)
+static void held_note(void *context, struct entry_key key, const struct file *file)
 {
     struct section *const section = context;
-    if (!file->is_held)
+    if (!file->is_unmerged)
         return;
-    section_add(section, place);
+    section_add(section, key);
     buffer_printf(&section->lines,
                   "%s/%s has conflict markers; the store keeps its last valid version%c",
-                  place.directory, place.name, 0);
+                  key.directory, key.name, 0);
 }
 
 static void conflict_note(void *context, const struct version *version)
 {
     struct section *const section = context;
-    const struct place place = version->place;
-    const struct text stem = name_stem(place.name);
+    const struct entry_key key = version->key;
+    const struct text stem = name_stem(key.name);
     CLEANUP(buffer_release) struct buffer other = {0};
     if (version->is_in_trash)
-        buffer_printf(&other, ".trash/%s/%s", place.directory, place.name);
+        buffer_printf(&other, ".trash/%s/%s", key.directory, key.name);
     else
-        buffer_printf(&other, ".history/%s/%.*s/%s.json", place.directory, (int)stem.size,
-                      stem.data, moment_stamp(version->time, version->ordinal).string);
-    cJSON *const item = section_add(section, place);
+        buffer_printf(&other, ".history/%s/%.*s/%s.json", key.directory, (int)stem.size, stem.data,
+                      time_stamp(version->time, version->ordinal).string);
+    cJSON *const item = section_add(section, key);
     if (item) {
         report_time(section->report, item, "time", version->time);
         report_string(section->report, item, "other", buffer_string(&other));
     }
     buffer_printf(&section->lines, "%s/%s was changed on both sides; the other version is %s%c",
-                  place.directory, place.name, buffer_string(&other), 0);
+                  key.directory, key.name, buffer_string(&other), 0);
 }
 
 static void refusal_note(void *context, const struct rejection *rejection)
@@ -101,7 +101,7 @@ static void refusal_note(void *context, const struct rejection *rejection)
     struct section *const section = context;
     CLEANUP(buffer_release) struct buffer path = {0};
     buffer_printf(&path, ".rejected/%s.json", rejection->stem);
-    cJSON *const item = section_add(section, rejection->place);
+    cJSON *const item = section_add(section, rejection->key);
     if (item) {
         report_time(section->report, item, "time", rejection->time);
         report_string(section->report, item, "reason", rejection->reason);
@@ -114,7 +114,7 @@ static int survey_gather(const struct invocation *invocation, struct survey *sur
                          struct error *error)
 {
     struct store *const store = invocation->store;
-    const struct place anywhere = {0};
+    const struct entry_key anywhere = {0};
     if (invocation->fs)
         fs_visit_drafts(invocation->fs, draft_note, &survey->drafts);
     store_visit(store, NULL, held_note, &survey->held);

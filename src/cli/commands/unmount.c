@@ -16,11 +16,11 @@ enum {
 
 static int detach_patiently(const char *mountpoint, struct error *error)
 {
-    const int64_t deadline = moment_monotonic() + BUSY_PATIENCE;
+    const int64_t deadline = clock_monotonic() + BUSY_PATIENCE;
     int result = 0;
     while ((result = mount_detach(mountpoint, false, error)) == -EBUSY &&
-           moment_monotonic() < deadline)
-        moment_sleep(20 * MILLISECOND);
+           clock_monotonic() < deadline)
+        clock_sleep(20 * MILLISECOND);
     return result;
 }
 

@@ -13,7 +13,7 @@ static bool conversation_turns(struct text entry, struct turns *turns)
     return message_add_all(turns, json_get(entry, "chat_messages"));
 }
 
-static const struct kind CONVERSATION = {
+static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .fields = {.id = "uuid", .title = "name", .time = "created_at", .updated = "updated_at"},
     .rules = RULES,
@@ -28,8 +28,8 @@ static bool detect(const struct sample *sample)
 const struct format FORMAT_CLAUDE = {
     .name = "claude",
     .shapes = SHAPE_ARRAY,
-    .kinds = &CONVERSATION,
-    .kind_count = 1,
+    .types = &CONVERSATION,
+    .type_count = 1,
     .detect = detect,
     .create = common_create_array,
 };

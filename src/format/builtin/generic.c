@@ -39,13 +39,13 @@ static bool chat_turns(struct text entry, struct turns *turns)
 }
 
 /* Stands for each array of objects in an object, or for one array, which mounts as "entries". */
-static const struct kind ELEMENT = {
+static const struct entry_type ELEMENT = {
     .fields = GENERIC_FIELDS,
     .has_loose_ids = true,
     .turns = chat_turns,
 };
 
-static const struct kind LINE = {
+static const struct entry_type LINE = {
     .directory = "entries",
     .fields = GENERIC_FIELDS,
     .has_loose_ids = true,
@@ -72,8 +72,8 @@ static bool detect(const struct sample *sample)
 const struct format FORMAT_JSON = {
     .name = "json",
     .shapes = SHAPE_OBJECT | SHAPE_ARRAY,
-    .kinds = &ELEMENT,
-    .kind_count = 1,
+    .types = &ELEMENT,
+    .type_count = 1,
     .is_generic = true,
     .detect = detect,
     .create = common_create_array,
@@ -82,8 +82,8 @@ const struct format FORMAT_JSON = {
 const struct format FORMAT_JSONL = {
     .name = "jsonl",
     .shapes = SHAPE_LINES,
-    .kinds = &LINE,
-    .kind_count = 1,
+    .types = &LINE,
+    .type_count = 1,
     .is_generic = true,
     .detect = detect,
     .create = common_create_lines,

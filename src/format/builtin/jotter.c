@@ -26,7 +26,7 @@ static bool note_turns(struct text entry, struct turns *turns)
     return turns_add_body(turns, entry, "body");
 }
 
-static const struct kind NOTE = {
+static const struct entry_type NOTE = {
     .directory = "notes",
     .member = "notes",
     .fields =
@@ -72,14 +72,14 @@ static int check_version(struct text envelope, struct error *error)
 
 static void inspect(struct text envelope, const struct reporter *reporter)
 {
-    rules_inspect(ENVELOPE_RULES, envelope, KIND_STORED, reporter);
+    rules_inspect(ENVELOPE_RULES, envelope, STAGE_STORED, reporter);
 }
 
 const struct format FORMAT_JOTTER = {
     .name = "jotter",
     .shapes = SHAPE_OBJECT,
-    .kinds = &NOTE,
-    .kind_count = 1,
+    .types = &NOTE,
+    .type_count = 1,
     .detect = detect,
     .create = create,
     .check_version = check_version,

@@ -113,7 +113,7 @@ static void relation_inspect_links(struct text entry, const struct roster *roste
                                    const struct reporter *reporter)
 {
     static const char *const ends[] = {"from", "to"};
-    const struct kind *const entity = &FORMAT_MCP_MEMORY.kinds[0];
+    const struct entry_type *const entity = &FORMAT_MCP_MEMORY.types[0];
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         const struct text name = json_get(entry, ends[i]);
         if (json_type(name) != JSON_STRING || roster->has(roster->context, entity, name))
@@ -125,7 +125,7 @@ static void relation_inspect_links(struct text entry, const struct roster *roste
     }
 }
 
-static const struct kind KINDS[] = {
+static const struct entry_type TYPES[] = {
     {
         .directory = "entities",
         .line_type = "entity",
@@ -159,8 +159,8 @@ static bool detect(const struct sample *sample)
 const struct format FORMAT_MCP_MEMORY = {
     .name = "mcp-memory",
     .shapes = SHAPE_LINES,
-    .kinds = KINDS,
-    .kind_count = COUNT_OF(KINDS),
+    .types = TYPES,
+    .type_count = COUNT_OF(TYPES),
     .detect = detect,
     .create = common_create_lines,
 };

@@ -83,7 +83,7 @@ static bool note_turns(struct text entry, struct turns *turns)
     return turns_add_body(turns, entry, "body");
 }
 
-static const struct kind KINDS[] = {
+static const struct entry_type TYPES[] = {
     {
         .directory = "conversations",
         .member = "conversations",
@@ -140,14 +140,14 @@ static int check_version(struct text envelope, struct error *error)
 
 static void inspect(struct text envelope, const struct reporter *reporter)
 {
-    rules_inspect(ENVELOPE_RULES, envelope, KIND_STORED, reporter);
+    rules_inspect(ENVELOPE_RULES, envelope, STAGE_STORED, reporter);
 }
 
 const struct format FORMAT_NATIVE = {
     .name = "entryfs",
     .shapes = SHAPE_OBJECT,
-    .kinds = KINDS,
-    .kind_count = COUNT_OF(KINDS),
+    .types = TYPES,
+    .type_count = COUNT_OF(TYPES),
     .detect = detect,
     .create = create,
     .check_version = check_version,

@@ -42,7 +42,7 @@ static bool conversation_turns(struct text entry, struct turns *turns)
            json_type(nodes) == JSON_OBJECT;
 }
 
-static const struct kind CONVERSATION = {
+static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .fields = {.id = "id",
                .title = "title",
@@ -64,8 +64,8 @@ static bool detect(const struct sample *sample)
 const struct format FORMAT_OPEN_WEBUI = {
     .name = "open-webui",
     .shapes = SHAPE_ARRAY,
-    .kinds = &CONVERSATION,
-    .kind_count = 1,
+    .types = &CONVERSATION,
+    .type_count = 1,
     .detect = detect,
     .create = common_create_array,
 };

@@ -14,12 +14,12 @@ struct promotion {
     int outcome; /* of the last save, which stands until the next write */
 };
 
-static struct place promotion_place(const struct promotion *promotion)
+static struct entry_key promotion_place(const struct promotion *promotion)
 {
-    return (struct place){promotion->directory.string, promotion->name.string};
+    return (struct entry_key){promotion->directory.string, promotion->name.string};
 }
 
-int side_file_submit(struct fs *fs, struct caller *caller, struct node *node, struct place place)
+int side_file_submit(struct fs *fs, struct caller *caller, struct node *node, struct entry_key key)
 {
     CLEANUP(fd_close) int fd = side_open(fs, node, O_RDONLY);
     CLEANUP(buffer_release) struct buffer text = {0};
@@ -31,15 +31,15 @@ int side_file_submit(struct fs *fs, struct caller *caller, struct node *node, st
     const int result =
         (uint64_t)status.st_size > ENTRY_SIZE_MAX ? -EFBIG : file_read(fd, ENTRY_SIZE_MAX, &text);
     if (result == -EFBIG)
-        desk_refuse_oversize(fs->desk, caller, place);
+        save_manager_refuse_oversize(fs->saves, caller, key);
     if (result < 0)
         return result;
     const struct attributes attributes = {status.st_mode & 07777, status.st_uid, status.st_gid,
-                                          moment_from_timespec(status.st_mtim), 0};
-    return desk_replace(fs->desk, caller, place, buffer_text(&text), &attributes);
+                                          time_from_timespec(status.st_mtim), 0};
+    return desk_replace(fs->saves, caller, key, buffer_text(&text), &attributes);
 }
 
-int side_file_promote(struct node *node, struct place place)
+int side_file_promote(struct node *node, struct entry_key key)
 {
     if (node->handles == 0)
         return 0;
@@ -48,7 +48,7 @@ int side_file_promote(struct node *node, struct place place)
     if (!node->side.promotion)
         return -ENOMEM;
     *node->side.promotion =
-        (struct promotion){name_copy(place.directory), name_copy(place.name), false, 0};
+        (struct promotion){name_copy(key.directory), name_copy(key.name), false, 0};
     return 0;
 }
 
@@ -78,7 +78,7 @@ int promotion_set(struct fs *fs, const struct node *node, const struct setting *
     if (promotion->is_dirty)
         return 0;
     const struct attribute_change change = attribute_change_of(setting);
-    const int result = desk_set_attributes(fs->desk, promotion_place(promotion), &change);
+    const int result = save_manager_set_attributes(fs->saves, promotion_place(promotion), &change);
     changes_unseen(fs, promotion_place(promotion));
     return result == -ENOENT ? 0 : result;
 }

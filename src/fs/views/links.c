@@ -19,8 +19,8 @@ int view_basis_renew(struct view_basis *basis, struct store *store)
 bool view_hit_is_current(struct store *store, const struct hit *hit)
 {
     CLEANUP(file_release) struct file file = {0};
-    const struct place place = {hit->collection->directory.string, hit->entry->name};
-    return store_find(store, place, &file) && file.entry == hit->entry;
+    const struct entry_key key = {hit->collection->directory.string, hit->entry->name};
+    return store_find(store, key, &file) && file.entry == hit->entry;
 }
 
 const struct link *view_links_recall(struct store *store, const struct links *links,

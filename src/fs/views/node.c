@@ -24,7 +24,7 @@ bool virtual_is_reserved(const char *name)
 static struct view_context *context_of(struct fs *fs, const struct node *node)
 {
     struct view_state *const state = &fs->views[node->virtual.view];
-    state->used = moment_monotonic();
+    state->used = clock_monotonic();
     fs->has_caches = true;
     return &state->context;
 }
@@ -138,11 +138,11 @@ int virtual_adopt(struct fs *fs, struct node *file)
     if (directory->class != &CLASS_VIRTUAL ||
         !trail_find(&context_of(fs, directory)->trail, directory->inode, file->name, &target))
         return 0;
-    const struct place place = {target.directory.string, target.name.string};
+    const struct entry_key key = {target.directory.string, target.name.string};
     CLEANUP(file_release) struct file present = {0};
-    if (store_find(fs->store, place, &present))
+    if (store_find(fs->store, key, &present))
         (void)chmod(fd_path_of(file->fd).string, present.attributes.mode);
-    const int result = side_file_promote(file, place);
+    const int result = side_file_promote(file, key);
     const int removed = side_remove(fs, directory, file->name, 0);
     return result < 0 ? result : removed;
 }
@@ -169,7 +169,7 @@ bool virtual_release_caches(struct fs *fs, int64_t limit)
         struct view_state *const state = &fs->views[i];
         if (state->context.cache && state->used < limit)
             VIEWS[i]->release(TAKE(state->context.cache));
-        if (limit == MOMENT_NEVER)
+        if (limit == TIME_NEVER)
             trail_release(&state->context.trail);
         is_any_left |= state->context.cache != NULL;
     }

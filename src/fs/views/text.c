@@ -30,7 +30,7 @@ static bool find_file(struct store *store, const struct view_path *path, struct 
     const int stem = (int)(strlen(path->part[1]) - strlen(SUFFIX));
     return snprintf(name.string, sizeof name.string, "%.*s.json", stem, path->part[1]) <=
                NAME_MAX &&
-           store_find(store, (struct place){path->part[0], name.string}, file) && file->entry;
+           store_find(store, (struct entry_key){path->part[0], name.string}, file) && file->entry;
 }
 
 static int render(struct store *store, const char *directory, const struct entry *entry,
@@ -39,7 +39,7 @@ static int render(struct store *store, const char *directory, const struct entry
     struct identity identity;
     if (!store_describe(store, directory, &identity, NULL))
         return -ENOENT;
-    transcript_render(identity.kind, entry_text(entry), name_stem(entry->name), out);
+    transcript_render(identity.type, entry_text(entry), name_stem(entry->name), out);
     return out->failed ? -ENOMEM : 0;
 }
 
@@ -70,10 +70,10 @@ static int text_stat(struct view_context *context, const struct view_path *path,
     return 0;
 }
 
-static void list_file(void *listing, struct place place, const struct file *file)
+static void list_file(void *listing, struct entry_key key, const struct file *file)
 {
     struct name name;
-    const struct text stem = name_stem(place.name);
+    const struct text stem = name_stem(key.name);
     (void)snprintf(name.string, sizeof name.string, "%.*s" SUFFIX, (int)stem.size, stem.data);
     if (file->entry)
         listing_add(listing, name.string, S_IFREG);

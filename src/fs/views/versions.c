@@ -23,11 +23,11 @@ static size_t file_depth(enum version_set set)
 /* A version's name at an index of its path. */
 static struct name name_at(enum version_set set, const struct version *version, size_t index)
 {
-    struct name name = name_copy(index == 0 ? version->place.directory : version->place.name);
+    struct name name = name_copy(index == 0 ? version->key.directory : version->key.name);
     if (set == VERSIONS_HISTORY && index == 1) {
         name.string[name_stem(name.string).size] = '\0';
     } else if (index == 2) {
-        const struct moment_text stamp = moment_stamp(version->time, version->ordinal);
+        const struct time_text stamp = time_stamp(version->time, version->ordinal);
         (void)snprintf(name.string, sizeof name.string, "%s.json", stamp.string);
     }
     return name;
@@ -54,10 +54,10 @@ static int walk_run(struct store *store, struct walk *walk)
     if (path->depth > 1)
         (void)snprintf(name, sizeof name, "%s%s", path->part[1],
                        walk->set == VERSIONS_HISTORY ? ".json" : "");
-    const struct place place = {path->depth > 0 ? path->part[0] : NULL,
-                                path->depth > 1 ? name : NULL};
+    const struct entry_key key = {path->depth > 0 ? path->part[0] : NULL,
+                                  path->depth > 1 ? name : NULL};
     const int result =
-        versions_visit(store, walk->set, place, version_note, walk, &(struct error){0});
+        versions_visit(store, walk->set, key, version_note, walk, &(struct error){0});
     return result == 0 && !walk->listing && walk->found.id == 0 ? -ENOENT : result;
 }
 
@@ -113,9 +113,9 @@ static int trash_read(struct view_context *context, const struct view_path *path
 
 static int trash_remove(struct view_context *context, const struct view_path *path)
 {
-    const struct place place = {path->part[0], path->part[1]};
-    return store_is_trashed(context->store, place)
-               ? versions_untrash(context->store, place, &(struct error){0})
+    const struct entry_key key = {path->part[0], path->part[1]};
+    return store_is_trashed(context->store, key)
+               ? versions_untrash(context->store, key, &(struct error){0})
                : 0;
 }
 

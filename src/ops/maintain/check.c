@@ -62,12 +62,12 @@ static void problem_note(void *context, const struct problem *problem)
                                                     .at = problem->at});
 }
 
-static bool roster_has(void *context, const struct kind *kind, struct text id)
+static bool roster_has(void *context, const struct entry_type *type, struct text id)
 {
     const struct audit *const audit = context;
     const struct name name = name_of_id(id);
     for (size_t c = 0; c < audit->image->count; c++)
-        if (audit->image->collections[c].identity.kind == kind &&
+        if (audit->image->collections[c].identity.type == type &&
             map_get(&audit->names[c], text_of(name.string)))
             return true;
     return false;
@@ -76,13 +76,14 @@ static bool roster_has(void *context, const struct kind *kind, struct text id)
 static void entry_inspect(struct worker *worker, size_t c, const struct entry *entry)
 {
     const struct collection *const collection = &worker->audit->image->collections[c];
-    const struct kind *const kind = collection->identity.kind;
+    const struct entry_type *const type = collection->identity.type;
     const struct text text = entry_text(entry);
     const struct reporter reporter = {problem_note, worker, true};
     worker->directory = collection->directory.string;
     worker->name = entry->name;
-    kind_inspect(kind, text, KIND_STORED, &reporter);
-    kind_inspect_links(kind, text, &(struct roster){roster_has, (void *)worker->audit}, &reporter);
+    entry_type_inspect(type, text, STAGE_STORED, &reporter);
+    entry_type_inspect_links(type, text, &(struct roster){roster_has, (void *)worker->audit},
+                             &reporter);
     const struct text id =
         entry->is_aliased ? identity_id(&collection->identity, text, NULL) : TEXT_NONE;
     if (id.data && map_get(&worker->audit->names[c], text_of(name_of_id(id).string)))
@@ -215,7 +216,7 @@ static bool needs_names(const struct image *image)
     for (size_t c = 0; c < image->count; c++) {
         const struct collection *const collection = &image->collections[c];
         for (size_t i = 0; i < collection->count; i++)
-            if (collection->identity.kind->inspect_links || collection->items[i].entry->is_aliased)
+            if (collection->identity.type->inspect_links || collection->items[i].entry->is_aliased)
                 return true;
     }
     return false;

@@ -5,7 +5,7 @@
 bool checkpoint_is_in(const struct collection *checkpoints, size_t index, const char *session)
 {
     return !session || json_get_is(entry_text(checkpoints->items[index].entry),
-                                   checkpoints->identity.kind->fields.session, session);
+                                   checkpoints->identity.type->fields.session, session);
 }
 
 int checkpoints_find(const struct image *image, const char *session,
@@ -13,7 +13,7 @@ int checkpoints_find(const struct image *image, const char *session,
 {
     const struct collection *found = NULL;
     for (size_t c = 0; c < image->count && !found; c++)
-        if (image->collections[c].identity.kind->fields.sequence)
+        if (image->collections[c].identity.type->fields.sequence)
             found = &image->collections[c];
     if (!found)
         return error_set(error, -ENOENT,

@@ -26,7 +26,7 @@ static bool has_any_tag(const struct collection *checkpoints, size_t index,
                         const char *const *wanted, size_t count)
 {
     const struct text tags =
-        kind_tags(checkpoints->identity.kind, entry_text(checkpoints->items[index].entry));
+        entry_type_tags(checkpoints->identity.type, entry_text(checkpoints->items[index].entry));
     for (struct json_cursor at = json_cursor(tags); json_next(&at);)
         for (size_t i = 0; i < count; i++)
             if (json_string_is(at.value, text_of(wanted[i])))
@@ -54,7 +54,7 @@ static int checkpoints_thin(struct collection *checkpoints, const struct compact
     CLEANUP(pointer_free) struct rank *ranks = calloc(checkpoints->count + 1, sizeof *ranks);
     if (!ranks)
         return error_no_memory(error);
-    const struct fields *const fields = &checkpoints->identity.kind->fields;
+    const struct fields *const fields = &checkpoints->identity.type->fields;
     size_t seen = 0, ranked = 0, removed = 0;
     for (size_t i = 0; i < checkpoints->count; i++) {
         if (!checkpoint_is_in(checkpoints, i, rules->session))

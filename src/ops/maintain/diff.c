@@ -13,11 +13,11 @@ static bool side_visit(const struct image *side, const struct image *other, bool
         for (size_t i = 0; i < collection->count; i++) {
             struct entry *const entry = collection->items[i].entry;
             struct entry *const twin = map_get(&names, text_of(entry->name));
-            const struct place place = {collection->directory.string, entry->name};
+            const struct entry_key key = {collection->directory.string, entry->name};
             if (is_before && !twin)
-                visit(context, &(struct entry_change){place, entry_text(entry), TEXT_NONE});
+                visit(context, &(struct entry_change){key, entry_text(entry), TEXT_NONE});
             else if (!is_before && !entry_equal(entry, twin))
-                visit(context, &(struct entry_change){place, entry_text(twin), entry_text(entry)});
+                visit(context, &(struct entry_change){key, entry_text(twin), entry_text(entry)});
         }
     }
     return true;

@@ -4,7 +4,7 @@
 #include "store/store.h"
 
 struct entry_change {
-    struct place place;
+    struct entry_key key;
     struct text before; /* missing for an entry that was added */
     struct text after;  /* missing for one that was removed */
 };

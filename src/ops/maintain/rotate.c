@@ -32,10 +32,10 @@ static void census_add(void *context, const struct piece *piece)
     struct census *const census = context;
     if (!piece->item)
         return;
-    struct age age = {MOMENT_NEVER, census->count,
+    struct age age = {TIME_NEVER, census->count,
                       (size_t)(piece->collection - census->image->collections),
                       (size_t)(piece->item - piece->collection->items)};
-    kind_time(piece->collection->identity.kind, piece->text, &age.time);
+    entry_type_time(piece->collection->identity.type, piece->text, &age.time);
     census->ages[census->count++] = age;
 }
 
@@ -66,7 +66,7 @@ static int books_keep(struct image *image, int64_t now, struct error *error)
     if (image->format != &FORMAT_CHOFF)
         return 0;
     CLEANUP(buffer_release) struct buffer envelope = {0};
-    const struct moment_text time = moment_rfc3339(now);
+    const struct time_text time = time_rfc3339(now);
     buffer_add(&envelope, blob_text(image->envelope));
     json_set_string(&envelope, "metadata.lastRotation", text_of(time.string));
     return image_set_envelope(image, &envelope, error);

@@ -25,7 +25,7 @@ static int archive_save(struct rotator *rotator, const struct image *archive, in
     const struct stat owner = {.st_uid = info->user, .st_gid = info->group};
     CLEANUP(pointer_free) char *temporary = path_printf("%s.entryfs-archive", info->path);
     for (unsigned ordinal = 1;; ordinal++) {
-        const struct moment_text stamp = moment_stamp(now, ordinal);
+        const struct time_text stamp = time_stamp(now, ordinal);
         CLEANUP(pointer_free)
         char *path = path_printf("%.*s-archive-%s.%s", stem, info->path, stamp.string,
                                  is_one_line ? "jsonl" : "json");
@@ -51,7 +51,7 @@ static int rotate_edit(void *context, const struct image *present, struct image 
         (void)io_unlink(rotator->archive_path);
     rotator_release(rotator);
 
-    const int64_t now = moment_now();
+    const int64_t now = clock_now();
     CLEANUP(rotation_release) struct rotation rotation = {0};
     if (rotate_image(present, rotator->limit, now, &rotation, error) < 0)
         return error->code;

@@ -8,7 +8,7 @@
 #include "ops/purge/traces.h"
 
 struct purger {
-    const struct scrub *scrub;
+    const struct purge_job *scrub;
     const struct store_info *info;
     struct image *before; /* what the last edit started from */
 };
@@ -83,15 +83,15 @@ static int purge_edit(void *context, const struct image *present, struct image *
     return result < 0 || !*next ? result : result_check(purger, *next, error);
 }
 
-static void entries_report(const struct scrub *scrub, const struct image *image)
+static void entries_report(const struct purge_job *scrub, const struct image *image)
 {
     for (size_t c = 0; c < image->count; c++) {
         const struct collection *const collection = &image->collections[c];
         for (size_t i = 0; i < collection->count; i++) {
             const struct entry *const entry = collection->items[i].entry;
             if (secret_occurs(scrub->secret, entry_text(entry)))
-                scrub_report(scrub, TRACE_ENTRY,
-                             (struct place){collection->directory.string, entry->name});
+                purge_report(scrub, TRACE_ENTRY,
+                             (struct entry_key){collection->directory.string, entry->name});
         }
     }
 }
@@ -110,7 +110,7 @@ static int store_purge(struct store *store, struct purger *purger, struct error 
     return present ? purge_edit(purger, present, &next, error) : error_no_memory(error);
 }
 
-int purge(struct store *store, const struct scrub *scrub, struct error *error)
+int purge(struct store *store, const struct purge_job *scrub, struct error *error)
 {
     CLEANUP(purger_release) struct purger purger = {scrub, store_info(store), NULL};
     if (store_purge(store, &purger, error) < 0)
@@ -119,7 +119,7 @@ int purge(struct store *store, const struct scrub *scrub, struct error *error)
     if (secret_occurs(scrub->secret, blob_text(purger.before->envelope)))
         scrub->found(scrub->context, TRACE_ENVELOPE, purger.info->path);
     /* The ledger comes last, since that also tells the views that their caches are old. */
-    if (scrub_copies(store, scrub, error) < 0 || scrub_ledger(store, scrub, error) < 0)
+    if (purge_copies(store, scrub, error) < 0 || purge_state(store, scrub, error) < 0)
         return error_append(error, ", then purge again");
     return traces_find(purger.info, scrub, error);
 }

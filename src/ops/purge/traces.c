@@ -7,7 +7,7 @@
 #include <fts.h>
 #include <stdlib.h>
 
-static void file_search(const struct scrub *scrub, const char *path, enum trace trace)
+static void file_search(const struct purge_job *scrub, const char *path, enum trace trace)
 {
     CLEANUP(buffer_release) struct buffer bytes = {0};
     struct stat status;
@@ -32,7 +32,7 @@ static FTS *tree_open(char *path)
                 : NULL;
 }
 
-static bool side_files_search(const struct store_info *info, const struct scrub *scrub)
+static bool side_files_search(const struct store_info *info, const struct purge_job *scrub)
 {
     CLEANUP(pointer_free) char *root = path_printf("%s/files", info->state_path);
     FTS *const tree = tree_open(root);
@@ -71,7 +71,7 @@ static bool is_neighbour(const struct store_info *info, const char *store, const
 
 /* Passes over directories unseen: one of them may be our own mountpoint. */
 static bool neighbours_search(const struct store_info *info, const char *store,
-                              const struct scrub *scrub)
+                              const struct purge_job *scrub)
 {
     CLEANUP(pointer_free) char *parent = path_parent(store);
     struct dirent **names = NULL;
@@ -93,7 +93,7 @@ static bool neighbours_search(const struct store_info *info, const char *store,
     return fits;
 }
 
-static bool repository_find(const char *store, const struct scrub *scrub)
+static bool repository_find(const char *store, const struct purge_job *scrub)
 {
     for (const char *end = store + strlen(store);
          (end = memrchr(store, '/', (size_t)(end - store)));) {
@@ -108,7 +108,7 @@ static bool repository_find(const char *store, const struct scrub *scrub)
     return true;
 }
 
-int traces_find(const struct store_info *info, const struct scrub *scrub, struct error *error)
+int traces_find(const struct store_info *info, const struct purge_job *scrub, struct error *error)
 {
     const bool is_linked = strcmp(info->path, info->given_path) != 0;
     const bool fits = side_files_search(info, scrub) &&

@@ -31,11 +31,12 @@ static void filler_release(struct filler *filler)
     free(filler->present.items);
 }
 
-static void provenance_add(struct filler *filler, struct place place, struct provenance provenance)
+static void provenance_add(struct filler *filler, struct entry_key key,
+                           struct provenance provenance)
 {
     struct refill *const refill = filler->refill;
     provenance.path = ARRAY_RESERVE(refill->provenances, refill->capacity, refill->count + 1)
-                          ? path_printf("%s/%s", place.directory, place.name)
+                          ? path_printf("%s/%s", key.directory, key.name)
                           : NULL;
     if (provenance.path)
         refill->provenances[refill->count++] = provenance;
@@ -76,7 +77,7 @@ static void choice_apply(struct filler *filler, size_t c, const struct known *kn
         id_note(filler, &filler->deleted, id);
     /* What lies in the trash and nowhere else is no news. */
     if (choice->entry || left_out || known->listed)
-        provenance_add(filler, (struct place){collection->directory.string, known->name},
+        provenance_add(filler, (struct entry_key){collection->directory.string, known->name},
                        choice->provenance);
 }
 
@@ -90,7 +91,7 @@ static void stranger_apply(struct filler *filler, struct collection *collection,
         origin = ORIGIN_DELETED;
     else
         item_add(filler, collection, found);
-    provenance_add(filler, (struct place){collection->directory.string, pairing->natural},
+    provenance_add(filler, (struct entry_key){collection->directory.string, pairing->natural},
                    (struct provenance){.origin = origin});
 }
 
@@ -129,8 +130,8 @@ static void homeless_note(void *context, const struct memory *memory)
 {
     struct filler *const filler = context;
     if (memory->type == MEMORY_LISTED &&
-        !map_get(&filler->roll.by_directory, text_of(memory->place.directory)))
-        provenance_add(filler, memory->place, (struct provenance){.origin = ORIGIN_LOST});
+        !map_get(&filler->roll.by_directory, text_of(memory->key.directory)))
+        provenance_add(filler, memory->key, (struct provenance){.origin = ORIGIN_LOST});
 }
 
 int refill_make(struct refill *refill, const struct salvage *salvage, const struct sources *sources,
@@ -147,14 +148,14 @@ int refill_make(struct refill *refill, const struct salvage *salvage, const stru
     for (size_t c = 0; c < count; c++)
         if (!collection_assemble(&filler, c))
             return error_no_memory(error);
-    recollection_visit(sources->recollection, homeless_note, &filler);
+    state_reader_visit(sources->reader, homeless_note, &filler);
     if (filler.failed)
         return error_no_memory(error);
     const struct tally tally = {.deleted = filler.deleted.items,
                                 .deleted_count = filler.deleted.count,
                                 .present = filler.present.items,
                                 .present_count = filler.present.count,
-                                .now = moment_now()};
+                                .now = clock_now()};
     const bool keeps_books = filler.has_used_queue || tally.deleted_count + tally.present_count > 0;
     return image_settle(refill->image, keeps_books ? &tally : NULL, error);
 }

@@ -9,7 +9,7 @@ enum origin {
     ORIGIN_FILE,
     ORIGIN_TAIL,
     ORIGIN_QUEUE,
-    ORIGIN_LEDGER,
+    ORIGIN_STATE,
     ORIGIN_SNAPSHOT,
     /* The rest are not in the result. */
     ORIGIN_DELETED,
@@ -27,7 +27,7 @@ struct provenance {
 
 /* What there is besides the damaged text. */
 struct sources {
-    struct recollection *recollection;
+    struct state_reader *reader;
     const struct load_options *options;
     const struct snapshots *snapshots;
     const struct snapshot *newest; /* the newest good one of them, or null */

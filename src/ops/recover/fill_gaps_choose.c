@@ -37,7 +37,7 @@ static bool deleted_ids_read(struct filler *filler)
 static void ledger_judge(struct filler *filler)
 {
     const struct sources *const sources = filler->sources;
-    bool has_rows = false, lacks_rows = sources->recollection->is_damaged;
+    bool has_rows = false, lacks_rows = sources->reader->is_damaged;
     for (size_t c = 0; c < filler->roll.count; c++) {
         for (size_t i = 0; i < filler->roll.lists[c].count; i++) {
             const struct known *const known = filler->roll.lists[c].knowns[i];
@@ -81,31 +81,31 @@ static void choice_take(struct choice *choice, struct entry *entry, enum origin 
     choice->provenance.origin = origin;
 }
 
-static bool choice_recall(const struct filler *filler, struct choice *choice, struct place place,
+static bool choice_recall(const struct filler *filler, struct choice *choice, struct entry_key key,
                           uint64_t digest, enum origin origin)
 {
     CLEANUP(entry_drop)
-    struct entry *entry = recollection_read(filler->sources->recollection, place, digest);
+    struct entry *entry = state_reader_read(filler->sources->reader, key, digest);
     if (entry)
         choice_take(choice, entry, origin);
     return entry != NULL;
 }
 
-static void gap_fill(const struct filler *filler, struct choice *choice, struct place place)
+static void gap_fill(const struct filler *filler, struct choice *choice, struct entry_key key)
 {
     const struct sources *const sources = filler->sources;
     const struct known *const known = choice->known;
     const bool copy_is_latest =
         known->copy && (!known->listed || known->listed == entry_digest(known->copy) ||
                         (sources->newest->origin == SNAPSHOT_OWNERS &&
-                         sources->newest->time > sources->recollection->written));
+                         sources->newest->time > sources->reader->written));
     choice->provenance.snapshot = sources->newest;
     choice_take(choice, known->copy, known->copy ? ORIGIN_SNAPSHOT : ORIGIN_LOST);
-    if (copy_is_latest || choice_recall(filler, choice, place, known->listed, ORIGIN_LEDGER))
+    if (copy_is_latest || choice_recall(filler, choice, key, known->listed, ORIGIN_STATE))
         return;
     choice->wanted = known->listed;
     choice->provenance.is_outdated =
-        known->copy || choice_recall(filler, choice, place, 0, ORIGIN_LEDGER);
+        known->copy || choice_recall(filler, choice, key, 0, ORIGIN_STATE);
 }
 
 static void choice_make(struct filler *filler, size_t c, struct choice *choice,
@@ -114,7 +114,7 @@ static void choice_make(struct filler *filler, size_t c, struct choice *choice,
     const struct collection *const collection = &filler->salvage->image->collections[c];
     const struct remnant *const remnant = &filler->salvage->remnants[c];
     const struct known *const known = choice->known;
-    const struct place place = {collection->directory.string, known->name};
+    const struct entry_key key = {collection->directory.string, known->name};
     struct entry *const found =
         known->item == ITEM_NONE ? NULL : collection->items[known->item].entry;
     const bool stands = found && !remnant->spots[known->item].is_stale;
@@ -123,7 +123,7 @@ static void choice_make(struct filler *filler, size_t c, struct choice *choice,
         choice->provenance.origin = ORIGIN_DELETED;
         if (!choice->provenance.is_conflict &&
             (known->queued == 0 ||
-             choice_recall(filler, choice, place, known->queued, ORIGIN_QUEUE))) {
+             choice_recall(filler, choice, key, known->queued, ORIGIN_QUEUE))) {
             filler->has_used_queue = true;
             return;
         }
@@ -135,7 +135,7 @@ static void choice_make(struct filler *filler, size_t c, struct choice *choice,
     else if (found)
         choice_take(choice, found, ORIGIN_TAIL);
     else
-        gap_fill(filler, choice, place);
+        gap_fill(filler, choice, key);
 }
 
 static const struct spot *anchor_of(const struct remnant *remnant, const struct known *known)
@@ -232,7 +232,7 @@ int filler_choose(struct filler *filler, struct error *error)
     const size_t count = filler->salvage->image->count;
     filler->choices = calloc(count + 1, sizeof(void *));
     if (!filler->choices || !deleted_ids_read(filler) ||
-        !roll_call(&filler->roll, filler->salvage, sources->model, sources->recollection))
+        !roll_call(&filler->roll, filler->salvage, sources->model, sources->reader))
         return error_no_memory(error);
     ledger_judge(filler);
     for (size_t c = 0; c < count; c++)

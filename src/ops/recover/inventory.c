@@ -105,10 +105,10 @@ static bool copies_note(struct list *list, const struct collection *collection)
 static void memory_note(void *context, const struct memory *memory)
 {
     struct roll *const roll = context;
-    struct list *const list = map_get(&roll->by_directory, text_of(memory->place.directory));
+    struct list *const list = map_get(&roll->by_directory, text_of(memory->key.directory));
     if (!list)
         return;
-    struct known *const known = known_claim(list, memory->place.name, memory->natural);
+    struct known *const known = known_claim(list, memory->key.name, memory->natural);
     if (!known ||
         (memory->digest != entry_digest(known->copy) &&
          !digest_note(list, known, memory->digest)) ||
@@ -130,7 +130,7 @@ static bool repeats_find(struct list *list, const struct salvage *salvage, size_
     const struct collection *const collection = &salvage->image->collections[c];
     struct spot *const spots = salvage->remnants[c].spots;
     const bool has_twins =
-        collection->identity.kind->has_loose_ids || salvage->image->shape == SHAPE_LINES;
+        collection->identity.type->has_loose_ids || salvage->image->shape == SHAPE_LINES;
     CLEANUP(map_release) struct map firsts = {0};
     list->pairings = calloc(collection->count + 1, sizeof *list->pairings);
     if (!list->pairings || !map_reserve(&firsts, collection->count))
@@ -208,7 +208,7 @@ static bool pair_by_name(struct list *list)
 }
 
 bool roll_call(struct roll *roll, const struct salvage *salvage, const struct image *snapshot,
-               struct recollection *recollection)
+               struct state_reader *reader)
 {
     const struct image *const image = salvage->image;
     roll->lists = calloc(image->count + 1, sizeof *roll->lists);
@@ -224,7 +224,7 @@ bool roll_call(struct roll *roll, const struct salvage *salvage, const struct im
         if (list && !copies_note(list, collection))
             return false;
     }
-    recollection_visit(recollection, memory_note, roll);
+    state_reader_visit(reader, memory_note, roll);
     for (size_t c = 0; c < image->count && !roll->failed; c++) {
         struct list *const list = &roll->lists[c];
         if (!repeats_find(list, salvage, c))

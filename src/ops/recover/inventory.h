@@ -51,5 +51,5 @@ struct roll {
 
 /* `snapshot`, whose entries have names, may be null. False without memory. */
 bool roll_call(struct roll *roll, const struct salvage *salvage, const struct image *snapshot,
-               struct recollection *recollection);
+               struct state_reader *reader);
 void roll_release(struct roll *roll);

@@ -8,7 +8,7 @@ void recovery_release(struct recovery *recovery)
     salvage_release(&recovery->salvage);
     image_drop(&recovery->model);
     snapshots_release(&recovery->snapshots);
-    recollection_release(&recovery->recollection);
+    state_reader_release(&recovery->reader);
 }
 
 static void listed_count(void *context, const struct memory *memory)
@@ -19,17 +19,17 @@ static void listed_count(void *context, const struct memory *memory)
 static bool may_have_had_entries(struct recovery *recovery)
 {
     size_t listed = 0;
-    recollection_visit(&recovery->recollection, listed_count, &listed);
-    return listed > 0 || recovery->recollection.fault.code < 0;
+    state_reader_visit(&recovery->reader, listed_count, &listed);
+    return listed > 0 || recovery->reader.fault.code < 0;
 }
 
 int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
                      const struct store_options *options, struct error *error)
 {
-    recollection_open(&recovery->recollection, rescue->state_path);
+    state_reader_open(&recovery->reader, rescue->state_path);
     recovery->options = (struct load_options){
-        options->format, recovery->recollection.format,
-        options->id_key ? options->id_key : recovery->recollection.id_key, rescue->path};
+        options->format, recovery->reader.format,
+        options->id_key ? options->id_key : recovery->reader.id_key, rescue->path};
     if (rescue->fd < 0) {
         error_describe(&recovery->damage, -ENOENT, "the file is gone");
         return 0;
@@ -86,7 +86,7 @@ static int model_find(struct recovery *recovery, const struct rescue *rescue, st
             continue;
         recovery->newest = snapshot;
         recovery->model = TAKE(image);
-        return image_name(recovery->model, &recovery->recollection.aliases, error);
+        return image_name(recovery->model, &recovery->reader.aliases, error);
     }
     return 0;
 }
@@ -99,14 +99,14 @@ int recovery_plan(struct recovery *recovery, const struct rescue *rescue, struct
         return error_set(error, -ENOENT,
                          "there is no such file, and no state beside it to recover it from; check "
                          "the path");
-    const struct sources sources = {&recovery->recollection, &recovery->options,
-                                    &recovery->snapshots, recovery->newest, recovery->model};
+    const struct sources sources = {&recovery->reader, &recovery->options, &recovery->snapshots,
+                                    recovery->newest, recovery->model};
     const struct text text = recovery->is_foreign ? TEXT("") : buffer_text(&rescue->text);
     if (salvage_text(&recovery->salvage, text, recovery->model, &recovery->options, error) < 0 ||
         refill_make(&recovery->refill, &recovery->salvage, &sources, error) < 0)
         return error->code;
-    if (recovery->recollection.fault.code < 0) {
-        *error = recovery->recollection.fault;
+    if (recovery->reader.fault.code < 0) {
+        *error = recovery->reader.fault;
         return error->code;
     }
     if (!recovery->model && !recovery->salvage.is_whole &&

@@ -8,7 +8,7 @@
 struct recovery {
     struct error damage; /* what is wrong; its code is 0 for a healthy store */
     bool is_foreign;     /* the file is valid, but of another format, so nothing of it is used */
-    struct recollection recollection;
+    struct state_reader reader;
     struct load_options options;
     struct snapshots snapshots;
     const struct snapshot *newest; /* the newest good one, or null */

@@ -150,7 +150,7 @@ static bool is_first_line(const struct builder *builder)
         return false;
     return image->shape == SHAPE_LINES ||
            (image->format->is_generic && image_is_one_line(image) && !builder->options.remembered &&
-            identity_id(&(struct identity){.kind = image->format->kinds}, image_envelope(image),
+            identity_id(&(struct identity){.type = image->format->types}, image_envelope(image),
                         NULL)
                 .data);
 }

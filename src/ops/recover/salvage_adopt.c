@@ -7,7 +7,7 @@
 
 struct candidate {
     struct member *member;
-    const struct kind *kind;
+    const struct entry_type *type;
     struct likeness likeness;
 };
 
@@ -37,7 +37,7 @@ static bool candidates_gather(const struct builder *builder, struct candidates *
         if (!member)
             continue;
         struct candidate *const candidate = &candidates->items[candidates->count++];
-        *candidate = (struct candidate){.member = member, .kind = collection->identity.kind};
+        *candidate = (struct candidate){.member = member, .type = collection->identity.type};
         collection_teach(collection, &candidate->likeness);
         if (builder->model)
             collection_teach(image_collection(builder->model, collection->directory.string),
@@ -61,8 +61,8 @@ static unsigned run_score(const struct builder *builder, const struct run *run,
         return 0;
     const unsigned score = likeness_score(likeness, entry);
     const bool is_valid =
-        candidate->kind->member &&
-        kind_validate(candidate->kind, entry, KIND_STORED, &(struct error){0}) == 0;
+        candidate->type->member &&
+        entry_type_validate(candidate->type, entry, STAGE_STORED, &(struct error){0}) == 0;
     const bool is_next = candidate->member == interrupted;
     const bool has_no_rival = builder->shape != SHAPE_OBJECT || run->proof == PROOF_PLACE ||
                               (is_next && !run->after_hole && !run->is_stale);

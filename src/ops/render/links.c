@@ -15,7 +15,7 @@ enum {
 
 static bool sequence_of(const struct hit *hit, uint64_t *number)
 {
-    const char *const path = hit->collection->identity.kind->fields.sequence;
+    const char *const path = hit->collection->identity.type->fields.sequence;
     return json_unsigned(json_get(entry_text(hit->entry), path), number);
 }
 
@@ -40,7 +40,7 @@ static char *natural_name(const struct hit *hit, int digits)
     if (digits > 0 && sequence_of(hit, &number))
         buffer_printf(&name, "%0*" PRIu64 " ", digits, number);
     else if (hit->has_time)
-        buffer_printf(&name, "%s ", moment_format(hit->time, "%Y-%m-%d").string);
+        buffer_printf(&name, "%s ", time_format(hit->time, "%Y-%m-%d").string);
     title_add(&name, hit, TITLE_MAX);
     buffer_add(&name, TEXT(".json"));
     if (name.failed)

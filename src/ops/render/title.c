@@ -11,11 +11,11 @@ enum {
 
 void title_add_own(struct buffer *out, const struct hit *hit)
 {
-    const struct kind *const kind = hit->collection->identity.kind;
-    const struct text title = kind_title(kind, entry_text(hit->entry));
+    const struct entry_type *const type = hit->collection->identity.type;
+    const struct text title = entry_type_title(type, entry_text(hit->entry));
     json_decode(out, title);
-    if (!title.data && kind->label)
-        kind->label(entry_text(hit->entry), out);
+    if (!title.data && type->label)
+        type->label(entry_text(hit->entry), out);
 }
 
 struct opening {
@@ -42,7 +42,7 @@ void title_add_opening(struct buffer *out, const struct hit *hit)
 {
     struct opening opening = {out, false};
     const struct listener listener = {ignore_turn, keep_first_text, &opening};
-    if (turns_walk(hit->collection->identity.kind, entry_text(hit->entry), &listener) < 0)
+    if (turns_walk(hit->collection->identity.type, entry_text(hit->entry), &listener) < 0)
         out->failed = true;
 }
 

@@ -142,13 +142,13 @@ static void add_part(void *context, enum part_type type, struct text text)
     }
 }
 
-static void add_title(struct buffer *out, const struct kind *kind, struct text entry,
+static void add_title(struct buffer *out, const struct entry_type *type, struct text entry,
                       struct text fallback)
 {
     CLEANUP(buffer_release) struct buffer own = {0};
-    json_decode(&own, kind_title(kind, entry));
-    if (own.size == 0 && kind->label)
-        kind->label(entry, &own);
+    json_decode(&own, entry_type_title(type, entry));
+    if (own.size == 0 && type->label)
+        type->label(entry, &own);
     out->failed |= own.failed;
     const struct text title = trim(buffer_text(&own)).size > 0 ? buffer_text(&own) : fallback;
     buffer_add(out, TEXT("# "));
@@ -156,16 +156,16 @@ static void add_title(struct buffer *out, const struct kind *kind, struct text e
     buffer_add_byte(out, '\n');
 }
 
-void transcript_render(const struct kind *kind, struct text entry, struct text fallback_title,
+void transcript_render(const struct entry_type *type, struct text entry, struct text fallback_title,
                        struct buffer *out)
 {
-    add_title(out, kind, entry, fallback_title);
+    add_title(out, type, entry, fallback_title);
     int64_t moment = 0;
-    if (kind_time(kind, entry, &moment)) {
-        const struct moment_text date = moment_format(moment, "%Y-%m-%d %H:%M UTC");
+    if (entry_type_time(type, entry, &moment)) {
+        const struct time_text date = time_format(moment, "%Y-%m-%d %H:%M UTC");
         buffer_printf(out, "\n%s\n", date.string);
     }
     struct page page = {.out = out};
-    if (turns_walk(kind, entry, &(struct listener){add_turn, add_part, &page}) < 0)
+    if (turns_walk(type, entry, &(struct listener){add_turn, add_part, &page}) < 0)
         out->failed = true;
 }

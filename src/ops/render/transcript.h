@@ -7,5 +7,5 @@
  * Adds valid UTF-8 that has no control character but newline and tab, so it is safe for a terminal.
  * `fallback_title` is plain text, for an entry that has no title, and may be missing.
  */
-void transcript_render(const struct kind *kind, struct text entry, struct text fallback_title,
+void transcript_render(const struct entry_type *type, struct text entry, struct text fallback_title,
                        struct buffer *out);

@@ -96,7 +96,7 @@ void excerpt_add(struct buffer *out, const struct query *query, const struct hit
                  const struct excerpt_style *style)
 {
     const struct text entry = entry_text(hit->entry);
-    const struct text title = kind_title(hit->collection->identity.kind, entry);
+    const struct text title = entry_type_title(hit->collection->identity.type, entry);
     struct text passage = TEXT_NONE;
     bool is_cut = false;
     for (size_t i = 0; i < query->count && !passage.data; i++)

@@ -65,21 +65,21 @@ static void visit_source(struct visit *visit, struct text entry, const struct so
         visit_markers(visit, entry, source->markers);
 }
 
-int facet_visit(enum facet facet, const struct kind *kind, struct text entry, facet_visitor *visit,
-                void *context)
+int facet_visit(enum facet facet, const struct entry_type *type, struct text entry,
+                facet_visitor *visit, void *context)
 {
     struct visit state = {.visit = visit, .context = context};
     int64_t moment = 0;
     if (facet == FACET_TAG) {
-        for (struct json_cursor at = json_cursor(kind_tags(kind, entry)); json_next(&at);)
+        for (struct json_cursor at = json_cursor(entry_type_tags(type, entry)); json_next(&at);)
             visit_value(&state,
                         json_type(at.value) == JSON_OBJECT ? json_get(at.value, "name") : at.value);
     } else if (facet == FACET_SESSION) {
-        visit_value(&state, json_get(entry, kind->fields.session));
+        visit_value(&state, json_get(entry, type->fields.session));
     } else if (facet != FACET_MONTH) {
         visit_source(&state, entry, &SOURCES[facet]);
-    } else if (kind_time(kind, entry, &moment)) {
-        const struct moment_text month = moment_format(moment, "%Y-%m");
+    } else if (entry_type_time(type, entry, &moment)) {
+        const struct time_text month = time_format(moment, "%Y-%m");
         visit(context, text_of(month.string));
     }
     const bool failed = state.scratch.failed;

@@ -21,5 +21,5 @@ enum facet {
 typedef void facet_visitor(void *context, struct text plain);
 
 /* A value may come more than once. Fails only with -ENOMEM. */
-int facet_visit(enum facet facet, const struct kind *kind, struct text entry, facet_visitor *visit,
-                void *context);
+int facet_visit(enum facet facet, const struct entry_type *type, struct text entry,
+                facet_visitor *visit, void *context);

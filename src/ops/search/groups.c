@@ -46,7 +46,7 @@ int groups_gather(struct groups *groups, const struct image *image, enum facet f
             gathering.hit = hit_of(collection, index);
             if (facet == FACET_MONTH && !gathering.hit.has_time)
                 gather(&gathering, TEXT(GROUP_UNDATED));
-            else if (facet_visit(facet, collection->identity.kind, entry_text(gathering.hit.entry),
+            else if (facet_visit(facet, collection->identity.type, entry_text(gathering.hit.entry),
                                  gather, &gathering) < 0)
                 return -ENOMEM;
             if (gathering.failed)

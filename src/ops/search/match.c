@@ -16,13 +16,13 @@ static void clause_offer(void *context, struct text plain)
         clause->is_found = phrase_equals(&term->phrase, plain);
 }
 
-static int title_holds(const struct term *term, const struct kind *kind, struct text entry)
+static int title_holds(const struct term *term, const struct entry_type *type, struct text entry)
 {
-    if (!kind->label)
-        return phrase_find(&term->phrase, kind_title(kind, entry)).data != NULL;
+    if (!type->label)
+        return phrase_find(&term->phrase, entry_type_title(type, entry)).data != NULL;
     CLEANUP(buffer_release) struct buffer label = {0};
     CLEANUP(buffer_release) struct buffer quoted = {0};
-    kind->label(entry, &label);
+    type->label(entry, &label);
     json_quote(&quoted, buffer_text(&label));
     if (label.failed || quoted.failed)
         return -ENOMEM;
@@ -32,15 +32,15 @@ static int title_holds(const struct term *term, const struct kind *kind, struct 
 static int term_holds(const struct term *term, const struct collection *collection,
                       struct text entry)
 {
-    const struct kind *const kind = collection->identity.kind;
+    const struct entry_type *const type = collection->identity.type;
     int64_t moment = 0;
     if (term->type == TERM_TEXT)
         return phrase_find(&term->phrase, entry).data != NULL;
     if (term->type == TERM_TITLE)
-        return title_holds(term, kind, entry);
+        return title_holds(term, type, entry);
     if (term->type == TERM_COLLECTION)
         return phrase_equals(&term->phrase, text_of(collection->directory.string));
-    return kind_time(kind, entry, &moment) &&
+    return entry_type_time(type, entry, &moment) &&
            (moment < term->moment) == (term->type == TERM_BEFORE);
 }
 
@@ -49,7 +49,7 @@ static int clause_holds(struct clause clause, const struct collection *collectio
 {
     int result = 0;
     if (clause.first->type == TERM_FACET) {
-        result = facet_visit(clause.first->facet, collection->identity.kind, entry, clause_offer,
+        result = facet_visit(clause.first->facet, collection->identity.type, entry, clause_offer,
                              &clause);
         return result < 0 ? result : clause.is_found;
     }

@@ -75,14 +75,15 @@ const char *sieve_next_scalar(const struct sieve *sieve, const char *at, const c
 }
 
 struct wide_test {
-    lanes ignored;
-    lanes value;
+    simd_bytes ignored;
+    simd_bytes value;
     size_t offset;
 };
 
 ALWAYS_INLINE struct wide_test test_widen(struct sieve_test test)
 {
-    return (struct wide_test){(lanes){0} + test.ignored, (lanes){0} + test.value, test.offset};
+    return (struct wide_test){(simd_bytes){0} + test.ignored, (simd_bytes){0} + test.value,
+                              test.offset};
 }
 
 ALWAYS_INLINE void probes_widen(const struct sieve_probes *probes, struct wide_test *wide)
@@ -91,42 +92,42 @@ ALWAYS_INLINE void probes_widen(const struct sieve_probes *probes, struct wide_t
         wide[i] = test_widen(probes->pairs[i / 2][i % 2]);
 }
 
-ALWAYS_INLINE lanes lanes_test(const struct wide_test *test, lanes bytes)
+ALWAYS_INLINE simd_bytes lanes_test(const struct wide_test *test, simd_bytes bytes)
 {
-    return (lanes)((bytes | test->ignored) == test->value);
+    return (simd_bytes)((bytes | test->ignored) == test->value);
 }
 
 ALWAYS_INLINE void block_probe(const struct wide_test *tests, size_t count, const char *at,
-                               lanes passed[BLOCK_VECTORS])
+                               simd_bytes passed[BLOCK_VECTORS])
 {
     for (const struct wide_test *pair = tests; pair < tests + 2 * count; pair += 2) {
 #pragma GCC unroll 4
         for (size_t i = 0; i < BLOCK_VECTORS; i++) {
-            const char *const from = at + i * sizeof(lanes);
-            passed[i] |= lanes_test(&pair[0], lanes_load(from + pair[0].offset)) &
-                         lanes_test(&pair[1], lanes_load(from + pair[1].offset));
+            const char *const from = at + i * sizeof(simd_bytes);
+            passed[i] |= lanes_test(&pair[0], simd_load(from + pair[0].offset)) &
+                         lanes_test(&pair[1], simd_load(from + pair[1].offset));
         }
     }
 }
 
 /* One step of the run, from its end backwards. A byte that is not ASCII has its top bit set. */
-ALWAYS_INLINE lanes lanes_step(const struct wide_test *test, const char *at, lanes later)
+ALWAYS_INLINE simd_bytes lanes_step(const struct wide_test *test, const char *at, simd_bytes later)
 {
-    const lanes bytes = lanes_load(at);
-    return bytes | (lanes)(bytes == '\\') | (lanes_test(test, bytes) & later);
+    const simd_bytes bytes = simd_load(at);
+    return bytes | (simd_bytes)(bytes == '\\') | (lanes_test(test, bytes) & later);
 }
 
-ALWAYS_INLINE unsigned verdicts(lanes passed, bool is_portable)
+ALWAYS_INLINE unsigned verdicts(simd_bytes passed, bool is_portable)
 {
-    return is_portable ? lanes_bits_portable(passed) : lanes_bits(passed);
+    return is_portable ? simd_bits_portable(passed) : simd_bits(passed);
 }
 
-ALWAYS_INLINE uint64_t block_verdicts(const lanes passed[BLOCK_VECTORS], bool is_portable)
+ALWAYS_INLINE uint64_t block_verdicts(const simd_bytes passed[BLOCK_VECTORS], bool is_portable)
 {
     uint64_t bits = 0;
 #pragma GCC unroll 4
     for (size_t i = 0; i < BLOCK_VECTORS; i++)
-        bits |= (uint64_t)verdicts(passed[i], is_portable) << (i * sizeof(lanes));
+        bits |= (uint64_t)verdicts(passed[i], is_portable) << (i * sizeof(simd_bytes));
     return bits;
 }
 
@@ -139,21 +140,21 @@ ALWAYS_INLINE const char *scan(const struct sieve *sieve, const char *at, const 
     probes_widen(&sieve->literal, literal);
     probes_widen(&sieve->escaped, escaped);
     for (; end - at >= BLOCK_SIZE + SIEVE_REACH; at += BLOCK_SIZE) {
-        lanes passed[BLOCK_VECTORS], escapes[BLOCK_VECTORS], any_escape = {0};
+        simd_bytes passed[BLOCK_VECTORS], escapes[BLOCK_VECTORS], any_escape = {0};
 #pragma GCC unroll 4
         for (size_t i = 0; i < BLOCK_VECTORS; i++) {
-            const char *const from = at + i * sizeof(lanes);
-            const lanes bytes = lanes_load(from);
-            lanes later = lanes_step(&run[3], from + 3, ~(lanes){0});
+            const char *const from = at + i * sizeof(simd_bytes);
+            const simd_bytes bytes = simd_load(from);
+            simd_bytes later = lanes_step(&run[3], from + 3, ~(simd_bytes){0});
             later = lanes_step(&run[2], from + 2, later);
             passed[i] = lanes_step(&run[1], from + 1, later) & lanes_test(&run[0], bytes);
-            escapes[i] = (lanes)(bytes == '\\') & (lanes)(lanes_load(from + 1) == 'u');
+            escapes[i] = (simd_bytes)(bytes == '\\') & (simd_bytes)(simd_load(from + 1) == 'u');
             any_escape |= escapes[i];
         }
         block_probe(literal, sieve->literal.count, at, passed);
         uint64_t bits = block_verdicts(passed, is_portable);
         if (verdicts(any_escape, is_portable)) {
-            lanes digits[BLOCK_VECTORS] = {0};
+            simd_bytes digits[BLOCK_VECTORS] = {0};
             block_probe(escaped, sieve->escaped.count, at, digits);
             bits |= block_verdicts(digits, is_portable) & block_verdicts(escapes, is_portable);
         }

@@ -76,9 +76,9 @@ static bool period_parse(struct text value, int64_t *moment)
     char whole[64];
     const char *const padding = value.size == 4 ? "-01-01" : value.size == 7 ? "-01" : "";
     const int size = snprintf(whole, sizeof whole, "%.*s%s", (int)value.size, value.data, padding);
-    /* Without the dash, moment_parse would read 20260501 as seconds since 1970. */
+    /* Without the dash, time_parse would read 20260501 as seconds since 1970. */
     return size >= 10 && (size_t)size < sizeof whole && whole[4] == '-' &&
-           moment_parse(text_of(whole), moment);
+           time_parse(text_of(whole), moment);
 }
 
 static int term_add(struct query *query, const struct filter *filter, bool is_negated,

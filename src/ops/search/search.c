@@ -12,7 +12,7 @@ enum {
 struct hit hit_of(const struct collection *collection, size_t index)
 {
     struct hit hit = {collection, collection->items[index].entry, index, false, 0};
-    hit.has_time = kind_time(collection->identity.kind, entry_text(hit.entry), &hit.time);
+    hit.has_time = entry_type_time(collection->identity.type, entry_text(hit.entry), &hit.time);
     return hit;
 }
 

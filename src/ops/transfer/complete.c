@@ -43,7 +43,7 @@ static uint64_t sequence_next(void *context, struct text session)
 {
     struct admission *const admission = context;
     const struct collection *const collection = admission->collection;
-    const struct fields *const fields = &collection->identity.kind->fields;
+    const struct fields *const fields = &collection->identity.type->fields;
     for (; admission->counted < collection->count; admission->counted++) {
         const struct text entry = entry_text(collection->items[admission->counted].entry);
         struct sequence *const sequence = sequence_of(admission, json_get(entry, fields->session));
@@ -59,9 +59,9 @@ static uint64_t sequence_next(void *context, struct text session)
 void admission_add_id(struct buffer *out, const struct collection *collection,
                       const struct incoming *incoming, struct text entry)
 {
-    const struct kind *const kind = collection->identity.kind;
-    if (!kind->fields.id || json_type(entry) != JSON_OBJECT ||
-        json_get(entry, kind->fields.id).data || json_get(entry, kind->fields.other_id).data)
+    const struct entry_type *const type = collection->identity.type;
+    if (!type->fields.id || json_type(entry) != JSON_OBJECT ||
+        json_get(entry, type->fields.id).data || json_get(entry, type->fields.other_id).data)
         return;
     CLEANUP(buffer_release) struct buffer plain = {0};
     const char *const name = path_name(incoming->name), *const suffix = strrchr(name, '.');
@@ -70,7 +70,7 @@ void admission_add_id(struct buffer *out, const struct collection *collection,
         CLEANUP(pointer_free) char *stem = path_printf("%.*s.json", (int)(suffix - name), name);
         plain.failed = !stem;
         name_decode(&plain, stem ? stem : "");
-    } else if (text_equal(text_of(kind->fields.id), text_of(kind->fields.title))) {
+    } else if (text_equal(text_of(type->fields.id), text_of(type->fields.title))) {
         /* An id that people read as a title cannot be made up. */
         return;
     } else {
@@ -78,7 +78,7 @@ void admission_add_id(struct buffer *out, const struct collection *collection,
     }
     CLEANUP(buffer_release) struct buffer id = {0};
     json_quote(&id, buffer_text(&plain));
-    if (kind == FORMAT_FORGE.kinds && !id.failed)
+    if (type == FORMAT_FORGE.types && !id.failed)
         forge_shape_add_session(out, buffer_text(&id));
     else
         buffer_add(out, buffer_text(&id));
@@ -99,11 +99,11 @@ static void finding_keep(void *context, const struct problem *problem)
     error_describe(&finding->error, -EBADMSG, "%s", problem->message);
 }
 
-static bool finds_fault(struct finding *finding, const struct kind *kind, struct text entry,
-                        enum kind_stage stage)
+static bool finds_fault(struct finding *finding, const struct entry_type *type, struct text entry,
+                        enum entry_type_stage stage)
 {
     finding->at = NULL;
-    kind_inspect(kind, entry, stage, &(struct reporter){finding_keep, finding, false});
+    entry_type_inspect(type, entry, stage, &(struct reporter){finding_keep, finding, false});
     return finding->at != NULL;
 }
 
@@ -135,28 +135,28 @@ int admission_check(struct admission *admission, const struct incoming *incoming
                     struct text id, struct text previous, struct buffer *completed,
                     struct error *error)
 {
-    const struct kind *const kind = admission->collection->identity.kind;
+    const struct entry_type *const type = admission->collection->identity.type;
     const unsigned margin = image_margin(admission->target);
     const bool goes_deeper =
         margin > image_margin(incoming->image) || incoming->form == INCOMING_ROWS;
     struct finding finding;
     if (goes_deeper && is_too_deep(&finding, entry, margin))
         return entry_refuse(admission, incoming, entry, &finding, error);
-    if (!finds_fault(&finding, kind, entry, KIND_STORED))
+    if (!finds_fault(&finding, type, entry, STAGE_STORED))
         return 0;
-    if (finds_fault(&finding, kind, entry, KIND_DRAFT))
+    if (finds_fault(&finding, type, entry, STAGE_DRAFT))
         return entry_refuse(admission, incoming, entry, &finding, error);
 
     buffer_add(completed, entry);
     if (id.size > 0)
-        json_set_first(completed, text_of(kind->fields.id), id);
+        json_set_first(completed, text_of(type->fields.id), id);
     const struct completion completion = {previous, image_envelope(admission->target),
                                           admission->now, sequence_next, admission};
-    kind_complete(kind, completed, &completion);
-    kind_derive(kind, completed, previous);
+    entry_type_complete(type, completed, &completion);
+    entry_type_derive(type, completed, previous);
     if (completed->failed || admission->failed)
         return error_no_memory(error);
-    if (!finds_fault(&finding, kind, buffer_text(completed), KIND_STORED))
+    if (!finds_fault(&finding, type, buffer_text(completed), STAGE_STORED))
         return 0;
     finding.at = entry.data;
     return entry_refuse(admission, incoming, entry, &finding, error);

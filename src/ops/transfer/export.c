@@ -25,7 +25,7 @@ static void environment_strip(struct buffer *document, struct text entry)
     buffer_add(document, entry);
     json_set(document, ENVIRONMENT, TEXT("{}"));
     if (!document->failed &&
-        kind_validate(FORMAT_FORGE.kinds, buffer_text(document), KIND_STORED, &ignored) == 0)
+        entry_type_validate(FORMAT_FORGE.types, buffer_text(document), STAGE_STORED, &ignored) == 0)
         forge_checksum_refresh(document, entry);
 }
 

@@ -99,15 +99,15 @@ void forge_shape_add_session(struct buffer *out, struct text session)
 static void time_add(struct buffer *out, struct text value)
 {
     int64_t moment = 0;
-    if (!json_moment(value, &moment)) {
+    if (!json_time(value, &moment)) {
         buffer_add(out, value.data ? value : TEXT("null"));
         return;
     }
-    long fraction = moment_to_timespec(moment).tv_nsec;
+    long fraction = time_to_timespec(moment).tv_nsec;
     int digits = 9;
     for (; digits > 0 && fraction % 1000 == 0; digits -= 3)
         fraction /= 1000;
-    buffer_printf(out, "\"%s", moment_format(moment, "%Y-%m-%dT%H:%M:%S").string);
+    buffer_printf(out, "\"%s", time_format(moment, "%Y-%m-%dT%H:%M:%S").string);
     if (digits > 0)
         buffer_printf(out, ".%0*ld", digits, fraction);
     buffer_add_string(out, "Z\"");
@@ -155,9 +155,9 @@ static void state_add(struct buffer *out, struct text state, struct text session
 int forge_shape_fill(struct buffer *out, struct text checkpoint, const char *name,
                      struct error *error)
 {
-    const struct kind *const kind = FORMAT_FORGE.kinds;
+    const struct entry_type *const type = FORMAT_FORGE.types;
     struct error ignored = {0};
-    if (kind_validate(kind, checkpoint, KIND_STORED, &ignored) == 0) {
+    if (entry_type_validate(type, checkpoint, STAGE_STORED, &ignored) == 0) {
         buffer_add(out, checkpoint);
         return out->failed ? error_no_memory(error) : 0;
     }
@@ -185,7 +185,7 @@ int forge_shape_fill(struct buffer *out, struct text checkpoint, const char *nam
     forge_shape_add(&filled, checkpoint, FORGE_CHECKPOINT_KEYS, overrides);
     if (state.failed || filled.failed)
         return error_no_memory(error);
-    if (kind_validate(kind, buffer_text(&filled), KIND_STORED, error) < 0)
+    if (entry_type_validate(type, buffer_text(&filled), STAGE_STORED, error) < 0)
         return error_set(error, -EBADMSG, "forge cannot hold the checkpoint %s: %s", name,
                          error->message);
     forge_checksum_add(&checksum, buffer_text(&filled));

@@ -115,11 +115,11 @@ static int arrival_add(struct merger *merger, const struct arrival *arrival, str
     return matching_add(&arrival->home->matching, &arrival->key) ? 0 : error_no_memory(error);
 }
 
-static bool is_newer(const struct kind *kind, struct text entry, struct text than)
+static bool is_newer(const struct entry_type *type, struct text entry, struct text than)
 {
     int64_t time = INT64_MIN, other = INT64_MIN;
-    kind_updated(kind, entry, &time);
-    kind_updated(kind, than, &other);
+    entry_type_updated(type, entry, &time);
+    entry_type_updated(type, than, &other);
     return time > other;
 }
 
@@ -151,7 +151,7 @@ static int arrival_merge(struct merger *merger, const struct arrival *arrival, s
 {
     struct home *const home = arrival->home;
     struct collection *const collection = home->collection;
-    const struct kind *const kind = collection->identity.kind;
+    const struct entry_type *const type = collection->identity.type;
     const size_t index = matching_take_next(&home->matching, &arrival->key);
     const struct entry *const stored = index == MATCH_NONE ? NULL : collection->items[index].entry;
 
@@ -167,7 +167,7 @@ static int arrival_merge(struct merger *merger, const struct arrival *arrival, s
         merger->tally.deleted++;
         return 0;
     }
-    if (stored->name && kind->fields.sequence) {
+    if (stored->name && type->fields.sequence) {
         checkpoint_restore(&restored, stored, value);
         if (restored.failed)
             return error_no_memory(error);
@@ -175,7 +175,7 @@ static int arrival_merge(struct merger *merger, const struct arrival *arrival, s
     }
     if (json_equal(value, entry_text(stored)))
         return 0;
-    if (!merger->rules->replaces && !is_newer(kind, value, entry_text(stored))) {
+    if (!merger->rules->replaces && !is_newer(type, value, entry_text(stored))) {
         merger->tally.stale++;
         return 0;
     }

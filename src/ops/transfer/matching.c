@@ -51,15 +51,15 @@ static struct group *group_find(const struct matching *matching, const struct ma
 struct match_key matching_key(const struct collection *collection, struct text entry,
                               struct text id)
 {
-    const struct kind *const kind = collection->identity.kind;
+    const struct entry_type *const type = collection->identity.type;
     id = id.size > 0 ? id : identity_id(&collection->identity, entry, NULL);
     if (id.data)
         return (struct match_key){name_of_id(id), 0};
     struct match_key key = {identity_name(&collection->identity, entry), 0};
-    if (!kind->label)
+    if (!type->label)
         key.content = json_digest_unordered(entry);
     /* A label joins members, so different ones can give the same label. */
-    for (const struct rule *rule = kind->label ? kind->rules : NULL; rule && rule->key; rule++) {
+    for (const struct rule *rule = type->label ? type->rules : NULL; rule && rule->key; rule++) {
         const struct text value = json_get(entry, rule->key);
         if (!rule->fresh && value.data)
             key.content = key.content * 31 + json_digest(value);
@@ -105,18 +105,18 @@ static bool alias_add(struct matching *matching, struct candidate *candidate, co
 
 bool matching_init(struct matching *matching, const struct collection *collection)
 {
-    const struct kind *const kind = collection->identity.kind;
+    const struct entry_type *const type = collection->identity.type;
     matching->collection = collection;
     for (size_t i = 0; i < collection->count; i++) {
         const struct entry *const entry = collection->items[i].entry;
         const struct match_key key = matching_key(collection, entry_text(entry), TEXT_NONE);
         if (!matching_add(matching, &key))
             return false;
-        if (entry->name && kind->fields.sequence) {
+        if (entry->name && type->fields.sequence) {
             const struct name exported = matching_exported_name(entry->name);
             if (!alias_add(matching, matching->candidates[i], exported.string))
                 return false;
-        } else if (entry->is_aliased && key.content != 0 && !kind->label &&
+        } else if (entry->is_aliased && key.content != 0 && !type->label &&
                    !alias_add(matching, matching->candidates[i], entry->name)) {
             return false;
         }

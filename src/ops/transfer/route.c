@@ -3,16 +3,16 @@
 #include "format/builtin/builtin.h"
 #include "format/rule.h"
 
-static bool is_valid_draft(const struct kind *kind, struct text entry)
+static bool is_valid_draft(const struct entry_type *type, struct text entry)
 {
     struct error ignored = {0};
-    return kind_validate(kind, entry, KIND_DRAFT, &ignored) == 0;
+    return entry_type_validate(type, entry, STAGE_DRAFT, &ignored) == 0;
 }
 
-static size_t known_keys_count(const struct kind *kind, struct text entry)
+static size_t known_keys_count(const struct entry_type *type, struct text entry)
 {
     size_t count = 0;
-    for (const struct rule *rule = kind->rules; rule && rule->key; rule++)
+    for (const struct rule *rule = type->rules; rule && rule->key; rule++)
         count += json_member(entry, text_of(rule->key)).data != NULL;
     return count;
 }
@@ -34,8 +34,8 @@ const struct format *placement_format_of(struct text entry)
     for (size_t i = 0; i < FORMAT_COUNT; i++)
         if (is_known_by_entries(FORMATS[i]) && format_claims(FORMATS[i], entry))
             return FORMATS[i];
-    for (size_t i = 0; i < FORMAT_NATIVE.kind_count; i++)
-        if (is_valid_draft(&FORMAT_NATIVE.kinds[i], entry))
+    for (size_t i = 0; i < FORMAT_NATIVE.type_count; i++)
+        if (is_valid_draft(&FORMAT_NATIVE.types[i], entry))
             return &FORMAT_NATIVE;
     return NULL;
 }
@@ -129,9 +129,9 @@ struct collection *placement_of_entry(const struct image *target, struct text en
     struct collection *best = target->collections;
     size_t best_score = 0;
     for (size_t c = 0; c < target->count; c++) {
-        const struct kind *const kind = target->collections[c].identity.kind;
+        const struct entry_type *const type = target->collections[c].identity.type;
         const size_t score =
-            known_keys_count(kind, entry) + (is_valid_draft(kind, entry) ? RULES_MAX : 0);
+            known_keys_count(type, entry) + (is_valid_draft(type, entry) ? RULES_MAX : 0);
         if (score > best_score) {
             best = &target->collections[c];
             best_score = score;

@@ -75,7 +75,7 @@ static ssize_t tap_read(void *context, void *data, size_t size)
 /* An entry with an array of objects in it reads just like a store with a collection. */
 static bool is_entry(const struct image *image, struct text object, const struct image *target)
 {
-    if (identity_id(&(struct identity){.kind = FORMAT_JSON.kinds}, object, NULL).data)
+    if (identity_id(&(struct identity){.type = FORMAT_JSON.types}, object, NULL).data)
         return true;
     for (size_t c = 0; target && target->shape == SHAPE_OBJECT && c < image->count; c++)
         if (image_collection(target, image->collections[c].directory.string))

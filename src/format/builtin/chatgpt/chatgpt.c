@@ -36,7 +36,7 @@ static bool conversation_turns(struct text entry, struct turns *turns)
     return json_type(nodes) == JSON_OBJECT;
 }
 
-static const struct kind CONVERSATION = {
+static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .fields = {.id = "id",
                .other_id = "conversation_id",
@@ -58,8 +58,8 @@ static bool detect(const struct sample *sample)
 const struct format FORMAT_CHATGPT = {
     .name = "chatgpt",
     .shapes = SHAPE_ARRAY,
-    .kinds = &CONVERSATION,
-    .kind_count = 1,
+    .types = &CONVERSATION,
+    .type_count = 1,
     .detect = detect,
     .create = common_create_array,
 };

@@ -129,7 +129,7 @@ static bool conversation_turns(struct text entry, struct turns *turns)
     return turns_add_body(turns, entry, "content");
 }
 
-static const struct kind CONVERSATION = {
+static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .member = "entries",
     .fields = {.id = "id",
@@ -157,7 +157,7 @@ static bool detect(const struct sample *sample)
 
 static void create(struct buffer *out, int64_t now)
 {
-    const struct moment_text time = moment_rfc3339(now);
+    const struct time_text time = time_rfc3339(now);
     buffer_printf(out,
                   "{\n"
                   "  \"version\": \"1.0.0\",\n"
@@ -179,14 +179,14 @@ static int check_version(struct text envelope, struct error *error)
 
 static void inspect(struct text envelope, const struct reporter *reporter)
 {
-    rules_inspect(ENVELOPE_RULES, envelope, KIND_STORED, reporter);
+    rules_inspect(ENVELOPE_RULES, envelope, STAGE_STORED, reporter);
 }
 
 const struct format FORMAT_CHOFF = {
     .name = "choff",
     .shapes = SHAPE_OBJECT,
-    .kinds = &CONVERSATION,
-    .kind_count = 1,
+    .types = &CONVERSATION,
+    .type_count = 1,
     .detect = detect,
     .create = create,
     .check_version = check_version,

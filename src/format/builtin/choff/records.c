@@ -8,7 +8,7 @@
 
 static void set_time(struct buffer *envelope, const char *path, int64_t now)
 {
-    const struct moment_text time = moment_rfc3339(now);
+    const struct time_text time = time_rfc3339(now);
     json_set_string(envelope, path, text_of(time.string));
 }
 

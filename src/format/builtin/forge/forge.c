@@ -12,9 +12,9 @@
 /* The producer leaves out a fraction of zero, and its checksum covers the time as it writes it. */
 static void add_time(struct buffer *out, int64_t moment)
 {
-    const struct moment_text time = moment % SECOND / MILLISECOND == 0
-                                        ? moment_format(moment, "%Y-%m-%dT%H:%M:%SZ")
-                                        : moment_rfc3339(moment);
+    const struct time_text time = moment % SECOND / MILLISECOND == 0
+                                      ? time_format(moment, "%Y-%m-%dT%H:%M:%SZ")
+                                      : time_rfc3339(moment);
     json_quote(out, text_of(time.string));
 }
 
@@ -141,7 +141,7 @@ static bool checkpoint_turns(struct text entry, struct turns *turns)
     return true;
 }
 
-static const struct kind CHECKPOINT = {
+static const struct entry_type CHECKPOINT = {
     .directory = "checkpoints",
     .member = "checkpoints",
     .fields = {.id = "id",
@@ -179,14 +179,14 @@ static int check_version(struct text envelope, struct error *error)
 
 static void inspect(struct text envelope, const struct reporter *reporter)
 {
-    rules_inspect(ENVELOPE_RULES, envelope, KIND_STORED, reporter);
+    rules_inspect(ENVELOPE_RULES, envelope, STAGE_STORED, reporter);
 }
 
 const struct format FORMAT_FORGE = {
     .name = "forge",
     .shapes = SHAPE_OBJECT,
-    .kinds = &CHECKPOINT,
-    .kind_count = 1,
+    .types = &CHECKPOINT,
+    .type_count = 1,
     .detect = detect,
     .create = create,
     .check_version = check_version,

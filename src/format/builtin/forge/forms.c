@@ -51,7 +51,7 @@ static bool is_full_time(struct text value)
     int64_t moment = 0;
     for (size_t i = 0; i < COUNT_OF(zones); i++)
         if (take_pattern(&rest, zones[i]))
-            return rest.size == 0 && json_moment(value, &moment);
+            return rest.size == 0 && json_time(value, &moment);
     return false;
 }
 
