@@ -10,6 +10,16 @@
 
 #include <errno.h>
 
+/* The results that callers act on. Each is a negative errno, so that it can also reach a program.
+ */
+enum {
+    ERROR_INVALID = -EBADMSG,         /* text that is not JSON, or breaks its format's rules */
+    ERROR_TOO_NEW = -EPROTONOSUPPORT, /* written in a version that this release does not know */
+    ERROR_BUSY = -EAGAIN,             /* another program has the store locked, or is writing it */
+    ERROR_OVERTAKEN = -ESTALE,        /* the store changed after it was read: read it again */
+    ERROR_STATE_DAMAGED = -EUCLEAN,   /* state.db is corrupt */
+};
+
 struct error {
     int code;
     size_t line; /* from 1; 0 when the error has no place in a text */

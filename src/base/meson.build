@@ -1,6 +1,7 @@
 core_sources += files(
   'blob.c',
   'buffer.c',
+  'clock.c',
   'error.c',
   'file.c',
   'heap.c',

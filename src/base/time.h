@@ -1,9 +1,8 @@
-/* Time, as nanoseconds. A wall-clock moment counts from 1970 in UTC. */
+/* Converting, parsing and printing times. A time is nanoseconds since 1970, in UTC. */
 #pragma once
 
 #include "base/text.h"
 
-#include <pthread.h>
 #include <time.h>
 
 #define MILLISECOND INT64_C(1000000)
@@ -11,19 +10,9 @@
 #define DAY (86400 * SECOND)
 #define TIME_NEVER INT64_MAX
 
-int64_t clock_now(void);
-/* For durations and deadlines: unaffected when the clock is set. */
-int64_t clock_monotonic(void);
-void clock_sleep(int64_t duration);
-
 /* Saturates outside the years 1678 to 2262. */
 int64_t time_from_timespec(struct timespec time);
 struct timespec time_to_timespec(int64_t moment);
-
-/* A condition variable whose deadlines are monotonic moments, and a wait on it. */
-void clock_condition_init(pthread_cond_t *condition);
-/* False once the deadline has passed. */
-bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline);
 
 /*
  * Reads RFC 3339, also with a space for the T, an offset without a colon, no seconds, no time or

@@ -1,5 +1,8 @@
 #include "cli/change.h"
 
+#include "store/lookup.h"
+#include "store/rewrite.h"
+
 bool change_is_dry(const struct invocation *invocation)
 {
     return invocation_option(invocation, "--dry-run") != NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/progress.h"
+#include "store/rewrite.h"
 
 /*
  * Commits `rewrite`; under --dry-run, only calls its `edit` and drops the result. Stops `progress`,

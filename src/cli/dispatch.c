@@ -1,6 +1,6 @@
 #include "cli/dispatch.h"
 
-#include "base/time.h"
+#include "base/clock.h"
 #include "cli/mounts.h"
 #include "cli/output.h"
 #include "cli/settings.h"
@@ -107,7 +107,7 @@ static int run_here_or_there(struct invocation *invocation, bool writes, size_t 
             invocation->store = NULL;
             return status;
         }
-        if (result != -EWOULDBLOCK || clock_monotonic() > deadline)
+        if (result != ERROR_BUSY || clock_monotonic() > deadline)
             return invocation_fail(invocation, &error);
         clock_sleep(20 * MILLISECOND);
     }

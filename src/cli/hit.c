@@ -19,7 +19,7 @@ cJSON *hit_report(struct report *report, cJSON *array, const struct hit *hit)
     else
         report_raw(report, object, "id", id);
     report_string(report, object, "collection", hit->collection->directory.string);
-    report_string(report, object, "name", hit->entry->name);
+    report_string(report, object, "name", entry_name(hit->entry));
     title_add_own(&title, hit);
     report_text(report, object, "title", title.size > 0 ? buffer_text(&title) : TEXT_NONE);
     if (hit->has_time)
@@ -33,7 +33,7 @@ cJSON *hit_report(struct report *report, cJSON *array, const struct hit *hit)
 void hit_add_place(struct buffer *out, const struct hit *hit)
 {
     buffer_printf(out, "%s/", hit->collection->directory.string);
-    buffer_add(out, name_stem(hit->entry->name));
+    buffer_add(out, name_stem(entry_name(hit->entry)));
 }
 
 void hit_add_title(struct buffer *out, const struct hit *hit)

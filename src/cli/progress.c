@@ -1,6 +1,6 @@
 #include "cli/progress.h"
 
-#include "base/time.h"
+#include "base/clock.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>

@@ -1,8 +1,9 @@
 #include "cli/server.h"
 
-#include "base/time.h"
+#include "base/clock.h"
 #include "cli/command.h"
 #include "cli/wire.h"
+#include "store/sync.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>

@@ -65,7 +65,7 @@ int common_check_version(struct text envelope, const char *format, unsigned newe
     if (strtoll(digits + strspn(digits, "vV"), NULL, 10) <= (long long)newest)
         return 0;
     const struct text shown = utf8_cut(buffer_text(&decoded), 40);
-    return error_set(error, -EPROTONOSUPPORT,
+    return error_set(error, ERROR_TOO_NEW,
                      "%s version %.*s is newer than version %u, the last that this program knows; "
                      "upgrade entryfs",
                      format, (int)shown.size, shown.data, newest);

@@ -33,7 +33,7 @@ static void keep_earliest(void *context, const struct problem *problem)
     if (problem->is_warning || (earliest->at && earliest->at <= problem->at))
         return;
     earliest->at = problem->at;
-    error_describe(earliest->error, -EBADMSG, "%s", problem->message);
+    error_describe(earliest->error, ERROR_INVALID, "%s", problem->message);
 }
 
 int entry_type_validate(const struct entry_type *type, struct text text,

@@ -94,7 +94,7 @@ enum entry_type_stage {
 /* Reports all that is wrong with an entry, invalid UTF-8 and repeated keys included. */
 void entry_type_inspect(const struct entry_type *type, struct text entry,
                         enum entry_type_stage stage, const struct reporter *reporter);
-/* -EBADMSG with the earliest problem in a whole text, and its line and column there. */
+/* ERROR_INVALID with the earliest problem in a whole text, and its line and column there. */
 int entry_type_validate(const struct entry_type *type, struct text text,
                         enum entry_type_stage stage, struct error *error);
 /* Warns where an entry names another that the store lacks. */

@@ -114,7 +114,7 @@ int format_choose(const struct sample *sample, const struct format *forced,
 {
     const struct format *chosen = forced;
     if (forced && !fits(forced, sample))
-        return error_set(error, -EBADMSG,
+        return error_set(error, ERROR_INVALID,
                          "the file is %s, but the format %s is %s; leave out -o format=, or name "
                          "another",
                          shapes_name(sample->shape), forced->name, shapes_name(forced->shapes));
@@ -127,10 +127,10 @@ int format_choose(const struct sample *sample, const struct format *forced,
 
     if (!chosen && is_empty(sample))
         return error_set(
-            error, -EBADMSG,
+            error, ERROR_INVALID,
             "the file is empty, so its format is unknown; name it with -o format=NAME");
     if (!chosen)
-        return error_set(error, -EBADMSG,
+        return error_set(error, ERROR_INVALID,
                          "the file has no array of objects to show as entries; check that it is "
                          "the store");
     if (chosen->check_version && sample->shape == SHAPE_OBJECT) {

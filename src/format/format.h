@@ -45,7 +45,7 @@ struct format {
 
     /* The rest is optional. An envelope is the outermost object with its collections emptied. */
 
-    /* Fails with -EPROTONOSUPPORT, naming the version, if that is newer than is known. */
+    /* Fails with ERROR_TOO_NEW, naming the version, if that is newer than is known. */
     int (*check_version)(struct text envelope, struct error *error);
     /* Reports what is wrong with the envelope. */
     void (*inspect)(struct text envelope, const struct reporter *reporter);
@@ -73,7 +73,7 @@ bool format_is_named_as_lines(const char *file_name);
  * file, an empty array, entries that only a generic format would take. Both may be null.
  *
  * The result may allow only SHAPE_LINES for a one-line object, or any shape for an empty file.
- * Fails with -EBADMSG if nothing fits, or as check_version does.
+ * Fails with ERROR_INVALID if nothing fits, or as check_version does.
  */
 int format_choose(const struct sample *sample, const struct format *forced,
                   const struct format *remembered, const struct format **format,

@@ -7,6 +7,7 @@
 #include "fs/internal.h"
 
 #include "base/file.h"
+#include "store/lookup.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -10,7 +10,9 @@
  *    is handed out uncached. So when a save returns there is nothing stale to invalidate.
  * 4. Should a name still lead to an old version, opening it is answered with ESTALE, once.
  */
+#include "base/clock.h"
 #include "fs/internal.h"
+#include "store/lookup.h"
 
 #include <fcntl.h>
 

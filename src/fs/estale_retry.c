@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "fs/internal.h"
 
 #include <stdlib.h>

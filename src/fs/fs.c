@@ -1,4 +1,5 @@
 /* Mounting, the request loop, and unmounting. */
+#include "base/clock.h"
 #include "fs/internal.h"
 
 #include <fcntl.h>

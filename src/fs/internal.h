@@ -11,6 +11,7 @@
 #include "base/work_queue.h"
 #include "fs/fs.h"
 #include "fs/listing.h"
+#include "model/file.h"
 #include "save/save_manager.h"
 
 #include <fuse_lowlevel.h>

@@ -1,4 +1,5 @@
 /* Making and removing a name, which may be an entry's, a collection's or a side file's. */
+#include "base/clock.h"
 #include "fs/internal.h"
 
 #include <fcntl.h>

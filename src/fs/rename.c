@@ -1,6 +1,7 @@
 /* Renames: among side files, among entries, and across the line between them. */
 #include "fs/internal.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #include <fcntl.h>

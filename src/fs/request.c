@@ -1,7 +1,9 @@
 /* Who is calling, and the answer. */
 #include "fs/internal.h"
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "store/sync.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -101,7 +101,7 @@ int json_diagnose_file(struct text front, struct error *error)
         cause = UTF16;
     if (!cause)
         return 0;
-    error_describe(error, -EBADMSG, "%s", cause);
+    error_describe(error, ERROR_INVALID, "%s", cause);
     return json_locate(error, front, front.data);
 }
 
@@ -189,15 +189,15 @@ int json_diagnose(const struct json_scanner *scanner, struct text rest, struct e
         cause = sign_find(TOKEN_SIGNS, COUNT_OF(TOKEN_SIGNS), rest);
     if (!cause)
         cause = cause_between_tokens(scanner, rest.data[0]);
-    return error_set(error, -EBADMSG, "%s", cause);
+    return error_set(error, ERROR_INVALID, "%s", cause);
 }
 
 int json_explain(const struct json_scanner *scanner, struct text text, struct text rest,
                  struct error *error)
 {
     if (json_diagnose_file(text, error) < 0)
-        return -EBADMSG;
+        return ERROR_INVALID;
     json_diagnose(scanner, rest, error);
     json_locate(error, text, rest.data);
-    return -EBADMSG;
+    return ERROR_INVALID;
 }

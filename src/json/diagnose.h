@@ -18,12 +18,12 @@ int json_locate(struct error *error, struct text text, const char *at);
 
 /*
  * Says why the scanner stopped, without a position. `rest` is the input from the offending byte,
- * or empty if the text ended too early. Returns -EBADMSG.
+ * or empty if the text ended too early. Returns ERROR_INVALID.
  */
 int json_diagnose(const struct json_scanner *scanner, struct text rest, struct error *error);
 /*
  * Says what kind of file this is, at 1:1, if its first bytes show that it is not UTF-8 text, and
- * returns -EBADMSG. Otherwise returns 0. For use once the scanner has stopped.
+ * returns ERROR_INVALID. Otherwise returns 0. For use once the scanner has stopped.
  */
 int json_diagnose_file(struct text front, struct error *error);
 /* Both of the above and the position, for a scanner that was fed `text` and left `rest`. */

@@ -22,13 +22,14 @@ int json_check_strict(struct text value, const char **at, struct error *error)
         utf8_find_invalid(repeat.data ? text_between(value.data, repeat.data) : value);
     if (invalid) {
         *at = invalid;
-        return error_set(error, -EBADMSG, "invalid UTF-8 (byte 0x%02x); save the text as UTF-8",
+        return error_set(error, ERROR_INVALID,
+                         "invalid UTF-8 (byte 0x%02x); save the text as UTF-8",
                          (unsigned)(uint8_t)*invalid);
     }
     if (!repeat.data)
         return 0;
     *at = repeat.data;
     const struct text shown = utf8_cut(repeat, 80);
-    return error_set(error, -EBADMSG, "duplicate key %.*s; keep only one of them", (int)shown.size,
-                     shown.data);
+    return error_set(error, ERROR_INVALID, "duplicate key %.*s; keep only one of them",
+                     (int)shown.size, shown.data);
 }

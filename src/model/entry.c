@@ -5,7 +5,19 @@
 #include "json/token.h"
 #include "json/value.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
+
+struct entry {
+    char *name;                 /* its file's name; owned */
+    struct blob *gap;           /* what precedes it, where that is not its collection's separator */
+    _Atomic uint64_t digest;    /* 0 until asked for */
+    _Atomic uint32_t view_size; /* likewise */
+    atomic_uint references;
+    uint32_t size;
+    bool is_aliased; /* the name is not the one that its content alone would give it */
+    char text[];
+};
 
 struct entry *entry_new(struct text value)
 {
@@ -44,6 +56,43 @@ void entry_assign(struct entry **variable, struct entry *entry)
 struct text entry_text(const struct entry *entry)
 {
     return entry ? (struct text){entry->text, entry->size} : TEXT_NONE;
+}
+
+size_t entry_size(const struct entry *entry)
+{
+    return entry ? entry->size : 0;
+}
+
+const char *entry_name(const struct entry *entry)
+{
+    return entry->name;
+}
+
+bool entry_is_aliased(const struct entry *entry)
+{
+    return entry->is_aliased;
+}
+
+struct blob *entry_gap(const struct entry *entry)
+{
+    return entry ? entry->gap : NULL;
+}
+
+bool entry_set_name(struct entry *entry, const char *name, const char *natural)
+{
+    entry->is_aliased = strcmp(name, natural) != 0;
+    entry->name = strdup(name);
+    return entry->name != NULL;
+}
+
+void entry_set_gap(struct entry *entry, struct blob *gap)
+{
+    entry->gap = blob_ref(gap);
+}
+
+void entry_set_digest(struct entry *entry, uint64_t digest)
+{
+    entry->digest = digest;
 }
 
 uint64_t entry_digest(struct entry *entry)

@@ -5,20 +5,9 @@
 #include "base/error.h"
 #include "json/layout.h"
 
-#include <stdatomic.h>
-
 #define ENTRY_SIZE_MAX ((size_t)256 << 20)
 
-struct entry {
-    char *name;                 /* its file's name; owned */
-    struct blob *gap;           /* what precedes it, where that is not its collection's separator */
-    _Atomic uint64_t digest;    /* 0 until asked for */
-    _Atomic uint32_t view_size; /* likewise */
-    atomic_uint references;
-    uint32_t size;
-    bool is_aliased; /* the name is not the one that its content alone would give it */
-    char text[];
-};
+struct entry;
 
 /* Copies a valid value of at most ENTRY_SIZE_MAX bytes. Null without memory. */
 struct entry *entry_new(struct text value);
@@ -34,6 +23,23 @@ void entry_assign(struct entry **variable, struct entry *entry);
 struct text entry_text(const struct entry *entry);
 uint64_t entry_digest(struct entry *entry);
 bool entry_equal(struct entry *a, struct entry *b);
+
+size_t entry_size(const struct entry *entry);
+/* Its file's name. Null until it is named. */
+const char *entry_name(const struct entry *entry);
+/* Whether that is not the name that its content alone would give it. */
+bool entry_is_aliased(const struct entry *entry);
+/* What precedes it in the store file. Null where that is its collection's usual separator. */
+struct blob *entry_gap(const struct entry *entry);
+
+/* For whoever makes an entry, before sharing it. */
+
+/* `natural` is the name that its content alone would give it. False without memory. */
+bool entry_set_name(struct entry *entry, const char *name, const char *natural);
+/* Takes a reference of its own. */
+void entry_set_gap(struct entry *entry, struct blob *gap);
+/* Spares computing a digest that is known. */
+void entry_set_digest(struct entry *entry, uint64_t digest);
 
 /* A value as its file reads: indented, in UTF-8, with a final newline. */
 void view_render(struct buffer *out, struct text value);

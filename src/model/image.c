@@ -43,14 +43,10 @@ int collection_replace(struct collection *collection, size_t index, struct text 
     const int result = entry_splice(entry_text(old), value, &collection->layout, &entry, error);
     if (result < 0)
         return result;
-    entry->gap = blob_ref(old->gap);
-    if (keep_name && old->name) {
-        const struct name natural = identity_name(&collection->identity, value);
-        entry->is_aliased = strcmp(natural.string, old->name) != 0;
-        entry->name = strdup(old->name);
-        if (!entry->name)
-            return error_no_memory(error);
-    }
+    entry_set_gap(entry, entry_gap(old));
+    if (keep_name && entry_name(old) &&
+        !entry_set_name(entry, entry_name(old), identity_name(&collection->identity, value).string))
+        return error_no_memory(error);
     entry_assign(&collection->items[index].entry, entry);
     return 0;
 }
@@ -252,6 +248,6 @@ bool collection_index(const struct collection *collection, struct map *names)
     if (!map_reserve(names, collection->count))
         return false;
     for (size_t i = 0; i < collection->count; i++)
-        map_put(names, text_of(collection->items[i].entry->name), collection->items[i].entry);
+        map_put(names, text_of(entry_name(collection->items[i].entry)), collection->items[i].entry);
     return true;
 }

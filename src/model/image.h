@@ -11,6 +11,8 @@
 #include "model/entry.h"
 #include "model/name.h"
 
+#include <stdatomic.h>
+
 #define IMAGE_SIZE_MAX ((uint64_t)4 << 30)
 
 struct item {

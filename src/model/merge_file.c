@@ -197,7 +197,7 @@ static int job_run(struct job *job, struct buffer *out, struct error *error)
     const struct sides given = job->values;
     if (type && (may_be_other_entry(type, given.base, given.ours) ||
                  may_be_other_entry(type, given.base, given.theirs))) {
-        error_describe(error, -EBADMSG,
+        error_describe(error, ERROR_INVALID,
                        "git took this for a rename, but the two sides may be different entries; "
                        "keep the side whose id fits the file's name");
         return refuse(job, out);
@@ -217,7 +217,7 @@ static int job_run(struct job *job, struct buffer *out, struct error *error)
     }
     struct error fault = {0};
     if (type && entry_type_validate(type, buffer_text(&joined), STAGE_STORED, &fault) < 0) {
-        error_describe(error, -EBADMSG, "the two sides do not join to a valid entry: %s",
+        error_describe(error, ERROR_INVALID, "the two sides do not join to a valid entry: %s",
                        fault.message);
         return refuse(job, out);
     }
@@ -244,7 +244,7 @@ int merge_file(const struct merge *merge, struct buffer *out, struct error *erro
     if (job.values.ours.data && job.values.theirs.data) {
         outcome = job_run(&job, out, error);
     } else {
-        error_describe(error, -EBADMSG, "%s version is not JSON; keep the other, or repair it",
+        error_describe(error, ERROR_INVALID, "%s version is not JSON; keep the other, or repair it",
                        job.values.ours.data ? "their" : "our");
         add_whole_conflict(&job, out);
     }

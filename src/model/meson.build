@@ -1,5 +1,6 @@
 core_sources += files(
   'entry.c',
+  'file.c',
   'image.c',
   'merge_file.c',
   'name.c',

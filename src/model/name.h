@@ -17,6 +17,12 @@ struct name {
 /* Cuts a string that is too long. */
 struct name name_copy(const char *string);
 
+/* What identifies an entry: its collection's directory, and its file's name there. */
+struct entry_key {
+    const char *directory;
+    const char *name;
+};
+
 /* How one collection's entries are identified. */
 struct identity {
     const struct entry_type *type;

@@ -89,9 +89,8 @@ static bool name_try(struct namer *namer, struct entry *entry, const char *name,
 {
     if (map_get(&namer->taken, text_of(name)))
         return false;
-    entry->is_aliased = strcmp(name, claim->natural) != 0;
-    entry->name = strdup(name);
-    if (!entry->name || !map_put(&namer->taken, text_of(entry->name), entry))
+    if (!entry_set_name(entry, name, claim->natural) ||
+        !map_put(&namer->taken, text_of(entry_name(entry)), entry))
         namer->failed = true;
     return true;
 }
@@ -189,8 +188,8 @@ static bool collection_name(const struct collection *collection, const struct al
         return false;
     for (size_t i = 0; i < count; i++) {
         struct entry *const entry = collection->items[i].entry;
-        if (entry->name) {
-            map_put(&namer.taken, text_of(entry->name), entry);
+        if (entry_name(entry)) {
+            map_put(&namer.taken, text_of(entry_name(entry)), entry);
             continue;
         }
         namer.of_item[i] = claim_for(&namer, collection, entry, aliases);

@@ -53,7 +53,8 @@ static bool keeps_name(struct secret *secret, const struct identity *identity,
                        const struct entry *entry, struct text value)
 {
     const struct text old_id = identity_id(identity, entry_text(entry), NULL);
-    if (!entry->name || strcmp(redact_name(secret, entry->name).string, entry->name) != 0)
+    if (!entry_name(entry) ||
+        strcmp(redact_name(secret, entry_name(entry)).string, entry_name(entry)) != 0)
         return false;
     return !old_id.data || json_equal(old_id, identity_id(identity, value, NULL));
 }

@@ -1,7 +1,8 @@
 #include "save/internal.h"
 
-#include "base/time.h"
+#include "base/clock.h"
 #include "store/limits.h"
+#include "store/lookup.h"
 #include "store/rejected.h"
 
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 /* What desk.c and draft.c share. */
 #pragma once
 
+#include "model/file.h"
 #include "save/recent_unlinks.h"
 #include "save/save_manager.h"
 #include "save/session_sequence.h"

@@ -1,7 +1,8 @@
 #include "save/prepare.h"
 
-#include "base/time.h"
+#include "base/clock.h"
 #include "base/utf8.h"
+#include "store/lookup.h"
 #include "store/versions.h"
 #include "json/diagnose.h"
 #include "json/edit.h"
@@ -40,7 +41,7 @@ static int name_check_free(const struct work *work, struct text id, struct error
         !store_find(work->store, (struct entry_key){key.directory, natural.string}, &holder) ||
         !holder.entry || holder.entry == work->proposal->renamed)
         return 0;
-    return error_set(error, -EBADMSG,
+    return error_set(error, ERROR_INVALID,
                      "this name stands for the id of %s; save to that file instead",
                      natural.string);
 }
@@ -80,12 +81,12 @@ static int id_refuse(const struct proposal *proposal, struct text id, const char
                      struct error *error)
 {
     const struct text shown = utf8_cut(id, 200);
-    error_describe(error, -EBADMSG,
+    error_describe(error, ERROR_INVALID,
                    "the id %.*s differs from the name %s; save it as %s, leave the id out, or "
                    "change an id with mv",
                    (int)shown.size, shown.data, proposal->key.name, natural);
     json_locate(error, proposal->text, id.data);
-    return -EBADMSG;
+    return ERROR_INVALID;
 }
 
 /* What replaces an entry without an id gets none either: only what that had under the key. */

@@ -13,7 +13,7 @@ struct proposal {
 
 /*
  * Adds the text as the file is to read: `text` itself, unless something had to be filled in.
- * Fails with -EBADMSG and the reason if it cannot be an entry of that name. Changes nothing.
+ * Fails with ERROR_INVALID and the reason if it cannot be an entry of that name. Changes nothing.
  */
 int proposal_complete(struct store *store, const struct proposal *proposal, struct buffer *out,
                       struct error *error);

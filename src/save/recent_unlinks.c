@@ -1,6 +1,6 @@
 #include "save/recent_unlinks.h"
 
-#include "base/time.h"
+#include "base/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "model/file.h"
 #include "store/store.h"
 
 /* Start from {0}. */

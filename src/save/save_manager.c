@@ -1,8 +1,10 @@
 #include "save/internal.h"
 
+#include "base/clock.h"
 #include "base/map.h"
-#include "base/time.h"
 #include "save/prepare.h"
+#include "store/lookup.h"
+#include "store/mutation.h"
 #include "store/rejected.h"
 #include "json/value.h"
 
@@ -267,7 +269,7 @@ int save_manager_rename(struct save_manager *saves, struct caller *caller, struc
     CLEANUP(file_release) struct file target = {0}, file = {0};
     CLEANUP(buffer_release) struct buffer text = {0};
     /* While that is unfinished it can move to a free name, but not replace anything. */
-    if (result < 0 && (result != -EBADMSG || store_find(saves->store, to, &target)))
+    if (result < 0 && (result != ERROR_INVALID || store_find(saves->store, to, &target)))
         return result;
     if (!save_manager_find(saves, from, &file))
         return -ENOENT;

@@ -2,11 +2,13 @@
  * Where files become changes to the store: drafts, and replacing, removing and renaming entries the
  * way real programs do it. One thread at a time.
  *
- * Everything returns a negative errno, and -EBADMSG for a refusal, whose text and reason are kept
- * in the store. A caller's ticket is raised to that of any change that the store file still lacks.
+ * Everything returns a negative errno, and ERROR_INVALID for a refusal, whose text and reason are
+ * kept in the store. A caller's ticket is raised to that of any change that the store file still
+ * lacks.
  */
 #pragma once
 
+#include "store/lookup.h"
 #include "store/store.h"
 
 struct save_manager;

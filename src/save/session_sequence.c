@@ -1,5 +1,6 @@
 #include "save/session_sequence.h"
 
+#include "store/lookup.h"
 #include "json/value.h"
 
 static void entry_count(struct sequence *sequence, struct text entry)

@@ -21,5 +21,5 @@ struct follower {
 struct follower syntax_follower(unsigned margin);
 /* `text` must begin with what it was at the last call. */
 enum syntax syntax_follow(struct follower *follower, struct text text);
-/* Says why the text of the last call is open or broken. Returns -EBADMSG. */
+/* Says why the text of the last call is open or broken. Returns ERROR_INVALID. */
 int syntax_explain(const struct follower *follower, struct text text, struct error *error);

@@ -1,9 +1,9 @@
 #include "state/state_db.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
 #include "base/map.h"
-#include "base/time.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -90,7 +90,7 @@ static bool outcome(struct state_db *ledger, int status)
     if (ledger->database && sqlite3_extended_errcode(ledger->database) == SQLITE_IOERR_FSYNC)
         ledger->must_restart_log = true;
     if (kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB || kind == SQLITE_ERROR) {
-        error_describe(&ledger->failure, -EUCLEAN,
+        error_describe(&ledger->failure, ERROR_STATE_DAMAGED,
                        "it is damaged or cannot be read (%s); check the disk, then mount again to "
                        "set a damaged one aside",
                        sqlite3_errmsg(ledger->database));
@@ -213,7 +213,7 @@ static void ledger_connect(struct state_db *ledger)
     const int64_t version = number_once(ledger, "PRAGMA user_version");
     if (version > SCHEMA_VERSION) {
         error_describe(
-            &ledger->failure, -EPROTONOSUPPORT,
+            &ledger->failure, ERROR_TOO_NEW,
             "its schema is version %lld, and this entryfs knows only %d; upgrade entryfs",
             (long long)version, SCHEMA_VERSION);
         error_in_file(&ledger->failure, ledger->path);
@@ -250,7 +250,7 @@ int state_db_open(const char *path, bool writable, struct state_db **ledger, str
 {
     /* SQLite's check reports a read that failed as damage. Real damage is there a second time. */
     const int result = open_once(path, writable, ledger, error);
-    return result == -EUCLEAN ? open_once(path, writable, ledger, error) : result;
+    return result == ERROR_STATE_DAMAGED ? open_once(path, writable, ledger, error) : result;
 }
 
 void state_db_close(struct state_db **ledger)

@@ -15,7 +15,7 @@ struct state_db;
 
 /*
  * A missing database is created, or stood in for by an empty one in memory when read-only.
- * Fails with -EUCLEAN if it is damaged, and -EPROTONOSUPPORT if a later release wrote it.
+ * Fails with ERROR_STATE_DAMAGED if it is damaged, and ERROR_TOO_NEW if a later release wrote it.
  */
 int state_db_open(const char *path, bool writable, struct state_db **ledger, struct error *error);
 /* Accepts null, and nulls the variable. */

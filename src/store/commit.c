@@ -1,6 +1,7 @@
 /* One commit: take in outside changes, capture the queue, publish, and shorten the queue. */
 #include "store/internal.h"
 
+#include "base/clock.h"
 #include "base/map.h"
 
 #include <stdlib.h>
@@ -38,7 +39,7 @@ static void batch_release(struct batch *batch)
 
 bool fault_is_passing(int code)
 {
-    return code == -EAGAIN || code == -ESTALE;
+    return code == ERROR_BUSY || code == ERROR_OVERTAKEN;
 }
 
 int64_t store_end_lingering(struct store *store, int64_t limit)
@@ -217,8 +218,8 @@ static int commit_once(struct store *store, bool locks_first, struct error *erro
 
 int store_commit(struct store *store, struct error *error)
 {
-    int result = -ESTALE;
-    for (int tries = 0; result == -ESTALE && tries < COMMIT_TRIES; tries++)
+    int result = ERROR_OVERTAKEN;
+    for (int tries = 0; result == ERROR_OVERTAKEN && tries < COMMIT_TRIES; tries++)
         result = commit_once(store, tries >= 2 && store->commit_cost < QUICK_COMMIT, error);
     return result;
 }

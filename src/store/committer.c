@@ -1,7 +1,9 @@
 /* The thread that commits and watches, its pace, and waiting for it. */
 #include "store/internal.h"
 
+#include "base/clock.h"
 #include "store/commit_policy.h"
+#include "store/sync.h"
 
 #include <malloc.h>
 #include <poll.h>
@@ -316,7 +318,7 @@ int store_sync(struct store *store, struct error *error)
             return result;
         ticket = progress.requeued;
     }
-    error_describe(error, -ESTALE,
+    error_describe(error, ERROR_OVERTAKEN,
                    "another program keeps writing over the saves; they stay queued, so stop it and "
                    "run 'entryfs sync'");
     return error_in_file(error, store->info.path);

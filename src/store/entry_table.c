@@ -83,7 +83,7 @@ bool entry_table_arrange(struct entry_table *table, const struct collection *col
         return false;
     size_t appended_from = 0;
     for (size_t i = 0; i < collection->count; i++) {
-        listed[i] = entry_table_claim(table, collection->items[i].entry->name);
+        listed[i] = entry_table_claim(table, entry_name(collection->items[i].entry));
         if (!listed[i])
             return false;
         if (listed[i]->index < old_count)
@@ -169,7 +169,7 @@ void slot_remember(struct slot *slot, int64_t now, int64_t limit)
 {
     slot_forget(slot, limit);
     const struct name natural =
-        slot->stored && slot->stored->is_aliased
+        slot->stored && entry_is_aliased(slot->stored)
             ? identity_name(&slot->table->identity, entry_text(slot->stored))
             : name_copy("");
     recent_add(slot, entry_digest(slot->stored), natural.string, now);

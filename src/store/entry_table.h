@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "model/file.h"
 #include "store/store.h"
 
 /* What the store file held for a name until one of our commits. */

@@ -11,7 +11,7 @@ enum {
 
 const char *records_natural(const struct slot *slot, const struct entry *entry, struct name *name)
 {
-    if (!entry || !entry->is_aliased)
+    if (!entry || !entry_is_aliased(entry))
         return NULL;
     *name = identity_name(&slot->table->identity, entry_text(entry));
     return name->string;
@@ -114,7 +114,7 @@ static bool record_restore(struct store *store, const struct rows *row)
     struct entry *const entry = slot ? slot->file.entry : NULL;
     const bool same_bytes = text_hash(entry_text(entry)) == rows_hash(row, COLUMN_BYTES_HASH);
     if (entry && same_bytes)
-        entry->digest = digest;
+        entry_set_digest(entry, digest);
     const bool fits = slot && entry_digest(entry) == digest;
     if (!fits && rows_number(row, COLUMN_HELD))
         rejected_keep_held(store, key, rows_bytes(row, COLUMN_EXACT));
@@ -166,7 +166,8 @@ void records_restore(struct store *store)
         for (size_t i = 0; i < table->count; i++) {
             struct slot *const slot = table->slots[i];
             if (!slot || slot->is_recorded || !slot->file.entry ||
-                !(slot->file.entry->is_aliased || slot->file.attributes.modified != TIME_NEVER))
+                !(entry_is_aliased(slot->file.entry) ||
+                  slot->file.attributes.modified != TIME_NEVER))
                 continue;
             CLEANUP(file_release) struct file file = {0};
             slot_record(store, slot, &file);
@@ -199,7 +200,7 @@ static void census_gather(struct store *store, struct census *census)
                 return;
             if (!slot || slot->is_recorded || !slot->file.entry)
                 continue;
-            bytes += slot->file.entry->size;
+            bytes += entry_size(slot->file.entry);
             census->slots[census->count] = slot;
             census->files[census->count++] = file_copy(&slot->file);
         }

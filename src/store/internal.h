@@ -15,9 +15,11 @@
 #include "backend/file/load.h"
 #include "backend/file/owner_lock.h"
 #include "backend/file/watch.h"
-#include "base/time.h"
+#include "base/clock.h"
+#include "model/file.h"
 #include "state/state_db.h"
 #include "store/entry_table.h"
+#include "store/rewrite.h"
 
 #define LINGER_TIME (2 * SECOND)
 /* An owner's write this soon after our rename may stem from a read before it. */
@@ -180,19 +182,20 @@ struct reading {
     struct image *image;
 };
 void reading_release(struct reading *reading);
-/* Reads the store file, whole. -EAGAIN while it is being written, unless `despite_writers`. */
+/* Reads the store file, whole. ERROR_BUSY while it is being written, unless `despite_writers`. */
 int outside_read(const struct store *store, const struct load_options *options,
                  bool despite_writers, struct reading *reading, struct error *error);
 struct load_options outside_options(const struct store *store, const char *path);
 /* Takes in outside changes. Fails while the file cannot be read, so that nothing is committed. */
 int outside_refresh(struct store *store, struct error *error);
-/* -ESTALE if the file has changed since it was read, -EAGAIN if it is open for writing. */
+/* ERROR_OVERTAKEN if the file has changed since it was read, ERROR_BUSY if it is open for writing.
+ */
 int outside_check(struct store *store, struct error *error);
 /* Makes `*fd`, which it takes, the store file that `base` stands for. */
 void store_adopt_file(struct store *store, int *fd, struct fingerprint fingerprint);
 /* Merges what was written to the outgoing file, and removes its name. */
 int outgoing_check(struct store *store, struct error *error);
-/* -ESTALE if outgoing_check has work to do again. */
+/* ERROR_OVERTAKEN if outgoing_check has work to do again. */
 int outgoing_is_quiet(const struct store *store, struct error *error);
 void outgoing_release(struct outgoing *outgoing);
 

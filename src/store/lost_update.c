@@ -26,10 +26,9 @@ bool missed_carry(const struct slot *slot, struct entry *theirs, int64_t limit,
     CLEANUP(entry_drop) struct entry *made = entry_new(buffer_text(&document));
     if (!made)
         return false;
-    made->name = strdup(theirs->name);
-    made->gap = blob_ref(theirs->gap);
-    made->is_aliased = theirs->is_aliased;
-    *entry = made->name ? TAKE(made) : NULL;
+    entry_set_gap(made, entry_gap(theirs));
+    const struct name natural = identity_name(&slot->table->identity, entry_text(theirs));
+    *entry = entry_set_name(made, entry_name(theirs), natural.string) ? TAKE(made) : NULL;
     return *entry != NULL;
 }
 

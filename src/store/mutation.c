@@ -4,7 +4,9 @@
  */
 #include "store/internal.h"
 
+#include "base/clock.h"
 #include "store/commit_policy.h"
+#include "store/mutation.h"
 #include "json/value.h"
 
 #include <syslog.h>
@@ -218,10 +220,8 @@ static int entry_for_save(struct store *store, const struct slot *slot, const st
     if (result < 0)
         return result;
     const struct name natural = identity_name(&slot->table->identity, value);
-    (*entry)->gap = old ? blob_ref(old->gap) : NULL;
-    (*entry)->is_aliased = strcmp(natural.string, slot->name) != 0;
-    (*entry)->name = strdup(slot->name);
-    return (*entry)->name ? 0 : error_no_memory(error);
+    entry_set_gap(*entry, entry_gap(old));
+    return entry_set_name(*entry, slot->name, natural.string) ? 0 : error_no_memory(error);
 }
 
 static int verbatim_keep(struct file *file, struct text verbatim, struct error *error)

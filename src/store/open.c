@@ -2,6 +2,7 @@
 #include "store/internal.h"
 
 #include "backend/file/serialize.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
 #include "store/paths.h"
@@ -209,8 +210,8 @@ static int ledger_attach(struct store *store, struct opening *opening, struct er
             return error->code;
     }
     const int result = state_db_open(path, info->is_writable, &store->ledger, error);
-    const bool can_do_without =
-        result == -EUCLEAN || (result < 0 && result != -EPROTONOSUPPORT && !info->is_writable);
+    const bool can_do_without = result == ERROR_STATE_DAMAGED ||
+                                (result < 0 && result != ERROR_TOO_NEW && !info->is_writable);
     return can_do_without ? ledger_replace(store, opening, error) : result;
 }
 
@@ -249,12 +250,12 @@ static int reset_refuse(const struct reading *reading, const struct load_options
 {
     const struct format *const found = reading->image->format;
     if (reading->status.st_size == 0 && reading->image->shape != SHAPE_LINES)
-        return error_set(error, -EBADMSG,
+        return error_set(error, ERROR_INVALID,
                          "the file is empty, though it had entries; run 'entryfs recover' on the "
                          "store, or move its .entryfs directory away to start afresh");
     if (!options->forced && format_is_foreign(found, options->remembered))
         return error_set(
-            error, -EBADMSG,
+            error, ERROR_INVALID,
             "the file had the format %s, and now reads as %s; run 'entryfs recover' "
             "on the store, or if it is as it should be, name its format with -o format=",
             options->remembered->name, found->name);
@@ -274,11 +275,11 @@ static int file_load(struct store *store, const struct opening *opening, struct 
     for (bool is_late = false;; is_late = clock_monotonic() > deadline) {
         CLEANUP(reading_release) struct reading reading = {.fd = -1};
         const int result = outside_read(store, &options, is_late, &reading, error);
-        if (result == -EAGAIN && !is_late) {
+        if (result == ERROR_BUSY && !is_late) {
             clock_sleep(5 * MILLISECOND);
             continue;
         }
-        if (result == -EBADMSG && (opening->has_state || error->line > 1 || error->column > 1))
+        if (result == ERROR_INVALID && (opening->has_state || error->line > 1 || error->column > 1))
             return error_append(error, ", or run 'entryfs recover' on the store");
         if (result < 0)
             return result;
@@ -337,7 +338,7 @@ static int open_as(const struct store_options *options, struct store **store, st
     if (result < 0)
         return error_in_file(error, options->path);
     result = state_restore(made, &opening, error);
-    if (result == -EUCLEAN) {
+    if (result == ERROR_STATE_DAMAGED) {
         shelves_free(made);
         result = ledger_replace(made, &opening, error);
         if (result == 0)

@@ -1,6 +1,7 @@
 /* Noticing and reading what others write to the store file. */
 #include "store/internal.h"
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "store/paths.h"
 
@@ -29,10 +30,10 @@ struct load_options outside_options(const struct store *store, const char *path)
 
 static int being_written(const char *path, struct error *error)
 {
-    error_describe(error, -EAGAIN,
+    error_describe(error, ERROR_BUSY,
                    "another program has it open for writing; saves stay queued until it is done");
     error_in_file(error, path);
-    return -EAGAIN;
+    return ERROR_BUSY;
 }
 
 static bool is_being_written(int fd, const struct stat *status)
@@ -79,14 +80,15 @@ static int reading_accept(struct store *store, struct reading *reading, struct e
 {
     const struct image *const image = reading->image;
     if (image->format != store->info.format)
-        error_describe(error, -EBADMSG, "it no longer has the format %s; put the right file back",
+        error_describe(error, ERROR_INVALID,
+                       "it no longer has the format %s; put the right file back",
                        store->info.format->name);
     else if (image->shape != SHAPE_LINES && reading->status.st_size == 0 &&
              image_count_entries(store->base) > 0)
-        error_describe(error, -EBADMSG, "the file is empty");
+        error_describe(error, ERROR_INVALID, "the file is empty");
     else if (image->shape != store->base->shape && store->base->shape != SHAPE_LINES &&
              image->shape == SHAPE_LINES)
-        error_describe(error, -EBADMSG, "it has become JSON Lines; mount it again");
+        error_describe(error, ERROR_INVALID, "it has become JSON Lines; mount it again");
     else
         return records_name_image(store, reading->image, error);
     return error_in_file(error, store->info.path);
@@ -94,7 +96,7 @@ static int reading_accept(struct store *store, struct reading *reading, struct e
 
 static bool is_content_fault(int code)
 {
-    return code == -EBADMSG || code == -EFBIG || code == -EPROTONOSUPPORT;
+    return code == ERROR_INVALID || code == -EFBIG || code == ERROR_TOO_NEW;
 }
 
 void outgoing_release(struct outgoing *outgoing)
@@ -172,7 +174,7 @@ int outgoing_check(struct store *store, struct error *error)
 
 static int keeps_changing(const struct store *store, struct error *error)
 {
-    error_describe(error, -ESTALE,
+    error_describe(error, ERROR_OVERTAKEN,
                    "another program keeps changing it; saves stay queued meanwhile");
     return error_in_file(error, store->info.path);
 }

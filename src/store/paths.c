@@ -138,6 +138,6 @@ int state_lock(const char *state_path, struct error *error)
     fd_close(&fd);
     if (result != -EWOULDBLOCK)
         return error_system(error, result, "lock it", path);
-    return error_set(error, -EWOULDBLOCK,
+    return error_set(error, ERROR_BUSY,
                      "another entryfs process has this store open; use its mount, or unmount it");
 }

@@ -12,7 +12,7 @@ const char *store_obstacle(const char *path, const struct stat *status);
 
 /* Makes STORE.entryfs and what it holds, private and (under root) the store owner's. */
 int state_prepare(const char *state_path, const struct stat *store, struct error *error);
-/* Takes the lock of the one process that commits, and returns it. -EWOULDBLOCK if it is held. */
+/* Takes the lock of the one process that commits, and returns it. ERROR_BUSY if it is held. */
 int state_lock(const char *state_path, struct error *error);
 /* Under root, gives a file of the state to the store's owner, who may be the next to mount it. */
 void state_hand_over(const char *path, const struct stat *store);

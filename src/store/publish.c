@@ -15,6 +15,7 @@
 #include "store/internal.h"
 
 #include "backend/file/serialize.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
 

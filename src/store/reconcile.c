@@ -4,6 +4,7 @@
  * It plans first, then writes the ledger, then changes memory by steps that cannot fail. So an
  * entry is never replaced in the mount before its old version is safe.
  */
+#include "base/clock.h"
 #include "store/internal.h"
 #include "store/lost_update.h"
 
@@ -61,7 +62,7 @@ static struct merge *merge_for(const struct plan *plan, const struct collection 
 {
     const char *const directory = collection->directory.string;
     const struct slot *const slot =
-        store_slot(plan->store, (struct entry_key){directory, entry->name});
+        store_slot(plan->store, (struct entry_key){directory, entry_name(entry)});
     struct merge *const first = map_get(&plan->first_of_shelf, text_of(directory));
     return slot ? first + slot->index : NULL;
 }
@@ -70,8 +71,8 @@ static struct merge *merge_for(const struct plan *plan, const struct collection 
 static void entry_share(struct item *item, struct entry *known)
 {
     if (known && known != item->entry && text_equal(entry_text(known), entry_text(item->entry)) &&
-        text_equal(blob_text(known->gap), blob_text(item->entry->gap)) &&
-        !known->gap == !item->entry->gap)
+        text_equal(blob_text(entry_gap(known)), blob_text(entry_gap(item->entry))) &&
+        !entry_gap(known) == !entry_gap(item->entry))
         entry_assign(&item->entry, known);
 }
 

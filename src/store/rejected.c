@@ -1,5 +1,6 @@
 #include "store/rejected.h"
 
+#include "base/clock.h"
 #include "base/utf8.h"
 #include "store/internal.h"
 
@@ -60,7 +61,7 @@ static void refusal_log(const struct store *store, struct entry_key key, const s
 void rejected_keep_held(struct store *store, struct entry_key key, struct text text)
 {
     struct error reason = {0};
-    error_describe(&reason, -EBADMSG,
+    error_describe(&reason, ERROR_INVALID,
                    "the entry changed in the store while this text was held for its conflict "
                    "markers; merge again");
     const struct name stem = rejected_insert(store, key, text, &reason);

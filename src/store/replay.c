@@ -1,7 +1,11 @@
 /* Opening: fitting what the ledger remembers to the store file as it is now. */
 #include "store/internal.h"
 
+#include "base/clock.h"
 #include "base/io.h"
+#include "store/lookup.h"
+#include "store/mutation.h"
+#include "store/rewrite.h"
 #include "store/versions.h"
 #include "json/strict.h"
 
@@ -81,7 +85,7 @@ static bool lineup_index(struct store *store, struct lineup *lineup)
                        PARAMETERS(parameter_string(collection->directory.string)));
     while (rows_next(&rows)) {
         const struct entry *const entry = map_get(&lineup->present, text_of(rows_string(&rows, 0)));
-        if (entry && !map_put(&lineup->present, text_of(entry->name), lineup))
+        if (entry && !map_put(&lineup->present, text_of(entry_name(entry)), lineup))
             return false;
     }
     return true;
@@ -90,7 +94,7 @@ static bool lineup_index(struct store *store, struct lineup *lineup)
 static bool lineup_fill_to(struct lineup *lineup, size_t position)
 {
     while (lineup->next < lineup->collection->count && lineup->position < position) {
-        const char *const name = lineup->collection->items[lineup->next++].entry->name;
+        const char *const name = entry_name(lineup->collection->items[lineup->next++].entry);
         if (!entry_table_claim(lineup->table, name))
             return false;
         /* The new name has that position, and the old one a later one. */
@@ -127,7 +131,7 @@ static bool shelf_restore(struct store *store, struct entry_table *table,
     if (!lineup_run(store, &lineup))
         return false;
     for (size_t i = 0; i < collection->count; i++) {
-        struct slot *const slot = entry_table_find(table, collection->items[i].entry->name);
+        struct slot *const slot = entry_table_find(table, entry_name(collection->items[i].entry));
         slot->stored = collection->items[i].entry;
         slot->line = collection->items[i].line;
         slot->file = store_plain_file(store, slot->stored);
@@ -167,15 +171,14 @@ static struct entry *queued_entry(struct store *store, const struct slot *slot, 
     CLEANUP(entry_drop) struct entry *entry = versions_load(store, slot_key(slot), "current");
     struct error error = {0};
     if (!entry || json_check(entry_text(entry), &error) < 0 || entry_digest(entry) != digest) {
-        error_describe(&error, -EUCLEAN, "it is damaged (a queued save does not match its digest)");
+        error_describe(&error, ERROR_STATE_DAMAGED,
+                       "it is damaged (a queued save does not match its digest)");
         state_db_fail(store->ledger, &error);
         return NULL;
     }
     const struct name natural = identity_name(&slot->table->identity, entry_text(entry));
-    entry->is_aliased = strcmp(natural.string, slot->name) != 0;
-    entry->gap = slot->stored ? blob_ref(slot->stored->gap) : NULL;
-    entry->name = strdup(slot->name);
-    if (!entry->name)
+    entry_set_gap(entry, entry_gap(slot->stored));
+    if (!entry_set_name(entry, slot->name, natural.string))
         replay_no_memory(store);
     return TAKE(entry);
 }
@@ -328,7 +331,8 @@ static int stray_merge(struct store *store, const char *path, struct error *erro
         for (size_t i = 0; i < collection->count && result == 0; i++) {
             struct entry *const entry = collection->items[i].entry;
             result = stray_entry_merge(
-                store, (struct entry_key){collection->directory.string, entry->name}, entry, error);
+                store, (struct entry_key){collection->directory.string, entry_name(entry)}, entry,
+                error);
         }
     }
     return result;

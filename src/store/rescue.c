@@ -4,9 +4,9 @@
 #include "backend/file/owner_lock.h"
 #include "backend/file/parse.h"
 #include "backend/file/serialize.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
-#include "base/time.h"
 #include "store/paths.h"
 #include "store/store.h"
 
@@ -60,7 +60,7 @@ int rescue_read(struct rescue *rescue, struct error *error)
     if (!S_ISREG(rescue->status.st_mode))
         return error_set(error, -EINVAL, "this is not a regular file; name a store file");
     if (writers_of(rescue->fd) == WRITERS_SOME)
-        return error_set(error, -EAGAIN,
+        return error_set(error, ERROR_BUSY,
                          "another program has it open for writing; let it finish, or stop it");
     if ((uint64_t)rescue->status.st_size > IMAGE_SIZE_MAX)
         return image_too_large(error);
@@ -126,7 +126,7 @@ static int replacement_rename(const struct rescue *rescue, const char *temporary
     if (owner_lock_take(&owner_lock, rescue->path, rescue->given_path, error) < 0)
         return error->code;
     if (!is_as_read(rescue))
-        return error_set(error, -ESTALE,
+        return error_set(error, ERROR_OVERTAKEN,
                          "another program changed it meanwhile, so it was left alone; run "
                          "'entryfs check' on it, and recover again if need be");
     const int result = rescue->fd < 0 ? file_rename_new(temporary, rescue->path)

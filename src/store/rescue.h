@@ -27,10 +27,11 @@ struct rescue {
 };
 
 int rescue_begin(struct rescue *rescue, const char *path, struct error *error);
-/* Takes the state lock, if there is state. -EWOULDBLOCK if another process has it. */
+/* Takes the state lock, if there is state. ERROR_BUSY if another process has it. */
 int rescue_lock(struct rescue *rescue, struct error *error);
 /* Fails while another program is writing the file. That it is gone is no failure. */
 int rescue_read(struct rescue *rescue, struct error *error);
-/* Keeps the damaged text, then renames `image` into place. -ESTALE if the file has changed. */
+/* Keeps the damaged text, then renames `image` into place. ERROR_OVERTAKEN if the file has changed.
+ */
 int rescue_replace(struct rescue *rescue, const struct image *image, struct error *error);
 void rescue_release(struct rescue *rescue);

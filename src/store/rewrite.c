@@ -1,4 +1,6 @@
 /* Changing the whole store in one commit, past the queue: it is merged like an outside change. */
+#include "store/rewrite.h"
+#include "base/clock.h"
 #include "store/internal.h"
 
 #include <stdlib.h>
@@ -27,7 +29,7 @@ static bool ids_only_in(struct ids *ids, const struct image *image, const struct
             return false;
         for (size_t i = 0; i < collection->count; i++) {
             const struct entry *const entry = collection->items[i].entry;
-            if (map_get(&names, text_of(entry->name)))
+            if (map_get(&names, text_of(entry_name(entry))))
                 continue;
             if (!ARRAY_RESERVE(ids->items, ids->capacity, ids->count + 1))
                 return false;

@@ -1,9 +1,12 @@
 #include "store/snapshots.h"
 
 #include "backend/file/serialize.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
 #include "store/internal.h"
+#include "store/lookup.h"
+#include "store/sync.h"
 
 #include <dirent.h>
 #include <fcntl.h>

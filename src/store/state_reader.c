@@ -17,7 +17,7 @@ void state_reader_release(struct state_reader *reader)
 
 static void failure_note(struct state_reader *reader, const struct error *error)
 {
-    if (error->code == -EUCLEAN) {
+    if (error->code == ERROR_STATE_DAMAGED) {
         reader->is_damaged = true;
     } else if (reader->fault.code == 0) {
         reader->fault = *error;

@@ -2,6 +2,8 @@
 #include "store/internal.h"
 
 #include "base/utf8.h"
+#include "store/lookup.h"
+#include "store/rewrite.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -43,34 +45,6 @@ void store_status(struct store *store, struct store_status *status)
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
     *status = store->progress.status;
     status->queued = store->dirty_count;
-}
-
-void file_release(struct file *file)
-{
-    entry_drop(&file->entry);
-    blob_drop(&file->verbatim);
-    *file = (struct file){0};
-}
-
-struct file file_copy(const struct file *file)
-{
-    entry_ref(file->entry);
-    blob_ref(file->verbatim);
-    return *file;
-}
-
-size_t file_size(const struct file *file)
-{
-    return file->verbatim || !file->entry ? blob_text(file->verbatim).size
-                                          : entry_view_size(file->entry);
-}
-
-void file_render(const struct file *file, struct buffer *out)
-{
-    if (file->verbatim || !file->entry)
-        buffer_add(out, blob_text(file->verbatim));
-    else
-        view_render(out, entry_text(file->entry));
 }
 
 struct file store_plain_file(struct store *store, struct entry *entry)

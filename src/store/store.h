@@ -36,18 +36,12 @@ struct store_options {
     void *log_context;
 };
 
-/* Fails with -EWOULDBLOCK while another process has the store open for writing. */
+/* Fails with ERROR_BUSY while another process has the store open for writing. */
 int store_open(const struct store_options *options, struct store **store, struct error *error);
 /* Commits nothing: call store_sync first. Accepts null, and nulls the variable. */
 void store_close(struct store **store);
 /* "STORE.entryfs", beside the file that `path` resolves to. To free; null without memory. */
 char *store_state_path(const char *path);
-
-/* A file's place in the mount. */
-struct entry_key {
-    const char *directory;
-    const char *name;
-};
 
 /*
  * Told of changes that did not come through store_save and its kin: once for each file, then once
@@ -62,8 +56,6 @@ struct store_listener {
 int store_start(struct store *store, const struct store_listener *listener, struct error *error);
 /* Ends that thread. The listener is not called after this. */
 void store_stop(struct store *store);
-
-/* ---- Reading. None of this waits for the disk. ---- */
 
 /* Fixed for as long as the store is open. */
 struct store_info {
@@ -93,100 +85,3 @@ struct store_status {
 };
 
 void store_status(struct store *store, struct store_status *status);
-
-struct attributes {
-    mode_t mode; /* permission bits only */
-    uid_t user;
-    gid_t group;
-    int64_t modified;
-    int64_t changed;
-};
-
-/* One version of an entry's file. It holds references: end with file_release. */
-struct file {
-    struct entry *entry;   /* null for a placeholder, and for held text with no valid version */
-    struct blob *verbatim; /* what the file reads as, where that is not the entry's view */
-    bool is_unmerged;      /* `verbatim` has conflict markers, and is not in the store */
-    uint64_t serial;       /* changes when the content does; 0 for no file */
-    struct attributes attributes;
-};
-
-void file_release(struct file *file);
-struct file file_copy(const struct file *file);
-size_t file_size(const struct file *file);
-void file_render(const struct file *file, struct buffer *out);
-
-/* False if there is no such file. */
-bool store_find(struct store *store, struct entry_key key, struct file *file);
-bool store_is_trashed(struct store *store, struct entry_key key);
-/* Someone has opened the file, so that saving over it is no conflict. */
-void store_mark_seen(struct store *store, struct entry_key key);
-/* False if there is no such collection. `margin` is image_margin. Both may be null. */
-bool store_describe(struct store *store, const char *directory, struct identity *identity,
-                    unsigned *margin);
-
-/* Visitors run under the store's lock, and must not call into it. The file's times are not set. */
-typedef void file_visitor(void *context, struct entry_key key, const struct file *file);
-/* Visits a collection's files in the store's order; with a null `directory`, every one's. */
-void store_visit(struct store *store, const char *directory, file_visitor *visit, void *context);
-
-/* Null if the collection has none. Drop the reference. */
-struct entry *store_last_entry(struct store *store, const char *directory);
-
-/* The store as it reads now, queued changes included. Null without memory. */
-struct image *store_image(struct store *store);
-/* The store as the file was last read or written. Drop the reference. */
-struct image *store_file_image(struct store *store);
-/* Changes whenever store_image would. */
-uint64_t store_generation(struct store *store);
-
-/* ---- Writing. A change is durable on return; its ticket tells when the file has it too. ---- */
-
-struct save {
-    struct entry_key key;
-    struct text value; /* a valid entry; missing to leave the store's version, or none, as it is */
-    struct text verbatim; /* what the file is to read as; missing for the entry's view */
-    bool is_unmerged;
-    struct attributes attributes;
-    struct entry_key from; /* if named: a file that this one takes over from, in the same step */
-    uint64_t from_serial;  /* if not 0: that file's when it was read; a later version is kept */
-};
-
-/* `*ticket` is 0 if the store file need not change. */
-int store_save(struct store *store, const struct save *save, uint64_t *sequence,
-               struct error *error);
-/* With `linger`, commits keep the entry for a moment, in case a replacement follows. */
-int store_remove(struct store *store, struct entry_key key, bool linger, uint64_t *sequence,
-                 struct error *error);
-int store_set_attributes(struct store *store, struct entry_key key,
-                         const struct attributes *attributes, struct error *error);
-
-/* Whether the store is small enough for a save to wait for its commit. */
-bool store_is_small(struct store *store);
-/* Waits for the commit of a ticket, but not past `deadline`, nor while commits keep failing. */
-int store_wait(struct store *store, uint64_t sequence, int64_t deadline, struct error *error);
-/* Waits until the store file holds everything, or says why it cannot. */
-int store_sync(struct store *store, struct error *error);
-
-/* Takes in any outside change now, unless a commit is doing so. A failure shows in the status. */
-void store_refresh(struct store *store);
-
-/* A change to the whole store, in one commit. */
-struct rewrite {
-    /*
-     * Makes the new store from the present one. It may be called again if the owner gets in
-     * between, and must not call the functions here that wait. Leaving `*next` null changes
-     * nothing.
-     */
-    int (*edit)(void *context, const struct image *present, struct image **next,
-                struct error *error);
-    void *context;
-    bool skips_snapshot;
-    bool skips_bookkeeping; /* the envelope stays as `edit` left it */
-    bool skips_versions;    /* what goes is neither deleted nor history: it is gone, or elsewhere */
-};
-
-int store_rewrite(struct store *store, const struct rewrite *rewrite, struct error *error);
-/* Loads another file as a version of this store, with the names that this store would give. */
-int store_load_like(struct store *store, const char *path, struct image **image,
-                    struct error *error);

@@ -1,5 +1,6 @@
 #include "store/versions.h"
 
+#include "base/clock.h"
 #include "store/internal.h"
 
 static void row_insert(struct store *store, struct entry_key key, const char *state,

@@ -1,6 +1,6 @@
 #include "bench/mounting.h"
 
-#include "base/time.h"
+#include "base/clock.h"
 #include "bench/report.h"
 #include "json/value.h"
 

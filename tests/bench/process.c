@@ -1,7 +1,7 @@
 #include "bench/process.h"
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/time.h"
 #include "bench/report.h"
 
 #include <fcntl.h>

@@ -1,4 +1,5 @@
 /* A commit is timed from the return of a save until fsync on the mount's directory returns. */
+#include "base/clock.h"
 #include "bench/bench.h"
 
 /* As the commit does, this frees the file that it replaces. */

@@ -1,4 +1,5 @@
 /* Each repository lies inside the directory that it tracks, so the mount's .git is in the mount. */
+#include "base/clock.h"
 #include "bench/bench.h"
 
 static void repository_fill(const char *directory)

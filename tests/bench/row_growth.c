@@ -1,4 +1,5 @@
 /* The same steps at one size and at ten times that, in turns. */
+#include "base/clock.h"
 #include "bench/bench.h"
 
 enum {

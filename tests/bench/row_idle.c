@@ -1,4 +1,5 @@
 /* The daemon is watched after a save, once the chores that follow a commit are over. */
+#include "base/clock.h"
 #include "bench/bench.h"
 
 void row_idle(const struct plan *plan)

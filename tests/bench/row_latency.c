@@ -1,6 +1,7 @@
 /* One thread reads warm entries, first alone and then while another waits for a commit. */
 #include "bench/bench.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 static void *commit_await(void *is_done)

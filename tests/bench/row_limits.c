@@ -1,4 +1,5 @@
 /* The limits are fixed, so this row does not scale. */
+#include "base/clock.h"
 #include "base/file.h"
 #include "bench/bench.h"
 #include "model/image.h"

@@ -1,4 +1,5 @@
 /* Each figure is the daemon's highest resident memory during one phase. */
+#include "base/clock.h"
 #include "bench/bench.h"
 
 #define ALLOWANCE (32 * MEGABYTE)

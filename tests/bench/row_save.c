@@ -2,6 +2,7 @@
  * Saves come in bursts without a pause, so most of them meet a commit in progress. The comparisons
  * run between the bursts, and have the disk to themselves.
  */
+#include "base/clock.h"
 #include "base/file.h"
 #include "bench/bench.h"
 

@@ -1,4 +1,5 @@
 /* A save every 10 ms. A committer that never paused would be busy for all of that time. */
+#include "base/clock.h"
 #include "bench/bench.h"
 
 #define INTERVAL (10 * MILLISECOND)

@@ -3,6 +3,7 @@
 #include "fault/crash.h"
 #include "fault/seam.h"
 #include "store/snapshots.h"
+#include "store/sync.h"
 #include "support/pairs.h"
 
 #include <fcntl.h>

@@ -1,5 +1,7 @@
 /* The MCP memory server writes just before a commit's rename, and again before it is merged. */
 #include "fault/seam.h"
+#include "store/mutation.h"
+#include "store/sync.h"
 #include "support/pairs.h"
 
 #include <stdio.h>

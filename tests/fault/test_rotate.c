@@ -2,6 +2,7 @@
 #include "fault/crash.h"
 #include "fault/seam.h"
 #include "ops/maintain/rotator.h"
+#include "store/rewrite.h"
 #include "support/pairs.h"
 
 #include <glob.h>

@@ -1,6 +1,8 @@
 /* An owner that takes no lock gets in between a commit's last look at the store and its rename. */
 #include "fault/crash.h"
 #include "fault/seam.h"
+#include "store/mutation.h"
+#include "store/sync.h"
 #include "support/pairs.h"
 
 #include <fcntl.h>

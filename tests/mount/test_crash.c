@@ -1,6 +1,6 @@
 /* Kills, signals and power cuts at random moments, while several processes save. */
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/time.h"
 #include "support/random.h"
 #include "support/volume.h"
 #include "support/writers.h"

@@ -1,6 +1,6 @@
 /* Saving through the mount while the store's own program rewrites the file as fast as it can. */
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/time.h"
 #include "support/items.h"
 #include "support/random.h"
 

@@ -1,7 +1,7 @@
 #include "support/items.h"
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/time.h"
 
 #include <cjson/cJSON.h>
 #include <fcntl.h>

@@ -1,7 +1,11 @@
 #include "support/pairs.h"
 
 #include "backend/file/serialize.h"
-#include "base/time.h"
+#include "base/clock.h"
+#include "store/lookup.h"
+#include "store/mutation.h"
+#include "store/rewrite.h"
+#include "store/sync.h"
 
 #include <cjson/cJSON.h>
 #include <stdio.h>

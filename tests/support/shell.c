@@ -1,6 +1,6 @@
 #include "support/shell.h"
 
-#include "base/time.h"
+#include "base/clock.h"
 #include "support/disk.h"
 #include "support/random.h"
 

@@ -1,6 +1,6 @@
 #include "support/writers.h"
 
-#include "base/time.h"
+#include "base/clock.h"
 #include "support/disk.h"
 #include "support/shell.h"
 

@@ -1,4 +1,4 @@
-#include "base/time.h"
+#include "base/clock.h"
 #include "support/test.h"
 
 /* 2026-12-25T10:15:00Z */

@@ -1,6 +1,7 @@
 /* A desk over the store "a=1 b=2" (support/pairs.h), and two programs that work at it. */
 #pragma once
 
+#include "model/file.h"
 #include "save/save_manager.h"
 #include "store/rejected.h"
 #include "support/pairs.h"

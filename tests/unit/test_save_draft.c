@@ -1,4 +1,5 @@
 /* Drafts: when they are saved, when they are refused, and what is kept of them. */
+#include "store/lookup.h"
 #include "test_save.h"
 
 static void text_is_refused_at_the_first_byte_that_dooms_it(void **state)

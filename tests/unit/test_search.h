@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/search/search.h"
+#include "store/lookup.h"
 #include "store/store.h"
 #include "support/disk.h"
 
@@ -42,7 +43,7 @@ static inline struct text hit_names(const struct hits *hits)
 {
     struct buffer names = {0};
     for (size_t i = 0; i < hits->count; i++) {
-        buffer_add(&names, name_stem(hits->items[i].entry->name));
+        buffer_add(&names, name_stem(entry_name(hits->items[i].entry)));
         buffer_add_byte(&names, ' ');
     }
     return kept_buffer(&names);

@@ -1,4 +1,6 @@
 /* Random changes, outside rewrites and reopenings, against two arrays of numbers. */
+#include "store/mutation.h"
+#include "store/sync.h"
 #include "support/pairs.h"
 #include "support/random.h"
 

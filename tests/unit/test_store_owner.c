@@ -1,5 +1,8 @@
 /* Sharing the store file with its owner: locks, links, half-written files and stale writes. */
-#include "base/time.h"
+#include "base/clock.h"
+#include "store/lookup.h"
+#include "store/mutation.h"
+#include "store/sync.h"
 #include "support/pairs.h"
 #include "support/shell.h"
 

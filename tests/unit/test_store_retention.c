@@ -1,6 +1,7 @@
 /* What is kept of earlier states: snapshots, history, the trash, and places in the order. */
-#include "base/time.h"
+#include "base/clock.h"
 #include "store/snapshots.h"
+#include "store/sync.h"
 #include "support/pairs.h"
 
 #define BACKUPS PAIRS_STATE "/backups"

@@ -1,5 +1,6 @@
 /* Opening a store: who may see its files, and what becomes of state that is not in order. */
 #include "store/snapshots.h"
+#include "store/sync.h"
 #include "support/pairs.h"
 #include "support/shell.h"
 

@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "format/builtin/chatgpt/citation.h"
 #include "ops/render/transcript.h"
 #include "test_format.h"

@@ -1,11 +1,11 @@
 #include "backend/file/load.h"
 
 #include "backend/file/serialize.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/heap.h"
 #include "base/io.h"
 #include "base/map.h"
-#include "base/time.h"
 #include "json/value.h"
 
 #include <fcntl.h>
@@ -77,7 +77,7 @@ static int members_claim(struct image *image, struct error *error)
             return error_no_memory(error);
         const struct text directory = text_of(array->directory.string);
         if (type && map_get(&taken, directory))
-            return error_set(error, -EBADMSG,
+            return error_set(error, ERROR_INVALID,
                              "the store has two members called \"%s\"; join them into one",
                              directory.data);
         if (type && !map_put(&taken, directory, array))
@@ -130,7 +130,7 @@ static int missing_add(struct image *image, struct error *error)
             continue;
         const enum json_type found = json_type(json_get(image_envelope(image), type->member));
         if (found != JSON_MISSING && found != JSON_NULL)
-            return error_set(error, -EBADMSG,
+            return error_set(error, ERROR_INVALID,
                              "\"%s\" is %s, but a %s store has an array there; make it one",
                              type->member, json_type_name(found), image->format->name);
         CLEANUP(buffer_release) struct buffer key = {0};

@@ -1,9 +1,9 @@
 #include "backend/file/owner_lock.h"
 
 #include "backend/file/fingerprint.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
-#include "base/time.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -114,10 +114,10 @@ static int lock_one(const char *store, char **held, struct error *error)
     if (result != -EEXIST)
         return error_system(error, result, "create it", path);
     if (holder > 0)
-        error_describe(error, -EAGAIN,
+        error_describe(error, ERROR_BUSY,
                        "process %ld holds this lock; saves stay queued until it lets go", holder);
     else
-        error_describe(error, -EAGAIN,
+        error_describe(error, ERROR_BUSY,
                        "another program holds this lock; saves stay queued until it lets go");
     return error_in_file(error, path);
 }

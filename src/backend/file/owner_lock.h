@@ -10,7 +10,7 @@ struct owner_lock {
 
 /*
  * Locks the store at both of its paths, which may be the same, clearing stale locks. Waits briefly
- * for a live one, then fails with -EAGAIN. Does nothing if the lock is held already.
+ * for a live one, then fails with ERROR_BUSY. Does nothing if the lock is held already.
  */
 int owner_lock_take(struct owner_lock *lock, const char *path, const char *given_path,
                     struct error *error);

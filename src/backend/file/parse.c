@@ -115,15 +115,18 @@ static bool gap_is_regular(struct text gap)
 
 static bool gap_keep(struct collection *collection, struct entry *entry, struct text gap)
 {
-    struct blob **home = &entry->gap;
-    if (collection->count == 0)
-        home = &collection->open;
-    else if (!collection->separator && gap_is_regular(gap))
-        home = &collection->separator;
-    else if (text_equal(gap, blob_text(collection->separator)))
+    const bool sets_separator = !collection->separator && gap_is_regular(gap);
+    if (collection->count > 0 && !sets_separator &&
+        text_equal(gap, blob_text(collection->separator)))
         return true;
-    *home = blob_new(gap);
-    return *home != NULL;
+    CLEANUP(blob_drop) struct blob *kept = blob_new(gap);
+    if (collection->count == 0)
+        collection->open = blob_ref(kept);
+    else if (sets_separator)
+        collection->separator = blob_ref(kept);
+    else
+        entry_set_gap(entry, kept);
+    return kept != NULL;
 }
 
 static bool entry_end(struct splitter *splitter)
@@ -331,7 +334,7 @@ static int splitter_finish(struct splitter *splitter, struct error *error)
         return image_make_lines(&splitter->image, error);
     const enum json_type type = json_type(image_envelope(splitter->image));
     if (splitter->image->shape == SHAPE_OBJECT && type != JSON_OBJECT)
-        return error_set(error, -EBADMSG,
+        return error_set(error, ERROR_INVALID,
                          "the file holds only %s; a store is an object, an array or JSON Lines",
                          json_type_name(type));
     return 0;

@@ -21,7 +21,8 @@ static void visit_text(const struct walk *walk, struct text text)
 static void visit_item(const struct walk *walk, const struct collection *frame, bool is_first,
                        const struct collection *collection, const struct item *item)
 {
-    const struct blob *const gap = item->entry->gap ? item->entry->gap : frame->separator;
+    const struct blob *const gap =
+        entry_gap(item->entry) ? entry_gap(item->entry) : frame->separator;
     visit_text(walk, blob_text(is_first ? frame->open : gap));
     walk->visit(walk->context, &(struct piece){entry_text(item->entry), collection, item});
 }

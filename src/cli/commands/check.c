@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/report.h"
+#include "store/lookup.h"
 
 struct verdict {
     const char *path;
@@ -64,7 +65,7 @@ static int check_run(struct invocation *invocation, struct error *error)
     CLEANUP(store_close) struct store *store = NULL;
     const int result = invocation_open(invocation, STORE_READ, &store, error);
     if (result < 0 && is_json &&
-        (result == -EBADMSG || result == -EFBIG || result == -EPROTONOSUPPORT)) {
+        (result == ERROR_INVALID || result == -EFBIG || result == ERROR_TOO_NEW)) {
         const struct finding unreadable = {
             .line = error->line, .column = error->column, .message = error->message};
         verdict = (struct verdict){verdict.path, NULL, &unreadable, 1, 1};

@@ -1,6 +1,7 @@
 #include "ops/maintain/compact.h"
 #include "cli/change.h"
 #include "cli/output.h"
+#include "store/rewrite.h"
 
 #include <stdlib.h>
 
@@ -18,7 +19,7 @@ static void compaction_release(struct compaction *compaction)
 static void removed_note(void *context, const struct collection *checkpoints,
                          const struct entry *entry)
 {
-    buffer_printf(context, "%s/%s\n", checkpoints->directory.string, entry->name);
+    buffer_printf(context, "%s/%s\n", checkpoints->directory.string, entry_name(entry));
 }
 
 static int compact_edit(void *context, const struct image *present, struct image **next,

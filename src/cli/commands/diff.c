@@ -3,6 +3,8 @@
 #include "base/utf8.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "store/lookup.h"
+#include "store/rewrite.h"
 #include "store/snapshots.h"
 #include "json/diff.h"
 #include "json/string.h"

@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "store/lookup.h"
 
 struct printer {
     const struct invocation *invocation;

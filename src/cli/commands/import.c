@@ -4,10 +4,10 @@
  */
 #include "ops/transfer/import.h"
 #include "backend/file/serialize.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
 #include "base/map.h"
-#include "base/time.h"
 #include "cli/change.h"
 #include "cli/output.h"
 #include "cli/settings.h"
@@ -15,7 +15,9 @@
 #include "ops/transfer/matching.h"
 #include "ops/transfer/read_inputs.h"
 #include "ops/transfer/route.h"
+#include "store/lookup.h"
 #include "store/paths.h"
+#include "store/rewrite.h"
 #include "store/versions.h"
 
 #include <stdlib.h>

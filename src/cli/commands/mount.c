@@ -1,5 +1,5 @@
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/time.h"
 #include "base/utf8.h"
 #include "cli/daemon.h"
 #include "cli/mountpoint.h"
@@ -10,7 +10,9 @@
 #include "cli/server.h"
 #include "cli/settings.h"
 #include "cli/wire.h"
+#include "store/lookup.h"
 #include "store/paths.h"
+#include "store/sync.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -71,7 +73,7 @@ static int store_open_for_mount(const struct store_options *options, struct stor
     for (;;) {
         const int result = store_open(options, store, error);
         CLEANUP(mounted_release) struct mounted mounted = {0};
-        if (result != -EWOULDBLOCK || !resolved || clock_monotonic() > deadline)
+        if (result != ERROR_BUSY || !resolved || clock_monotonic() > deadline)
             return result;
         if (mounts_find_store(resolved, &mounted) && !mounted.is_read_only &&
             mount_is_alive(mounted.mountpoint))

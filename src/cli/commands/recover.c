@@ -16,7 +16,7 @@ static int daemon_ask(const struct invocation *invocation, const struct rescue *
 {
     CLEANUP(fd_close) int fd = wire_connect(rescue->state_path);
     if (fd < 0)
-        return error_set(error, -EWOULDBLOCK,
+        return error_set(error, ERROR_BUSY,
                          "another entryfs process has this store open; wait for it to end, or "
                          "unmount it");
     struct invocation quiet = *invocation;
@@ -114,7 +114,7 @@ static int recover_run(struct invocation *invocation, struct error *error)
     CLEANUP(progress_stop) struct progress progress = {0};
     progress_start(&progress, invocation, "Recovering");
     const int locked = is_dry ? 0 : rescue_lock(&rescue, error);
-    const bool is_in_use = locked == -EWOULDBLOCK;
+    const bool is_in_use = locked == ERROR_BUSY;
     if ((locked < 0 && !is_in_use) || rescue_read(&rescue, error) < 0 ||
         recovery_examine(&recovery, &rescue, &settings.store, error) < 0)
         return error->code;

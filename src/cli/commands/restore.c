@@ -1,5 +1,6 @@
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "store/rewrite.h"
 #include "store/snapshots.h"
 
 static int restore_edit(void *context, const struct image *present, struct image **next,

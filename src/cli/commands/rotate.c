@@ -1,6 +1,7 @@
 #include "cli/change.h"
 #include "cli/output.h"
 #include "ops/maintain/rotator.h"
+#include "store/rewrite.h"
 
 #include <stdlib.h>
 #include <strings.h>

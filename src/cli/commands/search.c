@@ -3,6 +3,7 @@
 #include "cli/hit.h"
 #include "cli/progress.h"
 #include "ops/search/excerpt.h"
+#include "store/lookup.h"
 
 enum {
     EXCERPT_COLUMNS = 100,
@@ -54,7 +55,7 @@ static void add_path(struct buffer *out, const struct invocation *invocation, co
                                         : buffer_add)(out, text_of(invocation->mountpoint));
         buffer_add_byte(out, '/');
     }
-    buffer_printf(out, "%s/%s", hit->collection->directory.string, hit->entry->name);
+    buffer_printf(out, "%s/%s", hit->collection->directory.string, entry_name(hit->entry));
 }
 
 static int print_lines(const struct invocation *invocation, const struct query *query,

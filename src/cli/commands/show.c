@@ -2,6 +2,7 @@
 #include "cli/hit.h"
 #include "ops/render/transcript.h"
 #include "ops/search/lookup.h"
+#include "store/lookup.h"
 
 #include <limits.h>
 #include <unistd.h>
@@ -17,7 +18,8 @@ static int list_candidates(const struct invocation *invocation, const struct hit
     CLEANUP(buffer_release) struct buffer lines = {0};
     for (size_t i = 0; i < hits->count && i < CANDIDATES_SHOWN; i++) {
         const struct hit *const hit = &hits->items[i];
-        buffer_printf(&lines, "  %s/%s  ", hit->collection->directory.string, hit->entry->name);
+        buffer_printf(&lines, "  %s/%s  ", hit->collection->directory.string,
+                      entry_name(hit->entry));
         hit_add_title(&lines, hit);
         buffer_add_byte(&lines, '\n');
     }
@@ -58,7 +60,7 @@ static int show_run(struct invocation *invocation, struct error *error)
     const struct hit *const hit = &hits.items[0];
     CLEANUP(buffer_release) struct buffer transcript = {0};
     transcript_render(hit->collection->identity.type, entry_text(hit->entry),
-                      name_stem(hit->entry->name), &transcript);
+                      name_stem(entry_name(hit->entry)), &transcript);
     if (transcript.failed)
         return error_no_memory(error);
     output_raw(invocation, buffer_text(&transcript));

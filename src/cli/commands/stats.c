@@ -2,6 +2,7 @@
 
 #include "backend/file/serialize.h"
 #include "cli/progress.h"
+#include "store/lookup.h"
 #include "store/snapshots.h"
 #include "store/versions.h"
 

@@ -67,7 +67,7 @@ int summary_print_json(const struct invocation *invocation, const struct summary
     cJSON *const largest = report_array(&report, root, "largest");
     for (size_t i = 0; i < stats->largest_count; i++)
         report_number(&report, hit_report(&report, largest, &stats->largest[i]), "bytes",
-                      stats->largest[i].entry->size);
+                      entry_size(stats->largest[i].entry));
     add_kept(&report, report_object(&report, root, "snapshots"), summary->snapshot_count,
              summary->snapshot_bytes);
     add_kept(&report, report_object(&report, root, "trash"), summary->trash_count,

@@ -68,7 +68,7 @@ static void add_largest(struct buffer *out, const struct stats *stats)
     if (stats->largest_count > 0)
         buffer_add(out, TEXT("\nLargest\n"));
     for (size_t i = 0; i < stats->largest_count; i++) {
-        buffer_printf(out, "%10s  ", amount_bytes(stats->largest[i].entry->size).string);
+        buffer_printf(out, "%10s  ", amount_bytes(entry_size(stats->largest[i].entry)).string);
         hit_add_place(out, &stats->largest[i]);
         buffer_add(out, TEXT("  "));
         hit_add_title(out, &stats->largest[i]);

@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "cli/report.h"
 #include "fs/fs.h"
+#include "store/lookup.h"
 #include "store/rejected.h"
 #include "store/snapshots.h"
 #include "store/versions.h"

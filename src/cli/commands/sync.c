@@ -1,3 +1,4 @@
+#include "store/sync.h"
 #include "cli/progress.h"
 
 static int sync_run(struct invocation *invocation, struct error *error)

@@ -1,4 +1,4 @@
-#include "base/time.h"
+#include "base/clock.h"
 #include "cli/dispatch.h"
 #include "cli/mounts.h"
 #include "cli/output.h"

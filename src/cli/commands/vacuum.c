@@ -1,6 +1,7 @@
-#include "base/time.h"
+#include "base/clock.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "store/rewrite.h"
 #include "store/snapshots.h"
 #include "store/versions.h"
 

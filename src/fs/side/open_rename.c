@@ -57,7 +57,7 @@ int promotion_save(struct fs *fs, struct caller *caller, struct node *node)
     struct promotion *const promotion = node->side.promotion;
     if (promotion->is_dirty) {
         promotion->outcome = side_file_submit(fs, caller, node, promotion_place(promotion));
-        promotion->is_dirty = promotion->outcome < 0 && promotion->outcome != -EBADMSG;
+        promotion->is_dirty = promotion->outcome < 0 && promotion->outcome != ERROR_INVALID;
         if (promotion->outcome == 0)
             changes_unseen(fs, promotion_place(promotion));
     }

@@ -3,6 +3,7 @@
 
 #include "backend/file/fingerprint.h"
 #include "base/map.h"
+#include "store/rewrite.h"
 #include "store/snapshots.h"
 
 #include <stdlib.h>
@@ -178,7 +179,7 @@ static int backups_list(struct view_context *context, const struct view_path *pa
     for (size_t i = 0; !target.collection && i < target.loaded->image->count; i++)
         listing_add(listing, target.loaded->image->collections[i].directory.string, S_IFDIR);
     for (size_t i = 0; target.collection && i < target.collection->count; i++)
-        listing_add(listing, target.collection->items[i].entry->name, S_IFREG);
+        listing_add(listing, entry_name(target.collection->items[i].entry), S_IFREG);
     return 0;
 }
 

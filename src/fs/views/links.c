@@ -1,5 +1,7 @@
 #include "fs/views/links.h"
 
+#include "store/lookup.h"
+
 #include <sys/stat.h>
 
 bool view_basis_is_current(const struct view_basis *basis, struct store *store)
@@ -19,7 +21,7 @@ int view_basis_renew(struct view_basis *basis, struct store *store)
 bool view_hit_is_current(struct store *store, const struct hit *hit)
 {
     CLEANUP(file_release) struct file file = {0};
-    const struct entry_key key = {hit->collection->directory.string, hit->entry->name};
+    const struct entry_key key = {hit->collection->directory.string, entry_name(hit->entry)};
     return store_find(store, key, &file) && file.entry == hit->entry;
 }
 
@@ -44,7 +46,8 @@ struct view_stat view_link_stat(struct store *store, const struct link *link)
 
 struct view_target view_link_target(const struct link *link)
 {
-    return (struct view_target){link->hit.collection->directory, name_copy(link->hit.entry->name)};
+    return (struct view_target){link->hit.collection->directory,
+                                name_copy(entry_name(link->hit.entry))};
 }
 
 struct view_stat view_directory_stat(struct store *store)

@@ -1,5 +1,7 @@
 /* Nodes for what the views compute. */
+#include "base/clock.h"
 #include "fs/internal.h"
+#include "store/lookup.h"
 
 #include <fcntl.h>
 

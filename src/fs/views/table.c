@@ -1,4 +1,5 @@
 #include "fs/views/view.h"
+#include "store/lookup.h"
 
 #include <sys/stat.h>
 

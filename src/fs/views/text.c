@@ -1,6 +1,7 @@
 /* .text/COLLECTION/ID.md: each entry as a Markdown transcript. */
 #include "fs/views/view.h"
 #include "ops/render/transcript.h"
+#include "store/lookup.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,7 +40,7 @@ static int render(struct store *store, const char *directory, const struct entry
     struct identity identity;
     if (!store_describe(store, directory, &identity, NULL))
         return -ENOENT;
-    transcript_render(identity.type, entry_text(entry), name_stem(entry->name), out);
+    transcript_render(identity.type, entry_text(entry), name_stem(entry_name(entry)), out);
     return out->failed ? -ENOMEM : 0;
 }
 

@@ -2,6 +2,7 @@
 #include "fs/views/view.h"
 
 #include "base/time.h"
+#include "store/lookup.h"
 #include "store/versions.h"
 
 #include <stdio.h>

@@ -80,12 +80,12 @@ static void entry_inspect(struct worker *worker, size_t c, const struct entry *e
     const struct text text = entry_text(entry);
     const struct reporter reporter = {problem_note, worker, true};
     worker->directory = collection->directory.string;
-    worker->name = entry->name;
+    worker->name = entry_name(entry);
     entry_type_inspect(type, text, STAGE_STORED, &reporter);
     entry_type_inspect_links(type, text, &(struct roster){roster_has, (void *)worker->audit},
                              &reporter);
     const struct text id =
-        entry->is_aliased ? identity_id(&collection->identity, text, NULL) : TEXT_NONE;
+        entry_is_aliased(entry) ? identity_id(&collection->identity, text, NULL) : TEXT_NONE;
     if (id.data && map_get(&worker->audit->names[c], text_of(name_of_id(id).string)))
         problem_note(worker,
                      &(struct problem){id.data,
@@ -216,7 +216,8 @@ static bool needs_names(const struct image *image)
     for (size_t c = 0; c < image->count; c++) {
         const struct collection *const collection = &image->collections[c];
         for (size_t i = 0; i < collection->count; i++)
-            if (collection->identity.type->inspect_links || collection->items[i].entry->is_aliased)
+            if (collection->identity.type->inspect_links ||
+                entry_is_aliased(collection->items[i].entry))
                 return true;
     }
     return false;

@@ -1,11 +1,12 @@
 #include "ops/maintain/rotator.h"
 
 #include "backend/file/serialize.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
-#include "base/time.h"
 #include "format/builtin/builtin.h"
 #include "ops/maintain/rotate.h"
+#include "store/rewrite.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,7 @@
 /* Rotating a store on the disk. The archive is durable before the store shrinks. */
 #pragma once
 
+#include "store/rewrite.h"
 #include "store/store.h"
 
 /* Set the first three, and start the rest from zero. */

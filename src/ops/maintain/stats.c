@@ -17,7 +17,7 @@ static void total_add(struct total *total, struct text value)
 static void figures_add(struct figures *figures, const struct hit *hit, struct text metadata)
 {
     figures->count++;
-    figures->bytes += hit->entry->size;
+    figures->bytes += entry_size(hit->entry);
     total_add(&figures->tokens, json_get(metadata, "tokensProcessed"));
     total_add(&figures->anchors, json_get(metadata, "anchorsExtracted"));
     if (!hit->has_time)
@@ -32,7 +32,8 @@ static void figures_add(struct figures *figures, const struct hit *hit, struct t
 static void largest_offer(struct stats *stats, const struct hit *hit)
 {
     size_t place = stats->largest_count;
-    for (; place > 0 && stats->largest[place - 1].entry->size < hit->entry->size; place--)
+    for (; place > 0 && entry_size(stats->largest[place - 1].entry) < entry_size(hit->entry);
+         place--)
         if (place < STATS_LARGEST)
             stats->largest[place] = stats->largest[place - 1];
     if (place < STATS_LARGEST)

@@ -6,6 +6,8 @@
 #include "model/redact.h"
 #include "ops/maintain/check.h"
 #include "ops/purge/traces.h"
+#include "store/lookup.h"
+#include "store/rewrite.h"
 
 struct purger {
     const struct purge_job *scrub;
@@ -91,7 +93,7 @@ static void entries_report(const struct purge_job *scrub, const struct image *im
             const struct entry *const entry = collection->items[i].entry;
             if (secret_occurs(scrub->secret, entry_text(entry)))
                 purge_report(scrub, TRACE_ENTRY,
-                             (struct entry_key){collection->directory.string, entry->name});
+                             (struct entry_key){collection->directory.string, entry_name(entry)});
         }
     }
 }

@@ -1,7 +1,7 @@
 #include "ops/recover/fill_gaps.h"
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/time.h"
 #include "ops/recover/fill_gaps_internal.h"
 
 #include <stdlib.h>

@@ -179,11 +179,14 @@ static size_t snapshot_search(struct filler *filler, const struct snapshot *snap
 {
     size_t left = 0;
     CLEANUP(map_release) struct map by_digest = {0};
-    for (size_t c = 0; image && c < image->count; c++) {
-        for (size_t i = 0; i < image->collections[c].count; i++) {
+    CLEANUP(pointer_free)
+    uint64_t *digests = calloc(1 + (image ? image_count_entries(image) : 0), sizeof *digests);
+    filler->failed |= !digests;
+    for (size_t c = 0, n = 0; image && digests && c < image->count; c++) {
+        for (size_t i = 0; i < image->collections[c].count; i++, n++) {
             struct entry *const entry = image->collections[c].items[i].entry;
-            entry_digest(entry);
-            filler->failed |= !map_put(&by_digest, MAP_KEY(entry->digest), entry);
+            digests[n] = entry_digest(entry);
+            filler->failed |= !map_put(&by_digest, MAP_KEY(digests[n]), entry);
         }
     }
     for (size_t c = 0; c < filler->roll.count; c++) {
@@ -207,7 +210,7 @@ int refill_load(const struct snapshot *snapshot, const struct load_options *opti
     struct load_options own = *options;
     own.file_name = snapshot->path;
     const int result = image_load_path(&own, image, error);
-    if (result == 0 || result == -EBADMSG || result == -EFBIG || result == -EPROTONOSUPPORT)
+    if (result == 0 || result == ERROR_INVALID || result == -EFBIG || result == ERROR_TOO_NEW)
         return 0;
     return error_append(error, ", or move it away to recover without it");
 }

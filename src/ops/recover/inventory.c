@@ -94,7 +94,7 @@ static bool copies_note(struct list *list, const struct collection *collection)
     for (size_t i = 0; collection && i < collection->count; i++) {
         struct entry *const entry = collection->items[i].entry;
         const struct name natural = identity_name(&collection->identity, entry_text(entry));
-        struct known *const known = known_claim(list, entry->name, natural.string);
+        struct known *const known = known_claim(list, entry_name(entry), natural.string);
         if (!known || !digest_note(list, known, entry_digest(entry)))
             return false;
         known->copy = entry;

@@ -38,7 +38,7 @@ int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
     const struct text text = buffer_text(&rescue->text);
     const int result = image_load_text(text, &recovery->options, &image, error);
     /* UTF-16 is whole, and converting it loses nothing. */
-    if (result < 0 && (result != -EBADMSG || text_starts_with(text, TEXT("\xff\xfe")) ||
+    if (result < 0 && (result != ERROR_INVALID || text_starts_with(text, TEXT("\xff\xfe")) ||
                        text_starts_with(text, TEXT("\xfe\xff"))))
         return result;
     const struct format *const remembered = recovery->options.remembered;
@@ -48,11 +48,11 @@ int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
     /* An empty file loads. It is a store only as JSON Lines, and if no entry is known of. */
     if (json_root(text).size == 0 &&
         (result < 0 || image->shape != SHAPE_LINES || may_have_had_entries(recovery)))
-        error_describe(&recovery->damage, -EBADMSG, "the file is empty");
+        error_describe(&recovery->damage, ERROR_INVALID, "the file is empty");
     else if (result < 0)
         recovery->damage = *error;
     else if (recovery->is_foreign)
-        error_describe(&recovery->damage, -EBADMSG, "the file no longer has the format %s",
+        error_describe(&recovery->damage, ERROR_INVALID, "the file no longer has the format %s",
                        remembered->name);
     return 0;
 }

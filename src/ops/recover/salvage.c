@@ -211,7 +211,7 @@ int salvage_text(struct salvage *salvage, struct text text, const struct image *
         builder.shape = SHAPE_LINES;
         result = builder_run(&builder, error);
     }
-    if (result == -EBADMSG || (result == 0 && builder.image->shape != builder.shape))
+    if (result == ERROR_INVALID || (result == 0 && builder.image->shape != builder.shape))
         return error_set(error, -ENODATA,
                          "too little is left to tell what kind of store this was; name it with -o "
                          "format=NAME, or put back a copy");

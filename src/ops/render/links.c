@@ -57,7 +57,7 @@ static char *natural_name(const struct hit *hit, int digits)
 static struct name twin_name(const struct link *link, unsigned attempt)
 {
     const uint64_t place = text_hash(text_of(link->hit.collection->directory.string)) * 31 +
-                           text_hash(text_of(link->hit.entry->name));
+                           text_hash(text_of(entry_name(link->hit.entry)));
     return name_variant(link->name, place, attempt);
 }
 

@@ -97,5 +97,5 @@ void title_add(struct buffer *out, const struct hit *hit, size_t size)
         if (add_line(out, buffer_text(&plain), size))
             return;
     }
-    add_line(out, name_stem(hit->entry->name), size);
+    add_line(out, name_stem(entry_name(hit->entry)), size);
 }

@@ -50,8 +50,8 @@ int lookup_entries(const struct image *image, struct text wanted, struct hits *h
             struct text id = identity_id(&collection->identity, entry_text(entry), NULL);
             if (json_type(id) == JSON_STRING)
                 id = json_string(id, &scratch);
-            const enum fit whole = fit_of(wanted, id, entry->name);
-            const enum fit part = fit_of(inner, id, entry->name);
+            const enum fit whole = fit_of(wanted, id, entry_name(entry));
+            const enum fit part = fit_of(inner, id, entry_name(entry));
             const enum fit fit = whole > part ? whole : part;
             if (fit > best) {
                 best = fit;

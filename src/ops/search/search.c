@@ -86,7 +86,7 @@ static size_t share_count(const struct image *image)
     for (size_t i = 0; i < image->count; i++)
         for (size_t index = 0; index < image->collections[i].count && bytes < most * SHARE_MIN;
              index++)
-            bytes += image->collections[i].items[index].entry->size;
+            bytes += entry_size(image->collections[i].items[index].entry);
     const size_t wanted = bytes < SHARE_MIN ? 1 : bytes / SHARE_MIN;
     return wanted < most ? wanted : most;
 }

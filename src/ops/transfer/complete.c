@@ -96,7 +96,7 @@ static void finding_keep(void *context, const struct problem *problem)
     if (problem->is_warning || (finding->at && finding->at <= problem->at))
         return;
     finding->at = problem->at;
-    error_describe(&finding->error, -EBADMSG, "%s", problem->message);
+    error_describe(&finding->error, ERROR_INVALID, "%s", problem->message);
 }
 
 static bool finds_fault(struct finding *finding, const struct entry_type *type, struct text entry,
@@ -125,7 +125,7 @@ static int entry_refuse(const struct admission *admission, const struct incoming
     const struct text id = identity_id(&collection->identity, entry, NULL);
     const struct name name = id.data ? name_of_id(id) : name_copy("this entry");
     const struct text stem = name_stem(name.string);
-    error_describe(error, -EBADMSG, "%s/ of the %s store cannot hold %.*s: %s",
+    error_describe(error, ERROR_INVALID, "%s/ of the %s store cannot hold %.*s: %s",
                    collection->directory.string, admission->target->format->name, (int)stem.size,
                    stem.data, finding->error.message);
     return incoming_locate(incoming, finding->at, error);

@@ -27,8 +27,8 @@ void admission_add_id(struct buffer *out, const struct collection *collection,
 
 /*
  * Leaves `completed` empty if the entry can go in as it is. `id` is from admission_add_id, and
- * `previous` is the entry that this one may replace, or missing. Fails with -EBADMSG and the place
- * in the incoming file.
+ * `previous` is the entry that this one may replace, or missing. Fails with ERROR_INVALID and the
+ * place in the incoming file.
  */
 int admission_check(struct admission *admission, const struct incoming *incoming, struct text entry,
                     struct text id, struct text previous, struct buffer *completed,

@@ -41,7 +41,7 @@ static int hit_export(const struct hit *hit, const struct export_rules *rules,
         value = buffer_text(&stripped);
     }
     if (rules->session)
-        return forge_shape_fill(&filled, value, hit->entry->name, error) < 0
+        return forge_shape_fill(&filled, value, entry_name(hit->entry), error) < 0
                    ? error->code
                    : collection_add(out, buffer_text(&filled), error);
     if (!collection_add_item(out, hit->collection->items[hit->index]))

@@ -34,7 +34,7 @@ static int database_refuse(const struct database *database, struct error *error)
     const int code = sqlite3_errcode(database->connection);
     if (code == SQLITE_NOMEM)
         return error_no_memory(error);
-    return error_set(error, -EBADMSG, "cannot read checkpoints from the database: %s; %s",
+    return error_set(error, ERROR_INVALID, "cannot read checkpoints from the database: %s; %s",
                      sqlite3_errmsg(database->connection),
                      code == SQLITE_BUSY ? "stop the program that is writing it"
                                          : "check that it is a whole forge database");
@@ -43,9 +43,10 @@ static int database_refuse(const struct database *database, struct error *error)
 static int object_check(struct text text, const char *what, struct error *error)
 {
     if (json_check(text, error) < 0)
-        return error_set(error, -EBADMSG, "%s is not valid JSON: %s", what, error->message);
+        return error_set(error, ERROR_INVALID, "%s is not valid JSON: %s", what, error->message);
     if (json_type(json_root(text)) != JSON_OBJECT)
-        return error_set(error, -EBADMSG, "%s is not an object; repair or delete the row", what);
+        return error_set(error, ERROR_INVALID, "%s is not an object; repair or delete the row",
+                         what);
     return 0;
 }
 

@@ -186,7 +186,7 @@ int forge_shape_fill(struct buffer *out, struct text checkpoint, const char *nam
     if (state.failed || filled.failed)
         return error_no_memory(error);
     if (entry_type_validate(type, buffer_text(&filled), STAGE_STORED, error) < 0)
-        return error_set(error, -EBADMSG, "forge cannot hold the checkpoint %s: %s", name,
+        return error_set(error, ERROR_INVALID, "forge cannot hold the checkpoint %s: %s", name,
                          error->message);
     forge_checksum_add(&checksum, buffer_text(&filled));
     if (checksum.failed)

@@ -32,7 +32,7 @@ void forge_shape_add_session(struct buffer *out, struct text session);
 /*
  * Adds a checkpoint as forge can load it: unchanged if it can already, otherwise filled out and
  * with a fresh checksum. An id that is no UUID becomes the UUID of `name`, the entry's file name.
- * Fails with -EBADMSG, naming the member, where filling out is not enough.
+ * Fails with ERROR_INVALID, naming the member, where filling out is not enough.
  */
 int forge_shape_fill(struct buffer *out, struct text checkpoint, const char *name,
                      struct error *error);

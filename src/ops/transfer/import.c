@@ -104,14 +104,14 @@ static int arrival_add(struct merger *merger, const struct arrival *arrival, str
     struct collection *const collection = arrival->home->collection;
     struct entry *const entry = arrival->entry;
     /* Sharing keeps the bytes, and halves the memory that a large export takes. */
-    const bool can_share = value.data == entry->text && !entry->name && !entry->gap &&
-                           arrival->incoming->form != INCOMING_ENTRY &&
+    const bool can_share = value.data == entry_text(entry).data && !entry_name(entry) &&
+                           !entry_gap(entry) && arrival->incoming->form != INCOMING_ENTRY &&
                            arrival->incoming->image->shape == merger->image->shape &&
                            layout_equal(&arrival->source->layout, &collection->layout);
     if (can_share && !collection_add_item(collection, (struct item){entry, 0}))
         return error_no_memory(error);
     if (!can_share && collection_add(collection, value, error) < 0)
-        return incoming_locate(arrival->incoming, entry->text, error);
+        return incoming_locate(arrival->incoming, entry_text(entry).data, error);
     return matching_add(&arrival->home->matching, &arrival->key) ? 0 : error_no_memory(error);
 }
 
@@ -133,7 +133,7 @@ static void checkpoint_restore(struct buffer *restored, const struct entry *stor
     CLEANUP(buffer_release) struct buffer exported = {0};
     struct error ignored = {0};
     const struct text old = entry_text(stored);
-    const bool is_exportable = forge_shape_fill(&exported, old, stored->name, &ignored) == 0;
+    const bool is_exportable = forge_shape_fill(&exported, old, entry_name(stored), &ignored) == 0;
     const struct text filled = is_exportable ? buffer_text(&exported) : TEXT_NONE;
     if (is_exportable && json_equal(filled, value)) {
         buffer_add(restored, old);
@@ -167,7 +167,7 @@ static int arrival_merge(struct merger *merger, const struct arrival *arrival, s
         merger->tally.deleted++;
         return 0;
     }
-    if (stored->name && type->fields.sequence) {
+    if (entry_name(stored) && type->fields.sequence) {
         checkpoint_restore(&restored, stored, value);
         if (restored.failed)
             return error_no_memory(error);
@@ -180,7 +180,7 @@ static int arrival_merge(struct merger *merger, const struct arrival *arrival, s
         return 0;
     }
     return collection_replace(collection, index, value, true, error) < 0
-               ? incoming_locate(arrival->incoming, arrival->entry->text, error)
+               ? incoming_locate(arrival->incoming, entry_text(arrival->entry).data, error)
                : 0;
 }
 

@@ -112,12 +112,12 @@ bool matching_init(struct matching *matching, const struct collection *collectio
         const struct match_key key = matching_key(collection, entry_text(entry), TEXT_NONE);
         if (!matching_add(matching, &key))
             return false;
-        if (entry->name && type->fields.sequence) {
-            const struct name exported = matching_exported_name(entry->name);
+        if (entry_name(entry) && type->fields.sequence) {
+            const struct name exported = matching_exported_name(entry_name(entry));
             if (!alias_add(matching, matching->candidates[i], exported.string))
                 return false;
-        } else if (entry->is_aliased && key.content != 0 && !type->label &&
-                   !alias_add(matching, matching->candidates[i], entry->name)) {
+        } else if (entry_is_aliased(entry) && key.content != 0 && !type->label &&
+                   !alias_add(matching, matching->candidates[i], entry_name(entry))) {
             return false;
         }
     }

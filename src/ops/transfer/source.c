@@ -120,10 +120,11 @@ static int text_read(struct intake *intake, const char *name, const struct sourc
     const struct text whole = buffer_text(&tap.kept);
     if (result < 0) {
         /* Valid JSON that is no store has no place to point to. */
-        if (result != -EBADMSG || error->line > 0 || tap.is_past_entry)
+        if (result != ERROR_INVALID || error->line > 0 || tap.is_past_entry)
             return result;
         if (json_root(whole).size == 0)
-            return error_set(error, -EBADMSG, "the file is empty; export or download it again");
+            return error_set(error, ERROR_INVALID,
+                             "the file is empty; export or download it again");
         return is_one_object(whole) ? entry_add(intake, name, whole, error) : result;
     }
     if (!image->format->is_generic || tap.is_past_entry)

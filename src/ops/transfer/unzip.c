@@ -11,10 +11,10 @@ static int zip_refuse(zip_error_t *cause, struct error *error)
     if (code == ZIP_ER_MEMORY)
         return error_no_memory(error);
     if (code == ZIP_ER_NOZIP)
-        return error_set(error, -EBADMSG, "the zip is cut off or damaged; download it again");
+        return error_set(error, ERROR_INVALID, "the zip is cut off or damaged; download it again");
     const bool is_beyond_us =
         code == ZIP_ER_NOPASSWD || code == ZIP_ER_ENCRNOTSUPP || code == ZIP_ER_COMPNOTSUPP;
-    return error_set(error, -EBADMSG, "cannot unpack it: %s; %s", zip_error_strerror(cause),
+    return error_set(error, ERROR_INVALID, "cannot unpack it: %s; %s", zip_error_strerror(cause),
                      is_beyond_us ? "unpack the zip yourself and import the directory"
                                   : "download the zip again");
 }
@@ -56,11 +56,11 @@ static int member_read(struct intake *intake, zip_t *zip, const struct member *m
         intake_read(intake, name, &(struct source){unpacking_read, &unpacking}, error);
     /* Damage mostly shows as bad JSON first, and only the checksum at the end tells them apart. */
     char rest[16 << 10];
-    while (result == -EBADMSG && !unpacking.has_failed && !unpacking.is_too_long)
+    while (result == ERROR_INVALID && !unpacking.has_failed && !unpacking.is_too_long)
         if (unpacking_read(&unpacking, rest, sizeof rest) <= 0)
             break;
     if (unpacking.is_too_long)
-        return error_set(error, -EBADMSG,
+        return error_set(error, ERROR_INVALID,
                          "it unpacks to more than the zip says; download the zip again");
     return unpacking.has_failed ? zip_refuse(zip_file_get_error(unpacking.file), error) : result;
 }

@@ -1,0 +1,29 @@
+#include "model/file.h"
+
+void file_release(struct file *file)
+{
+    entry_drop(&file->entry);
+    blob_drop(&file->verbatim);
+    *file = (struct file){0};
+}
+
+struct file file_copy(const struct file *file)
+{
+    entry_ref(file->entry);
+    blob_ref(file->verbatim);
+    return *file;
+}
+
+size_t file_size(const struct file *file)
+{
+    return file->verbatim || !file->entry ? blob_text(file->verbatim).size
+                                          : entry_view_size(file->entry);
+}
+
+void file_render(const struct file *file, struct buffer *out)
+{
+    if (file->verbatim || !file->entry)
+        buffer_add(out, blob_text(file->verbatim));
+    else
+        view_render(out, entry_text(file->entry));
+}

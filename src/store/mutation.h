@@ -1,0 +1,27 @@
+/*
+ * Changing one file. A change is durable on return. Its sequence number tells store_wait when the
+ * store file has it too.
+ */
+#pragma once
+
+#include "model/file.h"
+#include "store/store.h"
+
+struct save {
+    struct entry_key key;
+    struct text value; /* a valid entry; missing to leave the store's version, or none, as it is */
+    struct text verbatim; /* what the file is to read as; missing for the entry's view */
+    bool is_unmerged;
+    struct attributes attributes;
+    struct entry_key from; /* if named: a file that this one takes over from, in the same step */
+    uint64_t from_serial;  /* if not 0: that file's when it was read; a later version is kept */
+};
+
+/* `*ticket` is 0 if the store file need not change. */
+int store_save(struct store *store, const struct save *save, uint64_t *sequence,
+               struct error *error);
+/* With `linger`, commits keep the entry for a moment, in case a replacement follows. */
+int store_remove(struct store *store, struct entry_key key, bool linger, uint64_t *sequence,
+                 struct error *error);
+int store_set_attributes(struct store *store, struct entry_key key,
+                         const struct attributes *attributes, struct error *error);

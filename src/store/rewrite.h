@@ -1,0 +1,23 @@
+/* Changing the whole store in one commit. */
+#pragma once
+
+#include "store/store.h"
+
+struct rewrite {
+    /*
+     * Makes the new store from the present one. It may be called again if the owner gets in
+     * between, and must not call the functions here that wait. Leaving `*next` null changes
+     * nothing.
+     */
+    int (*edit)(void *context, const struct image *present, struct image **next,
+                struct error *error);
+    void *context;
+    bool skips_snapshot;
+    bool skips_bookkeeping; /* the envelope stays as `edit` left it */
+    bool skips_versions;    /* what goes is neither deleted nor history: it is gone, or elsewhere */
+};
+
+int store_rewrite(struct store *store, const struct rewrite *rewrite, struct error *error);
+/* Loads another file as a version of this store, with the names that this store would give. */
+int store_load_like(struct store *store, const char *path, struct image **image,
+                    struct error *error);
