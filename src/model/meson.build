@@ -6,4 +6,5 @@ core_sources += files(
   'name.c',
   'naming.c',
   'redact.c',
+  'resolve.c',
 )
