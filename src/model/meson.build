@@ -1,4 +1,5 @@
 core_sources += files(
+  'complete.c',
   'entry.c',
   'file.c',
   'image.c',

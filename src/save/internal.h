@@ -14,7 +14,7 @@ struct save_manager {
     size_t draft_bytes;
     uint64_t approved; /* the key of the last trial, if that needed no completion; else 0 */
     struct removals removals;
-    struct sequence sequence;
+    struct session_cache sessions;
     struct {
         pid_t process;
         struct name directory;

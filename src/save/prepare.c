@@ -131,30 +131,27 @@ static int id_settle(struct work *work, struct error *error)
     return 0;
 }
 
-static uint64_t sequence_supply(void *context, struct text session)
+static const struct session_counter *sessions_count(void *context)
 {
     const struct work *const work = context;
-    return sequence_next(work->proposal->sequence, work->store, work->proposal->key.directory,
-                         &work->identity.type->fields, session);
+    return session_cache_get(work->proposal->sessions, work->store, work->proposal->key.directory,
+                             &work->identity.type->fields);
 }
 
-static void document_complete(struct work *work)
+static int document_complete(struct work *work, struct error *error)
 {
     const struct proposal *const proposal = work->proposal;
-    const struct entry_type *const type = work->identity.type;
     CLEANUP(image_drop) struct image *image = store_file_image(work->store);
-    const struct completion completion = {entry_text(proposal->previous), image_envelope(image),
-                                          clock_now(), sequence_supply, work};
-    entry_type_complete(type, work->document, &completion);
-    /* A copy's derived fields were made for its original, even where it replaces another entry. */
-    struct entry *source = proposal->renamed ? proposal->renamed : work->original.entry;
-    if (!source)
-        source = proposal->previous;
-    if (!type->derive ||
-        (source != proposal->previous &&
-         json_equal(entry_text(proposal->previous), json_document(work->document))))
-        return;
-    entry_type_derive(type, work->document, entry_text(source));
+    const struct entry *const original =
+        proposal->renamed ? proposal->renamed : work->original.entry;
+    const struct complete_args args = {work->identity.type,
+                                       image,
+                                       entry_text(proposal->previous),
+                                       entry_text(original),
+                                       clock_now(),
+                                       sessions_count,
+                                       work};
+    return entry_complete(&args, work->document, error);
 }
 
 int proposal_complete(struct store *store, const struct proposal *proposal, struct buffer *out,
@@ -177,13 +174,10 @@ int proposal_complete(struct store *store, const struct proposal *proposal, stru
     int result = entry_type_validate(work.identity.type, proposal->text, STAGE_DRAFT, error);
     if (result == 0)
         result = id_settle(&work, error);
-    if (result < 0)
+    if (result == 0)
+        result = document_complete(&work, error);
+    if (result < 0 || text_equal(buffer_text(out), proposal->text))
         return result;
-    document_complete(&work);
-    if (out->failed)
-        return error_no_memory(error);
-    if (text_equal(buffer_text(out), proposal->text))
-        return 0;
     result = entry_type_validate(work.identity.type, buffer_text(out), STAGE_DRAFT, error);
     if (result < 0)
         error->line = error->column = 0;

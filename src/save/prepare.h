@@ -8,7 +8,7 @@ struct proposal {
     struct text text;       /* one JSON value, perhaps with a BOM and space around it */
     struct entry *previous; /* the entry that it replaces, or null */
     struct entry *renamed;  /* the entry that is being renamed to `key`, or null */
-    struct sequence *sequence;
+    struct session_cache *sessions;
 };
 
 /*

@@ -20,8 +20,10 @@ struct save_manager *save_manager_new(struct store *store, struct save_manager_l
 
 void save_manager_free(struct save_manager *saves)
 {
-    if (saves)
-        removals_release(&saves->removals);
+    if (!saves)
+        return;
+    removals_release(&saves->removals);
+    session_counter_release(&saves->sessions.counter);
     free(saves);
 }
 
@@ -142,7 +144,7 @@ int save_manager_submit(struct save_manager *saves, struct caller *caller,
     const enum syntax syntax = syntax_follow(&follower, text);
     if (syntax == SYNTAX_WHOLE) {
         const struct proposal proposal = {submission->key, text, previous, submission->renamed,
-                                          &saves->sequence};
+                                          &saves->sessions};
         const uint64_t key = proposal_key(saves, &proposal);
         if (key != saves->approved &&
             proposal_complete(saves->store, &proposal, &completed, error) < 0)
@@ -161,7 +163,7 @@ int save_manager_submit(struct save_manager *saves, struct caller *caller,
         return 0;
     const int result = save_run(saves, caller, &save, error);
     if (result == 0 && save.value.data && !previous && !save.from.name)
-        sequence_note_addition(&saves->sequence, saves->store, save.key.directory, save.value);
+        session_cache_note_addition(&saves->sessions, saves->store, save.key.directory, save.value);
     return result;
 }
 

@@ -1,22 +1,22 @@
 /*
- * The next sequence number of a session. Finding it means reading the whole collection, so the last
- * answer is kept for as long as the store only gains the entries that it is told of.
- * Start from {0}.
+ * Keeps a collection's session counter between saves. Counting reads the whole collection, so the
+ * result is reused for as long as the store only gains entries that this cache is told of.
  */
 #pragma once
 
+#include "model/complete.h"
 #include "store/store.h"
 
-struct sequence {
+/* Start from {0}. End by releasing the counter. */
+struct session_cache {
+    struct session_counter counter;
     const struct fields *fields; /* null while nothing is kept */
     struct name directory;
-    uint64_t session;    /* a json_digest */
     uint64_t generation; /* of the store */
-    uint64_t next;
 };
 
-uint64_t sequence_next(struct sequence *sequence, struct store *store, const char *directory,
-                       const struct fields *fields, struct text session);
+const struct session_counter *session_cache_get(struct session_cache *cache, struct store *store,
+                                                const char *directory, const struct fields *fields);
 /* Call after a save that added `entry`, and replaced or removed nothing. */
-void sequence_note_addition(struct sequence *sequence, struct store *store, const char *directory,
-                            struct text entry);
+void session_cache_note_addition(struct session_cache *cache, struct store *store,
+                                 const char *directory, struct text entry);

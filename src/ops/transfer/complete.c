@@ -11,49 +11,19 @@
 #include <stdlib.h>
 #include <strings.h>
 
-struct sequence {
-    uint64_t session;
-    uint64_t next;
-};
-
 void admission_release(struct admission *admission)
 {
-    size_t cursor = 0;
-    for (void *sequence; (sequence = map_next(&admission->sequences, &cursor));)
-        free(sequence);
-    map_release(&admission->sequences);
+    session_counter_release(&admission->sessions);
 }
 
-static struct sequence *sequence_of(struct admission *admission, struct text session)
-{
-    const uint64_t digest = session.data ? json_digest(session) : 0;
-    struct sequence *sequence = map_get(&admission->sequences, MAP_KEY(digest));
-    if (sequence)
-        return sequence;
-    sequence = map_reserve(&admission->sequences, 1) ? malloc(sizeof *sequence) : NULL;
-    admission->failed |= !sequence;
-    if (sequence) {
-        *sequence = (struct sequence){digest, 0};
-        map_put(&admission->sequences, MAP_KEY(sequence->session), sequence);
-    }
-    return sequence;
-}
-
-static uint64_t sequence_next(void *context, struct text session)
+static const struct session_counter *sessions_count(void *context)
 {
     struct admission *const admission = context;
     const struct collection *const collection = admission->collection;
-    const struct fields *const fields = &collection->identity.type->fields;
-    for (; admission->counted < collection->count; admission->counted++) {
-        const struct text entry = entry_text(collection->items[admission->counted].entry);
-        struct sequence *const sequence = sequence_of(admission, json_get(entry, fields->session));
-        uint64_t number = 0;
-        if (sequence && json_unsigned(json_get(entry, fields->sequence), &number) &&
-            number >= sequence->next)
-            sequence->next = number + (number < UINT64_MAX);
-    }
-    const struct sequence *const sequence = sequence_of(admission, session);
-    return sequence ? sequence->next : 0;
+    for (; admission->counted < collection->count; admission->counted++)
+        session_counter_add(&admission->sessions, &collection->identity.type->fields,
+                            entry_text(collection->items[admission->counted].entry));
+    return &admission->sessions;
 }
 
 void admission_add_id(struct buffer *out, const struct collection *collection,
@@ -150,12 +120,10 @@ int admission_check(struct admission *admission, const struct incoming *incoming
     buffer_add(completed, entry);
     if (id.size > 0)
         json_set_first(completed, text_of(type->fields.id), id);
-    const struct completion completion = {previous, image_envelope(admission->target),
-                                          admission->now, sequence_next, admission};
-    entry_type_complete(type, completed, &completion);
-    entry_type_derive(type, completed, previous);
-    if (completed->failed || admission->failed)
-        return error_no_memory(error);
+    const struct complete_args args = {type,           admission->target, previous, TEXT_NONE,
+                                       admission->now, sessions_count,    admission};
+    if (entry_complete(&args, completed, error) < 0)
+        return error->code;
     if (!finds_fault(&finding, type, buffer_text(completed), STAGE_STORED))
         return 0;
     finding.at = entry.data;

@@ -1,7 +1,7 @@
 /* Checking an imported entry, and supplying what its new collection requires. */
 #pragma once
 
-#include "base/map.h"
+#include "model/complete.h"
 #include "ops/transfer/source.h"
 
 /* One for each collection that takes entries. Start with the first three members set. */
@@ -10,9 +10,8 @@ struct admission {
     const struct collection *collection;
     int64_t now;
 
-    struct map sequences; /* by a session's digest; filled when a number is first needed */
-    size_t counted;       /* the collection's entries that `sequences` takes account of */
-    bool failed;
+    struct session_counter sessions; /* filled when a number is first needed */
+    size_t counted;                  /* the collection's entries that `sessions` takes account of */
 };
 
 void admission_release(struct admission *admission);
