@@ -1,9 +1,9 @@
 #include "ops/search/excerpt.h"
 
 #include "base/utf8.h"
+#include "format/text_fields.h"
 #include "ops/render/title.h"
 #include "ops/search/casefold.h"
-#include "ops/search/text_fields.h"
 #include "json/string.h"
 
 #include <utf8proc.h>

@@ -1,8 +1,8 @@
 #include "ops/search/phrase.h"
 
+#include "format/text_fields.h"
 #include "ops/search/casefold.h"
 #include "ops/search/prefilter.h"
-#include "ops/search/text_fields.h"
 #include "json/string.h"
 
 #include <stdlib.h>

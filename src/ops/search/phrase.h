@@ -16,7 +16,7 @@ void phrase_release(struct phrase *phrase);
 
 /* Whether the whole of a plain text folds to the phrase. */
 bool phrase_equals(const struct phrase *phrase, struct text plain);
-/* The stored bytes of the first match in the prose of a value (ops/search/text_fields.h), or
+/* The stored bytes of the first match in the prose of a value (format/text_fields.h), or
  * TEXT_NONE. */
 struct text phrase_find(const struct phrase *phrase, struct text value);
 /* Where a match ends that begins with the cluster at the front of `stored`, or null. */

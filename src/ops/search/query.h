@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "ops/search/facet.h"
+#include "format/facet.h"
 #include "ops/search/phrase.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "ops/search/text_fields.h"
+#include "format/text_fields.h"
 
 #include "json/string.h"
 #include "json/token.h"

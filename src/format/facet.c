@@ -1,8 +1,8 @@
-#include "ops/search/facet.h"
+#include "format/facet.h"
 
 #include "base/time.h"
 #include "format/builtin/choff/marker.h"
-#include "ops/search/text_fields.h"
+#include "format/text_fields.h"
 #include "json/string.h"
 #include "json/value.h"
 
