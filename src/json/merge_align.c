@@ -66,9 +66,8 @@ static size_t run_size(struct run run)
 
 static struct text element_id(struct text element)
 {
-    static const char *const keys[] = {"id", "_id", "uuid"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const struct text id = json_get(element, keys[i]);
+    for (const char *const *key = JSON_ID_KEYS; *key; key++) {
+        const struct text id = json_get(element, *key);
         if (json_type(id) & (JSON_STRING | JSON_NUMBER))
             return id;
     }

@@ -7,6 +7,8 @@
 
 #include <xxhash.h>
 
+const char *const JSON_ID_KEYS[] = {"id", "_id", "uuid", NULL};
+
 enum json_type json_type(struct text value)
 {
     if (value.size == 0)

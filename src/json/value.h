@@ -44,6 +44,9 @@ struct text json_get(struct text object, const char *path);
 /* Whether the value at `path` is the string `plain`. */
 bool json_get_is(struct text object, const char *path, const char *plain);
 
+/* The keys that usually hold an object's id, the likeliest first. The list ends with null. */
+extern const char *const JSON_ID_KEYS[];
+
 /* True for a whole number from 0 to UINT64_MAX, written with digits only. */
 bool json_unsigned(struct text value, uint64_t *number);
 /* True for a string or a number that time_parse reads. */

@@ -40,10 +40,10 @@ struct text identity_id(const struct identity *identity, struct text entry, cons
     const struct entry_type *const type = identity->type;
     if (type->has_loose_ids && identity->chosen_key)
         return id_at(entry, identity->chosen_key, key);
-    const char *const loose[] = {"id", "_id", "uuid", NULL};
     const char *const fixed[] = {type->fields.id, type->fields.other_id, NULL};
     struct text id = TEXT_NONE;
-    for (const char *const *next = type->has_loose_ids ? loose : fixed; *next && !id.data; next++)
+    for (const char *const *next = type->has_loose_ids ? JSON_ID_KEYS : fixed; *next && !id.data;
+         next++)
         id = id_at(entry, *next, key);
     return id;
 }
