@@ -58,8 +58,9 @@ static void offer_settings(struct offer *offer, const struct command *command)
         offer->part = comma + 1;
     if (text_starts_with(text_of(offer->part), TEXT("format="))) {
         offer->part += strlen("format=");
-        for (size_t i = 0; i < FORMAT_COUNT; i++)
-            offer_add(offer, FORMATS[i]->name, "");
+        size_t next = 0;
+        for (const struct format *format; (format = format_next(&next));)
+            offer_add(offer, format->name, "");
         return;
     }
     size_t cursor = 0;

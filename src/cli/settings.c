@@ -72,18 +72,13 @@ const struct option_spec *settings_next(size_t *cursor)
 
 static int format_set(struct settings *settings, struct text name, struct error *error)
 {
-    CLEANUP(buffer_release) struct buffer names = {0};
-    if (text_equal(name, TEXT("native")))
-        name = TEXT("entryfs");
-    for (size_t i = 0; i < FORMAT_COUNT; i++) {
-        if (text_equal(name, text_of(FORMATS[i]->name))) {
-            settings->store.format = FORMATS[i];
-            return 0;
-        }
-        buffer_printf(&names, "%s%s", i > 0 ? ", " : "", FORMATS[i]->name);
+    const struct format *const format = format_find_typed(name);
+    if (format) {
+        settings->store.format = format;
+        return 0;
     }
     return error_set(error, ERROR_USAGE, "unknown format '%.*s'; choose from %s", (int)name.size,
-                     name.data, buffer_string(&names));
+                     name.data, format_names(NULL, ", ").string);
 }
 
 static int id_set(struct settings *settings, struct text key, struct error *error)

@@ -55,6 +55,12 @@ struct roster {
     void *context;
 };
 
+/* The fields that a type's `derive` hook computes. Two versions never conflict in these. */
+struct derived_fields {
+    const char *source; /* the path that they are computed from; null if from the whole entry */
+    const char *paths[6];
+};
+
 struct rule;
 struct turns;
 
@@ -68,6 +74,7 @@ struct entry_type {
     const struct rule *rules;
     /* Whenever it writes, the owner keeps only the keys of the rules, and puts them in order. */
     bool is_rebuilt;
+    struct derived_fields derived;
 
     /* Optional hooks, for what rules cannot say. Call them through the functions below, if any. */
     void (*validate)(struct text entry, const struct reporter *reporter);

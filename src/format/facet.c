@@ -86,3 +86,10 @@ int facet_visit(enum facet facet, const struct entry_type *type, struct text ent
     buffer_release(&state.scratch);
     return failed ? -ENOMEM : 0;
 }
+
+struct recorded_counts facet_recorded_counts(struct text entry)
+{
+    const struct text metadata = json_get(entry, "metadata");
+    return (struct recorded_counts){json_get(metadata, "tokensProcessed"),
+                                    json_get(metadata, "anchorsExtracted")};
+}

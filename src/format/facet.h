@@ -23,3 +23,11 @@ typedef void facet_visitor(void *context, struct text plain);
 /* A value may come more than once. Fails only with -ENOMEM. */
 int facet_visit(enum facet facet, const struct entry_type *type, struct text entry,
                 facet_visitor *visit, void *context);
+
+/* What an owner has counted in an entry's text: JSON values, or missing. */
+struct recorded_counts {
+    struct text tokens;
+    struct text anchors;
+};
+
+struct recorded_counts facet_recorded_counts(struct text entry);

@@ -1,21 +1,7 @@
-#include "format/builtin/builtin.h"
+#include "format/format.h"
+
+#include "format/store_suffix.h"
 #include "json/value.h"
-
-#include <strings.h>
-
-const struct format *const FORMATS[] = {
-    &FORMAT_NATIVE,  &FORMAT_CHOFF,  &FORMAT_FORGE,      &FORMAT_JOTTER, &FORMAT_MCP_MEMORY,
-    &FORMAT_CHATGPT, &FORMAT_CLAUDE, &FORMAT_OPEN_WEBUI, &FORMAT_JSON,   &FORMAT_JSONL,
-};
-const size_t FORMAT_COUNT = COUNT_OF(FORMATS);
-
-const struct format *format_find(const char *name)
-{
-    for (size_t i = 0; name && i < FORMAT_COUNT; i++)
-        if (strcmp(FORMATS[i]->name, name) == 0)
-            return FORMATS[i];
-    return NULL;
-}
 
 static bool is_empty(const struct sample *sample)
 {
@@ -35,8 +21,8 @@ static bool fits(const struct format *format, const struct sample *sample)
 
 static const struct format *detect(const struct sample *sample, bool is_generic)
 {
-    for (size_t i = 0; i < FORMAT_COUNT; i++) {
-        const struct format *const format = FORMATS[i];
+    size_t cursor = 0;
+    for (const struct format *format; (format = format_next(&cursor));) {
         if (format->is_generic == is_generic && (format->shapes & sample->shape) &&
             format->detect(sample))
             return format;
@@ -54,17 +40,12 @@ static const struct format *choose_by_entry(const struct sample *sample,
     return remembered && (remembered->shapes & sample->shape) ? remembered : detect(sample, true);
 }
 
-bool format_is_named_as_lines(const char *file_name)
-{
-    const char *const suffix = file_name ? strrchr(file_name, '.') : NULL;
-    return suffix && (strcasecmp(suffix, ".jsonl") == 0 || strcasecmp(suffix, ".ndjson") == 0);
-}
-
 /* An empty array is no sign of a collection in an object with an id, which is an entry. */
 static bool has_collection(struct text object)
 {
-    const bool has_id = json_get(object, "id").data || json_get(object, "_id").data ||
-                        json_get(object, "uuid").data;
+    bool has_id = false;
+    for (const char *const *key = JSON_ID_KEYS; *key && !has_id; key++)
+        has_id = json_get(object, *key).data != NULL;
     for (struct json_cursor at = json_cursor(object); json_next(&at);) {
         if (json_type(at.value) != JSON_ARRAY)
             continue;
@@ -89,7 +70,7 @@ static const struct format *choose_for_object(const struct sample *sample,
     line.shape = SHAPE_LINES;
     const struct format *const lines = choose_by_entry(&line, remembered);
     if (!generic || !lines->is_generic || lines == remembered ||
-        format_is_named_as_lines(sample->file_name))
+        store_suffix_of(sample->file_name) == SUFFIX_LINES)
         return lines;
     return generic == remembered || has_collection(sample->value) ? generic : lines;
 }
@@ -140,4 +121,9 @@ int format_choose(const struct sample *sample, const struct format *forced,
     }
     *format = chosen;
     return 0;
+}
+
+const char *format_lock_suffix(const struct format *format)
+{
+    return format && format->lock_suffix ? format->lock_suffix : ".lock";
 }

@@ -23,7 +23,7 @@ struct sample {
 };
 
 /* What one commit did to the entries. The ids are JSON values. */
-struct tally {
+struct commit_summary {
     int64_t additions; /* negative when an addition turned out to be a temporary file */
     const struct text *deleted;
     size_t deleted_count;
@@ -34,6 +34,7 @@ struct tally {
 
 struct format {
     const char *name;
+    const char *alias; /* another name that -o format= accepts, or null */
     unsigned shapes;
     const struct entry_type *types;
     size_t type_count;
@@ -50,22 +51,42 @@ struct format {
     /* Reports what is wrong with the envelope. */
     void (*inspect)(struct text envelope, const struct reporter *reporter);
     /* Updates the owner's own records, on every commit. */
-    void (*bookkeep)(struct buffer *envelope, const struct tally *tally);
+    void (*bookkeep)(struct buffer *envelope, const struct commit_summary *tally);
     /* Drops the owner's record of deleted ids. */
     void (*vacuum)(struct buffer *envelope, int64_t now);
-    const char *deleted_ids; /* the path of that record, an array */
+    /* Notes in the envelope that old entries were moved to an archive. */
+    void (*mark_rotation)(struct buffer *envelope, int64_t now);
+    const char *deleted_ids; /* the path of the record that `vacuum` drops, an array */
     /* The owner's backups lie beside the store, as this prefix, a stamp and ".json". */
     const char *owner_backup_prefix;
+    /* Read it with format_lock_suffix, which has the default. */
+    const char *lock_suffix;
+    /* In JSON Lines with several types of entry: the key whose value is a type's `line_type`. */
+    const char *line_type_key;
     uint64_t rotate_size; /* past this many bytes the owner slows down; 0 if it does not */
 };
 
-extern const struct format *const FORMATS[];
-extern const size_t FORMAT_COUNT;
-
-/* Null if there is none of that name. */
+/* size_t cursor = 0; for (const struct format *format; (format = format_next(&cursor));) */
+const struct format *format_next(size_t *cursor);
+/* By the name that state files record. Null if there is none, or if `name` is null. */
 const struct format *format_find(const char *name);
-/* Whether a file's name, which may be null, ends in .jsonl or .ndjson in any case. */
-bool format_is_named_as_lines(const char *file_name);
+/* By the name or the alias, as a user may type either. Null if there is none. */
+const struct format *format_find_typed(struct text name);
+/* The format of a new store when nothing calls for another. */
+const struct format *format_default(void);
+/* The format that takes any file of this shape. */
+const struct format *format_generic(enum shape shape);
+
+struct format_names {
+    char string[512];
+};
+
+/* For a message: the names of the formats that `is_wanted` accepts, or of all if that is null. */
+struct format_names format_names(bool (*is_wanted)(const struct format *format),
+                                 const char *separator);
+bool format_allows_lines(const struct format *format);
+/* What follows the store's path in the name of its owner's lock file. `format` may be null. */
+const char *format_lock_suffix(const struct format *format);
 
 /*
  * Picks the format of a file. `forced` is the user's choice and need only fit the shape.

@@ -226,7 +226,7 @@ int image_set_envelope(struct image *image, struct buffer *envelope, struct erro
     return 0;
 }
 
-int image_settle(struct image *image, const struct tally *tally, struct error *error)
+int image_settle(struct image *image, const struct commit_summary *tally, struct error *error)
 {
     const bool keeps_books = tally && image->format->bookkeep;
     bool lacks_member = false;

@@ -1,25 +1,11 @@
 #include "model/merge_file.h"
 
-#include "format/builtin/builtin.h"
 #include "model/name.h"
 #include "json/edit.h"
 #include "json/merge.h"
 #include "json/splice.h"
 #include "json/strict.h"
 #include "json/value.h"
-
-/* The fields that follow from others, and so never conflict. */
-static const struct derivation {
-    const struct format *format;
-    const char *source; /* null where they follow from the whole entry */
-    const char *paths[6];
-} DERIVATIONS[] = {
-    {&FORMAT_CHOFF,
-     "content",
-     {"choffDocument", "metadata.tokensProcessed", "metadata.anchorsExtracted",
-      "metadata.anchors.position", "metadata.pchoff"}},
-    {&FORMAT_FORGE, NULL, {"checksum"}},
-};
 
 /* The values to merge, and how. Values that had to be changed first live in `copies`. */
 struct job {
@@ -71,15 +57,15 @@ static bool rederive(const struct entry_type *type, struct text *value, struct b
 }
 
 /* Derived fields follow the side whose source wins, and ours while that is undecided. */
-static bool plan_derivation(struct job *job, const struct derivation *derivation)
+static bool plan_derived(struct job *job, const struct derived_fields *derived)
 {
-    const char *const path = derivation->source;
+    const char *const path = derived->source;
     const struct text base = json_get(job->values.base, path);
     const struct text ours = json_get(job->values.ours, path);
     const struct text theirs = json_get(job->values.theirs, path);
     const bool theirs_wins = json_equal(base, ours) && !json_equal(base, theirs);
-    for (size_t i = 0; i < COUNT_OF(derivation->paths); i++)
-        plan_add(&job->plan, derivation->paths[i], theirs_wins ? MERGE_THEIRS : MERGE_OURS);
+    for (size_t i = 0; i < COUNT_OF(derived->paths); i++)
+        plan_add(&job->plan, derived->paths[i], theirs_wins ? MERGE_THEIRS : MERGE_OURS);
     struct text *const values[] = {&job->values.base, &job->values.ours, &job->values.theirs};
     for (size_t i = 0; i < COUNT_OF(values); i++)
         if (!rederive(job->merge->type, values[i], &job->copies[i], path,
@@ -91,10 +77,7 @@ static bool plan_derivation(struct job *job, const struct derivation *derivation
 static bool plan_entry(struct job *job)
 {
     plan_fields(job);
-    for (size_t i = 0; i < COUNT_OF(DERIVATIONS); i++)
-        if (DERIVATIONS[i].format == job->merge->format)
-            return plan_derivation(job, &DERIVATIONS[i]);
-    return true;
+    return plan_derived(job, &job->merge->type->derived);
 }
 
 static void add_lines(struct buffer *out, struct text text)

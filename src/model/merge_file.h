@@ -1,7 +1,7 @@
 /* The three-way merge of one file, by key and on tokens. */
 #pragma once
 
-#include "format/format.h"
+#include "format/entry_type.h"
 #include "json/merge_align.h"
 
 enum {
@@ -10,7 +10,6 @@ enum {
 
 struct merge {
     struct sides texts;            /* whole files; the base is empty where both sides added one */
-    const struct format *format;   /* with `type`, what the entry must be valid as */
     const struct entry_type *type; /* null for JSON that is no entry */
     unsigned marker_size;          /* at least MERGE_MARKER_SIZE is used */
 };

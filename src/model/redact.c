@@ -3,18 +3,16 @@
 #include "json/edit.h"
 #include "json/value.h"
 
-/*
- * The field that others are cut from. A summary may end in half the secret, which no search finds,
- * so this field changes first and the format follows the edit.
- */
-#define SOURCE_FIELD "content"
-
 void redact_entry(struct secret *secret, const struct entry_type *type, struct text entry,
                   struct buffer *out)
 {
     CLEANUP(buffer_release) struct buffer edited = {0};
-    const struct text source = json_get(entry, SOURCE_FIELD);
-    if (type && secret_occurs(secret, source)) {
+    /*
+     * A derived field, such as a summary, may be cut off in the middle of the secret, where no
+     * search finds it. So its source is redacted first, and it is derived afresh from that.
+     */
+    const struct text source = type ? json_get(entry, type->derived.source) : TEXT_NONE;
+    if (source.data && secret_occurs(secret, source)) {
         buffer_add(&edited, text_between(entry.data, source.data));
         secret_redact_json(secret, source, &edited);
         buffer_add(&edited, text_between(text_end(source), text_end(entry)));

@@ -24,7 +24,7 @@ struct batch {
     struct taken *taken;
     size_t count;
     struct text *ids; /* the tally's two lists */
-    struct tally tally;
+    struct commit_summary tally;
     uint64_t changes;
     uint64_t bytes;
     int64_t growth;
@@ -82,7 +82,7 @@ static void batch_take(struct batch *batch, struct slot *slot, struct text *dele
                        struct text *present)
 {
     struct entry *const entry = slot->file.entry ? slot->file.entry : slot->lingering;
-    struct tally *const tally = &batch->tally;
+    struct commit_summary *const tally = &batch->tally;
     batch->taken[batch->count++] = (struct taken){slot, entry, slot->additions};
     tally->additions += slot->additions;
     if (!entry == !slot->stored || !batch->image->format->bookkeep)
@@ -108,8 +108,8 @@ static int batch_capture(struct store *store, struct batch *batch, struct error 
                             .growth = store->queued_growth};
     if (!batch->image || !batch->taken || !batch->ids)
         return error_no_memory(error);
-    batch->tally =
-        (struct tally){.deleted = batch->ids, .present = batch->ids + count, .now = clock_now()};
+    batch->tally = (struct commit_summary){
+        .deleted = batch->ids, .present = batch->ids + count, .now = clock_now()};
     for (size_t i = 0; i < count; i++)
         batch_take(batch, store->dirty[i], batch->ids, batch->ids + count);
     return lingering_defer(store, error);

@@ -5,10 +5,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
+#include "format/store_suffix.h"
 #include "store/paths.h"
 
 #include <stdlib.h>
-#include <strings.h>
 #include <syslog.h>
 
 /* How long opening waits for a writer to finish, before it takes the file as it is. */
@@ -103,14 +103,14 @@ static int file_create(struct store *store, const struct opening *opening, struc
                          "'entryfs recover' on it");
     if (!options->create || options->access == STORE_READ)
         return error_system(error, -ENOENT, "open it", NULL);
-    const struct format *format = options->format ? options->format : format_find("entryfs");
-    const char *const suffix = strrchr(path_name(store->info.given_path), '.');
-    const bool is_lines = suffix && strcasecmp(suffix, ".jsonl") == 0;
-    if (is_lines && !(format->shapes & SHAPE_LINES))
+    const struct format *format = options->format ? options->format : format_default();
+    const enum store_suffix suffix = store_suffix_of(store->info.given_path);
+    if (suffix == SUFFIX_LINES && !format_allows_lines(format))
         return error_set(error, -ENOENT,
                          "there is no such file; check the path, or for a new store add -o "
-                         "format=mcp-memory or -o format=jsonl");
-    if (!is_lines && (!suffix || strcasecmp(suffix, ".json") != 0))
+                         "format=%s",
+                         format_names(format_allows_lines, " or -o format=").string);
+    if (suffix == SUFFIX_UNKNOWN)
         return error_set(
             error, -ENOENT,
             "there is no such file; check the path, or end it in .json for a new store");

@@ -50,8 +50,8 @@ static int books_keep(const struct store *store, const struct rewrite *rewrite, 
     if (!ids_only_in(&present, next, store->base) ||
         (!rewrite->skips_versions && !ids_only_in(&deleted, store->base, next)))
         return error_no_memory(error);
-    const struct tally tally = {(int64_t)present.count, deleted.items, deleted.count,
-                                present.items,          present.count, clock_now()};
+    const struct commit_summary tally = {(int64_t)present.count, deleted.items, deleted.count,
+                                         present.items,          present.count, clock_now()};
     return image_settle(next, &tally, error);
 }
 

@@ -27,7 +27,7 @@ enum {
 struct store_options {
     const char *path;
     enum store_access access;
-    bool create;                 /* a missing store: in `format`, else the native one */
+    bool create;                 /* a missing store: in `format`, else format_default() */
     const struct format *format; /* null to detect it */
     const char *id_key;
     unsigned backups;

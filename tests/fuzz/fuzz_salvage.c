@@ -48,7 +48,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct text text = {(const char *)data, size};
     const uint64_t hash = text_hash(text);
     salvaged_count(text, NULL, NULL);
-    salvaged_count(text, NULL, FORMATS[hash % FORMAT_COUNT]);
+    size_t format_count = 0;
+    while (format_next(&format_count))
+        continue;
+    salvaged_count(text, NULL, format_next(&(size_t){hash % (format_count ? format_count : 1)}));
 
     CLEANUP(image_drop) struct image *whole = NULL;
     if (image_load_text(text, &(struct load_options){0}, &whole, &(struct error){0}) < 0)

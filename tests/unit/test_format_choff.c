@@ -209,7 +209,7 @@ static void the_summary_follows_only_if_it_was_the_beginning(void **state)
         "summary", "'Mine'");
 }
 
-static struct text bookkept(struct text envelope, struct tally tally)
+static struct text bookkept(struct text envelope, struct commit_summary tally)
 {
     struct buffer document = {0};
     buffer_add(&document, envelope);
@@ -226,14 +226,16 @@ static void a_commit_keeps_the_owners_records(void **state)
     const struct text deleted[] = {quoted("'\\u0062'"), quoted("'c'"), quoted("'c'"),
                                    quoted("'d'")};
     const struct text present[] = {quoted("'\\u0061'"), quoted("'d'")};
-    assert_json(bookkept(envelope, (struct tally){2, deleted, 4, present, 2, 0}),
+    assert_json(bookkept(envelope, (struct commit_summary){2, deleted, 4, present, 2, 0}),
                 "{'lastModified':'2026-12-25T10:15:00.250Z','deletedEntries':['b','c'],"
                 "'metadata':{'totalWrites':7}}");
-    assert_member(bookkept(envelope, (struct tally){.additions = -1}), "metadata.totalWrites", "4");
-    assert_member(bookkept(envelope, (struct tally){.additions = -9}), "metadata.totalWrites", "0");
+    assert_member(bookkept(envelope, (struct commit_summary){.additions = -1}),
+                  "metadata.totalWrites", "4");
+    assert_member(bookkept(envelope, (struct commit_summary){.additions = -9}),
+                  "metadata.totalWrites", "0");
 
     const struct text file = sample_read("choff.json");
-    assert_text_equal(bookkept(file, (struct tally){0}),
+    assert_text_equal(bookkept(file, (struct commit_summary){0}),
                       kept_replace(file, "11:00:34.268Z", "10:15:00.250Z"));
 }
 

@@ -89,9 +89,8 @@ static void key_order_and_layout_make_no_difference(void **state)
 static void a_new_store_is_of_its_format_and_sound(void **state)
 {
     (void)state;
-    assert_int_equal(FORMAT_COUNT, 10);
-    for (size_t i = 0; i < FORMAT_COUNT; i++) {
-        const struct format *const format = FORMATS[i];
+    size_t cursor = 0;
+    for (const struct format *format; (format = format_next(&cursor));) {
         assert_ptr_equal(format_find(format->name), format);
         struct buffer out = {0};
         format->create(&out, NOW);
@@ -107,6 +106,7 @@ static void a_new_store_is_of_its_format_and_sound(void **state)
         }
     }
     assert_null(format_find("native"));
+    assert_int_equal(cursor, 10);
 }
 
 static void a_newer_major_version_is_refused_by_name(void **state)

@@ -13,8 +13,7 @@ struct result {
 static struct result merged(const char *format, size_t type, struct text base, struct text ours,
                             struct text theirs)
 {
-    const struct merge merge = {
-        {base, ours, theirs}, format_find(format), format ? type_of(format, type) : NULL, 0};
+    const struct merge merge = {{base, ours, theirs}, format ? type_of(format, type) : NULL, 0};
     struct result result = {0};
     struct buffer out = {0};
     result.outcome = merge_file(&merge, &out, &result.error);

@@ -165,7 +165,8 @@ static int entries_deal(struct image *image, struct error *error)
     }
     bool fits = true;
     for (size_t i = 0; i < all->count && image->count > 1; i++) {
-        const struct text type = json_get(entry_text(all->items[i].entry), "type");
+        const struct text type =
+            json_get(entry_text(all->items[i].entry), image->format->line_type_key);
         for (size_t c = 1; c < image->count && all->items[i].entry; c++) {
             if (json_string_is(type, text_of(all[c].identity.type->line_type))) {
                 fits = collection_add_item(&all[c], all->items[i]) && fits;

@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "format/phrases.h"
 #include "store/lookup.h"
 
 struct printer {
@@ -72,17 +73,19 @@ static int export_run(struct invocation *invocation, struct error *error)
 const struct command COMMAND_EXPORT = {
     .name = "export",
     .synopsis = "TARGET [--session ID] [--strip-env] [QUERY...]",
-    .summary = "write some entries as a store, or a session for forge",
+    .summary = "write some entries as a store, or a session for " PHRASE_SESSION_OWNER,
     .description =
         "Writes a store of the same format to standard output, with the entries that match\n"
-        "QUERY, or with all. With --session it writes that session's checkpoints as forge's\n"
-        "export document instead, filled out to what forge's importer needs.",
+        "QUERY, or with all. With --session it writes that session's checkpoints "
+        "as\n" PHRASE_SESSION_OWNER
+        "'s export document instead, filled out to what " PHRASE_SESSION_OWNER "'s importer needs.",
     .example = "entryfs export ~/memory tag:design after:2026-06 > design.json",
     .options =
-        (const struct option_spec[]){
-            {"--session", "ID", "write forge's export document for this session"},
-            {"--strip-env", NULL, "empty each checkpoint's env_vars"},
-            {0}},
+        (const struct option_spec[]){{"--session", "ID",
+                                      "write " PHRASE_SESSION_OWNER
+                                      "'s export document for this session"},
+                                     {"--strip-env", NULL, "empty each checkpoint's env_vars"},
+                                     {0}},
     .operands_min = 1,
     .operands_max = SIZE_MAX,
     .needs = NEEDS_READING,

@@ -89,7 +89,6 @@ static int git_merge_run(struct invocation *invocation, struct error *error)
         return error->code;
     const struct merge merge = {
         {buffer_text(&base), buffer_text(&ours), buffer_text(&theirs)},
-        format,
         type_at(format, operands[OPERAND_PATH], buffer_text(&ours)),
         marker_size < MARKER_SIZE_MAX ? (unsigned)marker_size : MARKER_SIZE_MAX,
     };

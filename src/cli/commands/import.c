@@ -12,6 +12,8 @@
 #include "cli/output.h"
 #include "cli/settings.h"
 #include "cli/spool.h"
+#include "format/phrases.h"
+#include "format/store_suffix.h"
 #include "ops/transfer/matching.h"
 #include "ops/transfer/read_inputs.h"
 #include "ops/transfer/route.h"
@@ -21,7 +23,6 @@
 #include "store/versions.h"
 
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 
 struct importer {
@@ -30,7 +31,7 @@ struct importer {
     struct intake intake;
     struct import_rules rules;
     struct import_tally tally;
-    struct map exported; /* the names that checkpoints in the trash had in exports to forge */
+    struct map exported; /* the names that checkpoints in the trash had in session exports */
     bool failed;
 };
 
@@ -79,12 +80,6 @@ static void tally_print(const struct invocation *invocation, const struct import
                     amount_of(tally->stale, "differs but is", "differ but are").string);
 }
 
-static bool has_suffix(const char *path, const char *suffix)
-{
-    const char *const dot = strrchr(path_name(path), '.');
-    return dot && strcasecmp(dot, suffix) == 0;
-}
-
 static int image_publish(const struct image *image, const char *path, struct error *error)
 {
     CLEANUP(pointer_free) char *parent = path_parent(path);
@@ -99,8 +94,9 @@ static int image_publish(const struct image *image, const char *path, struct err
 
 static int store_make(const struct invocation *invocation, const char *path, struct error *error)
 {
-    const bool wants_lines = has_suffix(invocation->store_path, ".jsonl");
-    if (!wants_lines && !has_suffix(invocation->store_path, ".json"))
+    const enum store_suffix suffix = store_suffix_of(invocation->store_path);
+    const bool wants_lines = suffix == SUFFIX_LINES;
+    if (suffix == SUFFIX_UNKNOWN)
         return error_set(
             error, -ENOENT,
             "there is no such file; check the path, or end it in .json for a new store");
@@ -206,9 +202,9 @@ const struct command COMMAND_IMPORT = {
     .summary = "merge stores, exports and entries into a store",
     .description =
         "Merges each FILE into the store, all or nothing, after a snapshot. A FILE is a store,\n"
-        "an export (also a zip, a directory or a shard), a forge database, a single entry, or\n"
-        "- for standard input. Entries match by id: the newer one wins, and deleted ids stay\n"
-        "deleted. A missing store is created.",
+        "an export (also a zip, a directory or a shard), a " PHRASE_DATABASE_OWNER " database,\n"
+        "a single entry, or - for standard input. Entries match by id: the newer one wins, and\n"
+        "deleted ids stay deleted. A missing store is created.",
     .example = "entryfs import chats.json export.zip",
     .options =
         (const struct option_spec[]){

@@ -10,6 +10,7 @@
 #include "cli/server.h"
 #include "cli/settings.h"
 #include "cli/wire.h"
+#include "format/store_suffix.h"
 #include "store/lookup.h"
 #include "store/paths.h"
 #include "store/sync.h"
@@ -39,8 +40,7 @@ static bool looks_like_store(const char *path)
     struct stat status;
     if (stat(path, &status) == 0)
         return S_ISREG(status.st_mode);
-    return errno == ENOENT && (text_ends_with(text_of(path), TEXT(".json")) ||
-                               text_ends_with(text_of(path), TEXT(".jsonl")));
+    return errno == ENOENT && store_suffix_of(path) != SUFFIX_UNKNOWN;
 }
 
 /* An export that comes as a zip file or a directory has to be imported first. */

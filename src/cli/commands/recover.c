@@ -4,6 +4,7 @@
 #include "cli/progress.h"
 #include "cli/settings.h"
 #include "cli/wire.h"
+#include "format/phrases.h"
 #include "json/diagnose.h"
 
 enum {
@@ -151,7 +152,7 @@ const struct command COMMAND_RECOVER = {
         "or is gone. Keeps every whole entry, fills the gaps from the queue and the snapshots\n"
         "without reviving deleted entries, and says where each entry came from. The damaged\n"
         "file is kept in STORE.entryfs. A store that is whole is left alone.",
-    .example = "entryfs recover ~/.choff/conversations.json --dry-run",
+    .example = "entryfs recover " PHRASE_EXAMPLE_STORE " --dry-run",
     .options = (const struct option_spec[]){{"--dry-run", NULL, "report, but write nothing"}, {0}},
     .operands_min = 1,
     .operands_max = 1,

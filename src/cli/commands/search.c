@@ -2,6 +2,7 @@
 #include "base/utf8.h"
 #include "cli/hit.h"
 #include "cli/progress.h"
+#include "format/phrases.h"
 #include "ops/search/excerpt.h"
 #include "store/lookup.h"
 
@@ -147,8 +148,9 @@ const struct command COMMAND_SEARCH = {
         "\"quoted phrases\" must all occur, in any case. The arguments are joined into one query,\n"
         "so a phrase needs quotes that the shell passes on: '\"tide tables\"'.\n"
         "\n"
-        "Filters are tag: session: title: in:COLLECTION after:DATE before:DATE, and for CHOFF\n"
-        "context: state: anchor: type: insight: level: pattern: source:. In a filter, a,b means\n"
+        "Filters are tag: session: title: in:COLLECTION after:DATE before:DATE, and "
+        "for\n" PHRASE_MARKER_OWNER
+        " context: state: anchor: type: insight: level: pattern: source:. In a filter, a,b means\n"
         "either. A leading - negates. In a mount, ls '.search/QUERY' does the same.",
     .example = "entryfs search ~/memory certificate tag:ops,urgent after:2026-05 -expired",
     .options =

@@ -163,4 +163,5 @@ const struct format FORMAT_MCP_MEMORY = {
     .type_count = COUNT_OF(TYPES),
     .detect = detect,
     .create = common_create_lines,
+    .line_type_key = "type",
 };

@@ -145,6 +145,7 @@ static void inspect(struct text envelope, const struct reporter *reporter)
 
 const struct format FORMAT_NATIVE = {
     .name = "entryfs",
+    .alias = "native",
     .shapes = SHAPE_OBJECT,
     .types = TYPES,
     .type_count = COUNT_OF(TYPES),

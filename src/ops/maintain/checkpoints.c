@@ -8,6 +8,14 @@ bool checkpoint_is_in(const struct collection *checkpoints, size_t index, const 
                                    checkpoints->identity.type->fields.session, session);
 }
 
+static bool has_checkpoints(const struct format *format)
+{
+    for (size_t i = 0; i < format->type_count; i++)
+        if (format->types[i].fields.sequence)
+            return true;
+    return false;
+}
+
 int checkpoints_find(const struct image *image, const char *session,
                      const struct collection **checkpoints, struct error *error)
 {
@@ -16,9 +24,8 @@ int checkpoints_find(const struct image *image, const char *session,
         if (image->collections[c].identity.type->fields.sequence)
             found = &image->collections[c];
     if (!found)
-        return error_set(error, -ENOENT,
-                         "%s stores have no checkpoints; name an entryfs or forge store",
-                         image->format->name);
+        return error_set(error, -ENOENT, "%s stores have no checkpoints; name an %s store",
+                         image->format->name, format_names(has_checkpoints, " or ").string);
     bool is_known = !session;
     for (size_t i = 0; i < found->count && !is_known; i++)
         is_known = checkpoint_is_in(found, i, session);

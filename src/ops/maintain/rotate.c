@@ -2,8 +2,6 @@
 
 #include "backend/file/serialize.h"
 #include "base/time.h"
-#include "format/builtin/builtin.h"
-#include "json/edit.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -61,14 +59,13 @@ static struct image *image_without(const struct image *image, const struct age *
 /* The owner's records count towards the size, so they are brought up to date first. */
 static int books_keep(struct image *image, int64_t now, struct error *error)
 {
-    if (image_settle(image, &(struct tally){.now = now}, error) < 0)
+    if (image_settle(image, &(struct commit_summary){.now = now}, error) < 0)
         return error->code;
-    if (image->format != &FORMAT_CHOFF)
+    if (!image->format->mark_rotation)
         return 0;
     CLEANUP(buffer_release) struct buffer envelope = {0};
-    const struct time_text time = time_rfc3339(now);
     buffer_add(&envelope, blob_text(image->envelope));
-    json_set_string(&envelope, "metadata.lastRotation", text_of(time.string));
+    image->format->mark_rotation(&envelope, now);
     return image_set_envelope(image, &envelope, error);
 }
 

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
-#include "format/builtin/builtin.h"
 #include "ops/maintain/rotate.h"
 #include "store/rewrite.h"
 
@@ -22,7 +21,8 @@ static int archive_save(struct rotator *rotator, const struct image *archive, in
     const char *const name = path_name(info->path), *const dot = strrchr(name, '.');
     const int stem = (int)(dot && dot > name ? (size_t)(dot - info->path) : strlen(info->path));
     /* Only its name tells a single line from an object whose arrays are collections. */
-    const bool is_one_line = archive->format == &FORMAT_JSONL && image_count_entries(archive) == 1;
+    const bool is_one_line =
+        archive->format == format_generic(SHAPE_LINES) && image_count_entries(archive) == 1;
     const struct stat owner = {.st_uid = info->user, .st_gid = info->group};
     CLEANUP(pointer_free) char *temporary = path_printf("%s.entryfs-archive", info->path);
     for (unsigned ordinal = 1;; ordinal++) {

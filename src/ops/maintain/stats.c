@@ -1,5 +1,6 @@
 #include "ops/maintain/stats.h"
 
+#include "format/facet.h"
 #include "json/value.h"
 
 #include <stdlib.h>
@@ -14,12 +15,13 @@ static void total_add(struct total *total, struct text value)
         total->sum = UINT64_MAX;
 }
 
-static void figures_add(struct figures *figures, const struct hit *hit, struct text metadata)
+static void figures_add(struct figures *figures, const struct hit *hit,
+                        const struct recorded_counts *counts)
 {
     figures->count++;
     figures->bytes += entry_size(hit->entry);
-    total_add(&figures->tokens, json_get(metadata, "tokensProcessed"));
-    total_add(&figures->anchors, json_get(metadata, "anchorsExtracted"));
+    total_add(&figures->tokens, counts->tokens);
+    total_add(&figures->anchors, counts->anchors);
     if (!hit->has_time)
         return;
     if (!figures->has_times || hit->time < figures->oldest)
@@ -66,9 +68,9 @@ int stats_gather(struct stats *stats, const struct image *image)
     for (size_t i = 0; i < image->count; i++) {
         for (size_t index = 0; index < image->collections[i].count; index++) {
             const struct hit hit = hit_of(&image->collections[i], index);
-            const struct text metadata = json_get(entry_text(hit.entry), "metadata");
-            figures_add(&stats->all, &hit, metadata);
-            figures_add(&stats->collections[i], &hit, metadata);
+            const struct recorded_counts counts = facet_recorded_counts(entry_text(hit.entry));
+            figures_add(&stats->all, &hit, &counts);
+            figures_add(&stats->collections[i], &hit, &counts);
             largest_offer(stats, &hit);
         }
     }

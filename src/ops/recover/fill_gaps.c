@@ -151,11 +151,11 @@ int refill_make(struct refill *refill, const struct salvage *salvage, const stru
     state_reader_visit(sources->reader, homeless_note, &filler);
     if (filler.failed)
         return error_no_memory(error);
-    const struct tally tally = {.deleted = filler.deleted.items,
-                                .deleted_count = filler.deleted.count,
-                                .present = filler.present.items,
-                                .present_count = filler.present.count,
-                                .now = clock_now()};
+    const struct commit_summary tally = {.deleted = filler.deleted.items,
+                                         .deleted_count = filler.deleted.count,
+                                         .present = filler.present.items,
+                                         .present_count = filler.present.count,
+                                         .now = clock_now()};
     const bool keeps_books = filler.has_used_queue || tally.deleted_count + tally.present_count > 0;
     return image_settle(refill->image, keeps_books ? &tally : NULL, error);
 }

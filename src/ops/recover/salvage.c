@@ -1,5 +1,6 @@
 #include "ops/recover/salvage.h"
 
+#include "format/store_suffix.h"
 #include "ops/recover/salvage_internal.h"
 #include "json/token.h"
 #include "json/value.h"
@@ -160,7 +161,7 @@ static int builder_run(struct builder *builder, struct error *error)
 {
     struct load_options *const options = &builder->options;
     if (builder->shape == SHAPE_LINES && !options->remembered)
-        options->remembered = format_find("jsonl");
+        options->remembered = format_generic(SHAPE_LINES);
     runs_find(&builder->runs, builder->text, builder->shape);
     int result =
         builder->runs.failed
@@ -192,7 +193,7 @@ static enum shape shape_choose(struct text text, const struct image *model,
     const enum shape guess = runs_guess_shape(text);
     if (format)
         return guess == SHAPE_LINES ? SHAPE_OBJECT : guess;
-    const bool is_named_as_lines = format_is_named_as_lines(options->file_name);
+    const bool is_named_as_lines = store_suffix_of(options->file_name) == SUFFIX_LINES;
     return is_named_as_lines && !text_starts_with(json_root(text), TEXT("[")) ? SHAPE_LINES : guess;
 }
 

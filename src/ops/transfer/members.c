@@ -1,7 +1,7 @@
 #include "ops/transfer/members.h"
 
 #include "base/file.h"
-#include "format/format.h"
+#include "format/store_suffix.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -26,12 +26,6 @@ static bool is_hidden(const char *path)
     return false;
 }
 
-static bool is_json(const char *path)
-{
-    const char *const suffix = strrchr(path, '.');
-    return (suffix && strcasecmp(suffix, ".json") == 0) || format_is_named_as_lines(path);
-}
-
 /* conversations.json, or conversations-000.json */
 static bool is_shard(const char *path)
 {
@@ -47,7 +41,7 @@ static bool is_shard(const char *path)
 
 bool members_offer(struct members *members, const char *path, uint64_t size, uint64_t index)
 {
-    if (is_hidden(path) || !is_json(path))
+    if (is_hidden(path) || store_suffix_of(path) == SUFFIX_UNKNOWN)
         return true;
     CLEANUP(pointer_free) char *copy = strdup(path);
     if (!copy || !ARRAY_RESERVE(members->items, members->capacity, members->count + 1))

@@ -1,6 +1,5 @@
 #include "ops/transfer/route.h"
 
-#include "format/builtin/builtin.h"
 #include "format/rule.h"
 
 static bool is_valid_draft(const struct entry_type *type, struct text entry)
@@ -31,12 +30,14 @@ static bool format_claims(const struct format *format, struct text entry)
 
 const struct format *placement_format_of(struct text entry)
 {
-    for (size_t i = 0; i < FORMAT_COUNT; i++)
-        if (is_known_by_entries(FORMATS[i]) && format_claims(FORMATS[i], entry))
-            return FORMATS[i];
-    for (size_t i = 0; i < FORMAT_NATIVE.type_count; i++)
-        if (is_valid_draft(&FORMAT_NATIVE.types[i], entry))
-            return &FORMAT_NATIVE;
+    size_t cursor = 0;
+    for (const struct format *format; (format = format_next(&cursor));)
+        if (is_known_by_entries(format) && format_claims(format, entry))
+            return format;
+    const struct format *const fallback = format_default();
+    for (size_t i = 0; i < fallback->type_count; i++)
+        if (is_valid_draft(&fallback->types[i], entry))
+            return fallback;
     return NULL;
 }
 
@@ -50,8 +51,8 @@ static const struct format *format_suiting(const struct incoming *incoming, bool
             return own;
     }
     if (image->format->is_generic)
-        return wants_lines ? &FORMAT_JSONL : &FORMAT_JSON;
-    return is_known_by_entries(image->format) ? image->format : &FORMAT_NATIVE;
+        return format_generic(wants_lines ? SHAPE_LINES : SHAPE_ARRAY);
+    return is_known_by_entries(image->format) ? image->format : format_default();
 }
 
 int placement_new_store(const struct intake *intake, const struct format *forced, bool wants_lines,

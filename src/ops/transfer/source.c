@@ -1,7 +1,7 @@
 #include "ops/transfer/source.h"
 
 #include "backend/file/serialize.h"
-#include "format/builtin/builtin.h"
+#include "format/store_suffix.h"
 #include "ops/transfer/members.h"
 #include "ops/transfer/route.h"
 #include "json/diagnose.h"
@@ -75,7 +75,8 @@ static ssize_t tap_read(void *context, void *data, size_t size)
 /* An entry with an array of objects in it reads just like a store with a collection. */
 static bool is_entry(const struct image *image, struct text object, const struct image *target)
 {
-    if (identity_id(&(struct identity){.type = FORMAT_JSON.types}, object, NULL).data)
+    if (identity_id(&(struct identity){.type = format_generic(SHAPE_OBJECT)->types}, object, NULL)
+            .data)
         return true;
     for (size_t c = 0; target && target->shape == SHAPE_OBJECT && c < image->count; c++)
         if (image_collection(target, image->collections[c].directory.string))
@@ -88,7 +89,7 @@ static int entry_add(struct intake *intake, const char *name, struct text whole,
                      struct error *error)
 {
     CLEANUP(image_drop) struct image *image = NULL;
-    if (image_create(&FORMAT_JSONL, &image, error) < 0)
+    if (image_create(format_generic(SHAPE_LINES), &image, error) < 0)
         return error->code;
     const struct text value = json_root(whole);
     struct collection *const collection = image->collections;
@@ -132,7 +133,7 @@ static int text_read(struct intake *intake, const char *name, const struct sourc
     const bool is_single = image->shape == SHAPE_OBJECT
                                ? is_entry(image, json_root(whole), intake->target)
                                : image->shape == SHAPE_LINES && image_count_entries(image) == 1 &&
-                                     !format_is_named_as_lines(name);
+                                     store_suffix_of(name) != SUFFIX_LINES;
     return is_single ? entry_add(intake, name, whole, error)
                      : intake_add(intake, name, INCOMING_STORE, image, error);
 }

@@ -141,6 +141,9 @@ static const struct entry_type CONVERSATION = {
     .turns = conversation_turns,
     .complete = choff_derive_first_tags,
     .derive = choff_derive,
+    .derived = {"content",
+                {"choffDocument", "metadata.tokensProcessed", "metadata.anchorsExtracted",
+                 "metadata.anchors.position", "metadata.pchoff"}},
 };
 
 static bool detect(const struct sample *sample)
@@ -193,7 +196,9 @@ const struct format FORMAT_CHOFF = {
     .inspect = inspect,
     .bookkeep = choff_bookkeep,
     .vacuum = choff_vacuum,
+    .mark_rotation = choff_mark_rotation,
     .deleted_ids = "deletedEntries",
     .owner_backup_prefix = "conversations-backup-",
+    .lock_suffix = ".lock",
     .rotate_size = 10 * 1024 * 1024,
 };

@@ -23,7 +23,7 @@ static void count_writes(struct buffer *envelope, int64_t additions)
     json_set_unsigned(envelope, "metadata.totalWrites", total);
 }
 
-static void record_deletions(struct buffer *envelope, const struct tally *tally)
+static void record_deletions(struct buffer *envelope, const struct commit_summary *tally)
 {
     const struct text recorded = json_get(json_document(envelope), "deletedEntries");
     if (tally->deleted_count + tally->present_count == 0 ||
@@ -53,7 +53,7 @@ static void record_deletions(struct buffer *envelope, const struct tally *tally)
         list_store(&list, envelope, "deletedEntries");
 }
 
-void choff_bookkeep(struct buffer *envelope, const struct tally *tally)
+void choff_bookkeep(struct buffer *envelope, const struct commit_summary *tally)
 {
     set_time(envelope, "lastModified", tally->now);
     count_writes(envelope, tally->additions);
@@ -64,4 +64,9 @@ void choff_vacuum(struct buffer *envelope, int64_t now)
 {
     json_set(envelope, "deletedEntries", TEXT("[]"));
     set_time(envelope, "metadata.lastVacuum", now);
+}
+
+void choff_mark_rotation(struct buffer *envelope, int64_t now)
+{
+    set_time(envelope, "metadata.lastRotation", now);
 }

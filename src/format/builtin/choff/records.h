@@ -4,5 +4,6 @@
 #include "format/format.h"
 
 /* A format's `bookkeep` and `vacuum`. An id that is both deleted and present is present. */
-void choff_bookkeep(struct buffer *envelope, const struct tally *tally);
+void choff_bookkeep(struct buffer *envelope, const struct commit_summary *tally);
 void choff_vacuum(struct buffer *envelope, int64_t now);
+void choff_mark_rotation(struct buffer *envelope, int64_t now);

@@ -154,6 +154,7 @@ static const struct entry_type CHECKPOINT = {
     .turns = checkpoint_turns,
     .validate = validate,
     .derive = forge_checksum_refresh,
+    .derived = {.paths = {"checksum"}},
 };
 
 static bool detect(const struct sample *sample)
