@@ -3,6 +3,9 @@ core_sources += files(
   'file/load.c',
   'file/owner_lock.c',
   'file/parse.c',
+  'file/publish.c',
+  'file/reload.c',
+  'file/rescue.c',
   'file/serialize.c',
   'file/watch.c',
 )

@@ -5,7 +5,7 @@
 #include "cli/mounts.h"
 #include "cli/options.h"
 #include "cli/settings.h"
-#include "store/paths.h"
+#include "state/paths.h"
 #include "store/snapshots.h"
 
 #include <ctype.h>

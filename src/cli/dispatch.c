@@ -5,7 +5,7 @@
 #include "cli/output.h"
 #include "cli/settings.h"
 #include "cli/wire.h"
-#include "store/paths.h"
+#include "state/paths.h"
 
 #include <stdlib.h>
 

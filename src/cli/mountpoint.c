@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "cli/mounts.h"
-#include "store/paths.h"
+#include "state/paths.h"
 #include "store/store.h"
 
 #include <fcntl.h>

@@ -1,3 +1,5 @@
 core_sources += files(
+  'paths.c',
+  'reader.c',
   'state_db.c',
 )

@@ -18,7 +18,7 @@
 #include "base/clock.h"
 #include "model/file.h"
 #include "state/state_db.h"
-#include "store/entry_table.h"
+#include "store/index/entry_table.h"
 #include "store/rewrite.h"
 
 #define LINGER_TIME (2 * SECOND)

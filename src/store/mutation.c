@@ -5,7 +5,7 @@
 #include "store/internal.h"
 
 #include "base/clock.h"
-#include "store/commit_policy.h"
+#include "store/commit/policy.h"
 #include "store/mutation.h"
 #include "json/value.h"
 

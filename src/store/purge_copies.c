@@ -2,8 +2,8 @@
 #include "base/file.h"
 #include "base/io.h"
 #include "model/redact.h"
+#include "state/paths.h"
 #include "store/internal.h"
-#include "store/paths.h"
 #include "store/purge.h"
 
 #include <fcntl.h>

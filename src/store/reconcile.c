@@ -5,8 +5,8 @@
  * entry is never replaced in the mount before its old version is safe.
  */
 #include "base/clock.h"
+#include "store/index/lost_update.h"
 #include "store/internal.h"
-#include "store/lost_update.h"
 
 #include <stdlib.h>
 #include <syslog.h>

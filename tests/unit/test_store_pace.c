@@ -1,6 +1,6 @@
 /* The committer's rests, on a clock that the test keeps. */
 #include "base/time.h"
-#include "store/commit_policy.h"
+#include "store/commit/policy.h"
 #include "support/test.h"
 
 static const struct backlog LARGE = {.is_large = true};

@@ -17,8 +17,8 @@
 #include "ops/transfer/matching.h"
 #include "ops/transfer/read_inputs.h"
 #include "ops/transfer/route.h"
+#include "state/paths.h"
 #include "store/lookup.h"
-#include "store/paths.h"
 #include "store/rewrite.h"
 #include "store/versions.h"
 

@@ -11,8 +11,8 @@
 #include "cli/settings.h"
 #include "cli/wire.h"
 #include "format/store_suffix.h"
+#include "state/paths.h"
 #include "store/lookup.h"
-#include "store/paths.h"
 #include "store/sync.h"
 
 #include <fcntl.h>

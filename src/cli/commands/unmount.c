@@ -3,7 +3,7 @@
 #include "cli/mounts.h"
 #include "cli/output.h"
 #include "cli/wire.h"
-#include "store/paths.h"
+#include "state/paths.h"
 
 #include <poll.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "ops/recover/salvage.h"
+#include "state/reader.h"
 #include "store/snapshots.h"
-#include "store/state_reader.h"
 
 enum origin {
     ORIGIN_FILE,

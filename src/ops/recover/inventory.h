@@ -5,7 +5,7 @@
 #pragma once
 
 #include "ops/recover/salvage.h"
-#include "store/state_reader.h"
+#include "state/reader.h"
 
 #define ITEM_NONE SIZE_MAX
 

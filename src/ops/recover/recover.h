@@ -1,8 +1,8 @@
 /* Working out what a damaged store should hold. This writes nothing. */
 #pragma once
 
+#include "backend/file/rescue.h"
 #include "ops/recover/fill_gaps.h"
-#include "store/rescue.h"
 
 /* Start from {0}. It points into the rescue. */
 struct recovery {

@@ -1,4 +1,4 @@
-#include "store/rescue.h"
+#include "backend/file/rescue.h"
 
 #include "backend/file/fingerprint.h"
 #include "backend/file/owner_lock.h"
@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
-#include "store/paths.h"
+#include "state/paths.h"
 #include "store/store.h"
 
 #include <fcntl.h>

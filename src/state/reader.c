@@ -1,4 +1,4 @@
-#include "store/state_reader.h"
+#include "state/reader.h"
 
 #include "base/file.h"
 #include "base/io.h"

@@ -1,4 +1,4 @@
-#include "store/entry_table.h"
+#include "store/index/entry_table.h"
 
 #include "base/time.h"
 

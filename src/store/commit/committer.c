@@ -2,7 +2,7 @@
 #include "store/internal.h"
 
 #include "base/clock.h"
-#include "store/commit_policy.h"
+#include "store/commit/policy.h"
 #include "store/sync.h"
 
 #include <malloc.h>

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "store/entry_table.h"
+#include "store/index/entry_table.h"
 
 /*
  * Yields `theirs` with the change that it lacks, or null if it lacks none. The change is over if

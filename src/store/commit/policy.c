@@ -1,4 +1,4 @@
-#include "store/commit_policy.h"
+#include "store/commit/policy.h"
 
 #include "base/time.h"
 

@@ -24,7 +24,7 @@ struct slot {
     struct entry *stored;    /* what the store file holds; borrowed from the store's base image */
     struct entry *lingering; /* removed, but kept in commits until `since` + LINGER_TIME */
     struct recent *recent;
-    /* A change of the owner's that one of our commits hid from it: store/lost_update.h. */
+    /* A change of the owner's that one of our commits hid from it: store/index/lost_update.h. */
     struct entry *missed_base, *missed;
     int64_t since;     /* monotonic: when it began to linger, else when a save first made it */
     uint64_t sequence; /* of its last queued change; 0 if the store file has them all */

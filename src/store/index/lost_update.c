@@ -1,4 +1,4 @@
-#include "store/lost_update.h"
+#include "store/index/lost_update.h"
 
 #include "json/value.h"
 

@@ -1,4 +1,4 @@
-#include "store/paths.h"
+#include "state/paths.h"
 
 #include "base/file.h"
 #include "base/io.h"

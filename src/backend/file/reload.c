@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
-#include "store/paths.h"
+#include "state/paths.h"
 
 #include <fcntl.h>
 #include <syslog.h>

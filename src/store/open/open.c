@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/io.h"
 #include "format/store_suffix.h"
-#include "store/paths.h"
+#include "state/paths.h"
 
 #include <stdlib.h>
 #include <syslog.h>
