@@ -1,4 +1,5 @@
 core_sources += files(
+  'file/access.c',
   'file/fingerprint.c',
   'file/load.c',
   'file/owner_lock.c',

@@ -196,6 +196,23 @@ char *path_absolute(const char *path)
     return absolute_by_steps(whole);
 }
 
+char *path_resolve(const char *path)
+{
+    char *resolved = path_absolute(path);
+    for (int links = 0; resolved && links < 40; links++) {
+        char target[PATH_MAX];
+        const ssize_t size = readlink(resolved, target, sizeof target - 1);
+        if (size < 0)
+            break;
+        target[size] = '\0';
+        CLEANUP(pointer_free) char *parent = path_parent(resolved);
+        CLEANUP(pointer_free) char *next = parent ? path_printf("%s/%s", parent, target) : NULL;
+        free(resolved);
+        resolved = next ? path_absolute(target[0] == '/' ? target : next) : NULL;
+    }
+    return resolved;
+}
+
 const char *path_name(const char *path)
 {
     const char *const slash = strrchr(path, '/');

@@ -25,6 +25,8 @@ char *path_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 char *path_parent(const char *path);
 /* Makes the path absolute and resolves links in its directory, but not in its last component. */
 char *path_absolute(const char *path);
+/* Also follows the last component if it is a link, even to a file that is missing. */
+char *path_resolve(const char *path);
 
 /* The part after the last slash. */
 const char *path_name(const char *path);

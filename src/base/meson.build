@@ -1,4 +1,5 @@
 core_sources += files(
+  'atomic_file.c',
   'blob.c',
   'buffer.c',
   'clock.c',
@@ -6,6 +7,7 @@ core_sources += files(
   'file.c',
   'heap.c',
   'io.c',
+  'lock.c',
   'map.c',
   'memory.c',
   'text.c',

@@ -76,10 +76,10 @@ static void offer_snapshots(struct offer *offer, const char *target)
     char *expanded = home && text_starts_with(text_of(target), TEXT("~/"))
                          ? path_printf("%s%s", home, target + 1)
                          : NULL;
-    CLEANUP(pointer_free) char *path = store_resolve(expanded ? expanded : target);
+    CLEANUP(pointer_free) char *path = path_resolve(expanded ? expanded : target);
     CLEANUP(mounted_release) struct mounted mounted = {0};
     const char *const store = mounts_find_path(path, &mounted) ? mounted.store : path;
-    CLEANUP(pointer_free) char *state_path = store ? store_state_path(store) : NULL;
+    CLEANUP(pointer_free) char *state_path = store ? state_path_of(store) : NULL;
     CLEANUP(snapshots_release) struct snapshots snapshots = {0};
     const struct store_info info = {.path = store, .given_path = store, .state_path = state_path};
     if (state_path && snapshots_list(&info, &snapshots, &(struct error){0}) == 0)

@@ -1,6 +1,7 @@
 #include "cli/dispatch.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "cli/mounts.h"
 #include "cli/output.h"
 #include "cli/settings.h"
@@ -58,7 +59,7 @@ static int target_resolve(struct invocation *invocation, struct mounted *mounted
                           struct error *error)
 {
     const char *const target = invocation->operands[0];
-    CLEANUP(pointer_free) char *path = store_resolve(target);
+    CLEANUP(pointer_free) char *path = path_resolve(target);
     if (!path)
         return error_no_memory(error);
     struct stat status;
@@ -92,7 +93,7 @@ static int run_here_or_there(struct invocation *invocation, bool writes, size_t 
                              const char *const *arguments)
 {
     struct error error = {0};
-    CLEANUP(pointer_free) char *state_path = store_state_path(invocation->store_path);
+    CLEANUP(pointer_free) char *state_path = state_path_of(invocation->store_path);
     const int64_t deadline = clock_monotonic() + BUSY_PATIENCE;
     for (;;) {
         CLEANUP(fd_close) int fd = state_path ? wire_connect(state_path) : -1;

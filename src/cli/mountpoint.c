@@ -27,10 +27,10 @@ static int dead_mounts_clear(const char *path, struct error *error)
 int mountpoint_check(struct mountpoint *mountpoint, const char *given, const char *store,
                      struct error *error)
 {
-    mountpoint->path = store_resolve(given);
-    CLEANUP(pointer_free) char *resolved = store_resolve(store);
+    mountpoint->path = path_resolve(given);
+    CLEANUP(pointer_free) char *resolved = path_resolve(store);
     CLEANUP(pointer_free) char *as_given = path_absolute(store);
-    CLEANUP(pointer_free) char *state = store_state_path(store);
+    CLEANUP(pointer_free) char *state = state_path_of(store);
     const char *const path = mountpoint->path;
     if (!path || !resolved || !as_given || !state)
         return error_no_memory(error);

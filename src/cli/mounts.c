@@ -1,6 +1,7 @@
 #include "cli/mounts.h"
 
 #include "base/file.h"
+#include "state/paths.h"
 #include "store/store.h"
 
 #include <fcntl.h>
@@ -108,7 +109,7 @@ void mounts_visit(void (*visit)(void *context, const struct mounted *mounted), v
 
 int mounted_check_state(const struct mounted *mounted, struct error *error)
 {
-    CLEANUP(pointer_free) char *path = store_state_path(mounted->store);
+    CLEANUP(pointer_free) char *path = state_path_of(mounted->store);
     if (mounted->is_read_only || !path || access(path, F_OK) == 0 || errno != ENOENT)
         return 0;
     error_describe(

@@ -285,7 +285,7 @@ static void draft_finish(struct draft *draft)
         draft_refuse(draft, &error);
     if (draft->refusal.code == 0)
         return;
-    rejected_add(saves->store, draft_key(draft), draft_text(draft), &draft->refusal);
+    store_reject(saves->store, draft_key(draft), draft_text(draft), &draft->refusal);
     saves->refused.process = draft->opener;
     saves->refused.directory = draft->directory;
     saves->refused.name = draft->name;

@@ -206,7 +206,7 @@ static int submit_whole(struct save_manager *saves, struct caller *caller,
     struct error error = {0};
     const int result = save_manager_submit(saves, caller, submission, &error);
     if (result < 0) {
-        rejected_add(saves->store, submission->key, submission->text, &error);
+        store_reject(saves->store, submission->key, submission->text, &error);
         save_manager_bring_back(saves, caller, submission->key);
     }
     return result;
@@ -226,7 +226,7 @@ void save_manager_refuse_oversize(struct save_manager *saves, struct caller *cal
 {
     struct error error = {0};
     entry_too_large(&error);
-    rejected_add(saves->store, key, TEXT(""), &error);
+    store_reject(saves->store, key, TEXT(""), &error);
     save_manager_bring_back(saves, caller, key);
 }
 

@@ -1,18 +1,33 @@
-/* Where a store and its state lie, and whether they can be written. */
+/* STORE.entryfs, the directory of state beside a store: what is in it, and who may use it. */
 #pragma once
 
 #include "base/error.h"
 
 #include <sys/stat.h>
 
-/* Follows links, also to a file that is missing. To free; null without memory. */
-char *store_resolve(const char *path);
-/* Why the file cannot be replaced by a rename, as "cause; what to do". Null if it can. */
-const char *store_obstacle(const char *path, const struct stat *status);
+/* Added to the store's name. Temporary files beside the store have it too, and more after it. */
+#define STATE_SUFFIX ".entryfs"
 
-/* Makes STORE.entryfs and what it holds, private and (under root) the store owner's. */
+enum state_file {
+    STATE_FILE_DATABASE,
+    STATE_FILE_LOCK,
+    STATE_FILE_BACKUPS,    /* a directory of snapshots */
+    STATE_FILE_SIDE_FILES, /* a directory of the mount's files that are not entries */
+    STATE_FILE_SOCKET,
+    STATE_FILE_GITIGNORE,
+    STATE_FILE_MOVING, /* temporary: an entry on its way to becoming a side file */
+};
+
+/* These two return a string to free, or null without memory. */
+
+/* The directory for the file that `store_path` resolves to. */
+char *state_path_of(const char *store_path);
+char *state_file_path(const char *state_path, enum state_file file);
+const char *state_file_name(enum state_file file);
+
+/* Fills the directory with what it lacks, private and (under root) the store owner's. */
 int state_prepare(const char *state_path, const struct stat *store, struct error *error);
-/* Takes the lock of the one process that commits, and returns it. ERROR_BUSY if it is held. */
+/* Takes the lock of the one process that commits, and returns it. ERROR_BUSY if it is taken. */
 int state_lock(const char *state_path, struct error *error);
 /* Under root, gives a file of the state to the store's owner, who may be the next to mount it. */
 void state_hand_over(const char *path, const struct stat *store);

@@ -53,7 +53,7 @@ static void settings_read(struct state_reader *reader)
     reading_end(reader);
 }
 
-static void alias_note(void *context, const struct memory *memory)
+static void alias_note(void *context, const struct remembered *memory)
 {
     if (strcmp(memory->natural, memory->key.name) != 0)
         aliases_add(context, memory->key.directory, memory->natural, memory->key.name,
@@ -74,24 +74,24 @@ void state_reader_open(struct state_reader *reader, const char *state_path)
     state_reader_visit(reader, alias_note, &reader->aliases);
 }
 
-void state_reader_visit(struct state_reader *reader, memory_visitor *visit, void *context)
+void state_reader_visit(struct state_reader *reader, remembered_visitor *visit, void *context)
 {
     static const char *const queries[] = {
-        [MEMORY_LISTED] = "SELECT collection, name, coalesce(natural_name, name), digest, 0"
-                          " FROM files WHERE digest != 0 ORDER BY rowid",
-        [MEMORY_TRASHED] = "SELECT collection, name, name, digest, 0 FROM versions"
-                           " WHERE state = 'trash' ORDER BY id",
-        [MEMORY_QUEUED] = "SELECT collection, name, coalesce(natural_name, name), digest,"
-                          " base_digest FROM queue ORDER BY sequence",
+        [REMEMBERED_LISTED] = "SELECT collection, name, coalesce(natural_name, name), digest, 0"
+                              " FROM files WHERE digest != 0 ORDER BY rowid",
+        [REMEMBERED_TRASHED] = "SELECT collection, name, name, digest, 0 FROM versions"
+                               " WHERE state = 'trash' ORDER BY id",
+        [REMEMBERED_QUEUED] = "SELECT collection, name, coalesce(natural_name, name), digest,"
+                              " base_digest FROM queue ORDER BY sequence",
     };
     for (size_t type = 0; reader->ledger && type < COUNT_OF(queries); type++) {
         struct rows rows = state_db_query(reader->ledger, queries[type], NULL);
         while (rows_next(&rows))
-            visit(context, &(struct memory){(enum memory_type)type,
-                                            {rows_string(&rows, 0), rows_string(&rows, 1)},
-                                            rows_string(&rows, 2),
-                                            rows_hash(&rows, 3),
-                                            rows_hash(&rows, 4)});
+            visit(context, &(struct remembered){(enum remembered_as)type,
+                                                {rows_string(&rows, 0), rows_string(&rows, 1)},
+                                                rows_string(&rows, 2),
+                                                rows_hash(&rows, 3),
+                                                rows_hash(&rows, 4)});
         rows_close(&rows);
         reading_end(reader);
     }

@@ -19,23 +19,23 @@ struct state_reader {
 void state_reader_open(struct state_reader *reader, const char *state_path);
 void state_reader_release(struct state_reader *reader);
 
-enum memory_type {
-    MEMORY_LISTED,  /* the entry was last seen with `digest` */
-    MEMORY_TRASHED, /* it was deleted, with `digest` */
-    MEMORY_QUEUED,  /* a change from `base_digest` to `digest` waits; 0 stands for no entry */
+enum remembered_as {
+    REMEMBERED_LISTED,  /* the entry was last seen with `digest` */
+    REMEMBERED_TRASHED, /* it was deleted, with `digest` */
+    REMEMBERED_QUEUED,  /* a change from `base_digest` to `digest` waits; 0 stands for no entry */
 };
 
-struct memory {
-    enum memory_type type;
+struct remembered {
+    enum remembered_as type;
     struct entry_key key;
     const char *natural; /* the name that its content would give it */
     uint64_t digest;
     uint64_t base_digest;
 };
 
-typedef void memory_visitor(void *context, const struct memory *memory);
+typedef void remembered_visitor(void *context, const struct remembered *memory);
 
 /* Visits each type oldest first. */
-void state_reader_visit(struct state_reader *reader, memory_visitor *visit, void *context);
+void state_reader_visit(struct state_reader *reader, remembered_visitor *visit, void *context);
 /* A kept version with this digest, or the latest for 0. Null if there is none that is whole. */
 struct entry *state_reader_read(struct state_reader *reader, struct entry_key key, uint64_t digest);

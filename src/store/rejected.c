@@ -68,7 +68,7 @@ void rejected_keep_held(struct store *store, struct entry_key key, struct text t
     refusal_log(store, key, &stem);
 }
 
-void rejected_add(struct store *store, struct entry_key key, struct text text,
+void store_reject(struct store *store, struct entry_key key, struct text text,
                   const struct error *reason)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
@@ -84,8 +84,8 @@ void rejected_add(struct store *store, struct entry_key key, struct text text,
     store_log_error(store, &error);
 }
 
-int rejected_visit(struct store *store, rejection_visitor *visit, void *context,
-                   struct error *error)
+int store_visit_rejected(struct store *store, rejection_visitor *visit, void *context,
+                         struct error *error)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
     state_db_begin(store->ledger, STATE_DB_READ);
@@ -104,7 +104,7 @@ int rejected_visit(struct store *store, rejection_visitor *visit, void *context,
     return state_db_end(store->ledger, error);
 }
 
-int rejected_read(struct store *store, int64_t id, struct buffer *out, struct error *error)
+int store_read_rejected(struct store *store, int64_t id, struct buffer *out, struct error *error)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
     state_db_begin(store->ledger, STATE_DB_READ);

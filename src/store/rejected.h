@@ -20,9 +20,9 @@ struct rejection {
 typedef void rejection_visitor(void *context, const struct rejection *rejection);
 
 /* Logs the reason's place too, and any failure to keep the text. */
-void rejected_add(struct store *store, struct entry_key key, struct text text,
+void store_reject(struct store *store, struct entry_key key, struct text text,
                   const struct error *reason);
 /* Oldest first. */
-int rejected_visit(struct store *store, rejection_visitor *visit, void *context,
-                   struct error *error);
-int rejected_read(struct store *store, int64_t id, struct buffer *out, struct error *error);
+int store_visit_rejected(struct store *store, rejection_visitor *visit, void *context,
+                         struct error *error);
+int store_read_rejected(struct store *store, int64_t id, struct buffer *out, struct error *error);

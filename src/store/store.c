@@ -40,6 +40,12 @@ const struct store_info *store_info(const struct store *store)
     return &store->info;
 }
 
+struct attributes store_default_attributes(const struct store *store, int64_t time)
+{
+    const struct store_info *const info = &store->info;
+    return (struct attributes){info->mode & 0666, info->user, info->group, time, time};
+}
+
 void store_status(struct store *store, struct store_status *status)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);

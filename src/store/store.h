@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "model/file.h"
 #include "model/image.h"
 
 #include <sys/types.h>
@@ -40,8 +41,6 @@ struct store_options {
 int store_open(const struct store_options *options, struct store **store, struct error *error);
 /* Commits nothing: call store_sync first. Accepts null, and nulls the variable. */
 void store_close(struct store **store);
-/* "STORE.entryfs", beside the file that `path` resolves to. To free; null without memory. */
-char *store_state_path(const char *path);
 
 /*
  * Told of changes that did not come through store_save and its kin: once for each file, then once
@@ -75,6 +74,9 @@ struct store_info {
 };
 
 const struct store_info *store_info(const struct store *store);
+
+/* What a file has until someone changes that: the store's user, group and mode, and `time`. */
+struct attributes store_default_attributes(const struct store *store, int64_t time);
 
 struct store_status {
     size_t queued;

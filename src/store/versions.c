@@ -119,13 +119,14 @@ static void version_count(void *context, const struct version *version)
     (*(uint64_t *)context)++;
 }
 
-int versions_count(struct store *store, enum version_set set, uint64_t *count, struct error *error)
+int store_count_versions(struct store *store, enum version_set set, uint64_t *count,
+                         struct error *error)
 {
     *count = 0;
-    return versions_visit(store, set, (struct entry_key){0}, version_count, count, error);
+    return store_visit_versions(store, set, (struct entry_key){0}, version_count, count, error);
 }
 
-int versions_read(struct store *store, int64_t id, struct buffer *out, struct error *error)
+int store_read_version(struct store *store, int64_t id, struct buffer *out, struct error *error)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
     state_db_begin(store->ledger, STATE_DB_READ);
@@ -146,8 +147,8 @@ int versions_read(struct store *store, int64_t id, struct buffer *out, struct er
     "FROM versions WHERE"                                                                          \
     " CASE ?3 WHEN 'conflict' THEN conflict AND state != 'current' ELSE state = ?3 END"
 
-int versions_visit(struct store *store, enum version_set set, struct entry_key key,
-                   version_visitor *visit, void *context, struct error *error)
+int store_visit_versions(struct store *store, enum version_set set, struct entry_key key,
+                         version_visitor *visit, void *context, struct error *error)
 {
     static const char *const sets[] = {"trash", "history", "conflict"};
     static const char one[] =
@@ -182,7 +183,7 @@ bool versions_include(struct store *store, struct entry_key key, uint64_t digest
     return state_db_end(store->ledger, &error) == 0 && found;
 }
 
-int versions_untrash(struct store *store, struct entry_key key, struct error *error)
+int store_untrash(struct store *store, struct entry_key key, struct error *error)
 {
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
     state_db_begin(store->ledger, STATE_DB_LAZY);
@@ -195,7 +196,7 @@ int versions_untrash(struct store *store, struct entry_key key, struct error *er
     return result;
 }
 
-int versions_vacuum(struct store *store, struct error *error)
+int store_vacuum(struct store *store, struct error *error)
 {
     CLEANUP(unlock) pthread_mutex_t *committing = lock(&store->commit_lock);
     CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);

@@ -31,14 +31,15 @@ enum version_set {
 typedef void version_visitor(void *context, const struct version *version);
 
 /* Oldest first. A null directory or name in `key` matches any. */
-int versions_visit(struct store *store, enum version_set set, struct entry_key key,
-                   version_visitor *visit, void *context, struct error *error);
-int versions_count(struct store *store, enum version_set set, uint64_t *count, struct error *error);
+int store_visit_versions(struct store *store, enum version_set set, struct entry_key key,
+                         version_visitor *visit, void *context, struct error *error);
+int store_count_versions(struct store *store, enum version_set set, uint64_t *count,
+                         struct error *error);
 /* Adds what the version's file reads as. -ENOENT once the version is gone. */
-int versions_read(struct store *store, int64_t id, struct buffer *out, struct error *error);
+int store_read_version(struct store *store, int64_t id, struct buffer *out, struct error *error);
 /* Whether the entry at `key` ever had this digest, as far as is remembered. */
 bool versions_include(struct store *store, struct entry_key key, uint64_t digest);
 /* Moves an entry from the trash to its history. */
-int versions_untrash(struct store *store, struct entry_key key, struct error *error);
+int store_untrash(struct store *store, struct entry_key key, struct error *error);
 /* Empties the trash and the history, and gives the space back. */
-int versions_vacuum(struct store *store, struct error *error);
+int store_vacuum(struct store *store, struct error *error);

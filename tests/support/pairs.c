@@ -107,13 +107,13 @@ const char *pairs_of_versions(struct store *store, enum version_set set)
     CLEANUP(buffer_release) struct buffer ids = {0};
     struct buffer pairs = {0};
     struct error error = {0};
-    assert_int_equal(versions_visit(store, set, (struct entry_key){0}, id_collect, &ids, &error),
-                     0);
+    assert_int_equal(
+        store_visit_versions(store, set, (struct entry_key){0}, id_collect, &ids, &error), 0);
     for (size_t at = 0; at < ids.size; at += sizeof(int64_t)) {
         int64_t id = 0;
         memcpy(&id, ids.data + at, sizeof id);
         CLEANUP(buffer_release) struct buffer text = {0};
-        assert_int_equal(versions_read(store, id, &text, &error), 0);
+        assert_int_equal(store_read_version(store, id, &text, &error), 0);
         cJSON *const parsed = cJSON_Parse(buffer_string(&text));
         pair_add(&pairs, parsed);
         cJSON_Delete(parsed);

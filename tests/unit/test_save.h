@@ -99,9 +99,9 @@ static inline struct refusals refusals_read(void)
     struct refusals refusals = {0};
     struct buffer text = {0};
     struct error error = {0};
-    assert_int_equal(rejected_visit(store, refusal_note, &refusals, &error), 0);
+    assert_int_equal(store_visit_rejected(store, refusal_note, &refusals, &error), 0);
     if (refusals.count > 0)
-        assert_int_equal(rejected_read(store, refusals.id, &text, &error), 0);
+        assert_int_equal(store_read_rejected(store, refusals.id, &text, &error), 0);
     refusals.text = kept_buffer(&text);
     return refusals;
 }

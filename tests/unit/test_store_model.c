@@ -140,7 +140,7 @@ static void the_store_follows_the_model(void **state)
         assert_holds(pairs_of_store(model.store), model.view);
         assert_holds(pairs_of_file(PAIRS_STORE), model.file);
         if (left % 200 == 0)
-            assert_int_equal(versions_vacuum(model.store, &(struct error){0}), 0);
+            assert_int_equal(store_vacuum(model.store, &(struct error){0}), 0);
         kept_release();
     }
     store_close(&model.store);

@@ -110,7 +110,7 @@ static void vacuum_drops_versions_but_not_the_queue(void **state)
     CLEANUP(store_close) struct store *store = pairs_create("a=1 b=1");
     assert_int_equal(pairs_save(store, "a=2"), 0);
     assert_int_equal(pairs_remove(store, "b"), 0);
-    assert_int_equal(versions_vacuum(store, &(struct error){0}), 0);
+    assert_int_equal(store_vacuum(store, &(struct error){0}), 0);
     reopen(&store);
     assert_pairs(pairs_of_versions(store, VERSIONS_HISTORY), "");
     assert_pairs(pairs_of_versions(store, VERSIONS_TRASH), "");

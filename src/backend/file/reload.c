@@ -2,8 +2,8 @@
 #include "store/internal.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/io.h"
-#include "state/paths.h"
 
 #include <fcntl.h>
 #include <syslog.h>
@@ -257,7 +257,7 @@ static void link_check(struct store *store)
     const struct store_info *const info = &store->info;
     if (strcmp(info->given_path, info->path) == 0)
         return;
-    CLEANUP(pointer_free) char *resolved = store_resolve(info->given_path);
+    CLEANUP(pointer_free) char *resolved = path_resolve(info->given_path);
     const bool is_astray = resolved && strcmp(resolved, info->path) != 0;
     if (is_astray && !store->link_is_astray)
         store_log(store, LOG_WARNING,

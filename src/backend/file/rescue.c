@@ -1,5 +1,6 @@
 #include "backend/file/rescue.h"
 
+#include "backend/file/access.h"
 #include "backend/file/fingerprint.h"
 #include "backend/file/owner_lock.h"
 #include "backend/file/parse.h"
@@ -28,9 +29,9 @@ void rescue_release(struct rescue *rescue)
 
 int rescue_begin(struct rescue *rescue, const char *path, struct error *error)
 {
-    rescue->path = store_resolve(path);
+    rescue->path = path_resolve(path);
     rescue->given_path = path_absolute(path);
-    rescue->state_path = store_state_path(path);
+    rescue->state_path = state_path_of(path);
     if (!rescue->path || !rescue->given_path || !rescue->state_path)
         return error_no_memory(error);
     /* The state has the store's owner, which matters once the store is gone. */

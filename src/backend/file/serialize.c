@@ -1,9 +1,9 @@
 #include "backend/file/serialize.h"
 
+#include "base/atomic_file.h"
 #include "base/file.h"
 #include "base/io.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -155,23 +155,11 @@ int image_write(const struct image *image, int fd)
 int image_save_new(const struct image *image, const char *path, const char *temporary,
                    const struct stat *owner)
 {
-    (void)io_unlink(temporary);
-    CLEANUP(fd_close) int fd = io_open(temporary, O_WRONLY | O_CREAT | O_EXCL, 0600);
-    if (fd < 0)
-        return fd;
-    int result = image_write(image, fd);
+    CLEANUP(atomic_file_release) struct atomic_file file = ATOMIC_FILE_NONE;
+    int result = atomic_file_begin(&file, temporary);
+    if (result == 0)
+        result = image_write(image, file.fd);
     if (result == 0 && owner && geteuid() == 0 && owner->st_uid != 0)
-        result = io_chown(fd, owner->st_uid, owner->st_gid);
-    if (result == 0)
-        result = io_sync(fd);
-    if (result == 0)
-        result = file_rename_new(temporary, path);
-    if (result < 0) {
-        (void)io_unlink(temporary);
-        return result;
-    }
-    result = file_sync_parent(path);
-    if (result < 0)
-        (void)io_unlink(path);
-    return result;
+        result = io_chown(file.fd, owner->st_uid, owner->st_gid);
+    return result < 0 ? result : atomic_file_commit(&file, path, false);
 }

@@ -131,8 +131,8 @@ static int import_prepare(struct invocation *invocation, struct error *error)
 {
     if (spool_input(invocation, error) < 0)
         return error->code;
-    CLEANUP(pointer_free) char *path = store_resolve(invocation->store_path);
-    CLEANUP(pointer_free) char *state_path = store_state_path(invocation->store_path);
+    CLEANUP(pointer_free) char *path = path_resolve(invocation->store_path);
+    CLEANUP(pointer_free) char *state_path = state_path_of(invocation->store_path);
     if (!path || !state_path)
         return error_no_memory(error);
     /* State without its store is for opening to explain. */
@@ -184,8 +184,8 @@ static int import_run(struct invocation *invocation, struct error *error)
                                 .intake = {.target = target, .id_key = store_info(store)->id_key},
                                 .rules = {.is_trashed = is_trashed, .context = &importer}};
     if (importer_read(&importer, invocation, error) < 0 ||
-        versions_visit(store, VERSIONS_TRASH, (struct entry_key){"checkpoints", NULL},
-                       exported_note, &importer, error) < 0)
+        store_visit_versions(store, VERSIONS_TRASH, (struct entry_key){"checkpoints", NULL},
+                             exported_note, &importer, error) < 0)
         return error->code;
     if (importer.failed)
         return error_no_memory(error);

@@ -67,8 +67,8 @@ static int packed_refuse(const char *path, const char *mountpoint, struct error 
 static int store_open_for_mount(const struct store_options *options, struct store **store,
                                 struct error *error)
 {
-    CLEANUP(pointer_free) char *resolved = store_resolve(options->path);
-    CLEANUP(pointer_free) char *state_path = store_state_path(options->path);
+    CLEANUP(pointer_free) char *resolved = path_resolve(options->path);
+    CLEANUP(pointer_free) char *state_path = state_path_of(options->path);
     const int64_t start = clock_monotonic(), deadline = start + HANDOVER_PATIENCE;
     for (;;) {
         const int result = store_open(options, store, error);

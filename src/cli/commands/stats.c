@@ -31,8 +31,8 @@ static int stats_run(struct invocation *invocation, struct error *error)
     if (failed)
         return error_no_memory(error);
     if (snapshots_list(store_info(store), &snapshots, error) < 0 ||
-        versions_visit(store, VERSIONS_TRASH, (struct entry_key){0}, trash_count, &summary, error) <
-            0)
+        store_visit_versions(store, VERSIONS_TRASH, (struct entry_key){0}, trash_count, &summary,
+                             error) < 0)
         return error->code;
     summary.size = image_size(image);
     summary.snapshot_count = snapshots.count;

@@ -119,11 +119,11 @@ static int survey_gather(const struct invocation *invocation, struct survey *sur
     if (invocation->fs)
         fs_visit_drafts(invocation->fs, draft_note, &survey->drafts);
     store_visit(store, NULL, held_note, &survey->held);
-    if (versions_visit(store, VERSIONS_CONFLICTS, anywhere, conflict_note, &survey->conflicts,
-                       error) < 0 ||
-        versions_count(store, VERSIONS_TRASH, &survey->trashed, error) < 0)
+    if (store_visit_versions(store, VERSIONS_CONFLICTS, anywhere, conflict_note, &survey->conflicts,
+                             error) < 0 ||
+        store_count_versions(store, VERSIONS_TRASH, &survey->trashed, error) < 0)
         return error->code;
-    return rejected_visit(store, refusal_note, &survey->refusals, error);
+    return store_visit_rejected(store, refusal_note, &survey->refusals, error);
 }
 
 static bool suggests_rotation(const struct survey *survey)

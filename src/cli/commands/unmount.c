@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/file.h"
 #include "cli/dispatch.h"
 #include "cli/mounts.h"
 #include "cli/output.h"
@@ -52,7 +53,7 @@ static bool mounted_find(const char *path, struct mounted *mounted)
 
 static int unmount_run(struct invocation *invocation, struct error *error)
 {
-    CLEANUP(pointer_free) char *path = store_resolve(invocation->operands[0]);
+    CLEANUP(pointer_free) char *path = path_resolve(invocation->operands[0]);
     CLEANUP(mounted_release) struct mounted mounted = {0};
     if (!path)
         return error_no_memory(error);
@@ -64,7 +65,7 @@ static int unmount_run(struct invocation *invocation, struct error *error)
     if (!mount_is_alive(mounted.mountpoint))
         return dead_mount_clear(invocation, &mounted, error);
 
-    CLEANUP(pointer_free) char *state_path = store_state_path(mounted.store);
+    CLEANUP(pointer_free) char *state_path = state_path_of(mounted.store);
     CLEANUP(fd_close) int fd = state_path && !mounted.is_read_only ? wire_connect(state_path) : -1;
     CLEANUP(buffer_release) struct buffer payload = {0};
     const bool is_awaited = fd >= 0 && wire_send(fd, FRAME_AWAIT, TEXT("")) &&

@@ -26,14 +26,14 @@ static int vacuum_run(struct invocation *invocation, struct error *error)
     CLEANUP(progress_stop) struct progress progress = {0};
     progress_start(&progress, invocation, "Vacuuming");
     uint64_t trashed = 0, earlier = 0;
-    if (versions_count(store, VERSIONS_TRASH, &trashed, error) < 0 ||
-        versions_count(store, VERSIONS_HISTORY, &earlier, error) < 0)
+    if (store_count_versions(store, VERSIONS_TRASH, &trashed, error) < 0 ||
+        store_count_versions(store, VERSIONS_HISTORY, &earlier, error) < 0)
         return error->code;
     /* Snapshots first: on a full disk, the rest needs the room. */
     size_t removed = 0;
     const bool drops_snapshots = invocation_option(invocation, "--backups") != NULL;
     if ((drops_snapshots && snapshots_remove_all(store, &removed, error) < 0) ||
-        store_rewrite(store, &rewrite, error) < 0 || versions_vacuum(store, error) < 0 ||
+        store_rewrite(store, &rewrite, error) < 0 || store_vacuum(store, error) < 0 ||
         (drops_snapshots && snapshots_remove_all(store, &removed, error) < 0))
         return error->code;
     progress_stop(&progress);

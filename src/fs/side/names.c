@@ -97,7 +97,7 @@ void side_uncover(struct fs *fs, const struct node *collection)
                    "this was saved while the store had no such collection, so it is not in the "
                    "store; look for %s/*.side*, and rename what you want back",
                    collection->name);
-    rejected_add(fs->store, (struct entry_key){collection->name, moved.string}, TEXT(""), &reason);
+    store_reject(fs->store, (struct entry_key){collection->name, moved.string}, TEXT(""), &reason);
 }
 
 static int name_stat(struct fs *fs, struct node *directory, const char *name, struct stat *status)

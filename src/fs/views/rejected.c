@@ -39,7 +39,7 @@ static void rejection_match(void *context, const struct rejection *rejection)
 
 static int search_run(struct store *store, struct search *search)
 {
-    const int result = rejected_visit(store, rejection_match, search, &(struct error){0});
+    const int result = store_visit_rejected(store, rejection_match, search, &(struct error){0});
     return result == 0 && search->stat.type == 0 ? -ENOENT : result;
 }
 
@@ -62,7 +62,7 @@ static int rejections_list(struct view_context *context, const struct view_path 
                            struct listing *listing)
 {
     (void)path;
-    return rejected_visit(context->store, rejection_list, listing, &(struct error){0});
+    return store_visit_rejected(context->store, rejection_list, listing, &(struct error){0});
 }
 
 static int rejections_read(struct view_context *context, const struct view_path *path,
@@ -72,7 +72,7 @@ static int rejections_read(struct view_context *context, const struct view_path 
     const int result = search_run(context->store, &search);
     buffer_add(out, buffer_text(&search.reason));
     return result == 0 && search.text_id
-               ? rejected_read(context->store, search.text_id, out, &(struct error){0})
+               ? store_read_rejected(context->store, search.text_id, out, &(struct error){0})
                : result;
 }
 

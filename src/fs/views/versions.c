@@ -58,7 +58,7 @@ static int walk_run(struct store *store, struct walk *walk)
     const struct entry_key key = {path->depth > 0 ? path->part[0] : NULL,
                                   path->depth > 1 ? name : NULL};
     const int result =
-        versions_visit(store, walk->set, key, version_note, walk, &(struct error){0});
+        store_visit_versions(store, walk->set, key, version_note, walk, &(struct error){0});
     return result == 0 && !walk->listing && walk->found.id == 0 ? -ENOENT : result;
 }
 
@@ -91,7 +91,7 @@ static int set_read(enum version_set set, struct store *store, const struct view
 {
     struct walk walk = {.set = set, .path = path};
     const int result = walk_run(store, &walk);
-    return result < 0 ? result : versions_read(store, walk.found.id, out, &(struct error){0});
+    return result < 0 ? result : store_read_version(store, walk.found.id, out, &(struct error){0});
 }
 
 static int trash_stat(struct view_context *context, const struct view_path *path,
@@ -116,7 +116,7 @@ static int trash_remove(struct view_context *context, const struct view_path *pa
 {
     const struct entry_key key = {path->part[0], path->part[1]};
     return store_is_trashed(context->store, key)
-               ? versions_untrash(context->store, key, &(struct error){0})
+               ? store_untrash(context->store, key, &(struct error){0})
                : 0;
 }
 

@@ -126,10 +126,10 @@ static bool collection_assemble(struct filler *filler, size_t c)
     return true;
 }
 
-static void homeless_note(void *context, const struct memory *memory)
+static void homeless_note(void *context, const struct remembered *memory)
 {
     struct filler *const filler = context;
-    if (memory->type == MEMORY_LISTED &&
+    if (memory->type == REMEMBERED_LISTED &&
         !map_get(&filler->roll.by_directory, text_of(memory->key.directory)))
         provenance_add(filler, memory->key, (struct provenance){.origin = ORIGIN_LOST});
 }

@@ -102,7 +102,7 @@ static bool copies_note(struct list *list, const struct collection *collection)
     return true;
 }
 
-static void memory_note(void *context, const struct memory *memory)
+static void memory_note(void *context, const struct remembered *memory)
 {
     struct roll *const roll = context;
     struct list *const list = map_get(&roll->by_directory, text_of(memory->key.directory));
@@ -114,9 +114,9 @@ static void memory_note(void *context, const struct memory *memory)
          !digest_note(list, known, memory->digest)) ||
         !digest_note(list, known, memory->base_digest)) {
         roll->failed = true;
-    } else if (memory->type == MEMORY_LISTED) {
+    } else if (memory->type == REMEMBERED_LISTED) {
         known->listed = memory->digest;
-    } else if (memory->type == MEMORY_TRASHED) {
+    } else if (memory->type == REMEMBERED_TRASHED) {
         known->is_trashed = known->listed == 0;
     } else {
         known->is_queued = true;

@@ -11,9 +11,9 @@ void recovery_release(struct recovery *recovery)
     state_reader_release(&recovery->reader);
 }
 
-static void listed_count(void *context, const struct memory *memory)
+static void listed_count(void *context, const struct remembered *memory)
 {
-    *(size_t *)context += memory->type == MEMORY_LISTED;
+    *(size_t *)context += memory->type == REMEMBERED_LISTED;
 }
 
 static bool may_have_had_entries(struct recovery *recovery)

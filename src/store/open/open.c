@@ -1,6 +1,7 @@
 /* Opening and closing a store. */
 #include "store/internal.h"
 
+#include "backend/file/access.h"
 #include "backend/file/serialize.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -83,7 +84,7 @@ static struct store *store_new(const struct store_options *options)
     clock_condition_init(&store->progressed);
     struct store_info *const info = &store->info;
     info->given_path = path_absolute(options->path);
-    info->path = store_resolve(options->path);
+    info->path = path_resolve(options->path);
     info->id_key = options->id_key ? strdup(options->id_key) : NULL;
     if (!info->given_path || !info->path || (options->id_key && !info->id_key))
         return NULL;

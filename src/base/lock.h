@@ -1,0 +1,36 @@
+/*
+ * Mutexes with a rank. A thread takes them in the order of their ranks, which rules out deadlock.
+ * Test builds assert that order, and functions assert the locks that they need.
+ *
+ *     CLEANUP(lock_release) struct lock *locked = lock_take(&lock);
+ */
+#pragma once
+
+#include "base/memory.h"
+
+#include <assert.h>
+#include <pthread.h>
+#include <stdint.h>
+
+enum lock_rank {
+    RANK_COMMIT,   /* the backend: one commit, reload or snapshot at a time */
+    RANK_FS,       /* nodes, handles and drafts */
+    RANK_QUEUE,    /* state.db, and the right to change the index; held across a save's sync */
+    RANK_INDEX,    /* the entries in memory; never held across I/O */
+    RANK_PROGRESS, /* how far the committer has come; never held across I/O */
+};
+
+struct lock {
+    pthread_mutex_t mutex;
+    enum lock_rank rank;
+};
+
+#define LOCK_OF_RANK(rank) ((struct lock){PTHREAD_MUTEX_INITIALIZER, (rank)})
+
+struct lock *lock_take(struct lock *lock);
+/* Null if that takes longer than `patience`. Since it gives up, it may be taken out of order. */
+struct lock *lock_try(struct lock *lock, int64_t patience);
+/* Accepts null, and nulls the variable. */
+void lock_release(struct lock **lock);
+/* Whether this thread holds a lock of that rank. For assertions. */
+bool lock_is_held(enum lock_rank rank);
