@@ -17,11 +17,18 @@ test_timeout = 300
 # The longest start first.
 priorities = {'programs': 3, 'fault': 2, 'mount': 1, 'unit': 0}
 
+# support/fake_clock.c stands in front of the clock seam.
+clock_seam = []
+foreach function : ['now', 'monotonic', 'sleep', 'wait']
+  clock_seam += '-Wl,--wrap=clock_' + function
+endforeach
+
 support_sources = run_command('find', 'support', '-name', '*.c', check: true).stdout().split()
 support = declare_dependency(
   link_with: static_library('test-support', support_sources, c_args: test_arguments,
                             dependencies: [core, cmocka], override_options: test_options),
   include_directories: include_directories('.'), compile_args: test_arguments,
+  link_args: clock_seam + '-Wl,--undefined=fake_clock_reset',
   dependencies: [core, cmocka])
 
 # Fault tests stand between the store and every function of the I/O seam.

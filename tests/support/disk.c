@@ -1,5 +1,7 @@
 #include "support/disk.h"
 
+#include "support/fake_clock.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -38,6 +40,7 @@ int scratch_teardown(void **state)
     if (result < 0)
         print_error("cannot remove %s: %s\n", scratch, strerror(-result));
     kept_release();
+    fake_clock_reset();
     return result;
 }
 
