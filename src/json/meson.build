@@ -1,11 +1,11 @@
 core_sources += files(
   'diagnose.c',
   'diff.c',
+  'duplicate_key.c',
   'edit.c',
   'layout.c',
   'merge.c',
   'merge_align.c',
-  'repeat.c',
   'scanner.c',
   'secret.c',
   'splice.c',

@@ -2,7 +2,7 @@
 
 #include "base/utf8.h"
 #include "json/diagnose.h"
-#include "json/repeat.h"
+#include "json/duplicate_key.h"
 
 int json_check(struct text text, struct error *error)
 {

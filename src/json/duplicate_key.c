@@ -1,4 +1,4 @@
-#include "json/repeat.h"
+#include "json/duplicate_key.h"
 
 #include "json/block.h"
 #include "json/scanner.h"

@@ -1,7 +1,7 @@
 /* Each loop that reads many bytes at once, against a plain one, on random input. */
 #include "base/utf8.h"
 #include "support/document.h"
-#include "json/repeat.h"
+#include "json/duplicate_key.h"
 #include "json/scanner.h"
 #include "json/string.h"
 #include "json/token.h"
