@@ -29,10 +29,10 @@ struct heap_growth heap_growth_begin(uint64_t size)
     mallopt(M_MMAP_THRESHOLD, MAPPING_MIN);
     mallopt(M_TRIM_THRESHOLD, SLACK_MAX);
     char *const end = heap_end();
-    return (struct heap_growth){.begin = end, .end = end, .due = size};
+    return (struct heap_growth){.begin = end, .end = end, .unread = size};
 }
 
-static void *step_touch(void *context)
+static void *step_prefault(void *context)
 {
 #ifdef MADV_POPULATE_WRITE
     const struct heap_growth *const growth = context;
@@ -41,33 +41,33 @@ static void *step_touch(void *context)
     return context;
 }
 
-static void toucher_await(struct heap_growth *growth)
+static void prefaulter_await(struct heap_growth *growth)
 {
-    if (growth->has_toucher)
-        pthread_join(growth->toucher, NULL);
-    growth->has_toucher = false;
+    if (growth->has_prefaulter)
+        pthread_join(growth->prefaulter, NULL);
+    growth->has_prefaulter = false;
 }
 
 void heap_growth_follow(struct heap_growth *growth, size_t read)
 {
-    growth->due -= read < growth->due ? read : growth->due;
+    growth->unread -= read < growth->unread ? read : growth->unread;
     char *const end = growth->begin ? heap_end() : NULL;
     if (!end || end <= growth->end)
         return;
-    toucher_await(growth);
+    prefaulter_await(growth);
     const size_t size = (size_t)(end - growth->end);
     growth->step = growth->end;
-    growth->step_size = size < growth->due ? size : (size_t)growth->due;
+    growth->step_size = size < growth->unread ? size : (size_t)growth->unread;
     growth->end = end;
     (void)madvise(growth->step, size, MADV_HUGEPAGE);
-    growth->has_toucher = pthread_create(&growth->toucher, NULL, step_touch, growth) == 0;
+    growth->has_prefaulter = pthread_create(&growth->prefaulter, NULL, step_prefault, growth) == 0;
 }
 
 void heap_growth_end(struct heap_growth *growth)
 {
     if (!growth->begin)
         return;
-    toucher_await(growth);
+    prefaulter_await(growth);
     mallopt(M_TOP_PAD, STEP_USUAL);
     /* Or the kernel would in time fill the holes that malloc_trim makes. */
     (void)madvise(growth->begin, (size_t)(growth->end - growth->begin), MADV_NOHUGEPAGE);

@@ -12,13 +12,13 @@
 #include <stdint.h>
 
 struct heap_growth {
-    char *begin;  /* null if the growth is too small to be worth it */
-    char *end;    /* of what has been advised */
-    uint64_t due; /* bytes that are still to be read */
+    char *begin;     /* null if the growth is too small to be worth it */
+    char *end;       /* of what has been advised */
+    uint64_t unread; /* bytes that are still to be read */
     char *step;
     size_t step_size;
-    pthread_t toucher;
-    bool has_toucher;
+    pthread_t prefaulter;
+    bool has_prefaulter;
 };
 
 struct heap_growth heap_growth_begin(uint64_t size);

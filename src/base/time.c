@@ -6,17 +6,17 @@
 
 #define SECONDS_MAX (INT64_MAX / SECOND - 1)
 
-int64_t time_from_timespec(struct timespec time)
+int64_t time_from_timespec(struct timespec spec)
 {
-    if (time.tv_sec > SECONDS_MAX || time.tv_sec < -SECONDS_MAX)
-        return (time.tv_sec > 0 ? SECONDS_MAX : -SECONDS_MAX) * SECOND;
-    return (int64_t)time.tv_sec * SECOND + time.tv_nsec;
+    if (spec.tv_sec > SECONDS_MAX || spec.tv_sec < -SECONDS_MAX)
+        return (spec.tv_sec > 0 ? SECONDS_MAX : -SECONDS_MAX) * SECOND;
+    return (int64_t)spec.tv_sec * SECOND + spec.tv_nsec;
 }
 
-struct timespec time_to_timespec(int64_t moment)
+struct timespec time_to_timespec(int64_t time)
 {
-    const int64_t rest = moment % SECOND;
-    return (struct timespec){.tv_sec = moment / SECOND - (rest < 0),
+    const int64_t rest = time % SECOND;
+    return (struct timespec){.tv_sec = time / SECOND - (rest < 0),
                              .tv_nsec = rest < 0 ? rest + SECOND : rest};
 }
 
@@ -51,23 +51,23 @@ static bool take_date(struct text *text, int64_t *seconds)
     return date.tm_mon == month - 1 && date.tm_mday == day;
 }
 
-static bool take_clock(struct text *text, struct timespec *time)
+static bool take_clock(struct text *text, struct timespec *spec)
 {
     int hour = 0, minute = 0, second = 0;
     if (!take_digits(text, 2, 23, &hour) || !take_one_of(text, ":") ||
         !take_digits(text, 2, 59, &minute) ||
         (take_one_of(text, ":") && !take_digits(text, 2, 60, &second)))
         return false;
-    time->tv_sec += hour * 3600 + minute * 60 + second;
+    spec->tv_sec += hour * 3600 + minute * 60 + second;
     if (!take_one_of(text, ".,"))
         return true;
     const size_t before = text->size;
     for (long unit = SECOND / 10; take_one_of(text, "0123456789"); unit /= 10)
-        time->tv_nsec += unit * (text->data[-1] - '0');
+        spec->tv_nsec += unit * (text->data[-1] - '0');
     return text->size < before;
 }
 
-static bool take_zone(struct text *text, struct timespec *time)
+static bool take_zone(struct text *text, struct timespec *spec)
 {
     take_one_of(text, " ");
     if (text->size == 0 || take_one_of(text, "Zz"))
@@ -82,11 +82,11 @@ static bool take_zone(struct text *text, struct timespec *time)
         return false;
     if ((take_one_of(text, ":") || text->size > 0) && !take_digits(text, 2, 59, &minute))
         return false;
-    time->tv_sec -= sign * (hour * 3600 + minute * 60);
+    spec->tv_sec -= sign * (hour * 3600 + minute * 60);
     return true;
 }
 
-static bool parse_epoch(struct text text, int64_t *moment)
+static bool parse_epoch(struct text text, int64_t *time)
 {
     char digits[64] = "";
     if (text.size == 0 || text.size >= sizeof digits)
@@ -101,26 +101,26 @@ static bool parse_epoch(struct text text, int64_t *moment)
         seconds /= 1000;
     if (!(seconds > -SECONDS_MAX && seconds < SECONDS_MAX))
         return false;
-    *moment = (int64_t)(seconds * 1e6L + (seconds < 0 ? -0.5L : 0.5L)) * 1000;
+    *time = (int64_t)(seconds * 1e6L + (seconds < 0 ? -0.5L : 0.5L)) * 1000;
     return true;
 }
 
-bool time_parse(struct text text, int64_t *moment)
+bool time_parse(struct text text, int64_t *time)
 {
     struct text rest = text;
     int64_t seconds = 0;
     if (!take_date(&rest, &seconds))
-        return parse_epoch(text, moment);
-    struct timespec time = {.tv_sec = seconds};
-    if (take_one_of(&rest, "Tt ") && (!take_clock(&rest, &time) || !take_zone(&rest, &time)))
+        return parse_epoch(text, time);
+    struct timespec spec = {.tv_sec = seconds};
+    if (take_one_of(&rest, "Tt ") && (!take_clock(&rest, &spec) || !take_zone(&rest, &spec)))
         return false;
     if (rest.size > 0)
         return false;
-    *moment = time_from_timespec(time);
+    *time = time_from_timespec(spec);
     return true;
 }
 
-bool time_parse_stamp(struct text *text, int64_t *moment)
+bool time_parse_stamp(struct text *text, int64_t *time)
 {
     struct text rest = *text;
     int64_t seconds = 0;
@@ -130,15 +130,15 @@ bool time_parse_stamp(struct text *text, int64_t *moment)
         !take_digits(&rest, 2, 60, &second))
         return false;
     seconds += hour * 3600 + minute * 60 + second;
-    *moment = time_from_timespec((struct timespec){.tv_sec = seconds});
+    *time = time_from_timespec((struct timespec){.tv_sec = seconds});
     *text = rest;
     return true;
 }
 
-struct time_text time_format(int64_t moment, const char *format)
+struct time_text time_format(int64_t time, const char *format)
 {
     struct time_text text = {""};
-    const time_t seconds = time_to_timespec(moment).tv_sec;
+    const time_t seconds = time_to_timespec(time).tv_sec;
     struct tm parts;
     if (!gmtime_r(&seconds, &parts) ||
         strftime(text.string, sizeof text.string, format, &parts) == 0)
@@ -146,18 +146,18 @@ struct time_text time_format(int64_t moment, const char *format)
     return text;
 }
 
-struct time_text time_rfc3339(int64_t moment)
+struct time_text time_rfc3339(int64_t time)
 {
-    struct time_text text = time_format(moment, "%Y-%m-%dT%H:%M:%S");
+    struct time_text text = time_format(time, "%Y-%m-%dT%H:%M:%S");
     const size_t used = strlen(text.string);
     (void)snprintf(text.string + used, sizeof text.string - used, ".%03dZ",
-                   (int)(time_to_timespec(moment).tv_nsec / MILLISECOND));
+                   (int)(time_to_timespec(time).tv_nsec / MILLISECOND));
     return text;
 }
 
-struct time_text time_stamp(int64_t moment, unsigned ordinal)
+struct time_text time_stamp(int64_t time, unsigned ordinal)
 {
-    struct time_text text = time_format(moment, "%Y-%m-%d-%H%M%S");
+    struct time_text text = time_format(time, "%Y-%m-%d-%H%M%S");
     const size_t used = strlen(text.string);
     if (ordinal > 1)
         (void)snprintf(text.string + used, sizeof text.string - used, "-%u", ordinal);

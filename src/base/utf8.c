@@ -38,7 +38,7 @@ void utf8_add(struct buffer *out, int32_t point)
 }
 
 /* The lanes whose byte cannot follow the three before it. */
-static inline simd_bytes lanes_invalid(const char *at)
+static inline simd_bytes simd_invalid(const char *at)
 {
     const simd_bytes byte = simd_load(at), before = simd_load(at - 1);
     const simd_bytes must_continue =
@@ -51,7 +51,7 @@ static inline simd_bytes lanes_invalid(const char *at)
 }
 
 /* From a character's start, after three valid bytes, to a later one with no fault before it. */
-static const char *valid_skim(const char *begin, const char *end)
+static const char *skip_valid(const char *begin, const char *end)
 {
     const char *at = begin;
     for (; end - at >= BLOCK_SIZE; at += BLOCK_SIZE) {
@@ -59,7 +59,7 @@ static const char *valid_skim(const char *begin, const char *end)
         for (size_t i = 0; i < BLOCK_SIZE; i += sizeof(simd_bytes))
             any |= simd_load(at + i);
         for (size_t i = 0; simd_bits(any) && i < BLOCK_SIZE; i += sizeof(simd_bytes))
-            invalid |= lanes_invalid(at + i);
+            invalid |= simd_invalid(at + i);
         if (simd_bits(invalid))
             break;
     }
@@ -71,10 +71,10 @@ static const char *valid_skim(const char *begin, const char *end)
 const char *utf8_find_invalid(struct text text)
 {
     const char *const begin = text.data;
-    for (bool has_skimmed = false; text.size > 0;) {
-        if (!has_skimmed && text.data - begin >= 3) {
-            text = text_between(valid_skim(text.data, text_end(text)), text_end(text));
-            has_skimmed = true;
+    for (bool has_skipped = false; text.size > 0;) {
+        if (!has_skipped && text.data - begin >= 3) {
+            text = text_between(skip_valid(text.data, text_end(text)), text_end(text));
+            has_skipped = true;
         }
         const char *const at = text.data;
         const int32_t point = utf8_next(&text);

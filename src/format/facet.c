@@ -7,7 +7,7 @@
 #include "json/value.h"
 
 /* Where CHOFF keeps what it has parsed out of a text. */
-static const struct source {
+static const struct facet_source {
     const char *list;
     const char *member; /* of each element; null if the elements are the values */
     unsigned markers;   /* a bit for each marker_type that says the same in the text */
@@ -43,7 +43,7 @@ static void visit_value(struct visit *visit, struct text value)
 
 static void visit_markers(struct visit *visit, struct text entry, unsigned markers)
 {
-    for (struct text string; (string = prose_next(&entry)).data;) {
+    for (struct text string; (string = text_fields_next(&entry)).data;) {
         /* Every marker has a colon, so most strings need not be decoded. */
         if (!memchr(string.data, ':', string.size) && !text_find(string, TEXT("\\u003")))
             continue;
@@ -54,7 +54,7 @@ static void visit_markers(struct visit *visit, struct text entry, unsigned marke
     }
 }
 
-static void visit_source(struct visit *visit, struct text entry, const struct source *source)
+static void visit_source(struct visit *visit, struct text entry, const struct facet_source *source)
 {
     for (struct json_cursor at = json_cursor(json_get(entry, source->list)); json_next(&at);) {
         visit_value(visit, source->member ? json_get(at.value, source->member) : at.value);
@@ -69,7 +69,7 @@ int facet_visit(enum facet facet, const struct entry_type *type, struct text ent
                 facet_visitor *visit, void *context)
 {
     struct visit state = {.visit = visit, .context = context};
-    int64_t moment = 0;
+    int64_t time = 0;
     if (facet == FACET_TAG) {
         for (struct json_cursor at = json_cursor(entry_type_tags(type, entry)); json_next(&at);)
             visit_value(&state,
@@ -78,8 +78,8 @@ int facet_visit(enum facet facet, const struct entry_type *type, struct text ent
         visit_value(&state, json_get(entry, type->fields.session));
     } else if (facet != FACET_MONTH) {
         visit_source(&state, entry, &SOURCES[facet]);
-    } else if (entry_type_time(type, entry, &moment)) {
-        const struct time_text month = time_format(moment, "%Y-%m");
+    } else if (entry_type_time(type, entry, &time)) {
+        const struct time_text month = time_format(time, "%Y-%m");
         visit(context, text_of(month.string));
     }
     const bool failed = state.scratch.failed;

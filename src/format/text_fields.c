@@ -17,7 +17,7 @@ enum {
 static const struct {
     struct text key;
     const char *value; /* for a key that elsewhere holds people's words; null for any value */
-} RECORDS[] = {
+} INTERNAL_FIELDS[] = {
     {KEY("id"), NULL},
     {KEY("uuid"), NULL},
     {KEY("current_node"), NULL},
@@ -48,8 +48,8 @@ static const struct {
     {KEY("env_vars"), NULL}, /* secrets, which an excerpt would show */
 };
 
-static const struct text RECORD_SUFFIXES[] = {KEY("_id"), KEY("Id"), KEY("_uuid"),
-                                              KEY("_at"), KEY("At"), KEY("_timestamp")};
+static const struct text INTERNAL_SUFFIXES[] = {KEY("_id"), KEY("Id"), KEY("_uuid"),
+                                                KEY("_at"), KEY("At"), KEY("_timestamp")};
 
 /* The links of a chat tree, which hold nothing but UUIDs. */
 static const struct text LINK_KEYS[] = {KEY("parent"), KEY("children")};
@@ -78,19 +78,20 @@ static bool starts_with_uuid(struct text text)
 }
 
 /* `rest` starts with the member's value. */
-static bool is_record(struct text stored_key, struct text rest)
+static bool is_internal(struct text stored_key, struct text rest)
 {
     char bytes[KEY_MAX];
     const struct text key = key_decode(stored_key, bytes);
-    for (size_t i = 0; i < COUNT_OF(RECORDS); i++) {
-        if (key.size != RECORDS[i].key.size || !text_equal(key, RECORDS[i].key))
+    for (size_t i = 0; i < COUNT_OF(INTERNAL_FIELDS); i++) {
+        if (key.size != INTERNAL_FIELDS[i].key.size || !text_equal(key, INTERNAL_FIELDS[i].key))
             continue;
         struct text ahead = rest;
-        if (!RECORDS[i].value || json_string_is(json_token(&ahead), text_of(RECORDS[i].value)))
+        if (!INTERNAL_FIELDS[i].value ||
+            json_string_is(json_token(&ahead), text_of(INTERNAL_FIELDS[i].value)))
             return true;
     }
-    for (size_t i = 0; i < COUNT_OF(RECORD_SUFFIXES); i++)
-        if (text_ends_with(key, RECORD_SUFFIXES[i]))
+    for (size_t i = 0; i < COUNT_OF(INTERNAL_SUFFIXES); i++)
+        if (text_ends_with(key, INTERNAL_SUFFIXES[i]))
             return true;
     for (size_t i = 0; i < COUNT_OF(LINK_KEYS); i++)
         if (text_equal(key, LINK_KEYS[i]))
@@ -98,7 +99,7 @@ static bool is_record(struct text stored_key, struct text rest)
     return false;
 }
 
-struct text prose_next(struct text *rest)
+struct text text_fields_next(struct text *rest)
 {
     const char *const end = text_end(*rest);
     for (const char *begin; rest->size > 0 && (begin = memchr(rest->data, '"', rest->size));) {
@@ -107,7 +108,7 @@ struct text prose_next(struct text *rest)
         if (rest->size == 0 || rest->data[0] != ':')
             return string;
         struct json_cursor member = {.rest = text_between(rest->data + 1, end)};
-        if (is_record(string, member.rest) && json_next(&member))
+        if (is_internal(string, member.rest) && json_next(&member))
             *rest = member.rest;
     }
     return TEXT_NONE;

@@ -4,4 +4,4 @@
 #include "base/text.h"
 
 /* Takes JSON off the front of `rest`, up to and with the next such string. TEXT_NONE at the end. */
-struct text prose_next(struct text *rest);
+struct text text_fields_next(struct text *rest);

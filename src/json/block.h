@@ -6,12 +6,12 @@
 
 #include "json/token.h"
 
-static inline simd_bytes json_lanes_quote(simd_bytes bytes)
+static inline simd_bytes json_simd_quote(simd_bytes bytes)
 {
     return (simd_bytes)(bytes == '"');
 }
 
-static inline simd_bytes json_lanes_backslash(simd_bytes bytes)
+static inline simd_bytes json_simd_backslash(simd_bytes bytes)
 {
     return (simd_bytes)(bytes == '\\');
 }
@@ -20,7 +20,7 @@ static inline simd_bytes json_lanes_backslash(simd_bytes bytes)
 ALWAYS_INLINE uint64_t json_block_escaped(const char *block, uint64_t *carry)
 {
     const uint64_t even = UINT64_C(0x5555555555555555), first = *carry;
-    const uint64_t backslashes = block_bits(block, json_lanes_backslash) & ~first;
+    const uint64_t backslashes = block_bits(block, json_simd_backslash) & ~first;
     /* In a run, every other one escapes the next byte. Adding a run's lowest bit clears the run. */
     const uint64_t even_starts = backslashes & ~(backslashes << 1) & even;
     const uint64_t even_runs = backslashes & ~(backslashes + even_starts);
@@ -61,7 +61,7 @@ ALWAYS_INLINE bool json_block_next(struct json_blocks *at, char padding[BLOCK_SI
     }
     at->rest = (struct text){at->start + size, at->rest.size - size};
     at->escaped = json_block_escaped(at->bytes, &at->carry);
-    at->quotes = block_bits(at->bytes, json_lanes_quote) & ~at->escaped;
+    at->quotes = block_bits(at->bytes, json_simd_quote) & ~at->escaped;
     /* Each bit becomes the parity of the quotes up to it. */
     uint64_t parity = at->quotes;
 #pragma GCC unroll 6

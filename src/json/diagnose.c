@@ -29,12 +29,12 @@ int json_locate(struct error *error, struct text text, const char *at)
     return error->code;
 }
 
-struct sign {
+struct signature {
     struct text bytes;
     const char *cause;
 };
 
-#define SIGN(bytes, cause)                                                                         \
+#define SIGNATURE(bytes, cause)                                                                    \
     {                                                                                              \
         {bytes, sizeof(bytes) - 1}, cause                                                          \
     }
@@ -48,54 +48,55 @@ static const char PYTHON[] = "a Python constant; write true, false or null";
 static const char INFINITE[] = "Infinity, which JSON does not allow; write a number or null";
 static const char MARKER[] = "a merge conflict marker; resolve the conflict";
 
-static const struct sign FILE_SIGNS[] = {
-    SIGN("\xff\xfe\0\0", UTF32),
-    SIGN("\0\0\xfe\xff", UTF32),
-    SIGN("\xff\xfe", UTF16),
-    SIGN("\xfe\xff", UTF16),
-    SIGN("PK\3\4", "this is a zip file, not JSON; read it with 'entryfs import'"),
-    SIGN("PK\5\6", "this is an empty zip file, not JSON; export the data again"),
-    SIGN("\x1f\x8b", "this is a gzip file, not JSON; unpack it first"),
-    SIGN("SQLite format 3", "this is a SQLite database, not JSON; read it with 'entryfs import'"),
+static const struct signature FILE_SIGNATURES[] = {
+    SIGNATURE("\xff\xfe\0\0", UTF32),
+    SIGNATURE("\0\0\xfe\xff", UTF32),
+    SIGNATURE("\xff\xfe", UTF16),
+    SIGNATURE("\xfe\xff", UTF16),
+    SIGNATURE("PK\3\4", "this is a zip file, not JSON; read it with 'entryfs import'"),
+    SIGNATURE("PK\5\6", "this is an empty zip file, not JSON; export the data again"),
+    SIGNATURE("\x1f\x8b", "this is a gzip file, not JSON; unpack it first"),
+    SIGNATURE("SQLite format 3",
+              "this is a SQLite database, not JSON; read it with 'entryfs import'"),
 };
 
 /* Things that people and programs write between tokens. */
-static const struct sign TOKEN_SIGNS[] = {
-    SIGN("//", COMMENT),
-    SIGN("/*", COMMENT),
-    SIGN("#", COMMENT),
-    SIGN("```", FENCE),
-    SIGN("~~~", FENCE),
-    SIGN("'", "a single quote; JSON strings take double quotes"),
-    SIGN("\xe2\x80\x9c", CURLY),
-    SIGN("\xe2\x80\x9d", CURLY),
-    SIGN("\xe2\x80\x9e", CURLY),
-    SIGN("\xe2\x80\x98", CURLY),
-    SIGN("\xe2\x80\x99", CURLY),
-    SIGN("\xc2\xa0", "a no-break space; use an ordinary space"),
-    SIGN(UTF8_BOM, "a byte order mark in the middle of the text; remove it"),
-    SIGN("NaN", "NaN, which JSON does not allow; write a number or null"),
-    SIGN("Infinity", INFINITE),
-    SIGN("undefined", "undefined, which JSON does not allow; write null"),
-    SIGN("True", PYTHON),
-    SIGN("False", PYTHON),
-    SIGN("None", PYTHON),
-    SIGN("<<<<<<<", MARKER),
-    SIGN("=======", MARKER),
-    SIGN(">>>>>>>", MARKER),
+static const struct signature TOKEN_SIGNATURES[] = {
+    SIGNATURE("//", COMMENT),
+    SIGNATURE("/*", COMMENT),
+    SIGNATURE("#", COMMENT),
+    SIGNATURE("```", FENCE),
+    SIGNATURE("~~~", FENCE),
+    SIGNATURE("'", "a single quote; JSON strings take double quotes"),
+    SIGNATURE("\xe2\x80\x9c", CURLY),
+    SIGNATURE("\xe2\x80\x9d", CURLY),
+    SIGNATURE("\xe2\x80\x9e", CURLY),
+    SIGNATURE("\xe2\x80\x98", CURLY),
+    SIGNATURE("\xe2\x80\x99", CURLY),
+    SIGNATURE("\xc2\xa0", "a no-break space; use an ordinary space"),
+    SIGNATURE(UTF8_BOM, "a byte order mark in the middle of the text; remove it"),
+    SIGNATURE("NaN", "NaN, which JSON does not allow; write a number or null"),
+    SIGNATURE("Infinity", INFINITE),
+    SIGNATURE("undefined", "undefined, which JSON does not allow; write null"),
+    SIGNATURE("True", PYTHON),
+    SIGNATURE("False", PYTHON),
+    SIGNATURE("None", PYTHON),
+    SIGNATURE("<<<<<<<", MARKER),
+    SIGNATURE("=======", MARKER),
+    SIGNATURE(">>>>>>>", MARKER),
 };
 
-static const char *sign_find(const struct sign *signs, size_t count, struct text text)
+static const char *cause_find(const struct signature *table, size_t count, struct text text)
 {
     for (size_t i = 0; i < count; i++)
-        if (text_starts_with(text, signs[i].bytes))
-            return signs[i].cause;
+        if (text_starts_with(text, table[i].bytes))
+            return table[i].cause;
     return NULL;
 }
 
 int json_diagnose_file(struct text front, struct error *error)
 {
-    const char *cause = sign_find(FILE_SIGNS, COUNT_OF(FILE_SIGNS), front);
+    const char *cause = cause_find(FILE_SIGNATURES, COUNT_OF(FILE_SIGNATURES), front);
     const char *const b = front.data;
     if (!cause && front.size >= 4 && !b[0] != !b[1] && !b[0] == !b[2] && !b[1] == !b[3])
         cause = UTF16;
@@ -186,7 +187,7 @@ int json_diagnose(const struct json_scanner *scanner, struct text rest, struct e
     else if (scanner->state >= JSON_STATE_STRING)
         cause = cause_in_token(scanner->state, rest);
     else
-        cause = sign_find(TOKEN_SIGNS, COUNT_OF(TOKEN_SIGNS), rest);
+        cause = cause_find(TOKEN_SIGNATURES, COUNT_OF(TOKEN_SIGNATURES), rest);
     if (!cause)
         cause = cause_between_tokens(scanner, rest.data[0]);
     return error_set(error, ERROR_INVALID, "%s", cause);

@@ -11,39 +11,39 @@ enum {
     DEPTH_MAX = 16
 };
 
-struct walk {
+struct differ {
     struct buffer path;
-    difference_visitor *visit;
+    json_change_visitor *visit;
     void *context;
     size_t visited;
     bool failed;
 };
 
-struct part {
+struct field {
     struct text key;
     struct text value;
     uint64_t key_digest; /* the same in any spelling */
     bool is_paired;
 };
 
-struct parts {
-    struct part *items;
+struct fields {
+    struct field *items;
     size_t count;
     size_t capacity;
 };
 
-static void parts_release(struct parts *parts)
+static void fields_release(struct fields *fields)
 {
-    free(parts->items);
+    free(fields->items);
 }
 
-static bool parts_read(struct parts *parts, struct text container)
+static bool fields_read(struct fields *fields, struct text container)
 {
     for (struct json_cursor at = json_cursor(container); json_next(&at);) {
-        if (!ARRAY_RESERVE(parts->items, parts->capacity, parts->count + 1))
+        if (!ARRAY_RESERVE(fields->items, fields->capacity, fields->count + 1))
             return false;
-        parts->items[parts->count++] =
-            (struct part){at.key, at.value, at.is_object ? json_digest(at.key) : 0, false};
+        fields->items[fields->count++] =
+            (struct field){at.key, at.value, at.is_object ? json_digest(at.key) : 0, false};
     }
     return true;
 }
@@ -61,40 +61,41 @@ static bool is_word(struct text text)
 
 /* NOLINTBEGIN(misc-no-recursion): DEPTH_MAX bounds it. */
 
-static void values_compare(struct walk *walk, struct text before, struct text after, size_t depth);
+static void values_compare(struct differ *differ, struct text before, struct text after,
+                           size_t depth);
 
-static void member_compare(struct walk *walk, struct text key, struct text before,
+static void member_compare(struct differ *differ, struct text key, struct text before,
                            struct text after, size_t depth)
 {
-    const size_t size = walk->path.size;
-    buffer_add_byte(&walk->path, '.');
-    json_respell(&walk->path, is_word(json_string_inside(key)) ? json_string_inside(key) : key,
+    const size_t size = differ->path.size;
+    buffer_add_byte(&differ->path, '.');
+    json_respell(&differ->path, is_word(json_string_inside(key)) ? json_string_inside(key) : key,
                  JSON_SPELLING_READABLE);
-    values_compare(walk, before, after, depth + 1);
-    buffer_resize(&walk->path, size);
+    values_compare(differ, before, after, depth + 1);
+    buffer_resize(&differ->path, size);
 }
 
-static void objects_compare(struct walk *walk, const struct parts *old, const struct parts *new,
-                            size_t depth)
+static void objects_compare(struct differ *differ, const struct fields *old,
+                            const struct fields *new, size_t depth)
 {
     CLEANUP(map_release) struct map by_key = {0};
     for (size_t i = old->count; i-- > 0;)
-        walk->failed |= !map_put(&by_key, MAP_KEY(old->items[i].key_digest), &old->items[i]);
+        differ->failed |= !map_put(&by_key, MAP_KEY(old->items[i].key_digest), &old->items[i]);
     for (size_t i = 0; i < new->count; i++) {
-        struct part *const twin = map_remove(&by_key, MAP_KEY(new->items[i].key_digest));
-        if (twin)
-            twin->is_paired = true;
-        member_compare(walk, new->items[i].key, twin ? twin->value : TEXT_NONE, new->items[i].value,
-                       depth);
+        struct field *const former = map_remove(&by_key, MAP_KEY(new->items[i].key_digest));
+        if (former)
+            former->is_paired = true;
+        member_compare(differ, new->items[i].key, former ? former->value : TEXT_NONE,
+                       new->items[i].value, depth);
     }
     for (size_t i = 0; i < old->count; i++)
         if (!old->items[i].is_paired)
-            member_compare(walk, old->items[i].key, old->items[i].value, TEXT_NONE, depth);
+            member_compare(differ, old->items[i].key, old->items[i].value, TEXT_NONE, depth);
 }
 
 /* Leaves out the end that both share, so that one insertion does not change all that follows. */
-static void arrays_compare(struct walk *walk, const struct parts *old, const struct parts *new,
-                           size_t depth)
+static void arrays_compare(struct differ *differ, const struct fields *old,
+                           const struct fields *new, size_t depth)
 {
     size_t first = 0, old_end = old->count, new_end = new->count;
     while (first < old_end && first < new_end &&
@@ -103,46 +104,46 @@ static void arrays_compare(struct walk *walk, const struct parts *old, const str
     for (; first < old_end && first < new_end; old_end--, new_end--)
         if (!json_equal(old->items[old_end - 1].value, new->items[new_end - 1].value))
             break;
-    const size_t size = walk->path.size;
+    const size_t size = differ->path.size;
     for (size_t i = first; i < old_end || i < new_end; i++) {
-        buffer_printf(&walk->path, "%s[%zu]", size == 0 ? "." : "", i);
-        values_compare(walk, i < old_end ? old->items[i].value : TEXT_NONE,
+        buffer_printf(&differ->path, "%s[%zu]", size == 0 ? "." : "", i);
+        values_compare(differ, i < old_end ? old->items[i].value : TEXT_NONE,
                        i < new_end ? new->items[i].value : TEXT_NONE, depth + 1);
-        buffer_resize(&walk->path, size);
+        buffer_resize(&differ->path, size);
     }
 }
 
-static void values_compare(struct walk *walk, struct text before, struct text after, size_t depth)
+static void values_compare(struct differ *differ, struct text before, struct text after,
+                           size_t depth)
 {
     const enum json_type type = json_type(before) & json_type(after);
-    if (walk->failed || (type && json_equal(before, after)))
+    if (differ->failed || (type && json_equal(before, after)))
         return;
-    const size_t visited = walk->visited;
+    const size_t visited = differ->visited;
     if ((type & (JSON_OBJECT | JSON_ARRAY)) && depth < DEPTH_MAX) {
-        CLEANUP(parts_release) struct parts old = {0};
-        CLEANUP(parts_release) struct parts new = {0};
-        if (!parts_read(&old, before) || !parts_read(&new, after))
-            walk->failed = true;
+        CLEANUP(fields_release) struct fields old = {0};
+        CLEANUP(fields_release) struct fields new = {0};
+        if (!fields_read(&old, before) || !fields_read(&new, after))
+            differ->failed = true;
         else if (type == JSON_OBJECT)
-            objects_compare(walk, &old, &new, depth);
+            objects_compare(differ, &old, &new, depth);
         else
-            arrays_compare(walk, &old, &new, depth);
+            arrays_compare(differ, &old, &new, depth);
     }
-    walk->failed |= walk->path.failed;
-    if (walk->visited > visited || walk->failed)
+    differ->failed |= differ->path.failed;
+    if (differ->visited > visited || differ->failed)
         return;
-    const struct text path = walk->path.size > 0 ? buffer_text(&walk->path) : TEXT(".");
-    walk->visited++;
-    walk->visit(walk->context, &(struct difference){path, before, after});
+    const struct text path = differ->path.size > 0 ? buffer_text(&differ->path) : TEXT(".");
+    differ->visited++;
+    differ->visit(differ->context, &(struct json_change){path, before, after});
 }
 
 /* NOLINTEND(misc-no-recursion) */
 
-bool differences_visit(struct text before, struct text after, difference_visitor *visit,
-                       void *context)
+bool json_diff(struct text before, struct text after, json_change_visitor *visit, void *context)
 {
-    struct walk walk = {.visit = visit, .context = context};
-    values_compare(&walk, before, after, 0);
-    buffer_release(&walk.path);
-    return !walk.failed;
+    struct differ differ = {.visit = visit, .context = context};
+    values_compare(&differ, before, after, 0);
+    buffer_release(&differ.path);
+    return !differ.failed;
 }

@@ -11,34 +11,34 @@ enum {
     PAIRWISE_MAX = 16
 };
 
-struct key {
+struct hashed_key {
     uint64_t hash;
     struct text token;
 };
 
-struct finder {
-    struct key *keys; /* of the objects that are open, outermost first */
+struct key_stack {
+    struct hashed_key *keys; /* of the objects that are open, outermost first */
     size_t count;
     size_t capacity;
     size_t *first_key; /* for each of those objects */
     size_t depth;
     struct buffer scratch;
-    struct text repeat;
+    struct text duplicate;
     bool failed;
 };
 
-static void finder_release(struct finder *finder)
+static void key_stack_release(struct key_stack *stack)
 {
-    free(finder->keys);
-    buffer_release(&finder->scratch);
+    free(stack->keys);
+    buffer_release(&stack->scratch);
 }
 
-static bool key_equal(const struct key *a, const struct key *b)
+static bool key_equal(const struct hashed_key *a, const struct hashed_key *b)
 {
     return a->hash == b->hash && json_string_equal(a->token, b->token);
 }
 
-static const struct key *repeat_by_pairs(const struct key *keys, size_t count)
+static const struct hashed_key *duplicate_by_pairs(const struct hashed_key *keys, size_t count)
 {
     /* A key whose bit is not set yet has no equal before it. */
     uint64_t seen = 0;
@@ -52,12 +52,14 @@ static const struct key *repeat_by_pairs(const struct key *keys, size_t count)
     return NULL;
 }
 
-static const struct key *repeat_by_table(const struct key *keys, size_t count, bool *failed)
+static const struct hashed_key *duplicate_by_table(const struct hashed_key *keys, size_t count,
+                                                   bool *failed)
 {
     const size_t size = (size_t)1 << (64 - __builtin_clzll(2 * count));
-    CLEANUP(pointer_free) const struct key **table = calloc(size, sizeof(struct key *));
+    CLEANUP(pointer_free)
+    const struct hashed_key **table = calloc(size, sizeof(struct hashed_key *));
     *failed |= !table;
-    for (const struct key *key = keys; table && key < keys + count; key++) {
+    for (const struct hashed_key *key = keys; table && key < keys + count; key++) {
         size_t cell = key->hash & (size - 1);
         for (; table[cell]; cell = (cell + 1) & (size - 1))
             if (key_equal(table[cell], key))
@@ -67,24 +69,24 @@ static const struct key *repeat_by_table(const struct key *keys, size_t count, b
     return NULL;
 }
 
-static void object_close(struct finder *finder)
+static void object_close(struct key_stack *stack)
 {
-    const size_t first = finder->first_key[--finder->depth], count = finder->count - first;
-    finder->count = first;
+    const size_t first = stack->first_key[--stack->depth], count = stack->count - first;
+    stack->count = first;
     if (count < 2)
         return;
-    const struct key *const key =
-        count <= PAIRWISE_MAX ? repeat_by_pairs(finder->keys + first, count)
-                              : repeat_by_table(finder->keys + first, count, &finder->failed);
-    if (key && (!finder->repeat.data || key->token.data < finder->repeat.data))
-        finder->repeat = key->token;
+    const struct hashed_key *const key =
+        count <= PAIRWISE_MAX ? duplicate_by_pairs(stack->keys + first, count)
+                              : duplicate_by_table(stack->keys + first, count, &stack->failed);
+    if (key && (!stack->duplicate.data || key->token.data < stack->duplicate.data))
+        stack->duplicate = key->token;
 }
 
-static void key_add(struct finder *finder, const char *quote, const char *colon, bool is_plain)
+static void key_add(struct key_stack *stack, const char *quote, const char *colon, bool is_plain)
 {
-    if (finder->count == finder->capacity &&
-        !ARRAY_RESERVE(finder->keys, finder->capacity, finder->count + 32)) {
-        finder->failed = true;
+    if (stack->count == stack->capacity &&
+        !ARRAY_RESERVE(stack->keys, stack->capacity, stack->count + 32)) {
+        stack->failed = true;
         return;
     }
     const char *end = colon;
@@ -92,11 +94,11 @@ static void key_add(struct finder *finder, const char *quote, const char *colon,
         end--;
     const struct text token = text_between(quote, end);
     const struct text plain =
-        is_plain ? text_between(quote + 1, end - 1) : json_string(token, &finder->scratch);
-    finder->keys[finder->count++] = (struct key){text_hash(plain), token};
+        is_plain ? text_between(quote + 1, end - 1) : json_string(token, &stack->scratch);
+    stack->keys[stack->count++] = (struct hashed_key){text_hash(plain), token};
 }
 
-static inline simd_bytes lanes_mark(simd_bytes bytes)
+static inline simd_bytes simd_mark(simd_bytes bytes)
 {
     return (simd_bytes)((bytes == ':') | (bytes == '{') | (bytes == '}'));
 }
@@ -107,32 +109,32 @@ static const char *last_of(const struct json_blocks *block, uint64_t bits, const
     return bits ? block->start + (63 - __builtin_clzll(bits)) : otherwise;
 }
 
-bool json_find_repeat(struct text value, struct text *repeat)
+bool json_find_duplicate_key(struct text value, struct text *duplicate)
 {
     size_t first_key[JSON_DEPTH_MAX];
-    CLEANUP(finder_release) struct finder finder = {.first_key = first_key};
+    CLEANUP(key_stack_release) struct key_stack stack = {.first_key = first_key};
     char padding[BLOCK_SIZE];
     /* The last of each before this block, though an escape in a long string may go unseen. */
     const char *opening = NULL, *escape = value.data;
     for (struct json_blocks block = {.rest = value}; json_block_next(&block, padding);) {
         const uint64_t openings = block.quotes & block.in_string;
-        for (uint64_t marks = block_bits(block.bytes, lanes_mark) & ~block.in_string; marks;
+        for (uint64_t marks = block_bits(block.bytes, simd_mark) & ~block.in_string; marks;
              marks &= marks - 1) {
             const char *const mark = block.start + __builtin_ctzll(marks);
             const uint64_t before = (marks - 1) & ~marks;
             const char *const quote = last_of(&block, openings & before, opening);
             if (*mark == ':' && quote)
-                key_add(&finder, quote, mark,
+                key_add(&stack, quote, mark,
                         mark - quote < BLOCK_SIZE &&
                             last_of(&block, block.escaped & before, escape) < quote);
-            else if (*mark == '{' && finder.depth < JSON_DEPTH_MAX)
-                first_key[finder.depth++] = finder.count;
-            else if (*mark == '}' && finder.depth > 0)
-                object_close(&finder);
+            else if (*mark == '{' && stack.depth < JSON_DEPTH_MAX)
+                first_key[stack.depth++] = stack.count;
+            else if (*mark == '}' && stack.depth > 0)
+                object_close(&stack);
         }
         opening = last_of(&block, openings, opening);
         escape = last_of(&block, block.escaped, escape);
     }
-    *repeat = finder.repeat;
-    return !finder.failed && !finder.scratch.failed;
+    *duplicate = stack.duplicate;
+    return !stack.failed && !stack.scratch.failed;
 }

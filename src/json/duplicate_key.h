@@ -7,4 +7,4 @@
  * Sets `*repeat` to the earliest key in a valid value that repeats another of its object, however
  * the two are spelt, or to TEXT_NONE. False without memory.
  */
-bool json_find_repeat(struct text value, struct text *repeat);
+bool json_find_duplicate_key(struct text value, struct text *duplicate);

@@ -5,45 +5,45 @@
 #include "json/merge_align.h"
 
 /* What to do with a member that both sides changed. */
-enum merge_remedy {
-    MERGE_JOIN, /* look inside it, or else mark a conflict */
-    MERGE_SET,  /* likewise, but its elements are added and removed, and never edited */
-    MERGE_OURS,
-    MERGE_THEIRS,
-    MERGE_LATER,
-    MERGE_EARLIER,
+enum json_merge_strategy {
+    JSON_MERGE_JOIN, /* look inside it, or else mark a conflict */
+    JSON_MERGE_SET,  /* likewise, but its elements are added and removed, and never edited */
+    JSON_MERGE_OURS,
+    JSON_MERGE_THEIRS,
+    JSON_MERGE_LATER,
+    JSON_MERGE_EARLIER,
 };
 
-struct merge_rule {
+struct json_merge_rule {
     const char *path; /* keys joined by dots; arrays on the way do not count */
-    enum merge_remedy remedy;
+    enum json_merge_strategy strategy;
 };
 
 enum {
-    MERGE_RULES_MAX = 24
+    JSON_MERGE_RULES_MAX = 24
 };
 
-struct merge_plan {
-    struct merge_rule rules[MERGE_RULES_MAX];
+struct json_merge_plan {
+    struct json_merge_rule rules[JSON_MERGE_RULES_MAX];
     size_t rule_count;
     bool joins_nothing; /* every outermost member in which the sides differ is a conflict */
     unsigned marker_size;
 };
 
-enum merge_marker {
-    CONFLICT_BEGIN,
-    CONFLICT_MIDDLE,
-    CONFLICT_END,
+enum json_merge_marker {
+    JSON_MARKER_BEGIN,
+    JSON_MARKER_MIDDLE,
+    JSON_MARKER_END,
 };
 
 /* Adds a conflict marker, with no line break before or after it. */
-void merge_add_marker(struct buffer *out, enum merge_marker marker, unsigned size);
+void json_merge_add_marker(struct buffer *out, enum json_merge_marker marker, unsigned size);
 
 /*
  * Adds the merge of two objects or two arrays, and returns the number of conflicts. They are marked
  * so that any choice of sides leaves valid JSON. In a one-line layout they are only counted.
  */
-size_t merge_values(struct buffer *out, struct sides values, const struct merge_plan *plan,
-                    const struct json_layout *layout);
-/* Whether merge_values takes these. */
-bool merge_can_join(struct sides values);
+size_t json_merge(struct buffer *out, struct json_sides values, const struct json_merge_plan *plan,
+                  const struct json_layout *layout);
+/* Whether json_merge takes these. */
+bool json_merge_can_join(struct json_sides values);

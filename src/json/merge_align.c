@@ -10,39 +10,39 @@ enum {
     CANDIDATES_MAX = 16
 };
 
-struct member {
+struct child {
     struct text key;
     struct text value;
     struct text name; /* what it is known by */
     uint64_t digest;  /* of the name */
     /* Its base version, or a base member's side version. If it is new: the other side's. */
-    struct member *partner;
+    struct child *partner;
     bool is_named;  /* the name tells it from all others, wherever it stands */
-    bool is_steady; /* it has a base version, and was not moved */
+    bool is_stable; /* it has a base version, and was not moved */
     bool is_new;
     bool is_guess;
 };
 
-struct run {
-    struct member *begin;
-    struct member *end;
+struct range {
+    struct child *begin;
+    struct child *end;
 };
 
 /* One side's members, and its own copy of the base's. */
-struct side {
-    struct run base;
-    struct run own;
+struct pair_lists {
+    struct range base;
+    struct range own;
 };
 
 struct aligner {
-    struct side ours;
-    struct side theirs;
-    struct member **scratch; /* room for any two lists, or for a side twice */
-    struct alignment *alignment;
+    struct pair_lists ours;
+    struct pair_lists theirs;
+    struct child **scratch; /* room for any two lists, or for a side twice */
+    struct json_alignment *alignment;
 };
 
-typedef bool member_filter(const struct member *member);
-typedef void gap_visitor(const struct aligner *aligner, struct run base, struct run own);
+typedef bool child_filter(const struct child *child);
+typedef void gap_visitor(const struct aligner *aligner, struct range base, struct range own);
 
 static void aligner_release(struct aligner *aligner)
 {
@@ -53,15 +53,15 @@ static void aligner_release(struct aligner *aligner)
     free(aligner->scratch);
 }
 
-void alignment_release(struct alignment *alignment)
+void json_alignment_release(struct json_alignment *alignment)
 {
     free(TAKE(alignment->rows));
     alignment->count = 0;
 }
 
-static size_t run_size(struct run run)
+static size_t range_size(struct range range)
 {
-    return (size_t)(run.end - run.begin);
+    return (size_t)(range.end - range.begin);
 }
 
 static struct text element_id(struct text element)
@@ -74,78 +74,78 @@ static struct text element_id(struct text element)
     return TEXT_NONE;
 }
 
-static bool run_read(struct run *run, struct text container, bool is_set)
+static bool range_read(struct range *range, struct text container, bool is_set)
 {
-    run->begin = run->end = calloc(json_count(container) + 1, sizeof *run->begin);
-    if (!run->begin)
+    range->begin = range->end = calloc(json_count(container) + 1, sizeof *range->begin);
+    if (!range->begin)
         return false;
     for (struct json_cursor at = json_cursor(container); json_next(&at);) {
         const struct text id = at.is_object ? at.key : element_id(at.value);
         const struct text name = id.data ? id : at.value;
-        *run->end++ = (struct member){.key = at.key,
-                                      .value = at.value,
-                                      .name = name,
-                                      .digest = json_digest(name),
-                                      .is_named = id.data || is_set};
+        *range->end++ = (struct child){.key = at.key,
+                                       .value = at.value,
+                                       .name = name,
+                                       .digest = json_digest(name),
+                                       .is_named = id.data || is_set};
     }
     return true;
 }
 
-static bool can_pair(const struct member *a, const struct member *b)
+static bool can_pair(const struct child *a, const struct child *b)
 {
     return !a->partner && !b->partner && a->digest == b->digest && json_equal(a->name, b->name);
 }
 
-static void pair(struct member *a, struct member *b, bool is_steady)
+static void pair(struct child *a, struct child *b, bool is_stable)
 {
     a->partner = b;
     b->partner = a;
-    a->is_steady = b->is_steady = is_steady;
+    a->is_stable = b->is_stable = is_stable;
 }
 
 /* Both pair what two runs have in common at one end, and take it off. */
-static void pair_front(struct run *a, struct run *b, bool is_steady)
+static void pair_front(struct range *a, struct range *b, bool is_stable)
 {
     while (a->begin < a->end && b->begin < b->end && can_pair(a->begin, b->begin))
-        pair(a->begin++, b->begin++, is_steady);
+        pair(a->begin++, b->begin++, is_stable);
 }
 
-static void pair_back(struct run *a, struct run *b, bool is_steady)
+static void pair_back(struct range *a, struct range *b, bool is_stable)
 {
     while (a->begin < a->end && b->begin < b->end && can_pair(a->end - 1, b->end - 1))
-        pair(--a->end, --b->end, is_steady);
+        pair(--a->end, --b->end, is_stable);
 }
 
-static int member_compare(const void *left, const void *right)
+static int child_compare(const void *left, const void *right)
 {
-    const struct member *const a = *(struct member *const *)left;
-    const struct member *const b = *(struct member *const *)right;
+    const struct child *const a = *(struct child *const *)left;
+    const struct child *const b = *(struct child *const *)right;
     if (a->digest != b->digest)
         return a->digest < b->digest ? -1 : 1;
     return (a > b) - (a < b);
 }
 
-static size_t sort_unpaired(struct member **sorted, struct run run, member_filter *filter)
+static size_t sort_unpaired(struct child **sorted, struct range range, child_filter *filter)
 {
     size_t count = 0;
-    for (struct member *member = run.begin; member < run.end; member++)
-        if (!member->partner && (!filter || filter(member)))
-            sorted[count++] = member;
-    qsort(sorted, count, sizeof(struct member *), member_compare);
+    for (struct child *child = range.begin; child < range.end; child++)
+        if (!child->partner && (!filter || filter(child)))
+            sorted[count++] = child;
+    qsort(sorted, count, sizeof(struct child *), child_compare);
     return count;
 }
 
-static bool is_repeated(struct member *const *sorted, size_t count, size_t index)
+static bool is_repeated(struct child *const *sorted, size_t count, size_t index)
 {
     return (index > 0 && sorted[index - 1]->digest == sorted[index]->digest) ||
            (index + 1 < count && sorted[index + 1]->digest == sorted[index]->digest);
 }
 
 /* Pairs equal names wherever they stand. Repeated ones pair in turn, if at all. */
-static void pair_by_name(const struct aligner *aligner, struct run a, struct run b,
-                         member_filter *filter, bool takes_repeated)
+static void pair_by_name(const struct aligner *aligner, struct range a, struct range b,
+                         child_filter *filter, bool takes_repeated)
 {
-    struct member **const left = aligner->scratch, **const right = left + run_size(a);
+    struct child **const left = aligner->scratch, **const right = left + range_size(a);
     const size_t left_count = sort_unpaired(left, a, filter);
     const size_t right_count = sort_unpaired(right, b, filter);
     for (size_t i = 0, j = 0; i < left_count && j < right_count;) {
@@ -160,70 +160,70 @@ static void pair_by_name(const struct aligner *aligner, struct run a, struct run
 }
 
 /* The longest chain of pairs that keeps the base's order is steady. The other pairs were moved. */
-static void mark_steady(const struct aligner *aligner, struct run base, struct run own)
+static void mark_stable(const struct aligner *aligner, struct range base, struct range own)
 {
-    struct member **const tails = aligner->scratch, **const before = tails + run_size(own);
+    struct child **const tails = aligner->scratch, **const before = tails + range_size(own);
     size_t length = 0;
-    for (struct member *member = own.begin; member < own.end; member++) {
-        if (!member->partner || member->partner < base.begin || member->partner >= base.end)
+    for (struct child *child = own.begin; child < own.end; child++) {
+        if (!child->partner || child->partner < base.begin || child->partner >= base.end)
             continue;
         size_t low = 0;
         for (size_t high = length; low < high;) {
             const size_t middle = low + (high - low) / 2;
-            if (tails[middle]->partner < member->partner)
+            if (tails[middle]->partner < child->partner)
                 low = middle + 1;
             else
                 high = middle;
         }
-        before[member - own.begin] = low > 0 ? tails[low - 1] : NULL;
-        tails[low] = member;
+        before[child - own.begin] = low > 0 ? tails[low - 1] : NULL;
+        tails[low] = child;
         length += low == length;
     }
-    for (struct member *member = length > 0 ? tails[length - 1] : NULL; member;
-         member = before[member - own.begin])
-        pair(member, member->partner, true);
+    for (struct child *child = length > 0 ? tails[length - 1] : NULL; child;
+         child = before[child - own.begin])
+        pair(child, child->partner, true);
 }
 
-static void pair_equal(const struct aligner *aligner, struct run base, struct run own,
+static void pair_equal(const struct aligner *aligner, struct range base, struct range own,
                        bool takes_repeated)
 {
     pair_front(&base, &own, true);
     pair_back(&base, &own, true);
     pair_by_name(aligner, base, own, NULL, takes_repeated);
-    mark_steady(aligner, base, own);
+    mark_stable(aligner, base, own);
 }
 
-static void pair_unique(const struct aligner *aligner, struct run base, struct run own)
+static void pair_unique(const struct aligner *aligner, struct range base, struct range own)
 {
     pair_equal(aligner, base, own, false);
 }
 
-static void pair_repeated(const struct aligner *aligner, struct run base, struct run own)
+static void pair_repeated(const struct aligner *aligner, struct range base, struct range own)
 {
     pair_equal(aligner, base, own, true);
 }
 
-static bool is_named(const struct member *member)
+static bool is_named(const struct child *child)
 {
-    return member->is_named;
+    return child->is_named;
 }
 
-static bool is_string(const struct member *member)
+static bool is_string(const struct child *child)
 {
-    return json_type(member->value) == JSON_STRING;
+    return json_type(child->value) == JSON_STRING;
 }
 
-static size_t list_nameless(struct member **list, struct run run)
+static size_t list_nameless(struct child **list, struct range range)
 {
     size_t count = 0;
-    for (struct member *member = run.begin; member < run.end; member++)
-        if (!member->partner && !member->is_named)
-            list[count++] = member;
+    for (struct child *child = range.begin; child < range.end; child++)
+        if (!child->partner && !child->is_named)
+            list[count++] = child;
     return count;
 }
 
 /* How many members two containers have alike, place for place. */
-static size_t likeness(const struct member *a, const struct member *b)
+static size_t similarity(const struct child *a, const struct child *b)
 {
     size_t count = 0;
     for (struct json_cursor left = json_cursor(a->value), right = json_cursor(b->value);
@@ -232,59 +232,60 @@ static size_t likeness(const struct member *a, const struct member *b)
     return count;
 }
 
-/* Whether no other candidate is as much like `member` as its partner is. */
-static bool is_best_paired(const struct member *member, struct member *const *candidates,
-                           size_t count)
+/* Whether no other candidate is as much like `child` as its partner is. */
+static bool is_best_paired(const struct child *child, struct child *const *candidates, size_t count)
 {
     if (count > CANDIDATES_MAX)
         return false;
-    const size_t best = likeness(member, member->partner);
+    const size_t best = similarity(child, child->partner);
     for (size_t i = 0; i < count; i++)
-        if (candidates[i] != member->partner && likeness(member, candidates[i]) >= best)
+        if (candidates[i] != child->partner && similarity(child, candidates[i]) >= best)
             return false;
     return true;
 }
 
 /* An element that stands where another one went is taken for an edit of it. */
-static void pair_by_place(const struct aligner *aligner, struct run base, struct run own)
+static void pair_by_index(const struct aligner *aligner, struct range base, struct range own)
 {
-    struct member **const gone = aligner->scratch, **const come = gone + run_size(base);
-    const size_t gone_count = list_nameless(gone, base), come_count = list_nameless(come, own);
-    for (size_t i = 0; i < gone_count && i < come_count; i++) {
-        pair(gone[i], come[i], true);
-        come[i]->is_guess =
-            gone_count != come_count && !(is_best_paired(gone[i], come, come_count) &&
-                                          is_best_paired(come[i], gone, gone_count));
+    struct child **const removed = aligner->scratch, **const added = removed + range_size(base);
+    const size_t removed_count = list_nameless(removed, base),
+                 added_count = list_nameless(added, own);
+    for (size_t i = 0; i < removed_count && i < added_count; i++) {
+        pair(removed[i], added[i], true);
+        added[i]->is_guess =
+            removed_count != added_count && !(is_best_paired(removed[i], added, added_count) &&
+                                              is_best_paired(added[i], removed, removed_count));
     }
 }
 
 /* Visits what lies between each two steady members. */
-static void visit_gaps(const struct aligner *aligner, const struct side *side, gap_visitor *visit)
+static void visit_gaps(const struct aligner *aligner, const struct pair_lists *side,
+                       gap_visitor *visit)
 {
-    struct member *base = side->base.begin, *own = side->own.begin;
-    for (struct member *member = own; member < side->own.end; member++) {
-        if (!member->is_steady)
+    struct child *base = side->base.begin, *own = side->own.begin;
+    for (struct child *child = own; child < side->own.end; child++) {
+        if (!child->is_stable)
             continue;
-        if (own < member)
-            visit(aligner, (struct run){base, member->partner}, (struct run){own, member});
-        base = member->partner + 1;
-        own = member + 1;
+        if (own < child)
+            visit(aligner, (struct range){base, child->partner}, (struct range){own, child});
+        base = child->partner + 1;
+        own = child + 1;
     }
-    visit(aligner, (struct run){base, side->base.end}, (struct run){own, side->own.end});
+    visit(aligner, (struct range){base, side->base.end}, (struct range){own, side->own.end});
 }
 
-static void side_align(const struct aligner *aligner, const struct side *side)
+static void side_align(const struct aligner *aligner, const struct pair_lists *side)
 {
     visit_gaps(aligner, side, pair_unique);
     visit_gaps(aligner, side, pair_repeated);
     pair_by_name(aligner, side->base, side->own, is_named, true);
-    visit_gaps(aligner, side, pair_by_place);
-    for (struct member *member = side->own.begin; member < side->own.end; member++)
-        member->is_new = !member->partner;
+    visit_gaps(aligner, side, pair_by_index);
+    for (struct child *child = side->own.begin; child < side->own.end; child++)
+        child->is_new = !child->partner;
 }
 
 /* Whether the longer run ends with the whole of the shorter. */
-static bool ends_alike(struct run a, struct run b)
+static bool ends_alike(struct range a, struct range b)
 {
     while (a.begin < a.end && b.begin < b.end)
         if (!can_pair(--a.end, --b.end))
@@ -296,106 +297,107 @@ static bool ends_alike(struct run a, struct run b)
  * Finds what both sides added to one place. Two exchanges that merely end in the same message are
  * still two, unless they are copies of one list with no base, which also begin alike.
  */
-static void pair_additions(const struct aligner *aligner, struct run ours, struct run theirs)
+static void pair_additions(const struct aligner *aligner, struct range ours, struct range theirs)
 {
-    const struct member *const first = ours.begin;
+    const struct child *const first = ours.begin;
     pair_front(&ours, &theirs, false);
-    if (ends_alike(ours, theirs) || (run_size(aligner->ours.base) == 0 && ours.begin > first))
+    if (ends_alike(ours, theirs) || (range_size(aligner->ours.base) == 0 && ours.begin > first))
         pair_back(&ours, &theirs, false);
     pair_by_name(aligner, ours, theirs, is_string, true);
 }
 
-static struct text value_of(const struct member *member)
+static struct text value_of(const struct child *child)
 {
-    return member ? member->value : TEXT_NONE;
+    return child ? child->value : TEXT_NONE;
 }
 
-static void add_row(const struct aligner *aligner, const struct member *base,
-                    const struct member *ours, const struct member *theirs)
+static void add_row(const struct aligner *aligner, const struct child *base,
+                    const struct child *ours, const struct child *theirs)
 {
-    const struct member *const present = ours ? ours : theirs;
+    const struct child *const present = ours ? ours : theirs;
     if (present)
         aligner->alignment->rows[aligner->alignment->count++] =
-            (struct aligned){present->key,
-                             {value_of(base), value_of(ours), value_of(theirs)},
-                             (ours && ours->is_guess) || (theirs && theirs->is_guess)};
+            (struct json_aligned){present->key,
+                                  {value_of(base), value_of(ours), value_of(theirs)},
+                                  (ours && ours->is_guess) || (theirs && theirs->is_guess)};
 }
 
 static void add_base_row(const struct aligner *aligner, ptrdiff_t index)
 {
-    const struct member *const base = &aligner->ours.base.begin[index];
+    const struct child *const base = &aligner->ours.base.begin[index];
     add_row(aligner, base, base->partner, aligner->theirs.base.begin[index].partner);
 }
 
-static bool was_moved(const struct member *base)
+static bool was_moved(const struct child *base)
 {
-    return base->partner && !base->is_steady;
+    return base->partner && !base->is_stable;
 }
 
 /* What both sides added or moved stands where ours has it. */
-static void add_theirs(const struct aligner *aligner, struct run *run, const struct member *end)
+static void add_theirs(const struct aligner *aligner, struct range *range, const struct child *end)
 {
-    for (; run->begin < end; run->begin++) {
-        const struct member *const member = run->begin;
-        if (!member->partner) {
-            add_row(aligner, NULL, NULL, member);
-        } else if (!member->is_new) {
-            const ptrdiff_t index = member->partner - aligner->theirs.base.begin;
+    for (; range->begin < end; range->begin++) {
+        const struct child *const child = range->begin;
+        if (!child->partner) {
+            add_row(aligner, NULL, NULL, child);
+        } else if (!child->is_new) {
+            const ptrdiff_t index = child->partner - aligner->theirs.base.begin;
             if (!was_moved(&aligner->ours.base.begin[index]))
                 add_base_row(aligner, index);
         }
     }
 }
 
-static void add_arrivals(const struct aligner *aligner, struct run ours, struct run theirs)
+static void add_insertions(const struct aligner *aligner, struct range ours, struct range theirs)
 {
-    if (run_size(ours) > 0 && run_size(theirs) > 0)
+    if (range_size(ours) > 0 && range_size(theirs) > 0)
         pair_additions(aligner, ours, theirs);
-    for (const struct member *member = ours.begin; member < ours.end; member++) {
-        if (!member->is_new) {
-            add_base_row(aligner, member->partner - aligner->ours.base.begin);
+    for (const struct child *child = ours.begin; child < ours.end; child++) {
+        if (!child->is_new) {
+            add_base_row(aligner, child->partner - aligner->ours.base.begin);
             continue;
         }
-        if (member->partner && member->partner < theirs.end)
-            add_theirs(aligner, &theirs, member->partner);
-        add_row(aligner, NULL, member, member->partner);
+        if (child->partner && child->partner < theirs.end)
+            add_theirs(aligner, &theirs, child->partner);
+        add_row(aligner, NULL, child, child->partner);
     }
     add_theirs(aligner, &theirs, theirs.end);
 }
 
 /* Takes the members that a side put just before `base`. */
-static struct run take_arrivals(struct run *rest, const struct member *base)
+static struct range take_insertions(struct range *rest, const struct child *base)
 {
-    if (!base->is_steady)
-        return (struct run){rest->begin, rest->begin};
-    const struct run arrivals = {rest->begin, base->partner};
+    if (!base->is_stable)
+        return (struct range){rest->begin, rest->begin};
+    const struct range insertions = {rest->begin, base->partner};
     rest->begin = base->partner + 1;
-    return arrivals;
+    return insertions;
 }
 
 static void add_rows(const struct aligner *aligner)
 {
-    struct run ours = aligner->ours.own, theirs = aligner->theirs.own;
-    for (size_t i = 0; i < run_size(aligner->ours.base); i++) {
-        const struct member *const our_base = &aligner->ours.base.begin[i];
-        const struct member *const their_base = &aligner->theirs.base.begin[i];
-        add_arrivals(aligner, take_arrivals(&ours, our_base), take_arrivals(&theirs, their_base));
+    struct range ours = aligner->ours.own, theirs = aligner->theirs.own;
+    for (size_t i = 0; i < range_size(aligner->ours.base); i++) {
+        const struct child *const our_base = &aligner->ours.base.begin[i];
+        const struct child *const their_base = &aligner->theirs.base.begin[i];
+        add_insertions(aligner, take_insertions(&ours, our_base),
+                       take_insertions(&theirs, their_base));
         if (!was_moved(our_base) && !was_moved(their_base))
             add_base_row(aligner, (ptrdiff_t)i);
     }
-    add_arrivals(aligner, ours, theirs);
+    add_insertions(aligner, ours, theirs);
 }
 
-bool alignment_make(struct alignment *alignment, struct sides containers, bool is_set)
+bool json_align(struct json_alignment *alignment, struct json_sides containers, bool is_set)
 {
     CLEANUP(aligner_release) struct aligner aligner = {.alignment = alignment};
-    if (!run_read(&aligner.ours.base, containers.base, is_set) ||
-        !run_read(&aligner.theirs.base, containers.base, is_set) ||
-        !run_read(&aligner.ours.own, containers.ours, is_set) ||
-        !run_read(&aligner.theirs.own, containers.theirs, is_set))
+    if (!range_read(&aligner.ours.base, containers.base, is_set) ||
+        !range_read(&aligner.theirs.base, containers.base, is_set) ||
+        !range_read(&aligner.ours.own, containers.ours, is_set) ||
+        !range_read(&aligner.theirs.own, containers.theirs, is_set))
         return false;
-    const size_t most = run_size(aligner.ours.own) + run_size(aligner.theirs.own) + 1;
-    aligner.scratch = calloc(2 * most + run_size(aligner.ours.base), sizeof(struct member *));
+    const size_t most = range_size(aligner.ours.own) + range_size(aligner.theirs.own) + 1;
+    aligner.scratch = calloc(2 * most + range_size(aligner.ours.base), sizeof(struct child *));
     alignment->rows = calloc(most, sizeof *alignment->rows);
     if (!aligner.scratch || !alignment->rows)
         return false;

@@ -12,7 +12,7 @@ static inline const char *json_run_scalar(const char *at, const char *end)
     return at;
 }
 
-static inline simd_bytes json_lanes_special(simd_bytes bytes)
+static inline simd_bytes json_simd_special(simd_bytes bytes)
 {
     return (simd_bytes)((bytes == '"') | (bytes == '\\') | (bytes < 0x20));
 }
@@ -20,7 +20,7 @@ static inline simd_bytes json_lanes_special(simd_bytes bytes)
 static inline const char *json_run(const char *at, const char *end)
 {
     for (; end - at >= (ptrdiff_t)sizeof(simd_bytes); at += sizeof(simd_bytes)) {
-        const unsigned found = simd_bits(json_lanes_special(simd_load(at)));
+        const unsigned found = simd_bits(json_simd_special(simd_load(at)));
         if (found)
             return at + __builtin_ctz(found);
     }

@@ -98,13 +98,13 @@ static unsigned class_of(char byte)
 }
 
 /* Reads five bytes, from just past a backslash. */
-static bool escape_is_sound(const char *at)
+static bool escape_is_valid(const char *at)
 {
     const unsigned digits = class_of(at[1]) & class_of(at[2]) & class_of(at[3]) & class_of(at[4]);
     return (class_of(*at) & CLASS_LETTER) | (*at == 'u' ? digits & CLASS_HEX : 0);
 }
 
-static inline simd_bytes lanes_stop(simd_bytes bytes)
+static inline simd_bytes simd_stop(simd_bytes bytes)
 {
     return (simd_bytes)((bytes == '"') | (bytes < 0x20));
 }
@@ -113,7 +113,7 @@ static inline simd_bytes lanes_stop(simd_bytes bytes)
  * Passes over a long string's plain bytes and sound escapes. It may stop early, though never inside
  * an escape, so that the steps below alone decide what is an error.
  */
-static const char *string_skim(const char *at, const char *end)
+static const char *string_skip_valid(const char *at, const char *end)
 {
     enum {
         HEX_DIGITS = 4
@@ -121,10 +121,10 @@ static const char *string_skim(const char *at, const char *end)
     uint64_t carry = 0;
     for (; end - at >= BLOCK_SIZE + HEX_DIGITS; at += BLOCK_SIZE) {
         uint64_t escaped = json_block_escaped(at, &carry);
-        const uint64_t stops = block_bits(at, lanes_stop) & ~escaped;
+        const uint64_t stops = block_bits(at, simd_stop) & ~escaped;
         for (escaped &= (stops - 1) & ~stops; escaped; escaped &= escaped - 1) {
             const char *const letter = at + __builtin_ctzll(escaped);
-            if (!escape_is_sound(letter))
+            if (!escape_is_valid(letter))
                 return letter - 1;
         }
         if (stops)
@@ -137,9 +137,9 @@ static inline const char *string_run(const char *at, const char *end)
 {
     if (end - at < (ptrdiff_t)sizeof(simd_bytes))
         return json_run_scalar(at, end);
-    const unsigned found = simd_bits(json_lanes_special(simd_load(at)));
+    const unsigned found = simd_bits(json_simd_special(simd_load(at)));
     return found && at[__builtin_ctz(found)] == '"' ? at + __builtin_ctz(found)
-                                                    : string_skim(at, end);
+                                                    : string_skip_valid(at, end);
 }
 
 /*

@@ -118,10 +118,10 @@ static struct text utf16be_decode(struct text *rest, char bytes[4])
 /* ---- Finding ---- */
 
 /* A search sets the bytes of `marks`, which may be null, that stand under the secret. */
-struct search {
+struct layer {
     struct text text;
     char *marks;
-    size_t layer;
+    size_t depth;
 };
 
 static bool has_byte(struct text text, char byte)
@@ -130,14 +130,14 @@ static bool has_byte(struct text text, char byte)
 }
 
 /* In the outermost layer a unit is marked whole, since half an escape would not be valid. */
-static void marks_carry(const struct search *search, unit_decoder *decode, const char *inner)
+static void marks_carry(const struct layer *layer, unit_decoder *decode, const char *inner)
 {
     char bytes[4];
-    for (struct text rest = search->text; rest.size > 0;) {
-        char *const marks = search->marks + (rest.data - search->text.data);
+    for (struct text rest = layer->text; rest.size > 0;) {
+        char *const marks = layer->marks + (rest.data - layer->text.data);
         const size_t size_before = rest.size, decoded = decode(&rest, bytes).size;
         const size_t size = size_before - rest.size;
-        if (memchr(inner, 1, decoded) || (search->layer == 0 && memchr(marks, 1, size)))
+        if (memchr(inner, 1, decoded) || (layer->depth == 0 && memchr(marks, 1, size)))
             memset(marks, 1, size);
         inner += decoded;
     }
@@ -145,54 +145,55 @@ static void marks_carry(const struct search *search, unit_decoder *decode, const
 
 /* NOLINTBEGIN(misc-no-recursion): LAYERS_MAX bounds it. */
 
-static bool search_run(struct secret *secret, const struct search *search);
+static bool layer_search(struct secret *secret, const struct layer *layer);
 
-static bool layer_search(struct secret *secret, const struct search *search, unit_decoder *decode)
+static bool inner_layer_search(struct secret *secret, const struct layer *layer,
+                               unit_decoder *decode)
 {
     CLEANUP(buffer_release) struct buffer decoded = {0};
     char bytes[4];
-    for (struct text rest = search->text; rest.size > 0;) {
+    for (struct text rest = layer->text; rest.size > 0;) {
         const char *const escape =
             decode == escape_decode ? memchr(rest.data, '\\', rest.size) : rest.data;
         buffer_add(&decoded, bytes_take(&rest, escape ? (size_t)(escape - rest.data) : rest.size));
         if (rest.size > 0)
             buffer_add(&decoded, decode(&rest, bytes));
     }
-    CLEANUP(pointer_free) char *inner = search->marks ? calloc(decoded.size + 1, 1) : NULL;
-    if (decoded.failed || (search->marks && !inner)) {
+    CLEANUP(pointer_free) char *inner = layer->marks ? calloc(decoded.size + 1, 1) : NULL;
+    if (decoded.failed || (layer->marks && !inner)) {
         secret->failed = true;
         return false;
     }
     const bool found =
-        search_run(secret, &(struct search){buffer_text(&decoded), inner, search->layer + 1});
+        layer_search(secret, &(struct layer){buffer_text(&decoded), inner, layer->depth + 1});
     if (inner)
-        marks_carry(search, decode, inner);
+        marks_carry(layer, decode, inner);
     return found;
 }
 
-static bool search_run(struct secret *secret, const struct search *search)
+static bool layer_search(struct secret *secret, const struct layer *layer)
 {
-    const struct text text = search->text;
+    const struct text text = layer->text;
     if (text.size < secret->plain.size)
         return false;
     bool found = false;
     for (const char *at = text.data;
          (at = text_find(text_between(at, text_end(text)), secret->plain));
          at += secret->plain.size) {
-        if (!search->marks)
+        if (!layer->marks)
             return true;
-        memset(search->marks + (at - text.data), 1, secret->plain.size);
+        memset(layer->marks + (at - text.data), 1, secret->plain.size);
         found = true;
     }
-    if (search->layer < LAYERS_MAX && has_byte(text, '\\'))
-        found |= layer_search(secret, search, escape_decode);
-    if (search->layer <= LAYERS_MAX && has_byte(secret->plain, '\n') &&
+    if (layer->depth < LAYERS_MAX && has_byte(text, '\\'))
+        found |= inner_layer_search(secret, layer, escape_decode);
+    if (layer->depth <= LAYERS_MAX && has_byte(secret->plain, '\n') &&
         text_find(text, TEXT("\r\n")))
-        found |= layer_search(secret, search, line_end_decode);
+        found |= inner_layer_search(secret, layer, line_end_decode);
     /* Text in UTF-16 shows by its NUL bytes, which JSON never has. */
-    if (search->layer == 0 && has_byte(text, '\0'))
-        found |= layer_search(secret, search, utf16le_decode) ||
-                 layer_search(secret, search, utf16be_decode);
+    if (layer->depth == 0 && has_byte(text, '\0'))
+        found |= inner_layer_search(secret, layer, utf16le_decode) ||
+                 inner_layer_search(secret, layer, utf16be_decode);
     return found;
 }
 
@@ -200,7 +201,7 @@ static bool search_run(struct secret *secret, const struct search *search)
 
 bool secret_occurs(struct secret *secret, struct text text)
 {
-    return search_run(secret, &(struct search){.text = text});
+    return layer_search(secret, &(struct layer){.text = text});
 }
 
 bool secret_is_quoted(const struct secret *secret, struct text text)
@@ -220,7 +221,7 @@ static char *marks_make(struct secret *secret, struct text text)
         return NULL;
     char *const marks = calloc(text.size, 1);
     if (marks)
-        search_run(secret, &(struct search){text, marks, 0});
+        layer_search(secret, &(struct layer){text, marks, 0});
     secret->failed |= !marks;
     return marks;
 }

@@ -15,21 +15,21 @@ int json_check(struct text text, struct error *error)
 
 int json_check_strict(struct text value, const char **at, struct error *error)
 {
-    struct text repeat = TEXT_NONE;
-    if (!json_find_repeat(value, &repeat))
+    struct text duplicate = TEXT_NONE;
+    if (!json_find_duplicate_key(value, &duplicate))
         return error_no_memory(error);
     const char *const invalid =
-        utf8_find_invalid(repeat.data ? text_between(value.data, repeat.data) : value);
+        utf8_find_invalid(duplicate.data ? text_between(value.data, duplicate.data) : value);
     if (invalid) {
         *at = invalid;
         return error_set(error, ERROR_INVALID,
                          "invalid UTF-8 (byte 0x%02x); save the text as UTF-8",
                          (unsigned)(uint8_t)*invalid);
     }
-    if (!repeat.data)
+    if (!duplicate.data)
         return 0;
-    *at = repeat.data;
-    const struct text shown = utf8_cut(repeat, 80);
+    *at = duplicate.data;
+    const struct text shown = utf8_cut(duplicate, 80);
     return error_set(error, ERROR_INVALID, "duplicate key %.*s; keep only one of them",
                      (int)shown.size, shown.data);
 }

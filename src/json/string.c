@@ -141,7 +141,7 @@ static struct text take_plain(struct text *rest)
     const char *at = begin;
     for (unsigned found = 0; !found && end - at > (ptrdiff_t)sizeof(simd_bytes);) {
         const simd_bytes bytes = simd_load(at);
-        found = simd_bits(json_lanes_special(bytes) | (simd_bytes)(bytes == 0xed));
+        found = simd_bits(json_simd_special(bytes) | (simd_bytes)(bytes == 0xed));
         at += __builtin_ctz(found | 1U << sizeof(simd_bytes));
     }
     *rest = text_between(at, end);

@@ -17,12 +17,12 @@ const char *json_skip_string_rest(const char *at, const char *end)
 
 /* The two kinds of bracket differ only in this bit. */
 enum {
-    BRACKET_KIND = 0x20
+    BRACE_BIT = 0x20
 };
 
-static inline simd_bytes lanes_bracket(simd_bytes bytes)
+static inline simd_bytes simd_bracket(simd_bytes bytes)
 {
-    return (simd_bytes)(((bytes | BRACKET_KIND) == '{') | ((bytes | BRACKET_KIND) == '}'));
+    return (simd_bytes)(((bytes | BRACE_BIT) == '{') | ((bytes | BRACE_BIT) == '}'));
 }
 
 const char *json_skip_container_rest(const char *at, const char *end)
@@ -31,10 +31,10 @@ const char *json_skip_container_rest(const char *at, const char *end)
     ptrdiff_t depth = 1;
     for (struct json_blocks block = {.rest = text_between(at, end)};
          json_block_next(&block, padding);) {
-        for (uint64_t brackets = block_bits(block.bytes, lanes_bracket) & ~block.in_string;
-             brackets; brackets &= brackets - 1) {
+        for (uint64_t brackets = block_bits(block.bytes, simd_bracket) & ~block.in_string; brackets;
+             brackets &= brackets - 1) {
             const char *const bracket = block.start + __builtin_ctzll(brackets);
-            depth += (*bracket | BRACKET_KIND) == '{' ? 1 : -1;
+            depth += (*bracket | BRACE_BIT) == '{' ? 1 : -1;
             if (depth == 0)
                 return bracket + 1;
         }

@@ -133,11 +133,10 @@ bool json_unsigned(struct text value, uint64_t *number)
     return value.size > 0;
 }
 
-bool json_time(struct text value, int64_t *moment)
+bool json_time(struct text value, int64_t *time)
 {
     CLEANUP(buffer_release) struct buffer scratch = {0};
-    return time_parse(json_type(value) == JSON_NUMBER ? value : json_string(value, &scratch),
-                      moment);
+    return time_parse(json_type(value) == JSON_NUMBER ? value : json_string(value, &scratch), time);
 }
 
 bool json_equal(struct text a, struct text b)

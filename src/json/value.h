@@ -50,7 +50,7 @@ extern const char *const JSON_ID_KEYS[];
 /* True for a whole number from 0 to UINT64_MAX, written with digits only. */
 bool json_unsigned(struct text value, uint64_t *number);
 /* True for a string or a number that time_parse reads. */
-bool json_time(struct text value, int64_t *moment);
+bool json_time(struct text value, int64_t *time);
 
 /* The same tokens in the same order. Space and the spelling of strings do not count. */
 bool json_equal(struct text a, struct text b);

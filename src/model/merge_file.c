@@ -10,8 +10,8 @@
 /* The values to merge, and how. Values that had to be changed first live in `copies`. */
 struct job {
     const struct merge *merge;
-    struct sides values;
-    struct merge_plan plan;
+    struct json_sides values;
+    struct json_merge_plan plan;
     struct buffer copies[3];
 };
 
@@ -21,20 +21,21 @@ static void job_release(struct job *job)
         buffer_release(&job->copies[i]);
 }
 
-static void plan_add(struct merge_plan *plan, const char *path, enum merge_remedy remedy)
+static void plan_add(struct json_merge_plan *plan, const char *path,
+                     enum json_merge_strategy strategy)
 {
     if (path && plan->rule_count < COUNT_OF(plan->rules))
-        plan->rules[plan->rule_count++] = (struct merge_rule){path, remedy};
+        plan->rules[plan->rule_count++] = (struct json_merge_rule){path, strategy};
 }
 
 static void plan_fields(struct job *job)
 {
     for (const struct fields *at = &job->merge->type->fields; at; at = at->otherwise) {
-        plan_add(&job->plan, at->updated, MERGE_LATER);
-        plan_add(&job->plan, at->tags, MERGE_SET);
+        plan_add(&job->plan, at->updated, JSON_MERGE_LATER);
+        plan_add(&job->plan, at->tags, JSON_MERGE_SET);
         /* Each side's completion gave its own time to an entry that both made. */
         if (!json_get(job->values.base, at->time).data)
-            plan_add(&job->plan, at->time, MERGE_EARLIER);
+            plan_add(&job->plan, at->time, JSON_MERGE_EARLIER);
     }
 }
 
@@ -65,7 +66,7 @@ static bool plan_derived(struct job *job, const struct derived_fields *derived)
     const struct text theirs = json_get(job->values.theirs, path);
     const bool theirs_wins = json_equal(base, ours) && !json_equal(base, theirs);
     for (size_t i = 0; i < COUNT_OF(derived->paths); i++)
-        plan_add(&job->plan, derived->paths[i], theirs_wins ? MERGE_THEIRS : MERGE_OURS);
+        plan_add(&job->plan, derived->paths[i], theirs_wins ? JSON_MERGE_THEIRS : JSON_MERGE_OURS);
     struct text *const values[] = {&job->values.base, &job->values.ours, &job->values.theirs};
     for (size_t i = 0; i < COUNT_OF(values); i++)
         if (!rederive(job->merge->type, values[i], &job->copies[i], path,
@@ -90,8 +91,8 @@ static void add_lines(struct buffer *out, struct text text)
 static void add_whole_conflict(const struct job *job, struct buffer *out)
 {
     const struct text parts[] = {job->merge->texts.ours, job->merge->texts.theirs, TEXT_NONE};
-    for (enum merge_marker marker = CONFLICT_BEGIN; marker <= CONFLICT_END; marker++) {
-        merge_add_marker(out, marker, job->plan.marker_size);
+    for (enum json_merge_marker marker = JSON_MARKER_BEGIN; marker <= JSON_MARKER_END; marker++) {
+        json_merge_add_marker(out, marker, job->plan.marker_size);
         buffer_add_byte(out, '\n');
         add_lines(out, parts[marker]);
     }
@@ -126,7 +127,8 @@ static void add_marked(const struct job *job, struct buffer *out)
     struct json_layout layout = our_layout(job);
     if (!strchr(layout.newline, '\n'))
         layout = JSON_LAYOUT_INDENTED;
-    if (merge_can_join(job->values) && merge_values(&marked, job->values, &job->plan, &layout) > 0)
+    if (json_merge_can_join(job->values) &&
+        json_merge(&marked, job->values, &job->plan, &layout) > 0)
         add_framed(job, out, &marked);
     else
         add_whole_conflict(job, out);
@@ -136,8 +138,8 @@ static void add_marked(const struct job *job, struct buffer *out)
 /* Leaves the choice between the two sides to the user, member by member. */
 static int refuse(struct job *job, struct buffer *out)
 {
-    const struct sides texts = job->merge->texts;
-    job->values = (struct sides){TEXT_NONE, json_root(texts.ours), json_root(texts.theirs)};
+    const struct json_sides texts = job->merge->texts;
+    job->values = (struct json_sides){TEXT_NONE, json_root(texts.ours), json_root(texts.theirs)};
     job->plan.joins_nothing = true;
     add_marked(job, out);
     return MERGE_REFUSED;
@@ -163,21 +165,21 @@ static bool may_be_other_entry(const struct entry_type *type, struct text base, 
 /* False if there are conflicts. */
 static bool join(const struct job *job, struct buffer *joined)
 {
-    const struct sides values = job->values;
+    const struct json_sides values = job->values;
     if (json_equal(values.ours, values.theirs) || json_equal(values.base, values.theirs))
         buffer_add(joined, values.ours);
     else if (json_equal(values.base, values.ours))
         buffer_add(joined, values.theirs);
     else
-        return merge_can_join(values) &&
-               merge_values(joined, values, &job->plan, &JSON_LAYOUT_COMPACT) == 0;
+        return json_merge_can_join(values) &&
+               json_merge(joined, values, &job->plan, &JSON_LAYOUT_COMPACT) == 0;
     return true;
 }
 
 static int job_run(struct job *job, struct buffer *out, struct error *error)
 {
     const struct entry_type *const type = job->merge->type;
-    const struct sides given = job->values;
+    const struct json_sides given = job->values;
     if (type && (may_be_other_entry(type, given.base, given.ours) ||
                  may_be_other_entry(type, given.base, given.theirs))) {
         error_describe(error, ERROR_INVALID,
@@ -216,7 +218,7 @@ static struct text value_read(struct text file)
 
 int merge_file(const struct merge *merge, struct buffer *out, struct error *error)
 {
-    const struct sides texts = merge->texts;
+    const struct json_sides texts = merge->texts;
     CLEANUP(job_release)
     struct job job = {
         .merge = merge,

@@ -9,7 +9,7 @@ enum {
 };
 
 struct merge {
-    struct sides texts;            /* whole files; the base is empty where both sides added one */
+    struct json_sides texts;       /* whole files; the base is empty where both sides added one */
     const struct entry_type *type; /* null for JSON that is no entry */
     unsigned marker_size;          /* at least MERGE_MARKER_SIZE is used */
 };

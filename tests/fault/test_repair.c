@@ -23,7 +23,7 @@ static bool store_recover(void)
         return false;
     return recovery.damage.code == 0 ||
            (recovery_plan(&recovery, &rescue, &error) == 0 &&
-            rescue_replace(&rescue, recovery.refill.image, &error) == 0);
+            rescue_replace(&rescue, recovery.result.image, &error) == 0);
 }
 
 static void trace_ignore(void *context, enum trace trace, const char *where)

@@ -9,7 +9,7 @@ static void every_spelling_of_a_time_is_read(void **state)
     (void)state;
     static const struct {
         const char *text;
-        int64_t moment;
+        int64_t parsed;
     } cases[] = {
         {"2026-12-25T10:15:00Z", MORNING},
         {"2026-12-25t10:15:00z", MORNING},
@@ -36,9 +36,9 @@ static void every_spelling_of_a_time_is_read(void **state)
         {"0001-01-01T00:00:00Z", INT64_C(-9223372035) * SECOND},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        int64_t moment = 1;
-        if (!time_parse(text_of(cases[i].text), &moment) || moment != cases[i].moment)
-            test_fail("%s gives %lld", cases[i].text, (long long)moment);
+        int64_t parsed = 1;
+        if (!time_parse(text_of(cases[i].text), &parsed) || parsed != cases[i].parsed)
+            test_fail("%s gives %lld", cases[i].text, (long long)parsed);
     }
 }
 
@@ -67,13 +67,13 @@ static void other_text_is_no_time(void **state)
                                         " 1",
                                         "1.2.3",
                                         "-"};
-    int64_t moment = 7;
+    int64_t parsed = 7;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        if (time_parse(text_of(cases[i]), &moment))
+        if (time_parse(text_of(cases[i]), &parsed))
             test_fail("\"%s\" was read as a time", cases[i]);
-    assert_false(time_parse(TEXT("1\0"), &moment));
-    assert_false(time_parse(TEXT_NONE, &moment));
-    assert_int_equal(moment, 7);
+    assert_false(time_parse(TEXT("1\0"), &parsed));
+    assert_false(time_parse(TEXT_NONE, &parsed));
+    assert_int_equal(parsed, 7);
 }
 
 static void times_are_written_in_utc(void **state)
@@ -93,12 +93,12 @@ static void a_stamp_is_taken_off_the_front(void **state)
 {
     (void)state;
     struct text text = TEXT("2026-12-25-101500-2.json");
-    int64_t moment = 0;
-    assert_true(time_parse_stamp(&text, &moment));
-    assert_int_equal(moment, MORNING);
+    int64_t parsed = 0;
+    assert_true(time_parse_stamp(&text, &parsed));
+    assert_int_equal(parsed, MORNING);
     assert_text(text, "-2.json");
     text = TEXT("2026-12-25-1015");
-    assert_false(time_parse_stamp(&text, &moment));
+    assert_false(time_parse_stamp(&text, &parsed));
     assert_text(text, "2026-12-25-1015");
 }
 

@@ -3,20 +3,20 @@
 #include "json/diff.h"
 #include "json/value.h"
 
-static void difference_list(void *context, const struct difference *difference)
+static void change_list(void *context, const struct json_change *change)
 {
-    buffer_add(context, difference->path);
+    buffer_add(context, change->path);
     buffer_add_byte(context, ' ');
-    buffer_add(context, difference->before);
+    buffer_add(context, change->before);
     buffer_add_byte(context, '>');
-    buffer_add(context, difference->after);
+    buffer_add(context, change->after);
     buffer_add_byte(context, ';');
 }
 
 static struct text differences(struct text before, struct text after)
 {
     struct buffer out = {0};
-    assert_true(differences_visit(before, after, difference_list, &out));
+    assert_true(json_diff(before, after, change_list, &out));
     return kept_buffer(&out);
 }
 

@@ -67,12 +67,12 @@ static void numbers_and_times_are_read_exactly(void **state)
         assert_false(json_unsigned(text_of(refused[i]), &number));
     assert_int_equal(number, UINT64_MAX);
 
-    int64_t moment = 0;
-    assert_true(json_time(TEXT("\"1970-01-01T02:00:00\\u002b01:00\""), &moment));
-    assert_int_equal(moment, 3600 * SECOND);
-    assert_true(json_time(TEXT("1.5"), &moment));
-    assert_int_equal(moment, 1500 * MILLISECOND);
-    assert_false(json_time(TEXT("null"), &moment));
+    int64_t time = 0;
+    assert_true(json_time(TEXT("\"1970-01-01T02:00:00\\u002b01:00\""), &time));
+    assert_int_equal(time, 3600 * SECOND);
+    assert_true(json_time(TEXT("1.5"), &time));
+    assert_int_equal(time, 1500 * MILLISECOND);
+    assert_false(json_time(TEXT("null"), &time));
 }
 
 static void decoding_and_quoting_lose_nothing(void **state)

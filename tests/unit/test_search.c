@@ -234,7 +234,7 @@ static void twins_keep_their_names_when_others_come_and_go(void **state)
 static struct text grouped(const struct image *image, enum facet facet)
 {
     CLEANUP(groups_release) struct groups groups = {0};
-    assert_int_equal(groups_gather(&groups, image, facet), 0);
+    assert_int_equal(groups_build(&groups, image, facet), 0);
     struct buffer lines = {0};
     for (size_t i = 0; i < groups.count; i++)
         buffer_printf(&lines, "%s: %s\n", groups.items[i]->name,

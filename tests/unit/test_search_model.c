@@ -219,7 +219,7 @@ static void search_agrees_with_the_model(void **state)
     assert_true(telling > asked / 2);
 }
 
-static void the_vector_sieves_agree_with_the_scalar_one(void **state)
+static void the_simd_prefilters_agree_with_the_scalar_one(void **state)
 {
     (void)state;
     struct random random = random_start();
@@ -237,10 +237,10 @@ static void the_vector_sieves_agree_with_the_scalar_one(void **state)
         CLEANUP(pointer_free) char *verbatim = malloc(text.size);
         assert_non_null(verbatim);
         const char *const end = mempcpy(verbatim, text.data, text.size);
-        for (const char *at = verbatim; phrase.sieve && at < end; passes++) {
-            const char *const next = sieve_next_scalar(phrase.sieve, at, end);
-            assert_ptr_equal(sieve_next(phrase.sieve, at, end), next);
-            assert_ptr_equal(sieve_next_portable(phrase.sieve, at, end), next);
+        for (const char *at = verbatim; phrase.prefilter && at < end; passes++) {
+            const char *const next = prefilter_next_scalar(phrase.prefilter, at, end);
+            assert_ptr_equal(prefilter_next(phrase.prefilter, at, end), next);
+            assert_ptr_equal(prefilter_next_portable(phrase.prefilter, at, end), next);
             at = next + (next < end);
         }
     }
@@ -248,7 +248,7 @@ static void the_vector_sieves_agree_with_the_scalar_one(void **state)
 }
 
 /* Every character of Unicode that folding changes, or a sample of them. */
-static void a_character_is_found_by_its_fold(void **state)
+static void a_character_is_found_by_its_casefolded_form(void **state)
 {
     (void)state;
     struct random random = random_start();
@@ -281,8 +281,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(search_agrees_with_the_model),
-        scratch_test(the_vector_sieves_agree_with_the_scalar_one),
-        scratch_test(a_character_is_found_by_its_fold),
+        scratch_test(the_simd_prefilters_agree_with_the_scalar_one),
+        scratch_test(a_character_is_found_by_its_casefolded_form),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

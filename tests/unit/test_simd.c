@@ -175,7 +175,7 @@ static void values_end_and_keys_repeat_where_a_plain_walk_says(void **state)
         const struct text text = verbatim_copy(&made, &storage);
         struct text expected = TEXT_NONE, found = TEXT_NONE;
         value_walk(text, &expected);
-        assert_true(json_find_repeat(text, &found));
+        assert_true(json_find_duplicate_key(text, &found));
         assert_ptr_equal(found.data, expected.data);
         assert_int_equal(found.size, expected.size);
         repeats += found.size > 0;

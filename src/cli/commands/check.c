@@ -77,7 +77,7 @@ static int check_run(struct invocation *invocation, struct error *error)
     CLEANUP(findings_release) struct findings findings = {0};
     CLEANUP(progress_stop) struct progress progress = {0};
     progress_start(&progress, invocation, "Checking");
-    if (audit_image(image, &findings, error) < 0)
+    if (check_image(image, &findings, error) < 0)
         return error->code;
     progress_stop(&progress);
     verdict = (struct verdict){verdict.path, image, findings.items, findings.count, 0};

@@ -51,7 +51,7 @@ static size_t part_start(struct text before, struct text after)
     return fits || same <= VALUE_BYTES / 2 ? 0 : utf8_cut(before, same - LEAD_BYTES).size;
 }
 
-static void field_print(void *context, const struct difference *difference)
+static void field_print(void *context, const struct json_change *difference)
 {
     struct printer *const printer = context;
     if (++printer->fields > FIELDS_SHOWN)
@@ -86,7 +86,7 @@ static void entry_print(void *context, const struct entry_change *change)
         return;
     printer->changed++;
     printer->fields = 0;
-    printer->failed |= !differences_visit(change->before, change->after, field_print, printer);
+    printer->failed |= !json_diff(change->before, change->after, field_print, printer);
     if (printer->fields > FIELDS_SHOWN)
         output_line(printer->invocation, "  and %s",
                     amount_of(printer->fields - FIELDS_SHOWN, "more field", "more fields").string);

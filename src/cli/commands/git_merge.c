@@ -47,7 +47,7 @@ static int result_write(const char *path, struct text text, struct error *error)
     return result < 0 ? error_system(error, result, "write the merge", path) : 0;
 }
 
-static bool are_json(struct sides texts)
+static bool are_json(struct json_sides texts)
 {
     struct error ignored;
     return (texts.base.size == 0 || json_check(texts.base, &ignored) == 0) &&

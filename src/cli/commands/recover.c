@@ -62,42 +62,42 @@ static void damage_print(const struct invocation *invocation, const struct recov
 static const struct {
     const char *each;
     const char *total;
-} ORIGINS[] = {
-    [ORIGIN_FILE] = {"from the damaged file", "from the damaged file"},
-    [ORIGIN_TAIL] = {"from the stale tail", "from its stale tail"},
-    [ORIGIN_QUEUE] = {"from the queue", "from the queue"},
-    [ORIGIN_STATE] = {"from state.db", "from state.db"},
-    [ORIGIN_SNAPSHOT] = {"from snapshot ", "from snapshots"},
-    [ORIGIN_DELETED] = {"left out, since it was deleted", NULL},
-    [ORIGIN_SUPERSEDED] = {"a second, older copy is left out", NULL},
-    [ORIGIN_LOST] = {"LOST: no copy was found", NULL},
+} PROVENANCES[] = {
+    [PROVENANCE_FILE] = {"from the damaged file", "from the damaged file"},
+    [PROVENANCE_TAIL] = {"from the stale tail", "from its stale tail"},
+    [PROVENANCE_QUEUE] = {"from the queue", "from the queue"},
+    [PROVENANCE_STATE] = {"from state.db", "from state.db"},
+    [PROVENANCE_SNAPSHOT] = {"from snapshot ", "from snapshots"},
+    [PROVENANCE_DELETED] = {"left out, since it was deleted", NULL},
+    [PROVENANCE_SUPERSEDED] = {"a second, older copy is left out", NULL},
+    [PROVENANCE_LOST] = {"LOST: no copy was found", NULL},
 };
 
-static void provenances_print(const struct invocation *invocation, const struct refill *refill,
-                              bool is_dry)
+static void provenances_print(const struct invocation *invocation,
+                              const struct filled_store *filled, bool is_dry)
 {
-    size_t counts[COUNT_OF(ORIGINS)] = {0}, outdated = 0;
-    for (size_t i = 0; i < refill->count; i++) {
-        const struct provenance *const provenance = &refill->provenances[i];
-        counts[provenance->origin]++;
+    size_t counts[COUNT_OF(PROVENANCES)] = {0}, outdated = 0;
+    for (size_t i = 0; i < filled->count; i++) {
+        const struct provenance *const provenance = &filled->provenances[i];
+        counts[provenance->type]++;
         outdated += provenance->is_outdated;
-        output_line(invocation, "%s: %s%s%s%s", provenance->path, ORIGINS[provenance->origin].each,
-                    provenance->origin == ORIGIN_SNAPSHOT ? provenance->snapshot->name.string : "",
-                    provenance->is_outdated ? "; a later version is lost" : "",
-                    provenance->is_conflict ? "; it changed under a queued save, see .history"
-                                            : "");
+        output_line(
+            invocation, "%s: %s%s%s%s", provenance->path, PROVENANCES[provenance->type].each,
+            provenance->type == PROVENANCE_SNAPSHOT ? provenance->snapshot->name.string : "",
+            provenance->is_outdated ? "; a later version is lost" : "",
+            provenance->is_conflict ? "; it changed under a queued save, see .history" : "");
     }
     CLEANUP(buffer_release) struct buffer parts = {0};
-    for (size_t i = 0; i < COUNT_OF(ORIGINS); i++)
-        if (counts[i] > 0 && ORIGINS[i].total)
+    for (size_t i = 0; i < COUNT_OF(PROVENANCES); i++)
+        if (counts[i] > 0 && PROVENANCES[i].total)
             buffer_printf(&parts, "%s %zu %s", parts.size > 0 ? "," : ":", counts[i],
-                          ORIGINS[i].total);
+                          PROVENANCES[i].total);
     output_line(invocation, "%s %s%s.", is_dry ? "Would recover" : "Recovered",
-                amount_of(image_count_entries(refill->image), "entry", "entries").string,
+                amount_of(image_count_entries(filled->image), "entry", "entries").string,
                 buffer_string(&parts));
-    if (counts[ORIGIN_LOST] > 0)
+    if (counts[PROVENANCE_LOST] > 0)
         output_line(invocation, "Could not find %s.",
-                    amount_of(counts[ORIGIN_LOST], "entry", "entries").string);
+                    amount_of(counts[PROVENANCE_LOST], "entry", "entries").string);
     if (outdated > 0)
         output_line(invocation, "Could not find the latest version of %s.",
                     amount_of(outdated, "entry", "entries").string);
@@ -128,14 +128,14 @@ static int recover_run(struct invocation *invocation, struct error *error)
     /* A mount still has the last good state in memory, which no other source can better. */
     if ((is_in_use && daemon_ask(invocation, &rescue, "backup", error) < 0) ||
         recovery_plan(&recovery, &rescue, error) < 0 ||
-        (!is_dry && rescue_replace(&rescue, recovery.refill.image, error) < 0))
+        (!is_dry && rescue_replace(&rescue, recovery.result.image, error) < 0))
         return error->code;
     progress_stop(&progress);
     if (recovery.reader.is_damaged)
         output_warning(invocation, "state.db cannot be read in full, so queued saves may be "
                                    "missing, and deleted entries may be back");
     damage_print(invocation, &recovery, buffer_text(&rescue.text));
-    provenances_print(invocation, &recovery.refill, is_dry);
+    provenances_print(invocation, &recovery.result, is_dry);
     if (rescue.kept_path)
         output_line(invocation, "The damaged file is kept as %s", rescue.kept_path);
     if (is_dry && invocation->mountpoint)

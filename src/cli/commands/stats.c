@@ -26,7 +26,7 @@ static int stats_run(struct invocation *invocation, struct error *error)
     CLEANUP(snapshots_release) struct snapshots snapshots = {0};
     struct progress progress = {0};
     progress_start(&progress, invocation, "Counting");
-    const bool failed = !image || stats_gather(&summary.stats, image) < 0;
+    const bool failed = !image || stats_compute(&summary.stats, image) < 0;
     progress_stop(&progress);
     if (failed)
         return error_no_memory(error);

@@ -70,7 +70,7 @@ static const struct index *current_index(struct view_context *context, const str
             return NULL;
     }
     struct index *const index = &cache->indexes[axis - AXES];
-    if (!index->links && groups_gather(&index->groups, cache->basis.image, axis->facet) == 0)
+    if (!index->links && groups_build(&index->groups, cache->basis.image, axis->facet) == 0)
         index->links = calloc(index->groups.count + 1, sizeof *index->links);
     if (index->links)
         return index;

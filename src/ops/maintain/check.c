@@ -13,7 +13,7 @@
 enum {
     WORKERS_MAX = 8,
     /* Workers take turns at runs of this many entries. */
-    RUN_LENGTH = 64,
+    BATCH_SIZE = 64,
 };
 
 void findings_release(struct findings *findings)
@@ -24,14 +24,14 @@ void findings_release(struct findings *findings)
     *findings = (struct findings){0};
 }
 
-struct audit {
+struct checker {
     const struct image *image;
     struct map *names; /* for each collection, its entries by name */
     size_t worker_count;
 };
 
 struct worker {
-    const struct audit *audit;
+    const struct checker *checker;
     size_t index;
     pthread_t thread;
     bool is_started;
@@ -62,31 +62,31 @@ static void problem_note(void *context, const struct problem *problem)
                                                     .at = problem->at});
 }
 
-static bool roster_has(void *context, const struct entry_type *type, struct text id)
+static bool id_exists(void *context, const struct entry_type *type, struct text id)
 {
-    const struct audit *const audit = context;
+    const struct checker *const checker = context;
     const struct name name = name_of_id(id);
-    for (size_t c = 0; c < audit->image->count; c++)
-        if (audit->image->collections[c].identity.type == type &&
-            map_get(&audit->names[c], text_of(name.string)))
+    for (size_t c = 0; c < checker->image->count; c++)
+        if (checker->image->collections[c].identity.type == type &&
+            map_get(&checker->names[c], text_of(name.string)))
             return true;
     return false;
 }
 
 static void entry_inspect(struct worker *worker, size_t c, const struct entry *entry)
 {
-    const struct collection *const collection = &worker->audit->image->collections[c];
+    const struct collection *const collection = &worker->checker->image->collections[c];
     const struct entry_type *const type = collection->identity.type;
     const struct text text = entry_text(entry);
     const struct reporter reporter = {problem_note, worker, true};
     worker->directory = collection->directory.string;
     worker->name = entry_name(entry);
     entry_type_inspect(type, text, STAGE_STORED, &reporter);
-    entry_type_inspect_links(type, text, &(struct roster){roster_has, (void *)worker->audit},
+    entry_type_inspect_links(type, text, &(struct roster){id_exists, (void *)worker->checker},
                              &reporter);
     const struct text id =
         entry_is_aliased(entry) ? identity_id(&collection->identity, text, NULL) : TEXT_NONE;
-    if (id.data && map_get(&worker->audit->names[c], text_of(name_of_id(id).string)))
+    if (id.data && map_get(&worker->checker->names[c], text_of(name_of_id(id).string)))
         problem_note(worker,
                      &(struct problem){id.data,
                                        "another entry has this id too; rename one of them with mv",
@@ -96,11 +96,11 @@ static void entry_inspect(struct worker *worker, size_t c, const struct entry *e
 static void *worker_run(void *context)
 {
     struct worker *const worker = context;
-    const struct audit *const audit = worker->audit;
-    for (size_t c = 0; c < audit->image->count; c++) {
-        const struct collection *const collection = &audit->image->collections[c];
+    const struct checker *const checker = worker->checker;
+    for (size_t c = 0; c < checker->image->count; c++) {
+        const struct collection *const collection = &checker->image->collections[c];
         for (size_t i = 0; i < collection->count; i++)
-            if (i / RUN_LENGTH % audit->worker_count == worker->index)
+            if (i / BATCH_SIZE % checker->worker_count == worker->index)
                 entry_inspect(worker, c, collection->items[i].entry);
     }
     return NULL;
@@ -180,7 +180,7 @@ static void findings_locate(const struct image *image, struct findings *findings
 }
 
 /* An owner that reads line by line hands the mark to its JSON parser. */
-static void mark_inspect(const struct image *image, struct worker *worker)
+static void bom_inspect(const struct image *image, struct worker *worker)
 {
     const struct text front =
         image->shape == SHAPE_LINES ? blob_text(image->collections->open) : TEXT_NONE;
@@ -198,16 +198,16 @@ static size_t worker_count_for(const struct image *image)
     cpu_set_t cores;
     const size_t available =
         sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
-    const size_t useful = image_count_entries(image) / RUN_LENGTH / 4 + 1;
+    const size_t useful = image_count_entries(image) / BATCH_SIZE / 4 + 1;
     const size_t count = available < useful ? available : useful;
     return count < WORKERS_MAX ? count : WORKERS_MAX;
 }
 
-static void audit_release(struct audit *audit)
+static void checker_release(struct checker *checker)
 {
-    for (size_t c = 0; audit->names && c < audit->image->count; c++)
-        map_release(&audit->names[c]);
-    free(audit->names);
+    for (size_t c = 0; checker->names && c < checker->image->count; c++)
+        map_release(&checker->names[c]);
+    free(checker->names);
 }
 
 /* Only links and twins look other entries up. */
@@ -223,31 +223,31 @@ static bool needs_names(const struct image *image)
     return false;
 }
 
-static bool names_gather(const struct audit *audit)
+static bool names_index(const struct checker *checker)
 {
-    for (size_t c = 0; c < audit->image->count; c++)
-        if (!collection_index(&audit->image->collections[c], &audit->names[c]))
+    for (size_t c = 0; c < checker->image->count; c++)
+        if (!collection_index(&checker->image->collections[c], &checker->names[c]))
             return false;
     return true;
 }
 
-int audit_image(const struct image *image, struct findings *findings, struct error *error)
+int check_image(const struct image *image, struct findings *findings, struct error *error)
 {
-    CLEANUP(audit_release)
-    struct audit audit = {image, calloc(image->count + 1, sizeof(struct map)),
-                          worker_count_for(image)};
-    if (!audit.names || (needs_names(image) && !names_gather(&audit)))
+    CLEANUP(checker_release)
+    struct checker checker = {image, calloc(image->count + 1, sizeof(struct map)),
+                              worker_count_for(image)};
+    if (!checker.names || (needs_names(image) && !names_index(&checker)))
         return error_no_memory(error);
 
-    struct worker workers[WORKERS_MAX] = {{.audit = &audit}};
-    for (size_t i = 1; i < audit.worker_count; i++) {
-        workers[i] = (struct worker){.audit = &audit, .index = i};
+    struct worker workers[WORKERS_MAX] = {{.checker = &checker}};
+    for (size_t i = 1; i < checker.worker_count; i++) {
+        workers[i] = (struct worker){.checker = &checker, .index = i};
         workers[i].is_started =
             pthread_create(&workers[i].thread, NULL, worker_run, &workers[i]) == 0;
     }
     envelope_inspect(image, workers);
-    mark_inspect(image, workers);
-    for (size_t i = 0; i < audit.worker_count; i++) {
+    bom_inspect(image, workers);
+    for (size_t i = 0; i < checker.worker_count; i++) {
         if (workers[i].is_started)
             pthread_join(workers[i].thread, NULL);
         else

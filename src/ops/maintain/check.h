@@ -24,5 +24,5 @@ struct findings {
 };
 
 /* The image's entries must have names. */
-int audit_image(const struct image *image, struct findings *findings, struct error *error);
+int check_image(const struct image *image, struct findings *findings, struct error *error);
 void findings_release(struct findings *findings);

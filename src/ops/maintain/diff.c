@@ -12,12 +12,13 @@ static bool side_visit(const struct image *side, const struct image *other, bool
             return false;
         for (size_t i = 0; i < collection->count; i++) {
             struct entry *const entry = collection->items[i].entry;
-            struct entry *const twin = map_get(&names, text_of(entry_name(entry)));
+            struct entry *const counterpart = map_get(&names, text_of(entry_name(entry)));
             const struct entry_key key = {collection->directory.string, entry_name(entry)};
-            if (is_before && !twin)
+            if (is_before && !counterpart)
                 visit(context, &(struct entry_change){key, entry_text(entry), TEXT_NONE});
-            else if (!is_before && !entry_equal(entry, twin))
-                visit(context, &(struct entry_change){key, entry_text(twin), entry_text(entry)});
+            else if (!is_before && !entry_equal(entry, counterpart))
+                visit(context,
+                      &(struct entry_change){key, entry_text(counterpart), entry_text(entry)});
         }
     }
     return true;

@@ -13,7 +13,7 @@ struct age {
     size_t index;
 };
 
-struct census {
+struct age_list {
     const struct image *image;
     struct age *ages;
     size_t count;
@@ -25,16 +25,16 @@ void rotation_release(struct rotation *rotation)
     image_drop(&rotation->archive);
 }
 
-static void census_add(void *context, const struct piece *piece)
+static void age_add(void *context, const struct piece *piece)
 {
-    struct census *const census = context;
+    struct age_list *const list = context;
     if (!piece->item)
         return;
-    struct age age = {TIME_NEVER, census->count,
-                      (size_t)(piece->collection - census->image->collections),
+    struct age age = {TIME_NEVER, list->count,
+                      (size_t)(piece->collection - list->image->collections),
                       (size_t)(piece->item - piece->collection->items)};
     entry_type_time(piece->collection->identity.type, piece->text, &age.time);
-    census->ages[census->count++] = age;
+    list->ages[list->count++] = age;
 }
 
 static int age_compare(const void *left, const void *right)
@@ -57,7 +57,7 @@ static struct image *image_without(const struct image *image, const struct age *
 }
 
 /* The owner's records count towards the size, so they are brought up to date first. */
-static int books_keep(struct image *image, int64_t now, struct error *error)
+static int envelope_update(struct image *image, int64_t now, struct error *error)
 {
     if (image_settle(image, &(struct commit_summary){.now = now}, error) < 0)
         return error->code;
@@ -78,11 +78,11 @@ int rotate_image(const struct image *present, uint64_t size, int64_t now, struct
     CLEANUP(pointer_free) struct age *ages = calloc(image_count_entries(present) + 1, sizeof *ages);
     if (!whole || !ages)
         return error_no_memory(error);
-    if (books_keep(whole, now, error) < 0)
+    if (envelope_update(whole, now, error) < 0)
         return error->code;
-    struct census census = {whole, ages, 0};
-    image_walk(whole, census_add, &census);
-    qsort(ages, census.count, sizeof *ages, age_compare);
+    struct age_list list = {whole, ages, 0};
+    image_walk(whole, age_add, &list);
+    qsort(ages, list.count, sizeof *ages, age_compare);
 
     CLEANUP(image_drop) struct image *live = image_copy_empty(whole);
     if (live && image_size(live) >= size)
@@ -91,7 +91,7 @@ int rotate_image(const struct image *present, uint64_t size, int64_t now, struct
                          "--size",
                          image_size(live));
     /* Moving `too_few` leaves it too large, and moving `enough` leaves `live`. */
-    size_t too_few = 0, enough = census.count;
+    size_t too_few = 0, enough = list.count;
     while (live && enough - too_few > 1) {
         const size_t middle = too_few + (enough - too_few) / 2;
         CLEANUP(image_drop) struct image *trial = image_without(whole, ages, middle);
@@ -104,7 +104,7 @@ int rotate_image(const struct image *present, uint64_t size, int64_t now, struct
         enough = middle;
     }
     CLEANUP(image_drop)
-    struct image *archive = image_without(whole, ages + enough, census.count - enough);
+    struct image *archive = image_without(whole, ages + enough, list.count - enough);
     if (!live || !archive)
         return error_no_memory(error);
     if (enough > 0)

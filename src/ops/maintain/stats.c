@@ -33,13 +33,12 @@ static void figures_add(struct figures *figures, const struct hit *hit,
 
 static void largest_offer(struct stats *stats, const struct hit *hit)
 {
-    size_t place = stats->largest_count;
-    for (; place > 0 && entry_size(stats->largest[place - 1].entry) < entry_size(hit->entry);
-         place--)
-        if (place < STATS_LARGEST)
-            stats->largest[place] = stats->largest[place - 1];
-    if (place < STATS_LARGEST)
-        stats->largest[place] = *hit;
+    size_t rank = stats->largest_count;
+    for (; rank > 0 && entry_size(stats->largest[rank - 1].entry) < entry_size(hit->entry); rank--)
+        if (rank < STATS_LARGEST)
+            stats->largest[rank] = stats->largest[rank - 1];
+    if (rank < STATS_LARGEST)
+        stats->largest[rank] = *hit;
     stats->largest_count += stats->largest_count < STATS_LARGEST;
 }
 
@@ -55,12 +54,12 @@ static int by_size(const struct group *a, const struct group *b)
     return by_name(a, b);
 }
 
-int stats_gather(struct stats *stats, const struct image *image)
+int stats_compute(struct stats *stats, const struct image *image)
 {
     stats->collections = calloc(image->count + 1, sizeof *stats->collections);
-    if (!stats->collections || groups_gather(&stats->sessions, image, FACET_SESSION) < 0 ||
-        groups_gather(&stats->tags, image, FACET_TAG) < 0 ||
-        groups_gather(&stats->months, image, FACET_MONTH) < 0)
+    if (!stats->collections || groups_build(&stats->sessions, image, FACET_SESSION) < 0 ||
+        groups_build(&stats->tags, image, FACET_TAG) < 0 ||
+        groups_build(&stats->months, image, FACET_MONTH) < 0)
         return -ENOMEM;
     groups_sort(&stats->sessions, by_size);
     groups_sort(&stats->tags, by_size);

@@ -35,5 +35,5 @@ struct stats {
 };
 
 /* Fails only with -ENOMEM. Release the figures either way. */
-int stats_gather(struct stats *stats, const struct image *image);
+int stats_compute(struct stats *stats, const struct image *image);
 void stats_release(struct stats *stats);

@@ -10,7 +10,7 @@
 #include "store/rewrite.h"
 
 struct purger {
-    const struct purge_job *scrub;
+    const struct purge_job *job;
     const struct store_info *info;
     struct image *before; /* what the last edit started from */
 };
@@ -56,21 +56,21 @@ static int result_check(const struct purger *purger, const struct image *next, s
     CLEANUP(image_drop) struct image *loaded = NULL;
     CLEANUP(findings_release) struct findings before = {0};
     CLEANUP(findings_release) struct findings after = {0};
-    if (result_load(purger, next, &loaded, error) < 0 || audit_image(loaded, &after, error) < 0 ||
-        (errors_count(&after) > 0 && audit_image(purger->before, &before, error) < 0))
+    if (result_load(purger, next, &loaded, error) < 0 || check_image(loaded, &after, error) < 0 ||
+        (errors_count(&after) > 0 && check_image(purger->before, &before, error) < 0))
         return error->code;
-    const struct finding *fresh = NULL;
-    for (size_t i = 0; i < after.count && (!fresh || findings_include(&before, fresh)); i++)
+    const struct finding *added = NULL;
+    for (size_t i = 0; i < after.count && (!added || findings_include(&before, added)); i++)
         if (!after.items[i].is_warning)
-            fresh = &after.items[i];
-    if (!fresh || errors_count(&after) <= errors_count(&before))
+            added = &after.items[i];
+    if (!added || errors_count(&after) <= errors_count(&before))
         return 0;
     return error_set(error, -EINVAL,
                      "without the secret, %s%s%s would not be valid (%.*s), so nothing was "
                      "changed; edit or remove that first, then purge again",
-                     fresh->name ? fresh->directory : "the store", fresh->name ? "/" : "",
-                     fresh->name ? fresh->name : "", (int)strcspn(fresh->message, ";"),
-                     fresh->message);
+                     added->name ? added->directory : "the store", added->name ? "/" : "",
+                     added->name ? added->name : "", (int)strcspn(added->message, ";"),
+                     added->message);
 }
 
 static int purge_edit(void *context, const struct image *present, struct image **next,
@@ -81,18 +81,18 @@ static int purge_edit(void *context, const struct image *present, struct image *
     purger->before = image_copy(present);
     if (!purger->before)
         return error_no_memory(error);
-    const int result = redact_image(purger->scrub->secret, present, next, error);
+    const int result = redact_image(purger->job->secret, present, next, error);
     return result < 0 || !*next ? result : result_check(purger, *next, error);
 }
 
-static void entries_report(const struct purge_job *scrub, const struct image *image)
+static void entries_report(const struct purge_job *job, const struct image *image)
 {
     for (size_t c = 0; c < image->count; c++) {
         const struct collection *const collection = &image->collections[c];
         for (size_t i = 0; i < collection->count; i++) {
             const struct entry *const entry = collection->items[i].entry;
-            if (secret_occurs(scrub->secret, entry_text(entry)))
-                purge_report(scrub, TRACE_ENTRY,
+            if (secret_occurs(job->secret, entry_text(entry)))
+                purge_report(job, TRACE_ENTRY,
                              (struct entry_key){collection->directory.string, entry_name(entry)});
         }
     }
@@ -105,23 +105,23 @@ static int store_purge(struct store *store, struct purger *purger, struct error 
                                     .skips_snapshot = true,
                                     .skips_bookkeeping = true,
                                     .skips_versions = true};
-    if (!purger->scrub->is_dry)
+    if (!purger->job->is_dry)
         return store_rewrite(store, &rewrite, error);
     CLEANUP(image_drop) struct image *present = store_image(store);
     CLEANUP(image_drop) struct image *next = NULL;
     return present ? purge_edit(purger, present, &next, error) : error_no_memory(error);
 }
 
-int purge(struct store *store, const struct purge_job *scrub, struct error *error)
+int purge(struct store *store, const struct purge_job *job, struct error *error)
 {
-    CLEANUP(purger_release) struct purger purger = {scrub, store_info(store), NULL};
+    CLEANUP(purger_release) struct purger purger = {job, store_info(store), NULL};
     if (store_purge(store, &purger, error) < 0)
         return error->code;
-    entries_report(scrub, purger.before);
-    if (secret_occurs(scrub->secret, blob_text(purger.before->envelope)))
-        scrub->found(scrub->context, TRACE_ENVELOPE, purger.info->path);
+    entries_report(job, purger.before);
+    if (secret_occurs(job->secret, blob_text(purger.before->envelope)))
+        job->found(job->context, TRACE_ENVELOPE, purger.info->path);
     /* The ledger comes last, since that also tells the views that their caches are old. */
-    if (purge_copies(store, scrub, error) < 0 || purge_state(store, scrub, error) < 0)
+    if (purge_copies(store, job, error) < 0 || purge_state(store, job, error) < 0)
         return error_append(error, ", then purge again");
-    return traces_find(purger.info, scrub, error);
+    return traces_find(purger.info, job, error);
 }

@@ -7,4 +7,4 @@
  * Changes nothing, and fails with -EINVAL, if the store would be less valid afterwards. After any
  * other failure, or a crash, a second run finishes the job.
  */
-int purge(struct store *store, const struct purge_job *scrub, struct error *error);
+int purge(struct store *store, const struct purge_job *job, struct error *error);

@@ -7,17 +7,17 @@
 #include <fts.h>
 #include <stdlib.h>
 
-static void file_search(const struct purge_job *scrub, const char *path, enum trace trace)
+static void file_search(const struct purge_job *job, const char *path, enum trace trace)
 {
     CLEANUP(buffer_release) struct buffer bytes = {0};
     struct stat status;
     const bool is_regular = lstat(path, &status) == 0 && S_ISREG(status.st_mode);
     const int result = is_regular ? file_read_path(path, IMAGE_SIZE_MAX, &bytes) : 0;
-    if (secret_occurs(scrub->secret, buffer_text(&bytes)) ||
-        secret_occurs(scrub->secret, text_of(path_name(path))))
-        scrub->found(scrub->context, trace, path);
+    if (secret_occurs(job->secret, buffer_text(&bytes)) ||
+        secret_occurs(job->secret, text_of(path_name(path))))
+        job->found(job->context, trace, path);
     else if (result < 0 && result != -ENOENT)
-        scrub->found(scrub->context, TRACE_UNREADABLE, path);
+        job->found(job->context, TRACE_UNREADABLE, path);
 }
 
 static int name_compare(const FTSENT **a, const FTSENT **b)
@@ -32,7 +32,7 @@ static FTS *tree_open(char *path)
                 : NULL;
 }
 
-static bool side_files_search(const struct store_info *info, const struct purge_job *scrub)
+static bool side_files_search(const struct store_info *info, const struct purge_job *job)
 {
     CLEANUP(pointer_free) char *root = path_printf("%s/files", info->state_path);
     FTS *const tree = tree_open(root);
@@ -42,12 +42,12 @@ static bool side_files_search(const struct store_info *info, const struct purge_
         if (file->fts_level == 0 || file->fts_info == FTS_DP)
             continue;
         if (file->fts_info == FTS_D && strcmp(file->fts_name, ".git") == 0) {
-            scrub->found(scrub->context, TRACE_GIT, file->fts_path);
+            job->found(job->context, TRACE_GIT, file->fts_path);
             fts_set(tree, file, FTS_SKIP);
         } else if (file->fts_info == FTS_DNR) {
-            scrub->found(scrub->context, TRACE_UNREADABLE, file->fts_path);
+            job->found(job->context, TRACE_UNREADABLE, file->fts_path);
         } else {
-            file_search(scrub, file->fts_path, TRACE_SIDE_FILE);
+            file_search(job, file->fts_path, TRACE_SIDE_FILE);
         }
     }
     fts_close(tree);
@@ -71,14 +71,14 @@ static bool is_neighbour(const struct store_info *info, const char *store, const
 
 /* Passes over directories unseen: one of them may be our own mountpoint. */
 static bool neighbours_search(const struct store_info *info, const char *store,
-                              const struct purge_job *scrub)
+                              const struct purge_job *job)
 {
     CLEANUP(pointer_free) char *parent = path_parent(store);
     struct dirent **names = NULL;
     const int count = parent ? scandir(parent, &names, NULL, alphasort) : -1;
     if (parent && count < 0)
-        scrub->found(scrub->context, TRACE_UNREADABLE, parent);
-    bool fits = parent != NULL;
+        job->found(job->context, TRACE_UNREADABLE, parent);
+    bool has_memory = parent != NULL;
     for (int i = 0; i < count; i++) {
         CLEANUP(pointer_free) struct dirent *name = names[i];
         if ((name->d_type != DT_REG && name->d_type != DT_UNKNOWN) ||
@@ -86,14 +86,14 @@ static bool neighbours_search(const struct store_info *info, const char *store,
             continue;
         CLEANUP(pointer_free) char *path = path_printf("%s/%s", parent, name->d_name);
         if (path)
-            file_search(scrub, path, TRACE_NEIGHBOUR);
-        fits = fits && path;
+            file_search(job, path, TRACE_NEIGHBOUR);
+        has_memory = has_memory && path;
     }
     free(names);
-    return fits;
+    return has_memory;
 }
 
-static bool repository_find(const char *store, const struct purge_job *scrub)
+static bool repository_find(const char *store, const struct purge_job *job)
 {
     for (const char *end = store + strlen(store);
          (end = memrchr(store, '/', (size_t)(end - store)));) {
@@ -101,19 +101,19 @@ static bool repository_find(const char *store, const struct purge_job *scrub)
         if (!path)
             return false;
         if (io_stat(path, &(struct stat){0}) == 0) {
-            scrub->found(scrub->context, TRACE_GIT, path);
+            job->found(job->context, TRACE_GIT, path);
             break;
         }
     }
     return true;
 }
 
-int traces_find(const struct store_info *info, const struct purge_job *scrub, struct error *error)
+int traces_find(const struct store_info *info, const struct purge_job *job, struct error *error)
 {
     const bool is_linked = strcmp(info->path, info->given_path) != 0;
-    const bool fits = side_files_search(info, scrub) &&
-                      neighbours_search(info, info->path, scrub) &&
-                      (!is_linked || neighbours_search(info, info->given_path, scrub)) &&
-                      repository_find(info->path, scrub);
-    return fits && !scrub->secret->failed ? 0 : error_no_memory(error);
+    const bool has_memory = side_files_search(info, job) &&
+                            neighbours_search(info, info->path, job) &&
+                            (!is_linked || neighbours_search(info, info->given_path, job)) &&
+                            repository_find(info->path, job);
+    return has_memory && !job->secret->failed ? 0 : error_no_memory(error);
 }

@@ -7,4 +7,4 @@
  * Reports the side files and the store's neighbours that hold it, and the git repositories that
  * may. A neighbour's name starts like the store's, or like a backup of its owner's.
  */
-int traces_find(const struct store_info *info, const struct purge_job *scrub, struct error *error);
+int traces_find(const struct store_info *info, const struct purge_job *job, struct error *error);

@@ -6,24 +6,24 @@
 
 #include <stdlib.h>
 
-void refill_release(struct refill *refill)
+void filled_store_release(struct filled_store *filled)
 {
-    for (size_t i = 0; i < refill->count; i++)
-        free(refill->provenances[i].path);
-    free(refill->provenances);
-    image_drop(&refill->image);
-    *refill = (struct refill){0};
+    for (size_t i = 0; i < filled->count; i++)
+        free(filled->provenances[i].path);
+    free(filled->provenances);
+    image_drop(&filled->image);
+    *filled = (struct filled_store){0};
 }
 
 static void filler_release(struct filler *filler)
 {
-    for (size_t c = 0; filler->choices && c < filler->roll.count; c++) {
-        for (size_t i = 0; filler->choices[c] && i < filler->roll.lists[c].count; i++)
+    for (size_t c = 0; filler->choices && c < filler->inventory.count; c++) {
+        for (size_t i = 0; filler->choices[c] && i < filler->inventory.lists[c].count; i++)
             entry_drop(&filler->choices[c][i].entry);
         free(filler->choices[c]);
     }
     free(filler->choices);
-    roll_release(&filler->roll);
+    inventory_release(&filler->inventory);
     map_release(&filler->deleted_names);
     free(filler->deleted_storage);
     value_set_release(&filler->listed_as_deleted);
@@ -34,16 +34,16 @@ static void filler_release(struct filler *filler)
 static void provenance_add(struct filler *filler, struct entry_key key,
                            struct provenance provenance)
 {
-    struct refill *const refill = filler->refill;
-    provenance.path = ARRAY_RESERVE(refill->provenances, refill->capacity, refill->count + 1)
+    struct filled_store *const filled = filler->filled;
+    provenance.path = ARRAY_RESERVE(filled->provenances, filled->capacity, filled->count + 1)
                           ? path_printf("%s/%s", key.directory, key.name)
                           : NULL;
     if (provenance.path)
-        refill->provenances[refill->count++] = provenance;
+        filled->provenances[filled->count++] = provenance;
     filler->failed |= !provenance.path;
 }
 
-static void id_note(struct filler *filler, struct ids *ids, struct text id)
+static void id_note(struct filler *filler, struct id_list *ids, struct text id)
 {
     if (ARRAY_RESERVE(ids->items, ids->capacity, ids->count + 1))
         ids->items[ids->count++] = id;
@@ -54,7 +54,7 @@ static void id_note(struct filler *filler, struct ids *ids, struct text id)
 static void item_add(struct filler *filler, struct collection *collection, struct item item)
 {
     filler->failed |= !collection_add_item(collection, item);
-    if (!filler->refill->image->format->deleted_ids)
+    if (!filler->filled->image->format->deleted_ids)
         return;
     const struct text id = identity_id(&collection->identity, entry_text(item.entry), NULL);
     if (id.data && value_set_has(&filler->listed_as_deleted, id))
@@ -65,14 +65,14 @@ static void item_add(struct filler *filler, struct collection *collection, struc
 static void choice_apply(struct filler *filler, size_t c, const struct known *known,
                          struct item found)
 {
-    struct collection *const collection = &filler->refill->image->collections[c];
+    struct collection *const collection = &filler->filled->image->collections[c];
     const struct choice *const choice = &filler->choices[c][known->order];
     struct entry *const left_out = found.entry ? found.entry : known->copy;
     if (choice->entry)
         item_add(filler, collection, (struct item){choice->entry, found.line});
     const struct text id = identity_id(&collection->identity, entry_text(left_out), NULL);
     if (!choice->entry && known->is_trashed && id.data &&
-        filler->refill->image->format->deleted_ids &&
+        filler->filled->image->format->deleted_ids &&
         !value_set_has(&filler->listed_as_deleted, id))
         id_note(filler, &filler->deleted, id);
     /* What lies in the trash and nowhere else is no news. */
@@ -81,26 +81,26 @@ static void choice_apply(struct filler *filler, size_t c, const struct known *kn
                        choice->provenance);
 }
 
-static void stranger_apply(struct filler *filler, struct collection *collection,
-                           const struct pairing *pairing, struct item found, bool is_stale)
+static void unknown_apply(struct filler *filler, struct collection *collection,
+                          const struct pairing *pairing, struct item found, bool is_stale)
 {
-    enum origin origin = is_stale ? ORIGIN_TAIL : ORIGIN_FILE;
+    enum provenance_type type = is_stale ? PROVENANCE_TAIL : PROVENANCE_FILE;
     if (pairing->is_repeat)
-        origin = ORIGIN_SUPERSEDED;
+        type = PROVENANCE_SUPERSEDED;
     else if (is_stale && map_get(&filler->deleted_names, text_of(pairing->natural)))
-        origin = ORIGIN_DELETED;
+        type = PROVENANCE_DELETED;
     else
         item_add(filler, collection, found);
     provenance_add(filler, (struct entry_key){collection->directory.string, pairing->natural},
-                   (struct provenance){.origin = origin});
+                   (struct provenance){.type = type});
 }
 
 /* What the file lacks goes behind the entry that it followed before. */
 static bool collection_assemble(struct filler *filler, size_t c)
 {
     const struct collection *const salvaged = &filler->salvage->image->collections[c];
-    struct collection *const collection = &filler->refill->image->collections[c];
-    const struct list *const list = &filler->roll.lists[c];
+    struct collection *const collection = &filler->filled->image->collections[c];
+    const struct known_list *const list = &filler->inventory.lists[c];
     CLEANUP(pointer_free) struct choice **waiting = calloc(salvaged->count + 1, sizeof(void *));
     if (!waiting)
         return false;
@@ -120,42 +120,43 @@ static bool collection_assemble(struct filler *filler, size_t c)
         if (pairing->known)
             choice_apply(filler, c, pairing->known, salvaged->items[i]);
         else
-            stranger_apply(filler, collection, pairing, salvaged->items[i],
-                           filler->salvage->remnants[c].spots[i].is_stale);
+            unknown_apply(filler, collection, pairing, salvaged->items[i],
+                          filler->salvage->coverages[c].locations[i].is_stale);
     }
     return true;
 }
 
-static void homeless_note(void *context, const struct remembered *memory)
+static void lost_collection_note(void *context, const struct remembered *record)
 {
     struct filler *const filler = context;
-    if (memory->type == REMEMBERED_LISTED &&
-        !map_get(&filler->roll.by_directory, text_of(memory->key.directory)))
-        provenance_add(filler, memory->key, (struct provenance){.origin = ORIGIN_LOST});
+    if (record->type == REMEMBERED_LISTED &&
+        !map_get(&filler->inventory.by_directory, text_of(record->key.directory)))
+        provenance_add(filler, record->key, (struct provenance){.type = PROVENANCE_LOST});
 }
 
-int refill_make(struct refill *refill, const struct salvage *salvage, const struct sources *sources,
-                struct error *error)
+int fill_gaps(struct filled_store *filled, const struct salvage *salvage,
+              const struct fill_sources *sources, struct error *error)
 {
     CLEANUP(filler_release)
-    struct filler filler = {.refill = refill, .salvage = salvage, .sources = sources};
+    struct filler filler = {.filled = filled, .salvage = salvage, .sources = sources};
     const size_t count = salvage->image->count;
-    refill->image = image_copy_empty(salvage->image);
-    if (!refill->image)
+    filled->image = image_copy_empty(salvage->image);
+    if (!filled->image)
         return error_no_memory(error);
     if (filler_choose(&filler, error) < 0)
         return error->code;
     for (size_t c = 0; c < count; c++)
         if (!collection_assemble(&filler, c))
             return error_no_memory(error);
-    state_reader_visit(sources->reader, homeless_note, &filler);
+    state_reader_visit(sources->reader, lost_collection_note, &filler);
     if (filler.failed)
         return error_no_memory(error);
-    const struct commit_summary tally = {.deleted = filler.deleted.items,
-                                         .deleted_count = filler.deleted.count,
-                                         .present = filler.present.items,
-                                         .present_count = filler.present.count,
-                                         .now = clock_now()};
-    const bool keeps_books = filler.has_used_queue || tally.deleted_count + tally.present_count > 0;
-    return image_settle(refill->image, keeps_books ? &tally : NULL, error);
+    const struct commit_summary summary = {.deleted = filler.deleted.items,
+                                           .deleted_count = filler.deleted.count,
+                                           .present = filler.present.items,
+                                           .present_count = filler.present.count,
+                                           .now = clock_now()};
+    const bool needs_summary =
+        filler.has_used_queue || summary.deleted_count + summary.present_count > 0;
+    return image_settle(filled->image, needs_summary ? &summary : NULL, error);
 }

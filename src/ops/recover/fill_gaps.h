@@ -5,37 +5,37 @@
 #include "state/reader.h"
 #include "store/snapshots.h"
 
-enum origin {
-    ORIGIN_FILE,
-    ORIGIN_TAIL,
-    ORIGIN_QUEUE,
-    ORIGIN_STATE,
-    ORIGIN_SNAPSHOT,
+enum provenance_type {
+    PROVENANCE_FILE,
+    PROVENANCE_TAIL,
+    PROVENANCE_QUEUE,
+    PROVENANCE_STATE,
+    PROVENANCE_SNAPSHOT,
     /* The rest are not in the result. */
-    ORIGIN_DELETED,
-    ORIGIN_SUPERSEDED, /* a copy that the file has again, further up */
-    ORIGIN_LOST,
+    PROVENANCE_DELETED,
+    PROVENANCE_SUPERSEDED, /* a copy that the file has again, further up */
+    PROVENANCE_LOST,
 };
 
 struct provenance {
     char *path; /* "DIRECTORY/NAME" */
-    enum origin origin;
-    const struct snapshot *snapshot; /* for ORIGIN_SNAPSHOT */
+    enum provenance_type type;
+    const struct snapshot *snapshot; /* for PROVENANCE_SNAPSHOT */
     bool is_outdated;                /* a later version is known to have existed */
     bool is_conflict;                /* it changed in the file under a queued change, and stands */
 };
 
 /* What there is besides the damaged text. */
-struct sources {
+struct fill_sources {
     struct state_reader *reader;
     const struct load_options *options;
     const struct snapshots *snapshots;
     const struct snapshot *newest; /* the newest good one of them, or null */
-    const struct image *model;     /* its content, with names */
+    const struct image *reference; /* its content, with names */
 };
 
 /* Start from {0}. */
-struct refill {
+struct filled_store {
     struct image *image;
     struct provenance *provenances; /* in the order of the store */
     size_t count;
@@ -43,8 +43,8 @@ struct refill {
 };
 
 /* Leaves `*image` alone if the snapshot is damaged. Any other failure may pass, and is an error. */
-int refill_load(const struct snapshot *snapshot, const struct load_options *options,
-                struct image **image, struct error *error);
-int refill_make(struct refill *refill, const struct salvage *salvage, const struct sources *sources,
-                struct error *error);
-void refill_release(struct refill *refill);
+int fill_snapshot_load(const struct snapshot *snapshot, const struct load_options *options,
+                       struct image **image, struct error *error);
+int fill_gaps(struct filled_store *filled, const struct salvage *salvage,
+              const struct fill_sources *sources, struct error *error);
+void filled_store_release(struct filled_store *filled);

@@ -34,21 +34,21 @@ static bool deleted_ids_read(struct filler *filler)
 }
 
 /* Rows are added in the background of a mount, so a ledger may well lack some. */
-static void ledger_judge(struct filler *filler)
+static void state_assess(struct filler *filler)
 {
-    const struct sources *const sources = filler->sources;
+    const struct fill_sources *const sources = filler->sources;
     bool has_rows = false, lacks_rows = sources->reader->is_damaged;
-    for (size_t c = 0; c < filler->roll.count; c++) {
-        for (size_t i = 0; i < filler->roll.lists[c].count; i++) {
-            const struct known *const known = filler->roll.lists[c].knowns[i];
+    for (size_t c = 0; c < filler->inventory.count; c++) {
+        for (size_t i = 0; i < filler->inventory.lists[c].count; i++) {
+            const struct known *const known = filler->inventory.lists[c].knowns[i];
             has_rows |= known->listed != 0;
             lacks_rows |= known->copy && known->item != ITEM_NONE && !known->listed &&
                           !known->is_trashed && !known->is_queued &&
-                          !filler->salvage->remnants[c].spots[known->item].is_stale;
-            filler->has_moved_on |= known->listed && known->listed != entry_digest(known->copy);
+                          !filler->salvage->coverages[c].locations[known->item].is_stale;
+            filler->state_is_newer |= known->listed && known->listed != entry_digest(known->copy);
         }
     }
-    filler->lists_all =
+    filler->state_is_complete =
         has_rows && !lacks_rows && sources->newest && sources->newest->origin != SNAPSHOT_OWNERS;
 }
 
@@ -59,113 +59,114 @@ struct surroundings {
     bool listed_follows;
 };
 
-static bool was_deleted(const struct filler *filler, const struct remnant *remnant,
+static bool was_deleted(const struct filler *filler, const struct coverage *coverage,
                         const struct known *known, const struct surroundings *around)
 {
     if (known->is_trashed || map_get(&filler->deleted_names, text_of(known->natural)))
         return true;
     if (filler->salvage->is_whole ||
-        (remnant->opening != STRETCH_NONE && remnant->opening == remnant->closing))
+        (coverage->opening != SEGMENT_NONE && coverage->opening == coverage->closing))
         return true;
-    if (!known->listed && filler->lists_all && (filler->has_moved_on || around->listed_follows))
+    if (!known->listed && filler->state_is_complete &&
+        (filler->state_is_newer || around->listed_follows))
         return true;
     /* One that has changed since may have moved as well. */
     const bool is_in_place =
         known->copy && (!known->listed || known->listed == entry_digest(known->copy));
-    return is_in_place && around->before != STRETCH_NONE && around->before == around->after;
+    return is_in_place && around->before != SEGMENT_NONE && around->before == around->after;
 }
 
-static void choice_take(struct choice *choice, struct entry *entry, enum origin origin)
+static void choice_take(struct choice *choice, struct entry *entry, enum provenance_type type)
 {
     entry_assign(&choice->entry, entry);
-    choice->provenance.origin = origin;
+    choice->provenance.type = type;
 }
 
-static bool choice_recall(const struct filler *filler, struct choice *choice, struct entry_key key,
-                          uint64_t digest, enum origin origin)
+static bool take_from_state(const struct filler *filler, struct choice *choice,
+                            struct entry_key key, uint64_t digest, enum provenance_type type)
 {
     CLEANUP(entry_drop)
     struct entry *entry = state_reader_read(filler->sources->reader, key, digest);
     if (entry)
-        choice_take(choice, entry, origin);
+        choice_take(choice, entry, type);
     return entry != NULL;
 }
 
 static void gap_fill(const struct filler *filler, struct choice *choice, struct entry_key key)
 {
-    const struct sources *const sources = filler->sources;
+    const struct fill_sources *const sources = filler->sources;
     const struct known *const known = choice->known;
     const bool copy_is_latest =
         known->copy && (!known->listed || known->listed == entry_digest(known->copy) ||
                         (sources->newest->origin == SNAPSHOT_OWNERS &&
                          sources->newest->time > sources->reader->written));
     choice->provenance.snapshot = sources->newest;
-    choice_take(choice, known->copy, known->copy ? ORIGIN_SNAPSHOT : ORIGIN_LOST);
-    if (copy_is_latest || choice_recall(filler, choice, key, known->listed, ORIGIN_STATE))
+    choice_take(choice, known->copy, known->copy ? PROVENANCE_SNAPSHOT : PROVENANCE_LOST);
+    if (copy_is_latest || take_from_state(filler, choice, key, known->listed, PROVENANCE_STATE))
         return;
     choice->wanted = known->listed;
     choice->provenance.is_outdated =
-        known->copy || choice_recall(filler, choice, key, 0, ORIGIN_STATE);
+        known->copy || take_from_state(filler, choice, key, 0, PROVENANCE_STATE);
 }
 
 static void choice_make(struct filler *filler, size_t c, struct choice *choice,
                         const struct surroundings *around)
 {
     const struct collection *const collection = &filler->salvage->image->collections[c];
-    const struct remnant *const remnant = &filler->salvage->remnants[c];
+    const struct coverage *const coverage = &filler->salvage->coverages[c];
     const struct known *const known = choice->known;
     const struct entry_key key = {collection->directory.string, known->name};
     struct entry *const found =
         known->item == ITEM_NONE ? NULL : collection->items[known->item].entry;
-    const bool stands = found && !remnant->spots[known->item].is_stale;
-    if (known->is_queued && !(stands && entry_digest(found) == known->queued)) {
-        choice->provenance.is_conflict = stands && !known->was_seen;
-        choice->provenance.origin = ORIGIN_DELETED;
+    const bool is_intact = found && !coverage->locations[known->item].is_stale;
+    if (known->is_queued && !(is_intact && entry_digest(found) == known->queued)) {
+        choice->provenance.is_conflict = is_intact && !known->was_seen;
+        choice->provenance.type = PROVENANCE_DELETED;
         if (!choice->provenance.is_conflict &&
             (known->queued == 0 ||
-             choice_recall(filler, choice, key, known->queued, ORIGIN_QUEUE))) {
+             take_from_state(filler, choice, key, known->queued, PROVENANCE_QUEUE))) {
             filler->has_used_queue = true;
             return;
         }
     }
-    if (stands)
-        choice_take(choice, found, ORIGIN_FILE);
-    else if (was_deleted(filler, remnant, known, around))
-        choice_take(choice, NULL, ORIGIN_DELETED);
+    if (is_intact)
+        choice_take(choice, found, PROVENANCE_FILE);
+    else if (was_deleted(filler, coverage, known, around))
+        choice_take(choice, NULL, PROVENANCE_DELETED);
     else if (found)
-        choice_take(choice, found, ORIGIN_TAIL);
+        choice_take(choice, found, PROVENANCE_TAIL);
     else
         gap_fill(filler, choice, key);
 }
 
-static const struct spot *anchor_of(const struct remnant *remnant, const struct known *known)
+static const struct location *anchor_of(const struct coverage *coverage, const struct known *known)
 {
     const bool is_anchor =
-        known->copy && known->item != ITEM_NONE && !remnant->spots[known->item].is_stale;
-    return is_anchor ? &remnant->spots[known->item] : NULL;
+        known->copy && known->item != ITEM_NONE && !coverage->locations[known->item].is_stale;
+    return is_anchor ? &coverage->locations[known->item] : NULL;
 }
 
 static bool choices_make(struct filler *filler, size_t c)
 {
-    const struct list *const list = &filler->roll.lists[c];
-    const struct remnant *const remnant = &filler->salvage->remnants[c];
+    const struct known_list *const list = &filler->inventory.lists[c];
+    const struct coverage *const coverage = &filler->salvage->coverages[c];
     struct choice *const choices = filler->choices[c] = calloc(list->count + 1, sizeof *choices);
     CLEANUP(pointer_free) struct surroundings *around = calloc(list->count + 1, sizeof *around);
     if (!choices || !around)
         return false;
-    struct surroundings passed = {remnant->opening, remnant->closing, false};
+    struct surroundings passed = {coverage->opening, coverage->closing, false};
     for (size_t i = list->count; i-- > 0;) {
-        const struct spot *const anchor = anchor_of(remnant, list->knowns[i]);
+        const struct location *const anchor = anchor_of(coverage, list->knowns[i]);
         around[i] = passed;
-        passed.after = anchor ? anchor->stretch : passed.after;
+        passed.after = anchor ? anchor->segment : passed.after;
         passed.listed_follows |= list->knowns[i]->listed != 0;
     }
     size_t after = 0;
     for (size_t i = 0; i < list->count; i++) {
         const struct known *const known = list->knowns[i];
-        const struct spot *const anchor = anchor_of(remnant, known);
+        const struct location *const anchor = anchor_of(coverage, known);
         around[i].before = passed.before;
-        passed.before = anchor ? anchor->stretch : passed.before;
+        passed.before = anchor ? anchor->segment : passed.before;
         after = known->item != ITEM_NONE ? known->item + 1 : after;
         choices[i] = (struct choice){.known = known, .after = after};
         choice_make(filler, c, &choices[i], &around[i]);
@@ -189,13 +190,13 @@ static size_t snapshot_search(struct filler *filler, const struct snapshot *snap
             filler->failed |= !map_put(&by_digest, MAP_KEY(digests[n]), entry);
         }
     }
-    for (size_t c = 0; c < filler->roll.count; c++) {
-        for (size_t i = 0; i < filler->roll.lists[c].count; i++) {
+    for (size_t c = 0; c < filler->inventory.count; c++) {
+        for (size_t i = 0; i < filler->inventory.lists[c].count; i++) {
             struct choice *const choice = &filler->choices[c][i];
             struct entry *const entry = map_get(&by_digest, MAP_KEY(choice->wanted));
             if (entry) {
                 choice->provenance = (struct provenance){.snapshot = snapshot};
-                choice_take(choice, entry, ORIGIN_SNAPSHOT);
+                choice_take(choice, entry, PROVENANCE_SNAPSHOT);
                 choice->wanted = 0;
             }
             left += choice->wanted != 0;
@@ -204,8 +205,8 @@ static size_t snapshot_search(struct filler *filler, const struct snapshot *snap
     return left;
 }
 
-int refill_load(const struct snapshot *snapshot, const struct load_options *options,
-                struct image **image, struct error *error)
+int fill_snapshot_load(const struct snapshot *snapshot, const struct load_options *options,
+                       struct image **image, struct error *error)
 {
     struct load_options own = *options;
     own.file_name = snapshot->path;
@@ -217,12 +218,12 @@ int refill_load(const struct snapshot *snapshot, const struct load_options *opti
 
 static int older_snapshots_search(struct filler *filler, struct error *error)
 {
-    const struct sources *const sources = filler->sources;
+    const struct fill_sources *const sources = filler->sources;
     size_t left = snapshot_search(filler, NULL, NULL);
     for (const struct snapshot *snapshot = sources->newest;
          left > 0 && snapshot && snapshot > sources->snapshots->items;) {
         CLEANUP(image_drop) struct image *image = NULL;
-        if (refill_load(--snapshot, sources->options, &image, error) < 0)
+        if (fill_snapshot_load(--snapshot, sources->options, &image, error) < 0)
             return error->code;
         left = snapshot_search(filler, snapshot, image);
     }
@@ -231,13 +232,13 @@ static int older_snapshots_search(struct filler *filler, struct error *error)
 
 int filler_choose(struct filler *filler, struct error *error)
 {
-    const struct sources *const sources = filler->sources;
+    const struct fill_sources *const sources = filler->sources;
     const size_t count = filler->salvage->image->count;
     filler->choices = calloc(count + 1, sizeof(void *));
     if (!filler->choices || !deleted_ids_read(filler) ||
-        !roll_call(&filler->roll, filler->salvage, sources->model, sources->reader))
+        !inventory_build(&filler->inventory, filler->salvage, sources->reference, sources->reader))
         return error_no_memory(error);
-    ledger_judge(filler);
+    state_assess(filler);
     for (size_t c = 0; c < count; c++)
         if (!choices_make(filler, c))
             return error_no_memory(error);

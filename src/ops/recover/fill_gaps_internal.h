@@ -16,28 +16,28 @@ struct choice {
     const struct known *known;
 };
 
-struct ids {
+struct id_list {
     struct text *items;
     size_t count;
     size_t capacity;
 };
 
 struct filler {
-    struct refill *refill;
+    struct filled_store *filled;
     const struct salvage *salvage;
-    const struct sources *sources;
-    struct roll roll;
+    const struct fill_sources *sources;
+    struct inventory inventory;
     struct choice **choices; /* by collection, then by the order of its list */
     struct map deleted_names;
     struct name *deleted_storage;
     struct value_set listed_as_deleted; /* in the salvaged envelope, which may be the snapshot's */
-    struct ids deleted;
-    struct ids present;
-    bool lists_all;    /* the ledger has a row for each entry that it ever met */
-    bool has_moved_on; /* it has met entries or versions that the snapshot lacks */
+    struct id_list deleted;
+    struct id_list present;
+    bool state_is_complete; /* the ledger has a row for each entry that it ever met */
+    bool state_is_newer;    /* it has met entries or versions that the snapshot lacks */
     bool has_used_queue;
     bool failed;
 };
 
-/* From `salvage` and `sources`, fills `roll`, `choices` and what is known about deletions. */
+/* From `salvage` and `sources`, fills `inventory`, `choices` and what is known about deletions. */
 int filler_choose(struct filler *filler, struct error *error);

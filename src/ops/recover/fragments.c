@@ -3,34 +3,35 @@
 #include "base/utf8.h"
 #include <stdlib.h>
 
-void runs_release(struct runs *runs)
+void fragments_release(struct fragments *found)
 {
-    free(runs->items);
-    free(runs->values);
-    *runs = (struct runs){0};
+    free(found->items);
+    free(found->values);
+    *found = (struct fragments){0};
 }
 
-static struct finder finder_start(struct runs *runs, struct text text)
+static struct finder finder_start(struct fragments *found, struct text text)
 {
     const struct text bom = TEXT(UTF8_BOM);
-    runs->bom = (struct text){text.data, text_starts_with(text, bom) ? bom.size : 0};
-    const struct text body = text_between(text_end(runs->bom), text_end(text));
-    return (struct finder){.runs = runs, .text = body, .end = text_end(body), .checked = body.data};
+    found->bom = (struct text){text.data, text_starts_with(text, bom) ? bom.size : 0};
+    const struct text body = text_between(text_end(found->bom), text_end(text));
+    return (struct finder){
+        .found = found, .text = body, .end = text_end(body), .checked = body.data};
 }
 
-void runs_find(struct runs *runs, struct text text, enum shape shape)
+void fragments_find(struct fragments *found, struct text text, enum shape shape)
 {
-    struct finder finder = finder_start(runs, text);
-    finder.margin = shape == SHAPE_OBJECT ? 2 : 1;
+    struct finder finder = finder_start(found, text);
+    finder.entry_depth = shape == SHAPE_OBJECT ? 2 : 1;
     if (shape == SHAPE_LINES)
         finder_read_lines(&finder);
     else
         finder_read_document(&finder);
 }
 
-enum shape runs_guess_shape(struct text text)
+enum shape fragments_guess_shape(struct text text)
 {
-    const struct finder finder = finder_start(&(struct runs){0}, text);
+    const struct finder finder = finder_start(&(struct fragments){0}, text);
     const char *const front = document_front(finder.text);
     if (front ? *front == '[' : finder_byte_before(&finder, finder.end) == ']')
         return SHAPE_ARRAY;

@@ -10,19 +10,19 @@
 #include "format/format.h"
 
 enum proof {
-    PROOF_NONE,  /* nothing shows how deep it lies */
-    PROOF_DEPTH, /* its indent does, or the way from it to the end of the text */
-    PROOF_PLACE, /* so does its place: it follows its key, or fills whole lines */
+    PROOF_NONE,   /* nothing shows how deep it lies */
+    PROOF_DEPTH,  /* its indent does, or the way from it to the end of the text */
+    PROOF_MEMBER, /* so does its place: it follows its key, or fills whole lines */
 };
 
 /* Whole values that follow each other in one array, or a member that is no array. */
-struct run {
+struct fragment {
     struct text key;  /* of its member, as a token; missing if that is unknown, or there is none */
     struct text head; /* from the space before the key to the value, if `is_opened` */
     struct text span; /* all that was read for it */
     size_t first;     /* in `values` */
     size_t count;
-    size_t stretch;
+    size_t segment;
     enum proof proof;
     bool is_array;
     bool is_opened;  /* it starts where its array does */
@@ -32,8 +32,8 @@ struct run {
 };
 
 /* Start from {0}. Everything points into the text. */
-struct runs {
-    struct run *items;
+struct fragments {
+    struct fragment *items;
     size_t count;
     size_t capacity;
     struct text *values;
@@ -47,9 +47,9 @@ struct runs {
 };
 
 /* For a text that nothing else is known about. */
-enum shape runs_guess_shape(struct text text);
-void runs_find(struct runs *runs, struct text text, enum shape shape);
-void runs_release(struct runs *runs);
+enum shape fragments_guess_shape(struct text text);
+void fragments_find(struct fragments *found, struct text text, enum shape shape);
+void fragments_release(struct fragments *found);
 
 /* The white space that ends at `at`, and starts no earlier than `text`. */
 struct text space_before(struct text text, const char *at);

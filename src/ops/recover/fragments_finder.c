@@ -57,34 +57,34 @@ const char *finder_fault_origin(const struct finder *finder, const char *start, 
     return stop > start ? stop : start + 1;
 }
 
-struct run *finder_begin_run(struct finder *finder, const char *at)
+struct fragment *finder_begin_fragment(struct finder *finder, const char *at)
 {
-    struct runs *const runs = finder->runs;
-    if (!ARRAY_RESERVE(runs->items, runs->capacity, runs->count + 1)) {
-        runs->failed = true;
+    struct fragments *const found = finder->found;
+    if (!ARRAY_RESERVE(found->items, found->capacity, found->count + 1)) {
+        found->failed = true;
         return NULL;
     }
     if (at > finder->checked) {
         finder->after_hole |= memchr(finder->checked, 0, (size_t)(at - finder->checked)) != NULL;
         finder->checked = at;
     }
-    runs->items[runs->count] = (struct run){.span = {at, 0},
-                                            .first = runs->value_count,
-                                            .stretch = finder->stretch,
-                                            .is_array = true,
-                                            .is_stale = finder->is_stale,
-                                            .after_hole = finder->after_hole};
-    return &runs->items[runs->count++];
+    found->items[found->count] = (struct fragment){.span = {at, 0},
+                                                   .first = found->value_count,
+                                                   .segment = finder->segment,
+                                                   .is_array = true,
+                                                   .is_stale = finder->is_stale,
+                                                   .after_hole = finder->after_hole};
+    return &found->items[found->count++];
 }
 
-void runs_add_value(struct runs *runs, struct text value)
+void fragments_add_value(struct fragments *found, struct text value)
 {
-    if (!ARRAY_RESERVE(runs->values, runs->value_capacity, runs->value_count + 1)) {
-        runs->failed = true;
+    if (!ARRAY_RESERVE(found->values, found->value_capacity, found->value_count + 1)) {
+        found->failed = true;
         return;
     }
-    struct run *const run = &runs->items[runs->count - 1];
-    runs->values[runs->value_count++] = value;
-    run->span = text_between(run->span.data, text_end(value));
-    run->count++;
+    struct fragment *const fragment = &found->items[found->count - 1];
+    found->values[found->value_count++] = value;
+    fragment->span = text_between(fragment->span.data, text_end(value));
+    fragment->count++;
 }

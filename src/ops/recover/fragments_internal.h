@@ -4,18 +4,18 @@
 #include "ops/recover/fragments.h"
 
 struct finder {
-    struct runs *runs;
+    struct fragments *found;
     struct text text; /* without the BOM */
     const char *end;
-    unsigned margin;     /* the depth at which entries lie */
-    size_t stretch;      /* the number of the present one */
-    size_t reread;       /* bytes that were read a second time */
-    const char *checked; /* for NUL bytes, up to here */
+    unsigned entry_depth; /* the depth at which entries lie */
+    size_t segment;       /* the number of the present one */
+    size_t reread;        /* bytes that were read a second time */
+    const char *checked;  /* for NUL bytes, up to here */
     bool after_hole;
     bool is_stale;
 };
 
-/* runs_finder.c */
+/* fragments_finder.c */
 
 bool byte_is_one_of(char byte, const char *bytes);
 /* The first byte of the line after the one that `at` is on, past its indent. */
@@ -33,18 +33,18 @@ bool finder_starts_entry(const struct finder *finder, const char *at);
  */
 const char *finder_fault_origin(const struct finder *finder, const char *start, const char *stop);
 /* Null without memory. The run stays where it is until the next one begins. */
-struct run *finder_begin_run(struct finder *finder, const char *at);
+struct fragment *finder_begin_fragment(struct finder *finder, const char *at);
 /* Adds to the last run. */
-void runs_add_value(struct runs *runs, struct text value);
+void fragments_add_value(struct fragments *found, struct text value);
 
-/* runs_document.c */
+/* fragments_document.c */
 
 /* The outermost bracket, past such things as a code fence. Null if the front is gone. */
 const char *document_front(struct text text);
-/* Finds the runs of an object or an array, as `margin` says. */
+/* Finds the runs of an object or an array, as `entry_depth` says. */
 void finder_read_document(struct finder *finder);
 
-/* runs_lines.c */
+/* fragments_lines.c */
 
 /* Finds the runs of JSON Lines. */
 void finder_read_lines(struct finder *finder);

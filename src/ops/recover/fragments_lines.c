@@ -26,7 +26,7 @@ static bool ends_line(const struct finder *finder, const char *at)
 /* `follows` says that only space lies between this value and the entry before it. */
 static bool line_take(struct finder *finder, struct text value, bool follows)
 {
-    struct runs *const runs = finder->runs;
+    struct fragments *const found = finder->found;
     const char *const end = text_end(value);
     const char before = finder_byte_before(finder, value.data),
                after = finder_byte_after(finder, end);
@@ -36,22 +36,22 @@ static bool line_take(struct finder *finder, struct text value, bool follows)
         return false;
     const bool may_go_on =
         after == ',' && finder_byte_after(finder, json_skip_space(end, finder->end) + 1) == '"';
-    const enum proof proof = starts_line && !may_go_on ? PROOF_PLACE : PROOF_NONE;
-    const bool joins = follows && runs->count > 0 && proof == PROOF_PLACE &&
-                       runs->items[runs->count - 1].proof == PROOF_PLACE &&
+    const enum proof proof = starts_line && !may_go_on ? PROOF_MEMBER : PROOF_NONE;
+    const bool joins = follows && found->count > 0 && proof == PROOF_MEMBER &&
+                       found->items[found->count - 1].proof == PROOF_MEMBER &&
                        finder_indent_before(finder, value.data).size > 0;
-    struct run *const run =
-        joins ? &runs->items[runs->count - 1] : finder_begin_run(finder, value.data);
-    if (!run)
+    struct fragment *const fragment =
+        joins ? &found->items[found->count - 1] : finder_begin_fragment(finder, value.data);
+    if (!fragment)
         return false;
-    run->proof = proof;
-    run->is_opened |= finder->stretch == 0;
-    runs_add_value(runs, value);
+    fragment->proof = proof;
+    fragment->is_opened |= finder->segment == 0;
+    fragments_add_value(found, value);
     return true;
 }
 
 /* The rest of an old line, where the shorter text that was written over it ends. */
-static bool is_line_stump(const struct finder *finder, const char *at)
+static bool is_stale_line_end(const struct finder *finder, const char *at)
 {
     const char *const next = line_next(at, finder->end);
     return *at != '\0' && !finder_starts_entry(finder, at) &&
@@ -62,7 +62,7 @@ void finder_read_lines(struct finder *finder)
 {
     const char *at = finder->text.data, *limit = at;
     bool follows = true;
-    while ((at = json_skip_space(at, finder->end)) < finder->end && !finder->runs->failed) {
+    while ((at = json_skip_space(at, finder->end)) < finder->end && !finder->found->failed) {
         if (limit <= at) {
             limit = text_find(text_between(at, finder->end), TEXT("\n{"));
             limit = limit ? limit : finder->end;
@@ -72,14 +72,14 @@ void finder_read_lines(struct finder *finder)
         const bool is_taken = is_whole && line_take(finder, text_between(at, stop), follows);
         if (!is_taken && follows) {
             finder->is_stale |=
-                finder->stretch == 0 && finder->runs->count > 0 && is_line_stump(finder, at);
-            finder->stretch++;
+                finder->segment == 0 && finder->found->count > 0 && is_stale_line_end(finder, at);
+            finder->segment++;
         }
         follows = is_taken;
         at = is_whole ? stop : finder_fault_origin(finder, at, stop);
     }
-    if (follows && finder->runs->count > 0)
-        finder->runs->items[finder->runs->count - 1].is_closed = true;
+    if (follows && finder->found->count > 0)
+        finder->found->items[finder->found->count - 1].is_closed = true;
 }
 
 bool finder_sees_lines(const struct finder *finder, const char *front)

@@ -3,31 +3,31 @@
 #include <stdlib.h>
 
 /* One of the known entries that ever had a digest. Identical twins share theirs. */
-struct bearer {
+struct chain_link {
     struct known *known;
-    struct bearer *next;
+    struct chain_link *next;
 };
 
-struct bearers {
+struct digest_chain {
     uint64_t digest;
-    struct bearer *first;
-    struct bearer *last;
+    struct chain_link *first;
+    struct chain_link *last;
 };
 
-static void bearer_drop(struct bearers *bearers)
+static void chain_pop(struct digest_chain *chain)
 {
-    struct bearer *const first = bearers->first;
-    bearers->first = first->next;
+    struct chain_link *const first = chain->first;
+    chain->first = first->next;
     free(first);
 }
 
-static void list_release(struct list *list)
+static void list_release(struct known_list *list)
 {
     size_t cursor = 0;
-    for (struct bearers *bearers; (bearers = map_next(&list->by_digest, &cursor));) {
-        while (bearers->first)
-            bearer_drop(bearers);
-        free(bearers);
+    for (struct digest_chain *chain; (chain = map_next(&list->by_digest, &cursor));) {
+        while (chain->first)
+            chain_pop(chain);
+        free(chain);
     }
     for (size_t i = 0; i < list->count; i++) {
         free(list->knowns[i]->natural);
@@ -41,16 +41,17 @@ static void list_release(struct list *list)
     map_release(&list->by_digest);
 }
 
-void roll_release(struct roll *roll)
+void inventory_release(struct inventory *inventory)
 {
-    for (size_t c = 0; c < roll->count; c++)
-        list_release(&roll->lists[c]);
-    free(roll->lists);
-    map_release(&roll->by_directory);
-    *roll = (struct roll){0};
+    for (size_t c = 0; c < inventory->count; c++)
+        list_release(&inventory->lists[c]);
+    free(inventory->lists);
+    map_release(&inventory->by_directory);
+    *inventory = (struct inventory){0};
 }
 
-static struct known *known_claim(struct list *list, const char *name, const char *natural)
+static struct known *known_get_or_add(struct known_list *list, const char *name,
+                                      const char *natural)
 {
     struct known *const found = map_get(&list->by_name, text_of(name));
     if (found)
@@ -68,33 +69,33 @@ static struct known *known_claim(struct list *list, const char *name, const char
     return TAKE(known);
 }
 
-static bool digest_note(struct list *list, struct known *known, uint64_t digest)
+static bool digest_note(struct known_list *list, struct known *known, uint64_t digest)
 {
     if (digest == 0)
         return true;
-    struct bearers *bearers = map_get(&list->by_digest, MAP_KEY(digest));
-    if (!bearers) {
-        bearers = map_reserve(&list->by_digest, 1) ? calloc(1, sizeof *bearers) : NULL;
-        if (!bearers)
+    struct digest_chain *chain = map_get(&list->by_digest, MAP_KEY(digest));
+    if (!chain) {
+        chain = map_reserve(&list->by_digest, 1) ? calloc(1, sizeof *chain) : NULL;
+        if (!chain)
             return false;
-        bearers->digest = digest;
-        map_put(&list->by_digest, MAP_KEY(bearers->digest), bearers);
+        chain->digest = digest;
+        map_put(&list->by_digest, MAP_KEY(chain->digest), chain);
     }
-    struct bearer *const bearer = malloc(sizeof *bearer);
-    if (!bearer)
+    struct chain_link *const link = malloc(sizeof *link);
+    if (!link)
         return false;
-    *bearer = (struct bearer){known, NULL};
-    *(bearers->last ? &bearers->last->next : &bearers->first) = bearer;
-    bearers->last = bearer;
+    *link = (struct chain_link){known, NULL};
+    *(chain->last ? &chain->last->next : &chain->first) = link;
+    chain->last = link;
     return true;
 }
 
-static bool copies_note(struct list *list, const struct collection *collection)
+static bool copies_note(struct known_list *list, const struct collection *collection)
 {
     for (size_t i = 0; collection && i < collection->count; i++) {
         struct entry *const entry = collection->items[i].entry;
         const struct name natural = identity_name(&collection->identity, entry_text(entry));
-        struct known *const known = known_claim(list, entry_name(entry), natural.string);
+        struct known *const known = known_get_or_add(list, entry_name(entry), natural.string);
         if (!known || !digest_note(list, known, entry_digest(entry)))
             return false;
         known->copy = entry;
@@ -102,34 +103,35 @@ static bool copies_note(struct list *list, const struct collection *collection)
     return true;
 }
 
-static void memory_note(void *context, const struct remembered *memory)
+static void record_note(void *context, const struct remembered *record)
 {
-    struct roll *const roll = context;
-    struct list *const list = map_get(&roll->by_directory, text_of(memory->key.directory));
+    struct inventory *const inventory = context;
+    struct known_list *const list =
+        map_get(&inventory->by_directory, text_of(record->key.directory));
     if (!list)
         return;
-    struct known *const known = known_claim(list, memory->key.name, memory->natural);
+    struct known *const known = known_get_or_add(list, record->key.name, record->natural);
     if (!known ||
-        (memory->digest != entry_digest(known->copy) &&
-         !digest_note(list, known, memory->digest)) ||
-        !digest_note(list, known, memory->base_digest)) {
-        roll->failed = true;
-    } else if (memory->type == REMEMBERED_LISTED) {
-        known->listed = memory->digest;
-    } else if (memory->type == REMEMBERED_TRASHED) {
+        (record->digest != entry_digest(known->copy) &&
+         !digest_note(list, known, record->digest)) ||
+        !digest_note(list, known, record->base_digest)) {
+        inventory->failed = true;
+    } else if (record->type == REMEMBERED_LISTED) {
+        known->listed = record->digest;
+    } else if (record->type == REMEMBERED_TRASHED) {
         known->is_trashed = known->listed == 0;
     } else {
         known->is_queued = true;
-        known->queued = memory->digest;
+        known->queued = record->digest;
     }
 }
 
 /* Where ids may be shared, only a stale tail makes a second one a repeat. */
-static bool repeats_find(struct list *list, const struct salvage *salvage, size_t c)
+static bool repeats_find(struct known_list *list, const struct salvage *salvage, size_t c)
 {
     const struct collection *const collection = &salvage->image->collections[c];
-    struct spot *const spots = salvage->remnants[c].spots;
-    const bool has_twins =
+    struct location *const locations = salvage->coverages[c].locations;
+    const bool allows_shared_ids =
         collection->identity.type->has_loose_ids || salvage->image->shape == SHAPE_LINES;
     CLEANUP(map_release) struct map firsts = {0};
     list->pairings = calloc(collection->count + 1, sizeof *list->pairings);
@@ -142,46 +144,47 @@ static bool repeats_find(struct list *list, const struct salvage *salvage, size_
         pairing->natural = strdup(natural.string);
         if (!pairing->natural)
             return false;
-        const struct spot *const first = map_get(&firsts, text_of(pairing->natural));
+        const struct location *const first = map_get(&firsts, text_of(pairing->natural));
         if (!first)
-            map_put(&firsts, text_of(pairing->natural), &spots[i]);
+            map_put(&firsts, text_of(pairing->natural), &locations[i]);
         else
-            pairing->is_repeat = first->stretch != spots[i].stretch &&
-                                 (!has_twins || spots[i].is_stale != first->is_stale);
+            pairing->is_repeat = first->segment != locations[i].segment &&
+                                 (!allows_shared_ids || locations[i].is_stale != first->is_stale);
     }
     return true;
 }
 
-static void pair(struct list *list, size_t item, struct known *known)
+static void pair(struct known_list *list, size_t item, struct known *known)
 {
     known->item = item;
     list->pairings[item].known = known;
     list->pairings[item].is_repeat = false;
 }
 
-static void pair_by_digest(struct list *list, const struct collection *collection, bool repeats)
+static void pair_by_digest(struct known_list *list, const struct collection *collection,
+                           bool repeats)
 {
     size_t reached = 0;
     for (size_t i = 0; i < collection->count && list->count > 0; i++) {
         if (list->pairings[i].known || list->pairings[i].is_repeat != repeats)
             continue;
         const uint64_t digest = entry_digest(collection->items[i].entry);
-        struct bearers *const bearers = map_get(&list->by_digest, MAP_KEY(digest));
+        struct digest_chain *const chain = map_get(&list->by_digest, MAP_KEY(digest));
         /* Of identical twins, it is the one that comes next in the old order. */
-        while (bearers && bearers->first &&
-               (bearers->first->known->item != ITEM_NONE ||
-                (bearers->first->next && bearers->first->known->order < reached &&
-                 bearers->first->next->known->item == ITEM_NONE)))
-            bearer_drop(bearers);
-        if (!bearers || !bearers->first)
+        while (chain && chain->first &&
+               (chain->first->known->item != ITEM_NONE ||
+                (chain->first->next && chain->first->known->order < reached &&
+                 chain->first->next->known->item == ITEM_NONE)))
+            chain_pop(chain);
+        if (!chain || !chain->first)
             continue;
-        pair(list, i, bearers->first->known);
-        bearers->first->known->was_seen = true;
-        reached = bearers->first->known->order;
+        pair(list, i, chain->first->known);
+        chain->first->known->was_seen = true;
+        reached = chain->first->known->order;
     }
 }
 
-static bool pair_by_name(struct list *list)
+static bool pair_by_name(struct known_list *list)
 {
     CLEANUP(map_release) struct map unpaired = {0};
     if (!map_reserve(&unpaired, list->count + list->pairing_count))
@@ -190,7 +193,7 @@ static bool pair_by_name(struct list *list)
         struct known *const known = list->knowns[i];
         if (known->item != ITEM_NONE)
             continue;
-        known->namesake = map_get(&unpaired, text_of(known->natural));
+        known->same_name = map_get(&unpaired, text_of(known->natural));
         map_put(&unpaired, text_of(known->natural), known);
     }
     for (size_t i = 0; i < list->pairing_count; i++) {
@@ -201,32 +204,33 @@ static bool pair_by_name(struct list *list)
         if (!known)
             continue;
         pair(list, i, known);
-        if (known->namesake)
-            map_put(&unpaired, text_of(known->natural), known->namesake);
+        if (known->same_name)
+            map_put(&unpaired, text_of(known->natural), known->same_name);
     }
     return true;
 }
 
-bool roll_call(struct roll *roll, const struct salvage *salvage, const struct image *snapshot,
-               struct state_reader *reader)
+bool inventory_build(struct inventory *inventory, const struct salvage *salvage,
+                     const struct image *snapshot, struct state_reader *reader)
 {
     const struct image *const image = salvage->image;
-    roll->lists = calloc(image->count + 1, sizeof *roll->lists);
-    if (!roll->lists || !map_reserve(&roll->by_directory, image->count))
+    inventory->lists = calloc(image->count + 1, sizeof *inventory->lists);
+    if (!inventory->lists || !map_reserve(&inventory->by_directory, image->count))
         return false;
-    for (; roll->count < image->count; roll->count++)
-        map_put(&roll->by_directory, text_of(image->collections[roll->count].directory.string),
-                &roll->lists[roll->count]);
+    for (; inventory->count < image->count; inventory->count++)
+        map_put(&inventory->by_directory,
+                text_of(image->collections[inventory->count].directory.string),
+                &inventory->lists[inventory->count]);
     for (size_t c = 0; snapshot && c < snapshot->count; c++) {
         const struct collection *const collection = &snapshot->collections[c];
-        struct list *const list =
-            map_get(&roll->by_directory, text_of(collection->directory.string));
+        struct known_list *const list =
+            map_get(&inventory->by_directory, text_of(collection->directory.string));
         if (list && !copies_note(list, collection))
             return false;
     }
-    state_reader_visit(reader, memory_note, roll);
-    for (size_t c = 0; c < image->count && !roll->failed; c++) {
-        struct list *const list = &roll->lists[c];
+    state_reader_visit(reader, record_note, inventory);
+    for (size_t c = 0; c < image->count && !inventory->failed; c++) {
+        struct known_list *const list = &inventory->lists[c];
         if (!repeats_find(list, salvage, c))
             return false;
         pair_by_digest(list, &image->collections[c], false);
@@ -234,5 +238,5 @@ bool roll_call(struct roll *roll, const struct salvage *salvage, const struct im
             return false;
         pair_by_digest(list, &image->collections[c], true);
     }
-    return !roll->failed;
+    return !inventory->failed;
 }

@@ -19,7 +19,7 @@ struct known {
     size_t item;   /* in the salvaged collection, or ITEM_NONE */
     bool was_seen; /* that item is a version that the snapshot or the ledger has too */
     char *natural;
-    struct known *namesake; /* the next with the same natural name */
+    struct known *same_name; /* the next with the same natural name */
     char name[];
 };
 
@@ -31,7 +31,7 @@ struct pairing {
 };
 
 /* One collection: the snapshot's entries in their order, then the others as the ledger met them. */
-struct list {
+struct known_list {
     struct known **knowns;
     size_t count;
     size_t capacity;
@@ -42,14 +42,14 @@ struct list {
 };
 
 /* Start from {0}. */
-struct roll {
-    struct list *lists; /* one for each salvaged collection */
+struct inventory {
+    struct known_list *lists; /* one for each salvaged collection */
     size_t count;
     struct map by_directory;
     bool failed;
 };
 
 /* `snapshot`, whose entries have names, may be null. False without memory. */
-bool roll_call(struct roll *roll, const struct salvage *salvage, const struct image *snapshot,
-               struct state_reader *reader);
-void roll_release(struct roll *roll);
+bool inventory_build(struct inventory *inventory, const struct salvage *salvage,
+                     const struct image *snapshot, struct state_reader *reader);
+void inventory_release(struct inventory *inventory);

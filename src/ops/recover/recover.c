@@ -4,16 +4,16 @@
 
 void recovery_release(struct recovery *recovery)
 {
-    refill_release(&recovery->refill);
+    filled_store_release(&recovery->result);
     salvage_release(&recovery->salvage);
-    image_drop(&recovery->model);
+    image_drop(&recovery->reference);
     snapshots_release(&recovery->snapshots);
     state_reader_release(&recovery->reader);
 }
 
-static void listed_count(void *context, const struct remembered *memory)
+static void listed_count(void *context, const struct remembered *record)
 {
-    *(size_t *)context += memory->type == REMEMBERED_LISTED;
+    *(size_t *)context += record->type == REMEMBERED_LISTED;
 }
 
 static bool may_have_had_entries(struct recovery *recovery)
@@ -69,7 +69,8 @@ static const struct format *format_expect(const struct recovery *recovery, struc
     return salvage.image->format->is_generic ? NULL : salvage.image->format;
 }
 
-static int model_find(struct recovery *recovery, const struct rescue *rescue, struct error *error)
+static int reference_find(struct recovery *recovery, const struct rescue *rescue,
+                          struct error *error)
 {
     const struct store_info info = {.given_path = rescue->given_path,
                                     .state_path = rescue->state_path,
@@ -79,38 +80,40 @@ static int model_find(struct recovery *recovery, const struct rescue *rescue, st
     for (size_t i = recovery->snapshots.count; i-- > 0;) {
         const struct snapshot *const snapshot = &recovery->snapshots.items[i];
         CLEANUP(image_drop) struct image *image = NULL;
-        if (refill_load(snapshot, &recovery->options, &image, error) < 0)
+        if (fill_snapshot_load(snapshot, &recovery->options, &image, error) < 0)
             return error->code;
         if (!image || (info.format && image->format != info.format) ||
             (snapshot->size == 0 && image->shape != SHAPE_LINES))
             continue;
         recovery->newest = snapshot;
-        recovery->model = TAKE(image);
-        return image_name(recovery->model, &recovery->reader.aliases, error);
+        recovery->reference = TAKE(image);
+        return image_name(recovery->reference, &recovery->reader.aliases, error);
     }
     return 0;
 }
 
 int recovery_plan(struct recovery *recovery, const struct rescue *rescue, struct error *error)
 {
-    if (model_find(recovery, rescue, error) < 0)
+    if (reference_find(recovery, rescue, error) < 0)
         return error->code;
     if (rescue->fd < 0 && !rescue->has_state)
         return error_set(error, -ENOENT,
                          "there is no such file, and no state beside it to recover it from; check "
                          "the path");
-    const struct sources sources = {&recovery->reader, &recovery->options, &recovery->snapshots,
-                                    recovery->newest, recovery->model};
+    const struct fill_sources sources = {&recovery->reader, &recovery->options,
+                                         &recovery->snapshots, recovery->newest,
+                                         recovery->reference};
     const struct text text = recovery->is_foreign ? TEXT("") : buffer_text(&rescue->text);
-    if (salvage_text(&recovery->salvage, text, recovery->model, &recovery->options, error) < 0 ||
-        refill_make(&recovery->refill, &recovery->salvage, &sources, error) < 0)
+    if (salvage_text(&recovery->salvage, text, recovery->reference, &recovery->options, error) <
+            0 ||
+        fill_gaps(&recovery->result, &recovery->salvage, &sources, error) < 0)
         return error->code;
     if (recovery->reader.fault.code < 0) {
         *error = recovery->reader.fault;
         return error->code;
     }
-    if (!recovery->model && !recovery->salvage.is_whole &&
-        image_count_entries(recovery->refill.image) == 0)
+    if (!recovery->reference && !recovery->salvage.is_whole &&
+        image_count_entries(recovery->result.image) == 0)
         return error_set(error, -ENODATA,
                          "no whole entry is left, and there is no snapshot, so nothing was "
                          "changed; put back a copy, or remove the file and its .entryfs directory "

@@ -12,9 +12,9 @@ struct recovery {
     struct load_options options;
     struct snapshots snapshots;
     const struct snapshot *newest; /* the newest good one, or null */
-    struct image *model;
+    struct image *reference;
     struct salvage salvage;
-    struct refill refill; /* has the result */
+    struct filled_store result; /* has the result */
 };
 
 /* Sets `damage`, for a file that has been read. Of `options`, the format and the id key count. */

@@ -11,7 +11,7 @@ static void builder_release(struct builder *builder)
 {
     image_drop(&builder->blank);
     image_drop(&builder->image);
-    runs_release(&builder->runs);
+    fragments_release(&builder->found);
     free(TAKE(builder->links));
     free(TAKE(builder->members));
     map_release(&builder->by_key);
@@ -19,34 +19,35 @@ static void builder_release(struct builder *builder)
 
 void salvage_release(struct salvage *salvage)
 {
-    for (size_t c = 0; salvage->remnants && c < salvage->image->count; c++)
-        free(salvage->remnants[c].spots);
-    free(salvage->remnants);
+    for (size_t c = 0; salvage->coverages && c < salvage->image->count; c++)
+        free(salvage->coverages[c].locations);
+    free(salvage->coverages);
     free(salvage->gaps);
     buffer_release(&salvage->deleted_ids);
     image_drop(&salvage->image);
     *salvage = (struct salvage){0};
 }
 
-static bool remnant_make(const struct builder *builder, const struct collection *collection,
-                         struct remnant *remnant)
+static bool coverage_make(const struct builder *builder, const struct collection *collection,
+                          struct coverage *coverage)
 {
-    const struct member *const member = builder_find_member(builder, blob_text(collection->member));
-    *remnant = (struct remnant){calloc(collection->count + 1, sizeof *remnant->spots), STRETCH_NONE,
-                                STRETCH_NONE};
+    const struct root_member *const member =
+        builder_find_member(builder, blob_text(collection->member));
+    *coverage = (struct coverage){calloc(collection->count + 1, sizeof *coverage->locations),
+                                  SEGMENT_NONE, SEGMENT_NONE};
     size_t item = 0, passed = 0;
-    for (const struct link *link = member ? member->first : NULL; link && remnant->spots;
+    for (const struct assignment *link = member ? member->first : NULL; link && coverage->locations;
          link = link->next) {
-        const struct run *const run = link->run;
-        if (run->is_opened && !run->is_stale)
-            remnant->opening = run->stretch;
-        if (run->is_closed && !run->is_stale)
-            remnant->closing = run->stretch;
-        passed += run->count;
+        const struct fragment *const fragment = link->fragment;
+        if (fragment->is_opened && !fragment->is_stale)
+            coverage->opening = fragment->segment;
+        if (fragment->is_closed && !fragment->is_stale)
+            coverage->closing = fragment->segment;
+        passed += fragment->count;
         for (; item < collection->count && collection->items[item].line <= passed; item++)
-            remnant->spots[item] = (struct spot){run->stretch, run->is_stale};
+            coverage->locations[item] = (struct location){fragment->segment, fragment->is_stale};
     }
-    return remnant->spots != NULL;
+    return coverage->locations != NULL;
 }
 
 static void blob_borrow(struct blob **blob, struct blob *from)
@@ -57,22 +58,22 @@ static void blob_borrow(struct blob **blob, struct blob *from)
 
 /* Too few entries do not show how they were laid out. */
 static void frame_borrow(const struct builder *builder, struct collection *collection,
-                         const struct remnant *remnant)
+                         const struct coverage *coverage)
 {
-    const struct collection *const model =
-        builder->model != builder->blank
-            ? image_collection(builder->model, collection->directory.string)
+    const struct collection *const reference =
+        builder->reference != builder->blank
+            ? image_collection(builder->reference, collection->directory.string)
             : NULL;
-    if (!model || model->count == 0 || builder->runs.front_is_whole)
+    if (!reference || reference->count == 0 || builder->found.front_is_whole)
         return;
     if (collection->count == 0)
-        collection->layout = model->layout;
-    if (collection->count == 0 || remnant->spots[0].stretch != remnant->opening)
-        blob_borrow(&collection->open, model->open);
+        collection->layout = reference->layout;
+    if (collection->count == 0 || coverage->locations[0].segment != coverage->opening)
+        blob_borrow(&collection->open, reference->open);
     if (collection->count < 2)
-        blob_borrow(&collection->separator, model->separator);
-    if (collection->count == 0 || remnant->closing == STRETCH_NONE)
-        blob_borrow(&collection->close, model->close);
+        blob_borrow(&collection->separator, reference->separator);
+    if (collection->count == 0 || coverage->closing == SEGMENT_NONE)
+        blob_borrow(&collection->close, reference->close);
 }
 
 static void gap_add(struct salvage *salvage, const char *begin, const char *end)
@@ -86,9 +87,9 @@ static void gap_add(struct salvage *salvage, const char *begin, const char *end)
 
 static void gaps_find(const struct builder *builder, struct salvage *salvage)
 {
-    const char *at = text_end(builder->runs.bom);
-    for (size_t i = 0; i < builder->runs.count; i++) {
-        const struct text span = builder->runs.items[i].span;
+    const char *at = text_end(builder->found.bom);
+    for (size_t i = 0; i < builder->found.count; i++) {
+        const struct text span = builder->found.items[i].span;
         if (builder->links[i].member) {
             gap_add(salvage, at, span.data);
             at = text_end(span);
@@ -103,7 +104,7 @@ static void deleted_ids_copy(const struct builder *builder, struct buffer *out)
     if (!builder->image->format->deleted_ids)
         return;
     json_quote(&key, text_of(builder->image->format->deleted_ids));
-    const struct member *const member = builder_find_member(builder, buffer_text(&key));
+    const struct root_member *const member = builder_find_member(builder, buffer_text(&key));
     if (member)
         builder_render_array(builder, member, out);
     out->failed |= key.failed;
@@ -113,15 +114,15 @@ static int salvage_finish(struct builder *builder, struct salvage *salvage, stru
 {
     deleted_ids_copy(builder, &salvage->deleted_ids);
     struct image *const image = salvage->image = TAKE(builder->image);
-    salvage->is_whole = builder->runs.front_is_whole;
-    salvage->remnants = calloc(image->count + 1, sizeof *salvage->remnants);
-    salvage->gaps = calloc(builder->runs.count + 1, sizeof *salvage->gaps);
-    if (!salvage->remnants || !salvage->gaps || salvage->deleted_ids.failed)
+    salvage->is_whole = builder->found.front_is_whole;
+    salvage->coverages = calloc(image->count + 1, sizeof *salvage->coverages);
+    salvage->gaps = calloc(builder->found.count + 1, sizeof *salvage->gaps);
+    if (!salvage->coverages || !salvage->gaps || salvage->deleted_ids.failed)
         return error_no_memory(error);
     for (size_t c = 0; c < image->count; c++) {
-        if (!remnant_make(builder, &image->collections[c], &salvage->remnants[c]))
+        if (!coverage_make(builder, &image->collections[c], &salvage->coverages[c]))
             return error_no_memory(error);
-        frame_borrow(builder, &image->collections[c], &salvage->remnants[c]);
+        frame_borrow(builder, &image->collections[c], &salvage->coverages[c]);
     }
     gaps_find(builder, salvage);
     return 0;
@@ -136,10 +137,10 @@ static int frame_build(struct builder *builder, struct error *error)
 /* A new store of the format has the members that its owner needs. */
 static int blank_use(struct builder *builder, const struct format *format, struct error *error)
 {
-    if (builder->model || !format || format->shapes != SHAPE_OBJECT)
+    if (builder->reference || !format || format->shapes != SHAPE_OBJECT)
         return 0;
     const int result = image_create(format, &builder->blank, error);
-    builder->model = builder->blank;
+    builder->reference = builder->blank;
     return result < 0 ? result : 1;
 }
 
@@ -147,7 +148,7 @@ static int blank_use(struct builder *builder, const struct format *format, struc
 static bool is_first_line(const struct builder *builder)
 {
     const struct image *const image = builder->image;
-    if (builder->shape != SHAPE_OBJECT || builder->model)
+    if (builder->shape != SHAPE_OBJECT || builder->reference)
         return false;
     return image->shape == SHAPE_LINES ||
            (image->format->is_generic && image_is_one_line(image) && !builder->options.remembered &&
@@ -162,9 +163,9 @@ static int builder_run(struct builder *builder, struct error *error)
     struct load_options *const options = &builder->options;
     if (builder->shape == SHAPE_LINES && !options->remembered)
         options->remembered = format_generic(SHAPE_LINES);
-    runs_find(&builder->runs, builder->text, builder->shape);
+    fragments_find(&builder->found, builder->text, builder->shape);
     int result =
-        builder->runs.failed
+        builder->found.failed
             ? error_no_memory(error)
             : blank_use(builder, options->forced ? options->forced : options->remembered, error);
     if (result >= 0)
@@ -176,36 +177,36 @@ static int builder_run(struct builder *builder, struct error *error)
         result = frame_build(builder, error);
     if (result < 0)
         return result;
-    result = builder_adopt_runs(builder);
+    result = builder_adopt_orphans(builder);
     if (result > 0)
         return builder_build_image(builder, error);
     return result < 0 ? error_no_memory(error) : 0;
 }
 
-static enum shape shape_choose(struct text text, const struct image *model,
+static enum shape shape_choose(struct text text, const struct image *reference,
                                const struct load_options *options)
 {
     const struct format *const format = options->forced ? options->forced : options->remembered;
-    if (model)
-        return model->shape;
+    if (reference)
+        return reference->shape;
     if (format && format->shapes != (SHAPE_OBJECT | SHAPE_ARRAY))
         return (enum shape)format->shapes;
-    const enum shape guess = runs_guess_shape(text);
+    const enum shape guess = fragments_guess_shape(text);
     if (format)
         return guess == SHAPE_LINES ? SHAPE_OBJECT : guess;
     const bool is_named_as_lines = store_suffix_of(options->file_name) == SUFFIX_LINES;
     return is_named_as_lines && !text_starts_with(json_root(text), TEXT("[")) ? SHAPE_LINES : guess;
 }
 
-int salvage_text(struct salvage *salvage, struct text text, const struct image *model,
+int salvage_text(struct salvage *salvage, struct text text, const struct image *reference,
                  const struct load_options *options, struct error *error)
 {
     CLEANUP(builder_release)
     struct builder builder = {
-        .text = text.data ? text : TEXT(""), .options = *options, .model = model};
-    builder.shape = shape_choose(builder.text, model, options);
-    if (model)
-        builder.options.forced = model->format;
+        .text = text.data ? text : TEXT(""), .options = *options, .reference = reference};
+    builder.shape = shape_choose(builder.text, reference, options);
+    if (reference)
+        builder.options.forced = reference->format;
     int result = builder_run(&builder, error);
     if (result == -EAGAIN) {
         builder_release(&builder);

@@ -6,68 +6,71 @@
 
 #include <stdlib.h>
 
-struct member *builder_find_member(const struct builder *builder, struct text key)
+struct root_member *builder_find_member(const struct builder *builder, struct text key)
 {
     if (builder->shape != SHAPE_OBJECT)
         return builder->members;
     return key.data ? map_get(&builder->by_key, key) : NULL;
 }
 
-static struct member *member_claim(struct builder *builder, struct text key, struct text head)
+static struct root_member *member_get_or_add(struct builder *builder, struct text key,
+                                             struct text head)
 {
     if (builder->shape != SHAPE_OBJECT)
         return builder->members;
-    struct member *member = builder_find_member(builder, key);
+    struct root_member *member = builder_find_member(builder, key);
     if (!member) {
         member = &builder->members[builder->member_count++];
-        *member = (struct member){.key = key, .head = head};
+        *member = (struct root_member){.key = key, .head = head};
         map_put(&builder->by_key, key, member);
     }
     return member;
 }
 
-bool builder_has_place(const struct builder *builder, const struct run *run)
+bool builder_knows_member(const struct builder *builder, const struct fragment *fragment)
 {
-    return run->proof == PROOF_PLACE && (!run->is_stale || builder->shape == SHAPE_LINES);
+    return fragment->proof == PROOF_MEMBER &&
+           (!fragment->is_stale || builder->shape == SHAPE_LINES);
 }
 
-static void run_place(struct builder *builder, size_t index)
+static void fragment_assign(struct builder *builder, size_t index)
 {
-    const struct run *const run = &builder->runs.items[index];
-    if (!builder_has_place(builder, run))
+    const struct fragment *const fragment = &builder->found.items[index];
+    if (!builder_knows_member(builder, fragment))
         return;
-    struct member *const member = member_claim(builder, run->key, run->head);
-    if (!run->is_array && !member->value.data)
-        member->value = builder->runs.values[run->first];
-    else if (!run->is_array)
+    struct root_member *const member = member_get_or_add(builder, fragment->key, fragment->head);
+    if (!fragment->is_array && !member->value.data)
+        member->value = builder->found.values[fragment->first];
+    else if (!fragment->is_array)
         return;
     builder->links[index].member = member;
 }
 
 bool builder_gather_members(struct builder *builder)
 {
-    const struct runs *const runs = &builder->runs;
-    const bool borrows = builder->model && builder->shape == SHAPE_OBJECT && !runs->front_is_whole;
-    const struct text envelope = borrows ? image_envelope(builder->model) : TEXT_NONE;
-    const size_t most = runs->count + json_count(envelope) + 1;
+    const struct fragments *const found = &builder->found;
+    const bool borrows =
+        builder->reference && builder->shape == SHAPE_OBJECT && !found->front_is_whole;
+    const struct text envelope = borrows ? image_envelope(builder->reference) : TEXT_NONE;
+    const size_t most = found->count + json_count(envelope) + 1;
     free(builder->members);
     free(builder->links);
     map_release(&builder->by_key);
     builder->members = calloc(most, sizeof *builder->members);
-    builder->links = calloc(runs->count + 1, sizeof *builder->links);
+    builder->links = calloc(found->count + 1, sizeof *builder->links);
     builder->member_count = builder->shape != SHAPE_OBJECT;
     if (!builder->members || !builder->links || !map_reserve(&builder->by_key, most))
         return false;
     size_t next = 0;
-    for (; next < runs->count && runs->items[next].stretch == 0; next++)
-        run_place(builder, next);
+    for (; next < found->count && found->items[next].segment == 0; next++)
+        fragment_assign(builder, next);
     for (struct json_cursor at = json_cursor(envelope); json_next(&at);) {
         const struct text head =
             text_between(space_before(envelope, at.key.data).data, at.value.data);
-        member_claim(builder, at.key, head)->spare = at.value;
+        member_get_or_add(builder, at.key, head)->fallback = at.value;
     }
-    for (; next < runs->count; next++)
-        run_place(builder, next);
+    for (; next < found->count; next++)
+        fragment_assign(builder, next);
     return true;
 }
 
@@ -77,15 +80,15 @@ static void members_link(const struct builder *builder)
         builder->members[i].first = builder->members[i].last = NULL;
         builder->members[i].count = 0;
     }
-    for (size_t i = 0; i < builder->runs.count; i++) {
-        struct link *const link = &builder->links[i];
-        struct member *const member = link->member;
-        *link = (struct link){&builder->runs.items[i], member, NULL};
-        if (!member || !link->run->is_array)
+    for (size_t i = 0; i < builder->found.count; i++) {
+        struct assignment *const link = &builder->links[i];
+        struct root_member *const member = link->member;
+        *link = (struct assignment){&builder->found.items[i], member, NULL};
+        if (!member || !link->fragment->is_array)
             continue;
         *(member->last ? &member->last->next : &member->first) = link;
         member->last = link;
-        member->count += link->run->count;
+        member->count += link->fragment->count;
     }
 }
 
@@ -94,36 +97,36 @@ static struct text line_end_of(struct text text)
     return text_find(text, TEXT("\r\n")) ? TEXT("\r\n") : TEXT("\n");
 }
 
-static struct text run_values(const struct runs *runs, const struct run *run)
+static struct text fragment_values(const struct fragments *found, const struct fragment *fragment)
 {
-    return text_between(runs->values[run->first].data,
-                        text_end(runs->values[run->first + run->count - 1]));
+    return text_between(found->values[fragment->first].data,
+                        text_end(found->values[fragment->first + fragment->count - 1]));
 }
 
-void builder_render_array(const struct builder *builder, const struct member *member,
+void builder_render_array(const struct builder *builder, const struct root_member *member,
                           struct buffer *out)
 {
-    const struct runs *const runs = &builder->runs;
+    const struct fragments *const found = &builder->found;
     struct text close = TEXT_NONE;
     bool is_first = true;
     buffer_add_byte(out, '[');
-    for (const struct link *link = member->first; link; link = link->next) {
-        const struct run *const run = link->run;
-        if (run->is_closed && !close.data)
-            close = space_before(builder->text, text_end(run->span) - 1);
-        if (run->count == 0)
+    for (const struct assignment *link = member->first; link; link = link->next) {
+        const struct fragment *const fragment = link->fragment;
+        if (fragment->is_closed && !close.data)
+            close = space_before(builder->text, text_end(fragment->span) - 1);
+        if (fragment->count == 0)
             continue;
-        const struct text values = run_values(runs, run);
+        const struct text values = fragment_values(found, fragment);
         buffer_add_string(out, is_first ? "" : ",");
-        buffer_add(out, runs->indent.size > 0 && !run->is_opened
-                            ? runs->indent
+        buffer_add(out, found->indent.size > 0 && !fragment->is_opened
+                            ? found->indent
                             : space_before(builder->text, values.data));
         buffer_add(out, values);
         is_first = false;
     }
-    if (!close.data && !is_first && runs->indent.size > 0)
+    if (!close.data && !is_first && found->indent.size > 0)
         close = member->key.data ? space_before(member->head, member->key.data)
-                                 : line_end_of(runs->indent);
+                                 : line_end_of(found->indent);
     buffer_add(out, close);
     buffer_add_byte(out, ']');
 }
@@ -131,23 +134,23 @@ void builder_render_array(const struct builder *builder, const struct member *me
 static void lines_render(const struct builder *builder, struct buffer *out)
 {
     const struct text line_end = line_end_of(builder->text);
-    for (const struct link *link = builder->members->first; link; link = link->next) {
-        buffer_add(out, run_values(&builder->runs, link->run));
-        if (link->next || text_end(link->run->span) < text_end(builder->text))
+    for (const struct assignment *link = builder->members->first; link; link = link->next) {
+        buffer_add(out, fragment_values(&builder->found, link->fragment));
+        if (link->next || text_end(link->fragment->span) < text_end(builder->text))
             buffer_add(out, line_end);
     }
 }
 
-static void member_render(const struct builder *builder, const struct member *member,
+static void member_render(const struct builder *builder, const struct root_member *member,
                           struct buffer *out)
 {
-    const bool is_closed = member->last && member->last->run->is_closed;
+    const bool is_closed = member->last && member->last->fragment->is_closed;
     buffer_add(out, member->head);
     /* Of a list in the envelope that is cut short, the model may have more. */
     if (member->value.data)
         buffer_add(out, member->value);
-    else if (!member->first || (!is_closed && json_count(member->spare) > member->count))
-        buffer_add(out, member->spare);
+    else if (!member->first || (!is_closed && json_count(member->fallback) > member->count))
+        buffer_add(out, member->fallback);
     else
         builder_render_array(builder, member, out);
 }
@@ -155,16 +158,16 @@ static void member_render(const struct builder *builder, const struct member *me
 /* What follows the last member, or the array. */
 static void ending_render(const struct builder *builder, struct buffer *out)
 {
-    struct text closing = builder->runs.closing;
-    if (!closing.data && builder->model) {
-        const struct text whole = blob_text(builder->model->envelope);
-        const char *const bracket = text_end(image_envelope(builder->model)) - 1;
+    struct text closing = builder->found.closing;
+    if (!closing.data && builder->reference) {
+        const struct text whole = blob_text(builder->reference->envelope);
+        const char *const bracket = text_end(image_envelope(builder->reference)) - 1;
         closing = text_between(space_before(whole, bracket).data, text_end(whole));
     }
     const char *const bracket = json_skip_space(closing.data, text_end(closing));
     if (builder->shape == SHAPE_ARRAY) {
         buffer_add(out, closing.data ? text_between(bracket + 1, text_end(closing)) : TEXT_NONE);
-    } else if (!builder->runs.closing.data && builder->model == builder->blank) {
+    } else if (!builder->found.closing.data && builder->reference == builder->blank) {
         const bool has_lines = text_find(builder->members->head, TEXT("\n")) != NULL;
         const struct text line_end = line_end_of(builder->members->head);
         buffer_add(out, has_lines ? line_end : TEXT_NONE);
@@ -179,7 +182,7 @@ int builder_build_image(struct builder *builder, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer out = {0};
     members_link(builder);
-    buffer_add(&out, builder->runs.bom);
+    buffer_add(&out, builder->found.bom);
     if (builder->shape == SHAPE_LINES) {
         lines_render(builder, &out);
     } else if (builder->shape == SHAPE_ARRAY) {

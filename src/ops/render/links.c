@@ -33,7 +33,7 @@ static int sequence_digits(const struct hits *hits)
 }
 
 /* `digits` is 0 to go by date. Null without memory. */
-static char *natural_name(const struct hit *hit, int digits)
+static char *plain_name(const struct hit *hit, int digits)
 {
     CLEANUP(buffer_release) struct buffer name = {0};
     uint64_t number = 0;
@@ -54,18 +54,18 @@ static char *natural_name(const struct hit *hit, int digits)
     return buffer_take(&name);
 }
 
-static struct name twin_name(const struct link *link, unsigned attempt)
+static struct name hashed_name(const struct link *link, unsigned attempt)
 {
-    const uint64_t place = text_hash(text_of(link->hit.collection->directory.string)) * 31 +
-                           text_hash(text_of(entry_name(link->hit.entry)));
-    return name_variant(link->name, place, attempt);
+    const uint64_t key_hash = text_hash(text_of(link->hit.collection->directory.string)) * 31 +
+                              text_hash(text_of(entry_name(link->hit.entry)));
+    return name_variant(link->name, key_hash, attempt);
 }
 
-static bool rename_twin(struct links *links, struct link *link)
+static bool rename_hashed(struct links *links, struct link *link)
 {
-    struct name variant = twin_name(link, 1);
+    struct name variant = hashed_name(link, 1);
     for (unsigned attempt = 2; map_get(&links->by_name, text_of(variant.string)); attempt++)
-        variant = twin_name(link, attempt);
+        variant = hashed_name(link, attempt);
     free(link->name);
     link->name = strdup(variant.string);
     return link->name && map_put(&links->by_name, text_of(link->name), link);
@@ -76,20 +76,20 @@ static bool name_all(struct links *links, const struct hits *hits, int digits)
     for (size_t i = 0; i < hits->count; i++) {
         struct link *const link = &links->items[links->count++];
         link->hit = hits->items[i];
-        link->name = natural_name(&link->hit, digits);
+        link->name = plain_name(&link->hit, digits);
         if (!link->name)
             return false;
-        struct link *const twin = map_get(&links->by_name, text_of(link->name));
-        if (twin)
-            twin->has_twin = link->has_twin = true;
+        struct link *const other = map_get(&links->by_name, text_of(link->name));
+        if (other)
+            other->has_clash = link->has_clash = true;
         else if (!map_put(&links->by_name, text_of(link->name), link))
             return false;
     }
     for (size_t i = 0; i < links->count; i++)
-        if (links->items[i].has_twin)
+        if (links->items[i].has_clash)
             map_remove(&links->by_name, text_of(links->items[i].name));
     for (size_t i = 0; i < links->count; i++)
-        if (links->items[i].has_twin && !rename_twin(links, &links->items[i]))
+        if (links->items[i].has_clash && !rename_hashed(links, &links->items[i]))
             return false;
     return true;
 }
@@ -119,12 +119,12 @@ const struct link *links_find(const struct links *links, const char *name)
     const char *const mark = strrchr(name, '~');
     if (link || !mark)
         return link;
-    struct name natural;
-    (void)snprintf(natural.string, sizeof natural.string, "%.*s.json", (int)(mark - name), name);
-    link = map_get(&links->by_name, text_of(natural.string));
+    struct name plain;
+    (void)snprintf(plain.string, sizeof plain.string, "%.*s.json", (int)(mark - name), name);
+    link = map_get(&links->by_name, text_of(plain.string));
     if (!link)
         return NULL;
-    const struct name former = twin_name(link, 1);
+    const struct name former = hashed_name(link, 1);
     return strcmp(former.string, name) == 0 ? link : NULL;
 }
 

@@ -17,7 +17,7 @@ enum link_order {
 struct link {
     char *name;
     struct hit hit;
-    bool has_twin;
+    bool has_clash;
 };
 
 /* Start from {0}. The hits' image must outlive them. */

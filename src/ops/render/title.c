@@ -18,7 +18,7 @@ void title_add_own(struct buffer *out, const struct hit *hit)
         type->label(entry_text(hit->entry), out);
 }
 
-struct opening {
+struct first_text {
     struct buffer *out;
     bool is_found;
 };
@@ -31,7 +31,7 @@ static void ignore_turn(void *context, struct text speaker)
 
 static void keep_first_text(void *context, enum part_type type, struct text text)
 {
-    struct opening *const opening = context;
+    struct first_text *const opening = context;
     if (type != PART_TEXT || opening->is_found)
         return;
     opening->is_found = true;
@@ -40,7 +40,7 @@ static void keep_first_text(void *context, enum part_type type, struct text text
 
 void title_add_opening(struct buffer *out, const struct hit *hit)
 {
-    struct opening opening = {out, false};
+    struct first_text opening = {out, false};
     const struct listener listener = {ignore_turn, keep_first_text, &opening};
     if (turns_walk(hit->collection->identity.type, entry_text(hit->entry), &listener) < 0)
         out->failed = true;
@@ -69,7 +69,7 @@ static bool add_line(struct buffer *out, struct text plain, size_t size)
         const int32_t point = utf8_next(&plain);
         if (point == '\033' && take_colour(&plain))
             continue;
-        if (fold_is_space(point) || !utf8_is_printable(point)) {
+        if (casefold_is_space(point) || !utf8_is_printable(point)) {
             owes_space = out->size > start;
             continue;
         }

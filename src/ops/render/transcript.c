@@ -160,9 +160,9 @@ void transcript_render(const struct entry_type *type, struct text entry, struct 
                        struct buffer *out)
 {
     add_title(out, type, entry, fallback_title);
-    int64_t moment = 0;
-    if (entry_type_time(type, entry, &moment)) {
-        const struct time_text date = time_format(moment, "%Y-%m-%d %H:%M UTC");
+    int64_t time = 0;
+    if (entry_type_time(type, entry, &time)) {
+        const struct time_text date = time_format(time, "%Y-%m-%d %H:%M UTC");
         buffer_printf(out, "\n%s\n", date.string);
     }
     struct page page = {.out = out};

@@ -5,7 +5,7 @@
 
 #include <utf8proc.h>
 
-bool fold_is_space(int32_t point)
+bool casefold_is_space(int32_t point)
 {
     if (point < 0x80)
         return point == ' ' || (point >= '\t' && point <= '\r');
@@ -13,7 +13,7 @@ bool fold_is_space(int32_t point)
     return category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP;
 }
 
-bool fold_is_joining(int32_t point)
+bool casefold_is_joining(int32_t point)
 {
     if (point < 0x300)
         return false;
@@ -24,77 +24,76 @@ bool fold_is_joining(int32_t point)
     return category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME;
 }
 
-void fold_start_plain(struct folder *folder, struct text plain)
+void casefold_start_plain(struct casefold *fold, struct text plain)
 {
-    folder->rest = plain;
-    folder->is_json = false;
+    fold->rest = plain;
+    fold->is_json = false;
 }
 
-void fold_start_json(struct folder *folder, struct text stored)
+void casefold_start_json(struct casefold *fold, struct text stored)
 {
-    folder->rest = stored;
-    folder->is_json = true;
+    fold->rest = stored;
+    fold->is_json = true;
 }
 
 /* Returns the next character, or -1 at the end, and sets `*after` to what follows it. */
-static inline int32_t peek(const struct folder *folder, struct text *after)
+static inline int32_t peek(const struct casefold *fold, struct text *after)
 {
-    *after = folder->rest;
-    if (after->size == 0 || (folder->is_json && after->data[0] == '"'))
+    *after = fold->rest;
+    if (after->size == 0 || (fold->is_json && after->data[0] == '"'))
         return -1;
     const uint8_t byte = (uint8_t)after->data[0];
     if (byte < 0x80 && byte != '\\') {
         *after = (struct text){after->data + 1, after->size - 1};
         return byte;
     }
-    const int32_t point = folder->is_json ? json_string_next(after) : utf8_next(after);
-    return point == UTF8_INVALID || utf8_is_surrogate(point) ? FOLD_REPLACEMENT : point;
+    const int32_t point = fold->is_json ? json_string_next(after) : utf8_next(after);
+    return point == UTF8_INVALID || utf8_is_surrogate(point) ? CASEFOLD_REPLACEMENT : point;
 }
 
-static void set_byte(struct folder *folder, int32_t byte)
+static void set_byte(struct casefold *fold, int32_t byte)
 {
-    char *const bytes = (char *)folder->points;
+    char *const bytes = (char *)fold->points;
     bytes[0] = (char)byte;
-    folder->folded = (struct text){bytes, 1};
+    fold->folded = (struct text){bytes, 1};
 }
 
-static void set_cluster(struct folder *folder, struct text cluster)
+static void set_cluster(struct casefold *fold, struct text cluster)
 {
     const utf8proc_option_t options = UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE | UTF8PROC_STABLE;
-    const utf8proc_ssize_t room = COUNT_OF(folder->points) - 1;
-    const utf8proc_ssize_t count =
-        utf8proc_decompose((const uint8_t *)cluster.data, (utf8proc_ssize_t)cluster.size,
-                           folder->points, room, options);
+    const utf8proc_ssize_t room = COUNT_OF(fold->points) - 1;
+    const utf8proc_ssize_t count = utf8proc_decompose(
+        (const uint8_t *)cluster.data, (utf8proc_ssize_t)cluster.size, fold->points, room, options);
     const utf8proc_ssize_t size =
-        count > 0 && count <= room ? utf8proc_reencode(folder->points, count, options) : 0;
-    folder->folded = (struct text){(const char *)folder->points, size > 0 ? (size_t)size : 0};
+        count > 0 && count <= room ? utf8proc_reencode(fold->points, count, options) : 0;
+    fold->folded = (struct text){(const char *)fold->points, size > 0 ? (size_t)size : 0};
 }
 
-bool fold_next(struct folder *folder)
+bool casefold_next(struct casefold *fold)
 {
     struct text after;
-    const int32_t first = peek(folder, &after);
+    const int32_t first = peek(fold, &after);
     if (first < 0)
         return false;
-    folder->rest = after;
-    if (fold_is_space(first)) {
-        while (fold_is_space(peek(folder, &after)))
-            folder->rest = after;
-        set_byte(folder, ' ');
+    fold->rest = after;
+    if (casefold_is_space(first)) {
+        while (casefold_is_space(peek(fold, &after)))
+            fold->rest = after;
+        set_byte(fold, ' ');
         return true;
     }
-    int32_t next = peek(folder, &after);
-    if (first < 0x80 && !fold_is_joining(next)) {
-        set_byte(folder, first >= 'A' && first <= 'Z' ? first | 0x20 : first);
+    int32_t next = peek(fold, &after);
+    if (first < 0x80 && !casefold_is_joining(next)) {
+        set_byte(fold, first >= 'A' && first <= 'Z' ? first | 0x20 : first);
         return true;
     }
-    char bytes[FOLD_CLUSTER_MAX * 4];
+    char bytes[CASEFOLD_CLUSTER_MAX * 4];
     size_t size = utf8_encode(first, bytes);
-    for (size_t count = 1; count < FOLD_CLUSTER_MAX && fold_is_joining(next); count++) {
+    for (size_t count = 1; count < CASEFOLD_CLUSTER_MAX && casefold_is_joining(next); count++) {
         size += utf8_encode(next, bytes + size);
-        folder->rest = after;
-        next = peek(folder, &after);
+        fold->rest = after;
+        next = peek(fold, &after);
     }
-    set_cluster(folder, (struct text){bytes, size});
+    set_cluster(fold, (struct text){bytes, size});
     return true;
 }

@@ -22,17 +22,17 @@ static bool is_shown(const struct term *term)
 static struct text find_passage(const struct phrase *phrase, struct text entry, struct text title,
                                 size_t lead, bool *is_cut)
 {
-    for (struct text string; (string = prose_next(&entry)).data;) {
+    for (struct text string; (string = text_fields_next(&entry)).data;) {
         const struct text match = phrase_find(phrase, string);
         if (!match.data ||
             (string.data == title.data && text_end(match) - title.data <= TITLE_SHOWN))
             continue;
-        struct folder front, back;
-        fold_start_json(&front, json_string_inside(string));
-        fold_start_json(&back, json_string_inside(string));
-        for (size_t count = 0; front.rest.data < match.data && fold_next(&front); count++)
+        struct casefold front, back;
+        casefold_start_json(&front, json_string_inside(string));
+        casefold_start_json(&back, json_string_inside(string));
+        for (size_t count = 0; front.rest.data < match.data && casefold_next(&front); count++)
             if (count >= lead)
-                *is_cut = fold_next(&back);
+                *is_cut = casefold_next(&back);
         return back.rest;
     }
     return TEXT_NONE;
@@ -55,11 +55,11 @@ static size_t add_cluster(struct buffer *out, struct text stored)
     size_t columns = 0;
     while (stored.size > 0) {
         int32_t point = json_string_next(&stored);
-        if (fold_is_space(point)) {
+        if (casefold_is_space(point)) {
             buffer_add_byte(out, ' ');
             return 1;
         }
-        point = utf8_is_printable(point) ? point : FOLD_REPLACEMENT;
+        point = utf8_is_printable(point) ? point : CASEFOLD_REPLACEMENT;
         utf8_add(out, point);
         columns += (size_t)utf8proc_charwidth(point);
     }
@@ -69,26 +69,26 @@ static size_t add_cluster(struct buffer *out, struct text stored)
 static void add_passage(struct buffer *out, const struct query *query, struct text stored,
                         const struct excerpt_style *style)
 {
-    struct folder folder;
-    fold_start_json(&folder, stored);
+    struct casefold fold;
+    casefold_start_json(&fold, stored);
     const char *marked_to = stored.data;
     bool is_marked = false;
     /* Leaves room for a wide character, and an ellipsis at each end. */
     for (size_t columns = 3, count = 0;
-         folder.rest.size > 0 && columns < style->columns && count < MARKS_MAX * style->columns;
+         fold.rest.size > 0 && columns < style->columns && count < MARKS_MAX * style->columns;
          count++) {
-        const char *const at = folder.rest.data;
-        const char *const match_end = longest_match(query, folder.rest);
+        const char *const at = fold.rest.data;
+        const char *const match_end = longest_match(query, fold.rest);
         marked_to = match_end > marked_to ? match_end : marked_to;
         if (is_marked != (at < marked_to))
             buffer_add_string(out, is_marked ? style->mark_end : style->mark_begin);
         is_marked = at < marked_to;
-        fold_next(&folder);
-        columns += add_cluster(out, text_between(at, folder.rest.data));
+        casefold_next(&fold);
+        columns += add_cluster(out, text_between(at, fold.rest.data));
     }
     if (is_marked)
         buffer_add_string(out, style->mark_end);
-    if (folder.rest.size > 0)
+    if (fold.rest.size > 0)
         buffer_add(out, TEXT("…"));
 }
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-struct gathering {
+struct grouping {
     struct groups *groups;
     struct hit hit;
     bool failed;
@@ -24,32 +24,32 @@ static struct group *group_add(struct groups *groups, const char *name, struct t
     return is_added ? group : NULL;
 }
 
-static void gather(void *context, struct text value)
+static void add_to_group(void *context, struct text value)
 {
-    struct gathering *const gathering = context;
+    struct grouping *const grouping = context;
     const struct name name = name_encode(value, "");
-    struct group *group = map_get(&gathering->groups->by_name, text_of(name.string));
+    struct group *group = map_get(&grouping->groups->by_name, text_of(name.string));
     if (!group)
-        group = group_add(gathering->groups, name.string, value);
+        group = group_add(grouping->groups, name.string, value);
     else if (group->hits.count > 0 &&
-             group->hits.items[group->hits.count - 1].entry == gathering->hit.entry)
+             group->hits.items[group->hits.count - 1].entry == grouping->hit.entry)
         return;
-    gathering->failed |= !group || !hits_add(&group->hits, gathering->hit);
+    grouping->failed |= !group || !hits_add(&group->hits, grouping->hit);
 }
 
-int groups_gather(struct groups *groups, const struct image *image, enum facet facet)
+int groups_build(struct groups *groups, const struct image *image, enum facet facet)
 {
-    struct gathering gathering = {.groups = groups};
+    struct grouping grouping = {.groups = groups};
     for (size_t i = 0; i < image->count; i++) {
         const struct collection *const collection = &image->collections[i];
         for (size_t index = 0; index < collection->count; index++) {
-            gathering.hit = hit_of(collection, index);
-            if (facet == FACET_MONTH && !gathering.hit.has_time)
-                gather(&gathering, TEXT(GROUP_UNDATED));
-            else if (facet_visit(facet, collection->identity.type, entry_text(gathering.hit.entry),
-                                 gather, &gathering) < 0)
+            grouping.hit = hit_of(collection, index);
+            if (facet == FACET_MONTH && !grouping.hit.has_time)
+                add_to_group(&grouping, TEXT(GROUP_UNDATED));
+            else if (facet_visit(facet, collection->identity.type, entry_text(grouping.hit.entry),
+                                 add_to_group, &grouping) < 0)
                 return -ENOMEM;
-            if (gathering.failed)
+            if (grouping.failed)
                 return -ENOMEM;
         }
     }

@@ -23,7 +23,7 @@ struct groups {
 #define GROUP_UNDATED "undated"
 
 /* Fails only with -ENOMEM. Release the groups either way. */
-int groups_gather(struct groups *groups, const struct image *image, enum facet facet);
+int groups_build(struct groups *groups, const struct image *image, enum facet facet);
 void groups_release(struct groups *groups);
 /* Null if there is none. */
 const struct group *groups_find(const struct groups *groups, const char *name);

@@ -33,15 +33,15 @@ static int term_holds(const struct term *term, const struct collection *collecti
                       struct text entry)
 {
     const struct entry_type *const type = collection->identity.type;
-    int64_t moment = 0;
+    int64_t time = 0;
     if (term->type == TERM_TEXT)
         return phrase_find(&term->phrase, entry).data != NULL;
     if (term->type == TERM_TITLE)
         return title_holds(term, type, entry);
     if (term->type == TERM_COLLECTION)
         return phrase_equals(&term->phrase, text_of(collection->directory.string));
-    return entry_type_time(type, entry, &moment) &&
-           (moment < term->moment) == (term->type == TERM_BEFORE);
+    return entry_type_time(type, entry, &time) &&
+           (time < term->time) == (term->type == TERM_BEFORE);
 }
 
 static int clause_holds(struct clause clause, const struct collection *collection,

@@ -10,39 +10,39 @@
 bool phrase_init(struct phrase *phrase, struct text plain)
 {
     *phrase = (struct phrase){0};
-    struct folder folder;
-    for (fold_start_plain(&folder, plain); fold_next(&folder);)
-        if (phrase->folded.size > 0 || !text_equal(folder.folded, TEXT(" ")))
-            buffer_add(&phrase->folded, folder.folded);
+    struct casefold fold;
+    for (casefold_start_plain(&fold, plain); casefold_next(&fold);)
+        if (phrase->folded.size > 0 || !text_equal(fold.folded, TEXT(" ")))
+            buffer_add(&phrase->folded, fold.folded);
     phrase->folded.size -= text_ends_with(buffer_text(&phrase->folded), TEXT(" "));
     return !phrase->folded.failed;
 }
 
 bool phrase_prepare(struct phrase *phrase)
 {
-    CLEANUP(pointer_free) struct sieve *sieve = malloc(sizeof *sieve);
-    if (!sieve)
+    CLEANUP(pointer_free) struct prefilter *prefilter = malloc(sizeof *prefilter);
+    if (!prefilter)
         return false;
-    if (sieve_init(sieve, buffer_text(&phrase->folded)))
-        phrase->sieve = TAKE(sieve);
+    if (prefilter_init(prefilter, buffer_text(&phrase->folded)))
+        phrase->prefilter = TAKE(prefilter);
     return true;
 }
 
 void phrase_release(struct phrase *phrase)
 {
     buffer_release(&phrase->folded);
-    free(TAKE(phrase->sieve));
+    free(TAKE(phrase->prefilter));
 }
 
 bool phrase_equals(const struct phrase *phrase, struct text plain)
 {
     struct text wanted = buffer_text(&phrase->folded);
-    struct folder folder;
-    for (fold_start_plain(&folder, plain); fold_next(&folder);) {
+    struct casefold fold;
+    for (casefold_start_plain(&fold, plain); casefold_next(&fold);) {
         const bool is_edge = wanted.size == 0 || wanted.size == phrase->folded.size;
-        if (text_starts_with(wanted, folder.folded))
-            wanted = text_between(wanted.data + folder.folded.size, text_end(wanted));
-        else if (!is_edge || !text_equal(folder.folded, TEXT(" ")))
+        if (text_starts_with(wanted, fold.folded))
+            wanted = text_between(wanted.data + fold.folded.size, text_end(wanted));
+        else if (!is_edge || !text_equal(fold.folded, TEXT(" ")))
             return false;
     }
     return wanted.size == 0;
@@ -51,20 +51,20 @@ bool phrase_equals(const struct phrase *phrase, struct text plain)
 /* Leaves out `skipped` bytes of the first cluster's fold, and sets `*size` to all that it has. */
 static const char *match_from(struct text wanted, struct text stored, size_t skipped, size_t *size)
 {
-    struct folder folder;
-    fold_start_json(&folder, stored);
-    if (!fold_next(&folder))
+    struct casefold fold;
+    casefold_start_json(&fold, stored);
+    if (!casefold_next(&fold))
         return NULL;
-    *size = folder.folded.size;
+    *size = fold.folded.size;
     do {
-        for (size_t i = skipped; i < folder.folded.size; i++) {
-            if (folder.folded.data[i] != *wanted.data++)
+        for (size_t i = skipped; i < fold.folded.size; i++) {
+            if (fold.folded.data[i] != *wanted.data++)
                 return NULL;
             if (--wanted.size == 0)
-                return folder.rest.data;
+                return fold.rest.data;
         }
         skipped = 0;
-    } while (fold_next(&folder));
+    } while (casefold_next(&fold));
     return NULL;
 }
 
@@ -78,32 +78,32 @@ const char *phrase_match(const struct phrase *phrase, struct text stored)
     return end;
 }
 
-static struct text find_unsieved(const struct phrase *phrase, struct text value)
+static struct text find_unfiltered(const struct phrase *phrase, struct text value)
 {
-    for (struct text string; (string = prose_next(&value)).data;) {
-        struct folder folder;
-        fold_start_json(&folder, json_string_inside(string));
+    for (struct text string; (string = text_fields_next(&value)).data;) {
+        struct casefold fold;
+        casefold_start_json(&fold, json_string_inside(string));
         do {
-            const char *const end = phrase_match(phrase, folder.rest);
+            const char *const end = phrase_match(phrase, fold.rest);
             if (end)
-                return text_between(folder.rest.data, end);
-        } while (fold_next(&folder));
+                return text_between(fold.rest.data, end);
+        } while (casefold_next(&fold));
     }
     return TEXT_NONE;
 }
 
 /* Follows the structure of a value, but only forwards and only as far as it is asked to. */
-struct walk {
+struct field_walk {
     struct text rest;   /* after the present string */
     struct text inside; /* what is left of that string, from a character on */
 };
 
 /* The first place from `at` on where a character of prose begins, or null. */
-static const char *walk_to(struct walk *walk, const char *at)
+static const char *walk_to(struct field_walk *walk, const char *at)
 {
     for (;;) {
         while (walk->inside.size == 0 || text_end(walk->inside) <= at) {
-            walk->inside = json_string_inside(prose_next(&walk->rest));
+            walk->inside = json_string_inside(text_fields_next(&walk->rest));
             if (!walk->inside.data)
                 return NULL;
         }
@@ -119,11 +119,12 @@ static const char *walk_to(struct walk *walk, const char *at)
 
 struct text phrase_find(const struct phrase *phrase, struct text value)
 {
-    if (!phrase->sieve || value.size == 0)
-        return find_unsieved(phrase, value);
+    if (!phrase->prefilter || value.size == 0)
+        return find_unfiltered(phrase, value);
     const char *const end = text_end(value);
-    struct walk walk = {.rest = value};
-    for (const char *at = value.data; at && (at = sieve_next(phrase->sieve, at, end)) < end;) {
+    struct field_walk walk = {.rest = value};
+    for (const char *at = value.data;
+         at && (at = prefilter_next(phrase->prefilter, at, end)) < end;) {
         /* The bytes come first, since most places fail on them and need no walk. */
         const char *const match_end = phrase_match(phrase, text_between(at, end));
         const char *const next = match_end ? walk_to(&walk, at) : at + 1;

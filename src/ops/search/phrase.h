@@ -4,8 +4,8 @@
 #include "base/buffer.h"
 
 struct phrase {
-    struct buffer folded; /* without space around it; empty if there was nothing else */
-    struct sieve *sieve;  /* null: every place is tried */
+    struct buffer folded;        /* without space around it; empty if there was nothing else */
+    struct prefilter *prefilter; /* null: every place is tried */
 };
 
 /* False without memory. Release the phrase either way. */

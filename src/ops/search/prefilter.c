@@ -1,4 +1,4 @@
-/* Building a sieve. sieve_scan.c runs it. */
+/* Building a sieve. prefilter_scan.c runs it. */
 #include "ops/search/prefilter.h"
 
 #include "base/utf8.h"
@@ -14,22 +14,22 @@ enum {
 };
 
 /* A character, case folded and decomposed. */
-struct parts {
-    int32_t points[FOLD_GROWTH_MAX];
+struct decomposed {
+    int32_t points[CASEFOLD_GROWTH_MAX];
     size_t count;
 };
 
-static struct parts parts_of(int32_t point)
+static struct decomposed decompose(int32_t point)
 {
-    struct parts parts = {{point}, 1};
+    struct decomposed parts = {{point}, 1};
     const utf8proc_ssize_t count = utf8proc_decompose_char(
-        point, parts.points, FOLD_GROWTH_MAX, UTF8PROC_CASEFOLD | UTF8PROC_DECOMPOSE, NULL);
-    if (count > 0 && count <= FOLD_GROWTH_MAX)
+        point, parts.points, CASEFOLD_GROWTH_MAX, UTF8PROC_CASEFOLD | UTF8PROC_DECOMPOSE, NULL);
+    if (count > 0 && count <= CASEFOLD_GROWTH_MAX)
         parts.count = (size_t)count;
     return parts;
 }
 
-static bool parts_include(const struct parts *parts, int32_t point)
+static bool parts_include(const struct decomposed *parts, int32_t point)
 {
     for (size_t i = 0; i < parts->count; i++)
         if (parts->points[i] == point)
@@ -37,25 +37,25 @@ static bool parts_include(const struct parts *parts, int32_t point)
     return false;
 }
 
-static struct sieve_test test_of(const char *bytes, size_t offset, uint8_t ignored)
+static struct byte_test test_of(const char *bytes, size_t offset, uint8_t ignored)
 {
-    return (struct sieve_test){(uint8_t)offset, ignored, (uint8_t)bytes[offset] | ignored};
+    return (struct byte_test){(uint8_t)offset, ignored, (uint8_t)bytes[offset] | ignored};
 }
 
 /* The tightest test that passes wherever either does. */
-static struct sieve_test test_merge(struct sieve_test a, struct sieve_test b)
+static struct byte_test test_merge(struct byte_test a, struct byte_test b)
 {
     const uint8_t ignored =
         a.offset == b.offset ? a.ignored | b.ignored | (a.value ^ b.value) : UINT8_MAX;
-    return (struct sieve_test){a.offset, ignored, a.value | ignored};
+    return (struct byte_test){a.offset, ignored, a.value | ignored};
 }
 
-static void probes_add(struct sieve_probes *probes, struct sieve_test one, struct sieve_test two)
+static void probes_add(struct probes *probes, struct byte_test one, struct byte_test two)
 {
     size_t best = 0;
     int least_loss = INT_MAX;
     for (size_t i = 0; i < probes->count; i++) {
-        const struct sieve_test *const pair = probes->pairs[i];
+        const struct byte_test *const pair = probes->pairs[i];
         const int loss = __builtin_popcount(test_merge(pair[0], one).ignored ^ pair[0].ignored) +
                          __builtin_popcount(test_merge(pair[1], two).ignored ^ pair[1].ignored);
         if (loss < least_loss) {
@@ -64,7 +64,7 @@ static void probes_add(struct sieve_probes *probes, struct sieve_test one, struc
         }
     }
     /* Spellings that differ in one bit share a pair and let nothing else through. */
-    if (least_loss > 1 && probes->count < SIEVE_PROBES) {
+    if (least_loss > 1 && probes->count < PREFILTER_PROBES) {
         best = probes->count++;
     } else {
         one = test_merge(probes->pairs[best][0], one);
@@ -74,69 +74,71 @@ static void probes_add(struct sieve_probes *probes, struct sieve_test one, struc
     probes->pairs[best][1] = two;
 }
 
-static void add_spellings(struct sieve *sieve, int32_t point)
+static void add_spellings(struct prefilter *prefilter, int32_t point)
 {
-    char bytes[SIEVE_REACH + 1] = {'\\', point == '\b' ? 'b' : (char)point};
+    char bytes[SPELLING_MAX + 1] = {'\\', point == '\b' ? 'b' : (char)point};
     if (point == '"' || point == '\\' || point == '/' || point == '\b')
-        probes_add(&sieve->literal, test_of(bytes, 0, 0), test_of(bytes, 1, 0));
+        probes_add(&prefilter->literal, test_of(bytes, 0, 0), test_of(bytes, 1, 0));
     if (point >= 0x80) {
         const size_t size = utf8_encode(point, bytes);
-        probes_add(&sieve->literal, test_of(bytes, 0, 0), test_of(bytes, size - 1, 0));
+        probes_add(&prefilter->literal, test_of(bytes, 0, 0), test_of(bytes, size - 1, 0));
     }
     /* The second escape of a pair ends in the same two digits as the code point. */
     const size_t digits = point >= 0x10000 ? 10 : 4;
     (void)snprintf(bytes + digits, 3, "%02x", (unsigned)point & 0xff);
-    probes_add(&sieve->escaped, test_of(bytes, digits, CASE_BIT),
+    probes_add(&prefilter->escaped, test_of(bytes, digits, CASE_BIT),
                test_of(bytes, digits + 1, CASE_BIT));
 }
 
 /* The start of a phrase. */
-struct head {
+struct phrase_start {
     struct text first;
     bool is_first_bare;
-    int32_t bases[SIEVE_PLACES]; /* each character without its accents */
+    int32_t bases[PREFILTER_LENGTH]; /* each character without its accents */
 };
 
-static void add_character(struct sieve *sieve, const struct head *head, int32_t point)
+static void add_character(struct prefilter *prefilter, const struct phrase_start *start,
+                          int32_t point)
 {
-    const struct parts parts = fold_is_space(point) ? (struct parts){{' '}, 1} : parts_of(point);
+    const struct decomposed parts =
+        casefold_is_space(point) ? (struct decomposed){{' '}, 1} : decompose(point);
     unsigned roles = 0;
-    for (size_t i = 0; i < sieve->place_count; i++)
-        roles |= (unsigned)parts_include(&parts, head->bases[i]) << i;
+    for (size_t i = 0; i < prefilter->length; i++)
+        roles |= (unsigned)parts_include(&parts, start->bases[i]) << i;
     if (roles == 0)
         return;
 
     char bytes[4];
-    struct folder folder;
-    fold_start_plain(&folder, (struct text){bytes, utf8_encode(point, bytes)});
-    fold_next(&folder);
+    struct casefold fold;
+    casefold_start_plain(&fold, (struct text){bytes, utf8_encode(point, bytes)});
+    casefold_next(&fold);
     /* Marks that follow can make one accented letter of another, but never a bare one. */
-    if (head->is_first_bare && !text_find(folder.folded, head->first))
+    if (start->is_first_bare && !text_find(fold.folded, start->first))
         roles &= ~1U;
     if (roles & 1)
-        add_spellings(sieve, point);
-    if (utf8_next(&folder.folded) == ' ')
-        roles |= SIEVE_SPACE;
-    if (folder.folded.size > 0)
-        roles |= SIEVE_LONG;
-    sieve->roles[(uint16_t)point] |= (uint16_t)roles;
+        add_spellings(prefilter, point);
+    if (utf8_next(&fold.folded) == ' ')
+        roles |= ROLE_SPACE;
+    if (fold.folded.size > 0)
+        roles |= ROLE_LONG;
+    prefilter->roles[(uint16_t)point] |= (uint16_t)roles;
 }
 
-static void set_run(struct sieve *sieve, struct text folded)
+static void set_ascii(struct prefilter *prefilter, struct text folded)
 {
-    for (size_t i = 0; i < SIEVE_RUN; i++)
-        sieve->run[i] = (struct sieve_test){(uint8_t)i, UINT8_MAX, i == 0 ? 0 : UINT8_MAX};
-    for (uint8_t i = 0; i < SIEVE_RUN && folded.size > 0; i++) {
+    for (size_t i = 0; i < PREFILTER_ASCII; i++)
+        prefilter->ascii[i] = (struct byte_test){(uint8_t)i, UINT8_MAX, i == 0 ? 0 : UINT8_MAX};
+    for (uint8_t i = 0; i < PREFILTER_ASCII && folded.size > 0; i++) {
         const int32_t point = utf8_next(&folded);
-        const int32_t base = parts_of(point).points[0];
+        const int32_t base = decompose(point).points[0];
         if (base >= 0x80 || base == ' ')
             return;
-        sieve->run[i] = (struct sieve_test){i, CASE_BIT, (uint8_t)(base | CASE_BIT)};
+        prefilter->ascii[i] = (struct byte_test){i, CASE_BIT, (uint8_t)(base | CASE_BIT)};
         if (base == point)
             continue;
         /* An accent must follow, which no ASCII byte is. */
-        if (++i < SIEVE_RUN)
-            sieve->run[i].value = 0;
+        if (++i < PREFILTER_ASCII)
+            prefilter->ascii[i].value = 0;
         return;
     }
 }
@@ -151,31 +153,32 @@ static bool may_change(int32_t point, const utf8proc_property_t *property)
             property->category <= UTF8PROC_CATEGORY_ZP);
 }
 
-bool sieve_init(struct sieve *sieve, struct text folded)
+bool prefilter_init(struct prefilter *prefilter, struct text folded)
 {
-    memset(sieve, 0, sizeof *sieve);
-    struct head head = {0};
-    for (struct text rest = folded; rest.size > 0 && sieve->place_count < SIEVE_PLACES;) {
+    memset(prefilter, 0, sizeof *prefilter);
+    struct phrase_start start = {0};
+    for (struct text rest = folded; rest.size > 0 && prefilter->length < PREFILTER_LENGTH;) {
         const int32_t point = utf8_next(&rest);
         /* Any broken byte folds to the first, and marks change places. */
-        if (point == FOLD_REPLACEMENT || fold_is_joining(point))
+        if (point == CASEFOLD_REPLACEMENT || casefold_is_joining(point))
             break;
-        const struct parts parts = parts_of(point);
-        if (sieve->place_count == 0)
-            head = (struct head){text_between(folded.data, rest.data), parts.count == 1, {0}};
-        head.bases[sieve->place_count++] = parts.points[0];
+        const struct decomposed parts = decompose(point);
+        if (prefilter->length == 0)
+            start =
+                (struct phrase_start){text_between(folded.data, rest.data), parts.count == 1, {0}};
+        start.bases[prefilter->length++] = parts.points[0];
     }
-    if (sieve->place_count == 0 || head.bases[0] == ' ')
+    if (prefilter->length == 0 || start.bases[0] == ' ')
         return false;
-    set_run(sieve, folded);
-    for (size_t i = 0; i < sieve->place_count; i++)
-        add_character(sieve, &head, head.bases[i]);
+    set_ascii(prefilter, folded);
+    for (size_t i = 0; i < prefilter->length; i++)
+        add_character(prefilter, &start, start.bases[i]);
     for (int32_t point = 0; point < POINT_LIMIT; point++) {
         const utf8proc_property_t *const property = utf8proc_get_property(point);
         if (may_change(point, property))
-            add_character(sieve, &head, point);
-        if (property->category != UTF8PROC_CATEGORY_CN && fold_is_joining(point))
-            sieve->roles[(uint16_t)point] |= SIEVE_JOINING;
+            add_character(prefilter, &start, point);
+        if (property->category != UTF8PROC_CATEGORY_CN && casefold_is_joining(point))
+            prefilter->roles[(uint16_t)point] |= ROLE_JOINING;
     }
     return true;
 }

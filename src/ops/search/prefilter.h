@@ -9,45 +9,47 @@
 #include "base/text.h"
 
 enum {
-    SIEVE_RUN = 4,     /* leading ASCII bytes that are compared */
-    SIEVE_PROBES = 4,  /* in each set; further spellings loosen one that is there */
-    SIEVE_PLACES = 13, /* leading characters that are compared */
-    SIEVE_REACH = 12,  /* the longest spelling, a pair of escapes */
+    PREFILTER_ASCII = 4,   /* leading ASCII bytes that are compared */
+    PREFILTER_PROBES = 4,  /* in each set; further spellings loosen one that is there */
+    PREFILTER_LENGTH = 13, /* leading characters that are compared */
+    SPELLING_MAX = 12,     /* the longest spelling, a pair of escapes */
 };
 
 /* Passes where (the byte at `offset` | `ignored`) equals `value`. */
-struct sieve_test {
+struct byte_test {
     uint8_t offset;
     uint8_t ignored;
     uint8_t value;
 };
 
 /* Pairs of tests. The set passes where both tests of any pair do. */
-struct sieve_probes {
-    struct sieve_test pairs[SIEVE_PROBES][2];
+struct probes {
+    struct byte_test pairs[PREFILTER_PROBES][2];
     size_t count;
 };
 
 /* What a character can be in a match. Bit N below these: it can stand at the phrase's place N. */
-enum sieve_role {
-    SIEVE_LONG = 1 << SIEVE_PLACES,          /* it folds to two or three characters */
-    SIEVE_SPACE = 1 << (SIEVE_PLACES + 1),   /* it can lengthen a space */
-    SIEVE_JOINING = 1 << (SIEVE_PLACES + 2), /* it can change the character before it */
+enum prefilter_role {
+    ROLE_LONG = 1 << PREFILTER_LENGTH,          /* it folds to two or three characters */
+    ROLE_SPACE = 1 << (PREFILTER_LENGTH + 1),   /* it can lengthen a space */
+    ROLE_JOINING = 1 << (PREFILTER_LENGTH + 2), /* it can change the character before it */
 };
 
-struct sieve {
+struct prefilter {
     /* For a match that starts in plain ASCII. An escape or other character ends it, and passes. */
-    struct sieve_test run[SIEVE_RUN];
-    struct sieve_probes literal; /* UTF-8, and escapes such as \" */
-    struct sieve_probes escaped; /* tried only where \u stands */
-    size_t place_count;
+    struct byte_test ascii[PREFILTER_ASCII];
+    struct probes literal; /* UTF-8, and escapes such as \" */
+    struct probes escaped; /* tried only where \u stands */
+    size_t length;
     uint16_t roles[1 << 16]; /* by the low bits of the code point */
 };
 
 /* False if `folded` (ops/search/casefold.h) starts with a character that cannot be sieved for. */
-bool sieve_init(struct sieve *sieve, struct text folded);
+bool prefilter_init(struct prefilter *prefilter, struct text folded);
 
 /* Each returns the first place in [at, end) that passes, or `end`. */
-const char *sieve_next(const struct sieve *sieve, const char *at, const char *end);
-const char *sieve_next_portable(const struct sieve *sieve, const char *at, const char *end);
-const char *sieve_next_scalar(const struct sieve *sieve, const char *at, const char *end);
+const char *prefilter_next(const struct prefilter *prefilter, const char *at, const char *end);
+const char *prefilter_next_portable(const struct prefilter *prefilter, const char *at,
+                                    const char *end);
+const char *prefilter_next_scalar(const struct prefilter *prefilter, const char *at,
+                                  const char *end);

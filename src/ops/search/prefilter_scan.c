@@ -19,30 +19,30 @@ ALWAYS_INLINE uint16_t take_character(struct text *rest)
 }
 
 /* Looks at whole characters, where the tests have looked only at some of their bytes. */
-static bool roles_pass(const struct sieve *sieve, const char *at, const char *end)
+static bool roles_pass(const struct prefilter *prefilter, const char *at, const char *end)
 {
     /* Bit N: the characters so far can be the phrase's first N. */
     unsigned reached = 1;
     for (struct text rest = text_between(at, end); reached && rest.size > 0;) {
-        const unsigned roles = sieve->roles[take_character(&rest)];
-        if ((roles & SIEVE_JOINING) && reached > 1)
+        const unsigned roles = prefilter->roles[take_character(&rest)];
+        if ((roles & ROLE_JOINING) && reached > 1)
             return true;
         const unsigned taken = (reached & roles) << 1;
-        reached = taken | (roles & SIEVE_LONG ? taken << 1 | taken << 2 : 0) |
-                  (roles & SIEVE_SPACE ? reached & roles << 1 : 0);
-        if (reached >> sieve->place_count)
+        reached = taken | (roles & ROLE_LONG ? taken << 1 | taken << 2 : 0) |
+                  (roles & ROLE_SPACE ? reached & roles << 1 : 0);
+        if (reached >> prefilter->length)
             return true;
     }
     return false;
 }
 
-static bool test_passes(struct sieve_test test, struct text text)
+static bool test_passes(struct byte_test test, struct text text)
 {
     const uint8_t byte = test.offset < text.size ? (uint8_t)text.data[test.offset] : 0;
     return (byte | test.ignored) == test.value;
 }
 
-static bool probes_pass(const struct sieve_probes *probes, struct text text)
+static bool probes_pass(const struct probes *probes, struct text text)
 {
     for (size_t i = 0; i < probes->count; i++)
         if (test_passes(probes->pairs[i][0], text) && test_passes(probes->pairs[i][1], text))
@@ -50,25 +50,26 @@ static bool probes_pass(const struct sieve_probes *probes, struct text text)
     return false;
 }
 
-static bool run_passes(const struct sieve *sieve, struct text text)
+static bool ascii_passes(const struct prefilter *prefilter, struct text text)
 {
-    for (size_t i = 0; i < SIEVE_RUN; i++) {
+    for (size_t i = 0; i < PREFILTER_ASCII; i++) {
         if (i > 0 && i < text.size && ((uint8_t)text.data[i] >= 0x80 || text.data[i] == '\\'))
             return true;
-        if (!test_passes(sieve->run[i], text))
+        if (!test_passes(prefilter->ascii[i], text))
             return false;
     }
     return true;
 }
 
-const char *sieve_next_scalar(const struct sieve *sieve, const char *at, const char *end)
+const char *prefilter_next_scalar(const struct prefilter *prefilter, const char *at,
+                                  const char *end)
 {
     for (; at < end; at++) {
         const struct text text = text_between(at, end);
         const bool is_escape = text.size > 1 && at[0] == '\\' && at[1] == 'u';
-        if ((run_passes(sieve, text) || probes_pass(&sieve->literal, text) ||
-             (is_escape && probes_pass(&sieve->escaped, text))) &&
-            roles_pass(sieve, at, end))
+        if ((ascii_passes(prefilter, text) || probes_pass(&prefilter->literal, text) ||
+             (is_escape && probes_pass(&prefilter->escaped, text))) &&
+            roles_pass(prefilter, at, end))
             break;
     }
     return at;
@@ -80,19 +81,19 @@ struct wide_test {
     size_t offset;
 };
 
-ALWAYS_INLINE struct wide_test test_widen(struct sieve_test test)
+ALWAYS_INLINE struct wide_test test_widen(struct byte_test test)
 {
     return (struct wide_test){(simd_bytes){0} + test.ignored, (simd_bytes){0} + test.value,
                               test.offset};
 }
 
-ALWAYS_INLINE void probes_widen(const struct sieve_probes *probes, struct wide_test *wide)
+ALWAYS_INLINE void probes_widen(const struct probes *probes, struct wide_test *wide)
 {
     for (size_t i = 0; i < 2 * probes->count; i++)
         wide[i] = test_widen(probes->pairs[i / 2][i % 2]);
 }
 
-ALWAYS_INLINE simd_bytes lanes_test(const struct wide_test *test, simd_bytes bytes)
+ALWAYS_INLINE simd_bytes simd_test(const struct wide_test *test, simd_bytes bytes)
 {
     return (simd_bytes)((bytes | test->ignored) == test->value);
 }
@@ -104,73 +105,75 @@ ALWAYS_INLINE void block_probe(const struct wide_test *tests, size_t count, cons
 #pragma GCC unroll 4
         for (size_t i = 0; i < BLOCK_VECTORS; i++) {
             const char *const from = at + i * sizeof(simd_bytes);
-            passed[i] |= lanes_test(&pair[0], simd_load(from + pair[0].offset)) &
-                         lanes_test(&pair[1], simd_load(from + pair[1].offset));
+            passed[i] |= simd_test(&pair[0], simd_load(from + pair[0].offset)) &
+                         simd_test(&pair[1], simd_load(from + pair[1].offset));
         }
     }
 }
 
 /* One step of the run, from its end backwards. A byte that is not ASCII has its top bit set. */
-ALWAYS_INLINE simd_bytes lanes_step(const struct wide_test *test, const char *at, simd_bytes later)
+ALWAYS_INLINE simd_bytes simd_step(const struct wide_test *test, const char *at, simd_bytes later)
 {
     const simd_bytes bytes = simd_load(at);
-    return bytes | (simd_bytes)(bytes == '\\') | (lanes_test(test, bytes) & later);
+    return bytes | (simd_bytes)(bytes == '\\') | (simd_test(test, bytes) & later);
 }
 
-ALWAYS_INLINE unsigned verdicts(simd_bytes passed, bool is_portable)
+ALWAYS_INLINE unsigned mask(simd_bytes passed, bool is_portable)
 {
     return is_portable ? simd_bits_portable(passed) : simd_bits(passed);
 }
 
-ALWAYS_INLINE uint64_t block_verdicts(const simd_bytes passed[BLOCK_VECTORS], bool is_portable)
+ALWAYS_INLINE uint64_t block_mask(const simd_bytes passed[BLOCK_VECTORS], bool is_portable)
 {
     uint64_t bits = 0;
 #pragma GCC unroll 4
     for (size_t i = 0; i < BLOCK_VECTORS; i++)
-        bits |= (uint64_t)verdicts(passed[i], is_portable) << (i * sizeof(simd_bytes));
+        bits |= (uint64_t)mask(passed[i], is_portable) << (i * sizeof(simd_bytes));
     return bits;
 }
 
-ALWAYS_INLINE const char *scan(const struct sieve *sieve, const char *at, const char *end,
+ALWAYS_INLINE const char *scan(const struct prefilter *prefilter, const char *at, const char *end,
                                bool is_portable)
 {
-    const struct wide_test run[SIEVE_RUN] = {test_widen(sieve->run[0]), test_widen(sieve->run[1]),
-                                             test_widen(sieve->run[2]), test_widen(sieve->run[3])};
-    struct wide_test literal[2 * SIEVE_PROBES], escaped[2 * SIEVE_PROBES];
-    probes_widen(&sieve->literal, literal);
-    probes_widen(&sieve->escaped, escaped);
-    for (; end - at >= BLOCK_SIZE + SIEVE_REACH; at += BLOCK_SIZE) {
+    const struct wide_test ascii[PREFILTER_ASCII] = {
+        test_widen(prefilter->ascii[0]), test_widen(prefilter->ascii[1]),
+        test_widen(prefilter->ascii[2]), test_widen(prefilter->ascii[3])};
+    struct wide_test literal[2 * PREFILTER_PROBES], escaped[2 * PREFILTER_PROBES];
+    probes_widen(&prefilter->literal, literal);
+    probes_widen(&prefilter->escaped, escaped);
+    for (; end - at >= BLOCK_SIZE + SPELLING_MAX; at += BLOCK_SIZE) {
         simd_bytes passed[BLOCK_VECTORS], escapes[BLOCK_VECTORS], any_escape = {0};
 #pragma GCC unroll 4
         for (size_t i = 0; i < BLOCK_VECTORS; i++) {
             const char *const from = at + i * sizeof(simd_bytes);
             const simd_bytes bytes = simd_load(from);
-            simd_bytes later = lanes_step(&run[3], from + 3, ~(simd_bytes){0});
-            later = lanes_step(&run[2], from + 2, later);
-            passed[i] = lanes_step(&run[1], from + 1, later) & lanes_test(&run[0], bytes);
+            simd_bytes later = simd_step(&ascii[3], from + 3, ~(simd_bytes){0});
+            later = simd_step(&ascii[2], from + 2, later);
+            passed[i] = simd_step(&ascii[1], from + 1, later) & simd_test(&ascii[0], bytes);
             escapes[i] = (simd_bytes)(bytes == '\\') & (simd_bytes)(simd_load(from + 1) == 'u');
             any_escape |= escapes[i];
         }
-        block_probe(literal, sieve->literal.count, at, passed);
-        uint64_t bits = block_verdicts(passed, is_portable);
-        if (verdicts(any_escape, is_portable)) {
+        block_probe(literal, prefilter->literal.count, at, passed);
+        uint64_t bits = block_mask(passed, is_portable);
+        if (mask(any_escape, is_portable)) {
             simd_bytes digits[BLOCK_VECTORS] = {0};
-            block_probe(escaped, sieve->escaped.count, at, digits);
-            bits |= block_verdicts(digits, is_portable) & block_verdicts(escapes, is_portable);
+            block_probe(escaped, prefilter->escaped.count, at, digits);
+            bits |= block_mask(digits, is_portable) & block_mask(escapes, is_portable);
         }
         for (; bits; bits &= bits - 1)
-            if (roles_pass(sieve, at + __builtin_ctzll(bits), end))
+            if (roles_pass(prefilter, at + __builtin_ctzll(bits), end))
                 return at + __builtin_ctzll(bits);
     }
-    return sieve_next_scalar(sieve, at, end);
+    return prefilter_next_scalar(prefilter, at, end);
 }
 
-const char *sieve_next_portable(const struct sieve *sieve, const char *at, const char *end)
+const char *prefilter_next_portable(const struct prefilter *prefilter, const char *at,
+                                    const char *end)
 {
-    return scan(sieve, at, end, true);
+    return scan(prefilter, at, end, true);
 }
 
-const char *sieve_next(const struct sieve *sieve, const char *at, const char *end)
+const char *prefilter_next(const struct prefilter *prefilter, const char *at, const char *end)
 {
-    return scan(sieve, at, end, false);
+    return scan(prefilter, at, end, false);
 }

@@ -34,7 +34,7 @@ static bool take_byte(struct text *rest, char byte)
 
 static bool is_at_gap(struct text rest)
 {
-    return rest.size == 0 || fold_is_space(utf8_next(&rest));
+    return rest.size == 0 || casefold_is_space(utf8_next(&rest));
 }
 
 static const struct filter *take_filter(struct text *rest)
@@ -71,14 +71,14 @@ static int take_value(struct text *rest, bool is_in_list, struct text *value, st
 }
 
 /* A year, a month or a day stands for its first moment. */
-static bool period_parse(struct text value, int64_t *moment)
+static bool period_parse(struct text value, int64_t *time)
 {
     char whole[64];
     const char *const padding = value.size == 4 ? "-01-01" : value.size == 7 ? "-01" : "";
     const int size = snprintf(whole, sizeof whole, "%.*s%s", (int)value.size, value.data, padding);
     /* Without the dash, time_parse would read 20260501 as seconds since 1970. */
     return size >= 10 && (size_t)size < sizeof whole && whole[4] == '-' &&
-           time_parse(text_of(whole), moment);
+           time_parse(text_of(whole), time);
 }
 
 static int term_add(struct query *query, const struct filter *filter, bool is_negated,
@@ -103,7 +103,7 @@ static int term_add(struct query *query, const struct filter *filter, bool is_ne
                          "%s lacks a value; write %sVALUE, or \"%s\" in quotes to find that text",
                          filter->prefix, filter->prefix, filter->prefix);
     if ((term->type == TERM_AFTER || term->type == TERM_BEFORE) &&
-        !period_parse(value, &term->moment)) {
+        !period_parse(value, &term->time)) {
         const struct text shown = utf8_cut(value, 60);
         return error_set(error, -EDOM,
                          "%s%.*s names no time; write it like 2026, 2026-05, 2026-05-01 or "

@@ -26,7 +26,7 @@ struct term {
     bool is_negated;
     bool has_alternative; /* the next term is another value of the same filter */
     struct phrase phrase;
-    int64_t moment;
+    int64_t time;
 };
 
 /* Start from {0}, which matches everything. */

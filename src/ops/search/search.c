@@ -6,7 +6,7 @@
 
 enum {
     THREADS_MAX = 8,
-    SHARE_MIN = 4 << 20, /* bytes that are worth a thread */
+    TASK_BYTES_MIN = 4 << 20, /* bytes that are worth a thread */
 };
 
 struct hit hit_of(const struct collection *collection, size_t index)
@@ -49,7 +49,7 @@ void hits_sort_newest_first(struct hits *hits)
 }
 
 /* A stretch of the entries, which are counted across the collections. */
-struct share {
+struct search_task {
     const struct query *query;
     const struct image *image;
     size_t begin;
@@ -60,22 +60,22 @@ struct share {
     bool failed;
 };
 
-static void *share_run(void *context)
+static void *task_run(void *context)
 {
-    struct share *const share = context;
-    const struct collection *collection = share->image->collections;
-    size_t index = share->begin;
-    for (size_t left = share->end - share->begin; left > 0 && !share->failed; left--, index++) {
+    struct search_task *const task = context;
+    const struct collection *collection = task->image->collections;
+    size_t index = task->begin;
+    for (size_t left = task->end - task->begin; left > 0 && !task->failed; left--, index++) {
         for (; index >= collection->count; collection++)
             index -= collection->count;
-        const int result = search_matches(share->query, collection, collection->items[index].entry);
-        share->failed =
-            result < 0 || (result > 0 && !hits_add(&share->hits, hit_of(collection, index)));
+        const int result = search_matches(task->query, collection, collection->items[index].entry);
+        task->failed =
+            result < 0 || (result > 0 && !hits_add(&task->hits, hit_of(collection, index)));
     }
     return NULL;
 }
 
-static size_t share_count(const struct image *image)
+static size_t task_count(const struct image *image)
 {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) < 0)
@@ -84,33 +84,33 @@ static size_t share_count(const struct image *image)
         CPU_COUNT(&allowed) < THREADS_MAX ? (size_t)CPU_COUNT(&allowed) : THREADS_MAX;
     size_t bytes = 0;
     for (size_t i = 0; i < image->count; i++)
-        for (size_t index = 0; index < image->collections[i].count && bytes < most * SHARE_MIN;
+        for (size_t index = 0; index < image->collections[i].count && bytes < most * TASK_BYTES_MIN;
              index++)
             bytes += entry_size(image->collections[i].items[index].entry);
-    const size_t wanted = bytes < SHARE_MIN ? 1 : bytes / SHARE_MIN;
+    const size_t wanted = bytes < TASK_BYTES_MIN ? 1 : bytes / TASK_BYTES_MIN;
     return wanted < most ? wanted : most;
 }
 
 int search_run(const struct query *query, const struct image *image, struct hits *hits)
 {
-    struct share shares[THREADS_MAX];
-    const size_t count = share_count(image), entries = image_count_entries(image);
+    struct search_task tasks[THREADS_MAX];
+    const size_t count = task_count(image), entries = image_count_entries(image);
     for (size_t i = 0; i < count; i++) {
-        struct share *const share = &shares[i];
-        *share =
-            (struct share){query, image, entries * i / count, .end = entries * (i + 1) / count};
-        share->has_thread = i > 0 && pthread_create(&share->thread, NULL, share_run, share) == 0;
+        struct search_task *const task = &tasks[i];
+        *task = (struct search_task){query, image, entries * i / count,
+                                     .end = entries * (i + 1) / count};
+        task->has_thread = i > 0 && pthread_create(&task->thread, NULL, task_run, task) == 0;
     }
     bool failed = false;
-    for (struct share *share = shares; share < shares + count; share++) {
-        if (share->has_thread)
-            pthread_join(share->thread, NULL);
+    for (struct search_task *task = tasks; task < tasks + count; task++) {
+        if (task->has_thread)
+            pthread_join(task->thread, NULL);
         else
-            share_run(share);
-        failed |= share->failed;
-        for (size_t i = 0; i < share->hits.count && !failed; i++)
-            failed = !hits_add(hits, share->hits.items[i]);
-        hits_release(&share->hits);
+            task_run(task);
+        failed |= task->failed;
+        for (size_t i = 0; i < task->hits.count && !failed; i++)
+            failed = !hits_add(hits, task->hits.items[i]);
+        hits_release(&task->hits);
     }
     return failed ? -ENOMEM : 0;
 }
