@@ -15,6 +15,7 @@ core = declare_dependency(
 
 program_sources = []
 subdir('fs')
+subdir('daemon')
 subdir('cli')
 entryfs = executable('entryfs', program_sources, c_args: '-DFUSE_USE_VERSION=35',
                      dependencies: [core, dependency('fuse3', version: '>= 3.10')], install: true)

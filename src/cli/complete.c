@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/utf8.h"
-#include "cli/mounts.h"
 #include "cli/options.h"
 #include "cli/settings.h"
+#include "daemon/mount_table.h"
 #include "state/paths.h"
 #include "store/snapshots.h"
 

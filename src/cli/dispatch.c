@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "cli/mounts.h"
 #include "cli/output.h"
 #include "cli/settings.h"
-#include "cli/wire.h"
+#include "daemon/control_socket.h"
+#include "daemon/mount_table.h"
 #include "state/paths.h"
 
 #include <stdlib.h>

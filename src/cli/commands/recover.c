@@ -3,7 +3,7 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/settings.h"
-#include "cli/wire.h"
+#include "daemon/control_socket.h"
 #include "format/phrases.h"
 #include "json/diagnose.h"
 

@@ -1,4 +1,4 @@
-#include "cli/commands/stats.h"
+#include "cli/stats_print.h"
 
 #include "backend/file/serialize.h"
 #include "cli/progress.h"

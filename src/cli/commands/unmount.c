@@ -1,9 +1,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/dispatch.h"
-#include "cli/mounts.h"
 #include "cli/output.h"
-#include "cli/wire.h"
+#include "daemon/control_socket.h"
+#include "daemon/mount_table.h"
 #include "state/paths.h"
 
 #include <poll.h>

@@ -1,5 +1,5 @@
-#include "cli/commands/stats.h"
 #include "cli/hit.h"
+#include "cli/stats_print.h"
 
 static void add_total(struct report *report, cJSON *parent, const char *key, struct total total)
 {

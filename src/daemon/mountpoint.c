@@ -1,7 +1,7 @@
-#include "cli/mountpoint.h"
+#include "daemon/mountpoint.h"
 
 #include "base/file.h"
-#include "cli/mounts.h"
+#include "daemon/mount_table.h"
 #include "state/paths.h"
 #include "store/store.h"
 

@@ -1,4 +1,4 @@
-#include "cli/wire.h"
+#include "daemon/control_socket.h"
 
 #include "base/file.h"
 

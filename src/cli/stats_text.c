@@ -1,7 +1,7 @@
 #include "base/time.h"
 #include "base/utf8.h"
-#include "cli/commands/stats.h"
 #include "cli/hit.h"
+#include "cli/stats_print.h"
 
 #include <inttypes.h>
 #include <utf8proc.h>

@@ -1,8 +1,8 @@
-#include "cli/server.h"
+#include "daemon/control_server.h"
 
 #include "base/clock.h"
 #include "cli/command.h"
-#include "cli/wire.h"
+#include "daemon/control_socket.h"
 #include "store/sync.h"
 
 #include <stdlib.h>

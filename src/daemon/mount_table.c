@@ -1,4 +1,4 @@
-#include "cli/mounts.h"
+#include "daemon/mount_table.h"
 
 #include "base/file.h"
 #include "state/paths.h"

@@ -1,4 +1,4 @@
-#include "cli/daemon.h"
+#include "daemon/process.h"
 
 #include "fs/fs.h"
 

@@ -1,0 +1,7 @@
+program_sources += files(
+  'control_server.c',
+  'control_socket.c',
+  'mount_table.c',
+  'mountpoint.c',
+  'process.c',
+)
