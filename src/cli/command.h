@@ -7,9 +7,8 @@
  */
 #pragma once
 
+#include "daemon/control_socket.h"
 #include "store/store.h"
-
-#include <stdio.h>
 
 enum {
     EXIT_PROBLEMS = 1,
@@ -59,14 +58,6 @@ extern const struct command *const COMMANDS[];
 extern const size_t COMMAND_COUNT;
 
 const struct command *command_find(const char *name);
-
-/* What the caller's streams are. */
-struct terminal {
-    bool is_output;  /* standard output is a terminal */
-    bool is_errors;  /* standard error is */
-    bool has_colour; /* standard output is, and NO_COLOR is not set */
-    unsigned columns;
-};
 
 struct given_option {
     const struct option_spec *spec;

@@ -77,8 +77,8 @@ static void offer_snapshots(struct offer *offer, const char *target)
                          ? path_printf("%s%s", home, target + 1)
                          : NULL;
     CLEANUP(pointer_free) char *path = path_resolve(expanded ? expanded : target);
-    CLEANUP(mounted_release) struct mounted mounted = {0};
-    const char *const store = mounts_find_path(path, &mounted) ? mounted.store : path;
+    CLEANUP(mount_entry_release) struct mount_entry mount = {0};
+    const char *const store = mount_table_find_path(path, &mount) ? mount.store : path;
     CLEANUP(pointer_free) char *state_path = store ? state_path_of(store) : NULL;
     CLEANUP(snapshots_release) struct snapshots snapshots = {0};
     const struct store_info info = {.path = store, .given_path = store, .state_path = state_path};
@@ -87,9 +87,9 @@ static void offer_snapshots(struct offer *offer, const char *target)
             offer_add(offer, snapshots.items[i].name.string, "");
 }
 
-static void offer_mount(void *context, const struct mounted *mounted)
+static void offer_mount(void *context, const struct mount_entry *mount)
 {
-    offer_add(context, mounted->mountpoint, mounted->store);
+    offer_add(context, mount->mountpoint, mount->store);
 }
 
 /* What the synopsis calls an operand. Capitals after an option name its value, and are passed. */
@@ -119,7 +119,7 @@ static void offer_operand(struct offer *offer, const struct command *command, si
         offer_snapshots(offer, target);
     } else if (text_equal(placeholder, TEXT("MOUNTPOINT"))) {
         if (index == 0)
-            mounts_visit(offer_mount, offer);
+            mount_table_visit(offer_mount, offer);
         if (offer->lines.size == 0)
             offer->type = "directories";
     } else if (placeholder.data && !text_equal(placeholder, TEXT("QUERY")) &&

@@ -2,51 +2,52 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "cli/output.h"
 #include "cli/settings.h"
-#include "daemon/control_socket.h"
+#include "daemon/control_client.h"
 #include "daemon/mount_table.h"
 #include "state/paths.h"
 
 #include <stdlib.h>
 
 /* How long to wait for a daemon that is starting or stopping, or for another command. */
-#define BUSY_PATIENCE (30 * SECOND)
+#define BUSY_TIMEOUT (30 * SECOND)
 
-int dispatch_relay(const struct invocation *invocation, int fd)
+static int request_run(const struct invocation *invocation, int fd, size_t count,
+                       const char *const *arguments)
 {
-    CLEANUP(buffer_release) struct buffer payload = {0};
-    for (int type; (type = wire_receive(fd, &payload));) {
-        if (type == FRAME_STATUS && payload.size == 1)
-            return payload.data[0];
-        if (type == FRAME_OUT && !output_raw(invocation, buffer_text(&payload)))
-            return EXIT_FAILURE;
-        if (type == FRAME_ERR) {
-            (void)fflush(invocation->out);
-            (void)fwrite(payload.data, 1, payload.size, invocation->err);
-        }
-    }
+    const struct control_request request = {
+        invocation->command->name, arguments,         count,
+        invocation->directory,     invocation->input, invocation->terminal,
+        invocation->out,           invocation->err};
     struct error error = {0};
-    error_describe(&error, -ECONNRESET,
-                   "the daemon ended before it answered; see 'entryfs status', and try again");
-    return invocation_fail(invocation, &error);
+    const int status = control_run(fd, &request, &error);
+    return status < 0 ? invocation_fail(invocation, &error) : status;
 }
 
-int dispatch_remote(const struct invocation *invocation, int fd, const char *name, size_t count,
-                    const char *const *arguments)
+int dispatch_in_daemon(const struct control_host *host, struct control_request *request,
+                       pid_t caller)
 {
-    const struct terminal *const terminal = &invocation->terminal;
-    char described[64];
-    (void)snprintf(described, sizeof described, "%d %d %d %u", terminal->is_output,
-                   terminal->is_errors, terminal->has_colour, terminal->columns);
-    wire_send(fd, FRAME_ARGUMENT, text_of(name));
-    for (size_t i = 0; i < count; i++)
-        wire_send(fd, FRAME_ARGUMENT, text_of(arguments[i]));
-    wire_send(fd, FRAME_DIRECTORY, text_of(invocation->directory));
-    wire_send(fd, FRAME_INPUT, buffer_text(&invocation->input));
-    wire_send(fd, FRAME_TERMINAL, text_of(described));
-    wire_send(fd, FRAME_RUN, TEXT(""));
-    return dispatch_relay(invocation, fd);
+    CLEANUP(invocation_release)
+    struct invocation invocation = {.command = command_find(request->name),
+                                    .input = request->input,
+                                    .out = request->out,
+                                    .err = request->err,
+                                    .terminal = request->terminal,
+                                    .directory = request->directory,
+                                    .caller = caller,
+                                    .store_path = store_info(host->store)->path,
+                                    .mountpoint = host->mountpoint,
+                                    .store = host->store,
+                                    .fs = host->fs};
+    request->input = (struct buffer){0};
+    struct error error = {0};
+    if (!invocation.command || invocation.command->needs < NEEDS_READING)
+        error_describe(&error, -ENOSYS,
+                       "the running daemon cannot do '%s'; unmount and mount again", request->name);
+    else if (invocation_parse(&invocation, request->count, request->arguments, &error) == 0 &&
+             invocation.operand_count >= invocation.command->operands_min)
+        return invocation_run(&invocation);
+    return invocation_fail(&invocation, &error);
 }
 
 static bool wants_writing(const struct invocation *invocation)
@@ -55,7 +56,7 @@ static bool wants_writing(const struct invocation *invocation)
            !invocation_option(invocation, "--dry-run");
 }
 
-static int target_resolve(struct invocation *invocation, struct mounted *mounted,
+static int target_resolve(struct invocation *invocation, struct mount_entry *mount,
                           struct error *error)
 {
     const char *const target = invocation->operands[0];
@@ -65,40 +66,40 @@ static int target_resolve(struct invocation *invocation, struct mounted *mounted
     struct stat status;
     const bool is_file = stat(path, &status) == 0 ? !S_ISDIR(status.st_mode) : errno == ENOENT;
     invocation->store_path = target;
-    if (is_file || !mounts_find_path(path, mounted)) {
-        mounted_release(mounted);
+    if (is_file || !mount_table_find_path(path, mount)) {
+        mount_entry_release(mount);
         if (!is_file && stat(path, &status) == 0)
             return error_set(
                 error, -ENOTDIR,
                 "nothing is mounted on this directory; mount it, or name the store file");
-        if (mounts_find_store(path, mounted) && mount_is_alive(mounted->mountpoint))
-            invocation->mountpoint = mounted->mountpoint;
+        if (mount_table_find_store(path, mount) && mount_is_alive(mount->mountpoint))
+            invocation->mountpoint = mount->mountpoint;
         return 0;
     }
-    if (!mount_is_alive(mounted->mountpoint))
+    if (!mount_is_alive(mount->mountpoint))
         return error_set(error, -ENOTCONN,
                          "the mount's daemon is gone; run 'entryfs mount %s %s' to clear it and "
                          "replay the queue",
-                         mounted->store, mounted->mountpoint);
-    if (mounted_check_state(mounted, error) < 0)
+                         mount->store, mount->mountpoint);
+    if (mount_check_state(mount, error) < 0)
         return error->code;
-    if (mounted->is_read_only && wants_writing(invocation) && !invocation->command->is_harmless)
+    if (mount->is_read_only && wants_writing(invocation) && !invocation->command->is_harmless)
         return error_set(error, -EROFS, "the mount is read-only; name the store file to change it");
-    invocation->store_path = mounted->store;
-    invocation->mountpoint = mounted->mountpoint;
+    invocation->store_path = mount->store;
+    invocation->mountpoint = mount->mountpoint;
     return 0;
 }
 
-static int run_here_or_there(struct invocation *invocation, bool writes, size_t count,
-                             const char *const *arguments)
+static int run_with_store(struct invocation *invocation, bool writes, size_t count,
+                          const char *const *arguments)
 {
     struct error error = {0};
     CLEANUP(pointer_free) char *state_path = state_path_of(invocation->store_path);
-    const int64_t deadline = clock_monotonic() + BUSY_PATIENCE;
+    const int64_t deadline = clock_monotonic() + BUSY_TIMEOUT;
     for (;;) {
-        CLEANUP(fd_close) int fd = state_path ? wire_connect(state_path) : -1;
+        CLEANUP(fd_close) int fd = state_path ? control_connect(state_path) : -1;
         if (fd >= 0)
-            return dispatch_remote(invocation, fd, invocation->command->name, count, arguments);
+            return request_run(invocation, fd, count, arguments);
         CLEANUP(store_close) struct store *store = NULL;
         const int result =
             invocation_open(invocation, writes ? STORE_WRITE : STORE_READ, &store, &error);
@@ -118,18 +119,17 @@ int dispatch(struct invocation *invocation, size_t count, const char *const *arg
 {
     const struct command *const command = invocation->command;
     struct error error = {0};
-    CLEANUP(mounted_release) struct mounted mounted = {0};
+    CLEANUP(mount_entry_release) struct mount_entry mount = {0};
     CLEANUP(settings_release) struct settings settings = {0};
     if (command->needs != NEEDS_NOTHING && (settings_parse(&settings, invocation, &error) < 0 ||
-                                            target_resolve(invocation, &mounted, &error) < 0))
+                                            target_resolve(invocation, &mount, &error) < 0))
         return invocation_fail(invocation, &error);
     const int prepared = command->prepare ? command->prepare(invocation, &error) : 0;
     if (prepared != 0)
         return prepared < 0 ? invocation_fail(invocation, &error) : EXIT_SUCCESS;
     if (command->needs < NEEDS_READING)
         return invocation_run(invocation);
-    const bool names_read_only_mount =
-        mounted.is_read_only && invocation->store_path == mounted.store;
-    return run_here_or_there(invocation, wants_writing(invocation) && !names_read_only_mount, count,
-                             arguments);
+    const bool names_read_only_mount = mount.is_read_only && invocation->store_path == mount.store;
+    return run_with_store(invocation, wants_writing(invocation) && !names_read_only_mount, count,
+                          arguments);
 }

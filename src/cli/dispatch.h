@@ -2,12 +2,11 @@
 #pragma once
 
 #include "cli/command.h"
+#include "daemon/control_server.h"
 
 /* `arguments` are those that the invocation was parsed from. Returns the exit status. */
 int dispatch(struct invocation *invocation, size_t count, const char *const *arguments);
 
-/* Has the daemon at `fd` run a command. Returns the exit status. */
-int dispatch_remote(const struct invocation *invocation, int fd, const char *name, size_t count,
-                    const char *const *arguments);
-/* Passes on what the daemon prints, and returns the exit status that it ends with. */
-int dispatch_relay(const struct invocation *invocation, int fd);
+/* For control_host.run: runs a command that another process has sent to this daemon. */
+int dispatch_in_daemon(const struct control_host *host, struct control_request *request,
+                       pid_t caller);

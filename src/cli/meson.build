@@ -29,7 +29,6 @@ program_sources += files(
   'hit.c',
   'invocation.c',
   'main.c',
-  'notify.c',
   'options.c',
   'output.c',
   'progress.c',

@@ -1,10 +1,9 @@
 #include "daemon/control_server.h"
 
 #include "base/clock.h"
-#include "cli/command.h"
-#include "daemon/control_socket.h"
 #include "store/sync.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -15,21 +14,19 @@ enum {
 };
 
 /* How long a stop waits for running commands before it cuts off their output. */
-#define STOP_PATIENCE (5 * SECOND)
+#define STOP_TIMEOUT (5 * SECOND)
 
 struct connection {
-    struct server *server;
+    struct control_server *server;
     pthread_t thread;
     int fd;
-    bool is_used;
-    bool is_running;
-    bool is_awaiting;
+    bool is_used;     /* its thread has not been joined */
+    bool is_running;  /* its thread still serves the request */
+    bool is_awaiting; /* the client stays connected, to hear of the daemon's end */
 };
 
-struct server {
-    struct store *store;
-    struct fs *fs;
-    const char *mountpoint;
+struct control_server {
+    const struct control_host *host;
     int listener;
     pthread_t acceptor;
 
@@ -39,21 +36,22 @@ struct server {
     struct connection connections[CONNECTIONS_MAX];
 };
 
-struct request {
+/* A request as it arrives. This owns the strings that `request` points to. */
+struct received {
     char **arguments;
     size_t count;
     size_t capacity;
     char *directory;
-    struct invocation invocation;
+    struct control_request request;
 };
 
-static void request_release(struct request *request)
+static void received_release(struct received *received)
 {
-    invocation_release(&request->invocation);
-    for (size_t i = 0; i < request->count; i++)
-        free(request->arguments[i]);
-    free(request->arguments);
-    free(request->directory);
+    buffer_release(&received->request.input);
+    for (size_t i = 0; i < received->count; i++)
+        free(received->arguments[i]);
+    free(received->arguments);
+    free(received->directory);
 }
 
 static struct terminal terminal_parse(const char *text)
@@ -68,99 +66,80 @@ static struct terminal terminal_parse(const char *text)
 }
 
 /* Returns the frame that ended the request, or 0. */
-static int request_receive(int fd, struct request *request)
+static int request_receive(int fd, struct received *received)
 {
     CLEANUP(buffer_release) struct buffer payload = {0};
     for (size_t total = 0; total < REQUEST_SIZE_MAX; total += payload.size + 64) {
-        const int type = wire_receive(fd, &payload);
+        const int type = control_receive(fd, &payload);
         if (type == FRAME_ARGUMENT) {
-            if (!ARRAY_RESERVE(request->arguments, request->capacity, request->count + 1))
+            if (!ARRAY_RESERVE(received->arguments, received->capacity, received->count + 1))
                 return 0;
-            request->arguments[request->count] = text_copy(buffer_text(&payload));
-            if (!request->arguments[request->count++])
+            received->arguments[received->count] = text_copy(buffer_text(&payload));
+            if (!received->arguments[received->count++])
                 return 0;
-        } else if (type == FRAME_DIRECTORY && !request->directory) {
-            request->directory = text_copy(buffer_text(&payload));
+        } else if (type == FRAME_DIRECTORY && !received->directory) {
+            received->directory = text_copy(buffer_text(&payload));
         } else if (type == FRAME_INPUT) {
-            buffer_add(&request->invocation.input, buffer_text(&payload));
+            buffer_add(&received->request.input, buffer_text(&payload));
         } else if (type == FRAME_TERMINAL) {
-            request->invocation.terminal = terminal_parse(buffer_string(&payload));
+            received->request.terminal = terminal_parse(buffer_string(&payload));
         } else {
-            return request->invocation.input.failed ? 0 : type;
+            return received->request.input.failed ? 0 : type;
         }
     }
     return 0;
 }
 
+/* The cookie of a stream whose writes become frames of one type. */
 struct channel {
     int fd;
-    enum frame type;
+    enum frame_type type;
 };
 
 static ssize_t channel_write(void *cookie, const char *data, size_t size)
 {
     const struct channel *const channel = cookie;
-    return wire_send(channel->fd, channel->type, (struct text){data, size}) ? (ssize_t)size : 0;
+    return control_send(channel->fd, channel->type, (struct text){data, size}) ? (ssize_t)size : 0;
 }
 
-static int request_execute(struct request *request)
-{
-    struct invocation *const invocation = &request->invocation;
-    struct error error = {0};
-    invocation->command = command_find(request->arguments[0]);
-    if (!invocation->command || invocation->command->needs < NEEDS_READING) {
-        error_describe(&error, -ENOSYS,
-                       "the running daemon cannot do '%s'; unmount and mount again",
-                       request->arguments[0]);
-        return invocation_fail(invocation, &error);
-    }
-    if (invocation_parse(invocation, request->count - 1,
-                         (const char *const *)request->arguments + 1, &error) < 0 ||
-        invocation->operand_count < invocation->command->operands_min)
-        return invocation_fail(invocation, &error);
-    /* The owner may have written an instant ago. If its file cannot be read, status says so. */
-    store_refresh(invocation->store);
-    const int status = invocation_run(invocation);
-    fs_settle(invocation->fs);
-    return status;
-}
-
-static void request_serve(const struct server *server, int fd, struct request *request)
+static void request_serve(const struct control_host *host, int fd, struct received *received)
 {
     const cookie_io_functions_t functions = {.write = channel_write};
     struct channel out = {fd, FRAME_OUT}, err = {fd, FRAME_ERR};
     struct ucred peer = {0};
     (void)getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
-    struct invocation *const invocation = &request->invocation;
-    invocation->out = fopencookie(&out, "w", functions);
-    invocation->err = fopencookie(&err, "w", functions);
-    invocation->directory = request->directory;
-    invocation->caller = peer.pid;
-    invocation->store = server->store;
-    invocation->store_path = store_info(server->store)->path;
-    invocation->mountpoint = server->mountpoint;
-    invocation->fs = server->fs;
+    struct control_request *const request = &received->request;
+    request->name = received->arguments[0];
+    request->arguments = (const char *const *)received->arguments + 1;
+    request->count = received->count - 1;
+    request->directory = received->directory;
+    request->out = fopencookie(&out, "w", functions);
+    request->err = fopencookie(&err, "w", functions);
     char status = EXIT_FAILURE;
-    if (invocation->out && invocation->err && setvbuf(invocation->err, NULL, _IONBF, 0) == 0)
-        status = (char)request_execute(request);
-    if (invocation->out)
-        (void)fclose(invocation->out);
-    if (invocation->err)
-        (void)fclose(invocation->err);
-    wire_send(fd, FRAME_STATUS, (struct text){&status, 1});
+    if (request->out && request->err && setvbuf(request->err, NULL, _IONBF, 0) == 0) {
+        /* The owner may have written an instant ago. If its file cannot be read, status says so. */
+        store_refresh(host->store);
+        status = (char)host->run(host, request, peer.pid);
+        fs_settle(host->fs);
+    }
+    if (request->out)
+        (void)fclose(request->out);
+    if (request->err)
+        (void)fclose(request->err);
+    control_send(fd, FRAME_STATUS, (struct text){&status, 1});
 }
 
 static void *connection_run(void *context)
 {
     struct connection *const connection = context;
-    struct server *const server = connection->server;
-    CLEANUP(request_release) struct request request = {0};
-    const int type = request_receive(connection->fd, &request);
-    if (type == FRAME_RUN && request.count > 0 && request.directory)
-        request_serve(server, connection->fd, &request);
+    struct control_server *const server = connection->server;
+    CLEANUP(received_release) struct received received = {0};
+    const int type = request_receive(connection->fd, &received);
+    if (type == FRAME_RUN && received.count > 0 && received.directory)
+        request_serve(server->host, connection->fd, &received);
     pthread_mutex_lock(&server->lock);
     connection->is_awaiting =
-        type == FRAME_AWAIT && wire_send(connection->fd, FRAME_AWAIT, TEXT(""));
+        type == FRAME_AWAIT && control_send(connection->fd, FRAME_AWAIT, TEXT(""));
     if (!connection->is_awaiting)
         fd_close(&connection->fd);
     connection->is_running = false;
@@ -169,7 +148,7 @@ static void *connection_run(void *context)
     return NULL;
 }
 
-/* Frees the place of a connection that has ended, or of a waiter who has given up. */
+/* Makes a connection free again if it has ended, or if its waiting client has gone. */
 static void connection_reap(struct connection *connection)
 {
     char byte = 0;
@@ -181,8 +160,8 @@ static void connection_reap(struct connection *connection)
     connection->is_used = connection->is_awaiting = false;
 }
 
-/* Waits for a free place. Null once the server is stopping. Needs the lock. */
-static struct connection *connection_place(struct server *server)
+/* Waits until a connection is free. Null once the server is stopping. Needs the lock. */
+static struct connection *connection_find_free(struct control_server *server)
 {
     while (!server->is_stopping) {
         for (size_t i = 0; i < CONNECTIONS_MAX; i++) {
@@ -197,13 +176,13 @@ static struct connection *connection_place(struct server *server)
 
 static void *acceptor_run(void *context)
 {
-    struct server *const server = context;
+    struct control_server *const server = context;
     for (bool goes_on = true; goes_on;) {
         int fd = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
         if (fd < 0 && errno != EINVAL)
             clock_sleep(10 * MILLISECOND);
         pthread_mutex_lock(&server->lock);
-        struct connection *const connection = connection_place(server);
+        struct connection *const connection = connection_find_free(server);
         goes_on = connection != NULL;
         if (connection && fd >= 0) {
             *connection = (struct connection){.server = server, .fd = fd, .is_running = true};
@@ -217,18 +196,15 @@ static void *acceptor_run(void *context)
     return NULL;
 }
 
-int server_start(struct store *store, struct fs *fs, const char *mountpoint, struct server **server,
-                 struct error *error)
+int control_server_start(const struct control_host *host, struct control_server **server,
+                         struct error *error)
 {
-    const char *const state_path = store_info(store)->state_path;
-    CLEANUP(pointer_free) struct server *made = malloc(sizeof *made);
+    const char *const state_path = store_info(host->store)->state_path;
+    CLEANUP(pointer_free) struct control_server *made = malloc(sizeof *made);
     if (!made)
         return error_no_memory(error);
-    *made = (struct server){.store = store,
-                            .fs = fs,
-                            .mountpoint = mountpoint,
-                            .listener = wire_listen(state_path),
-                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    *made = (struct control_server){
+        .host = host, .listener = control_listen(state_path), .lock = PTHREAD_MUTEX_INITIALIZER};
     clock_condition_init(&made->ended);
     const int result = made->listener < 0
                            ? made->listener
@@ -241,11 +217,11 @@ int server_start(struct store *store, struct fs *fs, const char *mountpoint, str
     return 0;
 }
 
-void server_stop(struct server *server)
+void control_server_stop(struct control_server *server)
 {
     if (!server)
         return;
-    wire_remove(store_info(server->store)->state_path);
+    control_remove(store_info(server->host->store)->state_path);
     pthread_mutex_lock(&server->lock);
     server->is_stopping = true;
     pthread_cond_broadcast(&server->ended);
@@ -254,7 +230,7 @@ void server_stop(struct server *server)
     pthread_join(server->acceptor, NULL);
     fd_close(&server->listener);
 
-    const int64_t deadline = clock_monotonic() + STOP_PATIENCE;
+    const int64_t deadline = clock_monotonic() + STOP_TIMEOUT;
     pthread_mutex_lock(&server->lock);
     for (size_t i = 0; i < CONNECTIONS_MAX; i++) {
         struct connection *const connection = &server->connections[i];
@@ -267,12 +243,12 @@ void server_stop(struct server *server)
         if (connection->is_used)
             pthread_join(connection->thread, NULL);
         if (connection->is_awaiting)
-            wire_send(connection->fd, FRAME_AWAIT, TEXT(""));
+            control_send(connection->fd, FRAME_AWAIT, TEXT(""));
     }
     pthread_mutex_unlock(&server->lock);
 }
 
-void server_finish(struct server *server, const struct error *outcome)
+void control_server_finish(struct control_server *server, const struct error *outcome)
 {
     CLEANUP(buffer_release) struct buffer line = {0};
     if (outcome->code < 0) {
@@ -285,8 +261,8 @@ void server_finish(struct server *server, const struct error *outcome)
         struct connection *const connection = &server->connections[i];
         if (!connection->is_awaiting)
             continue;
-        wire_send(connection->fd, FRAME_ERR, buffer_text(&line));
-        wire_send(connection->fd, FRAME_STATUS, (struct text){&status, 1});
+        control_send(connection->fd, FRAME_ERR, buffer_text(&line));
+        control_send(connection->fd, FRAME_STATUS, (struct text){&status, 1});
         fd_close(&connection->fd);
     }
     free(server);

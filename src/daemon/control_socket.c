@@ -1,6 +1,5 @@
 #include "daemon/control_socket.h"
-
-#include "base/file.h"
+#include "state/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,15 +20,16 @@ static bool socket_listen(int fd, const struct sockaddr *name)
            listen(fd, SOMAXCONN) == 0;
 }
 
-static int wire_open(const char *state_path, bool listens)
+static int control_open(const char *state_path, bool listens)
 {
-    /* A socket's path is limited to 107 bytes, which this one is within wherever the store is. */
+    /* A socket's path may have only 107 bytes. Going through /proc keeps it short, however long the
+     * store's path is. */
     CLEANUP(fd_close) int directory = open(state_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (directory < 0)
         return -errno;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    (void)snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/control",
-                   directory);
+    (void)snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", directory,
+                   state_file_name(STATE_FILE_SOCKET));
     const struct sockaddr *const name = (const struct sockaddr *)&address;
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd >= 0 && (listens ? socket_listen(fd, name) : connect(fd, name, sizeof address) == 0))
@@ -39,20 +39,20 @@ static int wire_open(const char *state_path, bool listens)
     return result;
 }
 
-int wire_listen(const char *state_path)
+int control_listen(const char *state_path)
 {
-    wire_remove(state_path);
-    return wire_open(state_path, true);
+    control_remove(state_path);
+    return control_open(state_path, true);
 }
 
-int wire_connect(const char *state_path)
+int control_connect(const char *state_path)
 {
-    return wire_open(state_path, false);
+    return control_open(state_path, false);
 }
 
-void wire_remove(const char *state_path)
+void control_remove(const char *state_path)
 {
-    CLEANUP(pointer_free) char *path = path_printf("%s/control", state_path);
+    CLEANUP(pointer_free) char *path = state_file_path(state_path, STATE_FILE_SOCKET);
     if (path)
         (void)unlink(path);
 }
@@ -68,7 +68,7 @@ static bool bytes_send(int fd, struct text text)
     return true;
 }
 
-bool wire_send(int fd, enum frame type, struct text payload)
+bool control_send(int fd, enum frame_type type, struct text payload)
 {
     do {
         const uint32_t size =
@@ -94,7 +94,7 @@ static bool bytes_receive(int fd, char *data, size_t size)
     return true;
 }
 
-int wire_receive(int fd, struct buffer *payload)
+int control_receive(int fd, struct buffer *payload)
 {
     uint32_t size = 0;
     char header[1 + sizeof size];

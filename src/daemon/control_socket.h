@@ -1,31 +1,59 @@
 /*
- * The socket between a command and the daemon, STORE.entryfs/control. The directory's mode is what
- * keeps others out. Each frame is a type byte, a 32-bit length in host order, and that many bytes.
+ * The control socket, STORE.entryfs/control, over which a command line is sent to the daemon and
+ * its output comes back. Only the daemon's own user may connect. Both sides send frames: a type
+ * byte, a 32-bit length in host order, and that many bytes.
  */
 #pragma once
 
 #include "base/buffer.h"
 
-enum frame {
+#include <stdio.h>
+
+enum frame_type {
     /* To the daemon. */
     FRAME_ARGUMENT = 'a', /* the first is the command's name */
     FRAME_DIRECTORY = 'd',
     FRAME_INPUT = 'i',
     FRAME_TERMINAL = 't', /* "OUTPUT ERRORS COLOUR COLUMNS", as numbers */
     FRAME_RUN = 'r',
-    FRAME_AWAIT =
-        'w', /* instead of all those: answered at once, again at the stop, and at the end */
-    /* From it. */
+    /*
+     * Sent alone, to wait for the daemon's end. The daemon echoes it at once and again when it
+     * begins to stop, and sends FRAME_STATUS after its last commit.
+     */
+    FRAME_AWAIT = 'w',
+    /* From the daemon. */
     FRAME_OUT = 'o',
     FRAME_ERR = 'e',
-    FRAME_STATUS = 'x', /* one byte */
+    FRAME_STATUS = 'x', /* the exit status, as one byte */
 };
 
-/* These return a descriptor or a negative errno. */
-int wire_listen(const char *state_path);
-int wire_connect(const char *state_path);
-void wire_remove(const char *state_path);
+/* Whether the caller's streams are terminals, which decides how output is laid out. */
+struct terminal {
+    bool is_output;  /* standard output is a terminal */
+    bool is_errors;  /* standard error is */
+    bool has_colour; /* standard output is, and NO_COLOR is not set */
+    unsigned columns;
+};
 
-bool wire_send(int fd, enum frame type, struct text payload);
+/* A command line for the daemon to run, and what it needs to know of the calling process. */
+struct control_request {
+    const char *name;
+    const char *const *arguments; /* those after the name */
+    size_t count;
+    const char *directory; /* the caller's working directory */
+    struct buffer input;
+    struct terminal terminal;
+    FILE *out; /* these two lead to the caller's standard output and error */
+    FILE *err;
+};
+
+/* These two return a descriptor or a negative errno. */
+int control_listen(const char *state_path);
+int control_connect(const char *state_path);
+/* Unlinks the socket. */
+void control_remove(const char *state_path);
+
+/* False once the other side has gone. A long payload is split into several frames. */
+bool control_send(int fd, enum frame_type type, struct text payload);
 /* Replaces the buffer's content. Returns the type, or 0 once the other side has gone. */
-int wire_receive(int fd, struct buffer *payload);
+int control_receive(int fd, struct buffer *payload);

@@ -15,37 +15,37 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-void mounted_release(struct mounted *mounted)
+void mount_entry_release(struct mount_entry *mount)
 {
-    free(mounted->store);
-    free(mounted->mountpoint);
-    *mounted = (struct mounted){0};
+    free(mount->store);
+    free(mount->mountpoint);
+    *mount = (struct mount_entry){0};
 }
 
-static bool is_entryfs(const struct mntent *mount)
+static bool is_entryfs(const struct mntent *row)
 {
-    return strcmp(mount->mnt_type, "fuse.entryfs") == 0;
+    return strcmp(row->mnt_type, "fuse.entryfs") == 0;
 }
 
-static void mounted_set(struct mounted *mounted, const struct mntent *mount)
+static void mount_entry_set(struct mount_entry *mount, const struct mntent *row)
 {
-    mounted_release(mounted);
-    if (!is_entryfs(mount))
+    mount_entry_release(mount);
+    if (!is_entryfs(row))
         return;
-    *mounted = (struct mounted){strdup(mount->mnt_fsname), strdup(mount->mnt_dir),
-                                hasmntopt(mount, "ro") != NULL};
-    if (!mounted->store || !mounted->mountpoint)
-        mounted_release(mounted);
+    *mount = (struct mount_entry){strdup(row->mnt_fsname), strdup(row->mnt_dir),
+                                  hasmntopt(row, "ro") != NULL};
+    if (!mount->store || !mount->mountpoint)
+        mount_entry_release(mount);
 }
 
-/* The kernel's table of mounts, oldest first. */
-struct table {
+/* Reads the kernel's table of mounts, oldest first. */
+struct mount_table {
     FILE *stream;
     struct mntent row;
     char line[8 * PATH_MAX];
 };
 
-static bool table_next(struct table *table)
+static bool mount_table_next(struct mount_table *table)
 {
     if (!table->stream)
         table->stream = setmntent("/proc/self/mounts", "re");
@@ -53,26 +53,27 @@ static bool table_next(struct table *table)
            getmntent_r(table->stream, &table->row, table->line, sizeof table->line);
 }
 
-static void table_release(struct table *table)
+static void mount_table_release(struct mount_table *table)
 {
     if (table->stream)
         endmntent(table->stream);
 }
 
-bool mounts_find_path(const char *path, struct mounted *mounted)
+bool mount_table_find_path(const char *path, struct mount_entry *mount)
 {
-    CLEANUP(table_release) struct table table = {0};
+    CLEANUP(mount_table_release) struct mount_table table = {0};
     size_t longest = 0;
-    while (path && table_next(&table)) {
+    while (path && mount_table_next(&table)) {
         if (path_is_within(path, table.row.mnt_dir) && strlen(table.row.mnt_dir) >= longest) {
             longest = strlen(table.row.mnt_dir);
-            mounted_set(mounted, &table.row);
+            mount_entry_set(mount, &table.row);
         }
     }
-    return mounted->store != NULL;
+    return mount->store != NULL;
 }
 
-/* A bind mount gives a directory a second path. A store's own inode changes with each commit. */
+/* Paths may differ, because of bind mounts. So compare the file's name and its directory's inode;
+ * the file's own inode changes with each commit. */
 static bool is_same_store(const char *a, const char *b)
 {
     if (strcmp(a, b) == 0)
@@ -86,31 +87,31 @@ static bool is_same_store(const char *a, const char *b)
            status_a.st_ino == status_b.st_ino;
 }
 
-bool mounts_find_store(const char *store, struct mounted *mounted)
+bool mount_table_find_store(const char *store, struct mount_entry *mount)
 {
-    CLEANUP(table_release) struct table table = {0};
-    while (store && table_next(&table))
-        if ((!mounted->store || mounted->is_read_only) && is_entryfs(&table.row) &&
+    CLEANUP(mount_table_release) struct mount_table table = {0};
+    while (store && mount_table_next(&table))
+        if ((!mount->store || mount->is_read_only) && is_entryfs(&table.row) &&
             is_same_store(table.row.mnt_fsname, store))
-            mounted_set(mounted, &table.row);
-    return mounted->store != NULL;
+            mount_entry_set(mount, &table.row);
+    return mount->store != NULL;
 }
 
-void mounts_visit(void (*visit)(void *context, const struct mounted *mounted), void *context)
+void mount_table_visit(void (*visit)(void *context, const struct mount_entry *mount), void *context)
 {
-    CLEANUP(table_release) struct table table = {0};
-    CLEANUP(mounted_release) struct mounted mounted = {0};
-    while (table_next(&table)) {
-        mounted_set(&mounted, &table.row);
-        if (mounted.store)
-            visit(context, &mounted);
+    CLEANUP(mount_table_release) struct mount_table table = {0};
+    CLEANUP(mount_entry_release) struct mount_entry mount = {0};
+    while (mount_table_next(&table)) {
+        mount_entry_set(&mount, &table.row);
+        if (mount.store)
+            visit(context, &mount);
     }
 }
 
-int mounted_check_state(const struct mounted *mounted, struct error *error)
+int mount_check_state(const struct mount_entry *mount, struct error *error)
 {
-    CLEANUP(pointer_free) char *path = state_path_of(mounted->store);
-    if (mounted->is_read_only || !path || access(path, F_OK) == 0 || errno != ENOENT)
+    CLEANUP(pointer_free) char *path = state_path_of(mount->store);
+    if (mount->is_read_only || !path || access(path, F_OK) == 0 || errno != ENOENT)
         return 0;
     error_describe(
         error, -ENOENT,

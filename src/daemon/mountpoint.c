@@ -12,13 +12,13 @@
 static int dead_mounts_clear(const char *path, struct error *error)
 {
     for (;;) {
-        CLEANUP(mounted_release) struct mounted mounted = {0};
-        if (!mounts_find_path(path, &mounted) || strcmp(mounted.mountpoint, path) != 0)
+        CLEANUP(mount_entry_release) struct mount_entry mount = {0};
+        if (!mount_table_find_path(path, &mount) || strcmp(mount.mountpoint, path) != 0)
             return 0;
         if (mount_is_alive(path))
             return error_set(error, -EBUSY,
                              "%s is mounted here already; unmount it, or choose another directory",
-                             mounted.store);
+                             mount.store);
         if (mount_detach(path, true, error) < 0)
             return error->code;
     }

@@ -8,7 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <syslog.h>
 #include <unistd.h>
@@ -19,15 +21,15 @@ static int parent_wait(int fd, pid_t child, int *status, struct error *error)
     int ending = 0;
     *status = EXIT_SUCCESS;
     if (TEMP_FAILURE_RETRY(read(fd, &byte, 1)) == 1)
-        return 0;
+        return PROCESS_IS_PARENT;
     if (TEMP_FAILURE_RETRY(waitpid(child, &ending, 0)) != child || !WIFEXITED(ending))
         return error_set(error, -ECHILD,
                          "the daemon died while starting; run it with -f to see why");
     *status = WEXITSTATUS(ending);
-    return 0;
+    return PROCESS_IS_PARENT;
 }
 
-int daemon_fork(struct daemon *daemon, int *status, struct error *error)
+int process_fork(struct process *process, int *status, struct error *error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -41,18 +43,19 @@ int daemon_fork(struct daemon *daemon, int *status, struct error *error)
                          : parent_wait(reader, child, status, error);
     }
     (void)setsid();
-    /* Whoever waits for the end of a pipe that we inherited would wait until the unmount. */
+    /* Close inherited descriptors, or a program that reads a pipe of ours to its end would wait
+     * until the unmount. */
     const int first = STDERR_FILENO + 1;
-    daemon->ready = ends[1] == first ? first : dup3(ends[1], first, O_CLOEXEC);
+    process->ready_fd = ends[1] == first ? first : dup3(ends[1], first, O_CLOEXEC);
     if (syscall(SYS_close_range, first + 1, ~0U, 0) < 0)
         for (int fd = first + 1; fd < 1024; fd++)
             close(fd);
-    daemon->uses_syslog = true;
+    process->is_forked = true;
     openlog("entryfs", LOG_PID, LOG_DAEMON);
-    return 1;
+    return PROCESS_IS_DAEMON;
 }
 
-void daemon_settle_in(void)
+void process_configure(void)
 {
     sigset_t signals;
     fs_stop_signals(&signals);
@@ -69,23 +72,42 @@ void daemon_settle_in(void)
     mallopt(M_ARENA_MAX, 1);
 }
 
-void daemon_ready(struct daemon *daemon)
+/* The readiness message of sd_notify(3), which is not worth a dependency on libsystemd. */
+static void service_manager_notify(void)
+{
+    const struct text name = text_of(getenv("NOTIFY_SOCKET")), message = TEXT("READY=1");
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (name.size == 0 || name.size > sizeof address.sun_path || !strchr("/@", name.data[0]))
+        return;
+    memcpy(address.sun_path, name.data, name.size);
+    if (name.data[0] == '@')
+        address.sun_path[0] = '\0';
+    /* A manager that hears nothing reports that itself. */
+    CLEANUP(fd_close) int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd >= 0)
+        (void)sendto(fd, message.data, message.size, MSG_NOSIGNAL, (struct sockaddr *)&address,
+                     (socklen_t)(offsetof(struct sockaddr_un, sun_path) + name.size));
+}
+
+void process_announce_ready(struct process *process)
 {
     (void)fflush(stdout);
-    if (daemon->ready < 0)
+    if (!process->is_forked) {
+        service_manager_notify();
         return;
+    }
     CLEANUP(fd_close) int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && nothing > STDERR_FILENO; fd++)
         (void)dup2(nothing, fd);
-    if (write(daemon->ready, "", 1) < 0)
+    if (write(process->ready_fd, "", 1) < 0)
         syslog(LOG_INFO, "mounted, but the command that asked for it is gone");
-    fd_close(&daemon->ready);
+    fd_close(&process->ready_fd);
 }
 
-void daemon_log(void *context, int priority, const char *line)
+void process_log(void *context, int priority, const char *line)
 {
-    const struct daemon *const daemon = context;
-    if (daemon->uses_syslog)
+    const struct process *const process = context;
+    if (process->is_forked)
         syslog(priority, "%s", line);
     else
         (void)fprintf(stderr, "entryfs: %s\n", line);

@@ -1,22 +1,33 @@
-/* Becoming a daemon in such a way that the caller returns only once it is ready, or has failed. */
+/*
+ * The daemon as a Unix process: forking into the background, signals, limits and the log. The
+ * command that forks it returns only once the mount is ready, or has failed.
+ *
+ *     [process_fork], process_configure, process_announce_ready
+ */
 #pragma once
 
 #include "base/error.h"
 
-/* Start from {.ready = -1}. */
-struct daemon {
-    int ready; /* the pipe to the waiting parent */
-    bool uses_syslog;
+/* Start from {0}. */
+struct process {
+    bool is_forked; /* it runs in the background, and logs to syslog */
+    int ready_fd;   /* if forked: the pipe on which the parent waits */
+};
+
+enum {
+    PROCESS_IS_PARENT,
+    PROCESS_IS_DAEMON,
 };
 
 /*
- * Call before any thread or database exists. Returns 1 in the child, which keeps the standard
- * streams until daemon_ready. In the parent it waits, and returns 0 with the exit status for the
- * caller.
+ * Call before any thread or database exists. Returns PROCESS_IS_DAEMON in the child, which keeps
+ * the standard streams until it is ready. The parent waits for that, or for the child's exit, and
+ * returns PROCESS_IS_PARENT with the `status` to exit with.
  */
-int daemon_fork(struct daemon *daemon, int *status, struct error *error);
-/* Settings for a long-lived server, forked or not. Call before any thread exists. */
-void daemon_settle_in(void);
-void daemon_ready(struct daemon *daemon);
-/* For store_options.log, with the daemon as its context. */
-void daemon_log(void *context, int priority, const char *line);
+int process_fork(struct process *process, int *status, struct error *error);
+/* Sets signals, limits and the allocator for a long run. Call before any thread exists. */
+void process_configure(void);
+/* Tells the waiting parent that the mount is ready; in the foreground, systemd if it listens. */
+void process_announce_ready(struct process *process);
+/* For store_options.log, with the process as its context. */
+void process_log(void *context, int priority, const char *line);

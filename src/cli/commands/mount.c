@@ -1,27 +1,16 @@
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/utf8.h"
-#include "cli/notify.h"
+#include "cli/dispatch.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/settings.h"
-#include "daemon/control_server.h"
-#include "daemon/control_socket.h"
-#include "daemon/mount_table.h"
-#include "daemon/mountpoint.h"
-#include "daemon/process.h"
+#include "daemon/daemon.h"
 #include "format/store_suffix.h"
 #include "state/paths.h"
 #include "store/lookup.h"
-#include "store/sync.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <syslog.h>
 #include <unistd.h>
-
-/* How long to wait for a daemon that has been unmounted and is still committing. */
-#define HANDOVER_PATIENCE (30 * SECOND)
 
 static char *default_store(void)
 {
@@ -34,7 +23,8 @@ static char *default_store(void)
     return home && home[0] ? path_printf("%s/.local/share/entryfs/store.json", home) : NULL;
 }
 
-/* Taken for a mountpoint, it would become a directory that shows the default store. */
+/* A lone operand is the mountpoint. If the user meant a store, a directory of that name would be
+ * made, and would show the default store. */
 static bool looks_like_store(const char *path)
 {
     struct stat status;
@@ -44,7 +34,7 @@ static bool looks_like_store(const char *path)
 }
 
 /* An export that comes as a zip file or a directory has to be imported first. */
-static int packed_refuse(const char *path, const char *mountpoint, struct error *error)
+static int export_refuse(const char *path, const char *mountpoint, struct error *error)
 {
     CLEANUP(fd_close) int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     char front[4] = "";
@@ -64,33 +54,6 @@ static int packed_refuse(const char *path, const char *mountpoint, struct error 
         buffer_string(&onto));
 }
 
-static int store_open_for_mount(const struct store_options *options, struct store **store,
-                                struct error *error)
-{
-    CLEANUP(pointer_free) char *resolved = path_resolve(options->path);
-    CLEANUP(pointer_free) char *state_path = state_path_of(options->path);
-    const int64_t start = clock_monotonic(), deadline = start + HANDOVER_PATIENCE;
-    for (;;) {
-        const int result = store_open(options, store, error);
-        CLEANUP(mounted_release) struct mounted mounted = {0};
-        if (result != ERROR_BUSY || !resolved || clock_monotonic() > deadline)
-            return result;
-        if (mounts_find_store(resolved, &mounted) && !mounted.is_read_only &&
-            mount_is_alive(mounted.mountpoint))
-            return error_set(error, -EBUSY, "it is mounted at %s already; use that, or add -o ro",
-                             mounted.mountpoint);
-        /* A daemon that is on its way out has stopped listening by then. */
-        CLEANUP(fd_close)
-        int fd =
-            state_path && clock_monotonic() > start + 2 * SECOND ? wire_connect(state_path) : -1;
-        if (fd >= 0)
-            return error_set(error, -EBUSY,
-                             "it is mounted already, under a former path or in another namespace; "
-                             "'findmnt -t fuse.entryfs' lists the mounts");
-        clock_sleep(20 * MILLISECOND);
-    }
-}
-
 static void banner_print(const struct invocation *invocation, struct store *store,
                          const char *mountpoint)
 {
@@ -103,92 +66,35 @@ static void banner_print(const struct invocation *invocation, struct store *stor
     output_line(invocation, "Mounted %s%s (%s) at %s%s", info->is_new ? "the new store " : "",
                 info->path, info->format->name, mountpoint, info->is_writable ? "" : ", read-only");
     output_line(invocation, "  entries  %s", buffer_string(&counts));
-    output_line(invocation, "  backups  %s/.backups, kept in %s/backups", mountpoint,
-                info->state_path);
+    output_line(invocation, "  backups  %s/.backups, kept in %s/%s", mountpoint, info->state_path,
+                state_file_name(STATE_FILE_BACKUPS));
     output_line(invocation, "  hidden   %s", buffer_string(&hidden));
     if (info->read_only_reason)
         output_warning(invocation, "%s: mounted read-only: %s", info->path, info->read_only_reason);
 }
 
-struct session {
-    struct daemon daemon;
-    struct mountpoint mountpoint;
-    struct settings settings;
-    struct store *store;
-    struct fs *fs;
-    struct server *server;
-};
-
-static void session_release(struct session *session)
+static int daemon_run(const struct invocation *invocation, struct daemon *daemon,
+                      const struct settings *settings, struct error *error)
 {
-    fs_free(&session->fs);
-    store_close(&session->store);
-    mountpoint_release(&session->mountpoint);
-    settings_release(&session->settings);
-}
-
-static int session_start(const struct invocation *invocation, struct session *session,
-                         struct error *error)
-{
-    struct settings *const settings = &session->settings;
-    settings->store.path = invocation->store_path;
-    settings->store.access = settings->is_read_only ? STORE_READ : STORE_WRITE_IF_ALLOWED;
-    settings->store.create = true;
-    settings->store.log = daemon_log;
-    settings->store.log_context = &session->daemon;
-    settings->fs.mountpoint = session->mountpoint.path;
-    daemon_settle_in();
+    struct store_options options = settings->store;
+    options.path = invocation->store_path;
+    options.access = settings->is_read_only ? STORE_READ : STORE_WRITE_IF_ALLOWED;
+    process_configure();
     struct progress progress = {0};
-    /* In the foreground the log has the terminal. */
-    if (session->daemon.uses_syslog)
+    /* In the foreground, standard error carries the log, which also has the notice. */
+    if (daemon->process.is_forked)
         progress_start(&progress, invocation, "Opening");
-    const int opened = store_open_for_mount(&settings->store, &session->store, error);
+    const int opened = daemon_open(daemon, options, error);
     progress_stop(&progress);
-    if (opened < 0 || mountpoint_prepare(&session->mountpoint, error) < 0)
+    if (opened < 0)
+        return opened;
+    const char *const notice = store_info(daemon->host.store)->notice;
+    if (notice && daemon->process.is_forked)
+        output_warning(invocation, "%s", notice);
+    if (daemon_mount(daemon, settings->fs, error) < 0)
         return error->code;
-    const struct store_info *const info = store_info(session->store);
-    if (info->notice && session->daemon.uses_syslog)
-        output_warning(invocation, "%s", info->notice);
-    /* The kernel has applied the caller's umask to the modes that it asks for. */
-    umask(0);
-    if (chdir("/") < 0)
-        return error_system(error, -errno, "go there", "/");
-    if (fs_mount(session->store, &settings->fs, &session->fs, error) < 0)
-        return error->code;
-    mountpoint_seal(&session->mountpoint);
-    if (info->is_writable && server_start(session->store, session->fs, settings->fs.mountpoint,
-                                          &session->server, error) < 0)
-        return error->code;
-    banner_print(invocation, session->store, settings->fs.mountpoint);
-    daemon_ready(&session->daemon);
-    if (!session->daemon.uses_syslog)
-        notify_ready();
-    return 0;
-}
-
-static int session_serve(struct session *session, struct error *error)
-{
-    CLEANUP(buffer_release) struct buffer store_name = {0};
-    utf8_add_printable(&store_name, text_of(store_info(session->store)->path));
-    const int served = fs_run(session->fs, error);
-    fs_unmount(session->fs);
-    server_stop(session->server);
-    struct error unsynced = {0};
-    if (store_sync(session->store, &unsynced) < 0)
-        error_append(
-            &unsynced,
-            " (unmounted; queued saves are safe, and the next mount or sync commits them)");
-    else
-        unsynced.code = 0;
-    if (served == 0)
-        *error = unsynced;
-    fs_free(&session->fs);
-    store_close(&session->store);
-    server_finish(TAKE(session->server), error);
-    if (error->code < 0 && session->daemon.uses_syslog)
-        syslog(LOG_ERR, "%s: ended with saves still queued or a fault; run 'entryfs status' on it",
-               buffer_string(&store_name));
-    return error->code;
+    banner_print(invocation, daemon->host.store, daemon->mountpoint.path);
+    return daemon_serve(daemon, error);
 }
 
 static int mount_run(struct invocation *invocation, struct error *error)
@@ -206,20 +112,21 @@ static int mount_run(struct invocation *invocation, struct error *error)
     if (fallback)
         invocation->store_path = fallback;
 
-    CLEANUP(session_release) struct session session = {.daemon.ready = -1, .mountpoint.fd = -1};
-    int result = settings_parse(&session.settings, invocation, error);
+    CLEANUP(settings_release) struct settings settings = {0};
+    CLEANUP(daemon_release)
+    struct daemon daemon = {.mountpoint.fd = -1, .host.run = dispatch_in_daemon};
+    int result = settings_parse(&settings, invocation, error);
     if (result == 0)
-        result = packed_refuse(invocation->store_path, directory, error);
+        result = export_refuse(invocation->store_path, directory, error);
     if (result == 0)
-        result = mountpoint_check(&session.mountpoint, directory, invocation->store_path, error);
+        result = mountpoint_check(&daemon.mountpoint, directory, invocation->store_path, error);
     int status = EXIT_SUCCESS;
     if (result == 0)
-        result = invocation_option(invocation, "-f") || session.settings.is_debugging
-                     ? 1
-                     : daemon_fork(&session.daemon, &status, error);
-    if (result > 0)
-        result = session_start(invocation, &session, error) < 0 ? error->code
-                                                                : session_serve(&session, error);
+        result = invocation_option(invocation, "-f") || settings.is_debugging
+                     ? PROCESS_IS_DAEMON
+                     : process_fork(&daemon.process, &status, error);
+    if (result == PROCESS_IS_DAEMON)
+        result = daemon_run(invocation, &daemon, &settings, error);
     if (result < 0 && result != ERROR_USAGE)
         error_in_file(error, invocation->store_path);
     invocation->store_path = NULL;

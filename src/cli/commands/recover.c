@@ -1,9 +1,8 @@
 #include "ops/recover/recover.h"
-#include "cli/dispatch.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/settings.h"
-#include "daemon/control_socket.h"
+#include "daemon/control_client.h"
 #include "format/phrases.h"
 #include "json/diagnose.h"
 
@@ -15,17 +14,20 @@ enum {
 static int daemon_ask(const struct invocation *invocation, const struct rescue *rescue,
                       const char *command, struct error *error)
 {
-    CLEANUP(fd_close) int fd = wire_connect(rescue->state_path);
+    CLEANUP(fd_close) int fd = control_connect(rescue->state_path);
     if (fd < 0)
         return error_set(error, ERROR_BUSY,
                          "another entryfs process has this store open; wait for it to end, or "
                          "unmount it");
-    struct invocation quiet = *invocation;
-    quiet.out = fopen("/dev/null", "we");
-    if (!quiet.out)
-        return error_system(error, -errno, "open it", "/dev/null");
-    const int status = dispatch_remote(&quiet, fd, command, 1, (const char *[]){rescue->path});
-    (void)fclose(quiet.out);
+    const struct control_request request = {.name = command,
+                                            .arguments = (const char *[]){rescue->path},
+                                            .count = 1,
+                                            .directory = invocation->directory,
+                                            .terminal = invocation->terminal,
+                                            .err = invocation->err};
+    const int status = control_run(fd, &request, error);
+    if (status < 0)
+        invocation_fail(invocation, error);
     if (status != 0)
         return error_set(error, -EIO,
                          "the mount's %s failed; copy your entries out of it, unmount it and "

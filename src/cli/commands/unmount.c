@@ -1,29 +1,7 @@
-#include "base/clock.h"
-#include "base/file.h"
+#include "daemon/unmount.h"
 #include "cli/dispatch.h"
 #include "cli/output.h"
-#include "daemon/control_socket.h"
-#include "daemon/mount_table.h"
-#include "state/paths.h"
-
-#include <poll.h>
-
-/* A mount is busy for an instant whenever something looks at it. */
-#define BUSY_PATIENCE (300 * MILLISECOND)
-/* A daemon that has not begun to stop by then still serves a bind mount or another namespace. */
-enum {
-    STOP_PATIENCE_MILLISECONDS = 3000
-};
-
-static int detach_patiently(const char *mountpoint, struct error *error)
-{
-    const int64_t deadline = clock_monotonic() + BUSY_PATIENCE;
-    int result = 0;
-    while ((result = mount_detach(mountpoint, false, error)) == -EBUSY &&
-           clock_monotonic() < deadline)
-        clock_sleep(20 * MILLISECOND);
-    return result;
-}
+#include "daemon/control_client.h"
 
 static int sync_run(const struct invocation *invocation, const char *store)
 {
@@ -34,51 +12,18 @@ static int sync_run(const struct invocation *invocation, const char *store)
     return dispatch(&sync, 1, arguments);
 }
 
-static int dead_mount_clear(const struct invocation *invocation, const struct mounted *mounted,
-                            struct error *error)
-{
-    if (mount_detach(mounted->mountpoint, true, error) < 0)
-        return error->code;
-    output_warning(invocation, "%s: cleared a mount whose daemon had died", mounted->mountpoint);
-    return mounted->is_read_only ? 0 : sync_run(invocation, mounted->store);
-}
-
-static bool mounted_find(const char *path, struct mounted *mounted)
-{
-    if (mounts_find_path(path, mounted) && strcmp(mounted->mountpoint, path) == 0)
-        return true;
-    mounted_release(mounted);
-    return mounts_find_store(path, mounted);
-}
-
 static int unmount_run(struct invocation *invocation, struct error *error)
 {
-    CLEANUP(pointer_free) char *path = path_resolve(invocation->operands[0]);
-    CLEANUP(mounted_release) struct mounted mounted = {0};
-    if (!path)
-        return error_no_memory(error);
-    if (!mounted_find(path, &mounted)) {
-        error_describe(error, -EINVAL,
-                       "no store is mounted here; 'findmnt -t fuse.entryfs' lists the mounts");
-        return error_in_file(error, invocation->operands[0]);
-    }
-    if (!mount_is_alive(mounted.mountpoint))
-        return dead_mount_clear(invocation, &mounted, error);
-
-    CLEANUP(pointer_free) char *state_path = state_path_of(mounted.store);
-    CLEANUP(fd_close) int fd = state_path && !mounted.is_read_only ? wire_connect(state_path) : -1;
-    CLEANUP(buffer_release) struct buffer payload = {0};
-    const bool is_awaited = fd >= 0 && wire_send(fd, FRAME_AWAIT, TEXT("")) &&
-                            wire_receive(fd, &payload) == FRAME_AWAIT;
-    if (detach_patiently(mounted.mountpoint, error) < 0)
-        return error->code;
-    if (mounted.is_read_only)
-        return 0;
-    if (mounted_check_state(&mounted, error) < 0)
-        return error->code;
-    if (is_awaited && poll(&(struct pollfd){fd, POLLIN, 0}, 1, STOP_PATIENCE_MILLISECONDS) > 0)
-        return dispatch_relay(invocation, fd);
-    return sync_run(invocation, mounted.store);
+    CLEANUP(mount_entry_release) struct mount_entry mount = {0};
+    CLEANUP(fd_close) int fd = -1;
+    const int outcome = daemon_unmount(invocation->operands[0], &mount, &fd, error);
+    if (outcome < 0)
+        return outcome;
+    if (outcome == UNMOUNT_DAEMON_STOPPING)
+        return control_relay(fd, invocation->out, invocation->err, error);
+    if (outcome == UNMOUNT_DAEMON_DEAD)
+        output_warning(invocation, "%s: cleared a mount whose daemon had died", mount.mountpoint);
+    return mount.is_read_only ? 0 : sync_run(invocation, mount.store);
 }
 
 const struct command COMMAND_UNMOUNT = {
