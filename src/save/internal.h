@@ -4,7 +4,7 @@
 #include "model/file.h"
 #include "save/recent_unlinks.h"
 #include "save/save_manager.h"
-#include "save/session_sequence.h"
+#include "save/session_cache.h"
 #include "save/syntax.h"
 
 struct save_manager {

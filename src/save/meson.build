@@ -1,8 +1,8 @@
 core_sources += files(
   'draft.c',
-  'prepare.c',
   'recent_unlinks.c',
   'save_manager.c',
-  'session_sequence.c',
+  'session_cache.c',
   'syntax.c',
+  'validate.c',
 )

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
-#include "save/prepare.h"
+#include "save/validate.h"
 #include "store/lookup.h"
 #include "store/mutation.h"
 #include "store/rejected.h"

@@ -1,4 +1,4 @@
-#include "save/session_sequence.h"
+#include "save/session_cache.h"
 
 #include "store/lookup.h"
 

@@ -1,7 +1,7 @@
 /* From the text that someone saved to the entry that goes into the store: ids and completion. */
 #pragma once
 
-#include "save/session_sequence.h"
+#include "save/session_cache.h"
 
 struct proposal {
     struct entry_key key;

@@ -1,4 +1,4 @@
-#include "save/prepare.h"
+#include "save/validate.h"
 
 #include "base/clock.h"
 #include "base/utf8.h"
