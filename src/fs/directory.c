@@ -72,7 +72,7 @@ static int backing_open(struct fs *fs, const struct node *node)
 
 static int collection_lookup(struct fs *fs, const char *name, struct found *found)
 {
-    if (map_get(&fs->absent, text_of(name)))
+    if (map_get(&fs->removed_collections, text_of(name)))
         return -ENOENT;
     struct node *node = node_child(fs->root, name);
     if (!node) {
@@ -80,8 +80,8 @@ static int collection_lookup(struct fs *fs, const char *name, struct found *foun
         if (!node)
             return -ENOMEM;
         node->fd = backing_open(fs, node);
-        side_uncover(fs, node);
-        node_hook(node);
+        side_move_shadowed(fs, node);
+        node_attach(node);
     }
     *found = (struct found){node, CACHE_LONG};
     return 0;
@@ -94,45 +94,46 @@ static void file_count(void *context, struct entry_key key, const struct file *f
     (*(size_t *)context)++;
 }
 
-int collection_remove(struct call *call, const char *name)
+int collection_remove(struct request *request, const char *name)
 {
-    struct fs *const fs = call->fs;
+    struct fs *const fs = request->fs;
     size_t count = 0;
     save_manager_visit(fs->saves, name, file_count, &count);
     if (count > 0)
         return -ENOTEMPTY;
-    CLEANUP(pointer_free) char *key = map_reserve(&fs->absent, 1) ? strdup(name) : NULL;
+    CLEANUP(pointer_free)
+    char *key = map_reserve(&fs->removed_collections, 1) ? strdup(name) : NULL;
     if (!key)
         return -ENOMEM;
     if (unlinkat(fs->root->fd, name, AT_REMOVEDIR) < 0 && errno != ENOENT)
         return -errno;
     struct node *const node = node_child(fs->root, name);
     if (node)
-        node_unhook(node);
-    collection_return(fs, name);
-    map_put(&fs->absent, text_of(key), key);
+        node_detach(node);
+    collection_restore(fs, name);
+    map_put(&fs->removed_collections, text_of(key), key);
     key = NULL;
     return 0;
 }
 
-void collection_return(struct fs *fs, const char *name)
+void collection_restore(struct fs *fs, const char *name)
 {
-    free(map_remove(&fs->absent, text_of(name)));
+    free(map_remove(&fs->removed_collections, text_of(name)));
 }
 
-int directory_lookup(struct call *call, struct node *directory, const char *name,
+int directory_lookup(struct request *request, struct node *directory, const char *name,
                      struct found *found)
 {
-    struct fs *const fs = call->fs;
+    struct fs *const fs = request->fs;
     if (strlen(name) > NAME_MAX)
         return -ENAMETOOLONG;
     if (directory_holds_collection(fs, directory, name))
         return collection_lookup(fs, name, found);
     int result = -ENOENT;
     if (directory_holds_entry(directory, name))
-        result = entry_lookup(call, directory, name, found);
-    else if (directory == fs->root || directory->class == &CLASS_VIRTUAL)
-        result = virtual_lookup(fs, directory, name, found);
+        result = entry_lookup(request, directory, name, found);
+    else if (directory == fs->root || directory->class == &CLASS_VIEW)
+        result = view_node_lookup(fs, directory, name, found);
     return result == -ENOENT ? side_lookup(fs, directory, name, found) : result;
 }
 
@@ -146,9 +147,9 @@ static int root_list(struct fs *fs, struct listing *listing)
 {
     CLEANUP(image_drop) struct image *image = store_file_image(fs->store);
     for (size_t i = 0; i < image->count; i++)
-        if (!map_get(&fs->absent, text_of(image->collections[i].directory.string)))
+        if (!map_get(&fs->removed_collections, text_of(image->collections[i].directory.string)))
             listing_add(listing, image->collections[i].directory.string, S_IFDIR);
-    return fs->options.shows_hidden ? virtual_list(fs, fs->root, listing) : 0;
+    return fs->options.shows_hidden ? view_node_list(fs, fs->root, listing) : 0;
 }
 
 int directory_list(struct fs *fs, struct node *directory, struct listing *listing)
@@ -162,8 +163,8 @@ int directory_list(struct fs *fs, struct node *directory, struct listing *listin
         result = root_list(fs, listing);
     else if (directory->class == &CLASS_COLLECTION)
         save_manager_visit(fs->saves, directory->name, entry_list, listing);
-    else if (directory->class == &CLASS_VIRTUAL)
-        result = virtual_list(fs, directory, listing);
+    else if (directory->class == &CLASS_VIEW)
+        result = view_node_list(fs, directory, listing);
     if (result == 0)
         result = side_list(fs, directory, listing);
     if (result == 0 && !listing_finish(listing))

@@ -16,20 +16,20 @@
 
 #include <fcntl.h>
 
-struct entry_key entry_place(const struct node *directory, const char *name)
+struct entry_key directory_entry_key(const struct node *directory, const char *name)
 {
     return (struct entry_key){directory->name, name};
 }
 
 static struct entry_key node_key(const struct node *node)
 {
-    return entry_place(node->parent, node->name);
+    return directory_entry_key(node->parent, node->name);
 }
 
-static bool name_is_in_flux(struct fs *fs, const struct node *directory, const char *name)
+static bool name_has_writer(struct fs *fs, const struct node *directory, const char *name)
 {
-    return claims_cover(fs, directory, name) ||
-           save_manager_has_draft(fs->saves, entry_place(directory, name));
+    return estale_retry_is_pending(fs, directory, name) ||
+           save_manager_has_draft(fs->saves, directory_entry_key(directory, name));
 }
 
 static void node_set_file(struct node *node, const struct file *file)
@@ -38,16 +38,17 @@ static void node_set_file(struct node *node, const struct file *file)
     node->entry.file = file_copy(file);
 }
 
-int entry_lookup(struct call *call, struct node *directory, const char *name, struct found *found)
+int entry_lookup(struct request *request, struct node *directory, const char *name,
+                 struct found *found)
 {
-    struct fs *const fs = call->fs;
+    struct fs *const fs = request->fs;
     CLEANUP(file_release) struct file file = {0};
-    if (!save_manager_find(fs->saves, entry_place(directory, name), &file)) {
-        claims_shorten(call, directory, name);
+    if (!save_manager_find(fs->saves, directory_entry_key(directory, name), &file)) {
+        estale_retry_shorten(request, directory, name);
         return -ENOENT;
     }
-    const bool is_in_flux = name_is_in_flux(fs, directory, name);
-    struct node **const private = claim_node(call, directory, name);
+    const bool has_writer = name_has_writer(fs, directory, name);
+    struct node **const private = estale_retry_node(request, directory, name);
     struct node *node = private ? *private : node_child(directory, name);
     if (!node || (!private && node->entry.file.serial != file.serial)) {
         node = node_new(fs, private ? &CLASS_DRAFT : &CLASS_VERSION, directory, name);
@@ -57,26 +58,27 @@ int entry_lookup(struct call *call, struct node *directory, const char *name, st
             *private = node;
             node->references++;
         } else {
-            node_hook(node);
+            node_attach(node);
         }
     }
     node_set_file(node, &file);
-    *found = (struct found){node, is_in_flux ? 0 : CACHE_LONG};
+    *found = (struct found){node, has_writer ? 0 : CACHE_LONG};
     return 0;
 }
 
-int entry_create(struct call *call, struct node *directory, const char *name, mode_t mode,
+int entry_create(struct request *request, struct node *directory, const char *name, mode_t mode,
                  int flags, struct node **node)
 {
     CLEANUP(file_release) struct file file = {0};
-    if (save_manager_find(call->fs->saves, entry_place(directory, name), &file) && (flags & O_EXCL))
+    if (save_manager_find(request->fs->saves, directory_entry_key(directory, name), &file) &&
+        (flags & O_EXCL))
         return -EEXIST;
-    *node = node_new(call->fs, &CLASS_DRAFT, directory, name);
+    *node = node_new(request->fs, &CLASS_DRAFT, directory, name);
     if (!*node)
         return -ENOMEM;
     const int64_t now = clock_now();
     (*node)->entry.file.attributes =
-        (struct attributes){mode & 07777, call->user, call->group, now, now};
+        (struct attributes){mode & 07777, request->user, request->group, now, now};
     directory_touch(directory);
     return 0;
 }
@@ -106,16 +108,16 @@ static int entry_stat(struct fs *fs, struct node *node, struct stat *status, dou
     status->st_gid = attributes.group;
     status->st_ctim = time_to_timespec(attributes.changed);
     /* A draft node is private, and only its own writes change it, which the kernel sees. */
-    *timeout = node->class == &CLASS_VERSION && name_is_in_flux(fs, node->parent, node->name)
+    *timeout = node->class == &CLASS_VERSION && name_has_writer(fs, node->parent, node->name)
                    ? 0
                    : CACHE_LONG;
     return 0;
 }
 
-struct attribute_change attribute_change_of(const struct setting *setting)
+struct attribute_change attribute_change_of(const struct setattr_args *args)
 {
-    const struct stat *const values = setting->values;
-    const int which = setting->which;
+    const struct stat *const values = args->values;
+    const int which = args->which;
     return (struct attribute_change){
         (which & FUSE_SET_ATTR_MODE ? ATTRIBUTE_MODE : 0U) |
             (which & FUSE_SET_ATTR_UID ? ATTRIBUTE_USER : 0U) |
@@ -126,49 +128,50 @@ struct attribute_change attribute_change_of(const struct setting *setting)
 }
 
 /* truncate(2) by name is a whole save. */
-static int version_truncate(struct call *call, const struct node *node, size_t size)
+static int version_truncate(struct request *request, const struct node *node, size_t size)
 {
     struct draft *draft = NULL;
-    int result =
-        draft_open(call->fs->saves, call_caller(call), node_key(node), NULL, false, &draft);
+    int result = draft_open(request->fs->saves, request_caller(request), node_key(node), NULL,
+                            false, &draft);
     if (result < 0)
         return result;
     result = draft_truncate(draft, size);
     if (result == 0)
-        result = draft_sync(draft, call_caller(call));
+        result = draft_sync(draft, request_caller(request));
     draft_close(draft);
     return result;
 }
 
 /* Whether to send the caller round again for a private node. */
-static bool writer_is_sent_back(const struct call *call, struct node *node)
+static bool writer_is_sent_back(const struct request *request, struct node *node)
 {
-    return !claim_take(call, node->parent, node->name, PURPOSE_WRITE) &&
+    return !estale_retry_take(request, node->parent, node->name, RETRY_WRITE) &&
            node->class == &CLASS_VERSION &&
-           claim_add(call, node->parent, node->name, PURPOSE_WRITE);
+           estale_retry_expect(request, node->parent, node->name, RETRY_WRITE);
 }
 
-static int entry_set(struct call *call, struct node *node, const struct setting *setting)
+static int entry_set(struct request *request, struct node *node, const struct setattr_args *args)
 {
-    struct fs *const fs = call->fs;
+    struct fs *const fs = request->fs;
     struct draft *const draft = node->entry.draft;
-    if (call->thread != 0 && call->thread == fs->toucher)
+    if (request->thread != 0 && request->thread == fs->touch_process)
         return 0;
     int result = 0;
-    if (setting->which & FUSE_SET_ATTR_SIZE) {
-        const size_t size = (size_t)setting->values->st_size;
+    if (args->which & FUSE_SET_ATTR_SIZE) {
+        const size_t size = (size_t)args->values->st_size;
         if (draft)
             result = draft_truncate(draft, size);
         else
-            result = writer_is_sent_back(call, node) ? -ESTALE : version_truncate(call, node, size);
+            result = writer_is_sent_back(request, node) ? -ESTALE
+                                                        : version_truncate(request, node, size);
         if (!draft && result == 0 && node->class == &CLASS_VERSION)
-            changes_unseen(fs, node_key(node));
+            notify_entry_changed(fs, node_key(node));
         /* The time that comes with a size is that of the change, which is noted already. */
-        if (result < 0 || !(setting->which & ~(FUSE_SET_ATTR_SIZE | FUSE_SET_ATTR_MTIME |
-                                               FUSE_SET_ATTR_MTIME_NOW | FUSE_SET_ATTR_CTIME)))
+        if (result < 0 || !(args->which & ~(FUSE_SET_ATTR_SIZE | FUSE_SET_ATTR_MTIME |
+                                            FUSE_SET_ATTR_MTIME_NOW | FUSE_SET_ATTR_CTIME)))
             return result;
     }
-    const struct attribute_change change = attribute_change_of(setting);
+    const struct attribute_change change = attribute_change_of(args);
     if (change.which == 0)
         return 0;
     if (draft)
@@ -181,28 +184,28 @@ static int entry_set(struct call *call, struct node *node, const struct setting 
     return 0;
 }
 
-static int writer_open(struct call *call, struct handle *handle, struct fuse_file_info *info)
+static int writer_open(struct request *request, struct handle *handle, struct fuse_file_info *info)
 {
     struct node *const node = handle->node;
-    if (writer_is_sent_back(call, node))
+    if (writer_is_sent_back(request, node))
         return -ESTALE;
     const bool truncates = info->flags & O_TRUNC;
     const bool may_create = node->entry.file.serial == 0 || (info->flags & O_CREAT);
     /* A draft that is open already was reached through /proc or /dev/stdout. */
     const int result = node->entry.draft
                            ? (truncates ? draft_truncate(node->entry.draft, 0) : 0)
-                           : draft_open(call->fs->saves, call_caller(call), node_key(node),
+                           : draft_open(request->fs->saves, request_caller(request), node_key(node),
                                         may_create ? &node->entry.file.attributes : NULL, truncates,
                                         &node->entry.draft);
     if (result < 0)
         return result;
     if (node->class == &CLASS_VERSION) {
         /* The retry did not bring a private node. This one is spoilt for readers, but it saves. */
-        changes_unseen(call->fs, node_key(node));
+        notify_entry_changed(request->fs, node_key(node));
         node->class = &CLASS_DRAFT;
     }
     if ((info->flags & O_ACCMODE) == O_RDWR && !truncates)
-        store_mark_seen(call->fs->store, node_key(node));
+        store_mark_seen(request->fs->store, node_key(node));
     node->entry.writers++;
     handle->writes = true;
     handle->appends = info->flags & O_APPEND;
@@ -210,21 +213,21 @@ static int writer_open(struct call *call, struct handle *handle, struct fuse_fil
     return 0;
 }
 
-static int entry_open(struct call *call, struct handle *handle, struct fuse_file_info *info)
+static int entry_open(struct request *request, struct handle *handle, struct fuse_file_info *info)
 {
     struct node *const node = handle->node;
     const bool is_creation = node->entry.file.serial == 0 && !node->entry.draft;
     if ((info->flags & O_ACCMODE) != O_RDONLY || (info->flags & O_TRUNC) || is_creation)
-        return writer_open(call, handle, info);
+        return writer_open(request, handle, info);
     /* A private node that was meant for an open that failed. */
     if (node->class == &CLASS_DRAFT)
-        claim_take(call, node->parent, node->name, PURPOSE_WRITE);
-    const bool is_present = node->class == &CLASS_VERSION && version_refresh(call->fs, node);
-    if (!claim_take(call, node->parent, node->name, PURPOSE_READ) && !is_present &&
-        claim_add(call, node->parent, node->name, PURPOSE_READ))
+        estale_retry_take(request, node->parent, node->name, RETRY_WRITE);
+    const bool is_present = node->class == &CLASS_VERSION && version_refresh(request->fs, node);
+    if (!estale_retry_take(request, node->parent, node->name, RETRY_READ) && !is_present &&
+        estale_retry_expect(request, node->parent, node->name, RETRY_READ))
         return -ESTALE;
     if (is_present)
-        store_mark_seen(call->fs->store, node_key(node));
+        store_mark_seen(request->fs->store, node_key(node));
     info->keep_cache = node->class == &CLASS_VERSION;
     info->direct_io = node->class == &CLASS_DRAFT;
     return 0;
@@ -237,14 +240,14 @@ static int entry_render(struct fs *fs, struct node *node, struct buffer *out)
     return 0;
 }
 
-static int draft_read(struct call *call, struct node *node, struct handle *handle, size_t size,
-                      off_t offset)
+static int draft_read(struct request *request, struct node *node, struct handle *handle,
+                      size_t size, off_t offset)
 {
     (void)handle;
     struct text content = node->entry.draft ? draft_text(node->entry.draft) : TEXT_NONE;
-    const int result = content.data ? 0 : node_content(call->fs, node, &content);
+    const int result = content.data ? 0 : node_content(request->fs, node, &content);
     if (result == 0)
-        call_reply_part(call, content, size, offset);
+        request_reply_part(request, content, size, offset);
     return result;
 }
 
@@ -256,15 +259,15 @@ static int entry_write(struct handle *handle, struct text bytes, off_t offset)
                        bytes);
 }
 
-static int entry_flush(struct call *call, struct handle *handle)
+static int entry_flush(struct request *request, struct handle *handle)
 {
-    return handle->writes ? draft_flush(handle->node->entry.draft, call_caller(call)) : 0;
+    return handle->writes ? draft_flush(handle->node->entry.draft, request_caller(request)) : 0;
 }
 
-static int entry_sync(struct call *call, struct handle *handle, bool data_only)
+static int entry_sync(struct request *request, struct handle *handle, bool data_only)
 {
     (void)data_only;
-    return handle->writes ? draft_sync(handle->node->entry.draft, call_caller(call)) : 0;
+    return handle->writes ? draft_sync(handle->node->entry.draft, request_caller(request)) : 0;
 }
 
 static void entry_close(struct fs *fs, struct handle *handle)

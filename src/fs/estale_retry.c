@@ -4,101 +4,108 @@
 #include <stdlib.h>
 
 /* The retry follows at once, unless the thread was killed or stopped in between. */
-#define CLAIM_LIFE (30 * SECOND)
-#define CLAIM_LAST_LIFE SECOND
+#define RETRY_LIFE (30 * SECOND)
+#define RETRY_LAST_LIFE SECOND
 
-struct claim {
-    struct claim *next;
+struct estale_retry {
+    struct estale_retry *next;
     pid_t thread;
-    enum purpose purpose;
+    enum retry_purpose purpose;
     int64_t expires;
     struct node *directory;
     struct node *node;
     struct name name;
 };
 
-static void claim_end(struct fs *fs, struct claim **link)
+static void retry_end(struct fs *fs, struct estale_retry **link)
 {
-    struct claim *const claim = *link;
-    *link = claim->next;
-    if (claim->node)
-        node_drop(fs, claim->node, 1);
-    node_drop(fs, claim->directory, 1);
-    free(claim);
+    struct estale_retry *const retry = *link;
+    *link = retry->next;
+    if (retry->node)
+        node_drop(fs, retry->node, 1);
+    node_drop(fs, retry->directory, 1);
+    free(retry);
 }
 
-static bool claim_is_for(const struct claim *claim, const struct node *directory, const char *name)
+static bool retry_is_for(const struct estale_retry *retry, const struct node *directory,
+                         const char *name)
 {
-    return claim->directory == directory && strcmp(claim->name.string, name) == 0;
+    return retry->directory == directory && strcmp(retry->name.string, name) == 0;
 }
 
-static struct claim **claim_find(const struct call *call, const struct node *directory,
-                                 const char *name, enum purpose purpose)
+static struct estale_retry **retry_find(const struct request *request, const struct node *directory,
+                                        const char *name, enum retry_purpose purpose)
 {
-    for (struct claim **link = &call->fs->claims; *link; link = &(*link)->next)
-        if ((*link)->thread == call->thread && (*link)->purpose == purpose &&
-            claim_is_for(*link, directory, name))
+    for (struct estale_retry **link = &request->fs->retries; *link; link = &(*link)->next)
+        if ((*link)->thread == request->thread && (*link)->purpose == purpose &&
+            retry_is_for(*link, directory, name))
             return link;
     return NULL;
 }
 
-bool claim_add(const struct call *call, struct node *directory, const char *name,
-               enum purpose purpose)
+bool estale_retry_expect(const struct request *request, struct node *directory, const char *name,
+                         enum retry_purpose purpose)
 {
     /* Threads of another pid namespace all arrive as 0, and cannot be told apart. */
-    struct claim *const claim = call->thread != 0 ? malloc(sizeof *claim) : NULL;
-    if (!claim)
+    struct estale_retry *const retry = request->thread != 0 ? malloc(sizeof *retry) : NULL;
+    if (!retry)
         return false;
-    *claim = (struct claim){
-        call->fs->claims, call->thread, purpose,        clock_monotonic() + CLAIM_LIFE,
-        directory,        NULL,         name_copy(name)};
+    *retry = (struct estale_retry){request->fs->retries,
+                                   request->thread,
+                                   purpose,
+                                   clock_monotonic() + RETRY_LIFE,
+                                   directory,
+                                   NULL,
+                                   name_copy(name)};
     directory->references++;
-    call->fs->claims = claim;
+    request->fs->retries = retry;
     return true;
 }
 
-bool claim_take(const struct call *call, const struct node *directory, const char *name,
-                enum purpose purpose)
+bool estale_retry_take(const struct request *request, const struct node *directory,
+                       const char *name, enum retry_purpose purpose)
 {
-    struct claim **const link = claim_find(call, directory, name, purpose);
+    struct estale_retry **const link = retry_find(request, directory, name, purpose);
     if (link)
-        claim_end(call->fs, link);
+        retry_end(request->fs, link);
     return link != NULL;
 }
 
-struct node **claim_node(const struct call *call, const struct node *directory, const char *name)
+struct node **estale_retry_node(const struct request *request, const struct node *directory,
+                                const char *name)
 {
-    struct claim **const link = claim_find(call, directory, name, PURPOSE_WRITE);
+    struct estale_retry **const link = retry_find(request, directory, name, RETRY_WRITE);
     return link ? &(*link)->node : NULL;
 }
 
-void claims_shorten(const struct call *call, const struct node *directory, const char *name)
+void estale_retry_shorten(const struct request *request, const struct node *directory,
+                          const char *name)
 {
-    for (struct claim *claim = call->fs->claims; claim; claim = claim->next) {
-        const int64_t limit = clock_monotonic() + CLAIM_LAST_LIFE;
-        if (claim->thread == call->thread && claim_is_for(claim, directory, name) &&
-            claim->expires > limit)
-            claim->expires = limit;
+    for (struct estale_retry *retry = request->fs->retries; retry; retry = retry->next) {
+        const int64_t limit = clock_monotonic() + RETRY_LAST_LIFE;
+        if (retry->thread == request->thread && retry_is_for(retry, directory, name) &&
+            retry->expires > limit)
+            retry->expires = limit;
     }
 }
 
-bool claims_cover(struct fs *fs, const struct node *directory, const char *name)
+bool estale_retry_is_pending(struct fs *fs, const struct node *directory, const char *name)
 {
-    const int64_t now = fs->claims ? clock_monotonic() : 0;
-    bool is_covered = false;
-    for (struct claim **link = &fs->claims; *link;) {
+    const int64_t now = fs->retries ? clock_monotonic() : 0;
+    bool is_pending = false;
+    for (struct estale_retry **link = &fs->retries; *link;) {
         if (now > (*link)->expires) {
-            claim_end(fs, link);
+            retry_end(fs, link);
         } else {
-            is_covered |= claim_is_for(*link, directory, name);
+            is_pending |= retry_is_for(*link, directory, name);
             link = &(*link)->next;
         }
     }
-    return is_covered;
+    return is_pending;
 }
 
-void claims_free(struct fs *fs)
+void estale_retries_free(struct fs *fs)
 {
-    while (fs->claims)
-        claim_end(fs, &fs->claims);
+    while (fs->retries)
+        retry_end(fs, &fs->retries);
 }

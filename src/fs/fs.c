@@ -62,16 +62,17 @@ static int session_mount(struct fs *fs, struct error *error)
 static int parts_start(struct fs *fs)
 {
     fs->views = calloc(VIEW_COUNT, sizeof *fs->views);
-    fs->saves = save_manager_new(fs->store, (struct save_manager_listener){changes_unseen, fs});
+    fs->saves =
+        save_manager_new(fs->store, (struct save_manager_listener){notify_entry_changed, fs});
     if (!fs->views || !fs->saves)
         return -ENOMEM;
     for (size_t i = 0; i < VIEW_COUNT; i++)
         fs->views[i].context.store = fs->store;
     int result = root_open(fs);
     if (result == 0)
-        result = work_queue_start(&fs->waiter);
+        result = work_queue_start(&fs->brief_waits);
     if (result == 0)
-        result = work_queue_start(&fs->syncer);
+        result = work_queue_start(&fs->full_waits);
     return result < 0 ? result : work_queue_start(&fs->notifier);
 }
 
@@ -90,7 +91,7 @@ int fs_mount(struct store *store, const struct fs_options *options, struct fs **
     if (result < 0)
         return error_system(error, result, "set up the mount", made->info->state_path);
     if (session_mount(made, error) < 0 ||
-        store_start(store, &(struct store_listener){changes_from_store, made}, error) < 0)
+        store_start(store, &(struct store_listener){notify_store_changed, made}, error) < 0)
         return error->code;
     *fs = TAKE(made);
     return 0;
@@ -98,7 +99,7 @@ int fs_mount(struct store *store, const struct fs_options *options, struct fs **
 
 struct loop {
     struct fs *fs;
-    struct fuse_buf request;
+    struct fuse_buf buffer;
     int signals;
     int64_t spin_time;
     int64_t last_request;
@@ -108,7 +109,7 @@ struct loop {
 
 static void loop_release(struct loop *loop)
 {
-    free(loop->request.mem);
+    free(loop->buffer.mem);
     fd_close(&loop->signals);
 }
 
@@ -130,7 +131,7 @@ static void loop_sleep(struct loop *loop, bool may_block)
         fs->is_serving = false;
     }
     if (fs->has_caches)
-        fs->has_caches = virtual_release_caches(fs, now - VIEW_CACHE_LIFE);
+        fs->has_caches = views_release_caches(fs, now - VIEW_CACHE_LIFE);
     pthread_mutex_unlock(&fs->lock);
     if (ready == 0 && may_block && !loop->stopping)
         malloc_trim(0);
@@ -161,11 +162,11 @@ int fs_run(struct fs *fs, struct error *error)
     if (loop.signals < 0 || fcntl(device, F_SETFL, fcntl(device, F_GETFL) | O_NONBLOCK) < 0)
         return error_system(error, -errno, "serve the mount", fs->options.mountpoint);
     while (!loop_is_over(&loop)) {
-        const int size = fuse_session_receive_buf(fs->session, &loop.request);
+        const int size = fuse_session_receive_buf(fs->session, &loop.buffer);
         if (size > 0) {
             pthread_mutex_lock(&fs->lock);
-            fuse_session_process_buf(fs->session, &loop.request);
-            side_trim(fs);
+            fuse_session_process_buf(fs->session, &loop.buffer);
+            side_trim_path_fds(fs);
             pthread_mutex_unlock(&fs->lock);
             loop.last_request = clock_monotonic();
             if (loop.last_request - loop.last_look > 10 * MILLISECOND)
@@ -189,8 +190,8 @@ void fs_unmount(struct fs *fs)
     while (fs->handles)
         handle_free(fs, fs->handles);
     pthread_mutex_unlock(&fs->lock);
-    work_queue_stop(&fs->waiter);
-    work_queue_stop(&fs->syncer);
+    work_queue_stop(&fs->brief_waits);
+    work_queue_stop(&fs->full_waits);
     /* Closing the device fails every request that waits, which frees the notifier if it waits. */
     if (fs->is_mounted)
         fuse_session_unmount(fs->session);
@@ -207,17 +208,17 @@ void fs_free(struct fs **fs)
     store_stop(freed->store);
     if (freed->session)
         fuse_session_destroy(freed->session);
-    claims_free(freed);
-    virtual_release_caches(freed, TIME_NEVER);
+    estale_retries_free(freed);
+    views_release_caches(freed, TIME_NEVER);
     nodes_free(freed);
     save_manager_free(freed->saves);
     size_t cursor = 0;
-    for (char *name; (name = map_next(&freed->absent, &cursor));)
+    for (char *name; (name = map_next(&freed->removed_collections, &cursor));)
         free(name);
-    map_release(&freed->absent);
-    map_release(&freed->sides);
-    buffer_release(&freed->touches);
-    free(freed->held);
+    map_release(&freed->removed_collections);
+    map_release(&freed->side_nodes);
+    buffer_release(&freed->touch_paths);
+    free(freed->fd_nodes);
     free(freed->views);
     free(freed);
 }

@@ -34,7 +34,7 @@ struct node {
     struct node *next;
     uint64_t references; /* the kernel's lookups, children, handles and claims */
     unsigned handles;
-    int fd; /* O_PATH, in STORE.entryfs/files, or -1. A side node's comes from side_hold. */
+    int fd; /* O_PATH, in STORE.entryfs/files, or -1. A side node's comes from side_path_fd. */
     ino_t inode;
     struct map children; /* the present node for each name, but for side files */
     union {
@@ -44,15 +44,15 @@ struct node {
             unsigned writers;
         } entry;
         struct {
-            struct promotion *promotion;
+            struct open_rename *open_rename;
             bool is_indexed;
         } side;
         struct {
-            size_t view;
+            size_t index;
             size_t depth;
             struct view_stat stat;
             uint64_t generation;
-        } virtual;
+        } view;
     };
     struct buffer content; /* of a file that is read from memory, while that goes on */
 };
@@ -80,42 +80,42 @@ struct fs {
     struct fs_options options;
     struct fuse_session *session;
     bool is_mounted;
-    struct work_queue waiter;   /* replies once a commit is through, or has taken too long */
-    struct work_queue syncer;   /* the same with no deadline, which must not hold those up */
-    struct work_queue notifier; /* tells the kernel what to drop */
+    struct work_queue brief_waits; /* replies once a commit is through, or has taken too long */
+    struct work_queue full_waits;  /* the same with no deadline, which must not hold those up */
+    struct work_queue notifier;    /* tells the kernel what to drop */
 
     pthread_mutex_t lock;
     struct save_manager *saves;
     struct node *root;
     struct node *nodes;
     struct handle *handles;
-    struct map sides;   /* by inode */
-    struct node **held; /* the side nodes that side_trim has to look at */
-    size_t held_count;
-    size_t held_capacity;
-    struct map absent; /* the collections that rmdir has taken away, by name */
-    struct claim *claims;
+    struct map side_nodes;  /* by inode */
+    struct node **fd_nodes; /* the side nodes that side_trim_path_fds has to look at */
+    size_t fd_node_count;
+    size_t fd_node_capacity;
+    struct map removed_collections; /* the collections that rmdir has taken away, by name */
+    struct estale_retry *retries;
     struct view_state *views;
     bool has_caches;                      /* some view may hold one */
     struct node *contents[CONTENTS_KEPT]; /* those whose content is loaded, though not open */
-    bool opens_unseen;                    /* the kernel does not tell of opens and closes */
-    struct buffer touches;                /* paths for the next toucher, each ending in NUL */
-    bool has_touch_errand;
-    pid_t toucher;
+    bool skips_opens;                     /* the kernel does not tell of opens and closes */
+    struct buffer touch_paths;            /* paths for the next toucher, each ending in NUL */
+    bool is_touch_queued;
+    pid_t touch_process;
     bool is_serving;
 };
 
 /* One request. */
-struct call {
+struct request {
     struct fs *fs;
-    fuse_req_t request;
+    fuse_req_t fuse;
     pid_t thread;
     uid_t user;
     gid_t group;
-    struct caller caller; /* use call_caller */
+    struct caller caller; /* use request_caller */
 };
 
-struct setting {
+struct setattr_args {
     const struct stat *values;
     int which; /* FUSE_SET_ATTR_* */
     struct handle *handle;
@@ -125,25 +125,25 @@ struct setting {
 struct node_class {
     /* Returns how long the answer may be cached, through `timeout`. */
     int (*stat)(struct fs *fs, struct node *node, struct stat *status, double *timeout);
-    int (*set)(struct call *call, struct node *node, const struct setting *setting);
+    int (*set)(struct request *request, struct node *node, const struct setattr_args *args);
     /* Releases what the class keeps in the node. */
     void (*release)(struct fs *fs, struct node *node);
     int (*readlink)(struct fs *fs, struct node *node, struct buffer *target);
 
-    int (*open)(struct call *call, struct handle *handle, struct fuse_file_info *info);
+    int (*open)(struct request *request, struct handle *handle, struct fuse_file_info *info);
     /* For files that are read from memory. */
     int (*render)(struct fs *fs, struct node *node, struct buffer *out);
     /* For others. Replies by itself on success. `handle` is null when opens are unseen. */
-    int (*read)(struct call *call, struct node *node, struct handle *handle, size_t size,
+    int (*read)(struct request *request, struct node *node, struct handle *handle, size_t size,
                 off_t offset);
     int (*write)(struct handle *handle, struct text bytes, off_t offset);
-    int (*flush)(struct call *call, struct handle *handle);
-    int (*sync)(struct call *call, struct handle *handle, bool data_only);
+    int (*flush)(struct request *request, struct handle *handle);
+    int (*sync)(struct request *request, struct handle *handle, bool data_only);
     void (*close)(struct fs *fs, struct handle *handle);
 };
 
 extern const struct node_class CLASS_COLLECTION, CLASS_SIDE_DIRECTORY, CLASS_SIDE_FILE,
-    CLASS_VERSION, CLASS_DRAFT, CLASS_VIRTUAL;
+    CLASS_VERSION, CLASS_DRAFT, CLASS_VIEW;
 extern const struct fuse_lowlevel_ops OPERATIONS;
 
 /* A system call's result, with a failure as a negative errno. */
@@ -157,8 +157,8 @@ static inline int system_result(int result)
 struct node *node_new(struct fs *fs, const struct node_class *class, struct node *parent,
                       const char *name);
 /* Makes it the present node for its name. Without memory, the next lookup makes another. */
-void node_hook(struct node *node);
-void node_unhook(struct node *node);
+void node_attach(struct node *node);
+void node_detach(struct node *node);
 struct node *node_child(const struct node *parent, const char *name);
 bool node_move(struct fs *fs, struct node *node, struct node *parent, const char *name);
 void node_drop(struct fs *fs, struct node *node, uint64_t count);
@@ -176,45 +176,48 @@ struct stat stat_plain(const struct fs *fs, const struct node *node, mode_t type
                        int64_t time);
 
 /* call.c */
-struct call call_begin(fuse_req_t request);
-struct caller *call_caller(struct call *call);
+struct request request_begin(fuse_req_t fuse);
+struct caller *request_caller(struct request *request);
 /* Whether the caller is a program that replaces a file by removing it first. */
-bool call_replaces_by_removing(const struct call *call);
+bool request_replaces_by_removing(const struct request *request);
 /* Replies with a result. Where a save waits for its commit, so does the reply to a change. */
-void call_reply(struct call *call, int result);
+void request_reply(struct request *request, int result);
 /* Replies once the store file holds everything. */
-void call_reply_synced(struct call *call);
+void request_reply_synced(struct request *request);
 /* Replies to a read. */
-void call_reply_part(const struct call *call, struct text content, size_t size, off_t offset);
+void request_reply_part(const struct request *request, struct text content, size_t size,
+                        off_t offset);
 
 /* claims.c: threads that were told ESTALE, and so will look a name up again and come back. */
-enum purpose {
-    PURPOSE_READ,
-    PURPOSE_WRITE,
-    PURPOSE_RENAME,
+enum retry_purpose {
+    RETRY_READ,
+    RETRY_WRITE,
+    RETRY_RENAME,
 };
 /* False if it cannot be remembered, and so the call must be served as it is. */
-bool claim_add(const struct call *call, struct node *directory, const char *name,
-               enum purpose purpose);
-/* Whether this thread has such a claim; claim_take also ends it. */
-bool claim_take(const struct call *call, const struct node *directory, const char *name,
-                enum purpose purpose);
+bool estale_retry_expect(const struct request *request, struct node *directory, const char *name,
+                         enum retry_purpose purpose);
+/* Whether this thread has such a claim; estale_retry_take also ends it. */
+bool estale_retry_take(const struct request *request, const struct node *directory,
+                       const char *name, enum retry_purpose purpose);
 /* Where this thread's claim to write keeps its private node; null if it has no such claim. */
-struct node **claim_node(const struct call *call, const struct node *directory, const char *name);
+struct node **estale_retry_node(const struct request *request, const struct node *directory,
+                                const char *name);
 /*
  * For a name that was not found. That may end the retry, or the kernel may ask once more and find
  * it, and then the retry must still not be refused.
  */
-void claims_shorten(const struct call *call, const struct node *directory, const char *name);
-bool claims_cover(struct fs *fs, const struct node *directory, const char *name);
-void claims_free(struct fs *fs);
+void estale_retry_shorten(const struct request *request, const struct node *directory,
+                          const char *name);
+bool estale_retry_is_pending(struct fs *fs, const struct node *directory, const char *name);
+void estale_retries_free(struct fs *fs);
 
 /* directory.c */
 struct found {
     struct node *node;
     double timeout; /* for the name */
 };
-int directory_lookup(struct call *call, struct node *directory, const char *name,
+int directory_lookup(struct request *request, struct node *directory, const char *name,
                      struct found *found);
 int directory_list(struct fs *fs, struct node *directory, struct listing *listing);
 int root_open(struct fs *fs);
@@ -223,27 +226,28 @@ bool directory_holds_entry(const struct node *directory, const char *name);
 bool directory_holds_collection(const struct fs *fs, const struct node *directory,
                                 const char *name);
 void directory_touch(const struct node *directory);
-int collection_remove(struct call *call, const char *name);
+int collection_remove(struct request *request, const char *name);
 /* Ends what collection_remove did. */
-void collection_return(struct fs *fs, const char *name);
+void collection_restore(struct fs *fs, const char *name);
 
 /* names.c */
 /* Makes anything but a hard link. `target` is a symbolic link's. */
-int name_make(struct call *call, struct node *directory, const char *name, mode_t mode,
+int name_make(struct request *request, struct node *directory, const char *name, mode_t mode,
               const char *target);
 /* The same for what is not an entry. Returns a regular file's fd. */
-int name_make_side(struct call *call, struct node *directory, const char *name, mode_t mode,
+int name_make_side(struct request *request, struct node *directory, const char *name, mode_t mode,
                    const char *target);
-int name_unlink(struct call *call, struct node *directory, const char *name);
-int name_rmdir(struct call *call, struct node *directory, const char *name);
+int name_unlink(struct request *request, struct node *directory, const char *name);
+int name_rmdir(struct request *request, struct node *directory, const char *name);
 
 /* entry_file.c */
-struct entry_key entry_place(const struct node *directory, const char *name);
-int entry_lookup(struct call *call, struct node *directory, const char *name, struct found *found);
+struct entry_key directory_entry_key(const struct node *directory, const char *name);
+int entry_lookup(struct request *request, struct node *directory, const char *name,
+                 struct found *found);
 /* The node of a file that opening it will create. */
-int entry_create(struct call *call, struct node *directory, const char *name, mode_t mode,
+int entry_create(struct request *request, struct node *directory, const char *name, mode_t mode,
                  int flags, struct node **node);
-struct attribute_change attribute_change_of(const struct setting *setting);
+struct attribute_change attribute_change_of(const struct setattr_args *args);
 
 /* side.c */
 /* The descriptor of the directory that keeps a directory's side files. */
@@ -251,7 +255,7 @@ int side_directory(struct fs *fs, struct node *directory, bool creates);
 int side_lookup(struct fs *fs, struct node *directory, const char *name, struct found *found);
 int side_list(struct fs *fs, struct node *directory, struct listing *listing);
 /* Makes anything but a hard link. `target` is a symbolic link's. Returns a regular file's fd. */
-int side_make(struct call *call, struct node *directory, const char *name, mode_t mode,
+int side_make(struct request *request, struct node *directory, const char *name, mode_t mode,
               const char *target);
 int side_link(struct fs *fs, struct node *node, struct node *directory, const char *name);
 int side_remove(struct fs *fs, struct node *directory, const char *name, int flags);
@@ -259,9 +263,9 @@ struct node *side_node_at(struct fs *fs, struct node *directory, const char *nam
 /* Call before a name is removed or replaced, so that its node outlives it. */
 int side_expect_removal(struct fs *fs, struct node *directory, const char *name);
 /* For a collection: renames the side files that it would hide, from a time when it was not one. */
-void side_uncover(struct fs *fs, const struct node *collection);
+void side_move_shadowed(struct fs *fs, const struct node *collection);
 /* For a virtual directory: removes the directory of its side files, if it has none left. */
-void side_release(struct fs *fs, struct node *node);
+void side_scratch_release(struct fs *fs, struct node *node);
 
 /* side_node.c */
 /* A name for a descriptor, for the calls that take no O_PATH one. It reaches that file alone. */
@@ -270,52 +274,52 @@ struct fd_path {
 };
 struct fd_path fd_path_of(int fd);
 /* Returns the node's `fd`, which lasts at least until the end of the request. */
-int side_hold(struct fs *fs, struct node *node);
-void side_let_go(struct fs *fs, struct node *node);
+int side_path_fd(struct fs *fs, struct node *node);
+void side_close_path_fd(struct fs *fs, struct node *node);
 /* Between requests: lets go of descriptors, if there are many. */
-void side_trim(struct fs *fs);
+void side_trim_path_fds(struct fs *fs);
 /* Opens the very file that a node stands for. */
 int side_open(struct fs *fs, struct node *node, int flags);
 int side_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout);
-int side_set(struct call *call, struct node *node, const struct setting *setting);
+int side_set(struct request *request, struct node *node, const struct setattr_args *args);
 void side_node_release(struct fs *fs, struct node *node);
 
 /* promotion.c */
 /* Saves a side file's content and attributes as an entry. */
-int side_file_submit(struct fs *fs, struct caller *caller, struct node *node, struct entry_key key);
+int side_file_save(struct fs *fs, struct caller *caller, struct node *node, struct entry_key key);
 /* After that: what is still written through its open descriptors goes to the entry too. */
-int side_file_promote(struct node *node, struct entry_key key);
-void promotion_note_write(const struct node *node);
+int open_rename_begin(struct node *node, struct entry_key key);
+void open_rename_note_write(const struct node *node);
 /* These two are for a node that has a promotion. */
-int promotion_save(struct fs *fs, struct caller *caller, struct node *node);
-int promotion_set(struct fs *fs, const struct node *node, const struct setting *setting);
+int open_rename_save(struct fs *fs, struct caller *caller, struct node *node);
+int open_rename_set(struct fs *fs, const struct node *node, const struct setattr_args *args);
 
 /* virtual.c */
 /* -ENOENT if the root has no such virtual directory. */
-int virtual_lookup(struct fs *fs, struct node *directory, const char *name, struct found *found);
-int virtual_list(struct fs *fs, struct node *directory, struct listing *listing);
-bool virtual_is_reserved(const char *name);
-const struct view *virtual_view(const struct node *node);
+int view_node_lookup(struct fs *fs, struct node *directory, const char *name, struct found *found);
+int view_node_list(struct fs *fs, struct node *directory, struct listing *listing);
+bool view_name_is_reserved(const char *name);
+const struct view *view_of(const struct node *node);
 /* -ENOENT unless the name is a link of the view's, or was one when it was last followed. */
-int virtual_follow(struct fs *fs, struct node *directory, const char *name,
-                   struct view_target *target);
+int view_node_follow(struct fs *fs, struct node *directory, const char *name,
+                     struct view_target *target);
 /* For a file just created and opened: if its name was such a link, it writes to that entry. */
-int virtual_adopt(struct fs *fs, struct node *file);
-int virtual_read(struct fs *fs, struct node *directory, const char *name, struct buffer *out);
-int virtual_remove(struct fs *fs, struct node *directory, const char *name);
+int view_node_adopt(struct fs *fs, struct node *file);
+int view_node_read(struct fs *fs, struct node *directory, const char *name, struct buffer *out);
+int view_node_remove(struct fs *fs, struct node *directory, const char *name);
 /* Frees the caches that were last used before `limit`. Returns whether any is left. */
-bool virtual_release_caches(struct fs *fs, int64_t limit);
+bool views_release_caches(struct fs *fs, int64_t limit);
 
 /* rename.c */
-struct spot {
+struct dir_name {
     struct node *directory;
     const char *name;
 };
-int rename_run(struct call *call, struct spot from, struct spot to, unsigned flags);
+int rename_run(struct request *request, struct dir_name from, struct dir_name to, unsigned flags);
 
 /* changes.c */
 /* The store's listener; takes the lock. */
-void changes_from_store(void *context, struct entry_key key);
+void notify_store_changed(void *context, struct entry_key key);
 /* The desk's listener, and for other changes that the kernel did not see. Under the lock. */
-void changes_unseen(void *context, struct entry_key key);
-void changes_forget_name(struct fs *fs, struct node *directory, const char *name);
+void notify_entry_changed(void *context, struct entry_key key);
+void notify_name_changed(struct fs *fs, struct node *directory, const char *name);

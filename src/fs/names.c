@@ -6,29 +6,29 @@
 #include <unistd.h>
 
 /* A collection's name is for the collection alone, also while rmdir has taken it away. */
-int name_make_side(struct call *call, struct node *directory, const char *name, mode_t mode,
+int name_make_side(struct request *request, struct node *directory, const char *name, mode_t mode,
                    const char *target)
 {
-    const bool is_collection = directory_holds_collection(call->fs, directory, name);
+    const bool is_collection = directory_holds_collection(request->fs, directory, name);
     if (is_collection && !S_ISDIR(mode))
         return -EISDIR;
-    const int result = side_make(call, directory, name, mode, target);
+    const int result = side_make(request, directory, name, mode, target);
     if (is_collection && result == 0)
-        collection_return(call->fs, name);
+        collection_restore(request->fs, name);
     return result;
 }
 
-int name_make(struct call *call, struct node *directory, const char *name, mode_t mode,
+int name_make(struct request *request, struct node *directory, const char *name, mode_t mode,
               const char *target)
 {
     if (S_ISREG(mode) && directory_holds_entry(directory, name)) {
-        const struct attributes attributes = {mode & 07777, call->user, call->group, clock_now(),
-                                              0};
+        const struct attributes attributes = {mode & 07777, request->user, request->group,
+                                              clock_now(), 0};
         directory_touch(directory);
-        return desk_replace(call->fs->saves, call_caller(call), entry_place(directory, name),
-                            TEXT(""), &attributes);
+        return save_manager_replace(request->fs->saves, request_caller(request),
+                                    directory_entry_key(directory, name), TEXT(""), &attributes);
     }
-    const int result = name_make_side(call, directory, name, mode, target);
+    const int result = name_make_side(request, directory, name, mode, target);
     if (S_ISREG(mode) && result >= 0)
         close(result);
     return result < 0 ? result : 0;
@@ -38,26 +38,27 @@ int name_make(struct call *call, struct node *directory, const char *name, mode_
 static int other_remove(struct fs *fs, struct node *directory, const char *name, int flags)
 {
     const int result = side_remove(fs, directory, name, flags);
-    if (result == -ENOENT && directory->class == &CLASS_VIRTUAL)
-        return virtual_view(directory)->follow ? -EPERM : -EROFS;
-    return result == -ENOENT && directory == fs->root && virtual_is_reserved(name) ? -EROFS
-                                                                                   : result;
+    if (result == -ENOENT && directory->class == &CLASS_VIEW)
+        return view_of(directory)->follow ? -EPERM : -EROFS;
+    return result == -ENOENT && directory == fs->root && view_name_is_reserved(name) ? -EROFS
+                                                                                     : result;
 }
 
-int name_unlink(struct call *call, struct node *directory, const char *name)
+int name_unlink(struct request *request, struct node *directory, const char *name)
 {
     int result = -ENOENT;
     if (directory_holds_entry(directory, name))
-        result = save_manager_remove(call->fs->saves, call_caller(call),
-                                     entry_place(directory, name), call_replaces_by_removing(call));
+        result = save_manager_remove(request->fs->saves, request_caller(request),
+                                     directory_entry_key(directory, name),
+                                     request_replaces_by_removing(request));
     if (result == 0)
         directory_touch(directory);
-    return result == -ENOENT ? other_remove(call->fs, directory, name, 0) : result;
+    return result == -ENOENT ? other_remove(request->fs, directory, name, 0) : result;
 }
 
-int name_rmdir(struct call *call, struct node *directory, const char *name)
+int name_rmdir(struct request *request, struct node *directory, const char *name)
 {
-    return directory_holds_collection(call->fs, directory, name)
-               ? collection_remove(call, name)
-               : other_remove(call->fs, directory, name, AT_REMOVEDIR);
+    return directory_holds_collection(request->fs, directory, name)
+               ? collection_remove(request, name)
+               : other_remove(request->fs, directory, name, AT_REMOVEDIR);
 }

@@ -37,12 +37,12 @@ struct node *node_child(const struct node *parent, const char *name)
     return parent ? map_get(&parent->children, text_of(name)) : NULL;
 }
 
-void node_hook(struct node *node)
+void node_attach(struct node *node)
 {
     map_put(&node->parent->children, text_of(node->name), node);
 }
 
-void node_unhook(struct node *node)
+void node_detach(struct node *node)
 {
     if (node_child(node->parent, node->name) == node)
         map_remove(&node->parent->children, text_of(node->name));
@@ -88,7 +88,7 @@ void node_drop(struct fs *fs, struct node *node, uint64_t count)
         if (node->references > 0)
             return;
         struct node *const parent = node->parent;
-        node_unhook(node);
+        node_detach(node);
         node_free(fs, node);
         node = parent;
     }

@@ -10,7 +10,7 @@
 
 /* Enough for a watcher to notice; one that sees this many reads the directory anyway. */
 enum {
-    TOUCHES_BYTES_MAX = 16 << 10
+    TOUCH_BYTES_MAX = 16 << 10
 };
 
 struct notice {
@@ -44,26 +44,26 @@ static void notice_send(struct fs *fs, void (*run)(struct work_item *),
     work_queue_push(&fs->notifier, &notice->item);
 }
 
-void changes_forget_name(struct fs *fs, struct node *directory, const char *name)
+void notify_name_changed(struct fs *fs, struct node *directory, const char *name)
 {
     struct node *const node = node_child(directory, name);
     if (node)
-        node_unhook(node);
+        node_detach(node);
     notice_send(fs, notice_run, directory, name);
 }
 
-static void name_changed(struct fs *fs, struct entry_key key)
+static void entry_name_forget(struct fs *fs, struct entry_key key)
 {
     struct node *const directory = node_child(fs->root, key.directory);
     if (node_child(directory, key.name))
-        changes_forget_name(fs, directory, key.name);
+        notify_name_changed(fs, directory, key.name);
 }
 
 static void collection_changed(struct fs *fs, const char *name)
 {
     struct node *const directory = node_child(fs->root, name);
     const bool is_gone = !directory_holds_collection(fs, fs->root, name);
-    collection_return(fs, name);
+    collection_restore(fs, name);
     /* Left behind, it would take what is saved in it as side files. It stays if it has any. */
     if (is_gone && fs->info->is_writable)
         (void)side_remove(fs, fs->root, name, AT_REMOVEDIR);
@@ -73,18 +73,18 @@ static void collection_changed(struct fs *fs, const char *name)
         notice_send(fs, notice_run, directory, "");
     /* A collection that has no node yet may have taken the name of a side directory. */
     if (is_gone || !directory)
-        changes_forget_name(fs, fs->root, name);
+        notify_name_changed(fs, fs->root, name);
 }
 
-void changes_unseen(void *context, struct entry_key key)
+void notify_entry_changed(void *context, struct entry_key key)
 {
-    name_changed(context, key);
+    entry_name_forget(context, key);
     collection_changed(context, key.directory);
 }
 
-static pid_t toucher_spawn(const struct buffer *paths)
+static pid_t touch_spawn(const struct buffer *paths)
 {
-    const char *arguments[TOUCHES_BYTES_MAX / 8 + 8] = {"touch", "-c", "-m", "--"};
+    const char *arguments[TOUCH_BYTES_MAX / 8 + 8] = {"touch", "-c", "-m", "--"};
     size_t count = 4;
     for (const char *path = paths->data;
          path < paths->data + paths->size && count + 1 < COUNT_OF(arguments);
@@ -106,41 +106,41 @@ static pid_t toucher_spawn(const struct buffer *paths)
  * to ignore this one. It takes another process: a thread of ours that waited on our own mount
  * could not be killed.
  */
-static void touches_run(struct work_item *item)
+static void touch_run(struct work_item *item)
 {
     struct fs *const fs = ((const struct notice *)item)->fs;
     pthread_mutex_lock(&fs->lock);
-    const pid_t child = fs->toucher =
-        fs->is_serving && !fs->touches.failed ? toucher_spawn(&fs->touches) : 0;
-    buffer_release(&fs->touches);
-    fs->has_touch_errand = false;
+    const pid_t child = fs->touch_process =
+        fs->is_serving && !fs->touch_paths.failed ? touch_spawn(&fs->touch_paths) : 0;
+    buffer_release(&fs->touch_paths);
+    fs->is_touch_queued = false;
     pthread_mutex_unlock(&fs->lock);
     if (child == 0)
         return;
     siginfo_t ended;
     (void)TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child, &ended, WEXITED | WNOWAIT));
     pthread_mutex_lock(&fs->lock);
-    fs->toucher = 0;
+    fs->touch_process = 0;
     pthread_mutex_unlock(&fs->lock);
     (void)waitpid(child, NULL, 0);
 }
 
-void changes_from_store(void *context, struct entry_key key)
+void notify_store_changed(void *context, struct entry_key key)
 {
     struct fs *const fs = context;
     pthread_mutex_lock(&fs->lock);
     if (key.name)
-        name_changed(fs, key);
+        entry_name_forget(fs, key);
     else
         collection_changed(fs, key.directory);
     /* Nobody can be watching a directory that the kernel does not know. */
     if (key.name && fs->info->is_writable && node_child(fs->root, key.directory) &&
-        fs->touches.size < TOUCHES_BYTES_MAX) {
-        buffer_printf(&fs->touches, "%s/%s/%s%c", fs->options.mountpoint, key.directory, key.name,
-                      0);
-    } else if (!key.name && fs->touches.size > 0 && !fs->has_touch_errand) {
-        fs->has_touch_errand = true;
-        notice_send(fs, touches_run, fs->root, "");
+        fs->touch_paths.size < TOUCH_BYTES_MAX) {
+        buffer_printf(&fs->touch_paths, "%s/%s/%s%c", fs->options.mountpoint, key.directory,
+                      key.name, 0);
+    } else if (!key.name && fs->touch_paths.size > 0 && !fs->is_touch_queued) {
+        fs->is_touch_queued = true;
+        notice_send(fs, touch_run, fs->root, "");
     }
     pthread_mutex_unlock(&fs->lock);
 }

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static int side_rename(struct fs *fs, struct spot from, struct spot to, unsigned flags)
+static int side_rename(struct fs *fs, struct dir_name from, struct dir_name to, unsigned flags)
 {
     const int source = side_directory(fs, from.directory, false);
     const int target = source < 0 ? source : side_directory(fs, to.directory, true);
@@ -30,26 +30,26 @@ static int side_rename(struct fs *fs, struct spot from, struct spot to, unsigned
 }
 
 /* A link that had the new entry's name. */
-static void entry_arrived(struct fs *fs, struct spot to)
+static void entry_arrived(struct fs *fs, struct dir_name to)
 {
     (void)side_remove(fs, to.directory, to.name, 0);
     directory_touch(to.directory);
 }
 
-static int side_to_entry(struct call *call, struct spot from, struct entry_key key)
+static int side_to_entry(struct request *request, struct dir_name from, struct entry_key key)
 {
-    struct fs *const fs = call->fs;
+    struct fs *const fs = request->fs;
     struct node *const node = side_node_at(fs, from.directory, from.name);
     if (!node)
         return -ENOENT;
-    int result = side_file_submit(fs, call_caller(call), node, key);
+    int result = side_file_save(fs, request_caller(request), node, key);
     if (result == 0)
-        result = side_file_promote(node, key);
+        result = open_rename_begin(node, key);
     if (result == 0)
         result = side_remove(fs, from.directory, from.name, 0);
     /* The kernel keeps this node under the entry's name, which would keep the file on the disk. */
     if (node->handles == 0)
-        side_let_go(fs, node);
+        side_close_path_fd(fs, node);
     return result;
 }
 
@@ -72,9 +72,9 @@ static int copy_write(const char *path, const struct file *file)
     return result;
 }
 
-static int entry_to_side(struct call *call, struct entry_key key, struct spot to)
+static int entry_to_side(struct request *request, struct entry_key key, struct dir_name to)
 {
-    struct fs *const fs = call->fs;
+    struct fs *const fs = request->fs;
     CLEANUP(file_release) struct file file = {0};
     CLEANUP(pointer_free) char *temporary = path_printf("%s/moving", fs->info->state_path);
     const int target = side_directory(fs, to.directory, true);
@@ -99,78 +99,80 @@ static int entry_to_side(struct call *call, struct entry_key key, struct spot to
         if (directory >= 0 && fsync(directory) < 0)
             return -errno;
     }
-    return save_manager_remove(fs->saves, call_caller(call), key, true);
+    return save_manager_remove(fs->saves, request_caller(request), key, true);
 }
 
-static int from_entry(struct call *call, struct spot from, struct spot to)
+static int from_entry(struct request *request, struct dir_name from, struct dir_name to)
 {
     /*
      * The kernel moves the cached name to the target, with the node that it had. Sent round again,
      * it gets the name uncached, and so asks for the target's own node at the next use.
      */
-    if (!claim_take(call, from.directory, from.name, PURPOSE_RENAME) &&
-        claim_add(call, from.directory, from.name, PURPOSE_RENAME))
+    if (!estale_retry_take(request, from.directory, from.name, RETRY_RENAME) &&
+        estale_retry_expect(request, from.directory, from.name, RETRY_RENAME))
         return -ESTALE;
-    const struct entry_key key = entry_place(from.directory, from.name);
+    const struct entry_key key = directory_entry_key(from.directory, from.name);
     const bool to_entry = directory_holds_entry(to.directory, to.name);
-    const int result = to_entry ? save_manager_rename(call->fs->saves, call_caller(call), key,
-                                                      entry_place(to.directory, to.name))
-                                : entry_to_side(call, key, to);
+    const int result = to_entry
+                           ? save_manager_rename(request->fs->saves, request_caller(request), key,
+                                                 directory_entry_key(to.directory, to.name))
+                           : entry_to_side(request, key, to);
     if (result < 0)
         return result;
     directory_touch(from.directory);
     if (to_entry)
-        entry_arrived(call->fs, to);
-    if (call->thread == 0)
-        changes_forget_name(call->fs, to.directory, to.name);
+        entry_arrived(request->fs, to);
+    if (request->thread == 0)
+        notify_name_changed(request->fs, to.directory, to.name);
     return 0;
 }
 
 /* `mv .trash/notes/a.json notes/` */
-static int from_view(struct call *call, struct spot from, struct spot to)
+static int from_view(struct request *request, struct dir_name from, struct dir_name to)
 {
-    struct fs *const fs = call->fs;
-    const struct view *const view = virtual_view(from.directory);
+    struct fs *const fs = request->fs;
+    const struct view *const view = view_of(from.directory);
     if (!view->remove)
         return view->follow ? -EPERM : -EROFS;
     CLEANUP(buffer_release) struct buffer text = {0};
     int result = directory_holds_entry(to.directory, to.name)
-                     ? virtual_read(fs, from.directory, from.name, &text)
+                     ? view_node_read(fs, from.directory, from.name, &text)
                      : -EXDEV;
     if (result < 0)
         return result == -EROFS ? -EXDEV : result;
     const struct attributes attributes = {fs->info->mode & 0666, fs->info->user, fs->info->group,
                                           clock_now(), 0};
-    result = desk_replace(fs->saves, call_caller(call), entry_place(to.directory, to.name),
-                          buffer_text(&text), &attributes);
+    result = save_manager_replace(fs->saves, request_caller(request),
+                                  directory_entry_key(to.directory, to.name), buffer_text(&text),
+                                  &attributes);
     if (result < 0)
         return result;
     entry_arrived(fs, to);
-    return virtual_remove(fs, from.directory, from.name);
+    return view_node_remove(fs, from.directory, from.name);
 }
 
-static int from_side(struct call *call, struct spot from, struct spot to, bool is_regular,
-                     bool replaces_entry, unsigned flags)
+static int from_side(struct request *request, struct dir_name from, struct dir_name to,
+                     bool is_regular, bool replaces_entry, unsigned flags)
 {
-    struct fs *const fs = call->fs;
+    struct fs *const fs = request->fs;
     struct view_target target;
-    const int followed = to.directory->class == &CLASS_VIRTUAL
-                             ? virtual_follow(fs, to.directory, to.name, &target)
+    const int followed = to.directory->class == &CLASS_VIEW
+                             ? view_node_follow(fs, to.directory, to.name, &target)
                              : -ENOENT;
     if (followed == 0 && is_regular) {
         const struct entry_key key = {target.directory.string, target.name.string};
-        const int result = side_to_entry(call, from, key);
+        const int result = side_to_entry(request, from, key);
         if (result == 0)
-            changes_unseen(fs, key);
+            notify_entry_changed(fs, key);
         return result;
     }
-    if (followed != -ENOENT || (to.directory->class == &CLASS_VIRTUAL && !is_regular))
+    if (followed != -ENOENT || (to.directory->class == &CLASS_VIEW && !is_regular))
         return followed == 0 ? -EPERM : -EROFS;
     if (!directory_holds_entry(to.directory, to.name) || (!is_regular && !replaces_entry))
         return side_rename(fs, from, to, flags);
     if (!is_regular)
         return -EXDEV;
-    const int result = side_to_entry(call, from, entry_place(to.directory, to.name));
+    const int result = side_to_entry(request, from, directory_entry_key(to.directory, to.name));
     if (result == 0)
         entry_arrived(fs, to);
     return result;
@@ -182,15 +184,15 @@ struct occupant {
     bool is_regular;
 };
 
-static struct occupant occupant_of(struct call *call, struct spot spot)
+static struct occupant occupant_of(struct request *request, struct dir_name at)
 {
     struct found found = {0};
-    if (directory_lookup(call, spot.directory, spot.name, &found) < 0)
+    if (directory_lookup(request, at.directory, at.name, &found) < 0)
         return (struct occupant){0};
     struct stat status = {0};
-    (void)found.node->class->stat(call->fs, found.node, &status, &found.timeout);
+    (void)found.node->class->stat(request->fs, found.node, &status, &found.timeout);
     const struct occupant occupant = {found.node->class, S_ISREG(status.st_mode)};
-    node_drop(call->fs, found.node, 0);
+    node_drop(request->fs, found.node, 0);
     return occupant;
 }
 
@@ -200,37 +202,37 @@ static bool is_entry(struct occupant occupant)
 }
 
 /* Whether a side file stays one under another name. */
-static bool stays_side(struct occupant occupant, struct spot spot)
+static bool stays_side(struct occupant occupant, struct dir_name at)
 {
     return (occupant.class == &CLASS_SIDE_FILE || occupant.class == &CLASS_SIDE_DIRECTORY) &&
-           spot.directory->class != &CLASS_VIRTUAL &&
-           !(occupant.is_regular && directory_holds_entry(spot.directory, spot.name));
+           at.directory->class != &CLASS_VIEW &&
+           !(occupant.is_regular && directory_holds_entry(at.directory, at.name));
 }
 
-int rename_run(struct call *call, struct spot from, struct spot to, unsigned flags)
+int rename_run(struct request *request, struct dir_name from, struct dir_name to, unsigned flags)
 {
-    struct fs *const fs = call->fs;
+    struct fs *const fs = request->fs;
     if (flags & ~(unsigned)(RENAME_NOREPLACE | RENAME_EXCHANGE))
         return -EINVAL;
     if (directory_holds_collection(fs, from.directory, from.name) ||
         directory_holds_collection(fs, to.directory, to.name))
         return -EXDEV;
-    const struct occupant source = occupant_of(call, from), target = occupant_of(call, to);
+    const struct occupant source = occupant_of(request, from), target = occupant_of(request, to);
     if (!source.class || (target.class && (flags & RENAME_NOREPLACE))) {
-        claim_take(call, from.directory, from.name, PURPOSE_RENAME);
+        estale_retry_take(request, from.directory, from.name, RETRY_RENAME);
         return source.class ? -EEXIST : -ENOENT;
     }
     if (flags & RENAME_EXCHANGE)
         return stays_side(source, to) && stays_side(target, from) ? side_rename(fs, from, to, flags)
                                                                   : -EXDEV;
-    if ((source.class == &CLASS_VIRTUAL && from.directory == fs->root) ||
-        (target.class == &CLASS_VIRTUAL && to.directory == fs->root))
+    if ((source.class == &CLASS_VIEW && from.directory == fs->root) ||
+        (target.class == &CLASS_VIEW && to.directory == fs->root))
         return -EROFS;
-    if (source.class == &CLASS_VIRTUAL)
-        return from_view(call, from, to);
+    if (source.class == &CLASS_VIEW)
+        return from_view(request, from, to);
     if (!is_entry(source))
-        return from_side(call, from, to, source.is_regular, is_entry(target), flags);
+        return from_side(request, from, to, source.is_regular, is_entry(target), flags);
     if (from.directory == to.directory && strcmp(from.name, to.name) == 0)
         return 0;
-    return to.directory->class == &CLASS_VIRTUAL ? -EROFS : from_entry(call, from, to);
+    return to.directory->class == &CLASS_VIEW ? -EROFS : from_entry(request, from, to);
 }

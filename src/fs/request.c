@@ -12,11 +12,11 @@
 /* How long a save on a small store waits for its commit. */
 #define BRIEF_WAIT (2 * SECOND)
 
-struct call call_begin(fuse_req_t request)
+struct request request_begin(fuse_req_t fuse)
 {
-    const struct fuse_ctx *const context = fuse_req_ctx(request);
-    return (struct call){
-        fuse_req_userdata(request), request, context->pid, context->uid, context->gid, {0, 0}};
+    const struct fuse_ctx *const context = fuse_req_ctx(fuse);
+    return (struct request){
+        fuse_req_userdata(fuse), fuse, context->pid, context->uid, context->gid, {0, 0}};
 }
 
 static const char *thread_read(pid_t thread, const char *name, struct buffer *content)
@@ -37,19 +37,19 @@ static pid_t process_of(pid_t thread)
     return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : thread;
 }
 
-struct caller *call_caller(struct call *call)
+struct caller *request_caller(struct request *request)
 {
-    if (call->caller.process == 0)
-        call->caller.process = process_of(call->thread);
-    return &call->caller;
+    if (request->caller.process == 0)
+        request->caller.process = process_of(request->thread);
+    return &request->caller;
 }
 
-bool call_replaces_by_removing(const struct call *call)
+bool request_replaces_by_removing(const struct request *request)
 {
     /* Only a hint. A wrong one costs a second commit, or delays a deletion by a moment. */
     static const char *const programs[] = {"git\n", "mv\n", "install\n", "cp\n", "tar\n"};
     CLEANUP(buffer_release) struct buffer name = {0};
-    thread_read(call->thread, "comm", &name);
+    thread_read(request->thread, "comm", &name);
     for (size_t i = 0; i < COUNT_OF(programs); i++)
         if (text_equal(buffer_text(&name), text_of(programs[i])))
             return true;
@@ -57,16 +57,16 @@ bool call_replaces_by_removing(const struct call *call)
 }
 
 /* ENOSYS from flush or fsync would mean success for ever, and the store's own codes mislead. */
-static void reply_outcome(fuse_req_t request, int result)
+static void reply_outcome(fuse_req_t fuse, int result)
 {
     const bool is_plain = result == 0 || result == -ENOSPC || result == -EDQUOT || result == -EROFS;
-    fuse_reply_err(request, is_plain ? -result : EIO);
+    fuse_reply_err(fuse, is_plain ? -result : EIO);
 }
 
 struct wait {
     struct work_item item;
     struct store *store;
-    fuse_req_t request;
+    fuse_req_t fuse;
     uint64_t sequence; /* 0 for everything */
     int64_t deadline;
 };
@@ -79,39 +79,41 @@ static void wait_run(struct work_item *item)
                            ? store_wait(wait->store, wait->sequence, wait->deadline, &error)
                            : store_sync(wait->store, &error);
     /* The save is durable in the queue, however a brief wait ends. */
-    reply_outcome(wait->request, wait->deadline == TIME_NEVER ? result : 0);
+    reply_outcome(wait->fuse, wait->deadline == TIME_NEVER ? result : 0);
 }
 
-static void reply_later(const struct call *call, uint64_t sequence, int64_t deadline)
+static void reply_later(const struct request *request, uint64_t sequence, int64_t deadline)
 {
     struct wait *const wait = malloc(sizeof *wait);
     if (!wait) {
-        fuse_reply_err(call->request, deadline == TIME_NEVER ? ENOMEM : 0);
+        fuse_reply_err(request->fuse, deadline == TIME_NEVER ? ENOMEM : 0);
         return;
     }
-    *wait = (struct wait){{NULL, wait_run}, call->fs->store, call->request, sequence, deadline};
-    work_queue_push(deadline == TIME_NEVER ? &call->fs->syncer : &call->fs->waiter, &wait->item);
+    *wait = (struct wait){{NULL, wait_run}, request->fs->store, request->fuse, sequence, deadline};
+    work_queue_push(deadline == TIME_NEVER ? &request->fs->full_waits : &request->fs->brief_waits,
+                    &wait->item);
 }
 
-void call_reply(struct call *call, int result)
+void request_reply(struct request *request, int result)
 {
-    const uint64_t sequence = result == 0 ? call->caller.sequence : 0;
-    if (sequence && call->fs->options.is_sync)
-        reply_later(call, sequence, TIME_NEVER);
-    else if (sequence && store_is_small(call->fs->store))
-        reply_later(call, sequence, clock_monotonic() + BRIEF_WAIT);
+    const uint64_t sequence = result == 0 ? request->caller.sequence : 0;
+    if (sequence && request->fs->options.is_sync)
+        reply_later(request, sequence, TIME_NEVER);
+    else if (sequence && store_is_small(request->fs->store))
+        reply_later(request, sequence, clock_monotonic() + BRIEF_WAIT);
     else
-        fuse_reply_err(call->request, -result);
+        fuse_reply_err(request->fuse, -result);
 }
 
-void call_reply_synced(struct call *call)
+void request_reply_synced(struct request *request)
 {
-    reply_later(call, 0, TIME_NEVER);
+    reply_later(request, 0, TIME_NEVER);
 }
 
-void call_reply_part(const struct call *call, struct text content, size_t size, off_t offset)
+void request_reply_part(const struct request *request, struct text content, size_t size,
+                        off_t offset)
 {
     const size_t start = (uint64_t)offset < content.size ? (size_t)offset : content.size;
     const size_t left = content.size - start;
-    fuse_reply_buf(call->request, content.data + start, size < left ? size : left);
+    fuse_reply_buf(request->fuse, content.data + start, size < left ? size : left);
 }

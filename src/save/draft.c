@@ -40,7 +40,7 @@ void draft_move(struct draft *draft, struct entry_key to, struct entry *entry)
         draft->renamed = entry_ref(entry);
 }
 
-static int room_check(const struct save_manager *saves, size_t more, struct error *error)
+static int memory_limit_check(const struct save_manager *saves, size_t more, struct error *error)
 {
     if (saves->draft_bytes + more <= DRAFTS_BYTES_MAX)
         return 0;
@@ -48,11 +48,11 @@ static int room_check(const struct save_manager *saves, size_t more, struct erro
                      "the files open for writing are past the limit of 1 GiB; close some");
 }
 
-static void front_reset(struct draft *draft, size_t front)
+static void prefix_reset(struct draft *draft, size_t prefix_size)
 {
     draft->follower = save_manager_follower(draft->saves, draft_key(draft));
-    draft->front = front;
-    draft->is_judged = false;
+    draft->prefix_size = prefix_size;
+    draft->is_prefix_valid = false;
 }
 
 int draft_open(struct save_manager *saves, const struct caller *caller, struct entry_key key,
@@ -62,7 +62,7 @@ int draft_open(struct save_manager *saves, const struct caller *caller, struct e
     const bool exists = save_manager_find(saves, key, &file);
     if (!exists && !fresh)
         return -ENOENT;
-    if (!truncates && room_check(saves, file_size(&file), &(struct error){0}) < 0)
+    if (!truncates && memory_limit_check(saves, file_size(&file), &(struct error){0}) < 0)
         return -ENOMEM;
     CLEANUP(pointer_free) struct draft *made = malloc(sizeof *made);
     if (!made)
@@ -81,7 +81,7 @@ int draft_open(struct save_manager *saves, const struct caller *caller, struct e
         buffer_release(&made->text);
         return -ENOMEM;
     }
-    front_reset(made, 0);
+    prefix_reset(made, 0);
     saves->draft_bytes += made->text.size;
     *draft = saves->drafts = TAKE(made);
     return 0;
@@ -96,9 +96,9 @@ static int draft_refuse(struct draft *draft, const struct error *reason)
     draft->refusal = *reason;
     draft->is_dirty = true;
     if (!draft->is_orphan &&
-        !save_manager_bring_back(saves, &(struct caller){draft->opener, 0}, draft_key(draft)) &&
+        !save_restore_unlinked(saves, &(struct caller){draft->opener, 0}, draft_key(draft)) &&
         draft->is_new)
-        saves->listener.surprised(saves->listener.context, draft_key(draft));
+        saves->listener.name_changed(saves->listener.context, draft_key(draft));
     return reason->code;
 }
 
@@ -109,7 +109,7 @@ static int draft_resize(struct draft *draft, size_t size)
     struct error error = {0};
     if (size > ENTRY_SIZE_MAX)
         entry_too_large(&error);
-    else if (size <= old || room_check(saves, size - old, &error) == 0)
+    else if (size <= old || memory_limit_check(saves, size - old, &error) == 0)
         buffer_resize(&draft->text, size);
     if (error.code == 0 && draft->text.failed)
         error_no_memory(&error);
@@ -121,24 +121,24 @@ static int draft_resize(struct draft *draft, size_t size)
     return 0;
 }
 
-static int front_judge(struct draft *draft)
+static int prefix_validate(struct draft *draft)
 {
-    const struct text front = {draft->text.data, draft->front};
-    const enum syntax syntax = syntax_follow(&draft->follower, front);
+    const struct text prefix = {draft->text.data, draft->prefix_size};
+    const enum syntax syntax = syntax_follow(&draft->follower, prefix);
     struct error error = {0};
     if (syntax == SYNTAX_BROKEN) {
-        syntax_explain(&draft->follower, front, &error);
-    } else if (syntax == SYNTAX_WHOLE && !draft->is_judged && !draft->is_orphan) {
-        const struct submission trial = {.key = draft_key(draft),
-                                         .text = front,
-                                         .attributes = &draft->attributes,
-                                         .renamed = draft->renamed,
-                                         .follower = &draft->follower,
-                                         .is_trial = true};
+        syntax_explain(&draft->follower, prefix, &error);
+    } else if (syntax == SYNTAX_WHOLE && !draft->is_prefix_valid && !draft->is_orphan) {
+        const struct submission dry_run = {.key = draft_key(draft),
+                                           .text = prefix,
+                                           .attributes = &draft->attributes,
+                                           .renamed = draft->renamed,
+                                           .follower = &draft->follower,
+                                           .is_dry_run = true};
         /* Shells and git see no error after this one, so a lack of room must show here too. */
-        draft->is_judged = save_manager_submit(draft->saves, &(struct caller){draft->opener, 0},
-                                               &trial, &error) == 0 &&
-                           store_check_room(draft->saves->store, front.size, &error) == 0;
+        draft->is_prefix_valid =
+            save_submit(draft->saves, &(struct caller){draft->opener, 0}, &dry_run, &error) == 0 &&
+            store_check_room(draft->saves->store, prefix.size, &error) == 0;
     }
     return error.code < 0 ? draft_refuse(draft, &error) : 0;
 }
@@ -177,12 +177,12 @@ int draft_write(struct draft *draft, size_t offset, struct text bytes)
     if (result < 0)
         return result;
     /* Going back over what was written is judged at the flush, unless it starts afresh. */
-    if (start < draft->front)
-        front_reset(draft, 0);
-    if (start != draft->front && offset != DRAFT_APPEND)
+    if (start < draft->prefix_size)
+        prefix_reset(draft, 0);
+    if (start != draft->prefix_size && offset != DRAFT_APPEND)
         return 0;
-    draft->front = start + bytes.size;
-    result = front_judge(draft);
+    draft->prefix_size = start + bytes.size;
+    result = prefix_validate(draft);
     if (result < 0)
         draft->failed = (struct failed_write){offset, start, bytes.size};
     return result;
@@ -193,8 +193,8 @@ int draft_truncate(struct draft *draft, size_t size)
     /* A refused draft is only kept for its text. */
     if (draft->refusal.code < 0 || size == draft->text.size)
         return draft->refusal.code;
-    if (size < draft->front)
-        front_reset(draft, size);
+    if (size < draft->prefix_size)
+        prefix_reset(draft, size);
     return draft_resize(draft, size);
 }
 
@@ -235,13 +235,13 @@ static int draft_save(struct draft *draft, struct caller *caller, struct error *
                                           .attributes = &draft->attributes,
                                           .renamed = draft->renamed,
                                           .follower = &draft->follower};
-    const int result = save_manager_submit(saves, &opener, &submission, error);
+    const int result = save_submit(saves, &opener, &submission, error);
     caller->sequence = opener.sequence;
     if (result < 0)
         return result;
     draft->is_dirty = draft->is_new = false;
     if (!was_listed)
-        saves->listener.surprised(saves->listener.context, key);
+        saves->listener.name_changed(saves->listener.context, key);
     return 0;
 }
 
@@ -260,7 +260,7 @@ int draft_sync(struct draft *draft, struct caller *caller)
     /* This does not spoil the draft: a shell flushes before its first write, and between two. */
     const int result = draft_save(draft, caller, &(struct error){0});
     if (result < 0 && draft->text.size > 0)
-        save_manager_bring_back(draft->saves, &(struct caller){draft->opener, 0}, draft_key(draft));
+        save_restore_unlinked(draft->saves, &(struct caller){draft->opener, 0}, draft_key(draft));
     return result;
 }
 

@@ -12,8 +12,8 @@ struct save_manager {
     struct save_manager_listener listener;
     struct draft *drafts;
     size_t draft_bytes;
-    uint64_t approved; /* the key of the last trial, if that needed no completion; else 0 */
-    struct removals removals;
+    uint64_t validated_hash; /* the key of the last trial, if that needed no completion; else 0 */
+    struct recent_unlinks unlinks;
     struct session_cache sessions;
     struct {
         pid_t process;
@@ -38,8 +38,8 @@ struct draft {
     struct attributes attributes;
 
     struct follower follower;
-    size_t front;   /* how much has been written without a gap from the start */
-    bool is_judged; /* the value there was whole, and acceptable */
+    size_t prefix_size;   /* how much has been written without a gap from the start */
+    bool is_prefix_valid; /* the value there was whole, and acceptable */
 
     bool is_new; /* it is all there is of its file */
     bool is_dirty;
@@ -62,15 +62,14 @@ struct submission {
     uint64_t from_serial;            /* likewise */
     struct entry *renamed;           /* likewise */
     const struct follower *follower; /* how far the text has been scanned; may be null */
-    bool is_trial;                   /* only judge it */
+    bool is_dry_run;                 /* only judge it */
 };
 
 /* Validates, completes and saves. Records no refusal. */
-int save_manager_submit(struct save_manager *saves, struct caller *caller,
-                        const struct submission *submission, struct error *error);
+int save_submit(struct save_manager *saves, struct caller *caller,
+                const struct submission *submission, struct error *error);
 /* After a refusal: brings back the entry that this process removed to make way. */
-bool save_manager_bring_back(struct save_manager *saves, struct caller *caller,
-                             struct entry_key key);
+bool save_restore_unlinked(struct save_manager *saves, struct caller *caller, struct entry_key key);
 struct follower save_manager_follower(const struct save_manager *saves, struct entry_key key);
 bool draft_is_at(const struct draft *draft, struct entry_key key);
 /* Follows a rename. `entry` is what had the old name, or null. */

@@ -5,12 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define REMOVAL_LIFE (60 * SECOND)
+#define UNLINK_LIFE (60 * SECOND)
 /* Past this, the oldest are forgotten early. The newest is always kept. */
-#define REMOVALS_BYTES_MAX ((size_t)16 << 20)
+#define UNLINKS_BYTES_MAX ((size_t)16 << 20)
 
-struct removal {
-    struct removal *newer;
+struct recent_unlink {
+    struct recent_unlink *newer;
     pid_t process;
     int64_t time;
     struct file file;
@@ -28,69 +28,71 @@ static struct lookup_key lookup_key_of(struct entry_key key)
     return lookup;
 }
 
-static size_t removal_size(const struct removal *removal)
+static size_t record_size(const struct recent_unlink *record)
 {
-    return sizeof(struct lookup_key) + entry_text(removal->file.entry).size +
-           blob_text(removal->file.verbatim).size;
+    return sizeof(struct lookup_key) + entry_text(record->file.entry).size +
+           blob_text(record->file.verbatim).size;
 }
 
-static void oldest_forget(struct removals *removals)
+static void oldest_forget(struct recent_unlinks *unlinks)
 {
-    struct removal *const removal = removals->oldest;
-    if (map_get(&removals->by_place, text_of(removal->lookup)) == removal)
-        map_remove(&removals->by_place, text_of(removal->lookup));
-    removals->oldest = removal->newer;
-    removals->bytes -= removal_size(removal);
-    file_release(&removal->file);
-    free(removal);
+    struct recent_unlink *const record = unlinks->oldest;
+    if (map_get(&unlinks->by_key, text_of(record->lookup)) == record)
+        map_remove(&unlinks->by_key, text_of(record->lookup));
+    unlinks->oldest = record->newer;
+    unlinks->bytes -= record_size(record);
+    file_release(&record->file);
+    free(record);
 }
 
-void removals_add(struct removals *removals, struct entry_key key, pid_t process,
-                  const struct file *file)
+void recent_unlinks_add(struct recent_unlinks *unlinks, struct entry_key key, pid_t process,
+                        const struct file *file)
 {
     const int64_t now = clock_monotonic();
-    while (removals->oldest &&
-           (removals->bytes > REMOVALS_BYTES_MAX || now - removals->oldest->time > REMOVAL_LIFE))
-        oldest_forget(removals);
+    while (unlinks->oldest &&
+           (unlinks->bytes > UNLINKS_BYTES_MAX || now - unlinks->oldest->time > UNLINK_LIFE))
+        oldest_forget(unlinks);
     const struct lookup_key lookup = lookup_key_of(key);
     const size_t size = strlen(lookup.string) + 1;
-    struct removal *const removal =
-        map_reserve(&removals->by_place, 1) ? malloc(sizeof *removal + size) : NULL;
-    if (!removal)
+    struct recent_unlink *const record =
+        map_reserve(&unlinks->by_key, 1) ? malloc(sizeof *record + size) : NULL;
+    if (!record)
         return;
-    *removal = (struct removal){NULL, process, now, file_copy(file)};
-    memcpy(removal->lookup, lookup.string, size);
-    map_put(&removals->by_place, text_of(removal->lookup), removal);
-    *(removals->oldest ? &removals->newest->newer : &removals->oldest) = removal;
-    removals->newest = removal;
-    removals->bytes += removal_size(removal);
+    *record = (struct recent_unlink){NULL, process, now, file_copy(file)};
+    memcpy(record->lookup, lookup.string, size);
+    map_put(&unlinks->by_key, text_of(record->lookup), record);
+    *(unlinks->oldest ? &unlinks->newest->newer : &unlinks->oldest) = record;
+    unlinks->newest = record;
+    unlinks->bytes += record_size(record);
 }
 
-static const struct removal *removal_at(const struct removals *removals, struct entry_key key)
+static const struct recent_unlink *record_at(const struct recent_unlinks *unlinks,
+                                             struct entry_key key)
 {
-    if (!removals->oldest)
+    if (!unlinks->oldest)
         return NULL;
     const struct lookup_key lookup = lookup_key_of(key);
-    const struct removal *const removal = map_get(&removals->by_place, text_of(lookup.string));
-    return removal && clock_monotonic() - removal->time <= REMOVAL_LIFE ? removal : NULL;
+    const struct recent_unlink *const record = map_get(&unlinks->by_key, text_of(lookup.string));
+    return record && clock_monotonic() - record->time <= UNLINK_LIFE ? record : NULL;
 }
 
-const struct file *removals_find(const struct removals *removals, struct entry_key key,
-                                 pid_t process)
+const struct file *recent_unlinks_find(const struct recent_unlinks *unlinks, struct entry_key key,
+                                       pid_t process)
 {
-    const struct removal *const removal = removal_at(removals, key);
-    return removal && removal->process == process ? &removal->file : NULL;
+    const struct recent_unlink *const record = record_at(unlinks, key);
+    return record && record->process == process ? &record->file : NULL;
 }
 
-const struct file *removals_find_any(const struct removals *removals, struct entry_key key)
+const struct file *recent_unlinks_find_any(const struct recent_unlinks *unlinks,
+                                           struct entry_key key)
 {
-    const struct removal *const removal = removal_at(removals, key);
-    return removal ? &removal->file : NULL;
+    const struct recent_unlink *const record = record_at(unlinks, key);
+    return record ? &record->file : NULL;
 }
 
-void removals_release(struct removals *removals)
+void recent_unlinks_release(struct recent_unlinks *unlinks)
 {
-    while (removals->oldest)
-        oldest_forget(removals);
-    map_release(&removals->by_place);
+    while (unlinks->oldest)
+        oldest_forget(unlinks);
+    map_release(&unlinks->by_key);
 }

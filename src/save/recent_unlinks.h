@@ -6,19 +6,20 @@
 #include "store/store.h"
 
 /* Start from {0}. */
-struct removals {
-    struct map by_place;
-    struct removal *oldest;
-    struct removal *newest;
+struct recent_unlinks {
+    struct map by_key;
+    struct recent_unlink *oldest;
+    struct recent_unlink *newest;
     size_t bytes;
 };
 
 /* Keeps a copy of `file`. Without memory it forgets, and the entry is only in the trash. */
-void removals_add(struct removals *removals, struct entry_key key, pid_t process,
-                  const struct file *file);
-/* The file, if this process was the last to remove it. Valid until the next removals_add. */
-const struct file *removals_find(const struct removals *removals, struct entry_key key,
-                                 pid_t process);
+void recent_unlinks_add(struct recent_unlinks *unlinks, struct entry_key key, pid_t process,
+                        const struct file *file);
+/* The file, if this process was the last to remove it. Valid until the next recent_unlinks_add. */
+const struct file *recent_unlinks_find(const struct recent_unlinks *unlinks, struct entry_key key,
+                                       pid_t process);
 /* The same, whoever removed it. */
-const struct file *removals_find_any(const struct removals *removals, struct entry_key key);
-void removals_release(struct removals *removals);
+const struct file *recent_unlinks_find_any(const struct recent_unlinks *unlinks,
+                                           struct entry_key key);
+void recent_unlinks_release(struct recent_unlinks *unlinks);

@@ -22,7 +22,7 @@ void save_manager_free(struct save_manager *saves)
 {
     if (!saves)
         return;
-    removals_release(&saves->removals);
+    recent_unlinks_release(&saves->unlinks);
     session_counter_release(&saves->sessions.counter);
     free(saves);
 }
@@ -104,7 +104,7 @@ static struct entry *previous_find(struct save_manager *saves, const struct call
     CLEANUP(file_release) struct file file = {0};
     if (store_find(saves->store, key, &file) && file.entry)
         return entry_ref(file.entry);
-    const struct file *const removed = removals_find(&saves->removals, key, caller->process);
+    const struct file *const removed = recent_unlinks_find(&saves->unlinks, key, caller->process);
     return removed && store_is_trashed(saves->store, key) ? entry_ref(removed->entry) : NULL;
 }
 
@@ -112,25 +112,25 @@ static struct entry *previous_find(struct save_manager *saves, const struct call
 static struct text last_valid(struct save_manager *saves, struct entry_key key,
                               const struct entry *previous)
 {
-    const struct file *const removed = removals_find_any(&saves->removals, key);
+    const struct file *const removed = recent_unlinks_find_any(&saves->unlinks, key);
     const bool is_removed = !previous && removed && store_is_trashed(saves->store, key);
     return entry_text(is_removed ? removed->entry : previous);
 }
 
 /* Stands for a proposal and for all that its completion draws on. Never 0. */
-static uint64_t proposal_key(struct save_manager *saves, const struct proposal *proposal)
+static uint64_t candidate_hash(struct save_manager *saves, const struct candidate *candidate)
 {
-    const uint64_t parts[] = {text_hash(proposal->text),
-                              text_hash(text_of(proposal->key.directory)),
-                              text_hash(text_of(proposal->key.name)),
-                              entry_digest(proposal->previous),
-                              entry_digest(proposal->renamed),
+    const uint64_t parts[] = {text_hash(candidate->text),
+                              text_hash(text_of(candidate->key.directory)),
+                              text_hash(text_of(candidate->key.name)),
+                              entry_digest(candidate->previous),
+                              entry_digest(candidate->renamed),
                               store_generation(saves->store)};
     return text_hash(MAP_KEY(parts)) | 1;
 }
 
-int save_manager_submit(struct save_manager *saves, struct caller *caller,
-                        const struct submission *submission, struct error *error)
+int save_submit(struct save_manager *saves, struct caller *caller,
+                const struct submission *submission, struct error *error)
 {
     const struct text text = submission->text;
     CLEANUP(entry_drop) struct entry *previous = previous_find(saves, caller, submission->key);
@@ -143,14 +143,14 @@ int save_manager_submit(struct save_manager *saves, struct caller *caller,
                                                     : save_manager_follower(saves, submission->key);
     const enum syntax syntax = syntax_follow(&follower, text);
     if (syntax == SYNTAX_WHOLE) {
-        const struct proposal proposal = {submission->key, text, previous, submission->renamed,
-                                          &saves->sessions};
-        const uint64_t key = proposal_key(saves, &proposal);
-        if (key != saves->approved &&
-            proposal_complete(saves->store, &proposal, &completed, error) < 0)
+        const struct candidate candidate = {submission->key, text, previous, submission->renamed,
+                                            &saves->sessions};
+        const uint64_t key = candidate_hash(saves, &candidate);
+        if (key != saves->validated_hash &&
+            candidate_validate(saves->store, &candidate, &completed, error) < 0)
             return error->code;
-        save.verbatim = key == saves->approved ? text : buffer_text(&completed);
-        saves->approved = submission->is_trial && text_equal(save.verbatim, text) ? key : 0;
+        save.verbatim = key == saves->validated_hash ? text : buffer_text(&completed);
+        saves->validated_hash = submission->is_dry_run && text_equal(save.verbatim, text) ? key : 0;
         save.value = json_root(save.verbatim);
     } else if (syntax == SYNTAX_CONFLICT && !(submission->renamed && submission->from.name)) {
         save.verbatim = text;
@@ -159,7 +159,7 @@ int save_manager_submit(struct save_manager *saves, struct caller *caller,
     } else if (text.size > 0 || previous) {
         return syntax_explain(&follower, text, error);
     }
-    if (submission->is_trial)
+    if (submission->is_dry_run)
         return 0;
     const int result = save_run(saves, caller, &save, error);
     if (result == 0 && save.value.data && !previous && !save.from.name)
@@ -167,10 +167,9 @@ int save_manager_submit(struct save_manager *saves, struct caller *caller,
     return result;
 }
 
-bool save_manager_bring_back(struct save_manager *saves, struct caller *caller,
-                             struct entry_key key)
+bool save_restore_unlinked(struct save_manager *saves, struct caller *caller, struct entry_key key)
 {
-    const struct file *const removed = removals_find(&saves->removals, key, caller->process);
+    const struct file *const removed = recent_unlinks_find(&saves->unlinks, key, caller->process);
     CLEANUP(file_release) struct file present = {0};
     /* Held text with no valid version behind it is not in the trash. */
     if (!removed || (removed->entry ? !store_is_trashed(saves->store, key)
@@ -184,12 +183,12 @@ bool save_manager_bring_back(struct save_manager *saves, struct caller *caller,
     /* If this fails too, the entry is still in the trash. */
     if (save_run(saves, caller, &save, &(struct error){0}) < 0)
         return false;
-    saves->listener.surprised(saves->listener.context, key);
+    saves->listener.name_changed(saves->listener.context, key);
     return true;
 }
 
 /* As on any filesystem, writers of a file that has lost its name write to no entry. */
-static void drafts_orphan(struct save_manager *saves, const struct caller *caller,
+static void drafts_unlink(struct save_manager *saves, const struct caller *caller,
                           struct entry_key key)
 {
     for (struct draft *draft = saves->drafts; draft; draft = draft->next) {
@@ -204,16 +203,16 @@ static int submit_whole(struct save_manager *saves, struct caller *caller,
                         const struct submission *submission)
 {
     struct error error = {0};
-    const int result = save_manager_submit(saves, caller, submission, &error);
+    const int result = save_submit(saves, caller, submission, &error);
     if (result < 0) {
         store_reject(saves->store, submission->key, submission->text, &error);
-        save_manager_bring_back(saves, caller, submission->key);
+        save_restore_unlinked(saves, caller, submission->key);
     }
     return result;
 }
 
-int desk_replace(struct save_manager *saves, struct caller *caller, struct entry_key key,
-                 struct text text, const struct attributes *attributes)
+int save_manager_replace(struct save_manager *saves, struct caller *caller, struct entry_key key,
+                         struct text text, const struct attributes *attributes)
 {
     struct attributes stamped = *attributes;
     stamped.changed = clock_now();
@@ -227,7 +226,7 @@ void save_manager_refuse_oversize(struct save_manager *saves, struct caller *cal
     struct error error = {0};
     entry_too_large(&error);
     store_reject(saves->store, key, TEXT(""), &error);
-    save_manager_bring_back(saves, caller, key);
+    save_restore_unlinked(saves, caller, key);
 }
 
 int save_manager_remove(struct save_manager *saves, struct caller *caller, struct entry_key key,
@@ -238,17 +237,18 @@ int save_manager_remove(struct save_manager *saves, struct caller *caller, struc
         return -ENOENT;
     if (file.serial != SERIAL_UNSAVED) {
         /* vim removes the entry that came back after a refusal, before it renames its backup. */
-        const bool lingers =
-            expects_replacement || removals_find(&saves->removals, key, caller->process);
+        const bool is_deferred =
+            expects_replacement || recent_unlinks_find(&saves->unlinks, key, caller->process);
         uint64_t sequence = 0;
-        const int result = store_remove(saves->store, key, lingers, &sequence, &(struct error){0});
+        const int result =
+            store_remove(saves->store, key, is_deferred, &sequence, &(struct error){0});
         if (result < 0)
             return result;
         caller->sequence = sequence > caller->sequence ? sequence : caller->sequence;
     }
     if (file.entry || file.is_unmerged)
-        removals_add(&saves->removals, key, caller->process, &file);
-    drafts_orphan(saves, caller, key);
+        recent_unlinks_add(&saves->unlinks, key, caller->process, &file);
+    drafts_unlink(saves, caller, key);
     return 0;
 }
 

@@ -21,7 +21,7 @@ struct caller {
 
 struct save_manager_listener {
     /* A name has come or gone, though nobody asked to create or remove it. */
-    void (*surprised)(void *context, struct entry_key key);
+    void (*name_changed)(void *context, struct entry_key key);
     void *context;
 };
 
@@ -41,8 +41,8 @@ void save_manager_visit_drafts(const struct save_manager *saves,
                                void *context);
 
 /* Saves a whole text at once, as when a file is renamed onto an entry. */
-int desk_replace(struct save_manager *saves, struct caller *caller, struct entry_key key,
-                 struct text text, const struct attributes *attributes);
+int save_manager_replace(struct save_manager *saves, struct caller *caller, struct entry_key key,
+                         struct text text, const struct attributes *attributes);
 /* Instead of that, for a text that is too large to read. */
 void save_manager_refuse_oversize(struct save_manager *saves, struct caller *caller,
                                   struct entry_key key);

@@ -8,177 +8,182 @@
 #include "json/edit.h"
 #include "json/value.h"
 
-struct work {
+struct validation {
     struct store *store;
-    const struct proposal *proposal;
+    const struct candidate *candidate;
     struct identity identity;
     struct buffer *document;
     struct file original; /* the entry that this is a copy of */
 };
 
-static void work_release(struct work *work)
+static void validation_release(struct validation *validation)
 {
-    file_release(&work->original);
+    file_release(&validation->original);
 }
 
 /* Whether 3.json should get the id 3 rather than "3". */
-static bool ids_are_numbers(const struct work *work, struct text old_id)
+static bool ids_are_numbers(const struct validation *validation, struct text old_id)
 {
-    if (!work->identity.type->has_loose_ids || old_id.data)
+    if (!validation->identity.type->has_loose_ids || old_id.data)
         return json_type(old_id) == JSON_NUMBER;
     CLEANUP(entry_drop)
-    struct entry *last = store_last_entry(work->store, work->proposal->key.directory);
-    return json_type(identity_id(&work->identity, entry_text(last), NULL)) == JSON_NUMBER;
+    struct entry *last = store_last_entry(validation->store, validation->candidate->key.directory);
+    return json_type(identity_id(&validation->identity, entry_text(last), NULL)) == JSON_NUMBER;
 }
 
 /* "100%.json" and "100%25.json" stand for one id, and only one of them may have it. */
-static int name_check_free(const struct work *work, struct text id, struct error *error)
+static int name_check_free(const struct validation *validation, struct text id, struct error *error)
 {
-    const struct entry_key key = work->proposal->key;
+    const struct entry_key key = validation->candidate->key;
     const struct name natural = name_of_id(id);
     CLEANUP(file_release) struct file holder = {0};
     if (strcmp(natural.string, key.name) == 0 ||
-        !store_find(work->store, (struct entry_key){key.directory, natural.string}, &holder) ||
-        !holder.entry || holder.entry == work->proposal->renamed)
+        !store_find(validation->store, (struct entry_key){key.directory, natural.string},
+                    &holder) ||
+        !holder.entry || holder.entry == validation->candidate->renamed)
         return 0;
     return error_set(error, ERROR_INVALID,
                      "this name stands for the id of %s; save to that file instead",
                      natural.string);
 }
 
-static int id_take_from_name(struct work *work, const char *key, struct text old_id,
+static int id_take_from_name(struct validation *validation, const char *key, struct text old_id,
                              struct error *error)
 {
-    const struct proposal *const proposal = work->proposal;
+    const struct candidate *const candidate = validation->candidate;
     CLEANUP(buffer_release) struct buffer id = {0};
     const char *previous_key = NULL;
-    buffer_add(&id, identity_id(&work->identity, entry_text(proposal->previous), &previous_key));
+    buffer_add(&id,
+               identity_id(&validation->identity, entry_text(candidate->previous), &previous_key));
     if (id.size == 0) {
         CLEANUP(buffer_release) struct buffer plain = {0};
-        name_decode(&plain, proposal->key.name);
+        name_decode(&plain, candidate->key.name);
         const struct text stem = buffer_text(&plain);
         if (json_unsigned(stem, &(uint64_t){0}) && (stem.size == 1 || stem.data[0] != '0') &&
-            ids_are_numbers(work, old_id))
+            ids_are_numbers(validation, old_id))
             buffer_add(&id, stem);
         else
             json_quote(&id, stem);
         id.failed |= plain.failed;
-        if (!id.failed && name_check_free(work, buffer_text(&id), error) < 0)
+        if (!id.failed && name_check_free(validation, buffer_text(&id), error) < 0)
             return error->code;
     }
     if (id.failed)
         return error_no_memory(error);
     if (!key)
-        key = previous_key ? previous_key : work->identity.usual_key;
-    const char *const other = work->identity.type->fields.other_id;
-    if (old_id.data && other && json_equal(json_get(json_document(work->document), other), old_id))
-        json_set(work->document, other, buffer_text(&id));
-    json_set_first(work->document, text_of(key), buffer_text(&id));
+        key = previous_key ? previous_key : validation->identity.usual_key;
+    const char *const other = validation->identity.type->fields.other_id;
+    if (old_id.data && other &&
+        json_equal(json_get(json_document(validation->document), other), old_id))
+        json_set(validation->document, other, buffer_text(&id));
+    json_set_first(validation->document, text_of(key), buffer_text(&id));
     return 0;
 }
 
-static int id_refuse(const struct proposal *proposal, struct text id, const char *natural,
+static int id_refuse(const struct candidate *candidate, struct text id, const char *natural,
                      struct error *error)
 {
     const struct text shown = utf8_cut(id, 200);
     error_describe(error, ERROR_INVALID,
                    "the id %.*s differs from the name %s; save it as %s, leave the id out, or "
                    "change an id with mv",
-                   (int)shown.size, shown.data, proposal->key.name, natural);
-    json_locate(error, proposal->text, id.data);
+                   (int)shown.size, shown.data, candidate->key.name, natural);
+    json_locate(error, candidate->text, id.data);
     return ERROR_INVALID;
 }
 
 /* What replaces an entry without an id gets none either: only what that had under the key. */
-static void id_withdraw(struct work *work, const char *key)
+static void id_withdraw(struct validation *validation, const char *key)
 {
-    const struct text kept = json_member(entry_text(work->proposal->previous), text_of(key));
+    const struct text kept = json_member(entry_text(validation->candidate->previous), text_of(key));
     if (kept.data)
-        json_set_first(work->document, text_of(key), kept);
+        json_set_first(validation->document, text_of(key), kept);
     else
-        json_remove(work->document, key);
+        json_remove(validation->document, key);
 }
 
-static int id_settle(struct work *work, struct error *error)
+static int id_assign(struct validation *validation, struct error *error)
 {
-    const struct proposal *const proposal = work->proposal;
-    const struct identity *const identity = &work->identity;
+    const struct candidate *const candidate = validation->candidate;
+    const struct identity *const identity = &validation->identity;
     const char *key = NULL;
-    const struct text id = identity_id(identity, json_root(proposal->text), &key);
-    const struct text previous_id = identity_id(identity, entry_text(proposal->previous), NULL);
+    const struct text id = identity_id(identity, json_root(candidate->text), &key);
+    const struct text previous_id = identity_id(identity, entry_text(candidate->previous), NULL);
     if (!identity->usual_key && !previous_id.data)
         return 0;
     if (!id.data) {
-        const bool never_had_one = !previous_id.data && (proposal->previous || proposal->renamed);
+        const bool never_had_one = !previous_id.data && (candidate->previous || candidate->renamed);
         /* Such as MongoDB's {"$oid": ...}, which names no file but is not ours to overwrite. */
         const bool is_occupied =
             !previous_id.data &&
-            (json_type(json_member(json_root(proposal->text), text_of(identity->usual_key))) &
+            (json_type(json_member(json_root(candidate->text), text_of(identity->usual_key))) &
              (JSON_BOOLEAN | JSON_ARRAY | JSON_OBJECT));
-        return never_had_one || is_occupied ? 0 : id_take_from_name(work, NULL, id, error);
+        return never_had_one || is_occupied ? 0 : id_take_from_name(validation, NULL, id, error);
     }
     const struct name natural = name_of_id(id);
     if (previous_id.data ? strcmp(natural.string, name_of_id(previous_id).string) == 0
-                         : name_fits(proposal->key.name, natural.string))
+                         : name_fits(candidate->key.name, natural.string))
         return 0;
-    const struct entry_key holder = {proposal->key.directory, natural.string};
-    if (!proposal->renamed && !store_is_trashed(work->store, holder) &&
-        !(store_find(work->store, holder, &work->original) && work->original.entry))
-        return id_refuse(proposal, id, natural.string, error);
-    if (!proposal->previous || previous_id.data)
-        return id_take_from_name(work, key, id, error);
-    id_withdraw(work, key);
+    const struct entry_key holder = {candidate->key.directory, natural.string};
+    if (!candidate->renamed && !store_is_trashed(validation->store, holder) &&
+        !(store_find(validation->store, holder, &validation->original) &&
+          validation->original.entry))
+        return id_refuse(candidate, id, natural.string, error);
+    if (!candidate->previous || previous_id.data)
+        return id_take_from_name(validation, key, id, error);
+    id_withdraw(validation, key);
     return 0;
 }
 
 static const struct session_counter *sessions_count(void *context)
 {
-    const struct work *const work = context;
-    return session_cache_get(work->proposal->sessions, work->store, work->proposal->key.directory,
-                             &work->identity.type->fields);
+    const struct validation *const validation = context;
+    return session_cache_get(validation->candidate->sessions, validation->store,
+                             validation->candidate->key.directory,
+                             &validation->identity.type->fields);
 }
 
-static int document_complete(struct work *work, struct error *error)
+static int document_complete(struct validation *validation, struct error *error)
 {
-    const struct proposal *const proposal = work->proposal;
-    CLEANUP(image_drop) struct image *image = store_file_image(work->store);
+    const struct candidate *const candidate = validation->candidate;
+    CLEANUP(image_drop) struct image *image = store_file_image(validation->store);
     const struct entry *const original =
-        proposal->renamed ? proposal->renamed : work->original.entry;
-    const struct complete_args args = {work->identity.type,
+        candidate->renamed ? candidate->renamed : validation->original.entry;
+    const struct complete_args args = {validation->identity.type,
                                        image,
-                                       entry_text(proposal->previous),
+                                       entry_text(candidate->previous),
                                        entry_text(original),
                                        clock_now(),
                                        sessions_count,
-                                       work};
-    return entry_complete(&args, work->document, error);
+                                       validation};
+    return entry_complete(&args, validation->document, error);
 }
 
-int proposal_complete(struct store *store, const struct proposal *proposal, struct buffer *out,
-                      struct error *error)
+int candidate_validate(struct store *store, const struct candidate *candidate, struct buffer *out,
+                       struct error *error)
 {
-    CLEANUP(work_release)
-    struct work work = {.store = store, .proposal = proposal, .document = out};
-    if (!store_describe(store, proposal->key.directory, &work.identity, NULL))
+    CLEANUP(validation_release)
+    struct validation validation = {.store = store, .candidate = candidate, .document = out};
+    if (!store_describe(store, candidate->key.directory, &validation.identity, NULL))
         return error_set(error, -ENOENT,
                          "the collection is gone from the store; save it elsewhere");
-    const struct text value = json_root(proposal->text);
-    buffer_add(out, proposal->text);
+    const struct text value = json_root(candidate->text);
+    buffer_add(out, candidate->text);
     if (out->failed)
         return error_no_memory(error);
     /* What the store has held under this name may come back as it was, whatever rule it breaks. */
-    if (json_equal(entry_text(proposal->previous), value) ||
-        versions_include(store, proposal->key, json_digest(value)))
+    if (json_equal(entry_text(candidate->previous), value) ||
+        versions_include(store, candidate->key, json_digest(value)))
         return 0;
 
-    int result = entry_type_validate(work.identity.type, proposal->text, STAGE_DRAFT, error);
+    int result = entry_type_validate(validation.identity.type, candidate->text, STAGE_DRAFT, error);
     if (result == 0)
-        result = id_settle(&work, error);
+        result = id_assign(&validation, error);
     if (result == 0)
-        result = document_complete(&work, error);
-    if (result < 0 || text_equal(buffer_text(out), proposal->text))
+        result = document_complete(&validation, error);
+    if (result < 0 || text_equal(buffer_text(out), candidate->text))
         return result;
-    result = entry_type_validate(work.identity.type, buffer_text(out), STAGE_DRAFT, error);
+    result = entry_type_validate(validation.identity.type, buffer_text(out), STAGE_DRAFT, error);
     if (result < 0)
         error->line = error->column = 0;
     return result;

@@ -3,7 +3,7 @@
 
 #include "save/session_cache.h"
 
-struct proposal {
+struct candidate {
     struct entry_key key;
     struct text text;       /* one JSON value, perhaps with a BOM and space around it */
     struct entry *previous; /* the entry that it replaces, or null */
@@ -15,5 +15,5 @@ struct proposal {
  * Adds the text as the file is to read: `text` itself, unless something had to be filled in.
  * Fails with ERROR_INVALID and the reason if it cannot be an entry of that name. Changes nothing.
  */
-int proposal_complete(struct store *store, const struct proposal *proposal, struct buffer *out,
-                      struct error *error);
+int candidate_validate(struct store *store, const struct candidate *candidate, struct buffer *out,
+                       struct error *error);

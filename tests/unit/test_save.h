@@ -12,32 +12,32 @@
 #define EDITOR (&(struct caller){.process = 100})
 #define OTHER (&(struct caller){.process = 200})
 #define A3 "{\"id\": \"a\", \"value\": \"3\"}\n"
-#define desk_test(function) cmocka_unit_test_setup_teardown(function, desk_setup, desk_teardown)
+#define save_test(function) cmocka_unit_test_setup_teardown(function, save_setup, save_teardown)
 
 static const struct attributes FRESH = {.mode = 0640, .modified = 1};
 
 static struct store *store;
 static struct save_manager *saves;
-static unsigned surprises;
+static unsigned name_changes;
 
-static inline void surprise_count(void *context, struct entry_key key)
+static inline void name_change_count(void *context, struct entry_key key)
 {
     (void)context;
     (void)key;
-    surprises++;
+    name_changes++;
 }
 
-static inline int desk_setup(void **state)
+static inline int save_setup(void **state)
 {
     if (scratch_setup(state) != 0)
         return -1;
     store = pairs_create("a=1 b=2");
-    saves = save_manager_new(store, (struct save_manager_listener){surprise_count, NULL});
-    surprises = 0;
+    saves = save_manager_new(store, (struct save_manager_listener){name_change_count, NULL});
+    name_changes = 0;
     return saves ? 0 : -1;
 }
 
-static inline int desk_teardown(void **state)
+static inline int save_teardown(void **state)
 {
     save_manager_free(TAKE(saves));
     store_close(&store);

@@ -151,10 +151,10 @@ static void a_refused_new_file_vanishes(void **state)
     (void)state;
     assert_int_equal(file_save(EDITOR, "c.json", "junk"), -EBADMSG);
     assert_text_equal(file_text("c.json"), TEXT_NONE);
-    assert_int_equal(surprises, 1);
+    assert_int_equal(name_changes, 1);
 }
 
-static void a_conflict_is_held_wherever_the_writes_divide_it(void **state)
+static void a_conflict_is_accepted_wherever_the_writes_divide_it(void **state)
 {
     (void)state;
     static const char *const markers[] = {"<<<<<<< ours", "||||||| base", "=======", ">>>>>>> x"};
@@ -220,20 +220,20 @@ static void a_draft_past_the_size_limit_is_refused_by_name(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        desk_test(text_is_refused_at_the_first_byte_that_dooms_it),
-        desk_test(a_refusal_is_final_and_later_lines_are_kept_in_order),
-        desk_test(scattered_writes_are_judged_at_the_flush),
-        desk_test(text_that_is_written_over_is_scanned_again),
-        desk_test(only_the_openers_flush_saves_or_fails),
-        desk_test(closing_saves_what_no_flush_did),
-        desk_test(empty_and_cut_off_text_are_recorded_at_the_close),
-        desk_test(opening_without_writing_changes_nothing),
-        desk_test(an_empty_new_file_shows_but_is_not_in_the_store),
-        desk_test(a_refused_new_file_vanishes),
-        desk_test(a_conflict_is_held_wherever_the_writes_divide_it),
-        desk_test(attributes_set_before_the_flush_are_saved_with_the_text),
-        desk_test(a_write_moves_mtime_unless_it_only_undoes_a_refused_one),
-        desk_test(a_draft_past_the_size_limit_is_refused_by_name),
+        save_test(text_is_refused_at_the_first_byte_that_dooms_it),
+        save_test(a_refusal_is_final_and_later_lines_are_kept_in_order),
+        save_test(scattered_writes_are_judged_at_the_flush),
+        save_test(text_that_is_written_over_is_scanned_again),
+        save_test(only_the_openers_flush_saves_or_fails),
+        save_test(closing_saves_what_no_flush_did),
+        save_test(empty_and_cut_off_text_are_recorded_at_the_close),
+        save_test(opening_without_writing_changes_nothing),
+        save_test(an_empty_new_file_shows_but_is_not_in_the_store),
+        save_test(a_refused_new_file_vanishes),
+        save_test(a_conflict_is_accepted_wherever_the_writes_divide_it),
+        save_test(attributes_set_before_the_flush_are_saved_with_the_text),
+        save_test(a_write_moves_mtime_unless_it_only_undoes_a_refused_one),
+        save_test(a_draft_past_the_size_limit_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,9 +11,10 @@ static void an_entry_comes_back_when_its_removers_replacement_is_refused(void **
         const char *const text = texts[i / 2];
         assert_int_equal(save_manager_remove(saves, EDITOR, ITEM("a.json"), false), 0);
         assert_pairs(pairs_sync(store), "b=2");
-        assert_int_equal(i % 2 ? desk_replace(saves, EDITOR, ITEM("a.json"), text_of(text), &FRESH)
-                               : file_save(EDITOR, "a.json", text),
-                         -EBADMSG);
+        assert_int_equal(
+            i % 2 ? save_manager_replace(saves, EDITOR, ITEM("a.json"), text_of(text), &FRESH)
+                  : file_save(EDITOR, "a.json", text),
+            -EBADMSG);
         assert_text(file_text("a.json"), A3);
         assert_int_equal(file_attributes("a.json").modified, modified);
         assert_pairs(pairs_sync(store), "a=3 b=2");
@@ -144,7 +145,7 @@ static void a_writer_learns_that_another_program_removed_its_file(void **state)
     assert_pairs(pairs_sync(store), "b=2");
 }
 
-static void held_text_is_kept_when_its_file_is_removed_or_renamed(void **state)
+static void unmerged_text_is_kept_when_its_file_is_removed_or_renamed(void **state)
 {
     (void)state;
     static const char text[] = "{\n<<<<<<< ours\n\"value\": \"half resolved\"\n";
@@ -159,7 +160,7 @@ static void held_text_is_kept_when_its_file_is_removed_or_renamed(void **state)
     assert_pairs(pairs_sync(store), "a=1 b=2");
 }
 
-static void held_text_keeps_the_entry_that_another_program_moved_away(void **state)
+static void unmerged_text_keeps_the_entry_that_another_program_moved_away(void **state)
 {
     (void)state;
     assert_int_equal(save_manager_remove(saves, OTHER, ITEM("a.json"), true), 0);
@@ -181,20 +182,20 @@ static void a_chmod_by_name_outlasts_an_open_drafts_save(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        desk_test(an_entry_comes_back_when_its_removers_replacement_is_refused),
-        desk_test(another_programs_refusal_leaves_it_in_the_trash),
-        desk_test(removing_and_recreating_is_one_update),
-        desk_test(a_name_that_only_passed_by_leaves_nothing),
-        desk_test(the_name_gives_the_id_unless_the_text_names_a_stranger),
-        desk_test(two_spellings_of_a_name_cannot_share_an_id),
-        desk_test(a_rename_saves_what_is_written_and_the_draft_follows),
-        desk_test(a_refused_draft_is_not_renamed_over_an_entry),
-        desk_test(a_half_written_file_is_not_renamed_over_an_entry),
-        desk_test(of_a_rename_and_an_open_writer_the_last_wins),
-        desk_test(a_writer_learns_that_another_program_removed_its_file),
-        desk_test(held_text_is_kept_when_its_file_is_removed_or_renamed),
-        desk_test(held_text_keeps_the_entry_that_another_program_moved_away),
-        desk_test(a_chmod_by_name_outlasts_an_open_drafts_save),
+        save_test(an_entry_comes_back_when_its_removers_replacement_is_refused),
+        save_test(another_programs_refusal_leaves_it_in_the_trash),
+        save_test(removing_and_recreating_is_one_update),
+        save_test(a_name_that_only_passed_by_leaves_nothing),
+        save_test(the_name_gives_the_id_unless_the_text_names_a_stranger),
+        save_test(two_spellings_of_a_name_cannot_share_an_id),
+        save_test(a_rename_saves_what_is_written_and_the_draft_follows),
+        save_test(a_refused_draft_is_not_renamed_over_an_entry),
+        save_test(a_half_written_file_is_not_renamed_over_an_entry),
+        save_test(of_a_rename_and_an_open_writer_the_last_wins),
+        save_test(a_writer_learns_that_another_program_removed_its_file),
+        save_test(unmerged_text_is_kept_when_its_file_is_removed_or_renamed),
+        save_test(unmerged_text_keeps_the_entry_that_another_program_moved_away),
+        save_test(a_chmod_by_name_outlasts_an_open_drafts_save),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,8 +35,8 @@ static struct name scratch_name(const struct node *directory)
 int side_directory(struct fs *fs, struct node *directory, bool creates)
 {
     if (directory->fd >= 0 || directory->class == &CLASS_SIDE_DIRECTORY)
-        return side_hold(fs, directory);
-    if (directory->class != &CLASS_VIRTUAL || !virtual_view(directory)->follow || fs->root->fd < 0)
+        return side_path_fd(fs, directory);
+    if (directory->class != &CLASS_VIEW || !view_of(directory)->follow || fs->root->fd < 0)
         return creates ? -EROFS : -ENOENT;
     CLEANUP(fd_close) int scratch = directory_open(fs->root->fd, SCRATCH, creates);
     const int fd =
@@ -45,7 +45,7 @@ int side_directory(struct fs *fs, struct node *directory, bool creates)
     return fd;
 }
 
-void side_release(struct fs *fs, struct node *node)
+void side_scratch_release(struct fs *fs, struct node *node)
 {
     if (node->fd < 0 || !fs->info->is_writable)
         return;
@@ -59,7 +59,7 @@ static bool is_shadowed(const struct fs *fs, const struct node *directory, const
                         mode_t type)
 {
     if (directory == fs->root)
-        return virtual_is_reserved(name) || directory_holds_collection(fs, directory, name);
+        return view_name_is_reserved(name) || directory_holds_collection(fs, directory, name);
     return S_ISREG(type) && directory_holds_entry(directory, name);
 }
 
@@ -75,7 +75,7 @@ static bool name_move_aside(int directory, const char *name)
     }
 }
 
-void side_uncover(struct fs *fs, const struct node *collection)
+void side_move_shadowed(struct fs *fs, const struct node *collection)
 {
     const int fd = collection->fd;
     DIR *const stream = fd >= 0 && fs->info->is_writable ? opendir(fd_path_of(fd).string) : NULL;
@@ -112,7 +112,7 @@ struct node *side_node_at(struct fs *fs, struct node *directory, const char *nam
 {
     struct stat status = {0};
     return name_stat(fs, directory, name, &status) == 0
-               ? map_get(&fs->sides, MAP_KEY(status.st_ino))
+               ? map_get(&fs->side_nodes, MAP_KEY(status.st_ino))
                : NULL;
 }
 
@@ -123,18 +123,18 @@ int side_lookup(struct fs *fs, struct node *directory, const char *name, struct 
     if (result < 0)
         return result;
     const bool is_directory = S_ISDIR(status.st_mode);
-    struct node *node = map_get(&fs->sides, MAP_KEY(status.st_ino));
+    struct node *node = map_get(&fs->side_nodes, MAP_KEY(status.st_ino));
     /* A file with several names is reached by the one that was last looked up. */
     if (node && !node_move(fs, node, directory, name))
         return -ENOMEM;
     if (!node) {
-        if (map_reserve(&fs->sides, 1))
+        if (map_reserve(&fs->side_nodes, 1))
             node = node_new(fs, is_directory ? &CLASS_SIDE_DIRECTORY : &CLASS_SIDE_FILE, directory,
                             name);
         if (!node)
             return -ENOMEM;
         node->inode = status.st_ino;
-        node->side.is_indexed = map_put(&fs->sides, MAP_KEY(node->inode), node);
+        node->side.is_indexed = map_put(&fs->side_nodes, MAP_KEY(node->inode), node);
     }
     /* A file can be renamed onto an entry, and its cached name would go along. */
     *found = (struct found){node, is_directory ? CACHE_LONG : 0};
@@ -162,20 +162,20 @@ int side_list(struct fs *fs, struct node *directory, struct listing *listing)
     return result;
 }
 
-static gid_t group_for(const struct call *call, int directory)
+static gid_t group_for(const struct request *request, int directory)
 {
     struct stat status;
     return fstat(directory, &status) == 0 && (status.st_mode & S_ISGID) ? status.st_gid
-                                                                        : call->group;
+                                                                        : request->group;
 }
 
-int side_make(struct call *call, struct node *directory, const char *name, mode_t mode,
+int side_make(struct request *request, struct node *directory, const char *name, mode_t mode,
               const char *target)
 {
-    const int parent = side_directory(call->fs, directory, true);
+    const int parent = side_directory(request->fs, directory, true);
     if (parent < 0)
         return parent;
-    if (directory->class == &CLASS_VIRTUAL && S_ISDIR(mode))
+    if (directory->class == &CLASS_VIEW && S_ISDIR(mode))
         return -EROFS;
     int result = -EPERM;
     if (S_ISREG(mode))
@@ -188,8 +188,9 @@ int side_make(struct call *call, struct node *directory, const char *name, mode_
     else if (S_ISFIFO(mode) || S_ISSOCK(mode))
         result = system_result(mknodat(parent, name, mode, 0));
     /* Only root can give the file to its maker. Others get it with the daemon's owner. */
-    if (result >= 0 && call->user != 0 && geteuid() == 0 &&
-        fchownat(parent, name, call->user, group_for(call, parent), AT_SYMLINK_NOFOLLOW) < 0) {
+    if (result >= 0 && request->user != 0 && geteuid() == 0 &&
+        fchownat(parent, name, request->user, group_for(request, parent), AT_SYMLINK_NOFOLLOW) <
+            0) {
         const int failure = -errno;
         if (S_ISREG(mode))
             close(result);
@@ -205,7 +206,7 @@ int side_link(struct fs *fs, struct node *node, struct node *directory, const ch
         directory_holds_collection(fs, directory, name))
         return -EXDEV;
     const int parent = side_directory(fs, directory, true);
-    const int fd = parent < 0 ? parent : side_hold(fs, node);
+    const int fd = parent < 0 ? parent : side_path_fd(fs, node);
     return fd < 0 ? fd
                   : system_result(
                         linkat(AT_FDCWD, fd_path_of(fd).string, parent, name, AT_SYMLINK_FOLLOW));
@@ -216,7 +217,7 @@ int side_expect_removal(struct fs *fs, struct node *directory, const char *name)
     struct node *const node = side_node_at(fs, directory, name);
     if (!node)
         return 0;
-    const int fd = node_move(fs, node, directory, name) ? side_hold(fs, node) : -ENOMEM;
+    const int fd = node_move(fs, node, directory, name) ? side_path_fd(fs, node) : -ENOMEM;
     return fd < 0 ? fd : 0;
 }
 

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    HELD_MAX = 128
+    PATH_FDS_MAX = 128
 };
 
 struct fd_path fd_path_of(int fd)
@@ -28,11 +28,11 @@ static bool is_side(const struct node *node)
 }
 
 /* The parent must be held. ESTALE makes the kernel look the name up again. */
-static int node_hold(struct fs *fs, struct node *node)
+static int path_fd_open(struct fs *fs, struct node *node)
 {
     if (!node->side.is_indexed)
         return -ESTALE;
-    if (!ARRAY_RESERVE(fs->held, fs->held_capacity, fs->held_count + 1))
+    if (!ARRAY_RESERVE(fs->fd_nodes, fs->fd_node_capacity, fs->fd_node_count + 1))
         return -ENOMEM;
     int fd = system_result(openat(node->parent->fd, node->name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
     if (fd < 0)
@@ -43,11 +43,11 @@ static int node_hold(struct fs *fs, struct node *node)
         return -ESTALE;
     }
     node->fd = fd;
-    fs->held[fs->held_count++] = node;
+    fs->fd_nodes[fs->fd_node_count++] = node;
     return 0;
 }
 
-int side_hold(struct fs *fs, struct node *node)
+int side_path_fd(struct fs *fs, struct node *node)
 {
     if (node->fd < 0 && !is_side(node))
         return -EROFS;
@@ -55,7 +55,7 @@ int side_hold(struct fs *fs, struct node *node)
         struct node *top = node;
         while (top->parent->fd < 0 && is_side(top->parent))
             top = top->parent;
-        const int result = node_hold(fs, top);
+        const int result = path_fd_open(fs, top);
         if (result < 0)
             return result;
     }
@@ -65,67 +65,67 @@ int side_hold(struct fs *fs, struct node *node)
 static void node_unindex(struct fs *fs, struct node *node)
 {
     if (node->side.is_indexed)
-        map_remove(&fs->sides, MAP_KEY(node->inode));
+        map_remove(&fs->side_nodes, MAP_KEY(node->inode));
     node->side.is_indexed = false;
 }
 
-static void held_remove(struct fs *fs, const struct node *node)
+static void fd_nodes_remove(struct fs *fs, const struct node *node)
 {
-    for (size_t i = fs->held_count; i-- > 0;) {
-        if (fs->held[i] == node) {
-            fs->held[i] = fs->held[--fs->held_count];
+    for (size_t i = fs->fd_node_count; i-- > 0;) {
+        if (fs->fd_nodes[i] == node) {
+            fs->fd_nodes[i] = fs->fd_nodes[--fs->fd_node_count];
             return;
         }
     }
 }
 
-void side_let_go(struct fs *fs, struct node *node)
+void side_close_path_fd(struct fs *fs, struct node *node)
 {
     struct stat status;
     if (node->fd < 0)
         return;
     if (fstat(node->fd, &status) < 0 || status.st_nlink == 0)
         node_unindex(fs, node);
-    held_remove(fs, node);
+    fd_nodes_remove(fs, node);
     fd_close(&node->fd);
 }
 
-void side_trim(struct fs *fs)
+void side_trim_path_fds(struct fs *fs)
 {
-    if (fs->held_count <= HELD_MAX)
+    if (fs->fd_node_count <= PATH_FDS_MAX)
         return;
-    while (fs->held_count > 0) {
-        struct node *const node = fs->held[fs->held_count - 1];
+    while (fs->fd_node_count > 0) {
+        struct node *const node = fs->fd_nodes[fs->fd_node_count - 1];
         if (node->handles > 0)
-            fs->held_count--;
+            fs->fd_node_count--;
         else
-            side_let_go(fs, node);
+            side_close_path_fd(fs, node);
     }
 }
 
 static void side_node_close(struct fs *fs, struct handle *handle)
 {
     if (handle->node->handles == 1)
-        side_let_go(fs, handle->node);
+        side_close_path_fd(fs, handle->node);
 }
 
 void side_node_release(struct fs *fs, struct node *node)
 {
     node_unindex(fs, node);
     if (node->fd >= 0)
-        held_remove(fs, node);
+        fd_nodes_remove(fs, node);
 }
 
 int side_open(struct fs *fs, struct node *node, int flags)
 {
-    const int held = side_hold(fs, node);
-    if (held < 0)
-        return held;
-    const struct fd_path path = fd_path_of(held);
+    const int path_fd = side_path_fd(fs, node);
+    if (path_fd < 0)
+        return path_fd;
+    const struct fd_path path = fd_path_of(path_fd);
     int fd = system_result(open(path.string, flags | O_CLOEXEC));
     /* The kernel has checked the caller's rights, and renaming or running needs none to read. */
     struct stat status;
-    if (fd == -EACCES && fs->info->is_writable && fstat(held, &status) == 0 &&
+    if (fd == -EACCES && fs->info->is_writable && fstat(path_fd, &status) == 0 &&
         chmod(path.string, (status.st_mode & 07777) | S_IRUSR) == 0) {
         fd = system_result(open(path.string, flags | O_CLOEXEC));
         (void)chmod(path.string, status.st_mode & 07777);
@@ -138,7 +138,7 @@ int side_stat(struct fs *fs, struct node *node, struct stat *status, double *tim
     *timeout = CACHE_LONG;
     if (node->fd >= 0)
         return system_result(fstat(node->fd, status));
-    const int parent = node->side.is_indexed ? side_hold(fs, node->parent) : -ESTALE;
+    const int parent = node->side.is_indexed ? side_path_fd(fs, node->parent) : -ESTALE;
     if (parent < 0)
         return parent;
     if (fstatat(parent, node->name, status, AT_SYMLINK_NOFOLLOW) < 0)
@@ -153,11 +153,11 @@ static struct timespec time_for(int which, int given, int now, struct timespec v
     return which & given ? value : (struct timespec){.tv_nsec = UTIME_OMIT};
 }
 
-int side_set(struct call *call, struct node *node, const struct setting *setting)
+int side_set(struct request *request, struct node *node, const struct setattr_args *args)
 {
-    const struct stat *const values = setting->values;
-    const int which = setting->which;
-    const int fd = side_hold(call->fs, node);
+    const struct stat *const values = args->values;
+    const int which = args->which;
+    const int fd = side_path_fd(request->fs, node);
     int result = fd < 0 ? fd : 0;
     if (result == 0 && (which & (FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID)))
         result = system_result(
@@ -166,8 +166,8 @@ int side_set(struct call *call, struct node *node, const struct setting *setting
     if (result == 0 && (which & FUSE_SET_ATTR_MODE))
         result = system_result(chmod(fd_path_of(fd).string, values->st_mode & 07777));
     if (result == 0 && (which & FUSE_SET_ATTR_SIZE))
-        result = system_result(setting->handle ? ftruncate(setting->handle->fd, values->st_size)
-                                               : truncate(fd_path_of(fd).string, values->st_size));
+        result = system_result(args->handle ? ftruncate(args->handle->fd, values->st_size)
+                                            : truncate(fd_path_of(fd).string, values->st_size));
     const struct timespec times[] = {
         time_for(which, FUSE_SET_ATTR_ATIME, FUSE_SET_ATTR_ATIME_NOW, values->st_atim),
         time_for(which, FUSE_SET_ATTR_MTIME, FUSE_SET_ATTR_MTIME_NOW, values->st_mtim)};

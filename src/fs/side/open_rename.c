@@ -7,19 +7,19 @@
 #include <stdlib.h>
 
 /* The entry that a file was renamed to while it was open. */
-struct promotion {
+struct open_rename {
     struct name directory;
     struct name name;
     bool is_dirty;
     int outcome; /* of the last save, which stands until the next write */
 };
 
-static struct entry_key promotion_place(const struct promotion *promotion)
+static struct entry_key open_rename_key(const struct open_rename *open_rename)
 {
-    return (struct entry_key){promotion->directory.string, promotion->name.string};
+    return (struct entry_key){open_rename->directory.string, open_rename->name.string};
 }
 
-int side_file_submit(struct fs *fs, struct caller *caller, struct node *node, struct entry_key key)
+int side_file_save(struct fs *fs, struct caller *caller, struct node *node, struct entry_key key)
 {
     CLEANUP(fd_close) int fd = side_open(fs, node, O_RDONLY);
     CLEANUP(buffer_release) struct buffer text = {0};
@@ -36,49 +36,50 @@ int side_file_submit(struct fs *fs, struct caller *caller, struct node *node, st
         return result;
     const struct attributes attributes = {status.st_mode & 07777, status.st_uid, status.st_gid,
                                           time_from_timespec(status.st_mtim), 0};
-    return desk_replace(fs->saves, caller, key, buffer_text(&text), &attributes);
+    return save_manager_replace(fs->saves, caller, key, buffer_text(&text), &attributes);
 }
 
-int side_file_promote(struct node *node, struct entry_key key)
+int open_rename_begin(struct node *node, struct entry_key key)
 {
     if (node->handles == 0)
         return 0;
-    if (!node->side.promotion)
-        node->side.promotion = malloc(sizeof *node->side.promotion);
-    if (!node->side.promotion)
+    if (!node->side.open_rename)
+        node->side.open_rename = malloc(sizeof *node->side.open_rename);
+    if (!node->side.open_rename)
         return -ENOMEM;
-    *node->side.promotion =
-        (struct promotion){name_copy(key.directory), name_copy(key.name), false, 0};
+    *node->side.open_rename =
+        (struct open_rename){name_copy(key.directory), name_copy(key.name), false, 0};
     return 0;
 }
 
-int promotion_save(struct fs *fs, struct caller *caller, struct node *node)
+int open_rename_save(struct fs *fs, struct caller *caller, struct node *node)
 {
-    struct promotion *const promotion = node->side.promotion;
-    if (promotion->is_dirty) {
-        promotion->outcome = side_file_submit(fs, caller, node, promotion_place(promotion));
-        promotion->is_dirty = promotion->outcome < 0 && promotion->outcome != ERROR_INVALID;
-        if (promotion->outcome == 0)
-            changes_unseen(fs, promotion_place(promotion));
+    struct open_rename *const open_rename = node->side.open_rename;
+    if (open_rename->is_dirty) {
+        open_rename->outcome = side_file_save(fs, caller, node, open_rename_key(open_rename));
+        open_rename->is_dirty = open_rename->outcome < 0 && open_rename->outcome != ERROR_INVALID;
+        if (open_rename->outcome == 0)
+            notify_entry_changed(fs, open_rename_key(open_rename));
     }
-    return promotion->outcome;
+    return open_rename->outcome;
 }
 
-void promotion_note_write(const struct node *node)
+void open_rename_note_write(const struct node *node)
 {
-    if (node->side.promotion)
-        node->side.promotion->is_dirty = true;
+    if (node->side.open_rename)
+        node->side.open_rename->is_dirty = true;
 }
 
-int promotion_set(struct fs *fs, const struct node *node, const struct setting *setting)
+int open_rename_set(struct fs *fs, const struct node *node, const struct setattr_args *args)
 {
-    struct promotion *const promotion = node->side.promotion;
-    promotion->is_dirty |= (setting->which & FUSE_SET_ATTR_SIZE) != 0;
+    struct open_rename *const open_rename = node->side.open_rename;
+    open_rename->is_dirty |= (args->which & FUSE_SET_ATTR_SIZE) != 0;
     /* Unsaved text will bring its attributes along. */
-    if (promotion->is_dirty)
+    if (open_rename->is_dirty)
         return 0;
-    const struct attribute_change change = attribute_change_of(setting);
-    const int result = save_manager_set_attributes(fs->saves, promotion_place(promotion), &change);
-    changes_unseen(fs, promotion_place(promotion));
+    const struct attribute_change change = attribute_change_of(args);
+    const int result =
+        save_manager_set_attributes(fs->saves, open_rename_key(open_rename), &change);
+    notify_entry_changed(fs, open_rename_key(open_rename));
     return result == -ENOENT ? 0 : result;
 }

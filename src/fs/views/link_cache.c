@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 enum {
-    STEPS_MAX = 1 << 16 /* in each of the two maps */
+    RECORDS_MAX = 1 << 16 /* in each of the two maps */
 };
 
 /* The directory's inode, then the link's name. */
@@ -19,51 +19,51 @@ static struct text key_pack(struct key *key, ino_t directory, const char *name)
     return (struct text){key->bytes, sizeof directory + size};
 }
 
-static void steps_release(struct map *steps)
+static void records_release(struct map *records)
 {
     size_t cursor = 0;
-    for (void *step; (step = map_next(steps, &cursor));)
-        free(step);
-    map_release(steps);
+    for (void *record; (record = map_next(records, &cursor));)
+        free(record);
+    map_release(records);
 }
 
 /* A step is its key, then the target's two names, each ending in NUL. */
-bool trail_note(struct trail *trail, ino_t directory, const char *name,
-                const struct view_target *target)
+bool link_cache_add(struct link_cache *followed, ino_t directory, const char *name,
+                    const struct view_target *target)
 {
-    if (trail->recent.count == STEPS_MAX) {
-        steps_release(&trail->older);
-        trail->older = trail->recent;
-        trail->recent = (struct map){0};
+    if (followed->recent.count == RECORDS_MAX) {
+        records_release(&followed->older);
+        followed->older = followed->recent;
+        followed->recent = (struct map){0};
     }
     struct key packed;
     const struct text key = key_pack(&packed, directory, name);
     const size_t size = key.size + strlen(target->directory.string) + strlen(target->name.string);
-    char *const step = map_reserve(&trail->recent, 1) ? malloc(size + 2) : NULL;
-    if (!step)
+    char *const record = map_reserve(&followed->recent, 1) ? malloc(size + 2) : NULL;
+    if (!record)
         return false;
-    stpcpy(stpcpy(mempcpy(step, key.data, key.size), target->directory.string) + 1,
+    stpcpy(stpcpy(mempcpy(record, key.data, key.size), target->directory.string) + 1,
            target->name.string);
-    free(map_remove(&trail->recent, key));
-    return map_put(&trail->recent, (struct text){step, key.size}, step);
+    free(map_remove(&followed->recent, key));
+    return map_put(&followed->recent, (struct text){record, key.size}, record);
 }
 
-bool trail_find(const struct trail *trail, ino_t directory, const char *name,
-                struct view_target *target)
+bool link_cache_find(const struct link_cache *followed, ino_t directory, const char *name,
+                     struct view_target *target)
 {
     struct key packed;
     const struct text key = key_pack(&packed, directory, name);
-    const char *step = map_get(&trail->recent, key);
-    step = step ? step : map_get(&trail->older, key);
-    if (!step)
+    const char *record = map_get(&followed->recent, key);
+    record = record ? record : map_get(&followed->older, key);
+    if (!record)
         return false;
-    const char *const collection = step + key.size;
+    const char *const collection = record + key.size;
     *target = (struct view_target){name_copy(collection), name_copy(strchr(collection, 0) + 1)};
     return true;
 }
 
-void trail_release(struct trail *trail)
+void link_cache_release(struct link_cache *followed)
 {
-    steps_release(&trail->recent);
-    steps_release(&trail->older);
+    records_release(&followed->recent);
+    records_release(&followed->older);
 }

@@ -18,14 +18,14 @@ struct view_target {
 };
 
 /* Start from {0}. */
-struct trail {
+struct link_cache {
     struct map recent;
     struct map older; /* forgotten when `recent` is full */
 };
 
 /* `directory` is the inode of the link's directory. False without memory. */
-bool trail_note(struct trail *trail, ino_t directory, const char *name,
-                const struct view_target *target);
-bool trail_find(const struct trail *trail, ino_t directory, const char *name,
-                struct view_target *target);
-void trail_release(struct trail *trail);
+bool link_cache_add(struct link_cache *followed, ino_t directory, const char *name,
+                    const struct view_target *target);
+bool link_cache_find(const struct link_cache *followed, ino_t directory, const char *name,
+                     struct view_target *target);
+void link_cache_release(struct link_cache *followed);

@@ -5,9 +5,9 @@
 
 #include <fcntl.h>
 
-const struct view *virtual_view(const struct node *node)
+const struct view *view_of(const struct node *node)
 {
-    return VIEWS[node->virtual.view];
+    return VIEWS[node->view.index];
 }
 
 static size_t view_index(const char *name)
@@ -18,14 +18,14 @@ static size_t view_index(const char *name)
     return i;
 }
 
-bool virtual_is_reserved(const char *name)
+bool view_name_is_reserved(const char *name)
 {
     return name[0] == '.' && view_index(name) < VIEW_COUNT;
 }
 
 static struct view_context *context_of(struct fs *fs, const struct node *node)
 {
-    struct view_state *const state = &fs->views[node->virtual.view];
+    struct view_state *const state = &fs->views[node->view.index];
     state->used = clock_monotonic();
     fs->has_caches = true;
     return &state->context;
@@ -34,11 +34,11 @@ static struct view_context *context_of(struct fs *fs, const struct node *node)
 /* The path of a node, or of `name` in it. */
 static struct view_path path_of(const struct node *node, const char *name)
 {
-    struct view_path path = {.depth = node->virtual.depth + (name != NULL)};
+    struct view_path path = {.depth = node->view.depth + (name != NULL)};
     if (name)
-        path.part[node->virtual.depth] = name;
-    for (; node->virtual.depth > 0; node = node->parent)
-        path.part[node->virtual.depth - 1] = node->name;
+        path.part[node->view.depth] = name;
+    for (; node->view.depth > 0; node = node->parent)
+        path.part[node->view.depth - 1] = node->name;
     return path;
 }
 
@@ -47,12 +47,12 @@ static int name_stat(struct fs *fs, const struct node *directory, const char *na
 {
     if (directory == fs->root) {
         *stat = (struct view_stat){S_IFDIR, 0, fs->info->modified};
-        return virtual_is_reserved(name) ? 0 : -ENOENT;
+        return view_name_is_reserved(name) ? 0 : -ENOENT;
     }
-    if (directory->virtual.depth == VIEW_DEPTH_MAX)
+    if (directory->view.depth == VIEW_DEPTH_MAX)
         return -ENOENT;
     const struct view_path path = path_of(directory, name);
-    return virtual_view(directory)->stat(context_of(fs, directory), &path, stat);
+    return view_of(directory)->stat(context_of(fs, directory), &path, stat);
 }
 
 static bool has_side_files(struct fs *fs, struct node *directory)
@@ -62,40 +62,40 @@ static bool has_side_files(struct fs *fs, struct node *directory)
     return directory->fd >= 0 && side_list(fs, directory, &listing) == 0 && listing.count > 2;
 }
 
-int virtual_lookup(struct fs *fs, struct node *directory, const char *name, struct found *found)
+int view_node_lookup(struct fs *fs, struct node *directory, const char *name, struct found *found)
 {
     struct view_stat stat = {0};
     const int result = name_stat(fs, directory, name, &stat);
     struct node *node = node_child(directory, name);
     /* An editor whose save took the last link away has yet to remove its backup file. */
-    if (result == -ENOENT && node && node->class == &CLASS_VIRTUAL && has_side_files(fs, node))
-        stat = node->virtual.stat;
+    if (result == -ENOENT && node && node->class == &CLASS_VIEW && has_side_files(fs, node))
+        stat = node->view.stat;
     else if (result < 0)
         return result;
     /* A file's node never changes, so that whoever has it open reads one version. */
     const uint64_t generation = S_ISDIR(stat.type) ? 0 : store_generation(fs->store);
-    if (!node || node->virtual.stat.type != stat.type || node->virtual.generation != generation ||
+    if (!node || node->view.stat.type != stat.type || node->view.generation != generation ||
         (S_ISREG(stat.type) &&
-         (node->virtual.stat.size != stat.size || node->virtual.stat.time != stat.time))) {
-        node = node_new(fs, &CLASS_VIRTUAL, directory, name);
+         (node->view.stat.size != stat.size || node->view.stat.time != stat.time))) {
+        node = node_new(fs, &CLASS_VIEW, directory, name);
         if (!node)
             return -ENOMEM;
         const bool is_top = directory == fs->root;
-        node->virtual.view = is_top ? view_index(name) : directory->virtual.view;
-        node->virtual.depth = is_top ? 0 : directory->virtual.depth + 1;
-        node->virtual.generation = generation;
-        node_hook(node);
+        node->view.index = is_top ? view_index(name) : directory->view.index;
+        node->view.depth = is_top ? 0 : directory->view.depth + 1;
+        node->view.generation = generation;
+        node_attach(node);
     }
-    node->virtual.stat = stat;
+    node->view.stat = stat;
     *found = (struct found){node, 0};
     return 0;
 }
 
-int virtual_list(struct fs *fs, struct node *directory, struct listing *listing)
+int view_node_list(struct fs *fs, struct node *directory, struct listing *listing)
 {
     if (directory != fs->root) {
         const struct view_path path = path_of(directory, NULL);
-        return virtual_view(directory)->list(context_of(fs, directory), &path, listing);
+        return view_of(directory)->list(context_of(fs, directory), &path, listing);
     }
     for (size_t i = 0; i < VIEW_COUNT; i++)
         listing_add(listing, VIEWS[i]->name, S_IFDIR);
@@ -120,51 +120,51 @@ static int link_follow(struct fs *fs, struct node *directory, const char *name,
     struct view_path path;
     const int result = path_find(fs, directory, name, S_IFLNK, &path);
     return result < 0 ? result
-                      : virtual_view(directory)->follow(context_of(fs, directory), &path, target);
+                      : view_of(directory)->follow(context_of(fs, directory), &path, target);
 }
 
-int virtual_follow(struct fs *fs, struct node *directory, const char *name,
-                   struct view_target *target)
+int view_node_follow(struct fs *fs, struct node *directory, const char *name,
+                     struct view_target *target)
 {
     const int result = link_follow(fs, directory, name, target);
-    return result == -ENOENT &&
-                   trail_find(&context_of(fs, directory)->trail, directory->inode, name, target)
+    return result == -ENOENT && link_cache_find(&context_of(fs, directory)->followed,
+                                                directory->inode, name, target)
                ? 0
                : result;
 }
 
-int virtual_adopt(struct fs *fs, struct node *file)
+int view_node_adopt(struct fs *fs, struct node *file)
 {
     struct node *const directory = file->parent;
     struct view_target target;
-    if (directory->class != &CLASS_VIRTUAL ||
-        !trail_find(&context_of(fs, directory)->trail, directory->inode, file->name, &target))
+    if (directory->class != &CLASS_VIEW || !link_cache_find(&context_of(fs, directory)->followed,
+                                                            directory->inode, file->name, &target))
         return 0;
     const struct entry_key key = {target.directory.string, target.name.string};
     CLEANUP(file_release) struct file present = {0};
     if (store_find(fs->store, key, &present))
         (void)chmod(fd_path_of(file->fd).string, present.attributes.mode);
-    const int result = side_file_promote(file, key);
+    const int result = open_rename_begin(file, key);
     const int removed = side_remove(fs, directory, file->name, 0);
     return result < 0 ? result : removed;
 }
 
-int virtual_read(struct fs *fs, struct node *directory, const char *name, struct buffer *out)
+int view_node_read(struct fs *fs, struct node *directory, const char *name, struct buffer *out)
 {
     struct view_path path;
     int result = path_find(fs, directory, name, S_IFREG, &path);
     if (result == 0)
-        result = virtual_view(directory)->read(context_of(fs, directory), &path, out);
+        result = view_of(directory)->read(context_of(fs, directory), &path, out);
     return result == 0 && out->failed ? -ENOMEM : result;
 }
 
-int virtual_remove(struct fs *fs, struct node *directory, const char *name)
+int view_node_remove(struct fs *fs, struct node *directory, const char *name)
 {
     const struct view_path path = path_of(directory, name);
-    return virtual_view(directory)->remove(context_of(fs, directory), &path);
+    return view_of(directory)->remove(context_of(fs, directory), &path);
 }
 
-bool virtual_release_caches(struct fs *fs, int64_t limit)
+bool views_release_caches(struct fs *fs, int64_t limit)
 {
     bool is_any_left = false;
     for (size_t i = 0; fs->views && i < VIEW_COUNT; i++) {
@@ -172,7 +172,7 @@ bool virtual_release_caches(struct fs *fs, int64_t limit)
         if (state->context.cache && state->used < limit)
             VIEWS[i]->release(TAKE(state->context.cache));
         if (limit == TIME_NEVER)
-            trail_release(&state->context.trail);
+            link_cache_release(&state->context.followed);
         is_any_left |= state->context.cache != NULL;
     }
     return is_any_left;
@@ -181,28 +181,28 @@ bool virtual_release_caches(struct fs *fs, int64_t limit)
 static int link_read(struct fs *fs, struct node *node, struct view_target *target,
                      struct buffer *out)
 {
-    const int result = virtual_follow(fs, node->parent, node->name, target);
+    const int result = view_node_follow(fs, node->parent, node->name, target);
     if (result < 0)
         return result;
-    for (size_t i = 0; i < node->virtual.depth; i++)
+    for (size_t i = 0; i < node->view.depth; i++)
         buffer_add(out, TEXT("../"));
     buffer_printf(out, "%s/%s", target->directory.string, target->name.string);
     return 0;
 }
 
-static int virtual_readlink(struct fs *fs, struct node *node, struct buffer *out)
+static int view_node_readlink(struct fs *fs, struct node *node, struct buffer *out)
 {
     struct view_target target;
     const int result = link_read(fs, node, &target, out);
     if (result < 0)
         return result;
-    struct trail *const trail = &context_of(fs, node)->trail;
-    return trail_note(trail, node->parent->inode, node->name, &target) ? 0 : -ENOMEM;
+    struct link_cache *const followed = &context_of(fs, node)->followed;
+    return link_cache_add(followed, node->parent->inode, node->name, &target) ? 0 : -ENOMEM;
 }
 
-static int virtual_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
+static int view_node_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
 {
-    const struct view_stat *const stat = &node->virtual.stat;
+    const struct view_stat *const stat = &node->view.stat;
     CLEANUP(buffer_release) struct buffer target = {0};
     if (S_ISLNK(stat->type))
         (void)link_read(fs, node, &(struct view_target){0}, &target);
@@ -213,27 +213,28 @@ static int virtual_stat(struct fs *fs, struct node *node, struct stat *status, d
     return 0;
 }
 
-static int virtual_render(struct fs *fs, struct node *node, struct buffer *out)
+static int view_node_render(struct fs *fs, struct node *node, struct buffer *out)
 {
     const struct view_path path = path_of(node, NULL);
-    return virtual_view(node)->read(context_of(fs, node), &path, out);
+    return view_of(node)->read(context_of(fs, node), &path, out);
 }
 
-static int virtual_open(struct call *call, struct handle *handle, struct fuse_file_info *info)
+static int view_node_open(struct request *request, struct handle *handle,
+                          struct fuse_file_info *info)
 {
     if ((info->flags & O_ACCMODE) != O_RDONLY || (info->flags & O_TRUNC))
         return -EROFS;
     struct text content = TEXT_NONE;
-    const int result = node_content(call->fs, handle->node, &content);
+    const int result = node_content(request->fs, handle->node, &content);
     /* It has changed since the lookup, and the kernel would cut it at the old size. */
-    info->direct_io = content.size != handle->node->virtual.stat.size;
+    info->direct_io = content.size != handle->node->view.stat.size;
     return result;
 }
 
-const struct node_class CLASS_VIRTUAL = {
-    .stat = virtual_stat,
-    .release = side_release,
-    .readlink = virtual_readlink,
-    .open = virtual_open,
-    .render = virtual_render,
+const struct node_class CLASS_VIEW = {
+    .stat = view_node_stat,
+    .release = side_scratch_release,
+    .readlink = view_node_readlink,
+    .open = view_node_open,
+    .render = view_node_render,
 };

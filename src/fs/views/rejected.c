@@ -13,42 +13,42 @@ static struct name name_with(const struct rejection *rejection, const char *suff
     return name;
 }
 
-struct search {
+struct match {
     const char *name;
     int64_t text_id; /* 0 unless the name is that of a text */
     struct buffer reason;
     struct view_stat stat;
 };
 
-static void search_release(struct search *search)
+static void match_release(struct match *match)
 {
-    buffer_release(&search->reason);
+    buffer_release(&match->reason);
 }
 
 static void rejection_match(void *context, const struct rejection *rejection)
 {
-    struct search *const search = context;
-    if (strcmp(name_with(rejection, ".json").string, search->name) == 0) {
-        search->text_id = rejection->id;
-        search->stat = (struct view_stat){S_IFREG, rejection->size, rejection->time};
-    } else if (strcmp(name_with(rejection, ".why").string, search->name) == 0) {
-        buffer_printf(&search->reason, "%s\n", rejection->reason);
-        search->stat = (struct view_stat){S_IFREG, search->reason.size, rejection->time};
+    struct match *const match = context;
+    if (strcmp(name_with(rejection, ".json").string, match->name) == 0) {
+        match->text_id = rejection->id;
+        match->stat = (struct view_stat){S_IFREG, rejection->size, rejection->time};
+    } else if (strcmp(name_with(rejection, ".why").string, match->name) == 0) {
+        buffer_printf(&match->reason, "%s\n", rejection->reason);
+        match->stat = (struct view_stat){S_IFREG, match->reason.size, rejection->time};
     }
 }
 
-static int search_run(struct store *store, struct search *search)
+static int match_run(struct store *store, struct match *match)
 {
-    const int result = store_visit_rejected(store, rejection_match, search, &(struct error){0});
-    return result == 0 && search->stat.type == 0 ? -ENOENT : result;
+    const int result = store_visit_rejected(store, rejection_match, match, &(struct error){0});
+    return result == 0 && match->stat.type == 0 ? -ENOENT : result;
 }
 
 static int rejections_stat(struct view_context *context, const struct view_path *path,
                            struct view_stat *stat)
 {
-    CLEANUP(search_release) struct search search = {.name = path->part[0]};
-    const int result = search_run(context->store, &search);
-    *stat = search.stat;
+    CLEANUP(match_release) struct match match = {.name = path->part[0]};
+    const int result = match_run(context->store, &match);
+    *stat = match.stat;
     return result;
 }
 
@@ -68,11 +68,11 @@ static int rejections_list(struct view_context *context, const struct view_path 
 static int rejections_read(struct view_context *context, const struct view_path *path,
                            struct buffer *out)
 {
-    CLEANUP(search_release) struct search search = {.name = path->part[0]};
-    const int result = search_run(context->store, &search);
-    buffer_add(out, buffer_text(&search.reason));
-    return result == 0 && search.text_id
-               ? store_read_rejected(context->store, search.text_id, out, &(struct error){0})
+    CLEANUP(match_release) struct match match = {.name = path->part[0]};
+    const int result = match_run(context->store, &match);
+    buffer_add(out, buffer_text(&match.reason));
+    return result == 0 && match.text_id
+               ? store_read_rejected(context->store, match.text_id, out, &(struct error){0})
                : result;
 }
 

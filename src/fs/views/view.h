@@ -21,8 +21,8 @@ struct view_path {
 
 struct view_context {
     struct store *store;
-    void *cache;        /* the view's own; null at first */
-    struct trail trail; /* kept by virtual.c */
+    void *cache;                /* the view's own; null at first */
+    struct link_cache followed; /* kept by virtual.c */
 };
 
 struct view_stat {
