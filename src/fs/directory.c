@@ -4,9 +4,12 @@
  * Each of them has a real directory under STORE.entryfs/files, which keeps its side files, and its
  * mode, owner and times. A store without state has none, and reads as if they were empty.
  */
-#include "fs/internal.h"
+#include "fs/directory.h"
 
 #include "base/file.h"
+#include "fs/entry_file.h"
+#include "fs/side/names.h"
+#include "fs/views/node.h"
 #include "store/lookup.h"
 
 #include <fcntl.h>

@@ -10,8 +10,13 @@
  *    is handed out uncached. So when a save returns there is nothing stale to invalidate.
  * 4. Should a name still lead to an old version, opening it is answered with ESTALE, once.
  */
+#include "fs/entry_file.h"
+
 #include "base/clock.h"
-#include "fs/internal.h"
+#include "fs/directory.h"
+#include "fs/estale_retry.h"
+#include "fs/notify.h"
+#include "save/draft_state.h"
 #include "store/lookup.h"
 
 #include <fcntl.h>

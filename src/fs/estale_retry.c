@@ -1,5 +1,6 @@
+#include "fs/estale_retry.h"
+
 #include "base/clock.h"
-#include "fs/internal.h"
 
 #include <stdlib.h>
 

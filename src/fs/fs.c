@@ -1,6 +1,12 @@
 /* Mounting, the request loop, and unmounting. */
+#include "fs/fs.h"
+
 #include "base/clock.h"
-#include "fs/internal.h"
+#include "fs/directory.h"
+#include "fs/estale_retry.h"
+#include "fs/notify.h"
+#include "fs/side/node.h"
+#include "fs/views/node.h"
 
 #include <fcntl.h>
 #include <malloc.h>

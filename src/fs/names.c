@@ -1,6 +1,9 @@
 /* Making and removing a name, which may be an entry's, a collection's or a side file's. */
+#include "fs/side/names.h"
 #include "base/clock.h"
-#include "fs/internal.h"
+#include "fs/directory.h"
+#include "fs/entry_file.h"
+#include "fs/views/node.h"
 
 #include <fcntl.h>
 #include <unistd.h>

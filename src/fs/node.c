@@ -1,5 +1,4 @@
-/* The lives of nodes and handles. */
-#include "fs/internal.h"
+#include "fs/node.h"
 
 #include <stdlib.h>
 

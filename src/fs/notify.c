@@ -1,5 +1,7 @@
-/* Telling the kernel, and through it file watchers, of changes that it did not see. */
-#include "fs/internal.h"
+#include "fs/notify.h"
+
+#include "fs/directory.h"
+#include "fs/side/names.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,7 +1,10 @@
 /* The kernel's requests, each handed to the directory or the node that it is about. */
-#include "fs/internal.h"
-
 #include "base/file.h"
+#include "fs/directory.h"
+#include "fs/entry_file.h"
+#include "fs/rename.h"
+#include "fs/side/names.h"
+#include "fs/views/node.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

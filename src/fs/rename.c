@@ -1,8 +1,14 @@
-/* Renames: among side files, among entries, and across the line between them. */
-#include "fs/internal.h"
+#include "fs/rename.h"
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "fs/directory.h"
+#include "fs/entry_file.h"
+#include "fs/estale_retry.h"
+#include "fs/notify.h"
+#include "fs/side/names.h"
+#include "fs/side/open_rename.h"
+#include "fs/views/node.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,5 +1,4 @@
-/* Who is calling, and the answer. */
-#include "fs/internal.h"
+#include "fs/request.h"
 
 #include "base/clock.h"
 #include "base/file.h"

@@ -1,8 +1,9 @@
-#include "save/internal.h"
+#include "save/draft.h"
 
 #include "base/clock.h"
+#include "save/draft_state.h"
+#include "save/submit.h"
 #include "store/limits.h"
-#include "store/lookup.h"
 #include "store/rejected.h"
 
 #include <stdlib.h>

@@ -3,6 +3,7 @@ core_sources += files(
   'recent_unlinks.c',
   'save_manager.c',
   'session_cache.c',
+  'submit.c',
   'syntax.c',
   'validate.c',
 )

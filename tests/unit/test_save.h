@@ -1,8 +1,8 @@
-/* A desk over the store "a=1 b=2" (support/pairs.h), and two programs that work at it. */
+/* A save manager over the store "a=1 b=2" (support/pairs.h), and two programs that use it. */
 #pragma once
 
 #include "model/file.h"
-#include "save/save_manager.h"
+#include "save/draft.h"
 #include "store/rejected.h"
 #include "support/pairs.h"
 

@@ -1,5 +1,6 @@
 /* Reading and writing side files. */
-#include "fs/internal.h"
+#include "fs/side/node.h"
+#include "fs/side/open_rename.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -4,9 +4,11 @@
  * Every call takes one name below a directory that is open, and follows no link. So nothing
  * that is made in the mount can lead out of that tree.
  */
-#include "fs/internal.h"
+#include "fs/side/names.h"
 
 #include "base/utf8.h"
+#include "fs/directory.h"
+#include "fs/views/node.h"
 #include "store/rejected.h"
 
 #include <dirent.h>

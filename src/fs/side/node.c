@@ -5,7 +5,7 @@
  * reach after its name has gone, and keeps its inode number from being given to another. The kernel
  * may remember more nodes than a process may have descriptors, so only open files keep theirs.
  */
-#include "fs/internal.h"
+#include "fs/side/node.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,7 +1,9 @@
-/* Turning a side file into an entry. */
-#include "fs/internal.h"
+#include "fs/side/open_rename.h"
 
 #include "base/file.h"
+#include "fs/entry_file.h"
+#include "fs/notify.h"
+#include "fs/side/node.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,6 +1,9 @@
 /* Nodes for what the views compute. */
+#include "fs/views/node.h"
+
 #include "base/clock.h"
-#include "fs/internal.h"
+#include "fs/side/names.h"
+#include "fs/side/open_rename.h"
 #include "store/lookup.h"
 
 #include <fcntl.h>

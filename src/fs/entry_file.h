@@ -1,0 +1,14 @@
+/* The nodes of entries' files, in any directory that has a codec. */
+#pragma once
+
+#include "fs/node.h"
+
+extern const struct node_class CLASS_VERSION, CLASS_DRAFT;
+
+struct entry_key directory_entry_key(const struct node *directory, const char *name);
+int entry_lookup(struct request *request, struct node *directory, const char *name,
+                 struct found *found);
+/* Makes the node for a new file. The file comes into being when that node is opened. */
+int entry_create(struct request *request, struct node *directory, const char *name, mode_t mode,
+                 int flags, struct node **node);
+struct attribute_change attribute_change_of(const struct setattr_args *args);

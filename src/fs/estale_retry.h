@@ -1,0 +1,35 @@
+/*
+ * Threads whose request was answered with ESTALE. The kernel makes such a thread look the name up
+ * again and repeat the request, once. entry_file.c says what that is good for.
+ */
+#pragma once
+
+#include "fs/node.h"
+
+enum retry_purpose {
+    RETRY_READ,
+    RETRY_WRITE,
+    RETRY_RENAME,
+};
+
+/* Call before answering ESTALE. If this returns false, serve the request as it is instead. */
+bool estale_retry_expect(const struct request *request, struct node *directory, const char *name,
+                         enum retry_purpose purpose);
+/* Whether this request is an expected retry. If so, it is no longer expected. */
+bool estale_retry_take(const struct request *request, const struct node *directory,
+                       const char *name, enum retry_purpose purpose);
+/*
+ * Where to keep the private node of a thread that is retrying a write; null for other threads.
+ * A node that is put there needs a reference, which is dropped when the retry ends.
+ */
+struct node **estale_retry_node(const struct request *request, const struct node *directory,
+                                const char *name);
+/*
+ * Call when the name was not found. The retry may never come now, so it expires soon. It is not
+ * ended, since the kernel may look once more, find the name, and repeat the request after all.
+ */
+void estale_retry_shorten(const struct request *request, const struct node *directory,
+                          const char *name);
+/* Whether any thread is expected to retry on this name. Also ends the retries that have expired. */
+bool estale_retry_is_pending(struct fs *fs, const struct node *directory, const char *name);
+void estale_retries_free(struct fs *fs);

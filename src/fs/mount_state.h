@@ -1,0 +1,60 @@
+/*
+ * The state of one mount.
+ *
+ * One thread reads the kernel's requests, and holds `lock` while it handles each. It waits there
+ * for the disk, as when a save is journalled, but leaves waits for a commit or for the kernel to
+ * the work queues. Other threads take the lock briefly: the store's listener, the notifier, and
+ * callers of fs_visit_drafts. Take it before any lock of the store's.
+ *
+ * Functions in fs/ need the lock unless they say otherwise. Only fs_mount and fs_free, which run
+ * while no other thread uses the mount, do without it.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "base/time.h"
+#include "base/work_queue.h"
+#include "fs/fs.h"
+#include "save/save_manager.h"
+
+#include <fuse_lowlevel.h>
+
+enum {
+    CONTENTS_KEPT = 8
+};
+
+struct fs {
+    /* These are not guarded by `lock`. They are set when mounting, or have a lock of their own. */
+    struct store *store;
+    const struct store_info *info;
+    struct fs_options options;
+    struct fuse_session *session;
+    bool is_mounted;
+    struct work_queue brief_waits; /* replies once a commit is done, or has taken too long */
+    struct work_queue full_waits;  /* the same with no deadline; apart, so as not to delay those */
+    struct work_queue notifier;    /* tells the kernel what to drop from its cache */
+
+    pthread_mutex_t lock; /* guards the rest */
+    bool is_serving;      /* false once the mount is being stopped */
+    bool skips_opens;     /* the kernel sends no open or close: for read-only mounts */
+    struct save_manager *saves;
+    struct estale_retry *retries;
+
+    struct node *root;
+    struct node *nodes;
+    struct handle *handles;
+    struct node *contents[CONTENTS_KEPT]; /* nodes whose content is loaded, though not open */
+    struct map removed_collections;       /* the names of empty collections hidden by rmdir */
+
+    struct map side_nodes;  /* by inode number */
+    struct node **fd_nodes; /* side nodes whose descriptor side_trim_path_fds may close */
+    size_t fd_node_count;
+    size_t fd_node_capacity;
+
+    struct view_state *views; /* one for each of VIEWS */
+    bool has_caches;          /* some view may have a cache */
+
+    struct buffer touch_paths; /* files to touch for watchers (notify.c), each ending in NUL */
+    bool is_touch_queued;
+    pid_t touch_process; /* 0 unless it is running */
+};

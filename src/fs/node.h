@@ -1,0 +1,116 @@
+/* Nodes, which stand for the kernel's inodes, and handles, which stand for its open files. */
+#pragma once
+
+#include "fs/listing.h"
+#include "fs/request.h"
+
+/* A cache timeout in seconds. The kernel is told when something cached for this long changes. */
+#define CACHE_LONG 86400.0
+
+/* The kernel knows a node by its address. */
+struct node {
+    const struct node_class *class;
+    struct node *parent;
+    char *name;
+    struct node *previous; /* in the list of all nodes */
+    struct node *next;
+    uint64_t references; /* from the kernel's lookups, children, handles and ESTALE retries */
+    unsigned handles;
+    int fd; /* O_PATH, in STORE.entryfs/files, or -1. For a side node, use side_path_fd. */
+    ino_t inode;
+    struct map children; /* the current node for each name, except those of side files */
+    union {
+        struct {
+            struct file file;
+            struct draft *draft; /* while it is open for writing */
+            unsigned writers;
+        } entry;
+        struct {
+            struct open_rename *open_rename;
+            bool is_indexed; /* it is in fs->side_nodes */
+        } side;
+        struct {
+            size_t index; /* in VIEWS */
+            size_t depth;
+            struct view_stat stat;
+            uint64_t generation; /* of the store, when a file's node was made */
+        } view;
+    };
+    struct buffer content; /* what `render` gave, while the file is being read */
+};
+
+/* An open file or directory. */
+struct handle {
+    struct node *node;
+    struct handle *previous; /* in the list of all handles */
+    struct handle *next;
+    int fd;       /* of a side file, or -1 */
+    pid_t opener; /* the process that opened a side file for writing */
+    bool writes;
+    bool appends;
+    struct listing listing;
+};
+
+/* The result of a lookup. The node may have no reference yet: see node_new. */
+struct found {
+    struct node *node;
+    double timeout; /* how long the kernel may cache the name */
+};
+
+struct setattr_args {
+    const struct stat *values;
+    int which;             /* FUSE_SET_ATTR_* */
+    struct handle *handle; /* null when the file is given by name */
+};
+
+/*
+ * What one class of node does. Operations return 0 or a negative errno. Only `stat` is required:
+ * a request for a missing operation is refused, or succeeds if there is nothing to do.
+ */
+struct node_class {
+    /* Also sets how long the kernel may cache the attributes. */
+    int (*stat)(struct fs *fs, struct node *node, struct stat *status, double *timeout);
+    int (*set)(struct request *request, struct node *node, const struct setattr_args *args);
+    /* Releases what the class keeps in the node. */
+    void (*release)(struct fs *fs, struct node *node);
+    int (*readlink)(struct fs *fs, struct node *node, struct buffer *target);
+
+    int (*open)(struct request *request, struct handle *handle, struct fuse_file_info *info);
+    /* Adds the whole content of a file that is read from memory. */
+    int (*render)(struct fs *fs, struct node *node, struct buffer *out);
+    /* For other files. Sends the reply itself on success. `handle` is null if fs->skips_opens. */
+    int (*read)(struct request *request, struct node *node, struct handle *handle, size_t size,
+                off_t offset);
+    int (*write)(struct handle *handle, struct text bytes, off_t offset);
+    int (*flush)(struct request *request, struct handle *handle);
+    int (*sync)(struct request *request, struct handle *handle, bool data_only);
+    void (*close)(struct fs *fs, struct handle *handle);
+};
+
+/* With no reference yet: give it one, or call node_drop with a count of 0. Null without memory. */
+struct node *node_new(struct fs *fs, const struct node_class *class, struct node *parent,
+                      const char *name);
+/* Makes it the current node for its name. Without memory, the next lookup makes another. */
+void node_attach(struct node *node);
+void node_detach(struct node *node);
+/* The current node for a name, or null. `parent` may be null. */
+struct node *node_child(const struct node *parent, const char *name);
+/* Renames a node that is not attached. False without memory. */
+bool node_move(struct fs *fs, struct node *node, struct node *parent, const char *name);
+/* Drops references, and frees the node if none is left. */
+void node_drop(struct fs *fs, struct node *node, uint64_t count);
+struct node *node_of(const struct fs *fs, fuse_ino_t id);
+fuse_ino_t node_id(const struct fs *fs, const struct node *node);
+/* The inode number of anything but a side file. It depends only on the path. */
+ino_t node_inode_for(const struct node *parent, const char *name);
+/* Renders the file if need be. The text is valid until the next call. */
+int node_content(struct fs *fs, struct node *node, struct text *content);
+void nodes_free(struct fs *fs);
+
+/* Null without memory. */
+struct handle *handle_new(struct fs *fs, struct node *node);
+void handle_free(struct fs *fs, struct handle *handle);
+
+/* Attributes with the store file's owner, and a mode that lets the same users read. */
+struct stat stat_plain(const struct fs *fs, const struct node *node, mode_t type, size_t size,
+                       int64_t time);
