@@ -197,7 +197,7 @@ static void secret_prepare(void)
 static void purge_check(bool succeeded)
 {
     assert_true(succeeded || store_purge());
-    assert_text(shell_output("grep -rl " SECRET " .; test $? = 1"), "");
+    assert_text(shell_output("grep -rl " SECRET " . || test $? = 1"), "");
     CLEANUP(store_close) struct store *store = pairs_open();
     assert_pairs(pairs_sync(store), "a=2[REDACTED]");
     assert_pairs(pairs_of_versions(store, VERSIONS_TRASH), "b=[REDACTED]");

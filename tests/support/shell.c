@@ -119,7 +119,7 @@ struct text shell_output(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    const char *const command = kept_vprintf(format, arguments);
+    const char *const command = kept_printf("set -e; %s", kept_vprintf(format, arguments));
     va_end(arguments);
     const struct outcome outcome = run_checked(command);
     if (outcome.status != 0)
@@ -138,5 +138,20 @@ void shell_await(const char *format, ...)
         if (clock_monotonic() > deadline)
             fail_command(command, "never succeeded", outcome);
         clock_sleep(20 * MILLISECOND);
+    }
+}
+
+void shell_await_blocked(pid_t pid)
+{
+    const int64_t deadline = clock_monotonic() + shell_patience() / 3;
+    /* A program also blocks for a moment as it starts, so one look is not enough. */
+    for (int looks = 0; looks < 10;) {
+        if (shell_ends_within(pid, MILLISECOND))
+            test_fail("the command ended with status %d instead of waiting", shell_finish(pid));
+        if (clock_monotonic() > deadline)
+            test_fail("the command never came to wait");
+        const char *const status = disk_read(kept_printf("/proc/%d/stat", pid)).data;
+        const bool is_blocked = strstr(status, ") S ") || strstr(status, ") D ");
+        looks = is_blocked && !strstr(status, "(bash)") ? looks + 1 : 0;
     }
 }

@@ -20,10 +20,13 @@ struct outcome {
 
 /* Fails the test if the command hangs or prints a sanitizer's report. */
 struct outcome shell_run(const char *format, ...) PRINTF_LIKE(1, 2);
-/* Also fails it unless the command exits 0. Returns stdout. */
+/* Runs under set -e, and also fails the test unless the command exits 0. Returns stdout. */
 struct text shell_output(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Repeats the command until it exits 0, and fails the test if it never does. */
 void shell_await(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Waits until a started command that execs a program is blocked in it. Fails if it ends. */
+void shell_await_blocked(pid_t pid);
 
 /* The parts of the above, which never fail the test over what the command does. */
 
