@@ -9,7 +9,8 @@ samples = meson.current_source_dir() / 'samples'
 program_path = meson.project_build_root() / 'src' / 'entryfs'
 test_environment = {'ENTRYFS': program_path, 'SAMPLES_DIR': samples}
 test_arguments = ['-DSAMPLES_DIR="@0@"'.format(samples),
-                  '-DENTRYFS_PROGRAM="@0@"'.format(program_path)]
+                  '-DENTRYFS_PROGRAM="@0@"'.format(program_path),
+                  '-DFAKE_CLOCK_PROGRAM="@0@"'.format(meson.current_build_dir() / 'entryfs')]
 # Test code runs for less time than it would take to optimise, which fortifying needs.
 test_arguments += '-U_FORTIFY_SOURCE'
 test_options = ['optimization=0']
@@ -31,6 +32,13 @@ support = declare_dependency(
   link_args: clock_seam + '-Wl,--undefined=fake_clock_reset',
   dependencies: [core, cmocka])
 
+# The program's own objects once more, linked with the clock that a test can move.
+fake_clock_program = executable(
+  'entryfs', 'support/fake_clock.c', 'support/fake_clock_poll.c',
+  objects: entryfs.extract_all_objects(recursive: false),
+  link_args: clock_seam + ['-Wl,--wrap=poll', '-Wl,--wrap=ppoll'],
+  dependencies: [core, dependency('fuse3')])
+
 # Fault tests stand between the store and every function of the I/O seam.
 seam = run_command('sed', '-n', 's/^[a-z].* \(io_[a-z_]*\)(.*/-Wl,--wrap=\\1/p',
                    files('../src/base/io.h'), check: true).stdout().split()
@@ -48,7 +56,8 @@ foreach suite : ['unit', 'mount', 'fault']
                     link_args: suite == 'fault' ? seam : [], dependencies: support,
                     override_options: test_options),
          suite: suite, env: suite == 'fault' ? fault_environment : test_environment,
-         depends: entryfs, timeout: test_timeout, priority: priorities[suite])
+         depends: [entryfs, fake_clock_program], timeout: test_timeout,
+         priority: priorities[suite])
   endforeach
 endforeach
 

@@ -17,7 +17,7 @@
  *   owner PAIRS       the owner replaces the store file
  *   slip PAIRS        it will do so between the next commit's last look and its rename
  *   notice            entryfs takes in what the owner wrote
- *   later             3 s pass, so a write of the owner's no longer counts as racing with a commit
+ *   soon, later       1.9 s or 2.1 s pass; for 2 s the owner is taken to race with a commit
  *   close, open       entryfs stops without committing, and starts
  *   open-read-only
  *   crash             entryfs dies in a commit, right after the rename
@@ -34,7 +34,8 @@
 #include <cjson/cJSON.h>
 #include <stdio.h>
 
-#define LATER (3 * SECOND)
+#define SOON (1900 * MILLISECOND)
+#define LATER (2100 * MILLISECOND)
 
 struct row {
     const char *name;
@@ -128,6 +129,8 @@ static const struct row ROWS[] = {
      "a=2 b=9", .history = "a=1 b=1"},
     {"edit written back at once, alone", "a=1 b=1", "save a=2; sync; owner a=1 b=1",
      "a=1 b=1", .history = "a=1 a=2"},
+    {"edit written back soon, with a change", "a=1 b=1", "save a=2; sync; soon; owner a=1 b=9",
+     "a=2 b=9", .history = "a=1 b=1"},
     {"edit written back later, with a change", "a=1 b=1", "save a=2; sync; later; owner a=1 b=9",
      "a=1 b=9", .history = "a=1 a=2 b=1"},
     {"edit written back later, alone", "a=1 b=1", "save a=2; sync; later; owner a=1 b=1",
@@ -407,6 +410,8 @@ static int step_run(const char *rest, struct error *error)
         run.slipping = rest;
     else if (strcmp(verb, "notice") == 0)
         store_refresh(run.store);
+    else if (strcmp(verb, "soon") == 0)
+        fake_clock_advance(SOON);
     else if (strcmp(verb, "later") == 0)
         fake_clock_advance(LATER);
     else if (strcmp(verb, "close") == 0)
@@ -507,9 +512,9 @@ static void row_holds(void **state)
     (void)state;
     const char *const script = run.row->script;
     disk_write(PAIRS_STORE, file_of(run.row->start));
-    /* The owner's file gets the real time, so what comes before a pause must lie in the past. */
-    if (strstr(script, "later; "))
-        fake_clock_jump(-LATER);
+    /* The owner's file gets the real time, which is to be the end of a pause that precedes it. */
+    fake_clock_stop();
+    fake_clock_jump(strstr(script, "later; ") ? -LATER : strstr(script, "soon; ") ? -SOON : 0);
     const char *const crash = strstr(script, "crash; ");
     if (crash) {
         assert_false(crash_after(script_start));

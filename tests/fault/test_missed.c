@@ -2,6 +2,7 @@
 #include "fault/seam.h"
 #include "store/mutation.h"
 #include "store/sync.h"
+#include "support/fake_clock.h"
 #include "support/pairs.h"
 
 #include <stdio.h>
@@ -52,6 +53,7 @@ static void assert_settles(struct store *store, const char *theirs, const char *
 /* The server has replaced "b" with "c", and our commit has hidden that. */
 static struct store *store_after_slip(void)
 {
+    fake_clock_stop();
     disk_write(PAIRS_STORE, graph("\"a\",\"b\"", ""));
     seam_intercept(intercept);
     struct store *const store = pairs_open();

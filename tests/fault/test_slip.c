@@ -3,6 +3,7 @@
 #include "fault/seam.h"
 #include "store/mutation.h"
 #include "store/sync.h"
+#include "support/fake_clock.h"
 #include "support/pairs.h"
 
 #include <fcntl.h>
@@ -57,6 +58,7 @@ static void by_opening(void)
 static struct store *store_with(struct plan wanted)
 {
     plan = wanted;
+    fake_clock_skip_sleeps();
     seam_intercept(intercept);
     struct store *const store = pairs_create("a=1 b=1");
     assert_int_equal(pairs_save(store, "a=2"), 0);

@@ -73,6 +73,27 @@ static struct mount *large_store_mount(const char *options)
     return mount_store("store.json", "mnt", options);
 }
 
+static void lock_as_owner(void)
+{
+    disk_write("store.json.lock", text_of(kept_printf("%d", getpid())));
+}
+
+static pid_t waiter_start(const char *command)
+{
+    const pid_t waiter = shell_start(kept_printf("exec %s", command), STDOUT_FILENO, STDERR_FILENO);
+    shell_await_blocked(waiter);
+    return waiter;
+}
+
+/* The owner's lock holds the commit of `word` back until now. */
+static void assert_waits_for_commit(pid_t waiter, const char *word)
+{
+    assert_lacks(disk_read("store.json"), word);
+    assert_int_equal(unlink("store.json.lock"), 0);
+    assert_int_equal(shell_finish(waiter), 0);
+    assert_contains(disk_read("store.json"), word);
+}
+
 static void each_way_of_waiting_ends_with_the_save_in_the_store(void **state)
 {
     (void)state;
@@ -80,11 +101,9 @@ static void each_way_of_waiting_ends_with_the_save_in_the_store(void **state)
                                         "sync mnt/notes", "entryfs unmount mnt"};
     struct mount *const mount = large_store_mount(NULL);
     for (size_t i = 0; i < COUNT_OF(waits); i++) {
-        /* The owner's lock holds the commit back until the wait has begun. */
-        shell_output("echo $$ > store.json.lock; echo '{\"title\":\"w%zu\"}' > mnt/notes/n.json;"
-                     "grep -q w%zu store.json && exit 1; (sleep 0.1; rm store.json.lock) &"
-                     "%s && grep -q w%zu store.json",
-                     i, i, waits[i], i);
+        lock_as_owner();
+        disk_write("mnt/notes/n.json", text_of(kept_printf("{\"title\":\"w%zu\"}", i)));
+        assert_waits_for_commit(waiter_start(waits[i]), kept_printf("w%zu", i));
     }
     assert_int_equal(mount_signal(mount, 0), 0);
 }
@@ -93,8 +112,12 @@ static void a_save_waits_for_its_commit_under_the_sync_option(void **state)
 {
     (void)state;
     large_store_mount("sync");
-    shell_output("echo $$ > store.json.lock; (sleep 0.3; rm store.json.lock) &"
-                 "echo '{\"title\":\"milk\"}' > mnt/notes/n.json; grep -q milk store.json");
+    lock_as_owner();
+    disk_write("note.json", TEXT("{\"title\":\"milk\"}"));
+    const pid_t waiter = waiter_start("cp note.json mnt/notes/n.json");
+    shell_await("entryfs status mnt --json | jq -e '.queued == 1 and .fault'");
+    shell_await_blocked(waiter);
+    assert_waits_for_commit(waiter, "milk");
 }
 
 static void sync_fails_on_a_directory_that_is_not_mounted(void **state)
@@ -109,7 +132,7 @@ static void status_shows_the_queue_and_open_drafts(void **state)
 {
     (void)state;
     large_store_mount(NULL);
-    disk_write("store.json.lock", text_of(kept_printf("%d", getpid())));
+    lock_as_owner();
     disk_write("mnt/notes/n.json", TEXT("{\"title\":\"milk\"}"));
     assert_text(shell_output("exec 5>>mnt/notes/renew.json; entryfs status mnt --json |"
                              "jq -c '[.mounted, .queued, .collections.notes, .drafts[].name]'"),

@@ -334,7 +334,7 @@ static void a_save_does_not_wait_behind_a_sync(void **state)
     assert_save_stays_queued("holds this lock");
     /* Not the collection, which the kernel itself locks for the length of its fsync. */
     const pid_t sync = shell_start("exec sync mnt", STDOUT_FILENO, STDERR_FILENO);
-    assert_false(shell_ends_within(sync, SECOND / 4));
+    shell_await_blocked(sync);
     assert_int_equal(item_save("b", "2"), 0);
     /* Had the save waited its turn, the sync would have given up by now. */
     assert_return_code(unlink(LOCK), errno);

@@ -1,6 +1,7 @@
 #include "support/mount.h"
 
 #include "base/time.h"
+#include "support/fake_clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,8 +68,12 @@ void mount_start(struct mount *mount)
     assert_int_equal(mount->pid, 0);
     CLEANUP(fd_close) int log = open(mount->log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
     assert_true(log >= 0);
+    const char *const program = mount->has_fake_clock
+                                    ? kept_printf("env " FAKE_CLOCK_VARIABLE "=%s '%s'",
+                                                  fake_clock_path(), FAKE_CLOCK_PROGRAM)
+                                    : "\"$ENTRYFS\"";
     mount->pid = shell_start(
-        kept_printf("exec \"$ENTRYFS\" mount -f '%s' '%s' %s", mount->store, mount->directory,
+        kept_printf("exec %s mount -f '%s' '%s' %s", program, mount->store, mount->directory,
                     mount->options ? kept_printf("-o '%s'", mount->options) : ""),
         log, log);
     assert_int_equal(pthread_create(&mount->watchdog, NULL, watch, mount), 0);
@@ -94,6 +99,14 @@ struct mount *mount_declare(const char *store, const char *directory, const char
 struct mount *mount_store(const char *store, const char *directory, const char *options)
 {
     struct mount *const mount = mount_declare(store, directory, options);
+    mount_start(mount);
+    return mount;
+}
+
+struct mount *mount_with_fake_clock(const char *store, const char *directory, const char *options)
+{
+    struct mount *const mount = mount_declare(store, directory, options);
+    mount->has_fake_clock = true;
     mount_start(mount);
     return mount;
 }

@@ -29,10 +29,11 @@
 int mount_teardown(void **state);
 
 struct mount {
-    /* A test may change these three while no daemon runs. They may not hold a single quote. */
+    /* A test may change these four while no daemon runs. They may not hold a single quote. */
     const char *store;
     const char *directory;
     const char *options; /* for -o, or null */
+    bool has_fake_clock; /* the daemon goes by the test's clock (support/fake_clock.h) */
 
     pid_t pid; /* of the daemon; 0 while none runs */
     const char *log_path;
@@ -46,6 +47,7 @@ void mount_require(void);
 struct mount *mount_sample(const char *sample, const char *options);
 /* Mounts any store. The teardown frees the result. */
 struct mount *mount_store(const char *store, const char *directory, const char *options);
+struct mount *mount_with_fake_clock(const char *store, const char *directory, const char *options);
 /* The same without starting a daemon, so that the teardown clears a mount that the test makes. */
 struct mount *mount_declare(const char *store, const char *directory, const char *options);
 

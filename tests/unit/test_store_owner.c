@@ -3,6 +3,7 @@
 #include "store/lookup.h"
 #include "store/mutation.h"
 #include "store/sync.h"
+#include "support/fake_clock.h"
 #include "support/pairs.h"
 #include "support/shell.h"
 
@@ -22,9 +23,10 @@ static struct store *store_with_save(void)
     return store;
 }
 
-/* Unlike store_sync, this gives up on a passing fault after a second. */
+/* Unlike store_sync, this gives up on a passing fault after a second, which is skipped. */
 static struct text commit_refusal(struct store *store, int code)
 {
+    fake_clock_skip_sleeps();
     struct error error = {0};
     assert_int_equal(store_wait(store, 1, TIME_NEVER - 1, &error), code);
     return text_of(kept_printf("%s: %s", error.file, error.message));
@@ -214,6 +216,7 @@ static void a_write_of_the_same_size_right_after_a_commit_is_seen(void **state)
 static void a_save_that_the_owner_never_saw_is_applied_again(void **state)
 {
     (void)state;
+    fake_clock_stop();
     CLEANUP(store_close) struct store *store = store_with_save();
     assert_int_equal(pairs_save(store, "c=1"), 0);
     assert_int_equal(pairs_remove(store, "b"), 0);
@@ -226,6 +229,7 @@ static void a_save_that_the_owner_never_saw_is_applied_again(void **state)
 static void an_undo_without_a_change_of_its_own_stands(void **state)
 {
     (void)state;
+    fake_clock_stop();
     CLEANUP(store_close) struct store *store = store_with_save();
     assert_int_equal(pairs_save(store, "c=1"), 0);
     pairs_sync(store);
