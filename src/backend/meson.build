@@ -9,4 +9,5 @@ core_sources += files(
   'file/rescue.c',
   'file/serialize.c',
   'file/watch.c',
+  'sqlite/table_reader.c',
 )

@@ -89,7 +89,8 @@ struct entry_type {
     void (*label)(struct text entry, struct buffer *out);
     void (*inspect_links)(struct text entry, const struct roster *roster,
                           const struct reporter *reporter);
-    /* Tells who said what (format/turns.h). False, with nothing told, for an unreadable entry. */
+    /* Tells who said what (format/transcript/turns.h). False, with nothing told, for an unreadable
+     * entry. */
     bool (*turns)(struct text entry, struct turns *turns);
 };
 

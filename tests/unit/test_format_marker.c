@@ -1,5 +1,5 @@
 #include "format/builtin/choff/marker.h"
-#include "format/utf16.h"
+#include "format/builtin/choff/utf16.h"
 #include "test_format.h"
 
 static struct text markers_in(const char *text)

@@ -1,7 +1,7 @@
 /* The conversations.json of a Claude export. */
 #include "format/builtin/builtin.h"
 #include "format/common.h"
-#include "format/message.h"
+#include "format/transcript/message.h"
 
 static const struct rule RULES[] = {
     {"uuid", JSON_STRING | JSON_NUMBER, .presence = RULE_ID},

@@ -1,7 +1,7 @@
 /* json and jsonl: any other file of objects. Nothing is required of an entry. */
 #include "format/builtin/builtin.h"
 #include "format/common.h"
-#include "format/message.h"
+#include "format/transcript/message.h"
 
 static const struct fields USUAL_KEYS[] = {
     {.title = "name",

@@ -1,7 +1,7 @@
 /* The Jotter MCP server's notes.json. One wrong type makes that server refuse the whole file. */
 #include "format/builtin/builtin.h"
 #include "format/common.h"
-#include "format/turns.h"
+#include "format/transcript/turns.h"
 #include "json/string.h"
 
 static const struct rule NOTE_RULES[] = {

@@ -3,7 +3,7 @@
 #include "format/builtin/builtin.h"
 #include "format/common.h"
 #include "format/list.h"
-#include "format/turns.h"
+#include "format/transcript/turns.h"
 #include "format/value_set.h"
 #include "json/edit.h"
 #include "json/string.h"

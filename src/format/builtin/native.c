@@ -1,7 +1,7 @@
 /* The store that entryfs itself makes. */
 #include "format/builtin/builtin.h"
 #include "format/common.h"
-#include "format/message.h"
+#include "format/transcript/message.h"
 
 static const struct rule MESSAGE_RULES[] = {
     {"role", JSON_STRING, .presence = RULE_REQUIRED},

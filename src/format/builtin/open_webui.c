@@ -1,8 +1,8 @@
 /* A chat export of Open WebUI. */
-#include "format/branch.h"
 #include "format/builtin/builtin.h"
 #include "format/common.h"
-#include "format/message.h"
+#include "format/transcript/branch.h"
+#include "format/transcript/message.h"
 
 static const struct rule RULES[] = {
     {"id", JSON_STRING | JSON_NUMBER, .presence = RULE_ID},

@@ -1,6 +1,6 @@
 /* Finding the collection of a run that has lost its key. */
+#include "ops/recover/likeness.h"
 #include "ops/recover/salvage_internal.h"
-#include "ops/transfer/likeness.h"
 
 /* A run without a key is compared with this many collections at most, which bounds the time. */
 #define CANDIDATES_MAX 64

@@ -1,7 +1,7 @@
 #include "ops/render/title.h"
 
 #include "base/utf8.h"
-#include "format/turns.h"
+#include "format/transcript/turns.h"
 #include "ops/search/casefold.h"
 #include "json/string.h"
 

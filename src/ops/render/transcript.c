@@ -2,7 +2,7 @@
 
 #include "base/time.h"
 #include "base/utf8.h"
-#include "format/turns.h"
+#include "format/transcript/turns.h"
 #include "json/run.h"
 #include "json/string.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "format/builtin/builtin.h"
-#include "ops/transfer/forge_shape.h"
+#include "format/builtin/forge/shape.h"
 #include "json/diagnose.h"
 #include "json/edit.h"
 #include "json/value.h"

@@ -3,9 +3,9 @@
 #include "backend/file/load.h"
 #include "format/builtin/builtin.h"
 #include "format/builtin/forge/checksum.h"
+#include "format/builtin/forge/shape.h"
 #include "ops/maintain/checkpoints.h"
 #include "ops/search/search.h"
-#include "ops/transfer/forge_shape.h"
 #include "json/edit.h"
 #include "json/value.h"
 

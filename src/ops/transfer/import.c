@@ -1,9 +1,9 @@
 #include "ops/transfer/import.h"
 
 #include "backend/file/serialize.h"
+#include "format/builtin/forge/shape.h"
 #include "format/value_set.h"
 #include "ops/transfer/complete.h"
-#include "ops/transfer/forge_shape.h"
 #include "ops/transfer/matching.h"
 #include "ops/transfer/route.h"
 #include "json/edit.h"

@@ -1,7 +1,7 @@
 #include "ops/transfer/matching.h"
 
+#include "format/builtin/forge/shape.h"
 #include "format/rule.h"
-#include "ops/transfer/forge_shape.h"
 #include "json/unordered.h"
 
 #include <stdlib.h>

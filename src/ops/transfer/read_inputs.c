@@ -1,9 +1,9 @@
 #include "ops/transfer/read_inputs.h"
 
+#include "backend/sqlite/table_reader.h"
 #include "base/file.h"
 #include "base/io.h"
-#include "ops/transfer/forge_db.h"
-#include "ops/transfer/members.h"
+#include "ops/transfer/bundle.h"
 #include "ops/transfer/unzip.h"
 
 #include <dirent.h>

@@ -1,7 +1,7 @@
 #include "ops/transfer/unzip.h"
 
 #include "base/file.h"
-#include "ops/transfer/members.h"
+#include "ops/transfer/bundle.h"
 
 #include <zip.h>
 

@@ -1,9 +1,9 @@
 /* The conversations.json of a ChatGPT export. */
-#include "format/branch.h"
 #include "format/builtin/builtin.h"
 #include "format/builtin/chatgpt/citation.h"
 #include "format/common.h"
-#include "format/message.h"
+#include "format/transcript/branch.h"
+#include "format/transcript/message.h"
 #include "json/string.h"
 
 static const struct rule RULES[] = {

@@ -1,8 +1,8 @@
 #include "format/builtin/choff/anchors.h"
 
 #include "base/utf8.h"
+#include "format/builtin/choff/utf16.h"
 #include "format/list.h"
-#include "format/utf16.h"
 #include "json/edit.h"
 #include "json/string.h"
 #include "json/value.h"

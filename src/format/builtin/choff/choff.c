@@ -4,9 +4,9 @@
 #include "format/builtin/choff/derive.h"
 #include "format/builtin/choff/document.h"
 #include "format/builtin/choff/records.h"
+#include "format/builtin/choff/utf16.h"
 #include "format/common.h"
-#include "format/turns.h"
-#include "format/utf16.h"
+#include "format/transcript/turns.h"
 #include "json/string.h"
 
 /* Decodes the entry's content, for a value that is made from it. */

@@ -1,8 +1,8 @@
 #include "format/builtin/choff/document.h"
 
 #include "base/map.h"
+#include "format/builtin/choff/utf16.h"
 #include "format/list.h"
-#include "format/utf16.h"
 #include "json/edit.h"
 #include "json/string.h"
 #include "json/value.h"

@@ -4,7 +4,7 @@
 #include "format/builtin/forge/checksum.h"
 #include "format/builtin/forge/forms.h"
 #include "format/common.h"
-#include "format/turns.h"
+#include "format/transcript/turns.h"
 #include "json/string.h"
 
 #include <sys/random.h>

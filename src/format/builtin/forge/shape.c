@@ -1,4 +1,4 @@
-#include "ops/transfer/forge_shape.h"
+#include "format/builtin/forge/shape.h"
 
 #include "base/time.h"
 #include "format/builtin/builtin.h"

@@ -1,4 +1,4 @@
-#include "ops/transfer/likeness.h"
+#include "ops/recover/likeness.h"
 
 #include "json/token.h"
 #include "json/value.h"

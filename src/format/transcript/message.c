@@ -1,4 +1,4 @@
-#include "format/message.h"
+#include "format/transcript/message.h"
 
 #include "format/common.h"
 #include "json/string.h"

@@ -1,4 +1,4 @@
-#include "ops/transfer/members.h"
+#include "ops/transfer/bundle.h"
 
 #include "base/file.h"
 #include "format/store_suffix.h"

@@ -1,8 +1,8 @@
-#include "ops/transfer/forge_db.h"
+#include "backend/sqlite/table_reader.h"
 
 #include "base/file.h"
 #include "format/builtin/builtin.h"
-#include "ops/transfer/forge_shape.h"
+#include "format/builtin/forge/shape.h"
 #include "json/strict.h"
 #include "json/value.h"
 

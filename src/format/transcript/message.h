@@ -1,7 +1,7 @@
 /* Chat messages as turns, in the spellings that exports, APIs and data sets have in common. */
 #pragma once
 
-#include "format/turns.h"
+#include "format/transcript/turns.h"
 
 /* Adds nothing for a value that is no object. */
 void message_add(struct turns *turns, struct text message);

@@ -1,7 +1,7 @@
 /* Following one branch of a chat that is stored as a tree. */
 #pragma once
 
-#include "format/turns.h"
+#include "format/transcript/turns.h"
 
 /*
  * `nodes` is an object of nodes by id, each with its parent's id at `parent_path`. Calls `add` for

@@ -1,4 +1,4 @@
-#include "format/branch.h"
+#include "format/transcript/branch.h"
 
 #include "base/map.h"
 #include "json/value.h"

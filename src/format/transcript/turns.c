@@ -1,4 +1,4 @@
-#include "format/turns.h"
+#include "format/transcript/turns.h"
 
 #include "json/layout.h"
 #include "json/token.h"

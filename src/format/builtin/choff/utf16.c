@@ -1,4 +1,4 @@
-#include "format/utf16.h"
+#include "format/builtin/choff/utf16.h"
 
 #include "base/utf8.h"
 
