@@ -1,6 +1,6 @@
 libraries = [dependency('threads'), dependency('sqlite3'), dependency('libcjson'),
              dependency('libutf8proc'), dependency('libmd'), dependency('libxxhash'),
-             dependency('libzip')]
+             dependency('libzip'), dependency('uuid')]
 includes = include_directories('.')
 
 # Everything below the FUSE adapter, so that unit tests can link it.

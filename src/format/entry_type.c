@@ -36,16 +36,22 @@ static void keep_earliest(void *context, const struct problem *problem)
     error_describe(earliest->error, ERROR_INVALID, "%s", problem->message);
 }
 
+const char *entry_type_find_problem(const struct entry_type *type, struct text entry,
+                                    enum entry_type_stage stage, struct error *error)
+{
+    struct earliest earliest = {NULL, error};
+    entry_type_inspect(type, entry, stage, &(struct reporter){keep_earliest, &earliest, false});
+    return earliest.at;
+}
+
 int entry_type_validate(const struct entry_type *type, struct text text,
                         enum entry_type_stage stage, struct error *error)
 {
     const int result = json_check(text, error);
     if (result < 0)
         return result;
-    struct earliest earliest = {NULL, error};
-    entry_type_inspect(type, json_root(text), stage,
-                       &(struct reporter){keep_earliest, &earliest, false});
-    return earliest.at ? json_locate(error, text, earliest.at) : 0;
+    const char *const at = entry_type_find_problem(type, json_root(text), stage, error);
+    return at ? json_locate(error, text, at) : 0;
 }
 
 void entry_type_inspect_links(const struct entry_type *type, struct text entry,

@@ -85,6 +85,8 @@ struct entry_type {
      * between `base` and `missed` into a later version of its own, which may have come from `base`.
      */
     void (*catch_up)(struct buffer *document, struct text base, struct text missed);
+    /* Adds the id to use for `wanted`, a JSON string, where not every string is a valid id. */
+    void (*make_id)(struct buffer *out, struct text wanted);
     /* For a kind without ids: adds plain text that names the entry. */
     void (*label)(struct text entry, struct buffer *out);
     void (*inspect_links)(struct text entry, const struct roster *roster,
@@ -102,6 +104,9 @@ enum entry_type_stage {
 /* Reports all that is wrong with an entry, invalid UTF-8 and repeated keys included. */
 void entry_type_inspect(const struct entry_type *type, struct text entry,
                         enum entry_type_stage stage, const struct reporter *reporter);
+/* Where the earliest problem is, with its message in `error`. Null if there are only warnings. */
+const char *entry_type_find_problem(const struct entry_type *type, struct text entry,
+                                    enum entry_type_stage stage, struct error *error);
 /* ERROR_INVALID with the earliest problem in a whole text, and its line and column there. */
 int entry_type_validate(const struct entry_type *type, struct text text,
                         enum entry_type_stage stage, struct error *error);

@@ -63,6 +63,10 @@ struct format {
     const char *lock_suffix;
     /* In JSON Lines with several types of entry: the key whose value is a type's `line_type`. */
     const char *line_type_key;
+    const struct session_export *session_export; /* see format/session_export.h */
+    const struct database_table *database_table; /* see format/database_table.h */
+    /* In a zip or a directory that the owner exported, entries are in STEM.json or STEM-N.json. */
+    const char *export_stem;
     uint64_t rotate_size; /* past this many bytes the owner slows down; 0 if it does not */
 };
 

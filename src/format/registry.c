@@ -1,5 +1,7 @@
 /* The list of built-in formats, and the ways to pick one from it without a file to look at. */
 #include "format/builtin/builtin.h"
+#include "format/database_table.h"
+#include "format/session_export.h"
 
 #include <stdio.h>
 
@@ -39,6 +41,16 @@ const struct format *format_default(void)
 const struct format *format_generic(enum shape shape)
 {
     return shape == SHAPE_LINES ? &FORMAT_JSONL : &FORMAT_JSON;
+}
+
+const struct format *format_for_sessions(void)
+{
+    return &FORMAT_FORGE;
+}
+
+const struct format *format_for_databases(void)
+{
+    return &FORMAT_FORGE;
 }
 
 struct format_names format_names(bool (*is_wanted)(const struct format *format),

@@ -32,4 +32,5 @@ const struct format FORMAT_CLAUDE = {
     .type_count = 1,
     .detect = detect,
     .create = common_create_array,
+    .export_stem = "conversations",
 };

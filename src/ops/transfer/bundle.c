@@ -1,6 +1,7 @@
 #include "ops/transfer/bundle.h"
 
 #include "base/file.h"
+#include "format/format.h"
 #include "format/store_suffix.h"
 
 #include <stdlib.h>
@@ -26,10 +27,9 @@ static bool is_hidden(const char *path)
     return false;
 }
 
-/* conversations.json, or conversations-000.json */
-static bool is_shard(const char *path)
+/* STEM.json, or a numbered part such as STEM-000.json */
+static bool has_stem(const char *path, const char *stem)
 {
-    static const char stem[] = "conversations";
     const char *rest = path_name(path);
     if (strncasecmp(rest, stem, strlen(stem)) != 0)
         return false;
@@ -37,6 +37,16 @@ static bool is_shard(const char *path)
     if (*rest == '-')
         rest += 1 + strspn(rest + 1, "0123456789");
     return strcasecmp(rest, ".json") == 0;
+}
+
+/* The first `export_stem` that the file has. For a null path, the first that any format has. */
+static const char *export_stem_find(const char *path)
+{
+    size_t cursor = 0;
+    for (const struct format *format; (format = format_next(&cursor));)
+        if (format->export_stem && (!path || has_stem(path, format->export_stem)))
+            return format->export_stem;
+    return NULL;
 }
 
 bool members_offer(struct members *members, const char *path, uint64_t size, uint64_t index)
@@ -60,12 +70,13 @@ int members_choose(struct members *members, struct error *error)
 {
     if (members->count == 0)
         return error_set(error, -ENOENT,
-                         "it holds no conversations.json, nor any other JSON file; check that it "
-                         "is the export, and unpack any zip inside it");
+                         "it holds no %s.json, nor any other JSON file; check that it "
+                         "is the export, and unpack any zip inside it",
+                         export_stem_find(NULL));
     size_t shards = 0;
     for (size_t i = 0; i < members->count; i++) {
         const struct member member = members->items[i];
-        if (!is_shard(member.path))
+        if (!export_stem_find(member.path))
             continue;
         members->items[i] = members->items[shards];
         members->items[shards++] = member;

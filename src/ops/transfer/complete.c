@@ -1,15 +1,13 @@
 #include "ops/transfer/complete.h"
 
 #include "base/file.h"
-#include "format/builtin/builtin.h"
-#include "format/builtin/forge/shape.h"
+#include "format/store_suffix.h"
 #include "json/diagnose.h"
 #include "json/edit.h"
 #include "json/value.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
 
 void admission_release(struct admission *admission)
 {
@@ -35,8 +33,7 @@ void admission_add_id(struct buffer *out, const struct collection *collection,
         return;
     CLEANUP(buffer_release) struct buffer plain = {0};
     const char *const name = path_name(incoming->name), *const suffix = strrchr(name, '.');
-    if (incoming->form == INCOMING_ENTRY && suffix && suffix > name &&
-        strcasecmp(suffix, ".json") == 0) {
+    if (incoming->form == INCOMING_ENTRY && store_suffix_of(name) == SUFFIX_JSON && suffix > name) {
         CLEANUP(pointer_free) char *stem = path_printf("%.*s.json", (int)(suffix - name), name);
         plain.failed = !stem;
         name_decode(&plain, stem ? stem : "");
@@ -48,8 +45,8 @@ void admission_add_id(struct buffer *out, const struct collection *collection,
     }
     CLEANUP(buffer_release) struct buffer id = {0};
     json_quote(&id, buffer_text(&plain));
-    if (type == FORMAT_FORGE.types && !id.failed)
-        forge_shape_add_session(out, buffer_text(&id));
+    if (type->make_id && !id.failed)
+        type->make_id(out, buffer_text(&id));
     else
         buffer_add(out, buffer_text(&id));
     out->failed |= plain.failed || id.failed;
@@ -60,20 +57,10 @@ struct finding {
     struct error error;
 };
 
-static void finding_keep(void *context, const struct problem *problem)
-{
-    struct finding *const finding = context;
-    if (problem->is_warning || (finding->at && finding->at <= problem->at))
-        return;
-    finding->at = problem->at;
-    error_describe(&finding->error, ERROR_INVALID, "%s", problem->message);
-}
-
 static bool finds_fault(struct finding *finding, const struct entry_type *type, struct text entry,
                         enum entry_type_stage stage)
 {
-    finding->at = NULL;
-    entry_type_inspect(type, entry, stage, &(struct reporter){finding_keep, finding, false});
+    finding->at = entry_type_find_problem(type, entry, stage, &finding->error);
     return finding->at != NULL;
 }
 

@@ -1,47 +1,33 @@
 #include "ops/transfer/export.h"
 
 #include "backend/file/load.h"
-#include "format/builtin/builtin.h"
-#include "format/builtin/forge/checksum.h"
-#include "format/builtin/forge/shape.h"
+#include "format/session_export.h"
 #include "ops/maintain/checkpoints.h"
 #include "ops/search/search.h"
-#include "json/edit.h"
 #include "json/value.h"
-
-#define ENVIRONMENT "state.env_vars"
 
 static bool has_environment(struct text entry)
 {
-    const struct text variables = json_get(entry, ENVIRONMENT);
+    const struct text variables =
+        json_get(entry, format_for_sessions()->session_export->environment_path);
     return json_type(variables) == JSON_OBJECT ? json_count(variables) > 0
                                                : json_type(variables) > JSON_NULL;
-}
-
-/* forge requires the member, so it is emptied. Only forge's checksum is known to cover it. */
-static void environment_strip(struct buffer *document, struct text entry)
-{
-    struct error ignored = {0};
-    buffer_add(document, entry);
-    json_set(document, ENVIRONMENT, TEXT("{}"));
-    if (!document->failed &&
-        entry_type_validate(FORMAT_FORGE.types, buffer_text(document), STAGE_STORED, &ignored) == 0)
-        forge_checksum_refresh(document, entry);
 }
 
 static int hit_export(const struct hit *hit, const struct export_rules *rules,
                       struct collection *out, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer stripped = {0}, filled = {0};
+    const struct session_export *const hooks = format_for_sessions()->session_export;
     struct text value = entry_text(hit->entry);
     if (rules->strips_environment && has_environment(value)) {
-        environment_strip(&stripped, value);
+        hooks->strip_environment(&stripped, value);
         if (stripped.failed)
             return error_no_memory(error);
         value = buffer_text(&stripped);
     }
     if (rules->session)
-        return forge_shape_fill(&filled, value, entry_name(hit->entry), error) < 0
+        return hooks->convert(&filled, value, entry_name(hit->entry), error) < 0
                    ? error->code
                    : collection_add(out, buffer_text(&filled), error);
     if (!collection_add_item(out, hit->collection->items[hit->index]))
@@ -52,16 +38,11 @@ static int hit_export(const struct hit *hit, const struct export_rules *rules,
 static int document_create(const struct export_rules *rules, struct image **image,
                            struct error *error)
 {
-    if (image_create(&FORMAT_FORGE, image, error) < 0)
+    if (image_create(format_for_sessions(), image, error) < 0)
         return error->code;
-    CLEANUP(buffer_release) struct buffer given = {0}, session = {0}, envelope = {0};
-    json_quote(&given, text_of(rules->session));
-    if (!given.failed)
-        forge_shape_add_session(&session, buffer_text(&given));
-    if (given.failed || session.failed)
-        return error_no_memory(error);
+    CLEANUP(buffer_release) struct buffer envelope = {0};
     buffer_add(&envelope, blob_text((*image)->envelope));
-    json_set(&envelope, "session_id", buffer_text(&session));
+    (*image)->format->session_export->set_session(&envelope, rules->session);
     return image_set_envelope(*image, &envelope, error);
 }
 

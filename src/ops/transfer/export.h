@@ -1,4 +1,4 @@
-/* Making a store of some entries, or forge's export document for one session. */
+/* Making a store of some entries, or an export document for one session. */
 #pragma once
 
 #include "model/image.h"

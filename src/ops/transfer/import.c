@@ -1,12 +1,11 @@
 #include "ops/transfer/import.h"
 
 #include "backend/file/serialize.h"
-#include "format/builtin/forge/shape.h"
+#include "format/session_export.h"
 #include "format/value_set.h"
 #include "ops/transfer/complete.h"
 #include "ops/transfer/matching.h"
 #include "ops/transfer/route.h"
-#include "json/edit.h"
 #include "json/value.h"
 
 #include <stdlib.h>
@@ -123,30 +122,6 @@ static bool is_newer(const struct entry_type *type, struct text entry, struct te
     return time > other;
 }
 
-/*
- * For a checkpoint that comes back from an export to forge: `restored` is the stored one if nobody
- * changed the export, and else the incoming one with the stored id and session.
- */
-static void checkpoint_restore(struct buffer *restored, const struct entry *stored,
-                               struct text value)
-{
-    CLEANUP(buffer_release) struct buffer exported = {0};
-    struct error ignored = {0};
-    const struct text old = entry_text(stored);
-    const bool is_exportable = forge_shape_fill(&exported, old, entry_name(stored), &ignored) == 0;
-    const struct text filled = is_exportable ? buffer_text(&exported) : TEXT_NONE;
-    if (is_exportable && json_equal(filled, value)) {
-        buffer_add(restored, old);
-        return;
-    }
-    buffer_add(restored, value);
-    static const char *const keys[] = {"id", "session_id"};
-    for (size_t i = 0; is_exportable && i < COUNT_OF(keys); i++)
-        if (json_get(old, keys[i]).data &&
-            json_equal(json_get(filled, keys[i]), json_get(value, keys[i])))
-            json_set(restored, keys[i], json_get(old, keys[i]));
-}
-
 static int arrival_merge(struct merger *merger, const struct arrival *arrival, struct error *error)
 {
     struct home *const home = arrival->home;
@@ -168,7 +143,8 @@ static int arrival_merge(struct merger *merger, const struct arrival *arrival, s
         return 0;
     }
     if (entry_name(stored) && type->fields.sequence) {
-        checkpoint_restore(&restored, stored, value);
+        format_for_sessions()->session_export->restore(&restored, entry_text(stored),
+                                                       entry_name(stored), value);
         if (restored.failed)
             return error_no_memory(error);
         value = buffer_text(&restored);

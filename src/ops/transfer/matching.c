@@ -1,7 +1,7 @@
 #include "ops/transfer/matching.h"
 
-#include "format/builtin/forge/shape.h"
 #include "format/rule.h"
+#include "format/session_export.h"
 #include "json/unordered.h"
 
 #include <stdlib.h>
@@ -69,8 +69,7 @@ struct match_key matching_key(const struct collection *collection, struct text e
 
 struct name matching_exported_name(const char *name)
 {
-    const struct uuid uuid = forge_shape_uuid(text_of(name));
-    return name_of_id(text_of(uuid.string));
+    return name_of_id(text_of(format_for_sessions()->session_export->exported_id(name).string));
 }
 
 bool matching_add(struct matching *matching, const struct match_key *key)

@@ -43,11 +43,11 @@ bool matching_take_equal(struct matching *matching, const struct match_key *key,
                          struct entry *entry, size_t *index);
 /*
  * Also finds an entry under the name that it had elsewhere: the hash of one without an id that was
- * edited since, and the UUID that a checkpoint was exported with.
+ * edited since, and the id that a checkpoint was exported with.
  */
 size_t matching_take_next(struct matching *matching, const struct match_key *key);
 /* Takes in the entry that was just added to the collection, as paired in this round. */
 bool matching_add(struct matching *matching, const struct match_key *key);
 
-/* The file name that an export to forge gives to a checkpoint whose id is no UUID. */
+/* The file name for the id that a session export would make up for the checkpoint `name`. */
 struct name matching_exported_name(const char *name);

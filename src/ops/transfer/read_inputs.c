@@ -3,6 +3,7 @@
 #include "backend/sqlite/table_reader.h"
 #include "base/file.h"
 #include "base/io.h"
+#include "format/database_table.h"
 #include "ops/transfer/bundle.h"
 #include "ops/transfer/unzip.h"
 
@@ -54,6 +55,26 @@ static int piped_zip_read(struct intake *intake, const struct stream *stream, co
                       : unzip_text(intake, buffer_text(&zip), name, error);
 }
 
+static int row_count(void *context, size_t size, struct error *error)
+{
+    struct intake *const intake = context;
+    if (intake_check_room(intake, size, error) < 0)
+        return error->code;
+    intake->bytes += size;
+    meter_advance(intake->meter, size);
+    return 0;
+}
+
+static int database_read(struct intake *intake, const char *path, const char *name,
+                         struct error *error)
+{
+    CLEANUP(image_drop) struct image *image = NULL;
+    if (image_create(format_for_databases(), &image, error) < 0 ||
+        table_read(path, image, row_count, intake, error) < 0)
+        return error->code;
+    return intake_add(intake, name, INCOMING_ROWS, image, error);
+}
+
 static int file_gather(struct intake *intake, const char *path, const char *name,
                        const struct stat *status, struct error *error)
 {
@@ -71,7 +92,7 @@ static int file_gather(struct intake *intake, const char *path, const char *name
                        : piped_zip_read(intake, &stream, name, error);
     if (text_equal(stream.unread, TEXT("SQLite format 3\0"))) {
         fd_close(&fd);
-        return is_file ? forge_db_read(intake, path, name, error)
+        return is_file ? database_read(intake, path, name, error)
                        : error_set(error, -ESPIPE,
                                    "a database cannot be read from a pipe; name its file");
     }

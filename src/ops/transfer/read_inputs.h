@@ -1,4 +1,4 @@
-/* Reading whatever a path leads to: a JSON file, a pipe, a directory, a zip or a forge database. */
+/* Reading whatever a path leads to: a JSON file, a pipe, a directory, a zip or a database. */
 #pragma once
 
 #include "ops/transfer/source.h"

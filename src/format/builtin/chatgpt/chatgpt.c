@@ -62,4 +62,5 @@ const struct format FORMAT_CHATGPT = {
     .type_count = 1,
     .detect = detect,
     .create = common_create_array,
+    .export_stem = "conversations",
 };

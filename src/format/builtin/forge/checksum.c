@@ -8,13 +8,7 @@
 #include <sha2.h>
 #include <sys/types.h>
 
-/* A member of one of the producer's structures, which it writes whole and in a fixed order. */
-struct field {
-    const char *key;
-    const struct field *fields;
-};
-
-static const struct field METRICS[] = {
+const struct forge_field FORGE_METRICS[FORGE_METRIC_COUNT + 1] = {
     {"checkpoints_created", NULL},
     {"hypotheses_tested", NULL},
     {"verifications_run", NULL},
@@ -22,22 +16,32 @@ static const struct field METRICS[] = {
     {0},
 };
 
-static const struct field STATE[] = {
+const struct forge_field FORGE_STATE[] = {
     {"session_id", NULL},
     {"started_at", NULL},
     {"checkpoint_timestamp", NULL},
     {"working_dir", NULL},
     {"env_vars", NULL},
-    {"metrics", METRICS},
+    {"metrics", FORGE_METRICS},
     {"hypothesis_state", NULL},
     {0},
 };
 
-static const struct field CHECKPOINT[] = {
-    {"id", NULL},      {"timestamp", NULL},  {"sequence_number", NULL},
-    {"message", NULL}, {"tags", NULL},       {"state", STATE},
-    {"trigger", NULL}, {"session_id", NULL}, {0},
+const struct forge_field FORGE_CHECKPOINT[] = {
+    {"id", NULL},
+    {"timestamp", NULL},
+    {"sequence_number", NULL},
+    {"message", NULL},
+    {"tags", NULL},
+    {"state", FORGE_STATE},
+    {"trigger", NULL},
+    {"session_id", NULL},
+    {"checksum", NULL},
+    {0},
 };
+
+/* The last field, which is the only one that is not hashed. */
+#define CHECKSUM_FIELD (&FORGE_CHECKPOINT[COUNT_OF(FORGE_CHECKPOINT) - 2])
 
 /* Adds a value with no space and no needless escape. A missing one is null. */
 static void add_compact(struct buffer *out, struct text value)
@@ -55,10 +59,10 @@ static void add_compact(struct buffer *out, struct text value)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the tables above bound the depth. */
-static void add_fields(struct buffer *out, const struct field *fields, struct text object)
+static void add_fields(struct buffer *out, const struct forge_field *fields, struct text object)
 {
     struct json_cursor at = json_cursor(object);
-    for (const struct field *field = fields; field->key; field++) {
+    for (const struct forge_field *field = fields; field->key && field != CHECKSUM_FIELD; field++) {
         /* The members mostly come in this order, which saves the search. */
         const struct text key = text_of(field->key);
         const struct text value =
@@ -77,7 +81,7 @@ static void add_fields(struct buffer *out, const struct field *fields, struct te
 void forge_checksum_add(struct buffer *out, struct text checkpoint)
 {
     CLEANUP(buffer_release) struct buffer covered = {0};
-    add_fields(&covered, CHECKPOINT, checkpoint);
+    add_fields(&covered, FORGE_CHECKPOINT, checkpoint);
     out->failed |= covered.failed;
     char digits[SHA256_DIGEST_STRING_LENGTH];
     const struct text bytes = buffer_text(&covered);

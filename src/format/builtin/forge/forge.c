@@ -3,11 +3,11 @@
 #include "format/builtin/builtin.h"
 #include "format/builtin/forge/checksum.h"
 #include "format/builtin/forge/forms.h"
+#include "format/builtin/forge/transfer.h"
+#include "format/builtin/forge/uuid.h"
 #include "format/common.h"
 #include "format/transcript/turns.h"
 #include "json/string.h"
-
-#include <sys/random.h>
 
 /* The producer leaves out a fraction of zero, and its checksum covers the time as it writes it. */
 static void add_time(struct buffer *out, int64_t moment)
@@ -16,20 +16,6 @@ static void add_time(struct buffer *out, int64_t moment)
                                       ? time_format(moment, "%Y-%m-%dT%H:%M:%SZ")
                                       : time_rfc3339(moment);
     json_quote(out, text_of(time.string));
-}
-
-static void add_random_uuid(struct buffer *out, int64_t now)
-{
-    uint8_t bytes[16] = {0};
-    /* A session's id is no secret, so the clock will do where the kernel gives nothing. */
-    if (getrandom(bytes, sizeof bytes, 0) != (ssize_t)sizeof bytes)
-        memcpy(bytes, &now, sizeof now);
-    bytes[6] = (bytes[6] & 0x0f) | 0x40;
-    bytes[8] = (bytes[8] & 0x3f) | 0x80;
-    buffer_add_byte(out, '"');
-    for (size_t i = 0; i < sizeof bytes; i++)
-        buffer_printf(out, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", bytes[i]);
-    buffer_add_byte(out, '"');
 }
 
 static void make_time(struct buffer *value, struct text entry, const struct completion *completion)
@@ -47,7 +33,7 @@ static void make_session(struct buffer *value, struct text entry,
     if (FORGE_UUID.accepts(session))
         buffer_add(value, session);
     else
-        add_random_uuid(value, completion->now);
+        forge_uuid_add_random(value);
 }
 
 static void make_state(struct buffer *value, struct text entry, const struct completion *completion)
@@ -153,6 +139,7 @@ static const struct entry_type CHECKPOINT = {
     .rules = CHECKPOINT_RULES,
     .turns = checkpoint_turns,
     .validate = validate,
+    .make_id = forge_uuid_add,
     .derive = forge_checksum_refresh,
     .derived = {.paths = {"checksum"}},
 };
@@ -167,7 +154,7 @@ static bool detect(const struct sample *sample)
 static void create(struct buffer *out, int64_t now)
 {
     buffer_add_string(out, "{\n  \"version\": \"1.0\",\n  \"session_id\": ");
-    add_random_uuid(out, now);
+    forge_uuid_add_random(out);
     buffer_add_string(out, ",\n  \"exported_at\": ");
     add_time(out, now);
     buffer_add_string(out, ",\n  \"checkpoints\": []\n}");
@@ -192,4 +179,6 @@ const struct format FORMAT_FORGE = {
     .create = create,
     .check_version = check_version,
     .inspect = inspect,
+    .session_export = &FORGE_SESSION_EXPORT,
+    .database_table = &FORGE_TABLE,
 };

@@ -1,11 +1,8 @@
 /* Giving other checkpoints the shape that forge's importer needs. */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/error.h"
-
-/* In the producer's order, ending with null. */
-extern const char *const FORGE_CHECKPOINT_KEYS[];
+#include "format/builtin/forge/checksum.h"
 
 /* A missing value leaves the member out. A list ends with a null key. */
 struct forge_override {
@@ -13,21 +10,11 @@ struct forge_override {
     struct text value;
 };
 
-/* Adds `object` with `overrides` applied: first the members in `keys`, then the rest. */
-void forge_shape_add(struct buffer *out, struct text object, const char *const *keys,
+/* Adds `object` with `overrides` applied: first the members in `fields`, then the rest. */
+void forge_shape_add(struct buffer *out, struct text object, const struct forge_field *fields,
                      const struct forge_override *overrides);
 /* The trigger for the database's "manual", "auto" and "scheduled". Others come back unchanged. */
 struct text forge_shape_trigger(struct text trigger);
-
-/* A JSON string. */
-struct uuid {
-    char string[39];
-};
-
-/* The same UUID (version 5) for the same text, for ever: exports that exist depend on it. */
-struct uuid forge_shape_uuid(struct text plain);
-/* Adds a session's id, a JSON string, if it is a UUID, and else the UUID made from it. */
-void forge_shape_add_session(struct buffer *out, struct text session);
 
 /*
  * Adds a checkpoint as forge can load it: unchanged if it can already, otherwise filled out and
