@@ -3,6 +3,7 @@
 #include "backend/file/serialize.h"
 #include "format/session_export.h"
 #include "format/value_set.h"
+#include "model/resolve.h"
 #include "ops/transfer/complete.h"
 #include "ops/transfer/matching.h"
 #include "ops/transfer/route.h"
@@ -114,21 +115,13 @@ static int arrival_add(struct merger *merger, const struct arrival *arrival, str
     return matching_add(&arrival->home->matching, &arrival->key) ? 0 : error_no_memory(error);
 }
 
-static bool is_newer(const struct entry_type *type, struct text entry, struct text than)
-{
-    int64_t time = INT64_MIN, other = INT64_MIN;
-    entry_type_updated(type, entry, &time);
-    entry_type_updated(type, than, &other);
-    return time > other;
-}
-
 static int arrival_merge(struct merger *merger, const struct arrival *arrival, struct error *error)
 {
     struct home *const home = arrival->home;
     struct collection *const collection = home->collection;
     const struct entry_type *const type = collection->identity.type;
     const size_t index = matching_take_next(&home->matching, &arrival->key);
-    const struct entry *const stored = index == MATCH_NONE ? NULL : collection->items[index].entry;
+    struct entry *const stored = index == MATCH_NONE ? NULL : collection->items[index].entry;
 
     CLEANUP(buffer_release) struct buffer completed = {0}, restored = {0};
     struct text value = entry_text(arrival->entry);
@@ -149,12 +142,16 @@ static int arrival_merge(struct merger *merger, const struct arrival *arrival, s
             return error_no_memory(error);
         value = buffer_text(&restored);
     }
-    if (json_equal(value, entry_text(stored)))
+    /* Matching has left the digest of an entry that came in unchanged in that entry. */
+    const bool is_verbatim = value.data == entry_text(arrival->entry).data;
+    const struct side ours = side_of(stored, AUTHOR_USER);
+    const struct side theirs = {is_verbatim ? entry_digest(arrival->entry) : json_digest(value),
+                                value,
+                                merger->rules->replaces ? AUTHOR_IMPORT_REPLACING : AUTHOR_IMPORT};
+    const enum resolution resolution = resolve(NULL, &ours, &theirs, type, NULL);
+    merger->tally.stale += resolution == RESOLVED_OURS;
+    if (resolution != RESOLVED_THEIRS)
         return 0;
-    if (!merger->rules->replaces && !is_newer(type, value, entry_text(stored))) {
-        merger->tally.stale++;
-        return 0;
-    }
     return collection_replace(collection, index, value, true, error) < 0
                ? incoming_locate(arrival->incoming, entry_text(arrival->entry).data, error)
                : 0;
