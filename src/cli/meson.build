@@ -1,5 +1,4 @@
 program_sources += files(
-  'change.c',
   'commands.c',
   'commands/backup.c',
   'commands/check.c',
@@ -23,8 +22,6 @@ program_sources += files(
   'commands/vacuum.c',
   'complete.c',
   'dispatch.c',
-  'git.c',
-  'git_repository.c',
   'help.c',
   'hit.c',
   'invocation.c',

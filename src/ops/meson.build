@@ -1,4 +1,7 @@
 core_sources += files(
+  'dry_run.c',
+  'git/git.c',
+  'git/repository.c',
   'maintain/check.c',
   'maintain/checkpoints.c',
   'maintain/compact.c',

@@ -1,6 +1,6 @@
 #include "ops/maintain/compact.h"
-#include "cli/change.h"
 #include "cli/output.h"
+#include "ops/dry_run.h"
 #include "store/rewrite.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "base/file.h"
 #include "base/io.h"
-#include "cli/git.h"
 #include "cli/output.h"
 #include "model/merge_file.h"
+#include "ops/git/git.h"
 #include "json/strict.h"
 #include "json/value.h"
 

@@ -1,6 +1,6 @@
 #include "base/file.h"
-#include "cli/git_repository.h"
 #include "cli/output.h"
+#include "ops/git/repository.h"
 
 #include <stdlib.h>
 #include <unistd.h>

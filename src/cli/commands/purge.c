@@ -1,10 +1,10 @@
 #include "ops/purge/purge.h"
 
 #include "base/file.h"
-#include "cli/change.h"
 #include "cli/output.h"
 #include "fs/fs.h"
 #include "model/redact.h"
+#include "ops/dry_run.h"
 #include "json/value.h"
 
 #include <unistd.h>

@@ -1,5 +1,5 @@
-#include "cli/change.h"
 #include "cli/output.h"
+#include "ops/dry_run.h"
 #include "ops/maintain/rotator.h"
 #include "store/rewrite.h"
 

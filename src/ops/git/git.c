@@ -1,4 +1,4 @@
-#include "cli/git.h"
+#include "ops/git/git.h"
 
 #include "base/file.h"
 #include "cli/output.h"

@@ -1,4 +1,4 @@
-#include "cli/change.h"
+#include "ops/dry_run.h"
 
 #include "store/lookup.h"
 #include "store/rewrite.h"

@@ -1,4 +1,4 @@
-#include "cli/git_repository.h"
+#include "ops/git/repository.h"
 
 #include "base/file.h"
 #include "base/io.h"

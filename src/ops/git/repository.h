@@ -1,7 +1,7 @@
 /* The git repository in a mount, and the settings that make it fit for entries. */
 #pragma once
 
-#include "cli/git.h"
+#include "ops/git/git.h"
 
 struct repository {
     const struct invocation *invocation; /* its mountpoint is the working tree */
