@@ -96,6 +96,7 @@ const char *invocation_option(const struct invocation *invocation, const char *n
 /* Yields each value of a repeatable option, then null. Start `*cursor` at 0. */
 const char *invocation_option_next(const struct invocation *invocation, const char *name,
                                    size_t *cursor);
+bool invocation_is_dry(const struct invocation *invocation);
 /* Leaves `*number` alone if the option is not given. */
 int invocation_number(const struct invocation *invocation, const char *name, uint64_t *number,
                       struct error *error);

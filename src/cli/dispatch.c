@@ -52,8 +52,7 @@ int dispatch_in_daemon(const struct control_host *host, struct control_request *
 
 static bool wants_writing(const struct invocation *invocation)
 {
-    return invocation->command->needs == NEEDS_WRITING &&
-           !invocation_option(invocation, "--dry-run");
+    return invocation->command->needs == NEEDS_WRITING && !invocation_is_dry(invocation);
 }
 
 static int target_resolve(struct invocation *invocation, struct mount_entry *mount,

@@ -81,6 +81,11 @@ const char *invocation_option(const struct invocation *invocation, const char *n
     return last;
 }
 
+bool invocation_is_dry(const struct invocation *invocation)
+{
+    return invocation_option(invocation, "--dry-run") != NULL;
+}
+
 int invocation_number(const struct invocation *invocation, const char *name, uint64_t *number,
                       struct error *error)
 {

@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include "base/utf8.h"
+#include "ops/git/git.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -81,4 +82,21 @@ void output_shell_word(struct buffer *out, const char *word)
     for (; *word; word++)
         buffer_add(out, *word == '\'' ? TEXT("'\\''") : (struct text){word, 1});
     buffer_add_byte(out, '\'');
+}
+
+static void git_lines_print(const struct invocation *invocation, struct text text)
+{
+    while (text.size > 0) {
+        const char *const feed = memchr(text.data, '\n', text.size);
+        const struct text line = text_between(text.data, feed ? feed : text_end(text));
+        if (line.size > 0)
+            output_warning(invocation, "git: %.*s", (int)line.size, line.data);
+        text = text_between(feed ? feed + 1 : text_end(text), text_end(text));
+    }
+}
+
+void output_git(const struct invocation *invocation, const struct git *git)
+{
+    git_lines_print(invocation, buffer_text(&git->output));
+    git_lines_print(invocation, buffer_text(&git->errors));
 }

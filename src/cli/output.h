@@ -22,3 +22,7 @@ struct amount amount_bytes(uint64_t bytes);
 void output_counts(struct buffer *out, const struct image *image);
 /* Adds a word so that a shell would read it back as it is. */
 void output_shell_word(struct buffer *out, const char *word);
+
+struct git;
+/* Passes on what the last run of git printed, as warnings. */
+void output_git(const struct invocation *invocation, const struct git *git);

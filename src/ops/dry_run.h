@@ -1,13 +1,8 @@
-/* Running a command's change to the whole store, with progress, or only trying it. */
+/* --dry-run for the operations that rewrite the whole store. */
 #pragma once
 
-#include "cli/progress.h"
 #include "store/rewrite.h"
 
-/*
- * Commits `rewrite`; under --dry-run, only calls its `edit` and drops the result. Stops `progress`,
- * which the caller has started.
- */
-int change_apply(const struct invocation *invocation, const struct rewrite *rewrite,
-                 struct progress *progress, struct error *error);
-bool change_is_dry(const struct invocation *invocation);
+/* Commits `rewrite`. With `is_dry`, only calls its `edit` and drops the result. */
+int rewrite_or_try(struct store *store, const struct rewrite *rewrite, bool is_dry,
+                   struct error *error);

@@ -1,6 +1,8 @@
 core_sources += files(
   'dry_run.c',
   'git/git.c',
+  'git/merge_driver.c',
+  'git/remote.c',
   'git/repository.c',
   'maintain/check.c',
   'maintain/checkpoints.c',

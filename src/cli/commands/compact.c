@@ -1,7 +1,7 @@
 #include "ops/maintain/compact.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "ops/dry_run.h"
-#include "store/rewrite.h"
 
 #include <stdlib.h>
 
@@ -60,11 +60,14 @@ static int compact_run(struct invocation *invocation, struct error *error)
     struct progress progress = {0};
     progress_start(&progress, invocation, "Compacting");
     const struct rewrite rewrite = {.edit = compact_edit, .context = &compaction};
-    if (change_apply(invocation, &rewrite, &progress, error) < 0)
+    const int result =
+        rewrite_or_try(invocation->store, &rewrite, invocation_is_dry(invocation), error);
+    progress_stop(&progress);
+    if (result < 0)
         return error->code;
     const struct compact_tally tally = compaction.tally;
     const struct amount removed = amount_of(tally.removed, "checkpoint", "checkpoints");
-    if (change_is_dry(invocation)) {
+    if (invocation_is_dry(invocation)) {
         output_raw(invocation, buffer_text(&compaction.removed));
         output_line(invocation, "Would move %s to .trash and keep %zu.", removed.string,
                     tally.kept);

@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/map.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/settings.h"
 #include "cli/spool.h"
 #include "format/phrases.h"
@@ -19,7 +20,6 @@
 #include "ops/transfer/route.h"
 #include "state/paths.h"
 #include "store/lookup.h"
-#include "store/rewrite.h"
 #include "store/versions.h"
 
 #include <stdlib.h>
@@ -66,7 +66,7 @@ static int importer_read(struct importer *importer, const struct invocation *inv
 
 static void tally_print(const struct invocation *invocation, const struct import_tally *tally)
 {
-    if (change_is_dry(invocation))
+    if (invocation_is_dry(invocation))
         output_line(invocation, "Would add %zu, update %zu and skip %zu.", tally->added,
                     tally->updated, tally->skipped);
     else
@@ -117,7 +117,7 @@ static int store_make(const struct invocation *invocation, const char *path, str
         empty->collections[c].identity.chosen_key = settings.store.id_key;
     if (import_merge(empty, &importer.intake, &importer.rules, &filled, &importer.tally, error) < 0)
         return error->code;
-    const bool is_dry = change_is_dry(invocation);
+    const bool is_dry = invocation_is_dry(invocation);
     if (!is_dry && image_publish(filled ? filled : empty, path, error) < 0)
         return error->code;
     progress_stop(&importer.progress);
@@ -141,7 +141,7 @@ static int import_prepare(struct invocation *invocation, struct error *error)
         return 0;
     if (store_make(invocation, path, error) < 0)
         return error->code;
-    if (change_is_dry(invocation))
+    if (invocation_is_dry(invocation))
         return 1;
     /* The store is still opened, which records its format and its id key. */
     buffer_add(&invocation->input, TEXT("made"));
@@ -190,7 +190,10 @@ static int import_run(struct invocation *invocation, struct error *error)
     if (importer.failed)
         return error_no_memory(error);
     const struct rewrite rewrite = {.edit = import_edit, .context = &importer};
-    if (change_apply(invocation, &rewrite, &importer.progress, error) < 0)
+    const int result =
+        rewrite_or_try(invocation->store, &rewrite, invocation_is_dry(invocation), error);
+    progress_stop(&importer.progress);
+    if (result < 0)
         return error->code;
     tally_print(invocation, &importer.tally);
     return 0;

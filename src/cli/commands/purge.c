@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "fs/fs.h"
 #include "model/redact.h"
-#include "ops/dry_run.h"
 #include "json/value.h"
 
 #include <unistd.h>
@@ -106,7 +106,7 @@ static int purge_run(struct invocation *invocation, struct error *error)
     if (secret_init(&secret, buffer_text(&invocation->input), error) < 0)
         return error->code;
     CLEANUP(account_release)
-    struct account account = {.secret = &secret, .is_dry = change_is_dry(invocation)};
+    struct account account = {.secret = &secret, .is_dry = invocation_is_dry(invocation)};
     const struct purge_job scrub = {&secret, account.is_dry, trace_note, &account};
     CLEANUP(progress_stop) struct progress progress = {0};
     progress_start(&progress, invocation, "Purging");

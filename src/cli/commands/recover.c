@@ -107,7 +107,7 @@ static void provenances_print(const struct invocation *invocation,
 
 static int recover_run(struct invocation *invocation, struct error *error)
 {
-    const bool is_dry = invocation_option(invocation, "--dry-run") != NULL;
+    const bool is_dry = invocation_is_dry(invocation);
     CLEANUP(settings_release) struct settings settings = {0};
     CLEANUP(rescue_release) struct rescue rescue = RESCUE_NONE;
     CLEANUP(recovery_release) struct recovery recovery = {0};

@@ -1,7 +1,7 @@
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "ops/dry_run.h"
 #include "ops/maintain/rotator.h"
-#include "store/rewrite.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -40,13 +40,16 @@ static int rotate_prepare(struct invocation *invocation, struct error *error)
 static int rotate_run(struct invocation *invocation, struct error *error)
 {
     CLEANUP(rotator_release)
-    struct rotator rotator = {.store = invocation->store, .is_dry = change_is_dry(invocation)};
+    struct rotator rotator = {.store = invocation->store, .is_dry = invocation_is_dry(invocation)};
     if (size_parse(invocation, &rotator.limit, error) < 0)
         return error->code;
     struct progress progress = {0};
     progress_start(&progress, invocation, "Rotating");
     const struct rewrite rewrite = rotator_rewrite(&rotator);
-    if (change_apply(invocation, &rewrite, &progress, error) < 0) {
+    const int result =
+        rewrite_or_try(invocation->store, &rewrite, invocation_is_dry(invocation), error);
+    progress_stop(&progress);
+    if (result < 0) {
         if (rotator.archive_path)
             output_warning(invocation,
                            "%s is written, but the store may still hold its entries; import it "
@@ -59,7 +62,7 @@ static int rotate_run(struct invocation *invocation, struct error *error)
     if (rotator.moved == 0)
         output_line(invocation, "Nothing to move: the store is %s, under %s.", size.string,
                     amount_bytes(rotator.limit).string);
-    else if (change_is_dry(invocation))
+    else if (invocation_is_dry(invocation))
         output_line(invocation, "Would move %s to an archive and keep %zu (%s).", moved.string,
                     rotator.kept, size.string);
     else

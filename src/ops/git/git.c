@@ -1,7 +1,6 @@
 #include "ops/git/git.h"
 
 #include "base/file.h"
-#include "cli/output.h"
 
 #include <spawn.h>
 #include <stdlib.h>
@@ -31,7 +30,7 @@ static bool names_a_repository(const char *variable)
     return false;
 }
 
-/* The array is for the caller to free. Null without memory. */
+/* The environment for git. The array is for the caller to free. Null without memory. */
 static char **environment_make(void)
 {
     size_t count = 0, kept = 0;
@@ -74,7 +73,8 @@ static int capture_read(int fd, struct buffer *out)
 int git_run(struct git *git, const char *const *arguments, struct error *error)
 {
     git_release(git);
-    /* Unlike pipes, these cannot fill up, nor be held open by a daemon that git leaves behind. */
+    /* Unlike pipes, memory files cannot fill up, and nobody waits for a background process of git's
+     * to close them. */
     CLEANUP(fd_close) int output = memfd_create("git-output", MFD_CLOEXEC);
     CLEANUP(fd_close) int errors = memfd_create("git-errors", MFD_CLOEXEC);
     pid_t child = 0;
@@ -99,21 +99,4 @@ const char *git_answer(struct git *git)
 {
     buffer_resize(&git->output, strcspn(buffer_string(&git->output), "\n"));
     return buffer_string(&git->output);
-}
-
-static void relay_lines(const struct invocation *invocation, struct text text)
-{
-    while (text.size > 0) {
-        const char *const feed = memchr(text.data, '\n', text.size);
-        const struct text line = text_between(text.data, feed ? feed : text_end(text));
-        if (line.size > 0)
-            output_warning(invocation, "git: %.*s", (int)line.size, line.data);
-        text = text_between(feed ? feed + 1 : text_end(text), text_end(text));
-    }
-}
-
-void git_relay(const struct git *git, const struct invocation *invocation)
-{
-    relay_lines(invocation, buffer_text(&git->output));
-    relay_lines(invocation, buffer_text(&git->errors));
 }

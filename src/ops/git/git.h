@@ -1,7 +1,8 @@
 /* Running git, with no shell in between. */
 #pragma once
 
-#include "cli/command.h"
+#include "base/buffer.h"
+#include "base/error.h"
 
 /* Start with `directory` set, or null for the present one, and the rest {0}. */
 struct git {
@@ -21,5 +22,3 @@ void git_release(struct git *git);
 int git_run(struct git *git, const char *const *arguments, struct error *error);
 /* The first line of the output, valid until the next run. */
 const char *git_answer(struct git *git);
-/* Passes on what the last run said, as warnings. */
-void git_relay(const struct git *git, const struct invocation *invocation);

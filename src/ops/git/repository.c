@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/io.h"
-#include "cli/output.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -28,7 +28,8 @@ static const char *const IGNORED[] = {
     ".goutputstream-*",
     ".*.json.??????",
     ".merge_file_*",
-    /* git mergetool's names end in a pid. Glob patterns can only say "no other character". */
+    /* git mergetool's names end in a pid. A glob cannot say "only digits", so the patterns with !
+       take back the names that have anything else there. */
     "*_BASE_*[0-9].json",
     "*_LOCAL_*[0-9].json",
     "*_REMOTE_*[0-9].json",
@@ -57,22 +58,23 @@ static const char *const SETTINGS[][2] = {
      */
     {"merge.renames", "false"},
     {"pull.twohead", "recursive"},
-    /* Where renames are asked for, moving a collection's last entry does not rename that. */
+    /* If a user turns renames on, git must not conclude that a whole collection was renamed because
+       its last entry moved. */
     {"merge.directoryRenames", "false"},
 };
 
-int repository_run(struct repository *repository, const char *advice, const char *const *arguments)
+int repository_run(struct repository *repository, const char *hint, const char *const *arguments)
 {
     const int status = git_run(&repository->git, arguments, repository->error);
     if (status <= 0)
         return status;
-    git_relay(&repository->git, repository->invocation);
-    return error_set(repository->error, -ECANCELED, "git %s failed; %s", arguments[0], advice);
+
+    return error_set(repository->error, ERROR_GIT_FAILED, "git %s failed; %s", arguments[0], hint);
 }
 
 static int repository_create(struct repository *repository)
 {
-    const char *const mountpoint = repository->invocation->mountpoint;
+    const char *const mountpoint = repository->git.directory;
     CLEANUP(pointer_free) char *head = path_printf("%s/.git/HEAD", mountpoint);
     if (!head)
         return error_no_memory(repository->error);
@@ -81,8 +83,7 @@ static int repository_create(struct repository *repository)
         return 0;
     /* One name, so that machines with different defaults meet on the same branch. */
     const int result = repository_do(repository, "init", "--initial-branch=main");
-    if (result == 0)
-        output_line(repository->invocation, "Made a git repository in %s.", mountpoint);
+    repository->is_new = result == 0;
     return result;
 }
 
@@ -126,14 +127,14 @@ static int rules_install(struct repository *repository, const char *name, const 
         return repository->error->code;
     const char *const answer = git_answer(&repository->git);
     CLEANUP(pointer_free)
-    char *path = answer[0] == '/'
-                     ? strdup(answer)
-                     : path_printf("%s/%s", repository->invocation->mountpoint, answer);
+    char *path =
+        answer[0] == '/' ? strdup(answer) : path_printf("%s/%s", repository->git.directory, answer);
     const int result = path ? lines_append(path, lines) : -ENOMEM;
     return result < 0 ? error_system(repository->error, result, "add to it", path) : 0;
 }
 
-/* git fills in the placeholders, and gives the line to a shell. cron's PATH may lack entryfs. */
+/* git fills in the % placeholders and gives the line to a shell. The line has the full path of
+ * entryfs, which may not be in PATH under cron. */
 static int driver_install(struct repository *repository, const struct format *format)
 {
     CLEANUP(pointer_free) char *program = realpath("/proc/self/exe", NULL);
@@ -148,8 +149,8 @@ static int driver_install(struct repository *repository, const struct format *fo
     buffer_printf(&line, "' git-merge --format %s --marker-size %%L -- %%O %%A %%B %%P",
                   format->name);
     const char *const driver = buffer_string(&line);
-    /* Several ancestors merge to one base. If they conflict, their own base beats one with markers.
-     */
+    /* When branches have several common ancestors, git first merges those into one base. If that
+     * conflicts, the ancestors' own base is more useful than a text with conflict markers. */
     CLEANUP(pointer_free) char *for_ancestors = path_printf("%s || cp -- %%O %%A", driver);
     if (line.failed || !for_ancestors)
         return error_no_memory(repository->error);
@@ -158,13 +159,13 @@ static int driver_install(struct repository *repository, const struct format *fo
     return repository_do(repository, "config", "merge.entryfs-ancestors.driver", for_ancestors);
 }
 
-/* Sets what the user has set nowhere. Returns 1 if it did. */
+/* Sets a key, unless some configuration file of the user's has it already. */
 static int default_install(struct repository *repository, const char *key, const char *value)
 {
     const int status = repository_ask(repository, "config", "--get", key);
     if (status <= 0)
         return status;
-    return repository_do(repository, "config", "--", key, value) < 0 ? repository->error->code : 1;
+    return repository_do(repository, "config", "--", key, value);
 }
 
 /* Without an identity git can neither commit nor merge. */
@@ -185,9 +186,7 @@ static int identity_install(struct repository *repository)
     if (default_install(repository, "user.name", user) < 0 ||
         default_install(repository, "user.email", address) < 0)
         return repository->error->code;
-    output_line(repository->invocation,
-                "git had no identity, so this repository has one from your login; change it with "
-                "'git config user.name' and 'user.email'.");
+    repository->has_new_identity = true;
     return 0;
 }
 
