@@ -10,6 +10,7 @@ core_sources += files(
   'lock.c',
   'map.c',
   'memory.c',
+  'parallel.c',
   'text.c',
   'time.c',
   'utf8.c',

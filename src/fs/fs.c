@@ -2,6 +2,7 @@
 #include "fs/fs.h"
 
 #include "base/clock.h"
+#include "base/parallel.h"
 #include "fs/directory.h"
 #include "fs/estale_retry.h"
 #include "fs/notify.h"
@@ -153,8 +154,7 @@ static bool loop_is_over(const struct loop *loop)
 
 static int64_t spin_time(void)
 {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) > 1 ? SPIN_TIME : 0;
+    return parallel_cores() > 1 ? SPIN_TIME : 0;
 }
 
 int fs_run(struct fs *fs, struct error *error)

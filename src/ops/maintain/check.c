@@ -2,19 +2,15 @@
 
 #include "backend/file/serialize.h"
 #include "base/map.h"
+#include "base/parallel.h"
 #include "base/utf8.h"
 #include "json/diagnose.h"
 #include "json/strict.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 
-enum {
-    WORKERS_MAX = 8,
-    /* Workers take turns at runs of this many entries. */
-    BATCH_SIZE = 64,
-};
+/* The entries are dealt to the workers in turn, in batches of this many. */
+#define BATCH_SIZE 64
 
 void findings_release(struct findings *findings)
 {
@@ -33,8 +29,6 @@ struct checker {
 struct worker {
     const struct checker *checker;
     size_t index;
-    pthread_t thread;
-    bool is_started;
     struct findings findings;
     const char *directory; /* of the entry at hand */
     const char *name;
@@ -91,19 +85,6 @@ static void entry_inspect(struct worker *worker, size_t c, const struct entry *e
                      &(struct problem){id.data,
                                        "another entry has this id too; rename one of them with mv",
                                        true});
-}
-
-static void *worker_run(void *context)
-{
-    struct worker *const worker = context;
-    const struct checker *const checker = worker->checker;
-    for (size_t c = 0; c < checker->image->count; c++) {
-        const struct collection *const collection = &checker->image->collections[c];
-        for (size_t i = 0; i < collection->count; i++)
-            if (i / BATCH_SIZE % checker->worker_count == worker->index)
-                entry_inspect(worker, c, collection->items[i].entry);
-    }
-    return NULL;
 }
 
 static void envelope_inspect(const struct image *image, struct worker *worker)
@@ -193,14 +174,28 @@ static void bom_inspect(const struct image *image, struct worker *worker)
                 true});
 }
 
+static void *worker_run(void *context)
+{
+    struct worker *const worker = context;
+    const struct checker *const checker = worker->checker;
+    if (worker->index == 0) {
+        envelope_inspect(checker->image, worker);
+        bom_inspect(checker->image, worker);
+    }
+    for (size_t c = 0; c < checker->image->count; c++) {
+        const struct collection *const collection = &checker->image->collections[c];
+        for (size_t i = 0; i < collection->count; i++)
+            if (i / BATCH_SIZE % checker->worker_count == worker->index)
+                entry_inspect(worker, c, collection->items[i].entry);
+    }
+    return NULL;
+}
+
 static size_t worker_count_for(const struct image *image)
 {
-    cpu_set_t cores;
-    const size_t available =
-        sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+    const size_t cores = parallel_cores();
     const size_t useful = image_count_entries(image) / BATCH_SIZE / 4 + 1;
-    const size_t count = available < useful ? available : useful;
-    return count < WORKERS_MAX ? count : WORKERS_MAX;
+    return cores < useful ? cores : useful;
 }
 
 static void checker_release(struct checker *checker)
@@ -239,19 +234,11 @@ int check_image(const struct image *image, struct findings *findings, struct err
     if (!checker.names || (needs_names(image) && !names_index(&checker)))
         return error_no_memory(error);
 
-    struct worker workers[WORKERS_MAX] = {{.checker = &checker}};
-    for (size_t i = 1; i < checker.worker_count; i++) {
+    struct worker workers[PARALLEL_MAX];
+    for (size_t i = 0; i < checker.worker_count; i++)
         workers[i] = (struct worker){.checker = &checker, .index = i};
-        workers[i].is_started =
-            pthread_create(&workers[i].thread, NULL, worker_run, &workers[i]) == 0;
-    }
-    envelope_inspect(image, workers);
-    bom_inspect(image, workers);
+    parallel_run(worker_run, workers, checker.worker_count, sizeof *workers);
     for (size_t i = 0; i < checker.worker_count; i++) {
-        if (workers[i].is_started)
-            pthread_join(workers[i].thread, NULL);
-        else
-            worker_run(&workers[i]);
         for (size_t j = 0; j < workers[i].findings.count; j++)
             finding_add(findings, workers[i].findings.items[j]);
         findings->failed |= workers[i].findings.failed;

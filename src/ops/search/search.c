@@ -1,13 +1,11 @@
 #include "ops/search/search.h"
 
-#include <pthread.h>
-#include <sched.h>
+#include "base/parallel.h"
+
 #include <stdlib.h>
 
-enum {
-    THREADS_MAX = 8,
-    TASK_BYTES_MIN = 4 << 20, /* bytes that are worth a thread */
-};
+/* The least number of bytes that is worth a thread. */
+#define TASK_BYTES_MIN ((size_t)4 << 20)
 
 struct hit hit_of(const struct collection *collection, size_t index)
 {
@@ -55,8 +53,6 @@ struct search_task {
     size_t begin;
     size_t end;
     struct hits hits;
-    pthread_t thread;
-    bool has_thread;
     bool failed;
 };
 
@@ -77,11 +73,7 @@ static void *task_run(void *context)
 
 static size_t task_count(const struct image *image)
 {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) < 0)
-        return 1;
-    const size_t most =
-        CPU_COUNT(&allowed) < THREADS_MAX ? (size_t)CPU_COUNT(&allowed) : THREADS_MAX;
+    const size_t most = parallel_cores();
     size_t bytes = 0;
     for (size_t i = 0; i < image->count; i++)
         for (size_t index = 0; index < image->collections[i].count && bytes < most * TASK_BYTES_MIN;
@@ -93,20 +85,14 @@ static size_t task_count(const struct image *image)
 
 int search_run(const struct query *query, const struct image *image, struct hits *hits)
 {
-    struct search_task tasks[THREADS_MAX];
+    struct search_task tasks[PARALLEL_MAX];
     const size_t count = task_count(image), entries = image_count_entries(image);
-    for (size_t i = 0; i < count; i++) {
-        struct search_task *const task = &tasks[i];
-        *task = (struct search_task){query, image, entries * i / count,
-                                     .end = entries * (i + 1) / count};
-        task->has_thread = i > 0 && pthread_create(&task->thread, NULL, task_run, task) == 0;
-    }
+    for (size_t i = 0; i < count; i++)
+        tasks[i] = (struct search_task){query, image, entries * i / count,
+                                        .end = entries * (i + 1) / count};
+    parallel_run(task_run, tasks, count, sizeof *tasks);
     bool failed = false;
     for (struct search_task *task = tasks; task < tasks + count; task++) {
-        if (task->has_thread)
-            pthread_join(task->thread, NULL);
-        else
-            task_run(task);
         failed |= task->failed;
         for (size_t i = 0; i < task->hits.count && !failed; i++)
             failed = !hits_add(hits, task->hits.items[i]);
