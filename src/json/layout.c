@@ -34,11 +34,7 @@ static void detect_lines(struct json_layout *layout, struct text container, stru
     field_set(layout->newline, sizeof layout->newline,
               text_ends_with(before, TEXT("\r\n")) ? TEXT("\r\n")
                                                    : (struct text){text_end(before) - 1, 1});
-    const char *const close = text_end(container) - 1;
-    const char *last = close;
-    while (json_is_space(last[-1]))
-        last--;
-    const struct text margin = after_break(text_between(last, close));
+    const struct text margin = after_break(json_space_before(container, text_end(container) - 1));
     struct text indent = after_break(first_gap);
     if (text_starts_with(indent, margin))
         indent = text_between(indent.data + margin.size, text_end(indent));

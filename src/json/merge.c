@@ -126,11 +126,6 @@ struct conflict {
     struct buffer shared; /* a line that both sides begin with, and the break before it */
 };
 
-static void conflict_release(struct conflict *conflict)
-{
-    buffer_release(&conflict->shared);
-}
-
 static bool conflict_has(const struct conflict *conflict, enum decision side)
 {
     for (size_t i = 0; i < conflict->count; i++)
@@ -231,9 +226,9 @@ static void add_joined(struct merge_writer *writer, struct json_sides values,
         if (decisions[i] == DECISION_CONFLICT) {
             while (next < alignment.count && decisions[next] == DECISION_CONFLICT)
                 next++;
-            CLEANUP(conflict_release)
             struct conflict conflict = {row, next - i, next == alignment.count, {0}};
             add_conflict(writer, &conflict, follows, depth + 1);
+            buffer_release(&conflict.shared);
             continue;
         }
         const struct key_path inner = {row->key, keys};

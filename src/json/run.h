@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/simd.h"
+#include "base/text.h"
 
 /* Both return the first quote, backslash or control byte in [at, end), or `end`. */
 
@@ -40,4 +41,13 @@ static inline const char *json_skip_space(const char *at, const char *end)
             at += __builtin_ctz(~simd_bits((simd_bytes)(simd_load(at) == ' ')));
     }
     return at;
+}
+
+/* The white space that ends at `at`. It reaches back no further than the start of `text`. */
+static inline struct text json_space_before(struct text text, const char *at)
+{
+    const char *begin = at;
+    while (begin > text.data && json_is_space(begin[-1]))
+        begin--;
+    return text_between(begin, at);
 }

@@ -265,9 +265,7 @@ static void splice_container(const struct splicer *splicer, struct text old, str
     buffer_add(splicer->out, text_between(old.data, text_end(gap)));
     splice_members(splicer, &level, members_before(old, &old_end), members_before(new, &new_end));
     splice_members(splicer, &level, old_end, new_end);
-    const char *tail = text_end(old) - 1;
-    while (json_is_space(tail[-1]))
-        tail--;
+    const char *const tail = json_space_before(old, text_end(old) - 1).data;
     buffer_add(splicer->out, text_between(tail, text_end(old)));
 }
 

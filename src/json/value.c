@@ -39,11 +39,9 @@ const char *json_type_name(enum json_type type)
 
 struct text json_root(struct text text)
 {
-    const char *end = text_end(text);
+    const char *const end = json_space_before(text, text_end(text)).data;
     const char *begin = text_starts_with(text, TEXT(UTF8_BOM)) ? text.data + 3 : text.data;
     begin = json_skip_space(begin, end);
-    while (end > begin && json_is_space(end[-1]))
-        end--;
     return begin < end ? text_between(begin, end) : TEXT_NONE;
 }
 

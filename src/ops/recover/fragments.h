@@ -50,6 +50,3 @@ struct fragments {
 enum shape fragments_guess_shape(struct text text);
 void fragments_find(struct fragments *found, struct text text, enum shape shape);
 void fragments_release(struct fragments *found);
-
-/* The white space that ends at `at`, and starts no earlier than `text`. */
-struct text space_before(struct text text, const char *at);

@@ -214,8 +214,8 @@ static void closing_note(struct finder *finder, const struct segment *segment)
     const size_t line_end = text_starts_with(rest, TEXT("\r\n")) ? 2
                             : text_starts_with(rest, TEXT("\n")) ? 1
                                                                  : 0;
-    finder->found->closing =
-        text_between(space_before(finder->text, segment->stop - 1).data, segment->stop + line_end);
+    finder->found->closing = text_between(json_space_before(finder->text, segment->stop - 1).data,
+                                          segment->stop + line_end);
 }
 
 /* Reads on as if `at` began an entry or a member. Returns where to look next. */
@@ -228,7 +228,7 @@ static const char *segment_resume(struct finder *finder, const char *at)
                     .state = is_entry ? JSON_STATE_NEXT_ELEMENT : JSON_STATE_NEXT_KEY,
                     .is_object = {finder->entry_depth > 1}},
         .start = at,
-        .mark = space_before(finder->text, at).data,
+        .mark = json_space_before(finder->text, at).data,
         .first_fragment = finder->found->count};
     segment.in_fragment = is_entry && finder_begin_fragment(finder, at);
     segment_read(finder, &segment);

@@ -14,17 +14,9 @@ const char *line_next(const char *at, const char *end)
     return newline ? json_skip_space(newline, end) : end;
 }
 
-struct text space_before(struct text text, const char *at)
-{
-    const char *begin = at;
-    while (begin > text.data && json_is_space(begin[-1]))
-        begin--;
-    return text_between(begin, at);
-}
-
 char finder_byte_before(const struct finder *finder, const char *at)
 {
-    const char *const begin = space_before(finder->text, at).data;
+    const char *const begin = json_space_before(finder->text, at).data;
     return begin > finder->text.data ? begin[-1] : '\n';
 }
 
@@ -36,7 +28,7 @@ char finder_byte_after(const struct finder *finder, const char *at)
 
 struct text finder_indent_before(const struct finder *finder, const char *at)
 {
-    const struct text space = space_before(finder->text, at);
+    const struct text space = json_space_before(finder->text, at);
     const char *begin = memrchr(space.data, '\n', space.size);
     if (begin && begin > space.data && begin[-1] == '\r')
         begin--;
@@ -51,7 +43,7 @@ bool finder_starts_entry(const struct finder *finder, const char *at)
 const char *finder_fault_origin(const struct finder *finder, const char *start, const char *stop)
 {
     if (stop > start + 1 && stop < finder->end && *stop != '\0' && stop[-1] == '"') {
-        const char *const before = space_before(finder->text, stop - 1).data - 1;
+        const char *const before = json_space_before(finder->text, stop - 1).data - 1;
         return before > start ? before : stop;
     }
     return stop > start ? stop : start + 1;

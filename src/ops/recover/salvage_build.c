@@ -66,7 +66,7 @@ bool builder_gather_members(struct builder *builder)
         fragment_assign(builder, next);
     for (struct json_cursor at = json_cursor(envelope); json_next(&at);) {
         const struct text head =
-            text_between(space_before(envelope, at.key.data).data, at.value.data);
+            text_between(json_space_before(envelope, at.key.data).data, at.value.data);
         member_get_or_add(builder, at.key, head)->fallback = at.value;
     }
     for (; next < found->count; next++)
@@ -113,19 +113,19 @@ void builder_render_array(const struct builder *builder, const struct root_membe
     for (const struct assignment *link = member->first; link; link = link->next) {
         const struct fragment *const fragment = link->fragment;
         if (fragment->is_closed && !close.data)
-            close = space_before(builder->text, text_end(fragment->span) - 1);
+            close = json_space_before(builder->text, text_end(fragment->span) - 1);
         if (fragment->count == 0)
             continue;
         const struct text values = fragment_values(found, fragment);
         buffer_add_string(out, is_first ? "" : ",");
         buffer_add(out, found->indent.size > 0 && !fragment->is_opened
                             ? found->indent
-                            : space_before(builder->text, values.data));
+                            : json_space_before(builder->text, values.data));
         buffer_add(out, values);
         is_first = false;
     }
     if (!close.data && !is_first && found->indent.size > 0)
-        close = member->key.data ? space_before(member->head, member->key.data)
+        close = member->key.data ? json_space_before(member->head, member->key.data)
                                  : line_end_of(found->indent);
     buffer_add(out, close);
     buffer_add_byte(out, ']');
@@ -162,7 +162,7 @@ static void ending_render(const struct builder *builder, struct buffer *out)
     if (!closing.data && builder->reference) {
         const struct text whole = blob_text(builder->reference->envelope);
         const char *const bracket = text_end(image_envelope(builder->reference)) - 1;
-        closing = text_between(space_before(whole, bracket).data, text_end(whole));
+        closing = text_between(json_space_before(whole, bracket).data, text_end(whole));
     }
     const char *const bracket = json_skip_space(closing.data, text_end(closing));
     if (builder->shape == SHAPE_ARRAY) {

@@ -25,10 +25,8 @@ struct page {
 /* Without blank lines in front, whose last keeps its indent, and without space behind. */
 static struct text trim(struct text text)
 {
-    const char *end = text_end(text);
+    const char *const end = json_space_before(text, text_end(text)).data;
     const char *begin = json_skip_space(text.data, end);
-    while (end > begin && json_is_space(end[-1]))
-        end--;
     while (begin < end && begin > text.data && (begin[-1] == ' ' || begin[-1] == '\t'))
         begin--;
     return text_between(begin, end);
