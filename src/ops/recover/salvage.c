@@ -5,7 +5,14 @@
 #include "json/token.h"
 #include "json/value.h"
 
+#include <assert.h>
 #include <stdlib.h>
+
+/* The results of builder_run, besides an error. */
+enum {
+    BUILD_DONE,
+    BUILD_FOUND_LINES /* the text is JSON Lines after all, so start again */
+};
 
 static void builder_release(struct builder *builder)
 {
@@ -134,14 +141,17 @@ static int frame_build(struct builder *builder, struct error *error)
                                            : error_no_memory(error);
 }
 
-/* A new store of the format has the members that its owner needs. */
+/*
+ * Without a reference, a blank store of the format takes its place, since that has the members
+ * that the owner needs. `builder->blank` then shows whether one was made.
+ */
 static int blank_use(struct builder *builder, const struct format *format, struct error *error)
 {
     if (builder->reference || !format || format->shapes != SHAPE_OBJECT)
         return 0;
     const int result = image_create(format, &builder->blank, error);
     builder->reference = builder->blank;
-    return result < 0 ? result : 1;
+    return result;
 }
 
 /* Whether what was read as the outermost object is rather the first of JSON Lines. */
@@ -157,30 +167,30 @@ static bool is_first_line(const struct builder *builder)
                 .data);
 }
 
-/* -EAGAIN if the text turns out to be JSON Lines. */
+/* Builds `builder->image` as `builder->shape`. Returns BUILD_DONE, BUILD_FOUND_LINES or an error.
+ */
 static int builder_run(struct builder *builder, struct error *error)
 {
     struct load_options *const options = &builder->options;
     if (builder->shape == SHAPE_LINES && !options->remembered)
         options->remembered = format_generic(SHAPE_LINES);
     fragments_find(&builder->found, builder->text, builder->shape);
-    int result =
+    const int result =
         builder->found.failed
             ? error_no_memory(error)
             : blank_use(builder, options->forced ? options->forced : options->remembered, error);
-    if (result >= 0)
-        result = frame_build(builder, error);
-    if (result < 0 || is_first_line(builder))
-        return result < 0 ? result : -EAGAIN;
-    result = blank_use(builder, builder->image->format, error);
-    if (result > 0)
-        result = frame_build(builder, error);
-    if (result < 0)
-        return result;
-    result = builder_adopt_orphans(builder);
-    if (result > 0)
-        return builder_build_image(builder, error);
-    return result < 0 ? error_no_memory(error) : 0;
+    if (result < 0 || frame_build(builder, error) < 0)
+        return error->code;
+    if (is_first_line(builder))
+        return BUILD_FOUND_LINES;
+    /* This first image may be what reveals the format, and so the members that are missing. */
+    if (!builder->reference && (blank_use(builder, builder->image->format, error) < 0 ||
+                                (builder->blank && frame_build(builder, error) < 0)))
+        return error->code;
+    bool has_adopted = false;
+    if (!builder_adopt_orphans(builder, &has_adopted))
+        return error_no_memory(error);
+    return has_adopted ? builder_build_image(builder, error) : BUILD_DONE;
 }
 
 static enum shape shape_choose(struct text text, const struct image *reference,
@@ -208,14 +218,15 @@ int salvage_text(struct salvage *salvage, struct text text, const struct image *
     if (reference)
         builder.options.forced = reference->format;
     int result = builder_run(&builder, error);
-    if (result == -EAGAIN) {
+    if (result == BUILD_FOUND_LINES) {
         builder_release(&builder);
         builder.shape = SHAPE_LINES;
         result = builder_run(&builder, error);
     }
-    if (result == ERROR_INVALID || (result == 0 && builder.image->shape != builder.shape))
+    if (result == ERROR_INVALID || (result == BUILD_DONE && builder.image->shape != builder.shape))
         return error_set(error, -ENODATA,
                          "too little is left to tell what kind of store this was; name it with -o "
                          "format=NAME, or put back a copy");
+    assert(result != BUILD_FOUND_LINES);
     return result < 0 ? result : salvage_finish(&builder, salvage, error);
 }

@@ -74,18 +74,17 @@ static unsigned fragment_score(const struct builder *builder, const struct fragm
            800U * (has_no_rival && is_next);
 }
 
-int builder_adopt_orphans(const struct builder *builder)
+bool builder_adopt_orphans(const struct builder *builder, bool *has_adopted)
 {
     CLEANUP(candidates_release) struct adopters candidates = {0};
     const struct root_member *interrupted = NULL;
-    bool has_adopted = false;
     for (size_t i = 0; i < builder->found.count; i++) {
         const struct fragment *const fragment = &builder->found.items[i];
         struct assignment *const link = &builder->links[i];
         const bool is_orphan =
             !builder_knows_member(builder, fragment) && fragment->is_array && fragment->count > 0;
         if (is_orphan && candidates.count == 0 && !candidates_gather(builder, &candidates))
-            return -ENOMEM;
+            return false;
         unsigned best = 0;
         for (size_t c = 0; is_orphan && c < candidates.count; c++) {
             const unsigned score =
@@ -94,9 +93,9 @@ int builder_adopt_orphans(const struct builder *builder)
                 link->member = candidates.items[c].member;
             best = score > best ? score : best;
         }
-        has_adopted |= best > 0;
+        *has_adopted |= best > 0;
         if (link->member)
             interrupted = fragment->is_array && !fragment->is_closed ? link->member : NULL;
     }
-    return has_adopted;
+    return true;
 }

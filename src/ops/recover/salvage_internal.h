@@ -53,5 +53,8 @@ int builder_build_image(struct builder *builder, struct error *error);
 
 /* salvage_adopt.c */
 
-/* Gives members to the runs that have no place. Needs `image`. 1 if any got one, 0, or -ENOMEM. */
-int builder_adopt_orphans(const struct builder *builder);
+/*
+ * Assigns each orphan, a fragment of an array whose key was lost, to the collection whose entries
+ * it resembles, and sets `*has_adopted` if there was any such. Needs `image`. False without memory.
+ */
+bool builder_adopt_orphans(const struct builder *builder, bool *has_adopted);
