@@ -9,8 +9,8 @@
 
 static bool is_time(struct text value)
 {
-    int64_t moment = 0;
-    return json_time(value, &moment);
+    int64_t time = 0;
+    return json_time(value, &time);
 }
 
 static bool is_unsigned(struct text value)

@@ -55,10 +55,10 @@ int entry_type_validate(const struct entry_type *type, struct text text,
 }
 
 void entry_type_inspect_links(const struct entry_type *type, struct text entry,
-                              const struct roster *roster, const struct reporter *reporter)
+                              const struct id_lookup *ids, const struct reporter *reporter)
 {
     if (type->inspect_links && reporter->wants_warnings)
-        type->inspect_links(entry, roster, reporter);
+        type->inspect_links(entry, ids, reporter);
 }
 
 static bool is_editable(const struct buffer *document)
@@ -95,20 +95,20 @@ uint64_t entry_type_rebuilt_digest(const struct entry_type *type, struct text en
     return rebuilt.failed ? 0 : json_digest(buffer_text(&rebuilt));
 }
 
-bool entry_type_time(const struct entry_type *type, struct text entry, int64_t *moment)
+bool entry_type_time(const struct entry_type *type, struct text entry, int64_t *time)
 {
     for (const struct fields *fields = &type->fields; fields; fields = fields->otherwise)
-        if (json_time(json_get(entry, fields->time), moment))
+        if (json_time(json_get(entry, fields->time), time))
             return true;
     return false;
 }
 
-bool entry_type_updated(const struct entry_type *type, struct text entry, int64_t *moment)
+bool entry_type_updated(const struct entry_type *type, struct text entry, int64_t *time)
 {
     for (const struct fields *fields = &type->fields; fields; fields = fields->otherwise)
-        if (json_time(json_get(entry, fields->updated), moment))
+        if (json_time(json_get(entry, fields->updated), time))
             return true;
-    return entry_type_time(type, entry, moment);
+    return entry_type_time(type, entry, time);
 }
 
 struct text entry_type_title(const struct entry_type *type, struct text entry)

@@ -1,8 +1,10 @@
 /*
- * A kind of entry: where its fields are, what makes it valid, and what entryfs can fill in.
+ * A type of entry, such as a note or a checkpoint: where its fields are, what makes it valid, and
+ * what entryfs can fill in.
  *
- * Entries are valid JSON values here (json/value.h), though not always valid entries: a store may
- * hold anything. Documents are whole texts that json/edit.h changes in their own layout.
+ * An `entry` here is a valid JSON value (json/value.h), though it may break the type's rules: a
+ * store can hold anything. A `document` is a buffer with an entry's whole text, which json/edit.h
+ * changes without disturbing its layout.
  */
 #pragma once
 
@@ -11,7 +13,7 @@
 
 struct entry_type;
 
-/* Paths for json_get. Null where the kind has no such field. */
+/* Paths for json_get. Null where the type has no such field. */
 struct fields {
     const char *id;
     const char *other_id; /* stands in where `id` is missing */
@@ -21,7 +23,7 @@ struct fields {
     const char *tags;
     const char *session;
     const char *sequence;
-    /* For a kind with no schema: paths to try in turn after those above. See entry_type_title. */
+    /* For a type with no schema: paths to try in turn after those above. See entry_type_title. */
     const struct fields *otherwise;
 };
 
@@ -38,7 +40,7 @@ struct reporter {
     bool wants_warnings; /* false saves the work of looking for them */
 };
 
-/* What completion may draw on. */
+/* What is known while an entry's missing fields are filled in. */
 struct completion {
     struct text previous; /* the entry being replaced, or missing */
     struct text envelope; /* the store's outermost value, with its collections emptied */
@@ -48,8 +50,8 @@ struct completion {
     void *context;
 };
 
-/* The entries of the store that is being checked. */
-struct roster {
+/* Lets a check of one entry ask about the others in its store. */
+struct id_lookup {
     /* Whether an entry of `type` has this id, a JSON value. */
     bool (*has)(void *context, const struct entry_type *type, struct text id);
     void *context;
@@ -65,34 +67,43 @@ struct rule;
 struct turns;
 
 struct entry_type {
-    const char *directory; /* null: named after the member that holds the collection */
-    const char *member;    /* of the outermost object; null in other shapes, or if any will do */
-    const char *line_type; /* in JSON Lines with several kinds: the "type" that selects this one */
+    const char *directory; /* in the mount; null to name it after the array's key */
+    const char *member;    /* the array's key in the outermost object; null if not fixed */
+    const char *line_type; /* the value at the format's `line_type_key` that selects this type */
     struct fields fields;
     /* The id's key differs by store, ids may be numbers, and entries may have none. */
     bool has_loose_ids;
     const struct rule *rules;
-    /* Whenever it writes, the owner keeps only the keys of the rules, and puts them in order. */
+    /*
+     * The owner rebuilds each entry when it writes: it keeps only the keys in `rules`, in that
+     * order. Such a rewrite is not an edit.
+     */
     bool is_rebuilt;
     struct derived_fields derived;
 
-    /* Optional hooks, for what rules cannot say. Call them through the functions below, if any. */
+    /*
+     * Optional hooks, for what `rules` cannot express. Where a function below wraps a hook, call
+     * that function.
+     */
     void (*validate)(struct text entry, const struct reporter *reporter);
     void (*complete)(struct buffer *document, const struct completion *completion);
     void (*derive)(struct buffer *document, struct text previous);
     /*
-     * For an owner that extends an entry call by call, taking no lock: carries what it changed
-     * between `base` and `missed` into a later version of its own, which may have come from `base`.
+     * Repairs a lost update of an owner that takes no lock. The owner changed `base` into `lost`, a
+     * commit overwrote that, and the owner then wrote `document`, perhaps starting from `base`
+     * again. This adds the change that was lost to `document`.
      */
-    void (*catch_up)(struct buffer *document, struct text base, struct text missed);
+    void (*catch_up)(struct buffer *document, struct text base, struct text lost);
     /* Adds the id to use for `wanted`, a JSON string, where not every string is a valid id. */
     void (*make_id)(struct buffer *out, struct text wanted);
-    /* For a kind without ids: adds plain text that names the entry. */
+    /* For a type without ids: adds plain text that names the entry. */
     void (*label)(struct text entry, struct buffer *out);
-    void (*inspect_links)(struct text entry, const struct roster *roster,
+    void (*inspect_links)(struct text entry, const struct id_lookup *ids,
                           const struct reporter *reporter);
-    /* Tells who said what (format/transcript/turns.h). False, with nothing told, for an unreadable
-     * entry. */
+    /*
+     * Reports who said what, for a transcript (format/transcript/turns.h). Returns false, having
+     * reported nothing, if the entry has no such structure.
+     */
     bool (*turns)(struct text entry, struct turns *turns);
 };
 
@@ -112,12 +123,12 @@ int entry_type_validate(const struct entry_type *type, struct text text,
                         enum entry_type_stage stage, struct error *error);
 /* Warns where an entry names another that the store lacks. */
 void entry_type_inspect_links(const struct entry_type *type, struct text entry,
-                              const struct roster *roster, const struct reporter *reporter);
+                              const struct id_lookup *ids, const struct reporter *reporter);
 
 /* Adds the required fields that are missing, but for the id. Changes nothing else. */
 void entry_type_complete(const struct entry_type *type, struct buffer *document,
                          const struct completion *completion);
-/* Refreshes what an edit of `previous`, which may be missing, left at odds with its source. */
+/* Recomputes the derived fields that an edit made stale. `previous` may be missing. */
 void entry_type_derive(const struct entry_type *type, struct buffer *document,
                        struct text previous);
 
@@ -125,8 +136,8 @@ void entry_type_derive(const struct entry_type *type, struct buffer *document,
 uint64_t entry_type_rebuilt_digest(const struct entry_type *type, struct text entry);
 
 /* When the entry was made, and when it last changed (else when it was made). False if unknown. */
-bool entry_type_time(const struct entry_type *type, struct text entry, int64_t *moment);
-bool entry_type_updated(const struct entry_type *type, struct text entry, int64_t *moment);
-/* A string that is not empty, and an array: JSON values, or missing. */
+bool entry_type_time(const struct entry_type *type, struct text entry, int64_t *time);
+bool entry_type_updated(const struct entry_type *type, struct text entry, int64_t *time);
+/* The title is a JSON string that is not empty, and the tags an array. Either may be missing. */
 struct text entry_type_title(const struct entry_type *type, struct text entry);
 struct text entry_type_tags(const struct entry_type *type, struct text entry);

@@ -6,12 +6,15 @@
 #include "json/string.h"
 #include "json/value.h"
 
-/* Where CHOFF keeps what it has parsed out of a text. */
+/*
+ * Where CHOFF keeps what it has parsed out of a text. These are read in stores of every format,
+ * since an entry keeps its fields and markers when it is imported elsewhere.
+ */
 static const struct facet_source {
     const char *list;
-    const char *member; /* of each element; null if the elements are the values */
-    unsigned markers;   /* a bit for each marker_type that says the same in the text */
-    bool outranks_markers;
+    const char *member;    /* of each element; null if the elements are the values */
+    unsigned markers;      /* a bit for each marker_type that says the same in the text */
+    bool outranks_markers; /* if the list has values, the text is not searched for markers */
 } SOURCES[] = {
     [FACET_CONTEXT] = {"choffDocument.contexts", "value", 1 << MARKER_CONTEXT, false},
     [FACET_STATE] = {"choffDocument.states", "value", 1 << MARKER_STATE | 1 << MARKER_BLENDED_STATE,

@@ -30,7 +30,10 @@ static const struct format *detect(const struct sample *sample, bool is_generic)
     return NULL;
 }
 
-/* For an array or lines, where only an entry can show the format, and an odd one may come first. */
+/*
+ * In an array or lines, only the first entry can show the format. That entry may be untypical, so
+ * the remembered format is preferred to a generic one.
+ */
 static const struct format *choose_by_entry(const struct sample *sample,
                                             const struct format *remembered)
 {
@@ -40,7 +43,10 @@ static const struct format *choose_by_entry(const struct sample *sample,
     return remembered && (remembered->shapes & sample->shape) ? remembered : detect(sample, true);
 }
 
-/* An empty array is no sign of a collection in an object with an id, which is an entry. */
+/*
+ * Whether the object has an array of objects. An empty array counts only if the object has no id,
+ * since an object with an id is more likely an entry than a store.
+ */
 static bool has_collection(struct text object)
 {
     bool has_id = false;

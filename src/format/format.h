@@ -1,4 +1,12 @@
-/* The store formats: recognising one, and keeping its envelope in order. */
+/*
+ * A format describes one family of store files: how to recognise one, which types of entry it
+ * holds, and what its owner expects of whoever else writes it. The owner is the program that the
+ * store belongs to.
+ *
+ * All that is particular to an owner is a member of struct format or of struct entry_type. The
+ * descriptors themselves are private to format/builtin/; other code gets them from the functions
+ * below.
+ */
 #pragma once
 
 #include "format/entry_type.h"
@@ -22,12 +30,16 @@ struct sample {
     const char *file_name;
 };
 
-/* What one commit did to the entries. The ids are JSON values. */
+/*
+ * What one commit did to the entries, for a format whose owner keeps records of that. The ids are
+ * JSON values.
+ */
 struct commit_summary {
-    int64_t additions; /* negative when an addition turned out to be a temporary file */
-    const struct text *deleted;
+    /* Entries that were created, less earlier ones that proved to be temporary files. */
+    int64_t additions;
+    const struct text *deleted; /* ids that the user deleted */
     size_t deleted_count;
-    const struct text *present; /* ids that were not in the store before */
+    const struct text *present; /* ids that are in the store now, and were not before */
     size_t present_count;
     int64_t now;
 };
@@ -48,10 +60,10 @@ struct format {
 
     /* Fails with ERROR_TOO_NEW, naming the version, if that is newer than is known. */
     int (*check_version)(struct text envelope, struct error *error);
-    /* Reports what is wrong with the envelope. */
+    /* Reports what is wrong with the envelope, for `entryfs check`. */
     void (*inspect)(struct text envelope, const struct reporter *reporter);
     /* Updates the owner's own records, on every commit. */
-    void (*bookkeep)(struct buffer *envelope, const struct commit_summary *tally);
+    void (*bookkeep)(struct buffer *envelope, const struct commit_summary *summary);
     /* Drops the owner's record of deleted ids. */
     void (*vacuum)(struct buffer *envelope, int64_t now);
     /* Notes in the envelope that old entries were moved to an archive. */
@@ -59,7 +71,10 @@ struct format {
     const char *deleted_ids; /* the path of the record that `vacuum` drops, an array */
     /* The owner's backups lie beside the store, as this prefix, a stamp and ".json". */
     const char *owner_backup_prefix;
-    /* Read it with format_lock_suffix, which has the default. */
+    /*
+     * The owner locks the store by creating a file named as the store plus this suffix, with its
+     * pid in it. Read it with format_lock_suffix, which supplies the default.
+     */
     const char *lock_suffix;
     /* In JSON Lines with several types of entry: the key whose value is a type's `line_type`. */
     const char *line_type_key;
@@ -104,7 +119,7 @@ int format_choose(const struct sample *sample, const struct format *forced,
                   const struct format *remembered, const struct format **format,
                   struct error *error);
 /*
- * Whether a file that held entries of the `remembered` format, if any, has been replaced by another
- * kind of file. Plain JSON that turns out to be a known format has not.
+ * Whether a store of the `remembered` format, which may be null, has been replaced by an unrelated
+ * file. A change from a generic format to a specific one only means that it is now recognised.
  */
 bool format_is_foreign(const struct format *found, const struct format *remembered);

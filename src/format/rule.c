@@ -11,9 +11,12 @@ enum {
     QUOTED_MAX = 60 /* bytes of the user's text in a message */
 };
 
-/* The way from the entry to a value, innermost step first. It is spelled only for a message. */
-struct trail {
-    const struct trail *parent;
+/*
+ * The path from the entry to a value, as a list from the innermost step outwards. It is turned into
+ * text only when there is a problem to report.
+ */
+struct value_path {
+    const struct value_path *parent;
     struct text key; /* missing in an array */
     size_t index;
 };
@@ -36,11 +39,11 @@ void reporter_printf(const struct reporter *reporter, const char *at, bool is_wa
     reporter->report(reporter->context, &(struct problem){at, message, is_warning});
 }
 
-/* Spells a trail as in metadata.anchors[0].type. */
-static const char *trail_spell(const struct trail *trail, struct buffer *out)
+/* Writes a path as text, such as metadata.anchors[0].type. */
+static const char *path_spell(const struct value_path *location, struct buffer *out)
 {
-    for (const struct trail *done = NULL; done != trail;) {
-        const struct trail *step = trail;
+    for (const struct value_path *done = NULL; done != location;) {
+        const struct value_path *step = location;
         while (step->parent != done)
             step = step->parent;
         if (step->key.data) {
@@ -70,30 +73,30 @@ static const char *types_spell(unsigned types, struct buffer *out)
 }
 
 static bool inspect_type(const struct inspection *inspection, unsigned types, struct text value,
-                         const struct trail *trail)
+                         const struct value_path *location)
 {
     if (!types || (json_type(value) & types))
         return true;
     CLEANUP(buffer_release) struct buffer path = {0};
     CLEANUP(buffer_release) struct buffer wanted = {0};
     reporter_printf(inspection->reporter, value.data, false, "\"%s\" is %s; make it %s",
-                    trail_spell(trail, &path), json_type_name(json_type(value)),
+                    path_spell(location, &path), json_type_name(json_type(value)),
                     types_spell(types, &wanted));
     return false;
 }
 
 static void inspect_form(const struct inspection *inspection, const struct form *form,
-                         struct text value, const struct trail *trail)
+                         struct text value, const struct value_path *location)
 {
     if ((form->only_warns && !inspection->reporter->wants_warnings) || form->accepts(value))
         return;
     CLEANUP(buffer_release) struct buffer path = {0};
     reporter_printf(inspection->reporter, value.data, form->only_warns, "\"%s\" is not %s; %s",
-                    trail_spell(trail, &path), form->name, form->advice);
+                    path_spell(location, &path), form->name, form->advice);
 }
 
 static void report_missing(const struct inspection *inspection, const struct rule *rule,
-                           struct text object, const struct trail *parent)
+                           struct text object, const struct value_path *parent)
 {
     CLEANUP(buffer_release) struct buffer path = {0};
     CLEANUP(buffer_release) struct buffer advice = {0};
@@ -104,7 +107,7 @@ static void report_missing(const struct inspection *inspection, const struct rul
     if (rule->unless)
         buffer_printf(&advice, ", or add \"%s\"", rule->unless);
     reporter_printf(inspection->reporter, object.data, false, "\"%s\" is missing; add it%s%s",
-                    trail_spell(&(struct trail){parent, text_of(rule->key), 0}, &path),
+                    path_spell(&(struct value_path){parent, text_of(rule->key), 0}, &path),
                     advice.size > 0 ? " as " : "", buffer_string(&advice));
 }
 
@@ -136,22 +139,22 @@ static bool rule_is_due(const struct rule *rule, enum entry_type_stage stage)
 /* NOLINTBEGIN(misc-no-recursion): the tables bound the depth, whatever the entry holds. */
 
 static void inspect_members(const struct inspection *inspection, const struct rule *rules,
-                            struct text object, const struct trail *parent);
+                            struct text object, const struct value_path *parent);
 
 static void inspect_value(const struct inspection *inspection, const struct rule *rule,
-                          struct text value, const struct trail *trail)
+                          struct text value, const struct value_path *location)
 {
-    if (!inspect_type(inspection, rule->types, value, trail))
+    if (!inspect_type(inspection, rule->types, value, location))
         return;
     if (rule->form)
-        inspect_form(inspection, rule->form, value, trail);
+        inspect_form(inspection, rule->form, value, location);
     if (rule->members && json_type(value) == JSON_OBJECT) {
-        inspect_members(inspection, rule->members, value, trail);
+        inspect_members(inspection, rule->members, value, location);
         return;
     }
     if (!rule->members && !rule->element_types)
         return;
-    struct trail step = {.parent = trail};
+    struct value_path step = {.parent = location};
     for (struct json_cursor at = json_cursor(value); json_next(&at); step.index++) {
         step.key = json_string_inside(at.key);
         if (inspect_type(inspection, rule->element_types, at.value, &step) && rule->members &&
@@ -161,7 +164,7 @@ static void inspect_value(const struct inspection *inspection, const struct rule
 }
 
 static void inspect_members(const struct inspection *inspection, const struct rule *rules,
-                            struct text object, const struct trail *parent)
+                            struct text object, const struct value_path *parent)
 {
     CLEANUP(buffer_release) struct buffer scratch = {0};
     uint64_t seen = 0;
@@ -170,7 +173,7 @@ static void inspect_members(const struct inspection *inspection, const struct ru
         const struct rule *const rule = rules_find(rules, key);
         seen |= rule_bit(rules, rule);
         if (rule)
-            inspect_value(inspection, rule, at.value, &(struct trail){parent, key, 0});
+            inspect_value(inspection, rule, at.value, &(struct value_path){parent, key, 0});
     }
     for (const struct rule *rule = rules; rule->key; rule++) {
         if (!(seen & rule_bit(rules, rule)) && rule_is_due(rule, inspection->stage) &&
@@ -195,7 +198,7 @@ static struct text inherit(const struct rule *rule, const char *path, struct tex
     bool is_faulty = false;
     const struct reporter reporter = {note_problem, &is_faulty, false};
     inspect_value(&(struct inspection){STAGE_DRAFT, &reporter}, rule, value,
-                  &(struct trail){.key = text_of(path)});
+                  &(struct value_path){.key = text_of(path)});
     return is_faulty ? TEXT_NONE : value;
 }
 
@@ -217,7 +220,7 @@ static void supply(const struct rule *rule, const char *path, struct buffer *doc
         json_set(document, path, buffer_text(&value));
 }
 
-/* One pass over the object, where completing it takes one for each row. */
+/* A quick test in one pass over the object. Completing it takes a pass for each rule. */
 static bool lacks_members(const struct rule *rules, struct text object)
 {
     CLEANUP(buffer_release) struct buffer scratch = {0};

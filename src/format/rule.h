@@ -22,7 +22,10 @@ struct form {
     bool only_warns;
 };
 
-/* One member. A table ends with a row that has no key. Members without a row are free. */
+/*
+ * The rule for one member of an object. A table ends with a row that has no key. A member that has
+ * no row may hold anything.
+ */
 struct rule {
     const char *key;
     unsigned types;             /* json_type bits; 0 allows any */
@@ -31,7 +34,7 @@ struct rule {
     const struct form *form;
 
     enum presence presence;
-    const char *unless; /* the key of another row, whose member will do instead */
+    const char *unless; /* not required if the member with this key is there */
 
     /*
      * A required member with one of these is completed, in the order of the table: from the
@@ -40,7 +43,7 @@ struct rule {
      */
     const char *fresh;
     void (*make)(struct buffer *value, struct text entry, const struct completion *completion);
-    /* The previous value is of use only while the entry's member at this path is unchanged. */
+    /* The previous entry's value is reused only if the member at this path is unchanged. */
     const char *source;
 };
 

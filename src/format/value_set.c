@@ -17,7 +17,10 @@ void value_set_release(struct value_set *set)
     map_release(&set->members);
 }
 
-/* Values with one digest take the following numbers. Yields the value's, or the first free one. */
+/*
+ * Values whose digests collide are stored under the next free numbers. Returns the number that the
+ * value is stored under, or else the first free one.
+ */
 static bool find(const struct value_set *set, struct text value, uint64_t *digest)
 {
     for (*digest = json_digest(value);; ++*digest) {

@@ -1,4 +1,4 @@
-/* A set of JSON values, however they are spelled. It borrows them. Start from {0}. */
+/* A set of JSON values, compared as by json_equal. It keeps pointers to them. Start from {0}. */
 #pragma once
 
 #include "base/map.h"

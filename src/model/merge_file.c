@@ -33,15 +33,16 @@ static void plan_fields(struct job *job)
     for (const struct fields *at = &job->merge->type->fields; at; at = at->otherwise) {
         plan_add(&job->plan, at->updated, JSON_MERGE_LATER);
         plan_add(&job->plan, at->tags, JSON_MERGE_SET);
-        /* Each side's completion gave its own time to an entry that both made. */
+        /* If both sides created the entry, each was given its own time. Keep the earlier. */
         if (!json_get(job->values.base, at->time).data)
             plan_add(&job->plan, at->time, JSON_MERGE_EARLIER);
     }
 }
 
 /*
- * Gives a version the derived fields that it would have with `source`, but leaves it its own
- * source. What still differs between the versions then is what somebody edited.
+ * Recomputes a version's derived fields as if its source field were `source`, and then puts its own
+ * source field back. Once all three versions are treated so, any difference left in their derived
+ * fields is an edit made by hand.
  */
 static bool rederive(const struct entry_type *type, struct text *value, struct buffer *copy,
                      const char *path, struct text source)
@@ -57,7 +58,7 @@ static bool rederive(const struct entry_type *type, struct text *value, struct b
     return !copy->failed;
 }
 
-/* Derived fields follow the side whose source wins, and ours while that is undecided. */
+/* Derived fields come from theirs if only they changed the source, and otherwise from ours. */
 static bool plan_derived(struct job *job, const struct derived_fields *derived)
 {
     const char *const path = derived->source;
@@ -98,7 +99,7 @@ static void add_whole_conflict(const struct job *job, struct buffer *out)
     }
 }
 
-/* Adds a value between what stands around ours: a BOM, and space. */
+/* Adds a value with the BOM and the white space that surround the value in our file. */
 static void add_framed(const struct job *job, struct buffer *out, const struct buffer *value)
 {
     const struct text file = job->merge->texts.ours, root = json_root(file);
@@ -145,7 +146,10 @@ static int refuse(struct job *job, struct buffer *out)
     return MERGE_REFUSED;
 }
 
-/* A rename changes an entry's id, but not when it was made. Without a time, it changes no more. */
+/*
+ * git may pair two different entries as a rename. A true rename changes the id and keeps the time
+ * of creation. For an entry without a time, it must change nothing but the id.
+ */
 static bool may_be_other_entry(const struct entry_type *type, struct text base, struct text side)
 {
     const struct identity identity = {.type = type};

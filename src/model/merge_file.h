@@ -1,4 +1,4 @@
-/* The three-way merge of one file, by key and on tokens. */
+/* The three-way merge of one entry's file, for git. It compares JSON values, not lines. */
 #pragma once
 
 #include "format/entry_type.h"
@@ -17,7 +17,7 @@ struct merge {
 enum merge_outcome {
     MERGE_CLEAN,
     MERGE_CONFLICT,
-    MERGE_REFUSED, /* a conflict that is not one of members: `error` gives the reason */
+    MERGE_REFUSED, /* a conflict of the whole entry: `error` gives the reason */
 };
 
 /*

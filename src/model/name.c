@@ -64,7 +64,10 @@ struct name identity_name(const struct identity *identity, struct text entry)
     return name;
 }
 
-/* git mergetool's X_BASE_123 and so on. Returns the underscore before the pid, or null. */
+/*
+ * git mergetool names its temporary files X_BASE_PID and so on, and those must not pass for
+ * entries. Returns the underscore before the pid in such a stem, or null.
+ */
 static const char *mergetool_mark(struct text stem)
 {
     static const char *const roles[] = {"_BASE_", "_LOCAL_", "_REMOTE_", "_BACKUP_"};

@@ -1,8 +1,8 @@
 /*
- * Between ids and file names.
+ * Converting between ids and file names.
  *
  * An entry's natural name follows from its content alone: its id, percent-encoded, or else its
- * kind's label or a hash. Where that is taken the entry gets a variant, NATURAL~HASH.json.
+ * type's label or a hash. If another entry has that name, it gets a variant, NATURAL~HASH.json.
  */
 #pragma once
 
@@ -37,11 +37,11 @@ struct name identity_name(const struct identity *identity, struct text entry);
 /* Any bytes as a name that ends in `suffix`. Empty and over-long ones get a hash. */
 struct name name_encode(struct text plain, const char *suffix);
 struct name name_of_id(struct text id);
-/* `attempt` counts from 1, for entries whose digests are equal too. */
+/* `attempt` counts from 1, and tells apart entries that have the same digest too. */
 struct name name_variant(const char *natural, uint64_t digest, unsigned attempt);
 /* Adds the id that a name stands for, as plain text. */
 void name_decode(struct buffer *out, const char *name);
-/* Whether an entry whose natural name is `natural` may go by `name`. */
+/* Whether `name` is an acceptable file name for an entry with this natural name. */
 bool name_fits(const char *name, const char *natural);
 
 /* Whether a regular file of this name, directly inside a collection, is an entry. */

@@ -46,7 +46,7 @@ static int structure_refuse(struct error *error)
                      "so nothing was changed; give only the text of one value");
 }
 
-/* A name that is a hash says nothing, and stays as it does through any edit. */
+/* An entry keeps its name unless the secret is in that name, or its id has changed. */
 static bool keeps_name(struct secret *secret, const struct identity *identity,
                        const struct entry *entry, struct text value)
 {

@@ -238,7 +238,7 @@ static void a_relation_is_named_from_its_ends_and_checked_against_them(void **st
     struct buffer out = {0};
     type->label(relation, &out);
     assert_text(kept_buffer(&out), "Harbour gateway speaks tcp/ip");
-    entry_type_inspect_links(type, relation, &(struct roster){has_gateway, NULL},
+    entry_type_inspect_links(type, relation, &(struct id_lookup){has_gateway, NULL},
                              &(struct reporter){problem_collect, &out, true});
     assert_json(kept_buffer(&out),
                 "warning: 'to' names the missing entity 'tcp/ip'; add it, or remove the relation");

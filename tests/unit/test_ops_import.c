@@ -34,10 +34,10 @@ static struct text merged(struct text store, bool replaces, struct import_tally 
 {
     struct error error = {0};
     CLEANUP(image_drop) struct image *present = store_of(store), *next = NULL;
-    CLEANUP(intake_release) struct intake intake = {0};
+    CLEANUP(import_sources_release) struct import_sources sources = {0};
     const struct import_rules rules = {.replaces = replaces};
-    assert_int_equal(gather_path(&intake, "in.jsonl", "in.jsonl", &error), 0);
-    assert_int_equal(import_merge(present, &intake, &rules, &next, tally, &error), 0);
+    assert_int_equal(read_inputs(&sources, "in.jsonl", "in.jsonl", &error), 0);
+    assert_int_equal(import_merge(present, &sources, &rules, &next, tally, &error), 0);
     assert_int_equal(next != NULL, tally->added + tally->updated > 0);
     struct buffer text = {0};
     image_render(next ? next : present, &text);
@@ -79,9 +79,9 @@ static void the_limit_holds_for_all_files_together(void **state)
     (void)state;
     disk_write("in.jsonl", TEXT("{\"id\":1}\n"));
     struct error error = {0};
-    CLEANUP(intake_release) struct intake intake = {.bytes = IMAGE_SIZE_MAX - 9};
-    assert_int_equal(gather_path(&intake, "in.jsonl", "in.jsonl", &error), 0);
-    assert_int_equal(gather_path(&intake, "in.jsonl", "in.jsonl", &error), -EFBIG);
+    CLEANUP(import_sources_release) struct import_sources sources = {.bytes = IMAGE_SIZE_MAX - 9};
+    assert_int_equal(read_inputs(&sources, "in.jsonl", "in.jsonl", &error), 0);
+    assert_int_equal(read_inputs(&sources, "in.jsonl", "in.jsonl", &error), -EFBIG);
     assert_contains(text_of(error.message), "limit of 4 GiB");
 }
 
@@ -96,9 +96,10 @@ static void the_limit_stops_a_stream_of_unknown_size(void **state)
 {
     (void)state;
     struct error error = {0};
-    CLEANUP(intake_release) struct intake intake = {.bytes = IMAGE_SIZE_MAX - 9};
-    assert_int_equal(intake_read(&intake, "pipe", &(struct source){endless_read, NULL}, &error),
-                     -EFBIG);
+    CLEANUP(import_sources_release) struct import_sources sources = {.bytes = IMAGE_SIZE_MAX - 9};
+    assert_int_equal(
+        import_sources_read(&sources, "pipe", &(struct source){endless_read, NULL}, &error),
+        -EFBIG);
     assert_string_equal(error.file, "pipe");
     assert_contains(text_of(error.message), "limit of 4 GiB");
 }

@@ -28,7 +28,7 @@
 struct importer {
     struct store *store;
     struct progress progress;
-    struct intake intake;
+    struct import_sources sources;
     struct import_rules rules;
     struct import_tally tally;
     struct map exported; /* the names that checkpoints in the trash had in session exports */
@@ -38,7 +38,7 @@ struct importer {
 static void importer_release(struct importer *importer)
 {
     progress_stop(&importer->progress);
-    intake_release(&importer->intake);
+    import_sources_release(&importer->sources);
     size_t cursor = 0;
     for (void *name; (name = map_next(&importer->exported, &cursor));)
         free(name);
@@ -50,7 +50,7 @@ static int importer_read(struct importer *importer, const struct invocation *inv
 {
     importer->rules.replaces = invocation_option(invocation, "--replace") != NULL;
     importer->rules.now = clock_now();
-    importer->intake.meter = &importer->progress.meter;
+    importer->sources.meter = &importer->progress.meter;
     progress_start(&importer->progress, invocation, "Reading");
     for (size_t i = 1; i < invocation->operand_count; i++) {
         const char *const given = invocation->operands[i];
@@ -58,7 +58,7 @@ static int importer_read(struct importer *importer, const struct invocation *inv
         if (!path)
             return error_no_memory(error);
         const char *const name = strcmp(given, "-") == 0 ? "standard input" : given;
-        if (gather_path(&importer->intake, path, name, error) < 0)
+        if (read_inputs(&importer->sources, path, name, error) < 0)
             return error->code;
     }
     return 0;
@@ -103,11 +103,10 @@ static int store_make(const struct invocation *invocation, const char *path, str
     CLEANUP(settings_release) struct settings settings = {0};
     if (settings_parse(&settings, invocation, error) < 0)
         return error->code;
-    CLEANUP(importer_release) struct importer importer = {.intake.id_key = settings.store.id_key};
+    CLEANUP(importer_release) struct importer importer = {.sources.id_key = settings.store.id_key};
     CLEANUP(image_drop) struct image *empty = NULL, *filled = NULL;
     if (importer_read(&importer, invocation, error) < 0 ||
-        placement_new_store(&importer.intake, settings.store.format, wants_lines, &empty, error) <
-            0)
+        route_new_store(&importer.sources, settings.store.format, wants_lines, &empty, error) < 0)
         return error->code;
     if (wants_lines && empty->shape != SHAPE_LINES)
         return error_set(error, -EINVAL,
@@ -115,7 +114,8 @@ static int store_make(const struct invocation *invocation, const char *path, str
                          empty->format->name);
     for (size_t c = 0; c < empty->count; c++)
         empty->collections[c].identity.chosen_key = settings.store.id_key;
-    if (import_merge(empty, &importer.intake, &importer.rules, &filled, &importer.tally, error) < 0)
+    if (import_merge(empty, &importer.sources, &importer.rules, &filled, &importer.tally, error) <
+        0)
         return error->code;
     const bool is_dry = invocation_is_dry(invocation);
     if (!is_dry && image_publish(filled ? filled : empty, path, error) < 0)
@@ -169,7 +169,7 @@ static int import_edit(void *context, const struct image *present, struct image 
                        struct error *error)
 {
     struct importer *const importer = context;
-    return import_merge(present, &importer->intake, &importer->rules, next, &importer->tally,
+    return import_merge(present, &importer->sources, &importer->rules, next, &importer->tally,
                         error);
 }
 
@@ -181,7 +181,7 @@ static int import_run(struct invocation *invocation, struct error *error)
     CLEANUP(image_drop) struct image *target = store_file_image(store);
     CLEANUP(importer_release)
     struct importer importer = {.store = store,
-                                .intake = {.target = target, .id_key = store_info(store)->id_key},
+                                .sources = {.target = target, .id_key = store_info(store)->id_key},
                                 .rules = {.is_trashed = is_trashed, .context = &importer}};
     if (importer_read(&importer, invocation, error) < 0 ||
         store_visit_versions(store, VERSIONS_TRASH, (struct entry_key){"checkpoints", NULL},

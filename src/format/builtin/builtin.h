@@ -1,4 +1,4 @@
-/* The rows of FORMATS, each defined in the file of its name. */
+/* The built-in formats, each defined in the file of its name. Only format/ may include this. */
 #pragma once
 
 #include "format/format.h"

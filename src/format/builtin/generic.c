@@ -38,7 +38,7 @@ static bool chat_turns(struct text entry, struct turns *turns)
     return false;
 }
 
-/* Stands for each array of objects in an object, or for one array, which mounts as "entries". */
+/* The type for each array of objects in an object, and for a file that is one array. */
 static const struct entry_type ELEMENT = {
     .fields = GENERIC_FIELDS,
     .has_loose_ids = true,

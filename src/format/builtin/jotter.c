@@ -43,7 +43,10 @@ static bool has_other_array(struct text envelope)
     return false;
 }
 
-/* Many programs keep a "version" and "notes", so the first note has a say. It may be damaged. */
+/*
+ * Many programs keep a "version" and "notes", so the first note must look like Jotter's too. It
+ * need not be valid, since a store with a damaged note must still be recognised.
+ */
 static bool detect(const struct sample *sample)
 {
     const struct text notes = json_get(sample->value, "notes");

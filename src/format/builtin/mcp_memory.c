@@ -39,7 +39,7 @@ static const struct rule RELATION_RULES[] = {
     {0},
 };
 
-/* In front, where the server has it, so that its next write does not change the entry. */
+/* Adds "type" as the first member, as the server does, so its next write changes nothing. */
 static void type_supply(struct buffer *document, struct text type)
 {
     if (!json_get(json_document(document), "type").data)
@@ -58,34 +58,34 @@ static void relation_complete(struct buffer *document, const struct completion *
     type_supply(document, TEXT("\"relation\""));
 }
 
-static void observations_gather(struct value_set *set, struct text entry)
+static void observations_collect(struct value_set *set, struct text entry)
 {
     for (struct json_cursor at = json_cursor(json_get(entry, "observations")); json_next(&at);)
         value_set_add(set, at.value);
 }
 
 /* All that the server does to an entity is to add and remove observations. */
-static void entity_catch_up(struct buffer *document, struct text base, struct text missed)
+static void entity_catch_up(struct buffer *document, struct text base, struct text lost)
 {
     const struct text later = json_document(document);
-    CLEANUP(value_set_release) struct value_set in_base = {0}, in_missed = {0}, in_later = {0};
-    observations_gather(&in_base, base);
-    observations_gather(&in_missed, missed);
-    observations_gather(&in_later, later);
+    CLEANUP(value_set_release) struct value_set in_base = {0}, in_lost = {0}, in_later = {0};
+    observations_collect(&in_base, base);
+    observations_collect(&in_lost, lost);
+    observations_collect(&in_later, later);
     CLEANUP(buffer_release) struct buffer list = {0};
-    for (struct json_cursor at = json_cursor(json_get(missed, "observations")); json_next(&at);) {
+    for (struct json_cursor at = json_cursor(json_get(lost, "observations")); json_next(&at);) {
         if (value_set_has(&in_later, at.value) || !value_set_has(&in_base, at.value)) {
             list_next(&list);
             buffer_add(&list, at.value);
         }
     }
     for (struct json_cursor at = json_cursor(json_get(later, "observations")); json_next(&at);) {
-        if (!value_set_has(&in_missed, at.value) && !value_set_has(&in_base, at.value)) {
+        if (!value_set_has(&in_lost, at.value) && !value_set_has(&in_base, at.value)) {
             list_next(&list);
             buffer_add(&list, at.value);
         }
     }
-    list.failed |= in_base.failed || in_missed.failed || in_later.failed;
+    list.failed |= in_base.failed || in_lost.failed || in_later.failed;
     list_store(&list, document, "observations");
 }
 
@@ -109,14 +109,14 @@ static void relation_label(struct text entry, struct buffer *out)
     json_decode(out, json_get(entry, "to"));
 }
 
-static void relation_inspect_links(struct text entry, const struct roster *roster,
+static void relation_inspect_links(struct text entry, const struct id_lookup *ids,
                                    const struct reporter *reporter)
 {
     static const char *const ends[] = {"from", "to"};
     const struct entry_type *const entity = &FORMAT_MCP_MEMORY.types[0];
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         const struct text name = json_get(entry, ends[i]);
-        if (json_type(name) != JSON_STRING || roster->has(roster->context, entity, name))
+        if (json_type(name) != JSON_STRING || ids->has(ids->context, entity, name))
             continue;
         const struct text shown = utf8_cut(json_string_inside(name), 80);
         reporter_printf(reporter, name.data, true,

@@ -23,7 +23,7 @@ static const struct {
     {"document", PART_ATTACHMENT},
 };
 
-/* Lists beside the content. */
+/* Arrays in a message, other than its content, whose elements are named and not shown. */
 static const struct {
     const char *path;
     enum part_type type;
@@ -44,7 +44,7 @@ static struct text first_string(struct text object, const char *const *paths)
     return TEXT_NONE;
 }
 
-/* An attachment without a name goes by its type. */
+/* An attachment without a name is shown by its type. */
 static void add_named(struct turns *turns, enum part_type type, struct text object)
 {
     const struct text name = first_string(object, NAME_PATHS);
@@ -105,7 +105,7 @@ void message_add(struct turns *turns, struct text message)
         add_named(turns, PART_TOOL_RESULT, message);
         return;
     }
-    /* Some messages hold their text twice, so the first place that has any is enough. */
+    /* Some messages hold their text twice, so the first path that has any is enough. */
     const size_t before = turns->text_count;
     for (const char *const *path = CONTENT_PATHS; *path && turns->text_count == before; path++)
         add_content(turns, json_get(message, *path));

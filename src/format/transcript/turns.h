@@ -11,7 +11,7 @@ enum part_type {
     PART_ATTACHMENT,
     PART_TOOL_CALL,
     PART_TOOL_RESULT,
-    PART_OTHER, /* the name of a type that has no reading */
+    PART_OTHER, /* the name of a type of part that is not known */
 };
 
 /* The texts are decoded, may hold any byte, and last only for the call. */
@@ -24,11 +24,11 @@ struct listener {
 
 /*
  * Takes time in proportion to the entry, whatever it holds. Of a tree it follows the current
- * branch. An entry that its kind cannot read comes member by member. Fails only with -ENOMEM.
+ * branch. An entry that its type cannot read comes member by member. Fails only with -ENOMEM.
  */
 int turns_walk(const struct entry_type *type, struct text entry, const struct listener *listener);
 
-/* The rest is for a kind's `turns` hook. Arguments are JSON values, and may be missing. */
+/* The rest is for an entry type's `turns` hook. Arguments are JSON values, and may be missing. */
 
 struct turns {
     const struct listener *listener;

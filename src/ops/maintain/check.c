@@ -76,7 +76,7 @@ static void entry_inspect(struct worker *worker, size_t c, const struct entry *e
     worker->directory = collection->directory.string;
     worker->name = entry_name(entry);
     entry_type_inspect(type, text, STAGE_STORED, &reporter);
-    entry_type_inspect_links(type, text, &(struct roster){id_exists, (void *)worker->checker},
+    entry_type_inspect_links(type, text, &(struct id_lookup){id_exists, (void *)worker->checker},
                              &reporter);
     const struct text id =
         entry_is_aliased(entry) ? identity_id(&collection->identity, text, NULL) : TEXT_NONE;

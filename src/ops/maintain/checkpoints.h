@@ -9,5 +9,5 @@
  */
 int checkpoints_find(const struct image *image, const char *session,
                      const struct collection **checkpoints, struct error *error);
-/* Every checkpoint is in a null session. */
+/* True for every checkpoint if `session` is null. */
 bool checkpoint_is_in(const struct collection *checkpoints, size_t index, const char *session);

@@ -47,7 +47,7 @@ static const char *first_unknown_tag(const struct collection *checkpoints,
     return NULL;
 }
 
-/* Strikes what no rule keeps. */
+/* Marks for removal each checkpoint that no rule keeps. */
 static int checkpoints_thin(struct collection *checkpoints, const struct compact_rules *rules,
                             struct compact_tally *tally, struct error *error)
 {

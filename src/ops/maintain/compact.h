@@ -1,11 +1,11 @@
-/* Thinning out checkpoints, session by session. */
+/* Removing old checkpoints, session by session. */
 #pragma once
 
 #include "model/image.h"
 
 /* A checkpoint stays if either rule keeps it, or if its sequence number cannot be read. */
 struct compact_rules {
-    uint64_t recent; /* how many of a session's highest numbers; of equal ones, the later stored */
+    uint64_t recent; /* how many of the highest numbers stay; on a tie, the later in the file */
     const char *const *tags;
     size_t tag_count;
     const char *session; /* null for every session */

@@ -7,12 +7,12 @@
 #include <stdlib.h>
 #include <strings.h>
 
-void members_release(struct members *members)
+void bundle_release(struct bundle *bundle)
 {
-    for (size_t i = 0; i < members->count; i++)
-        free(members->items[i].path);
-    free(members->items);
-    *members = (struct members){0};
+    for (size_t i = 0; i < bundle->count; i++)
+        free(bundle->items[i].path);
+    free(bundle->items);
+    *bundle = (struct bundle){0};
 }
 
 static bool is_hidden(const char *path)
@@ -49,49 +49,49 @@ static const char *export_stem_find(const char *path)
     return NULL;
 }
 
-bool members_offer(struct members *members, const char *path, uint64_t size, uint64_t index)
+bool bundle_offer(struct bundle *bundle, const char *path, uint64_t size, uint64_t index)
 {
     if (is_hidden(path) || store_suffix_of(path) == SUFFIX_UNKNOWN)
         return true;
     CLEANUP(pointer_free) char *copy = strdup(path);
-    if (!copy || !ARRAY_RESERVE(members->items, members->capacity, members->count + 1))
+    if (!copy || !ARRAY_RESERVE(bundle->items, bundle->capacity, bundle->count + 1))
         return false;
-    members->items[members->count++] = (struct member){TAKE(copy), size, index};
+    bundle->items[bundle->count++] = (struct bundle_file){TAKE(copy), size, index};
     return true;
 }
 
-static int member_compare(const void *left, const void *right)
+static int file_compare(const void *left, const void *right)
 {
-    const struct member *const a = left, *const b = right;
+    const struct bundle_file *const a = left, *const b = right;
     return strverscmp(a->path, b->path);
 }
 
-int members_choose(struct members *members, struct error *error)
+int bundle_choose(struct bundle *bundle, struct error *error)
 {
-    if (members->count == 0)
+    if (bundle->count == 0)
         return error_set(error, -ENOENT,
                          "it holds no %s.json, nor any other JSON file; check that it "
                          "is the export, and unpack any zip inside it",
                          export_stem_find(NULL));
-    size_t shards = 0;
-    for (size_t i = 0; i < members->count; i++) {
-        const struct member member = members->items[i];
-        if (!export_stem_find(member.path))
+    size_t kept = 0;
+    for (size_t i = 0; i < bundle->count; i++) {
+        const struct bundle_file file = bundle->items[i];
+        if (!export_stem_find(file.path))
             continue;
-        members->items[i] = members->items[shards];
-        members->items[shards++] = member;
+        bundle->items[i] = bundle->items[kept];
+        bundle->items[kept++] = file;
     }
-    while (shards > 0 && members->count > shards)
-        free(members->items[--members->count].path);
-    qsort(members->items, members->count, sizeof *members->items, member_compare);
+    while (kept > 0 && bundle->count > kept)
+        free(bundle->items[--bundle->count].path);
+    qsort(bundle->items, bundle->count, sizeof *bundle->items, file_compare);
     return 0;
 }
 
-uint64_t members_size(const struct members *members)
+uint64_t bundle_size(const struct bundle *bundle)
 {
     uint64_t total = 0;
-    for (size_t i = 0; i < members->count; i++)
-        if (__builtin_add_overflow(total, members->items[i].size, &total))
+    for (size_t i = 0; i < bundle->count; i++)
+        if (__builtin_add_overflow(total, bundle->items[i].size, &total))
             return UINT64_MAX;
     return total;
 }

@@ -1,30 +1,30 @@
-/* Which of the files in a zip or a directory an import reads, and in what order. */
+/* A bundle is a zip or a directory. This chooses the files in it to import, and their order. */
 #pragma once
 
 #include "base/error.h"
 
 #include <stdint.h>
 
-struct member {
+struct bundle_file {
     char *path; /* inside the zip or directory */
     uint64_t size;
-    uint64_t index; /* the caller's */
+    uint64_t index; /* in the zip */
 };
 
 /* Start from {0}. */
-struct members {
-    struct member *items;
+struct bundle {
+    struct bundle_file *items;
     size_t count;
     size_t capacity;
 };
 
-void members_release(struct members *members);
+void bundle_release(struct bundle *bundle);
 /* Passes over hidden files and all that is not named as JSON. False without memory. */
-bool members_offer(struct members *members, const char *path, uint64_t size, uint64_t index);
+bool bundle_offer(struct bundle *bundle, const char *path, uint64_t size, uint64_t index);
 /*
- * Keeps conversations.json and its shards if there are any, as the other files of a chat export
- * hold no entries, and sorts by name. Fails with -ENOENT if nothing is left.
+ * If any file has a format's `export_stem`, keeps only such files, since the rest of an owner's
+ * export holds no entries. Sorts by name. Fails with -ENOENT if there is no file.
  */
-int members_choose(struct members *members, struct error *error);
-/* Saturates. */
-uint64_t members_size(const struct members *members);
+int bundle_choose(struct bundle *bundle, struct error *error);
+/* The sum of the sizes, or UINT64_MAX if that overflows. */
+uint64_t bundle_size(const struct bundle *bundle);

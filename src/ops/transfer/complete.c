@@ -9,31 +9,31 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-void admission_release(struct admission *admission)
+void completer_release(struct completer *completer)
 {
-    session_counter_release(&admission->sessions);
+    session_counter_release(&completer->sessions);
 }
 
 static const struct session_counter *sessions_count(void *context)
 {
-    struct admission *const admission = context;
-    const struct collection *const collection = admission->collection;
-    for (; admission->counted < collection->count; admission->counted++)
-        session_counter_add(&admission->sessions, &collection->identity.type->fields,
-                            entry_text(collection->items[admission->counted].entry));
-    return &admission->sessions;
+    struct completer *const completer = context;
+    const struct collection *const collection = completer->collection;
+    for (; completer->counted < collection->count; completer->counted++)
+        session_counter_add(&completer->sessions, &collection->identity.type->fields,
+                            entry_text(collection->items[completer->counted].entry));
+    return &completer->sessions;
 }
 
-void admission_add_id(struct buffer *out, const struct collection *collection,
-                      const struct incoming *incoming, struct text entry)
+void completer_add_id(struct buffer *out, const struct collection *collection,
+                      const struct import_source *source, struct text entry)
 {
     const struct entry_type *const type = collection->identity.type;
     if (!type->fields.id || json_type(entry) != JSON_OBJECT ||
         json_get(entry, type->fields.id).data || json_get(entry, type->fields.other_id).data)
         return;
     CLEANUP(buffer_release) struct buffer plain = {0};
-    const char *const name = path_name(incoming->name), *const suffix = strrchr(name, '.');
-    if (incoming->form == INCOMING_ENTRY && store_suffix_of(name) == SUFFIX_JSON && suffix > name) {
+    const char *const name = path_name(source->name), *const suffix = strrchr(name, '.');
+    if (source->origin == SOURCE_ENTRY && store_suffix_of(name) == SUFFIX_JSON && suffix > name) {
         CLEANUP(pointer_free) char *stem = path_printf("%.*s.json", (int)(suffix - name), name);
         plain.failed = !stem;
         name_decode(&plain, stem ? stem : "");
@@ -52,67 +52,67 @@ void admission_add_id(struct buffer *out, const struct collection *collection,
     out->failed |= plain.failed || id.failed;
 }
 
-struct finding {
+struct first_problem {
     const char *at; /* of the earliest problem; null for none */
     struct error error;
 };
 
-static bool finds_fault(struct finding *finding, const struct entry_type *type, struct text entry,
-                        enum entry_type_stage stage)
+static bool has_problem(struct first_problem *problem, const struct entry_type *type,
+                        struct text entry, enum entry_type_stage stage)
 {
-    finding->at = entry_type_find_problem(type, entry, stage, &finding->error);
-    return finding->at != NULL;
+    problem->at = entry_type_find_problem(type, entry, stage, &problem->error);
+    return problem->at != NULL;
 }
 
-/* An entry that fits where it was may be too deep inside another envelope. */
-static bool is_too_deep(struct finding *finding, struct text entry, unsigned margin)
+/* The target may nest its entries deeper than the source did, and so past the limit. */
+static bool is_too_deep(struct first_problem *problem, struct text entry, unsigned margin)
 {
     struct json_scanner scanner = {.margin = margin};
     if (json_scanner_feed(&scanner, &entry) != JSON_EVENT_ERROR)
         return false;
-    finding->at = entry.data;
-    json_diagnose(&scanner, entry, &finding->error);
+    problem->at = entry.data;
+    json_diagnose(&scanner, entry, &problem->error);
     return true;
 }
 
-static int entry_refuse(const struct admission *admission, const struct incoming *incoming,
-                        struct text entry, const struct finding *finding, struct error *error)
+static int entry_refuse(const struct completer *completer, const struct import_source *source,
+                        struct text entry, const struct first_problem *problem, struct error *error)
 {
-    const struct collection *const collection = admission->collection;
+    const struct collection *const collection = completer->collection;
     const struct text id = identity_id(&collection->identity, entry, NULL);
     const struct name name = id.data ? name_of_id(id) : name_copy("this entry");
     const struct text stem = name_stem(name.string);
     error_describe(error, ERROR_INVALID, "%s/ of the %s store cannot hold %.*s: %s",
-                   collection->directory.string, admission->target->format->name, (int)stem.size,
-                   stem.data, finding->error.message);
-    return incoming_locate(incoming, finding->at, error);
+                   collection->directory.string, completer->target->format->name, (int)stem.size,
+                   stem.data, problem->error.message);
+    return import_source_locate(source, problem->at, error);
 }
 
-int admission_check(struct admission *admission, const struct incoming *incoming, struct text entry,
-                    struct text id, struct text previous, struct buffer *completed,
-                    struct error *error)
+int completer_run(struct completer *completer, const struct import_source *source,
+                  struct text entry, struct text id, struct text previous, struct buffer *completed,
+                  struct error *error)
 {
-    const struct entry_type *const type = admission->collection->identity.type;
-    const unsigned margin = image_margin(admission->target);
+    const struct entry_type *const type = completer->collection->identity.type;
+    const unsigned margin = image_margin(completer->target);
     const bool goes_deeper =
-        margin > image_margin(incoming->image) || incoming->form == INCOMING_ROWS;
-    struct finding finding;
-    if (goes_deeper && is_too_deep(&finding, entry, margin))
-        return entry_refuse(admission, incoming, entry, &finding, error);
-    if (!finds_fault(&finding, type, entry, STAGE_STORED))
+        margin > image_margin(source->image) || source->origin == SOURCE_DATABASE;
+    struct first_problem problem;
+    if (goes_deeper && is_too_deep(&problem, entry, margin))
+        return entry_refuse(completer, source, entry, &problem, error);
+    if (!has_problem(&problem, type, entry, STAGE_STORED))
         return 0;
-    if (finds_fault(&finding, type, entry, STAGE_DRAFT))
-        return entry_refuse(admission, incoming, entry, &finding, error);
+    if (has_problem(&problem, type, entry, STAGE_DRAFT))
+        return entry_refuse(completer, source, entry, &problem, error);
 
     buffer_add(completed, entry);
     if (id.size > 0)
         json_set_first(completed, text_of(type->fields.id), id);
-    const struct complete_args args = {type,           admission->target, previous, TEXT_NONE,
-                                       admission->now, sessions_count,    admission};
+    const struct complete_args args = {type,           completer->target, previous, TEXT_NONE,
+                                       completer->now, sessions_count,    completer};
     if (entry_complete(&args, completed, error) < 0)
         return error->code;
-    if (!finds_fault(&finding, type, buffer_text(completed), STAGE_STORED))
+    if (!has_problem(&problem, type, buffer_text(completed), STAGE_STORED))
         return 0;
-    finding.at = entry.data;
-    return entry_refuse(admission, incoming, entry, &finding, error);
+    problem.at = entry.data;
+    return entry_refuse(completer, source, entry, &problem, error);
 }

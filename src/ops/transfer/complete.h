@@ -5,7 +5,7 @@
 #include "ops/transfer/source.h"
 
 /* One for each collection that takes entries. Start with the first three members set. */
-struct admission {
+struct completer {
     const struct image *target;
     const struct collection *collection;
     int64_t now;
@@ -14,21 +14,21 @@ struct admission {
     size_t counted;                  /* the collection's entries that `sessions` takes account of */
 };
 
-void admission_release(struct admission *admission);
+void completer_release(struct completer *completer);
 
 /*
  * Adds the id, a JSON string, that an entry without one is to have: a lone entry's file name, or
  * else one made from its content, so that it is the same on every run. Adds nothing if the entry
  * has an id or needs none.
  */
-void admission_add_id(struct buffer *out, const struct collection *collection,
-                      const struct incoming *incoming, struct text entry);
+void completer_add_id(struct buffer *out, const struct collection *collection,
+                      const struct import_source *source, struct text entry);
 
 /*
- * Leaves `completed` empty if the entry can go in as it is. `id` is from admission_add_id, and
- * `previous` is the entry that this one may replace, or missing. Fails with ERROR_INVALID and the
- * place in the incoming file.
+ * Validates the entry and adds its completed text to `completed`, which stays empty if the entry
+ * can go in as it is. `id` is from completer_add_id, and `previous` is the entry that this one may
+ * replace, or missing. Fails with ERROR_INVALID and the line and column in the source.
  */
-int admission_check(struct admission *admission, const struct incoming *incoming, struct text entry,
-                    struct text id, struct text previous, struct buffer *completed,
-                    struct error *error);
+int completer_run(struct completer *completer, const struct import_source *source,
+                  struct text entry, struct text id, struct text previous, struct buffer *completed,
+                  struct error *error);

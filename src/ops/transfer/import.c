@@ -11,10 +11,10 @@
 
 #include <stdlib.h>
 
-/* A collection of the new image, made ready when the first entry comes to it. */
-struct home {
+/* A collection of the new image. It is set up when the first entry is routed to it. */
+struct destination {
     struct collection *collection;
-    struct admission admission;
+    struct completer completer;
     struct matching matching;
 };
 
@@ -22,71 +22,73 @@ struct merger {
     const struct import_rules *rules;
     struct meter *meter;
     struct image *image;
-    struct home *homes;
+    struct destination *destinations;
     struct value_set deleted; /* the ids that the format lists as deleted */
     struct import_tally tally;
 };
 
-/* An incoming entry on its way in. */
-struct arrival {
-    const struct incoming *incoming;
-    const struct collection *source;
+/* The entry that is being imported. */
+struct imported_entry {
+    const struct import_source *source;
+    const struct collection *entries;
     struct entry *entry;
-    struct home *home;
-    struct buffer id; /* empty if it has its own, or needs none */
+    struct destination *destination;
+    struct buffer id; /* the id to give it; empty if it has one or needs none */
     struct match_key key;
 };
 
 static void merger_release(struct merger *merger)
 {
-    for (size_t c = 0; merger->homes && c < merger->image->count; c++) {
-        admission_release(&merger->homes[c].admission);
-        matching_release(&merger->homes[c].matching);
+    for (size_t c = 0; merger->destinations && c < merger->image->count; c++) {
+        completer_release(&merger->destinations[c].completer);
+        matching_release(&merger->destinations[c].matching);
     }
-    free(merger->homes);
+    free(merger->destinations);
     value_set_release(&merger->deleted);
     image_drop(&merger->image);
 }
 
-static void arrival_release(struct arrival *arrival)
+static void imported_release(struct imported_entry *imported)
 {
-    buffer_release(&arrival->id);
+    buffer_release(&imported->id);
 }
 
-/* Works out where `arrival->entry` goes, and under what key. False without memory. */
-static bool arrival_route(struct arrival *arrival, struct merger *merger,
-                          struct collection *collection)
+/* Works out where `imported->entry` goes, and under what key. False without memory. */
+static bool imported_route(struct imported_entry *imported, struct merger *merger,
+                           struct collection *collection)
 {
-    const struct text text = entry_text(arrival->entry);
-    collection = collection ? collection : placement_of_entry(merger->image, text);
-    struct home *const home = &merger->homes[collection - merger->image->collections];
-    if (!home->collection) {
-        home->collection = collection;
-        home->admission = (struct admission){
+    const struct text text = entry_text(imported->entry);
+    collection = collection ? collection : route_entry(merger->image, text);
+    struct destination *const destination =
+        &merger->destinations[collection - merger->image->collections];
+    if (!destination->collection) {
+        destination->collection = collection;
+        destination->completer = (struct completer){
             .target = merger->image, .collection = collection, .now = merger->rules->now};
-        if (!matching_init(&home->matching, collection))
+        if (!matching_init(&destination->matching, collection))
             return false;
-        matching_begin_round(&home->matching);
+        matching_begin_round(&destination->matching);
     }
-    arrival->home = home;
-    arrival->id.size = 0;
-    admission_add_id(&arrival->id, collection, arrival->incoming, text);
-    arrival->key = matching_key(collection, text, buffer_text(&arrival->id));
-    return !arrival->id.failed;
+    imported->destination = destination;
+    imported->id.size = 0;
+    completer_add_id(&imported->id, collection, imported->source, text);
+    imported->key = matching_key(collection, text, buffer_text(&imported->id));
+    return !imported->id.failed;
 }
 
-static bool was_deleted(struct merger *merger, const struct arrival *arrival, struct text value)
+static bool was_deleted(struct merger *merger, const struct imported_entry *imported,
+                        struct text value)
 {
     const struct import_rules *const rules = merger->rules;
-    const struct collection *const collection = arrival->home->collection;
+    const struct collection *const collection = imported->destination->collection;
     const struct text id = identity_id(&collection->identity, value, NULL);
     if (id.data && value_set_has(&merger->deleted, id))
         return true;
     if (!rules->is_trashed)
         return false;
     const char *const directory = collection->directory.string, *const name =
-                                                                    arrival->key.name.string;
-    const struct name twin = name_variant(name, entry_digest(arrival->entry), 1);
+                                                                    imported->key.name.string;
+    const struct name twin = name_variant(name, entry_digest(imported->entry), 1);
     return rules->is_trashed(rules->context, directory, name) ||
            rules->is_trashed(rules->context, directory, twin.string);
 }
@@ -98,39 +100,41 @@ static bool layout_equal(const struct json_layout *a, const struct json_layout *
            strcmp(a->colon, b->colon) == 0;
 }
 
-static int arrival_add(struct merger *merger, const struct arrival *arrival, struct text value,
-                       struct error *error)
+static int imported_add(struct merger *merger, const struct imported_entry *imported,
+                        struct text value, struct error *error)
 {
-    struct collection *const collection = arrival->home->collection;
-    struct entry *const entry = arrival->entry;
-    /* Sharing keeps the bytes, and halves the memory that a large export takes. */
+    struct collection *const collection = imported->destination->collection;
+    struct entry *const entry = imported->entry;
+    /* Sharing the source's entry keeps its bytes, and halves the memory for a large export. */
     const bool can_share = value.data == entry_text(entry).data && !entry_name(entry) &&
-                           !entry_gap(entry) && arrival->incoming->form != INCOMING_ENTRY &&
-                           arrival->incoming->image->shape == merger->image->shape &&
-                           layout_equal(&arrival->source->layout, &collection->layout);
+                           !entry_gap(entry) && imported->source->origin != SOURCE_ENTRY &&
+                           imported->source->image->shape == merger->image->shape &&
+                           layout_equal(&imported->entries->layout, &collection->layout);
     if (can_share && !collection_add_item(collection, (struct item){entry, 0}))
         return error_no_memory(error);
     if (!can_share && collection_add(collection, value, error) < 0)
-        return incoming_locate(arrival->incoming, entry_text(entry).data, error);
-    return matching_add(&arrival->home->matching, &arrival->key) ? 0 : error_no_memory(error);
+        return import_source_locate(imported->source, entry_text(entry).data, error);
+    return matching_add(&imported->destination->matching, &imported->key) ? 0
+                                                                          : error_no_memory(error);
 }
 
-static int arrival_merge(struct merger *merger, const struct arrival *arrival, struct error *error)
+static int imported_merge(struct merger *merger, const struct imported_entry *imported,
+                          struct error *error)
 {
-    struct home *const home = arrival->home;
-    struct collection *const collection = home->collection;
+    struct destination *const destination = imported->destination;
+    struct collection *const collection = destination->collection;
     const struct entry_type *const type = collection->identity.type;
-    const size_t index = matching_take_next(&home->matching, &arrival->key);
+    const size_t index = matching_take_next(&destination->matching, &imported->key);
     struct entry *const stored = index == MATCH_NONE ? NULL : collection->items[index].entry;
 
     CLEANUP(buffer_release) struct buffer completed = {0}, restored = {0};
-    struct text value = entry_text(arrival->entry);
-    if (admission_check(&home->admission, arrival->incoming, value, buffer_text(&arrival->id),
-                        entry_text(stored), &completed, error) < 0)
+    struct text value = entry_text(imported->entry);
+    if (completer_run(&destination->completer, imported->source, value, buffer_text(&imported->id),
+                      entry_text(stored), &completed, error) < 0)
         return error->code;
     value = completed.size > 0 ? buffer_text(&completed) : value;
-    if (!stored && !was_deleted(merger, arrival, value))
-        return arrival_add(merger, arrival, value, error);
+    if (!stored && !was_deleted(merger, imported, value))
+        return imported_add(merger, imported, value, error);
     if (!stored) {
         merger->tally.deleted++;
         return 0;
@@ -142,10 +146,10 @@ static int arrival_merge(struct merger *merger, const struct arrival *arrival, s
             return error_no_memory(error);
         value = buffer_text(&restored);
     }
-    /* Matching has left the digest of an entry that came in unchanged in that entry. */
-    const bool is_verbatim = value.data == entry_text(arrival->entry).data;
+    /* An entry that was not completed already has its digest, from matching. */
+    const bool is_as_read = value.data == entry_text(imported->entry).data;
     const struct side ours = side_of(stored, AUTHOR_USER);
-    const struct side theirs = {is_verbatim ? entry_digest(arrival->entry) : json_digest(value),
+    const struct side theirs = {is_as_read ? entry_digest(imported->entry) : json_digest(value),
                                 value,
                                 merger->rules->replaces ? AUTHOR_IMPORT_REPLACING : AUTHOR_IMPORT};
     const enum resolution resolution = resolve(NULL, &ours, &theirs, type, NULL);
@@ -153,47 +157,50 @@ static int arrival_merge(struct merger *merger, const struct arrival *arrival, s
     if (resolution != RESOLVED_THEIRS)
         return 0;
     return collection_replace(collection, index, value, true, error) < 0
-               ? incoming_locate(arrival->incoming, entry_text(arrival->entry).data, error)
+               ? import_source_locate(imported->source, entry_text(imported->entry).data, error)
                : 0;
 }
 
-static int collection_merge(struct merger *merger, const struct incoming *incoming,
-                            const struct collection *source, struct error *error)
+static int collection_merge(struct merger *merger, const struct import_source *source,
+                            const struct collection *entries, struct error *error)
 {
     struct collection *collection = NULL;
-    if (placement_of_collection(merger->image, incoming, source, &collection, error) < 0)
-        return error_in_file(error, incoming->name);
-    CLEANUP(pointer_free) bool *is_stored = calloc(source->count, sizeof *is_stored);
-    CLEANUP(arrival_release) struct arrival arrival = {.incoming = incoming, .source = source};
+    if (route_collection(merger->image, source, entries, &collection, error) < 0)
+        return error_in_file(error, source->name);
+    CLEANUP(pointer_free) bool *is_stored = calloc(entries->count, sizeof *is_stored);
+    CLEANUP(imported_release)
+    struct imported_entry imported = {.source = source, .entries = entries};
     if (!is_stored)
         return error_no_memory(error);
     for (size_t c = 0; c < merger->image->count; c++)
-        if (merger->homes[c].collection)
-            matching_begin_round(&merger->homes[c].matching);
+        if (merger->destinations[c].collection)
+            matching_begin_round(&merger->destinations[c].matching);
 
-    for (size_t i = 0; i < source->count; i++) {
+    /* Equal entries are paired first, so that a changed one cannot take the match of another. */
+    for (size_t i = 0; i < entries->count; i++) {
         size_t index = MATCH_NONE;
-        arrival.entry = source->items[i].entry;
-        if (!arrival_route(&arrival, merger, collection) ||
-            !matching_take_equal(&arrival.home->matching, &arrival.key, arrival.entry, &index))
+        imported.entry = entries->items[i].entry;
+        if (!imported_route(&imported, merger, collection) ||
+            !matching_take_equal(&imported.destination->matching, &imported.key, imported.entry,
+                                 &index))
             return error_no_memory(error);
         is_stored[i] = index != MATCH_NONE;
         meter_advance(merger->meter, 1);
     }
-    for (size_t i = 0; i < source->count; i++) {
+    for (size_t i = 0; i < entries->count; i++) {
         meter_advance(merger->meter, 1);
         if (is_stored[i])
             continue;
-        arrival.entry = source->items[i].entry;
-        if (!arrival_route(&arrival, merger, collection))
+        imported.entry = entries->items[i].entry;
+        if (!imported_route(&imported, merger, collection))
             return error_no_memory(error);
-        if (arrival_merge(merger, &arrival, error) < 0)
+        if (imported_merge(merger, &imported, error) < 0)
             return error->code;
     }
     return 0;
 }
 
-/* Counts by the outcome, since a later file may undo what an earlier one did. */
+/* Counts by comparing the result with `present`, since a later file may undo an earlier one. */
 static void changes_count(struct merger *merger, const struct image *present)
 {
     for (size_t c = 0; c < present->count; c++) {
@@ -209,28 +216,29 @@ static void changes_count(struct merger *merger, const struct image *present)
     }
 }
 
-int import_merge(const struct image *present, const struct intake *intake,
+int import_merge(const struct image *present, const struct import_sources *sources,
                  const struct import_rules *rules, struct image **next, struct import_tally *tally,
                  struct error *error)
 {
     CLEANUP(merger_release)
-    struct merger merger = {.rules = rules, .meter = intake->meter, .image = image_copy(present)};
-    merger.homes = merger.image ? calloc(present->count + 1, sizeof *merger.homes) : NULL;
+    struct merger merger = {.rules = rules, .meter = sources->meter, .image = image_copy(present)};
+    merger.destinations =
+        merger.image ? calloc(present->count + 1, sizeof *merger.destinations) : NULL;
     const struct text deleted = json_get(image_envelope(present), present->format->deleted_ids);
     for (struct json_cursor at = json_cursor(deleted); json_next(&at);)
         value_set_add(&merger.deleted, at.value);
-    if (!merger.homes || merger.deleted.failed)
+    if (!merger.destinations || merger.deleted.failed)
         return error_no_memory(error);
 
     size_t total = 0;
-    for (size_t i = 0; i < intake->count; i++)
-        total += image_count_entries(intake->files[i].image);
+    for (size_t i = 0; i < sources->count; i++)
+        total += image_count_entries(sources->files[i].image);
     meter_begin(merger.meter, "Merging", 2 * (uint64_t)total);
-    for (size_t i = 0; i < intake->count; i++) {
-        const struct image *const image = intake->files[i].image;
+    for (size_t i = 0; i < sources->count; i++) {
+        const struct image *const image = sources->files[i].image;
         for (size_t c = 0; c < image->count; c++)
             if (image->collections[c].count > 0 &&
-                collection_merge(&merger, &intake->files[i], &image->collections[c], error) < 0)
+                collection_merge(&merger, &sources->files[i], &image->collections[c], error) < 0)
                 return error->code;
     }
     changes_count(&merger, present);

@@ -21,9 +21,9 @@ struct import_tally {
 };
 
 /*
- * Leaves `*next` alone if nothing changes. The result may share entries with the intake, and the
+ * Leaves `*next` alone if nothing changes. The result may share entries with the sources, and the
  * new ones have no names yet.
  */
-int import_merge(const struct image *present, const struct intake *intake,
+int import_merge(const struct image *present, const struct import_sources *sources,
                  const struct import_rules *rules, struct image **next, struct import_tally *tally,
                  struct error *error);

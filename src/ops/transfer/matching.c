@@ -6,26 +6,31 @@
 
 #include <stdlib.h>
 
+/* A stored entry. */
 struct candidate {
     size_t index;
     size_t round; /* the last in which it was paired */
     struct candidate *next;
     char *alias;
 
-    /* In `equals`, the first of a group's entries with one digest speaks for them all. */
-    struct likeness {
+    /*
+     * The key in `equals`. That map holds the first candidate of a group with each digest, which
+     * heads the list of the others. `free_equal` is the first of them that is unpaired.
+     */
+    struct content_key {
         const struct group *group;
         uint64_t digest;
-    } likeness;
+    } content_key;
     struct candidate *next_equal;
     struct candidate *last_equal;
     struct candidate *free_equal;
 };
 
+/* The stored entries that have one key. */
 struct group {
     struct candidate *first;
     struct candidate *last;
-    size_t round;           /* the last in which it was entered in `equals` */
+    size_t round;           /* the last in which it was indexed in `equals` */
     struct candidate *free; /* in that round, those before it are paired */
     char key[];
 };
@@ -58,7 +63,7 @@ struct match_key matching_key(const struct collection *collection, struct text e
     struct match_key key = {identity_name(&collection->identity, entry), 0};
     if (!type->label)
         key.content = json_digest_unordered(entry);
-    /* A label joins members, so different ones can give the same label. */
+    /* Different entries can have the same label, so the members behind it count too. */
     for (const struct rule *rule = type->label ? type->rules : NULL; rule && rule->key; rule++) {
         const struct text value = json_get(entry, rule->key);
         if (!rule->fresh && value.data)
@@ -145,22 +150,22 @@ void matching_begin_round(struct matching *matching)
     map_release(&matching->equals);
 }
 
-static bool group_enter(struct matching *matching, struct group *group)
+static bool group_index(struct matching *matching, struct group *group)
 {
     group->round = matching->round;
     group->free = group->first;
     for (struct candidate *candidate = group->first; candidate; candidate = candidate->next) {
         struct entry *const entry = matching->collection->items[candidate->index].entry;
-        candidate->likeness = (struct likeness){group, entry_digest(entry)};
+        candidate->content_key = (struct content_key){group, entry_digest(entry)};
         candidate->next_equal = NULL;
-        struct candidate *const first = map_get(&matching->equals, MAP_KEY(candidate->likeness));
+        struct candidate *const first = map_get(&matching->equals, MAP_KEY(candidate->content_key));
         if (first) {
             first->last_equal->next_equal = candidate;
             first->last_equal = candidate;
             continue;
         }
         candidate->last_equal = candidate->free_equal = candidate;
-        if (!map_put(&matching->equals, MAP_KEY(candidate->likeness), candidate))
+        if (!map_put(&matching->equals, MAP_KEY(candidate->content_key), candidate))
             return false;
     }
     return true;
@@ -173,10 +178,10 @@ bool matching_take_equal(struct matching *matching, const struct match_key *key,
     struct group *const group = group_find(matching, key);
     if (!group)
         return true;
-    if (group->round != matching->round && !group_enter(matching, group))
+    if (group->round != matching->round && !group_index(matching, group))
         return false;
-    const struct likeness likeness = {group, entry_digest(entry)};
-    struct candidate *const first = map_get(&matching->equals, MAP_KEY(likeness));
+    const struct content_key content_key = {group, entry_digest(entry)};
+    struct candidate *const first = map_get(&matching->equals, MAP_KEY(content_key));
     struct candidate *const found = first ? first->free_equal : NULL;
     if (found && entry_equal(matching->collection->items[found->index].entry, entry)) {
         first->free_equal = found->next_equal;

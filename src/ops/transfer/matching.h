@@ -1,9 +1,10 @@
 /*
- * Pairing imported entries with those of one collection.
+ * Pairing imported entries with the stored entries of one collection.
  *
- * Ids may repeat, and entries may have none, so a key leads to a group of entries. Within one
- * round, which is one file, each of them is paired at most once: first those that are equal, and
- * then the rest in order. So twins stay twins, and a second run pairs everything.
+ * Ids may repeat, and entries may have none, so one key can stand for a group of stored entries. In
+ * a round, which covers one imported file, each stored entry is paired at most once: first with an
+ * equal entry, and failing that in order. So entries that share an id stay separate, and importing
+ * the same file again changes nothing.
  */
 #pragma once
 
@@ -42,11 +43,12 @@ struct match_key matching_key(const struct collection *collection, struct text e
 bool matching_take_equal(struct matching *matching, const struct match_key *key,
                          struct entry *entry, size_t *index);
 /*
- * Also finds an entry under the name that it had elsewhere: the hash of one without an id that was
- * edited since, and the id that a checkpoint was exported with.
+ * Takes the next unpaired entry with this key. Failing that, it looks for an entry that had this
+ * name in an earlier export: one without an id that was edited since, or a checkpoint whose id the
+ * export replaced.
  */
 size_t matching_take_next(struct matching *matching, const struct match_key *key);
-/* Takes in the entry that was just added to the collection, as paired in this round. */
+/* Records the entry that was just added to the collection, as already paired in this round. */
 bool matching_add(struct matching *matching, const struct match_key *key);
 
 /* The file name for the id that a session export would make up for the checkpoint `name`. */

@@ -4,4 +4,5 @@
 #include "ops/transfer/source.h"
 
 /* `name` is the path as the user wrote it. Adds at least one file, or fails. */
-int gather_path(struct intake *intake, const char *path, const char *name, struct error *error);
+int read_inputs(struct import_sources *sources, const char *path, const char *name,
+                struct error *error);

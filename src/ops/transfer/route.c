@@ -16,7 +16,7 @@ static size_t known_keys_count(const struct entry_type *type, struct text entry)
     return count;
 }
 
-/* Formats without an envelope are known by their entries. */
+/* A format that is an array or lines has no envelope, so only its entries identify it. */
 static bool is_known_by_entries(const struct format *format)
 {
     return !format->is_generic && !(format->shapes & SHAPE_OBJECT);
@@ -28,7 +28,7 @@ static bool format_claims(const struct format *format, struct text entry)
     return format->detect(&(struct sample){.shape = shape, .value = entry});
 }
 
-const struct format *placement_format_of(struct text entry)
+const struct format *route_format_of(struct text entry)
 {
     size_t cursor = 0;
     for (const struct format *format; (format = format_next(&cursor));)
@@ -41,12 +41,12 @@ const struct format *placement_format_of(struct text entry)
     return NULL;
 }
 
-static const struct format *format_suiting(const struct incoming *incoming, bool wants_lines)
+static const struct format *new_store_format(const struct import_source *source, bool wants_lines)
 {
-    const struct image *const image = incoming->image;
-    if (incoming->form == INCOMING_ENTRY) {
+    const struct image *const image = source->image;
+    if (source->origin == SOURCE_ENTRY) {
         const struct format *const own =
-            placement_format_of(entry_text(image->collections->items[0].entry));
+            route_format_of(entry_text(image->collections->items[0].entry));
         if (own && (!wants_lines || (own->shapes & SHAPE_LINES)))
             return own;
     }
@@ -55,16 +55,16 @@ static const struct format *format_suiting(const struct incoming *incoming, bool
     return is_known_by_entries(image->format) ? image->format : format_default();
 }
 
-int placement_new_store(const struct intake *intake, const struct format *forced, bool wants_lines,
-                        struct image **image, struct error *error)
+int route_new_store(const struct import_sources *sources, const struct format *forced,
+                    bool wants_lines, struct image **image, struct error *error)
 {
-    const struct incoming *first = NULL;
-    for (size_t i = 0; i < intake->count && !first; i++)
-        if (image_count_entries(intake->files[i].image) > 0)
-            first = &intake->files[i];
-    first = first ? first : intake->files;
-    const struct format *const format = forced ? forced : format_suiting(first, wants_lines);
-    if (first->form == INCOMING_ENTRY || first->image->format != format)
+    const struct import_source *first = NULL;
+    for (size_t i = 0; i < sources->count && !first; i++)
+        if (image_count_entries(sources->files[i].image) > 0)
+            first = &sources->files[i];
+    first = first ? first : sources->files;
+    const struct format *const format = forced ? forced : new_store_format(first, wants_lines);
+    if (first->origin == SOURCE_ENTRY || first->image->format != format)
         return image_create(format, image, error);
     struct image *const empty = image_copy_empty(first->image);
     if (!empty)
@@ -73,34 +73,34 @@ int placement_new_store(const struct intake *intake, const struct format *forced
     return 0;
 }
 
-/* An odd first entry hides the format of a file, so any entry may show it. */
-static bool has_entry_of(const struct collection *source, const struct format *format)
+/* Detection sees only the first entry, which may be untypical, so this looks at them all. */
+static bool has_entry_of(const struct collection *entries, const struct format *format)
 {
-    for (size_t i = 0; i < source->count; i++)
-        if (format_claims(format, entry_text(source->items[i].entry)))
+    for (size_t i = 0; i < entries->count; i++)
+        if (format_claims(format, entry_text(entries->items[i].entry)))
             return true;
     return false;
 }
 
 /* Whether entries that come without a collection's name may go into the target at all. */
-static bool takes_nameless(const struct image *target, const struct collection *source)
+static bool takes_nameless(const struct image *target, const struct collection *entries)
 {
     if (target->format->is_generic)
         return target->count == 1;
     /* Chat formats require only an id, which would let anything in. */
-    return target->shape != SHAPE_ARRAY || has_entry_of(source, target->format);
+    return target->shape != SHAPE_ARRAY || has_entry_of(entries, target->format);
 }
 
-int placement_of_collection(const struct image *target, const struct incoming *incoming,
-                            const struct collection *source, struct collection **home,
-                            struct error *error)
+int route_collection(const struct image *target, const struct import_source *source,
+                     const struct collection *entries, struct collection **destination,
+                     struct error *error)
 {
-    const struct image *const image = incoming->image;
+    const struct image *const image = source->image;
     const struct format *const from = image->format, *const to = target->format;
-    struct collection *found = image_collection(target, source->directory.string);
+    struct collection *found = image_collection(target, entries->directory.string);
     if (from->is_generic && image->shape != SHAPE_OBJECT) {
-        if (takes_nameless(target, source)) {
-            *home = target->count == 1 ? target->collections : NULL;
+        if (takes_nameless(target, entries)) {
+            *destination = target->count == 1 ? target->collections : NULL;
             return 0;
         }
         if (to->is_generic)
@@ -109,9 +109,9 @@ int placement_of_collection(const struct image *target, const struct incoming *i
                              "for; wrap them as {\"COLLECTION\": [...]}");
         found = NULL;
     } else if (to->is_generic && target->shape != SHAPE_OBJECT) {
-        found = source->count == image_count_entries(image) ? target->collections : NULL;
+        found = entries->count == image_count_entries(image) ? target->collections : NULL;
     } else if (from->is_generic && is_known_by_entries(to)) {
-        found = takes_nameless(target, source) ? found : NULL;
+        found = takes_nameless(target, entries) ? found : NULL;
     } else if (from != to && !to->is_generic &&
                (is_known_by_entries(from) || is_known_by_entries(to))) {
         found = NULL;
@@ -120,12 +120,12 @@ int placement_of_collection(const struct image *target, const struct incoming *i
         return error_set(error, -EMEDIUMTYPE,
                          "the store is of the format %s and cannot hold this file's %s (format "
                          "%s); import the file into a new store",
-                         to->name, source->directory.string, from->name);
-    *home = found;
+                         to->name, entries->directory.string, from->name);
+    *destination = found;
     return 0;
 }
 
-struct collection *placement_of_entry(const struct image *target, struct text entry)
+struct collection *route_entry(const struct image *target, struct text entry)
 {
     struct collection *best = target->collections;
     size_t best_score = 0;

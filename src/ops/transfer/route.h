@@ -1,24 +1,28 @@
-/* Where imported entries belong: in which collection, and in what kind of new store. */
+/* Routing: which collection an imported entry goes into, and which format a new store gets. */
 #pragma once
 
 #include "ops/transfer/source.h"
 
-/* The format that a lone entry is at home in, or null if only a generic one would take it. */
-const struct format *placement_format_of(struct text entry);
+/* The format that a single entry belongs to, or null if only a generic one would take it. */
+const struct format *route_format_of(struct text entry);
 
 /*
- * Makes the empty store that suits the first file with entries: native for all that it can hold,
- * otherwise of the file's own format and layout. `forced` is the user's choice, or null.
+ * Makes an empty store for the first source that has entries: in the default format if that can
+ * hold them, otherwise in the source's own format and layout. `forced` is the user's choice, or
+ * null.
  */
-int placement_new_store(const struct intake *intake, const struct format *forced, bool wants_lines,
-                        struct image **image, struct error *error);
+int route_new_store(const struct import_sources *sources, const struct format *forced,
+                    bool wants_lines, struct image **image, struct error *error);
 
 /*
- * Finds the collection of `target` for the entries of `source`, a collection of `incoming`. Gives
- * null where each entry must choose for itself, and -EMEDIUMTYPE if the target cannot hold them.
+ * Finds the collection of `target` for `entries`, which is a collection of `source`. Gives null if
+ * each entry must be routed by route_entry, and -EMEDIUMTYPE if the target cannot hold them.
  */
-int placement_of_collection(const struct image *target, const struct incoming *incoming,
-                            const struct collection *source, struct collection **home,
-                            struct error *error);
-/* The collection that the entry is valid in; of several or none, the one with most of its keys. */
-struct collection *placement_of_entry(const struct image *target, struct text entry);
+int route_collection(const struct image *target, const struct import_source *source,
+                     const struct collection *entries, struct collection **destination,
+                     struct error *error);
+/*
+ * The collection in which the entry is valid. If there are several, or none, the one whose rules
+ * know the most of its keys.
+ */
+struct collection *route_entry(const struct image *target, struct text entry);

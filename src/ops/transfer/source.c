@@ -10,69 +10,73 @@
 
 #include <stdlib.h>
 
-void intake_release(struct intake *intake)
+void import_sources_release(struct import_sources *sources)
 {
-    for (size_t i = 0; i < intake->count; i++) {
-        free(intake->files[i].name);
-        image_drop(&intake->files[i].image);
+    for (size_t i = 0; i < sources->count; i++) {
+        free(sources->files[i].name);
+        image_drop(&sources->files[i].image);
     }
-    free(TAKE(intake->files));
-    intake->count = intake->capacity = 0;
+    free(TAKE(sources->files));
+    sources->count = sources->capacity = 0;
 }
 
-int intake_check_room(const struct intake *intake, uint64_t more, struct error *error)
+int import_sources_check_size(const struct import_sources *sources, uint64_t more,
+                              struct error *error)
 {
-    if (intake->bytes <= IMAGE_SIZE_MAX && more <= IMAGE_SIZE_MAX - intake->bytes)
+    if (sources->bytes <= IMAGE_SIZE_MAX && more <= IMAGE_SIZE_MAX - sources->bytes)
         return 0;
     return error_set(error, -EFBIG,
                      "the files to import, unpacked, are past the limit of 4 GiB; import them "
                      "into several stores");
 }
 
-int intake_add(struct intake *intake, const char *name, enum incoming_form form,
-               struct image *image, struct error *error)
+int import_sources_add(struct import_sources *sources, const char *name, enum source_origin origin,
+                       struct image *image, struct error *error)
 {
     CLEANUP(pointer_free) char *copy = strdup(name);
-    if (!copy || !ARRAY_RESERVE(intake->files, intake->capacity, intake->count + 1))
+    if (!copy || !ARRAY_RESERVE(sources->files, sources->capacity, sources->count + 1))
         return error_no_memory(error);
-    intake->files[intake->count++] = (struct incoming){TAKE(copy), form, image_ref(image)};
+    sources->files[sources->count++] = (struct import_source){TAKE(copy), origin, image_ref(image)};
     return 0;
 }
 
-/* Counts what passes, and keeps it for as long as it could be a single entry. */
-struct tap {
-    const struct source *source;
-    struct intake *intake;
+/*
+ * Counts the bytes as they are read. It also keeps a copy for as long as the text could turn out to
+ * be a single entry and not a store.
+ */
+struct counting_reader {
+    const struct source *reader;
+    struct import_sources *sources;
     struct buffer kept;
-    bool is_past_entry;
+    bool is_not_one_entry;
 };
 
-static void tap_release(struct tap *tap)
+static void counting_reader_release(struct counting_reader *counter)
 {
-    buffer_release(&tap->kept);
+    buffer_release(&counter->kept);
 }
 
-static ssize_t tap_read(void *context, void *data, size_t size)
+static ssize_t counting_reader_read(void *context, void *data, size_t size)
 {
-    struct tap *const tap = context;
-    const ssize_t got = tap->source->read(tap->source->context, data, size);
+    struct counting_reader *const counter = context;
+    const ssize_t got = counter->reader->read(counter->reader->context, data, size);
     if (got <= 0)
         return got;
-    tap->intake->bytes += (uint64_t)got;
-    meter_advance(tap->intake->meter, (uint64_t)got);
-    if (!tap->is_past_entry) {
-        const bool is_first = tap->kept.size == 0;
-        buffer_add(&tap->kept, (struct text){data, (size_t)got});
-        tap->is_past_entry =
-            tap->kept.size > ENTRY_SIZE_MAX ||
-            (is_first && json_type(json_root(buffer_text(&tap->kept))) == JSON_ARRAY);
-        if (tap->is_past_entry)
-            buffer_release(&tap->kept);
+    counter->sources->bytes += (uint64_t)got;
+    meter_advance(counter->sources->meter, (uint64_t)got);
+    if (!counter->is_not_one_entry) {
+        const bool is_first = counter->kept.size == 0;
+        buffer_add(&counter->kept, (struct text){data, (size_t)got});
+        counter->is_not_one_entry =
+            counter->kept.size > ENTRY_SIZE_MAX ||
+            (is_first && json_type(json_root(buffer_text(&counter->kept))) == JSON_ARRAY);
+        if (counter->is_not_one_entry)
+            buffer_release(&counter->kept);
     }
-    return tap->intake->bytes > IMAGE_SIZE_MAX ? -EFBIG : got;
+    return counter->sources->bytes > IMAGE_SIZE_MAX ? -EFBIG : got;
 }
 
-/* An entry with an array of objects in it reads just like a store with a collection. */
+/* An entry that has an array of objects also loads as a store. This tells the two apart. */
 static bool is_entry(const struct image *image, struct text object, const struct image *target)
 {
     if (identity_id(&(struct identity){.type = format_generic(SHAPE_OBJECT)->types}, object, NULL)
@@ -81,11 +85,11 @@ static bool is_entry(const struct image *image, struct text object, const struct
     for (size_t c = 0; target && target->shape == SHAPE_OBJECT && c < image->count; c++)
         if (image_collection(target, image->collections[c].directory.string))
             return false;
-    return placement_format_of(object) != NULL ||
+    return route_format_of(object) != NULL ||
            (image_count_entries(image) == 0 && json_count(object) > image->count);
 }
 
-static int entry_add(struct intake *intake, const char *name, struct text whole,
+static int entry_add(struct import_sources *sources, const char *name, struct text whole,
                      struct error *error)
 {
     CLEANUP(image_drop) struct image *image = NULL;
@@ -98,7 +102,7 @@ static int entry_add(struct intake *intake, const char *name, struct text whole,
     collection->open = blob_new(text_between(whole.data, value.data));
     if (!entry || !collection->open || !collection_add_item(collection, (struct item){entry, 1}))
         return error_no_memory(error);
-    return intake_add(intake, name, INCOMING_ENTRY, image, error);
+    return import_sources_add(sources, name, SOURCE_ENTRY, image, error);
 }
 
 static bool is_one_object(struct text whole)
@@ -107,52 +111,54 @@ static bool is_one_object(struct text whole)
     return json_check(whole, &ignored) == 0 && json_type(json_root(whole)) == JSON_OBJECT;
 }
 
-static int text_read(struct intake *intake, const char *name, const struct source *source,
+static int text_read(struct import_sources *sources, const char *name, const struct source *reader,
                      struct error *error)
 {
-    CLEANUP(tap_release) struct tap tap = {.source = source, .intake = intake};
+    CLEANUP(counting_reader_release)
+    struct counting_reader counter = {.reader = reader, .sources = sources};
     CLEANUP(image_drop) struct image *image = NULL;
-    const struct load_options options = {.id_key = intake->id_key, .file_name = name};
-    const int result = image_load(&(struct source){tap_read, &tap}, &options, &image, error);
-    if (intake_check_room(intake, 0, error) < 0)
+    const struct load_options options = {.id_key = sources->id_key, .file_name = name};
+    const int result =
+        image_load(&(struct source){counting_reader_read, &counter}, &options, &image, error);
+    if (import_sources_check_size(sources, 0, error) < 0)
         return error->code;
-    if (tap.kept.failed)
+    if (counter.kept.failed)
         return error_no_memory(error);
-    const struct text whole = buffer_text(&tap.kept);
+    const struct text whole = buffer_text(&counter.kept);
     if (result < 0) {
-        /* Valid JSON that is no store has no place to point to. */
-        if (result != ERROR_INVALID || error->line > 0 || tap.is_past_entry)
+        /* An error without a line means valid JSON that is not a store: perhaps one entry. */
+        if (result != ERROR_INVALID || error->line > 0 || counter.is_not_one_entry)
             return result;
         if (json_root(whole).size == 0)
             return error_set(error, ERROR_INVALID,
                              "the file is empty; export or download it again");
-        return is_one_object(whole) ? entry_add(intake, name, whole, error) : result;
+        return is_one_object(whole) ? entry_add(sources, name, whole, error) : result;
     }
-    if (!image->format->is_generic || tap.is_past_entry)
-        return intake_add(intake, name, INCOMING_STORE, image, error);
+    if (!image->format->is_generic || counter.is_not_one_entry)
+        return import_sources_add(sources, name, SOURCE_STORE, image, error);
     const bool is_single = image->shape == SHAPE_OBJECT
-                               ? is_entry(image, json_root(whole), intake->target)
+                               ? is_entry(image, json_root(whole), sources->target)
                                : image->shape == SHAPE_LINES && image_count_entries(image) == 1 &&
                                      store_suffix_of(name) != SUFFIX_LINES;
-    return is_single ? entry_add(intake, name, whole, error)
-                     : intake_add(intake, name, INCOMING_STORE, image, error);
+    return is_single ? entry_add(sources, name, whole, error)
+                     : import_sources_add(sources, name, SOURCE_STORE, image, error);
 }
 
-int intake_read(struct intake *intake, const char *name, const struct source *source,
-                struct error *error)
+int import_sources_read(struct import_sources *sources, const char *name,
+                        const struct source *reader, struct error *error)
 {
-    return text_read(intake, name, source, error) < 0 ? error_in_file(error, name) : 0;
+    return text_read(sources, name, reader, error) < 0 ? error_in_file(error, name) : 0;
 }
 
-struct search {
+struct position_search {
     uintptr_t at;
     struct json_position position;
     bool is_found;
 };
 
-static void search_pass(void *context, const struct piece *piece)
+static void position_search_advance(void *context, const struct piece *piece)
 {
-    struct search *const search = context;
+    struct position_search *const search = context;
     if (search->is_found)
         return;
     const uintptr_t offset = search->at - (uintptr_t)piece->text.data;
@@ -161,12 +167,12 @@ static void search_pass(void *context, const struct piece *piece)
                           search->is_found ? (struct text){piece->text.data, offset} : piece->text);
 }
 
-int incoming_locate(const struct incoming *incoming, const char *at, struct error *error)
+int import_source_locate(const struct import_source *source, const char *at, struct error *error)
 {
-    struct search search = {(uintptr_t)at, JSON_POSITION_START, false};
-    if (incoming->form != INCOMING_ROWS)
-        image_walk(incoming->image, search_pass, &search);
+    struct position_search search = {(uintptr_t)at, JSON_POSITION_START, false};
+    if (source->origin != SOURCE_DATABASE)
+        image_walk(source->image, position_search_advance, &search);
     error->line = search.is_found ? search.position.line : 0;
     error->column = search.is_found ? search.position.column : 0;
-    return error_in_file(error, incoming->name);
+    return error_in_file(error, source->name);
 }

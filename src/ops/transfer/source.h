@@ -1,43 +1,44 @@
-/* What an import has read: stores and single entries, each as an image. */
+/* The sources of an import: each file that it has read, held as an image. */
 #pragma once
 
 #include "backend/file/load.h"
 #include "ops/meter.h"
 
-enum incoming_form {
-    INCOMING_STORE,
-    INCOMING_ENTRY, /* as JSON Lines with one entry, which may span lines */
-    INCOMING_ROWS,  /* of a database, so a place in the image means nothing to the user */
+enum source_origin {
+    SOURCE_STORE,
+    SOURCE_ENTRY,    /* a single entry, held as JSON Lines even if it spans lines */
+    SOURCE_DATABASE, /* errors then have no line and column */
 };
 
-struct incoming {
+struct import_source {
     char *name; /* for errors */
-    enum incoming_form form;
+    enum source_origin origin;
     struct image *image;
 };
 
 /* Start from {0}. */
-struct intake {
+struct import_sources {
     /* The store that will take the entries, or null. It helps to tell an entry from a store. */
     const struct image *target;
     const char *id_key;
     struct meter *meter;
 
-    struct incoming *files;
+    struct import_source *files;
     size_t count;
     size_t capacity;
     uint64_t bytes; /* unpacked, of all files; at most IMAGE_SIZE_MAX */
 };
 
-void intake_release(struct intake *intake);
+void import_sources_release(struct import_sources *sources);
 /* Reads one JSON text. */
-int intake_read(struct intake *intake, const char *name, const struct source *source,
-                struct error *error);
+int import_sources_read(struct import_sources *sources, const char *name,
+                        const struct source *reader, struct error *error);
 /* Takes a reference of its own. */
-int intake_add(struct intake *intake, const char *name, enum incoming_form form,
-               struct image *image, struct error *error);
-/* -EFBIG if `more` bytes would take the intake past its limit. */
-int intake_check_room(const struct intake *intake, uint64_t more, struct error *error);
+int import_sources_add(struct import_sources *sources, const char *name, enum source_origin origin,
+                       struct image *image, struct error *error);
+/* -EFBIG if `more` bytes would take the import past its limit. */
+int import_sources_check_size(const struct import_sources *sources, uint64_t more,
+                              struct error *error);
 
-/* Gives the error the file, and the line and column of `at`, which lies in one of its entries. */
-int incoming_locate(const struct incoming *incoming, const char *at, struct error *error);
+/* Sets the error's file, line and column to those of `at`, which points into an entry. */
+int import_source_locate(const struct import_source *source, const char *at, struct error *error);

@@ -44,16 +44,15 @@ static ssize_t unpacking_read(void *context, void *data, size_t size)
     return (ssize_t)got;
 }
 
-static int member_read(struct intake *intake, zip_t *zip, const struct member *member,
-                       const char *name, struct error *error)
+static int zip_file_read(struct import_sources *sources, zip_t *zip, const struct bundle_file *file,
+                         const char *name, struct error *error)
 {
     CLEANUP(unpacking_release)
-    struct unpacking unpacking = {.file = zip_fopen_index(zip, member->index, 0),
-                                  .left = member->size};
+    struct unpacking unpacking = {.file = zip_fopen_index(zip, file->index, 0), .left = file->size};
     if (!unpacking.file)
         return zip_refuse(zip_get_error(zip), error);
     const int result =
-        intake_read(intake, name, &(struct source){unpacking_read, &unpacking}, error);
+        import_sources_read(sources, name, &(struct source){unpacking_read, &unpacking}, error);
     /* Damage mostly shows as bad JSON first, and only the checksum at the end tells them apart. */
     char rest[16 << 10];
     while (result == ERROR_INVALID && !unpacking.has_failed && !unpacking.is_too_long)
@@ -65,56 +64,60 @@ static int member_read(struct intake *intake, zip_t *zip, const struct member *m
     return unpacking.has_failed ? zip_refuse(zip_file_get_error(unpacking.file), error) : result;
 }
 
-static int zip_read(struct intake *intake, zip_t *zip, const char *name, struct error *error)
+static int zip_read(struct import_sources *sources, zip_t *zip, const char *name,
+                    struct error *error)
 {
-    CLEANUP(members_release) struct members members = {0};
+    CLEANUP(bundle_release) struct bundle bundle = {0};
     const zip_int64_t count = zip_get_num_entries(zip, 0);
     for (zip_int64_t i = 0; i < count; i++) {
         zip_stat_t status;
         if (zip_stat_index(zip, (zip_uint64_t)i, 0, &status) < 0)
             return zip_refuse(zip_get_error(zip), error);
-        if (!members_offer(&members, status.name, status.size, status.index))
+        if (!bundle_offer(&bundle, status.name, status.size, status.index))
             return error_no_memory(error);
     }
-    if (members_choose(&members, error) < 0 ||
-        intake_check_room(intake, members_size(&members), error) < 0)
+    if (bundle_choose(&bundle, error) < 0 ||
+        import_sources_check_size(sources, bundle_size(&bundle), error) < 0)
         return error->code;
-    meter_begin(intake->meter, "Unpacking", members_size(&members));
-    for (size_t i = 0; i < members.count; i++) {
-        CLEANUP(pointer_free) char *inner = path_printf("%s/%s", name, members.items[i].path);
+    meter_begin(sources->meter, "Unpacking", bundle_size(&bundle));
+    for (size_t i = 0; i < bundle.count; i++) {
+        CLEANUP(pointer_free) char *inner = path_printf("%s/%s", name, bundle.items[i].path);
         if (!inner)
             return error_no_memory(error);
-        if (member_read(intake, zip, &members.items[i], inner, error) < 0)
+        if (zip_file_read(sources, zip, &bundle.items[i], inner, error) < 0)
             return error_in_file(error, inner);
     }
     return 0;
 }
 
 /* Takes over the source, which may be null, and `cause`. */
-static int source_read(struct intake *intake, zip_source_t *source, zip_error_t *cause,
-                       const char *name, struct error *error)
+static int zip_open_and_read(struct import_sources *sources, zip_source_t *zip_source,
+                             zip_error_t *cause, const char *name, struct error *error)
 {
-    zip_t *const zip = source ? zip_open_from_source(source, ZIP_RDONLY, cause) : NULL;
-    const int result = zip ? zip_read(intake, zip, name, error) : zip_refuse(cause, error);
+    zip_t *const zip = zip_source ? zip_open_from_source(zip_source, ZIP_RDONLY, cause) : NULL;
+    const int result = zip ? zip_read(sources, zip, name, error) : zip_refuse(cause, error);
     if (zip)
         zip_discard(zip);
     else
-        zip_source_free(source);
+        zip_source_free(zip_source);
     zip_error_fini(cause);
     return result < 0 ? error_in_file(error, name) : 0;
 }
 
-int unzip_path(struct intake *intake, const char *path, const char *name, struct error *error)
+int unzip_path(struct import_sources *sources, const char *path, const char *name,
+               struct error *error)
 {
     zip_error_t cause;
     zip_error_init(&cause);
-    return source_read(intake, zip_source_file_create(path, 0, -1, &cause), &cause, name, error);
+    return zip_open_and_read(sources, zip_source_file_create(path, 0, -1, &cause), &cause, name,
+                             error);
 }
 
-int unzip_text(struct intake *intake, struct text zip, const char *name, struct error *error)
+int unzip_text(struct import_sources *sources, struct text zip, const char *name,
+               struct error *error)
 {
     zip_error_t cause;
     zip_error_init(&cause);
-    return source_read(intake, zip_source_buffer_create(zip.data, zip.size, 0, &cause), &cause,
-                       name, error);
+    return zip_open_and_read(sources, zip_source_buffer_create(zip.data, zip.size, 0, &cause),
+                             &cause, name, error);
 }

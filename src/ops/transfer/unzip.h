@@ -4,6 +4,8 @@
 #include "ops/transfer/source.h"
 
 /* `name` names the zip in errors. */
-int unzip_path(struct intake *intake, const char *path, const char *name, struct error *error);
-/* For a zip that came through a pipe: its directory is at its end, so it must be held whole. */
-int unzip_text(struct intake *intake, struct text zip, const char *name, struct error *error);
+int unzip_path(struct import_sources *sources, const char *path, const char *name,
+               struct error *error);
+/* For a zip from a pipe, which must be read into memory first: its directory is at its end. */
+int unzip_text(struct import_sources *sources, struct text zip, const char *name,
+               struct error *error);

@@ -7,7 +7,7 @@
 #include "json/string.h"
 #include "json/value.h"
 
-/* An edit as one replaced stretch. The numbers are UTF-16 positions. */
+/* An edit, taken as one range that was replaced. The numbers are UTF-16 positions. */
 struct revision {
     struct text old;
     struct text new;

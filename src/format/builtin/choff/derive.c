@@ -73,7 +73,10 @@ static void refresh_tags(struct buffer *entry, struct text content, struct text 
         list_store(&list, entry, "tags");
 }
 
-/* Whether the summary was made from `old`, and so is made from `new` now. */
+/*
+ * If the summary begins with the start of `old`, replaces that part with the start of `new`.
+ * Returns whether the summary was of that sort.
+ */
 static bool refresh_summary(struct buffer *entry, struct text old, struct text new)
 {
     CLEANUP(buffer_release) struct buffer summary = {0};
@@ -84,7 +87,7 @@ static bool refresh_summary(struct buffer *entry, struct text old, struct text n
     utf16_add_front(&after, new, SUMMARY_UNITS);
     entry->failed |= summary.failed || before.failed || after.failed;
     const struct text text = buffer_text(&summary);
-    /* Every summary begins with an empty content, but the owner's goes on with dots. */
+    /* Any text would match empty content, so look for the "..." that the owner appends. */
     if (!text_starts_with(text, before.size > 0 ? buffer_text(&before) : TEXT("...")))
         return false;
     if (after.size > before.size && text_starts_with(text, buffer_text(&after)))
@@ -112,7 +115,10 @@ void choff_derive(struct buffer *entry, struct text previous)
     const struct text content = json_get(value, "content");
     const struct text parsed = json_get(value, "choffDocument.text");
     const struct text replaced = json_get(previous, "content");
-    /* An editor's second save repeats the content, with the derived fields it first read. */
+    /*
+     * When an editor saves twice without reloading, the second save has the stored content but the
+     * old derived fields. So the parsed text is compared as well.
+     */
     const bool is_untouched = json_equal(content, replaced) &&
                               json_equal(parsed, json_get(previous, "choffDocument.text"));
     if (json_type(content) != JSON_STRING || json_equal(content, parsed) || is_untouched)

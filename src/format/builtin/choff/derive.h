@@ -3,7 +3,7 @@
 
 #include "format/entry_type.h"
 
-/* A kind's `complete` hook: an entry that is about to get its first choffDocument gets its tags. */
+/* The `complete` hook: adds the context tags to an entry that has never had a choffDocument. */
 void choff_derive_first_tags(struct buffer *entry, const struct completion *completion);
-/* A kind's `derive` hook. Text that was removed from the content stays in no other field. */
+/* The `derive` hook. Text that was removed from the content stays in no other field. */
 void choff_derive(struct buffer *entry, struct text previous);

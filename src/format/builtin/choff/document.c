@@ -9,69 +9,73 @@
 
 #include <stdlib.h>
 
-/* A marker at its place in the content. */
-struct placed {
+/* A marker that was found in the content. `raw` points into the content. */
+struct located_marker {
     struct text raw;
     struct text name; /* if it was just parsed */
     struct text kept; /* else the element that the owner wrote for it */
 };
 
-struct placement {
+struct marker_list {
     struct text content;
-    struct placed *markers;
+    struct located_marker *markers;
     size_t count;
     size_t capacity;
     bool failed;
 };
 
-static void placement_release(struct placement *placement)
+static void marker_list_release(struct marker_list *found)
 {
-    free(placement->markers);
+    free(found->markers);
 }
 
-static void place(struct placement *placement, struct placed marker)
+static void marker_list_add(struct marker_list *found, struct located_marker marker)
 {
-    if (ARRAY_RESERVE(placement->markers, placement->capacity, placement->count + 1))
-        placement->markers[placement->count++] = marker;
+    if (ARRAY_RESERVE(found->markers, found->capacity, found->count + 1))
+        found->markers[found->count++] = marker;
     else
-        placement->failed = true;
+        found->failed = true;
 }
 
-static void place_parsed(struct placement *placement, enum marker_type type)
+static void markers_parse(struct marker_list *found, enum marker_type type)
 {
-    for (struct marker_cursor at = marker_cursor(placement->content); marker_next(&at);)
+    for (struct marker_cursor at = marker_cursor(found->content); marker_next(&at);)
         if (at.type == type)
-            place(placement, (struct placed){.raw = at.raw, .name = at.name});
+            marker_list_add(found, (struct located_marker){.raw = at.raw, .name = at.name});
 }
 
-/* Markers with the same text take its occurrences in turn. */
-static void place_kept(struct placement *placement, struct text markers, const char *skipped_type)
+/*
+ * Finds where the markers that the owner recorded now stand in the content. Several with the same
+ * text are matched to its occurrences in order.
+ */
+static void markers_relocate(struct marker_list *found, struct text markers,
+                             const char *skipped_type)
 {
     CLEANUP(buffer_release) struct buffer scratch = {0};
     CLEANUP(map_release) struct map resume = {0};
-    const char *const end = text_end(placement->content);
+    const char *const end = text_end(found->content);
     for (struct json_cursor at = json_cursor(markers); json_next(&at);) {
         const struct text string = json_get(at.value, "raw");
         const struct text raw = json_string(string, &scratch);
         if (raw.size == 0 || (skipped_type && json_get_is(at.value, "type", skipped_type)))
             continue;
         const char *const from = map_get(&resume, string);
-        const char *const found =
-            text_find(from ? text_between(from, end) : placement->content, raw);
-        if (found)
-            place(placement, (struct placed){.raw = {found, raw.size}, .kept = at.value});
-        placement->failed |= !map_put(&resume, string, (void *)(found ? found + raw.size : end));
+        const char *const start = text_find(from ? text_between(from, end) : found->content, raw);
+        if (start)
+            marker_list_add(found,
+                            (struct located_marker){.raw = {start, raw.size}, .kept = at.value});
+        found->failed |= !map_put(&resume, string, (void *)(start ? start + raw.size : end));
     }
-    placement->failed |= scratch.failed;
+    found->failed |= scratch.failed;
 }
 
-static int placed_compare(const void *left, const void *right)
+static int located_compare(const void *left, const void *right)
 {
-    const struct placed *const a = left, *const b = right;
+    const struct located_marker *const a = left, *const b = right;
     return (a->raw.data > b->raw.data) - (a->raw.data < b->raw.data);
 }
 
-static void add_parsed(struct buffer *list, const struct placed *marker, size_t start)
+static void add_parsed(struct buffer *list, const struct located_marker *marker, size_t start)
 {
     buffer_add_string(list, marker->raw.data[0] == '{' ? "{\"type\":\"simple\",\"value\":"
                                                        : "{\"value\":");
@@ -82,7 +86,7 @@ static void add_parsed(struct buffer *list, const struct placed *marker, size_t 
     buffer_add_byte(list, '}');
 }
 
-static void add_kept(struct buffer *list, const struct placed *marker, size_t start)
+static void add_kept(struct buffer *list, const struct located_marker *marker, size_t start)
 {
     CLEANUP(buffer_release) struct buffer moved = {0};
     buffer_add(&moved, marker->kept);
@@ -93,14 +97,14 @@ static void add_kept(struct buffer *list, const struct placed *marker, size_t st
 }
 
 /* Adds the markers to a list, in the order of the content. */
-static void placement_list(struct placement *placement, struct buffer *list)
+static void marker_list_write(struct marker_list *found, struct buffer *list)
 {
-    if (placement->count > 1)
-        qsort(placement->markers, placement->count, sizeof *placement->markers, placed_compare);
-    const char *measured = placement->content.data;
+    if (found->count > 1)
+        qsort(found->markers, found->count, sizeof *found->markers, located_compare);
+    const char *measured = found->content.data;
     size_t start = 0;
-    for (size_t i = 0; i < placement->count; i++) {
-        const struct placed *const marker = &placement->markers[i];
+    for (size_t i = 0; i < found->count; i++) {
+        const struct located_marker *const marker = &found->markers[i];
         start += utf16_length(text_between(measured, marker->raw.data));
         measured = marker->raw.data;
         list_next(list);
@@ -109,18 +113,18 @@ static void placement_list(struct placement *placement, struct buffer *list)
         else
             add_parsed(list, marker, start);
     }
-    list->failed |= placement->failed;
+    list->failed |= found->failed;
 }
 
 size_t choff_document_add_markers(struct buffer *out, struct text content, enum marker_type type)
 {
-    CLEANUP(placement_release) struct placement placement = {.content = content};
+    CLEANUP(marker_list_release) struct marker_list found = {.content = content};
     CLEANUP(buffer_release) struct buffer list = {0};
-    place_parsed(&placement, type);
-    placement_list(&placement, &list);
+    markers_parse(&found, type);
+    marker_list_write(&found, &list);
     buffer_add(out, list_close(&list));
     out->failed |= list.failed;
-    return placement.count;
+    return found.count;
 }
 
 void choff_document_add(struct buffer *out, struct text content)
@@ -141,12 +145,12 @@ void choff_document_add(struct buffer *out, struct text content)
                   states > 0 ? "\"dominantStateType\":\"simple\"," : "");
 }
 
-static void store(struct placement *placement, struct buffer *entry, const char *path)
+static void store(struct marker_list *found, struct buffer *entry, const char *path)
 {
     CLEANUP(buffer_release) struct buffer list = {0};
-    placement_list(placement, &list);
+    marker_list_write(found, &list);
     list_store(&list, entry, path);
-    placement->count = 0;
+    found->count = 0;
 }
 
 void choff_document_refresh(struct buffer *entry, struct text content)
@@ -154,21 +158,21 @@ void choff_document_refresh(struct buffer *entry, struct text content)
     static const char *const others[] = {"choffDocument.patterns", "choffDocument.directionals",
                                          "choffDocument.branches", "choffDocument.socialLayers",
                                          "choffDocument.errors"};
-    CLEANUP(placement_release) struct placement placement = {.content = content};
+    CLEANUP(marker_list_release) struct marker_list found = {.content = content};
     json_set(entry, "choffDocument.text", json_get(json_document(entry), "content"));
 
-    place_parsed(&placement, MARKER_STATE);
-    place_kept(&placement, json_get(json_document(entry), "choffDocument.states"), "simple");
-    store(&placement, entry, "choffDocument.states");
+    markers_parse(&found, MARKER_STATE);
+    markers_relocate(&found, json_get(json_document(entry), "choffDocument.states"), "simple");
+    store(&found, entry, "choffDocument.states");
 
-    place_parsed(&placement, MARKER_CONTEXT);
-    store(&placement, entry, "choffDocument.contexts");
+    markers_parse(&found, MARKER_CONTEXT);
+    store(&found, entry, "choffDocument.contexts");
 
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         const struct text markers = json_get(json_document(entry), others[i]);
         if (json_type(markers) != JSON_ARRAY)
             continue;
-        place_kept(&placement, markers, NULL);
-        store(&placement, entry, others[i]);
+        markers_relocate(&found, markers, NULL);
+        store(&found, entry, others[i]);
     }
 }

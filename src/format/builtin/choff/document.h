@@ -10,5 +10,8 @@
 void choff_document_add(struct buffer *out, struct text content);
 /* Adds the array of MARKER_CONTEXT or of MARKER_STATE. Returns its length. */
 size_t choff_document_add_markers(struct buffer *out, struct text content, enum marker_type type);
-/* Finds contexts and simple states anew. Other markers move with their text, or go with it. */
+/*
+ * Parses contexts and simple states again. Other markers get their new positions, or are dropped if
+ * their text is gone.
+ */
 void choff_document_refresh(struct buffer *entry, struct text content);

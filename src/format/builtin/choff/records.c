@@ -23,17 +23,17 @@ static void count_writes(struct buffer *envelope, int64_t additions)
     json_set_unsigned(envelope, "metadata.totalWrites", total);
 }
 
-static void record_deletions(struct buffer *envelope, const struct commit_summary *tally)
+static void record_deletions(struct buffer *envelope, const struct commit_summary *summary)
 {
     const struct text recorded = json_get(json_document(envelope), "deletedEntries");
-    if (tally->deleted_count + tally->present_count == 0 ||
+    if (summary->deleted_count + summary->present_count == 0 ||
         (recorded.data && json_type(recorded) != JSON_ARRAY))
         return;
     CLEANUP(value_set_release) struct value_set present = {0};
     CLEANUP(value_set_release) struct value_set listed = {0};
     CLEANUP(buffer_release) struct buffer list = {0};
-    for (size_t i = 0; i < tally->present_count; i++)
-        value_set_add(&present, tally->present[i]);
+    for (size_t i = 0; i < summary->present_count; i++)
+        value_set_add(&present, summary->present[i]);
     for (struct json_cursor at = json_cursor(recorded); json_next(&at);) {
         if (value_set_has(&present, at.value))
             continue;
@@ -41,8 +41,8 @@ static void record_deletions(struct buffer *envelope, const struct commit_summar
         list_next(&list);
         buffer_add(&list, at.value);
     }
-    for (size_t i = 0; i < tally->deleted_count; i++) {
-        const struct text id = tally->deleted[i];
+    for (size_t i = 0; i < summary->deleted_count; i++) {
+        const struct text id = summary->deleted[i];
         if (id.size == 0 || value_set_has(&present, id) || !value_set_add(&listed, id))
             continue;
         list_next(&list);
@@ -53,11 +53,11 @@ static void record_deletions(struct buffer *envelope, const struct commit_summar
         list_store(&list, envelope, "deletedEntries");
 }
 
-void choff_bookkeep(struct buffer *envelope, const struct commit_summary *tally)
+void choff_bookkeep(struct buffer *envelope, const struct commit_summary *summary)
 {
-    set_time(envelope, "lastModified", tally->now);
-    count_writes(envelope, tally->additions);
-    record_deletions(envelope, tally);
+    set_time(envelope, "lastModified", summary->now);
+    count_writes(envelope, summary->additions);
+    record_deletions(envelope, summary);
 }
 
 void choff_vacuum(struct buffer *envelope, int64_t now)

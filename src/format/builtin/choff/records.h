@@ -3,7 +3,7 @@
 
 #include "format/format.h"
 
-/* A format's `bookkeep` and `vacuum`. An id that is both deleted and present is present. */
-void choff_bookkeep(struct buffer *envelope, const struct commit_summary *tally);
+/* The format's hooks of the same names. An id that is both deleted and present is present. */
+void choff_bookkeep(struct buffer *envelope, const struct commit_summary *summary);
 void choff_vacuum(struct buffer *envelope, int64_t now);
 void choff_mark_rotation(struct buffer *envelope, int64_t now);

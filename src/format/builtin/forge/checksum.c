@@ -96,7 +96,10 @@ void forge_checksum_refresh(struct buffer *document, struct text previous)
     CLEANUP(buffer_release) struct buffer after = {0};
     forge_checksum_add(&before, previous);
     forge_checksum_add(&after, json_document(document));
-    /* An editor's second save repeats the fields, with the checksum it first read. */
+    /*
+     * When an editor saves twice without reloading, the second save has the stored fields but the
+     * old checksum. So it is also set whenever the stored checksum was right.
+     */
     if (before.failed || after.failed)
         document->failed = true;
     else if (!text_equal(buffer_text(&before), buffer_text(&after)) ||

@@ -1,4 +1,4 @@
-/* The checksum of a forge checkpoint: SHA-256 of its other fields as the producer writes them. */
+/* The checksum of a forge checkpoint: SHA-256 of its other fields as forge writes them. */
 #pragma once
 
 #include "base/buffer.h"

@@ -9,13 +9,13 @@
 #include "format/transcript/turns.h"
 #include "json/string.h"
 
-/* The producer leaves out a fraction of zero, and its checksum covers the time as it writes it. */
-static void add_time(struct buffer *out, int64_t moment)
+/* forge leaves out a fraction of zero, and its checksum covers the time as it writes it. */
+static void add_time(struct buffer *out, int64_t time)
 {
-    const struct time_text time = moment % SECOND / MILLISECOND == 0
-                                      ? time_format(moment, "%Y-%m-%dT%H:%M:%SZ")
-                                      : time_rfc3339(moment);
-    json_quote(out, text_of(time.string));
+    const struct time_text spelled = time % SECOND / MILLISECOND == 0
+                                         ? time_format(time, "%Y-%m-%dT%H:%M:%SZ")
+                                         : time_rfc3339(time);
+    json_quote(out, text_of(spelled.string));
 }
 
 static void make_time(struct buffer *value, struct text entry, const struct completion *completion)
@@ -66,7 +66,10 @@ static const struct rule METRICS_RULES[] = {
     {0},
 };
 
-/* None is completed: the previous entry would bring back an environment removed on purpose. */
+/*
+ * No member of a state is completed from the previous entry, since that would bring back an
+ * environment that was removed on purpose.
+ */
 static const struct rule STATE_RULES[] = {
     {"session_id", JSON_STRING, .form = &FORGE_UUID, .presence = RULE_REQUIRED},
     {"started_at", JSON_STRING, .form = &FORGE_TIME, .presence = RULE_REQUIRED},
@@ -78,7 +81,10 @@ static const struct rule STATE_RULES[] = {
     {0},
 };
 
-/* The sequence number and the state draw on rows above them, and the checksum on all. */
+/*
+ * The order matters: the sequence number and the state are made from the members above them, and
+ * the checksum from all.
+ */
 static const struct rule CHECKPOINT_RULES[] = {
     {"id", JSON_STRING, .form = &FORGE_UUID, .presence = RULE_ID},
     {"timestamp", JSON_STRING, .form = &FORGE_TIME, .presence = RULE_REQUIRED, .make = make_time},
@@ -116,7 +122,7 @@ static void validate(struct text entry, const struct reporter *reporter)
                         "own exports; any edit of the checkpoint refreshes it");
 }
 
-/* Reads even a damaged entry, since showing that member by member would show its environment. */
+/* Never returns false, since the fallback would print every member, secrets included. */
 static bool checkpoint_turns(struct text entry, struct turns *turns)
 {
     turns_add_body(turns, entry, "message");

@@ -4,7 +4,7 @@
 #include "format/common.h"
 #include "json/string.h"
 
-/* In a pattern, 9 is a digit, x a hexadecimal one, and T what parts a date from a time. */
+/* In a pattern, 9 is a digit, x a hexadecimal digit, and T the separator of date and time. */
 static bool matches(char pattern, char byte)
 {
     const bool is_digit = byte >= '0' && byte <= '9';
@@ -48,10 +48,10 @@ static bool is_full_time(struct text value)
         return false;
     for (bool has_more = take_pattern(&rest, ".9"); has_more;)
         has_more = take_pattern(&rest, "9");
-    int64_t moment = 0;
+    int64_t time = 0;
     for (size_t i = 0; i < COUNT_OF(zones); i++)
         if (take_pattern(&rest, zones[i]))
-            return rest.size == 0 && json_time(value, &moment);
+            return rest.size == 0 && json_time(value, &time);
     return false;
 }
 

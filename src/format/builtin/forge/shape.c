@@ -47,25 +47,25 @@ struct text forge_shape_trigger(struct text trigger)
         return TEXT("\"Manual\"");
     if (json_string_is(trigger, TEXT("scheduled")))
         return TEXT("\"Scheduled\"");
-    /* The kind is not stored, and this is what the producer reads back. */
+    /* The database omits which automatic trigger it was, and forge reads it back as this one. */
     if (json_string_is(trigger, TEXT("auto")))
         return TEXT("{\"Automatic\":\"VerificationComplete\"}");
     return trigger;
 }
 
-/* As the producer writes a time, since its checksum covers that: UTC, with 0, 3, 6 or 9 digits. */
+/* As forge writes a time, since its checksum covers that: UTC, with 0, 3, 6 or 9 digits. */
 static void time_add(struct buffer *out, struct text value)
 {
-    int64_t moment = 0;
-    if (!json_time(value, &moment)) {
+    int64_t time = 0;
+    if (!json_time(value, &time)) {
         buffer_add(out, value.data ? value : TEXT("null"));
         return;
     }
-    long fraction = time_to_timespec(moment).tv_nsec;
+    long fraction = time_to_timespec(time).tv_nsec;
     int digits = 9;
     for (; digits > 0 && fraction % 1000 == 0; digits -= 3)
         fraction /= 1000;
-    buffer_printf(out, "\"%s", time_format(moment, "%Y-%m-%dT%H:%M:%S").string);
+    buffer_printf(out, "\"%s", time_format(time, "%Y-%m-%dT%H:%M:%S").string);
     if (digits > 0)
         buffer_printf(out, ".%0*ld", digits, fraction);
     buffer_add_string(out, "Z\"");
