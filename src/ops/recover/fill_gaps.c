@@ -1,3 +1,4 @@
+/* Assembling the recovered store from the choices that fill_gaps_choose.c has made. */
 #include "ops/recover/fill_gaps.h"
 
 #include "base/clock.h"
@@ -61,7 +62,7 @@ static void item_add(struct filler *filler, struct collection *collection, struc
         id_note(filler, &filler->present, id);
 }
 
-/* `found` is the file's item for it, if any. */
+/* Adds the chosen version of a known entry. `found` is its item in the damaged file, if any. */
 static void choice_apply(struct filler *filler, size_t c, const struct known *known,
                          struct item found)
 {
@@ -75,12 +76,13 @@ static void choice_apply(struct filler *filler, size_t c, const struct known *kn
         filler->filled->image->format->deleted_ids &&
         !value_set_has(&filler->listed_as_deleted, id))
         id_note(filler, &filler->deleted, id);
-    /* What lies in the trash and nowhere else is no news. */
+    /* An entry that is only in the trash is not worth reporting. */
     if (choice->entry || left_out || known->listed)
         provenance_add(filler, (struct entry_key){collection->directory.string, known->name},
                        choice->provenance);
 }
 
+/* Adds an entry that only the damaged file has, unless it is a repeat or was deleted. */
 static void unknown_apply(struct filler *filler, struct collection *collection,
                           const struct pairing *pairing, struct item found, bool is_stale)
 {
@@ -95,7 +97,9 @@ static void unknown_apply(struct filler *filler, struct collection *collection,
                    (struct provenance){.type = type});
 }
 
-/* What the file lacks goes behind the entry that it followed before. */
+/*
+ * Keeps the file's order. An entry that the file lacks goes after the entry that it used to follow.
+ */
 static bool collection_assemble(struct filler *filler, size_t c)
 {
     const struct collection *const salvaged = &filler->salvage->image->collections[c];
@@ -126,6 +130,7 @@ static bool collection_assemble(struct filler *filler, size_t c)
     return true;
 }
 
+/* Reports an entry that state.db lists in a collection that the result does not have. */
 static void lost_collection_note(void *context, const struct remembered *record)
 {
     struct filler *const filler = context;

@@ -1,10 +1,14 @@
-/* Filling the gaps of a salvaged store from the queue, the ledger and the snapshots. */
+/*
+ * Adding to a salvaged store the entries that it lacks, from the queue of uncommitted changes, the
+ * versions kept in state.db, and the snapshots.
+ */
 #pragma once
 
 #include "ops/recover/salvage.h"
 #include "state/reader.h"
 #include "store/snapshots.h"
 
+/* Where an entry of the result came from, or why it is left out. */
 enum provenance_type {
     PROVENANCE_FILE,
     PROVENANCE_TAIL,
@@ -13,7 +17,7 @@ enum provenance_type {
     PROVENANCE_SNAPSHOT,
     /* The rest are not in the result. */
     PROVENANCE_DELETED,
-    PROVENANCE_SUPERSEDED, /* a copy that the file has again, further up */
+    PROVENANCE_SUPERSEDED, /* the file has the same entry further up */
     PROVENANCE_LOST,
 };
 
@@ -22,16 +26,17 @@ struct provenance {
     enum provenance_type type;
     const struct snapshot *snapshot; /* for PROVENANCE_SNAPSHOT */
     bool is_outdated;                /* a later version is known to have existed */
-    bool is_conflict;                /* it changed in the file under a queued change, and stands */
+    /* The file's version changed under a queued change, and the file's was kept. */
+    bool is_conflict;
 };
 
-/* What there is besides the damaged text. */
+/* What recovery can draw on besides the damaged text. */
 struct fill_sources {
     struct state_reader *reader;
     const struct load_options *options;
     const struct snapshots *snapshots;
-    const struct snapshot *newest; /* the newest good one of them, or null */
-    const struct image *reference; /* its content, with names */
+    const struct snapshot *newest; /* the newest usable one of them, or null */
+    const struct image *reference; /* the content of `newest`, with its entries named */
 };
 
 /* Start from {0}. */
@@ -42,9 +47,13 @@ struct filled_store {
     size_t capacity;
 };
 
-/* Leaves `*image` alone if the snapshot is damaged. Any other failure may pass, and is an error. */
+/*
+ * Loads a snapshot. If it is damaged, this succeeds and leaves `*image` alone. Any other failure
+ * may be temporary, so it is an error: going on without the snapshot could lose entries.
+ */
 int fill_snapshot_load(const struct snapshot *snapshot, const struct load_options *options,
                        struct image **image, struct error *error);
+/* Release `filled` whether or not this succeeds. */
 int fill_gaps(struct filled_store *filled, const struct salvage *salvage,
               const struct fill_sources *sources, struct error *error);
 void filled_store_release(struct filled_store *filled);

@@ -1,12 +1,12 @@
 /*
- * For each entry, the first of these counts:
+ * Choosing the version of each known entry. The first of these that applies decides:
  *
- * 1. A queued change, unless the owner has changed the entry under it.
- * 2. The damaged file, short of a stale tail.
- * 3. Any sign that it was deleted: the trash, the format's list, the ledger, or that the file is
- *    whole where the entry stood.
- * 4. The stale tail.
- * 5. A copy with the digest that the ledger last saw, in the ledger or in any snapshot.
+ * 1. A queued change, unless the owner has changed the entry since.
+ * 2. The version in the damaged file, unless it is in a stale tail.
+ * 3. Any sign that the entry was deleted: it is in the trash or in the format's list of deleted
+ *    ids, state.db no longer lists it, or the file is undamaged where it used to stand.
+ * 4. The version in a stale tail.
+ * 5. A copy with the digest that state.db last saw, from state.db or from any snapshot.
  * 6. The latest other copy.
  */
 #include "ops/recover/fill_gaps_internal.h"
@@ -33,7 +33,10 @@ static bool deleted_ids_read(struct filler *filler)
     return next && !filler->listed_as_deleted.failed;
 }
 
-/* Rows are added in the background of a mount, so a ledger may well lack some. */
+/*
+ * Decides whether a missing row in state.db is a sign of deletion. A mount adds rows in the
+ * background, so some may simply not have been written yet.
+ */
 static void state_assess(struct filler *filler)
 {
     const struct fill_sources *const sources = filler->sources;
@@ -52,9 +55,13 @@ static void state_assess(struct filler *filler)
         has_rows && !lacks_rows && sources->newest && sources->newest->origin != SNAPSHOT_OWNERS;
 }
 
-/* What surrounds a known entry that the file lacks. */
+/*
+ * The neighbours of a known entry that the file lacks. If those on both sides lie in one segment,
+ * there is no damage between them that could have swallowed it.
+ */
 struct surroundings {
-    size_t before; /* the stretch of the nearest neighbour in the snapshot that the file has */
+    /* The segment of the nearest earlier entry of the snapshot that the file has. */
+    size_t before;
     size_t after;
     bool listed_follows;
 };
@@ -70,7 +77,9 @@ static bool was_deleted(const struct filler *filler, const struct coverage *cove
     if (!known->listed && filler->state_is_complete &&
         (filler->state_is_newer || around->listed_follows))
         return true;
-    /* One that has changed since may have moved as well. */
+    /*
+     * An entry that has changed since the snapshot may have moved, so its neighbours prove nothing.
+     */
     const bool is_in_place =
         known->copy && (!known->listed || known->listed == entry_digest(known->copy));
     return is_in_place && around->before != SEGMENT_NONE && around->before == around->after;
@@ -92,6 +101,7 @@ static bool take_from_state(const struct filler *filler, struct choice *choice,
     return entry != NULL;
 }
 
+/* Rules 5 and 6, for an entry that is neither in the file nor deleted. */
 static void gap_fill(const struct filler *filler, struct choice *choice, struct entry_key key)
 {
     const struct fill_sources *const sources = filler->sources;
@@ -139,6 +149,7 @@ static void choice_make(struct filler *filler, size_t c, struct choice *choice,
         gap_fill(filler, choice, key);
 }
 
+/* Where the file has an entry of the snapshot, outside a stale tail. Null if it does not. */
 static const struct location *anchor_of(const struct coverage *coverage, const struct known *known)
 {
     const bool is_anchor =
@@ -174,7 +185,10 @@ static bool choices_make(struct filler *filler, size_t c)
     return true;
 }
 
-/* Takes from one snapshot the copies that are wanted. Returns how many are still wanted. */
+/*
+ * Takes from one snapshot the versions that choices still want, and returns how many are wanted
+ * after that. With a null image it only counts.
+ */
 static size_t snapshot_search(struct filler *filler, const struct snapshot *snapshot,
                               const struct image *image)
 {

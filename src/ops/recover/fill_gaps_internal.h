@@ -1,4 +1,6 @@
-/* Shared by refill_choose.c, which decides about each entry, and refill.c, which builds the store.
+/*
+ * Shared by fill_gaps_choose.c, which decides about each entry, and fill_gaps.c, which assembles
+ * the store.
  */
 #pragma once
 
@@ -10,8 +12,9 @@
 struct choice {
     struct entry *entry; /* null if it is left out */
     struct provenance provenance;
-    uint64_t wanted; /* the digest that an older snapshot may have a copy with */
-    size_t after;    /* if it has no item: how many items precede it */
+    /* If not 0, the digest of a better version, to look for in older snapshots. */
+    uint64_t wanted;
+    size_t after; /* if the file lacks it: how many of the file's items precede it */
     struct choice *next;
     const struct known *known;
 };
@@ -33,11 +36,13 @@ struct filler {
     struct value_set listed_as_deleted; /* in the salvaged envelope, which may be the snapshot's */
     struct id_list deleted;
     struct id_list present;
-    bool state_is_complete; /* the ledger has a row for each entry that it ever met */
-    bool state_is_newer;    /* it has met entries or versions that the snapshot lacks */
+    bool state_is_complete; /* state.db has a row for every entry that it has seen */
+    bool state_is_newer;    /* state.db has seen entries or versions that the snapshot lacks */
     bool has_used_queue;
     bool failed;
 };
 
-/* From `salvage` and `sources`, fills `inventory`, `choices` and what is known about deletions. */
+/*
+ * From `salvage` and `sources`, fills in `inventory`, `choices` and what is known about deletions.
+ */
 int filler_choose(struct filler *filler, struct error *error);

@@ -1,3 +1,4 @@
+/* The entry points of fragments.h, which hand the text to the reader for its shape. */
 #include "ops/recover/fragments_internal.h"
 
 #include "base/utf8.h"

@@ -1,34 +1,36 @@
 /*
- * What can still be read of damaged JSON, by grammar and layout alone, in linear time.
+ * Finding what can still be read of damaged JSON, by grammar and layout alone, in linear time.
  *
- * The text is read in stretches: the first from the start, each further one from the next place
- * after a fault where an entry or a member of the outermost object could begin. A stretch yields
- * runs, and each run says how sure it is that its values are entries and not parts of one.
+ * The text is read in segments. The first begins at the start of the text. After each syntax error
+ * another begins, at the next position where an entry or a member of the outermost object could
+ * start. A segment yields fragments, which are series of whole values. Since a later segment may
+ * have begun in the middle of an entry, each fragment says what proof there is that its values are
+ * entries and not parts of one.
  */
 #pragma once
 
 #include "format/format.h"
 
 enum proof {
-    PROOF_NONE,   /* nothing shows how deep it lies */
-    PROOF_DEPTH,  /* its indent does, or the way from it to the end of the text */
-    PROOF_MEMBER, /* so does its place: it follows its key, or fills whole lines */
+    PROOF_NONE,   /* the values may be nested inside an entry */
+    PROOF_DEPTH,  /* their indent, or the brackets after them, show that they are entries */
+    PROOF_MEMBER, /* their member is known too: they follow its key, or fill whole lines */
 };
 
-/* Whole values that follow each other in one array, or a member that is no array. */
+/* Whole values that follow each other in one array, or the value of a member that is no array. */
 struct fragment {
     struct text key;  /* of its member, as a token; missing if that is unknown, or there is none */
-    struct text head; /* from the space before the key to the value, if `is_opened` */
+    struct text head; /* from the space before the key up to the value; only if `is_opened` */
     struct text span; /* all that was read for it */
-    size_t first;     /* in `values` */
+    size_t first;     /* index of its first value in `values` of `struct fragments` */
     size_t count;
     size_t segment;
     enum proof proof;
     bool is_array;
     bool is_opened;  /* it starts where its array does */
     bool is_closed;  /* it ends where its array does */
-    bool is_stale;   /* it is left over from a longer text that was written over */
-    bool after_hole; /* NUL bytes precede it, which may hide anything */
+    bool is_stale;   /* it lies in a stale tail */
+    bool after_hole; /* NUL bytes come before it, and may have replaced anything */
 };
 
 /* Start from {0}. Everything points into the text. */
@@ -40,13 +42,15 @@ struct fragments {
     size_t value_count;
     size_t value_capacity;
     struct text bom;
-    struct text indent;  /* the line break and indent before each entry; empty if there is none */
-    struct text closing; /* the outermost value's last bracket, with the space and line end by it */
+    struct text indent; /* the line break and indent before each entry; empty if there is none */
+    /* The document's last bracket, with the space before it and the line end after it. */
+    struct text closing;
     bool front_is_whole; /* the first stretch holds a whole document */
     bool failed;         /* out of memory */
 };
 
-/* For a text that nothing else is known about. */
+/* Guesses between object, array and JSON Lines, when no format or snapshot tells. */
 enum shape fragments_guess_shape(struct text text);
+/* Reads `text` as a store of this shape. Check `failed` afterwards. */
 void fragments_find(struct fragments *found, struct text text, enum shape shape);
 void fragments_release(struct fragments *found);

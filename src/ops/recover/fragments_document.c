@@ -1,11 +1,21 @@
-/* The runs of a damaged object or array. */
+/*
+ * Finding the fragments of a damaged object or array.
+ *
+ * Each segment is read by the JSON scanner until that fails (segment_read). Values that the damage
+ * may have cut short are then dropped (segment_trim). A later segment is also checked for having
+ * begun inside an entry (segment_assess). "Aligned" means indented as the entries of the first
+ * segment are.
+ */
 #include "ops/recover/fragments_internal.h"
 
 #include "json/scanner.h"
 #include "json/token.h"
 #include "json/value.h"
 
-/* How many times over the text may be read again to look inside entries that never close. */
+/*
+ * An entry that never closes is read again, to find the entries that it swallowed. To keep the time
+ * linear, all such rereading is limited to this many times the size of the text.
+ */
 #define REREAD_FACTOR 8
 
 struct segment {
@@ -30,7 +40,10 @@ static struct text value_take_back(struct fragments *found)
     return value;
 }
 
-/* An indent tells depth only if what lies inside an entry is indented further. */
+/*
+ * Remembers the indent of the first entry, but only if the lines inside the entry are indented
+ * further. Otherwise an indent says nothing about depth.
+ */
 static void indent_learn(struct finder *finder, struct text entry)
 {
     const struct text indent = finder_indent_before(finder, entry.data);
@@ -101,7 +114,10 @@ static void segment_read(struct finder *finder, struct segment *segment)
     segment->stop = rest.data;
 }
 
-/* Takes back what only looks whole because of the fault that follows it. */
+/*
+ * Drops the last values of a segment if the damage right after them means that they may not be
+ * whole, such as a number that may have lost digits.
+ */
 static void segment_trim(const struct finder *finder, const struct segment *segment)
 {
     struct fragments *const found = finder->found;
@@ -130,7 +146,10 @@ static void segment_trim(const struct finder *finder, const struct segment *segm
     value_take_back(found);
     if (is_cut || *segment->stop != ':' || fragment->count == 0)
         return;
-    /* That was a key: of an entry that lacks its brace, or of the last one, which closed early. */
+    /*
+     * A colon follows, so that string was a key. Either it belongs to an entry that lost its
+     * opening brace, or the previous entry closed too early and must be dropped too.
+     */
     struct json_cursor previous = json_cursor(found->values[found->value_count - 1]);
     if (!json_next(&previous) || !text_equal(previous.key, last))
         value_take_back(found);
@@ -152,12 +171,12 @@ static bool segment_is_aligned(const struct finder *finder, const struct segment
     const struct fragment *const fragment = &found->items[segment->first_fragment];
     if (fragment->key.data)
         return member_is_aligned(finder, fragment);
-    /* The fault may have taken the first one's indent, and the second's tells as much. */
+    /* The damage may have taken the first value's indent, so the second's counts too. */
     return (fragment->count > 0 && is_aligned(finder, found->values[fragment->first].data)) ||
            (fragment->count > 1 && is_aligned(finder, found->values[fragment->first + 1].data));
 }
 
-/* Gives the runs of a later stretch their proof, or drops them if they lie inside an entry. */
+/* Sets the proof of a later segment's fragments, or drops them if they lie inside an entry. */
 static void segment_assess(struct finder *finder, const struct segment *segment)
 {
     struct fragments *const found = finder->found;
@@ -183,7 +202,10 @@ static void segment_assess(struct finder *finder, const struct segment *segment)
         found->items[i].proof = found->items[i].key.data ? PROOF_MEMBER : PROOF_DEPTH;
 }
 
-/* Where to look on from. An entry that lacks its closing brackets swallows those after it. */
+/*
+ * Where to resume after a segment. An entry that lost its closing brackets swallows the entries
+ * after it, so this goes back to the first line in it that is indented like an entry.
+ */
 static const char *segment_leave(struct finder *finder, const struct segment *segment)
 {
     const char *const stop = finder_fault_origin(finder, segment->start, segment->stop);
@@ -218,7 +240,10 @@ static void closing_note(struct finder *finder, const struct segment *segment)
                                           segment->stop + line_end);
 }
 
-/* Reads on as if `at` began an entry or a member. Returns where to look next. */
+/*
+ * Reads a segment on the assumption that an entry or a member begins at `at`. Returns where to
+ * resume.
+ */
 static const char *segment_resume(struct finder *finder, const char *at)
 {
     const bool is_entry = *at == '{';

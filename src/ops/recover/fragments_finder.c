@@ -1,4 +1,4 @@
-/* Looking around a place in damaged text, and noting what was found there. */
+/* Helpers for both readers: looking around a position in damaged text, and recording values. */
 #include "ops/recover/fragments_internal.h"
 
 #include "json/token.h"

@@ -1,16 +1,20 @@
-/* Shared by the files behind runs.h. Every `at` points into the finder's text, or at its end. */
+/*
+ * Shared by the files that implement fragments.h. Every `at` points into the finder's text, or at
+ * its end.
+ */
 #pragma once
 
 #include "ops/recover/fragments.h"
 
+/* The state of one pass over a damaged text. */
 struct finder {
     struct fragments *found;
     struct text text; /* without the BOM */
     const char *end;
-    unsigned entry_depth; /* the depth at which entries lie */
+    unsigned entry_depth; /* containers around an entry: 2 in an object, 1 in an array */
     size_t segment;       /* the number of the present one */
     size_t reread;        /* bytes that were read a second time */
-    const char *checked;  /* for NUL bytes, up to here */
+    const char *checked;  /* how far the text has been searched for NUL bytes */
     bool after_hole;
     bool is_stale;
 };
@@ -20,33 +24,41 @@ struct finder {
 bool byte_is_one_of(char byte, const char *bytes);
 /* The first byte of the line after the one that `at` is on, past its indent. */
 const char *line_next(const char *at, const char *end);
-/* The last byte before `at` that is no space, or a line break at the start. */
+/* The last byte before `at` that is not white space. A line break if there is none. */
 char finder_byte_before(const struct finder *finder, const char *at);
-/* The next byte that is no space, or a space at the end. */
+/* The first byte from `at` on that is not white space. A space if there is none. */
 char finder_byte_after(const struct finder *finder, const char *at);
 /* The last line break before `at` and the space after it. Empty if `at` starts no line. */
 struct text finder_indent_before(const struct finder *finder, const char *at);
+/* Whether an object with at least one key seems to begin at `at`. */
 bool finder_starts_entry(const struct finder *finder, const char *at);
 /*
- * Where to look on from, after a read from `start` failed at `stop`. A quote too many or too few
- * makes the scanner take the start of what follows for a string.
+ * Where to resume after a read from `start` failed at `stop`. That may be a little before `stop`:
+ * one quote too many or too few makes the scanner swallow the start of the next value as part of a
+ * string.
  */
 const char *finder_fault_origin(const struct finder *finder, const char *start, const char *stop);
-/* Null without memory. The run stays where it is until the next one begins. */
+/* Adds an empty fragment. The pointer is valid until the next call. Null without memory. */
 struct fragment *finder_begin_fragment(struct finder *finder, const char *at);
-/* Adds to the last run. */
+/* Adds a value to the last fragment. */
 void fragments_add_value(struct fragments *found, struct text value);
 
 /* fragments_document.c */
 
-/* The outermost bracket, past such things as a code fence. Null if the front is gone. */
+/*
+ * The document's opening bracket, skipping such things as a code fence. Null if the start of the
+ * document is lost.
+ */
 const char *document_front(struct text text);
-/* Finds the runs of an object or an array, as `entry_depth` says. */
+/* Finds the fragments of an object or an array, as `entry_depth` says. */
 void finder_read_document(struct finder *finder);
 
 /* fragments_lines.c */
 
-/* Finds the runs of JSON Lines. */
+/* Finds the fragments of JSON Lines. */
 void finder_read_lines(struct finder *finder);
-/* Only in JSON Lines does an object, other than `front`, fill a line with no comma before it. */
+/*
+ * Whether the text looks like JSON Lines: some object, other than the one at `front`, fills a line
+ * and has no comma before it.
+ */
 bool finder_sees_lines(const struct finder *finder, const char *front);

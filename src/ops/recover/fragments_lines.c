@@ -1,10 +1,10 @@
-/* The runs of damaged JSON Lines. */
+/* Finding the fragments of damaged JSON Lines. */
 #include "ops/recover/fragments_internal.h"
 
 #include "json/scanner.h"
 #include "json/token.h"
 
-/* Whether a whole value starts at `at`. `*stop` is its end, or the fault. */
+/* Whether a whole value starts at `at`. Sets `*stop` to its end, or to the syntax error. */
 static bool value_read(const char *at, const char *end, const char **stop)
 {
     struct json_scanner scanner = {.watch = 1};
@@ -23,7 +23,10 @@ static bool ends_line(const struct finder *finder, const char *at)
     return at == finder->end || *at == '\n';
 }
 
-/* `follows` says that only space lies between this value and the entry before it. */
+/*
+ * Records `value` as an entry, unless the punctuation around it shows that it is nested in one.
+ * `follows` says that only space lies between it and the entry before it.
+ */
 static bool line_take(struct finder *finder, struct text value, bool follows)
 {
     struct fragments *const found = finder->found;
@@ -50,7 +53,10 @@ static bool line_take(struct finder *finder, struct text value, bool follows)
     return true;
 }
 
-/* The rest of an old line, where the shorter text that was written over it ends. */
+/*
+ * Whether `at` looks like the start of a stale tail: the end of an old line whose beginning was
+ * overwritten.
+ */
 static bool is_stale_line_end(const struct finder *finder, const char *at)
 {
     const char *const next = line_next(at, finder->end);

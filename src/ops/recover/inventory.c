@@ -1,8 +1,12 @@
+/* Listing the known entries, and pairing the salvaged entries with them. */
 #include "ops/recover/inventory.h"
 
 #include <stdlib.h>
 
-/* One of the known entries that ever had a digest. Identical twins share theirs. */
+/*
+ * A digest_chain lists the known entries that have or had one digest. There are several when a
+ * store holds identical entries.
+ */
 struct chain_link {
     struct known *known;
     struct chain_link *next;
@@ -126,7 +130,10 @@ static void record_note(void *context, const struct remembered *record)
     }
 }
 
-/* Where ids may be shared, only a stale tail makes a second one a repeat. */
+/*
+ * Marks the entries that repeat an id from an earlier segment. Where a store may really have two
+ * entries with one id, that counts only if one of them is in a stale tail and the other is not.
+ */
 static bool repeats_find(struct known_list *list, const struct salvage *salvage, size_t c)
 {
     const struct collection *const collection = &salvage->image->collections[c];
@@ -161,6 +168,7 @@ static void pair(struct known_list *list, size_t item, struct known *known)
     list->pairings[item].is_repeat = false;
 }
 
+/* Pairs either the items that are marked as repeats, or the others. */
 static void pair_by_digest(struct known_list *list, const struct collection *collection,
                            bool repeats)
 {
@@ -170,7 +178,7 @@ static void pair_by_digest(struct known_list *list, const struct collection *col
             continue;
         const uint64_t digest = entry_digest(collection->items[i].entry);
         struct digest_chain *const chain = map_get(&list->by_digest, MAP_KEY(digest));
-        /* Of identical twins, it is the one that comes next in the old order. */
+        /* Among identical entries, take the unpaired one that comes next in the old order. */
         while (chain && chain->first &&
                (chain->first->known->item != ITEM_NONE ||
                 (chain->first->next && chain->first->known->order < reached &&

@@ -1,6 +1,9 @@
 /*
- * The roll of a damaged store: the entries that a snapshot or the ledger knows of, each paired with
- * its salvaged version if there is one.
+ * The inventory of a damaged store: every entry that the reference snapshot or state.db knows of,
+ * each paired with its salvaged version if there is one.
+ *
+ * Salvaged entries have no file names yet. So they are paired by digest first, and then by "natural
+ * name", the name that their content would give them.
  */
 #pragma once
 
@@ -9,28 +12,29 @@
 
 #define ITEM_NONE SIZE_MAX
 
+/* An entry that the snapshot or state.db knows of. */
 struct known {
     struct entry *copy; /* the snapshot's, or null; borrowed */
-    uint64_t listed;    /* its digest when last seen; 0 if the ledger does not list it */
-    uint64_t queued;    /* its digest after the queue; 0 if that deletes it */
+    uint64_t listed;    /* its digest as state.db last saw it; 0 if it is not listed there */
+    uint64_t queued;    /* its digest once the queued changes are applied; 0 if they delete it */
     bool is_queued;
     bool is_trashed;
-    size_t order;  /* in the list */
-    size_t item;   /* in the salvaged collection, or ITEM_NONE */
-    bool was_seen; /* that item is a version that the snapshot or the ledger has too */
+    size_t order;  /* its index in `knowns` */
+    size_t item;   /* its index in the salvaged collection, or ITEM_NONE */
+    bool was_seen; /* the snapshot or state.db knows the salvaged version, by its digest */
     char *natural;
     struct known *same_name; /* the next with the same natural name */
     char name[];
 };
 
-/* The other side of the pairing. */
+/* A salvaged entry, and the known entry that it is a version of. */
 struct pairing {
     struct known *known; /* null for an entry that only the damaged file has */
     char *natural;
-    bool is_repeat; /* an earlier part of the file has the same entry, and this is no twin of it */
+    bool is_repeat; /* this is a second copy of an entry that comes earlier in the file */
 };
 
-/* One collection: the snapshot's entries in their order, then the others as the ledger met them. */
+/* One collection: the snapshot's entries in their order, then the others in state.db's order. */
 struct known_list {
     struct known **knowns;
     size_t count;

@@ -1,3 +1,4 @@
+/* The two steps of a recovery: examining the store file, and planning what replaces it. */
 #include "ops/recover/recover.h"
 
 #include "json/value.h"
@@ -37,7 +38,9 @@ int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
     CLEANUP(image_drop) struct image *image = NULL;
     const struct text text = buffer_text(&rescue->text);
     const int result = image_load_text(text, &recovery->options, &image, error);
-    /* UTF-16 is whole, and converting it loses nothing. */
+    /*
+     * A file in UTF-16 is not damaged. The error tells the user to convert it, which loses nothing.
+     */
     if (result < 0 && (result != ERROR_INVALID || text_starts_with(text, TEXT("\xff\xfe")) ||
                        text_starts_with(text, TEXT("\xfe\xff"))))
         return result;
@@ -45,7 +48,10 @@ int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
     recovery->is_foreign = result == 0 && !options->format &&
                            format_is_foreign(image->format, remembered) &&
                            may_have_had_entries(recovery);
-    /* An empty file loads. It is a store only as JSON Lines, and if no entry is known of. */
+    /*
+     * The loader accepts an empty file. But that is a healthy store only in JSON Lines, and only if
+     * state.db knows of no entry.
+     */
     if (json_root(text).size == 0 &&
         (result < 0 || image->shape != SHAPE_LINES || may_have_had_entries(recovery)))
         error_describe(&recovery->damage, ERROR_INVALID, "the file is empty");
@@ -69,6 +75,7 @@ static const struct format *format_expect(const struct recovery *recovery, struc
     return salvage.image->format->is_generic ? NULL : salvage.image->format;
 }
 
+/* Loads the newest snapshot that is valid and has the expected format, if there is one. */
 static int reference_find(struct recovery *recovery, const struct rescue *rescue,
                           struct error *error)
 {

@@ -1,25 +1,47 @@
-/* Working out what a damaged store should hold. This writes nothing. */
+/*
+ * Working out what a damaged store should hold. Nothing in this folder writes a file.
+ *
+ * recover.c decides whether the store is damaged, picks the newest usable snapshot as the
+ * "reference", and runs these steps:
+ *
+ * 1. fragments*.c find the whole JSON values that are left in the damaged text.
+ * 2. salvage*.c assign those values to collections, and build a valid store from them.
+ * 3. inventory.c lists the entries that the reference and state.db know of, and pairs them with the
+ *    salvaged entries.
+ * 4. fill_gaps_choose.c decides for each entry which version to keep, if any, and fill_gaps.c
+ *    assembles the result, with a note of where each entry came from.
+ *
+ * Two terms are used throughout. A "segment" is a part of the text that parses without an error. A
+ * "stale tail" is what remains of an older, longer text after a program wrote a shorter one over it
+ * without truncating the file.
+ */
 #pragma once
 
 #include "backend/file/rescue.h"
 #include "ops/recover/fill_gaps.h"
 
-/* Start from {0}. It points into the rescue. */
+/* Start from {0}. It points into the `struct rescue`, which must outlive it. */
 struct recovery {
     struct error damage; /* what is wrong; its code is 0 for a healthy store */
     bool is_foreign;     /* the file is valid, but of another format, so nothing of it is used */
     struct state_reader reader;
     struct load_options options;
     struct snapshots snapshots;
-    const struct snapshot *newest; /* the newest good one, or null */
+    const struct snapshot *newest; /* the newest usable snapshot, or null */
     struct image *reference;
     struct salvage salvage;
-    struct filled_store result; /* has the result */
+    struct filled_store result; /* the recovered store */
 };
 
-/* Sets `damage`, for a file that has been read. Of `options`, the format and the id key count. */
+/*
+ * The first step, once the rescue has read the file: sets `damage`. Of `options`, only the format
+ * and the id key are used.
+ */
 int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
                      const struct store_options *options, struct error *error);
-/* Then, if there is damage. Fails with -ENODATA if nothing is left to make a store from. */
+/*
+ * The second step, if there is damage: sets `result`. Fails with -ENODATA if nothing is left to
+ * make a store from.
+ */
 int recovery_plan(struct recovery *recovery, const struct rescue *rescue, struct error *error);
 void recovery_release(struct recovery *recovery);

@@ -1,3 +1,7 @@
+/*
+ * The steps of a salvage: choose the store's shape, find the fragments, build an image from them,
+ * and record where in the damaged text each entry stood.
+ */
 #include "ops/recover/salvage.h"
 
 #include "format/store_suffix.h"
@@ -63,7 +67,10 @@ static void blob_borrow(struct blob **blob, struct blob *from)
     *blob = blob_ref(from);
 }
 
-/* Too few entries do not show how they were laid out. */
+/*
+ * Copies the reference's brackets, separator and layout for a collection of which too little
+ * survived to show them.
+ */
 static void frame_borrow(const struct builder *builder, struct collection *collection,
                          const struct coverage *coverage)
 {
@@ -83,6 +90,7 @@ static void frame_borrow(const struct builder *builder, struct collection *colle
         blob_borrow(&collection->close, reference->close);
 }
 
+/* Records an unused part of the text, unless it is only space and punctuation. */
 static void gap_add(struct salvage *salvage, const char *begin, const char *end)
 {
     const char *at = begin;
@@ -135,6 +143,7 @@ static int salvage_finish(struct builder *builder, struct salvage *salvage, stru
     return 0;
 }
 
+/* Builds an image from the fragments whose member is known. */
 static int frame_build(struct builder *builder, struct error *error)
 {
     return builder_gather_members(builder) ? builder_build_image(builder, error)
@@ -154,7 +163,7 @@ static int blank_use(struct builder *builder, const struct format *format, struc
     return result;
 }
 
-/* Whether what was read as the outermost object is rather the first of JSON Lines. */
+/* Whether what was read as the outermost object is really the first line of JSON Lines. */
 static bool is_first_line(const struct builder *builder)
 {
     const struct image *const image = builder->image;

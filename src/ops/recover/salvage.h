@@ -1,4 +1,4 @@
-/* Making a valid store of the whole entries in a damaged one. Their bytes stay as they are. */
+/* Making a valid store from the whole entries in a damaged one. Their bytes stay as they are. */
 #pragma once
 
 #include "backend/file/load.h"
@@ -6,26 +6,27 @@
 /* Where an entry stood in the damaged text. */
 struct location {
     size_t segment; /* entries with the same number have no damage between them */
-    bool is_stale;  /* it is left over from a longer text that was written over */
+    bool is_stale;  /* it lies in a stale tail */
 };
 
 #define SEGMENT_NONE SIZE_MAX
 
-/* What the damaged text has of one collection. */
+/* How much of one collection the damaged text covers. */
 struct coverage {
     struct location *locations; /* one for each item */
-    size_t opening;             /* the stretch in which it starts, or SEGMENT_NONE */
-    size_t closing;             /* likewise, where it ends */
+    size_t opening;             /* the segment that has its start, or SEGMENT_NONE */
+    size_t closing;             /* the segment that has its end, or SEGMENT_NONE */
 };
 
 /* Start from {0}. It points into the damaged text. */
 struct salvage {
     struct image *image;        /* its entries have no names */
     struct coverage *coverages; /* one for each collection */
-    struct text *gaps;          /* what was not used, in order */
+    struct text *gaps;          /* the parts of the text that were unusable, in order */
     size_t gap_count;
-    struct buffer deleted_ids; /* the format's list of them, as far as the text itself has it */
-    bool is_whole;             /* a whole store came first, and only what follows it is damage */
+    /* The format's array of deleted ids, as far as the damaged text has it. */
+    struct buffer deleted_ids;
+    bool is_whole; /* the text begins with a whole store, and only what follows is damaged */
 };
 
 /*

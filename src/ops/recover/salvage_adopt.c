@@ -1,10 +1,14 @@
-/* Finding the collection of a run that has lost its key. */
+/*
+ * Finding the collection of an orphan: a fragment of an array whose key was lost in the damage. Its
+ * first value is compared with the known entries of each collection, and the best match adopts it.
+ */
 #include "ops/recover/likeness.h"
 #include "ops/recover/salvage_internal.h"
 
-/* A run without a key is compared with this many collections at most, which bounds the time. */
+/* An orphan is compared with this many collections at most, which bounds the time. */
 #define CANDIDATES_MAX 64
 
+/* A collection that might adopt orphans, and what its entries look like. */
 struct adopter {
     struct root_member *member;
     const struct entry_type *type;
@@ -49,7 +53,10 @@ static bool candidates_gather(const struct builder *builder, struct adopters *ca
     return has_memory;
 }
 
-/* 0 unless the run may belong to the candidate. `interrupted` is the array that was left open. */
+/*
+ * How well an orphan fits a collection; 0 if it cannot belong there. `interrupted` is the array
+ * that was still open where the damage began.
+ */
 static unsigned fragment_score(const struct builder *builder, const struct fragment *fragment,
                                const struct adopter *candidate,
                                const struct root_member *interrupted)

@@ -1,4 +1,4 @@
-/* Writing a store from the runs whose place is known. */
+/* Writing the text of a valid store from the fragments that are assigned to a member. */
 #include "ops/recover/salvage_internal.h"
 
 #include "json/token.h"
@@ -146,7 +146,7 @@ static void member_render(const struct builder *builder, const struct root_membe
 {
     const bool is_closed = member->last && member->last->fragment->is_closed;
     buffer_add(out, member->head);
-    /* Of a list in the envelope that is cut short, the model may have more. */
+    /* If an array of the envelope is cut short, the reference may have more of it. */
     if (member->value.data)
         buffer_add(out, member->value);
     else if (!member->first || (!is_closed && json_count(member->fallback) > member->count))
@@ -155,7 +155,7 @@ static void member_render(const struct builder *builder, const struct root_membe
         builder_render_array(builder, member, out);
 }
 
-/* What follows the last member, or the array. */
+/* Adds what follows the last member, or the array, in the layout that the store had. */
 static void ending_render(const struct builder *builder, struct buffer *out)
 {
     struct text closing = builder->found.closing;

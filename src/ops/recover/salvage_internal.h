@@ -1,25 +1,31 @@
-/* Shared by the files behind salvage.h. Gather the members, build the image, adopt, build again. */
+/*
+ * Shared by the files that implement salvage.h.
+ *
+ * A first image is built from the fragments whose member is known. It shows what the entries of
+ * each collection look like, so the other fragments can then be assigned by resemblance, and the
+ * image is built again.
+ */
 #pragma once
 
 #include "backend/file/load.h"
 #include "base/map.h"
 #include "ops/recover/fragments.h"
 
-/* A member of the outermost object. In the other shapes there is one, without a key. */
+/* A member of the outermost object. An array or JSON Lines counts as one member without a key. */
 struct root_member {
     struct text key;
     struct text head;
     struct text value;    /* if it is no array */
-    struct text fallback; /* the model's value */
+    struct text fallback; /* its value in the reference */
     struct assignment *first;
     struct assignment *last;
     size_t count;
 };
 
-/* Puts a run into a member. */
+/* Assigns a fragment to a member. The assignments of one member form a list. */
 struct assignment {
     const struct fragment *fragment;
-    struct root_member *member; /* null while the run is not used */
+    struct root_member *member; /* null while the fragment is not used */
     struct assignment *next;
 };
 
@@ -28,9 +34,9 @@ struct builder {
     enum shape shape;
     struct load_options options;
     const struct image *reference;
-    struct image *blank; /* stands in for a missing model */
+    struct image *blank; /* a new, empty store, if there was no reference */
     struct fragments found;
-    struct assignment *links; /* one for each run */
+    struct assignment *links; /* one for each fragment */
     struct root_member *members;
     size_t member_count;
     struct map by_key;
@@ -41,14 +47,20 @@ struct builder {
 
 /* Null if there is none. In an array or JSON Lines, any key gives the one member. */
 struct root_member *builder_find_member(const struct builder *builder, struct text key);
-/* A stale tail can add to a collection, but never to the envelope. */
+/*
+ * Whether a fragment's position alone tells its member. In an object or an array a stale tail never
+ * does, so that it can add entries, as orphans, but cannot change the envelope.
+ */
 bool builder_knows_member(const struct builder *builder, const struct fragment *fragment);
-/* In the order of the front, the model and the rest of the text. False without memory. */
+/*
+ * Lists the members: first those of the first segment, then the reference's, then those of the
+ * later segments. False without memory.
+ */
 bool builder_gather_members(struct builder *builder);
-/* Adds the values of the runs that builder_build_image last linked to the member. */
+/* Adds an array of the values that the last builder_build_image assigned to the member. */
 void builder_render_array(const struct builder *builder, const struct root_member *member,
                           struct buffer *out);
-/* Writes a store from the members and the runs that have one, and loads it as `image`. */
+/* Writes the text of a store from the members and their fragments, and loads it as `image`. */
 int builder_build_image(struct builder *builder, struct error *error);
 
 /* salvage_adopt.c */

@@ -1,3 +1,4 @@
+/* Case folding and normalising with utf8proc. ASCII takes a shortcut. */
 #include "ops/search/casefold.h"
 
 #include "base/utf8.h"
@@ -17,7 +18,10 @@ bool casefold_is_joining(int32_t point)
 {
     if (point < 0x300)
         return false;
-    /* The letters that compose with what precedes them: Hangul's jamo, and Kirat Rai's vowels. */
+    /*
+     * Some letters, though they are no marks, combine with the character before them: Hangul's
+     * jamo, and Kirat Rai's vowels.
+     */
     if ((point >= 0x1160 && point <= 0x11ff) || point == 0x16d67 || point == 0x16d68)
         return true;
     const utf8proc_category_t category = utf8proc_category(point);

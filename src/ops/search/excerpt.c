@@ -1,3 +1,4 @@
+/* Choosing the passage of an entry to show for a hit, and marking the matches in it. */
 #include "ops/search/excerpt.h"
 
 #include "base/utf8.h"
@@ -9,8 +10,11 @@
 #include <utf8proc.h>
 
 enum {
-    TITLE_SHOWN = 60, /* stored bytes; a match further on in a title may be cut from a list */
-    MARKS_MAX = 4,    /* bounds a line of characters that have no width, as a multiple */
+    /*
+     * A list shows about this many stored bytes of a title, so a match further on needs an excerpt.
+     */
+    TITLE_SHOWN = 60,
+    MARKS_MAX = 4, /* clusters for each column, at most; some have no width */
 };
 
 static bool is_shown(const struct term *term)
@@ -18,7 +22,10 @@ static bool is_shown(const struct term *term)
     return term->type == TERM_TEXT && !term->is_negated;
 }
 
-/* The inside of the first string with a match, from `lead` clusters before that. */
+/*
+ * Finds the first text field with a match, and returns its stored bytes from `lead` clusters before
+ * the match. Sets `*is_cut` if that leaves out the start of the field.
+ */
 static struct text find_passage(const struct phrase *phrase, struct text entry, struct text title,
                                 size_t lead, bool *is_cut)
 {
@@ -38,6 +45,7 @@ static struct text find_passage(const struct phrase *phrase, struct text entry, 
     return TEXT_NONE;
 }
 
+/* The end of the longest match that begins at the front of `stored`; that front if none does. */
 static const char *longest_match(const struct query *query, struct text stored)
 {
     const char *longest = stored.data;
@@ -49,7 +57,7 @@ static const char *longest_match(const struct query *query, struct text stored)
     return longest;
 }
 
-/* Returns the columns that it takes. */
+/* Adds one cluster in printable form. Returns its width in columns. */
 static size_t add_cluster(struct buffer *out, struct text stored)
 {
     size_t columns = 0;

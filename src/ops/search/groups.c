@@ -1,7 +1,9 @@
+/* Building groups: each entry is added to the group of each value that it has. */
 #include "ops/search/groups.h"
 
 #include <stdlib.h>
 
+/* The context of add_to_group. `hit` is the entry whose values are being visited. */
 struct grouping {
     struct groups *groups;
     struct hit hit;
@@ -24,6 +26,7 @@ static struct group *group_add(struct groups *groups, const char *name, struct t
     return is_added ? group : NULL;
 }
 
+/* An entry may have the same value twice, but joins its group only once. */
 static void add_to_group(void *context, struct text value)
 {
     struct grouping *const grouping = context;

@@ -1,4 +1,4 @@
-/* A store's entries, gathered by tag, by session or by month. */
+/* A store's entries, grouped by the values of one facet, such as tag, session or month. */
 #pragma once
 
 #include "base/map.h"
@@ -11,7 +11,7 @@ struct group {
     size_t index;        /* in `items` */
 };
 
-/* Start from {0}. The image must outlive them. */
+/* Start from {0}. The image must outlive the groups. */
 struct groups {
     struct group **items; /* in the order of their first entries, until sorted */
     size_t count;

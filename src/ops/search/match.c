@@ -2,7 +2,10 @@
 #include "ops/search/search.h"
 #include "json/string.h"
 
-/* A filter's values, and whether the entry has one of them. */
+/*
+ * One condition of a query: a word, a phrase, or a filter with its alternative values. It holds if
+ * any of the terms from `first` up to `end` does.
+ */
 struct clause {
     const struct term *first;
     const struct term *end;
@@ -16,6 +19,7 @@ static void clause_offer(void *context, struct text plain)
         clause->is_found = phrase_equals(&term->phrase, plain);
 }
 
+/* The functions named *_holds return 1, 0 or -ENOMEM. They ignore negation. */
 static int title_holds(const struct term *term, const struct entry_type *type, struct text entry)
 {
     if (!type->label)
@@ -61,6 +65,7 @@ static int clause_holds(struct clause clause, const struct collection *collectio
 int search_matches(const struct query *query, const struct collection *collection,
                    const struct entry *entry)
 {
+    /* The cheapest kinds of term are tested first. */
     for (enum term_type type = TERM_COLLECTION; type <= TERM_FACET; type++) {
         for (size_t i = 0; i < query->count; i++) {
             const struct term *const first = &query->terms[i];

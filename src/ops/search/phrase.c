@@ -1,3 +1,7 @@
+/*
+ * Finding a phrase. The prefilter proposes a position, phrase_match compares the case-folded text
+ * there, and only then is the JSON walked to see whether the position lies in a text field.
+ */
 #include "ops/search/phrase.h"
 
 #include "format/text_fields.h"
@@ -48,7 +52,10 @@ bool phrase_equals(const struct phrase *phrase, struct text plain)
     return wanted.size == 0;
 }
 
-/* Leaves out `skipped` bytes of the first cluster's fold, and sets `*size` to all that it has. */
+/*
+ * Compares `wanted` with the case-folded `stored`, leaving out the first `skipped` bytes of that.
+ * Returns the end of the match, or null. Sets `*size` to the folded size of the first cluster.
+ */
 static const char *match_from(struct text wanted, struct text stored, size_t skipped, size_t *size)
 {
     struct casefold fold;
@@ -92,13 +99,13 @@ static struct text find_unfiltered(const struct phrase *phrase, struct text valu
     return TEXT_NONE;
 }
 
-/* Follows the structure of a value, but only forwards and only as far as it is asked to. */
+/* Steps through the text fields of a value, only forwards and only as far as it is asked to. */
 struct field_walk {
     struct text rest;   /* after the present string */
-    struct text inside; /* what is left of that string, from a character on */
+    struct text inside; /* the rest of that string, from a character boundary */
 };
 
-/* The first place from `at` on where a character of prose begins, or null. */
+/* The first position from `at` on where a character of a text field begins, or null. */
 static const char *walk_to(struct field_walk *walk, const char *at)
 {
     for (;;) {
@@ -125,7 +132,7 @@ struct text phrase_find(const struct phrase *phrase, struct text value)
     struct field_walk walk = {.rest = value};
     for (const char *at = value.data;
          at && (at = prefilter_next(phrase->prefilter, at, end)) < end;) {
-        /* The bytes come first, since most places fail on them and need no walk. */
+        /* Compare before walking: most candidates are no match, and so need no walk. */
         const char *const match_end = phrase_match(phrase, text_between(at, end));
         const char *const next = match_end ? walk_to(&walk, at) : at + 1;
         if (next == at)

@@ -4,20 +4,25 @@
 #include "base/buffer.h"
 
 struct phrase {
-    struct buffer folded;        /* without space around it; empty if there was nothing else */
-    struct prefilter *prefilter; /* null: every place is tried */
+    struct buffer folded;        /* case folded and trimmed; empty if it was all space */
+    struct prefilter *prefilter; /* null: a match is tried at every character */
 };
 
 /* False without memory. Release the phrase either way. */
 bool phrase_init(struct phrase *phrase, struct text plain);
-/* Makes phrase_find fast on long texts, at the cost of a millisecond. False without memory. */
+/*
+ * Builds the prefilter, which takes about a millisecond and makes phrase_find fast on long texts.
+ * False without memory.
+ */
 bool phrase_prepare(struct phrase *phrase);
 void phrase_release(struct phrase *phrase);
 
 /* Whether the whole of a plain text folds to the phrase. */
 bool phrase_equals(const struct phrase *phrase, struct text plain);
-/* The stored bytes of the first match in the prose of a value (format/text_fields.h), or
- * TEXT_NONE. */
+/*
+ * The stored bytes of the first match in the text fields of a JSON value (format/text_fields.h), or
+ * TEXT_NONE.
+ */
 struct text phrase_find(const struct phrase *phrase, struct text value);
-/* Where a match ends that begins with the cluster at the front of `stored`, or null. */
+/* If a match begins in the first cluster of `stored`, where it ends; otherwise null. */
 const char *phrase_match(const struct phrase *phrase, struct text stored);

@@ -1,4 +1,7 @@
-/* Building a sieve. prefilter_scan.c runs it. */
+/*
+ * Building a prefilter, by asking of every Unicode character whether it can be part of the start of
+ * a match. prefilter_scan.c runs the result.
+ */
 #include "ops/search/prefilter.h"
 
 #include "base/utf8.h"
@@ -10,7 +13,7 @@
 
 enum {
     POINT_LIMIT = 0x30000, /* no character from here on has a case or a decomposition */
-    CASE_BIT = 0x20,       /* of ASCII letters, and so of hexadecimal digits */
+    CASE_BIT = 0x20,       /* tells the cases of an ASCII letter or hex digit apart */
 };
 
 /* A character, case folded and decomposed. */
@@ -50,6 +53,7 @@ static struct byte_test test_merge(struct byte_test a, struct byte_test b)
     return (struct byte_test){a.offset, ignored, a.value | ignored};
 }
 
+/* Adds a pair of tests, or merges it into the pair that this loosens by the fewest bits. */
 static void probes_add(struct probes *probes, struct byte_test one, struct byte_test two)
 {
     size_t best = 0;
@@ -74,6 +78,7 @@ static void probes_add(struct probes *probes, struct byte_test one, struct byte_
     probes->pairs[best][1] = two;
 }
 
+/* Adds probes for each way to store `point` in JSON, other than as one ASCII byte. */
 static void add_spellings(struct prefilter *prefilter, int32_t point)
 {
     char bytes[SPELLING_MAX + 1] = {'\\', point == '\b' ? 'b' : (char)point};
@@ -90,13 +95,14 @@ static void add_spellings(struct prefilter *prefilter, int32_t point)
                test_of(bytes, digits + 1, CASE_BIT));
 }
 
-/* The start of a phrase. */
+/* The first characters of a phrase. The very first is "bare" if it has no accent. */
 struct phrase_start {
     struct text first;
     bool is_first_bare;
     int32_t bases[PREFILTER_LENGTH]; /* each character without its accents */
 };
 
+/* Records the roles that `point` can play in a match. */
 static void add_character(struct prefilter *prefilter, const struct phrase_start *start,
                           int32_t point)
 {
@@ -112,7 +118,7 @@ static void add_character(struct prefilter *prefilter, const struct phrase_start
     struct casefold fold;
     casefold_start_plain(&fold, (struct text){bytes, utf8_encode(point, bytes)});
     casefold_next(&fold);
-    /* Marks that follow can make one accented letter of another, but never a bare one. */
+    /* Combining marks can turn one accented letter into another, but never into a bare one. */
     if (start->is_first_bare && !text_find(fold.folded, start->first))
         roles &= ~1U;
     if (roles & 1)
@@ -124,6 +130,7 @@ static void add_character(struct prefilter *prefilter, const struct phrase_start
     prefilter->roles[(uint16_t)point] |= (uint16_t)roles;
 }
 
+/* The tests start out so that the first always fails and the others always pass. */
 static void set_ascii(struct prefilter *prefilter, struct text folded)
 {
     for (size_t i = 0; i < PREFILTER_ASCII; i++)
@@ -159,7 +166,10 @@ bool prefilter_init(struct prefilter *prefilter, struct text folded)
     struct phrase_start start = {0};
     for (struct text rest = folded; rest.size > 0 && prefilter->length < PREFILTER_LENGTH;) {
         const int32_t point = utf8_next(&rest);
-        /* Any broken byte folds to the first, and marks change places. */
+        /*
+         * Stop at U+FFFD, which any broken byte folds to, and at combining marks, which normalising
+         * may reorder.
+         */
         if (point == CASEFOLD_REPLACEMENT || casefold_is_joining(point))
             break;
         const struct decomposed parts = decompose(point);

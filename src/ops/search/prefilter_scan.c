@@ -1,9 +1,12 @@
-/* Running a sieve, a block of bytes at a time: the inner loop of a search. */
+/*
+ * Running a prefilter, a block of bytes at a time: the inner loop of a search.
+ * prefilter_next_scalar states the rule plainly, and `scan` computes the same with SIMD.
+ */
 #include "base/simd.h"
 #include "ops/search/prefilter.h"
 #include "json/string.h"
 
-/* The low bits of the next character. Those of broken UTF-8 do not matter. */
+/* Takes a character and returns its low 16 bits. For broken UTF-8 any value will do. */
 ALWAYS_INLINE uint16_t take_character(struct text *rest)
 {
     const uint8_t *const bytes = (const uint8_t *)rest->data;
@@ -18,7 +21,7 @@ ALWAYS_INLINE uint16_t take_character(struct text *rest)
     return (uint16_t)json_string_next(rest);
 }
 
-/* Looks at whole characters, where the tests have looked only at some of their bytes. */
+/* The second stage: whether the characters at `at` can be the first ones of the phrase. */
 static bool roles_pass(const struct prefilter *prefilter, const char *at, const char *end)
 {
     /* Bit N: the characters so far can be the phrase's first N. */
@@ -75,6 +78,7 @@ const char *prefilter_next_scalar(const struct prefilter *prefilter, const char 
     return at;
 }
 
+/* A byte_test, repeated in every byte of a vector. */
 struct wide_test {
     simd_bytes ignored;
     simd_bytes value;
@@ -111,7 +115,10 @@ ALWAYS_INLINE void block_probe(const struct wide_test *tests, size_t count, cons
     }
 }
 
-/* One step of the run, from its end backwards. A byte that is not ASCII has its top bit set. */
+/*
+ * One of the `ascii` tests; they are applied last first, and `later` is the result of those after
+ * it. A backslash passes, and so does a non-ASCII byte, since its own top bit is set.
+ */
 ALWAYS_INLINE simd_bytes simd_step(const struct wide_test *test, const char *at, simd_bytes later)
 {
     const simd_bytes bytes = simd_load(at);

@@ -1,3 +1,4 @@
+/* Parsing a query: words, quoted phrases and FILTER:VALUE,VALUE, each perhaps negated by a dash. */
 #include "ops/search/query.h"
 
 #include "base/time.h"
@@ -70,7 +71,7 @@ static int take_value(struct text *rest, bool is_in_list, struct text *value, st
     return 0;
 }
 
-/* A year, a month or a day stands for its first moment. */
+/* A year, a month or a day stands for the time at which it begins. */
 static bool period_parse(struct text value, int64_t *time)
 {
     char whole[64];

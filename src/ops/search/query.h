@@ -10,7 +10,7 @@ enum {
     QUERY_TERMS_MAX = 64, /* each value of a filter counts */
 };
 
-/* In the order of what they cost to test. */
+/* Ordered from the cheapest to test to the most costly. */
 enum term_type {
     TERM_COLLECTION,
     TERM_AFTER,

@@ -1,3 +1,4 @@
+/* Lists of hits, and running a query over all entries on several threads. */
 #include "ops/search/search.h"
 
 #include "base/parallel.h"
@@ -46,7 +47,10 @@ void hits_sort_newest_first(struct hits *hits)
         qsort(hits->items, hits->count, sizeof *hits->items, hit_compare);
 }
 
-/* A stretch of the entries, which are counted across the collections. */
+/*
+ * One thread's part of a search: the entries from `begin` up to `end`, numbered through all the
+ * collections as if they were one.
+ */
 struct search_task {
     const struct query *query;
     const struct image *image;
@@ -71,6 +75,7 @@ static void *task_run(void *context)
     return NULL;
 }
 
+/* One task for each TASK_BYTES_MIN bytes of entries, but at least one, and at most one a core. */
 static size_t task_count(const struct image *image)
 {
     const size_t most = parallel_cores();

@@ -1,10 +1,26 @@
-/* Running a query over a store. There is no index: each search reads the stored bytes. */
+/*
+ * Running a query over a store. There is no index: each search reads the entries' stored JSON.
+ *
+ * How the files of this folder fit together, from the outside in:
+ *
+ *   query.c           parses the query into terms
+ *   search.c          divides the entries among threads, and collects the hits
+ *   match.c           tests one entry against the terms
+ *   phrase.c          finds the text of one term in an entry
+ *   casefold.c        makes text comparable, whatever its case, normal form and escapes
+ *   prefilter.c       works out which bytes can begin a match of a phrase
+ *   prefilter_scan.c  skips to such bytes with SIMD, so that little text has to be case folded
+ *   excerpt.c         shows a hit's match in its context
+ *
+ * Two more files select entries without a query: lookup.c by name or id, and groups.c by tag,
+ * session or month. Which strings count as text is decided in format/text_fields.h.
+ */
 #pragma once
 
 #include "model/image.h"
 #include "ops/search/query.h"
 
-/* An entry in its image, which must outlive the hit. */
+/* An entry that was selected. It points into an image, which must outlive it. */
 struct hit {
     const struct collection *collection;
     struct entry *entry;
@@ -20,15 +36,19 @@ struct hits {
     size_t capacity;
 };
 
+/* The hit for the entry at `index`, with its time filled in. */
 struct hit hit_of(const struct collection *collection, size_t index);
 /* False without memory. */
 bool hits_add(struct hits *hits, struct hit hit);
 void hits_release(struct hits *hits);
-/* Entries without a time come last. Among equals, the later in the store comes first. */
+/* Entries without a time come last. At equal times, the later one in the store comes first. */
 void hits_sort_newest_first(struct hits *hits);
 
 /* 1 if the entry matches, 0 if not, or -ENOMEM. */
 int search_matches(const struct query *query, const struct collection *collection,
                    const struct entry *entry);
-/* Adds the matches, in the store's order. A large store takes threads. Fails only with -ENOMEM. */
+/*
+ * Adds the entries that match, in the store's order. A large store is searched by several threads.
+ * Fails only with -ENOMEM.
+ */
 int search_run(const struct query *query, const struct image *image, struct hits *hits);
