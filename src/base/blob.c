@@ -1,3 +1,4 @@
+/* A blob is one allocation: the reference count, the size and the bytes. */
 #include "base/blob.h"
 
 #include <stdatomic.h>

@@ -1,3 +1,4 @@
+/* Growing and editing a buffer. Its allocation always has room for a final NUL. */
 #include "base/buffer.h"
 
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /*
- * Growing bytes. Start from {0}; end with buffer_release.
+ * A growable array of bytes. Start from {0}; end with buffer_release.
  *
  * Running out of memory is sticky: it sets `failed` and later changes do nothing, so a caller
  * builds freely and checks once, before it uses the result.

@@ -1,3 +1,4 @@
+/* Tuning glibc's malloc with mallopt, and the pages under it with madvise. */
 #include "base/heap.h"
 
 #include <malloc.h>
@@ -6,7 +7,10 @@
 
 enum {
     GROWTH_MIN = 8 << 20,
-    /* The start of each step is touched before it is advised, so the steps must be long. */
+    /*
+     * The start of each step is in use, as small pages, before it can be advised. So only large
+     * steps pay.
+     */
     STEP_MAX = 64 << 20,
     STEP_USUAL = 128 << 10,
     MAPPING_MIN = 1 << 20,
@@ -25,7 +29,7 @@ struct heap_growth heap_growth_begin(uint64_t size)
     if (size < GROWTH_MIN)
         return (struct heap_growth){0};
     mallopt(M_TOP_PAD, size < STEP_MAX ? (int)size : STEP_MAX);
-    /* After any setting, malloc no longer raises these two by itself from their low defaults. */
+    /* Once mallopt has been called, malloc stops raising these two low thresholds by itself. */
     mallopt(M_MMAP_THRESHOLD, MAPPING_MIN);
     mallopt(M_TRIM_THRESHOLD, SLACK_MAX);
     char *const end = heap_end();
@@ -69,6 +73,9 @@ void heap_growth_end(struct heap_growth *growth)
         return;
     prefaulter_await(growth);
     mallopt(M_TOP_PAD, STEP_USUAL);
-    /* Or the kernel would in time fill the holes that malloc_trim makes. */
+    /*
+     * Otherwise the kernel would in time refill, as huge pages, the memory that malloc_trim
+     * returns.
+     */
     (void)madvise(growth->begin, (size_t)(growth->end - growth->begin), MADV_NOHUGEPAGE);
 }

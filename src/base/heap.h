@@ -1,9 +1,11 @@
 /*
- * Preparing the heap while a large store is read into it, since faulting in small pages one by one
- * costs more than the parsing does. The heap grows in long steps of huge pages, which another
- * thread touches first. All of this is advice, which the allocator and the kernel may ignore.
+ * Speeding up the loading of a large store, where faulting in small pages one by one costs more
+ * than parsing does. While it loads, malloc grows the heap in large steps of huge pages, and
+ * another thread faults those in ahead of use. All of this is advice, which the allocator and the
+ * kernel may ignore.
  *
- *     heap_growth_begin, heap_growth_follow after each piece is read, heap_growth_end
+ * Call heap_growth_begin with the file's size, heap_growth_follow after each read, and then
+ * heap_growth_end.
  */
 #pragma once
 
@@ -13,7 +15,7 @@
 
 struct heap_growth {
     char *begin;     /* null if the growth is too small to be worth it */
-    char *end;       /* of what has been advised */
+    char *end;       /* the end of the part that has been advised */
     uint64_t unread; /* bytes that are still to be read */
     char *step;
     size_t step_size;

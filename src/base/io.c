@@ -1,3 +1,4 @@
+/* The system calls behind io.h. Add nothing else here: fault tests wrap every function. */
 #include "base/io.h"
 
 #include <errno.h>

@@ -1,4 +1,7 @@
-/* Open addressing with linear probing. Removal shifts cells back, so there are no tombstones. */
+/*
+ * The hash table uses open addressing with linear probing. Removal shifts cells back, so there are
+ * no tombstones.
+ */
 #include "base/map.h"
 
 #include <stdlib.h>

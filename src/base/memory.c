@@ -1,3 +1,4 @@
+/* The functions behind memory.h. They use memcpy to reach pointer variables of any type. */
 #include "base/memory.h"
 
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 /*
- * Sixteen bytes at once. The compiler maps these to SSE2, to NEON, or to plain words. A comparison
- * gives a verdict for each lane, in its top bit.
+ * Testing sixteen bytes at once. The compiler maps these vectors to SSE2, to NEON, or to plain
+ * words. A comparison sets the top bit of each byte that passes, and simd_bits collects those bits
+ * into a mask.
  */
 #pragma once
 
@@ -17,7 +18,7 @@
 typedef uint8_t simd_bytes __attribute__((vector_size(16)));
 
 enum {
-    BLOCK_VECTORS = 4, /* so that one word holds a block's verdicts */
+    BLOCK_VECTORS = 4, /* so that a block's mask fills 64 bits */
     BLOCK_SIZE = BLOCK_VECTORS * sizeof(simd_bytes),
 };
 
@@ -28,11 +29,14 @@ ALWAYS_INLINE simd_bytes simd_load(const char *at)
     return loaded;
 }
 
-/* Both gather the verdicts: bit N is lane N's. */
+/* Both return a mask in which bit N is the top bit of byte N. */
 
 ALWAYS_INLINE unsigned simd_bits_portable(simd_bytes passed)
 {
-    /* The product has a copy of each byte's top bit in its highest byte, and no two terms meet. */
+    /*
+     * The multiplication moves the top bits of all eight bytes into the highest byte, without
+     * carries.
+     */
     const uint64_t tops = UINT64_C(0x8080808080808080), spread = UINT64_C(0x0002040810204081);
     uint64_t halves[2];
     memcpy(halves, &passed, sizeof halves);
@@ -49,7 +53,7 @@ ALWAYS_INLINE unsigned simd_bits(simd_bytes passed)
 #endif
 }
 
-/* The verdicts of `test` on the block at `at`: bit N is byte N's. */
+/* Applies `test` to the block at `at`. Bit N of the result is set if byte N passes. */
 ALWAYS_INLINE uint64_t block_bits(const char *at, simd_bytes (*test)(simd_bytes bytes))
 {
     uint64_t bits = 0;

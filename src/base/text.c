@@ -1,3 +1,4 @@
+/* Comparing, searching, copying and hashing texts. */
 #include "base/text.h"
 
 #include <stdlib.h>

@@ -1,3 +1,6 @@
+/*
+ * Parsing and printing times. Each take_ function removes what it reads from the front of its text.
+ */
 #include "base/time.h"
 
 #include <stdio.h>

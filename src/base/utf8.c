@@ -1,3 +1,4 @@
+/* Decoding, validating and escaping UTF-8. */
 #include "base/utf8.h"
 
 #include "base/simd.h"
@@ -37,7 +38,7 @@ void utf8_add(struct buffer *out, int32_t point)
     buffer_add(out, (struct text){bytes, size});
 }
 
-/* The lanes whose byte cannot follow the three before it. */
+/* Tests which of the bytes at `at` cannot follow the three bytes before them. */
 static inline simd_bytes simd_invalid(const char *at)
 {
     const simd_bytes byte = simd_load(at), before = simd_load(at - 1);
@@ -50,7 +51,10 @@ static inline simd_bytes simd_invalid(const char *at)
                         ((before == 0xf0) & (byte <= 0x8f)) | ((before == 0xf4) & (byte >= 0x90)));
 }
 
-/* From a character's start, after three valid bytes, to a later one with no fault before it. */
+/*
+ * Skips valid UTF-8 a block at a time, and returns the start of a character with no fault before
+ * it. `begin` must start a character, and have three valid bytes before it.
+ */
 static const char *skip_valid(const char *begin, const char *end)
 {
     const char *at = begin;

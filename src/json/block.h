@@ -1,6 +1,6 @@
 /*
- * Telling strings from structure for a block of bytes at once, without a branch for each token. In
- * a mask, bit N stands for the block's byte N.
+ * Finding which bytes of JSON lie inside strings, a block of 64 bytes at a time and without a
+ * branch for each token. In a mask, bit N stands for the block's byte N.
  */
 #pragma once
 
@@ -16,12 +16,18 @@ static inline simd_bytes json_simd_backslash(simd_bytes bytes)
     return (simd_bytes)(bytes == '\\');
 }
 
-/* The bytes that a backslash escapes. `*carry` is 1 between two blocks that split an escape. */
+/*
+ * The mask of the bytes that a backslash escapes. `*carry` passes from one block to the next, and
+ * is 1 if the block ended with a backslash that escapes the next block's first byte.
+ */
 ALWAYS_INLINE uint64_t json_block_escaped(const char *block, uint64_t *carry)
 {
     const uint64_t even = UINT64_C(0x5555555555555555), first = *carry;
     const uint64_t backslashes = block_bits(block, json_simd_backslash) & ~first;
-    /* In a run, every other one escapes the next byte. Adding a run's lowest bit clears the run. */
+    /*
+     * In a run of backslashes the first, third and so on each escape the next byte, so what matters
+     * is whether the run starts at an even bit. Adding a run's lowest bit clears the run.
+     */
     const uint64_t even_starts = backslashes & ~(backslashes << 1) & even;
     const uint64_t even_runs = backslashes & ~(backslashes + even_starts);
     const uint64_t escaping = backslashes & ~(even_runs ^ even);

@@ -1,3 +1,6 @@
+/*
+ * The messages for syntax errors, chosen by the scanner's state and the bytes that it stopped at.
+ */
 #include "json/diagnose.h"
 
 #include "base/utf8.h"
@@ -29,6 +32,7 @@ int json_locate(struct error *error, struct text text, const char *at)
     return error->code;
 }
 
+/* Bytes that give away a common mistake, and the message for it. */
 struct signature {
     struct text bytes;
     const char *cause;
@@ -98,6 +102,7 @@ int json_diagnose_file(struct text front, struct error *error)
 {
     const char *cause = cause_find(FILE_SIGNATURES, COUNT_OF(FILE_SIGNATURES), front);
     const char *const b = front.data;
+    /* UTF-16 without a BOM: in ASCII text, every other byte is NUL. */
     if (!cause && front.size >= 4 && !b[0] != !b[1] && !b[0] == !b[2] && !b[1] == !b[3])
         cause = UTF16;
     if (!cause)

@@ -1,4 +1,4 @@
-/* Putting a scanner's error into words, and a byte offset into a line and column. */
+/* Explaining a syntax error in words, and turning a byte offset into a line and column. */
 #pragma once
 
 #include "json/scanner.h"
@@ -22,8 +22,8 @@ int json_locate(struct error *error, struct text text, const char *at);
  */
 int json_diagnose(const struct json_scanner *scanner, struct text rest, struct error *error);
 /*
- * Says what kind of file this is, at 1:1, if its first bytes show that it is not UTF-8 text, and
- * returns ERROR_INVALID. Otherwise returns 0. For use once the scanner has stopped.
+ * If the first bytes show that this is not UTF-8 text, as in a zip file, says what it is and
+ * returns ERROR_INVALID at 1:1. Otherwise returns 0. For use once the scanner has failed.
  */
 int json_diagnose_file(struct text front, struct error *error);
 /* Both of the above and the position, for a scanner that was fed `text` and left `rest`. */

@@ -1,3 +1,4 @@
+/* Comparing two JSON values recursively, while keeping the path to the present field. */
 #include "json/diff.h"
 
 #include "base/map.h"
@@ -6,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* Each level reads its values again. What lies deeper counts as one field. */
+/* Each level parses its values again, so the depth is limited. A deeper value is one field. */
 enum {
     DEPTH_MAX = 16
 };
@@ -19,10 +20,11 @@ struct differ {
     bool failed;
 };
 
+/* A member of an object, or an element of an array. */
 struct field {
     struct text key;
     struct text value;
-    uint64_t key_digest; /* the same in any spelling */
+    uint64_t key_digest; /* the same however the key is escaped */
     bool is_paired;
 };
 
@@ -93,7 +95,10 @@ static void objects_compare(struct differ *differ, const struct fields *old,
             member_compare(differ, old->items[i].key, old->items[i].value, TEXT_NONE, depth);
 }
 
-/* Leaves out the end that both share, so that one insertion does not change all that follows. */
+/*
+ * Skips the elements that both arrays start or end with, so that one insertion does not show as a
+ * change to all that follows.
+ */
 static void arrays_compare(struct differ *differ, const struct fields *old,
                            const struct fields *new, size_t depth)
 {

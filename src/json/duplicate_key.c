@@ -1,3 +1,7 @@
+/*
+ * One pass over the colons and braces of a value. Keys are pushed on a stack, and those of an
+ * object are compared with each other when it closes.
+ */
 #include "json/duplicate_key.h"
 
 #include "json/block.h"
@@ -20,7 +24,7 @@ struct key_stack {
     struct hashed_key *keys; /* of the objects that are open, outermost first */
     size_t count;
     size_t capacity;
-    size_t *first_key; /* for each of those objects */
+    size_t *first_key; /* for each open object, the index of its first key */
     size_t depth;
     struct buffer scratch;
     struct text duplicate;
@@ -82,6 +86,7 @@ static void object_close(struct key_stack *stack)
         stack->duplicate = key->token;
 }
 
+/* Pushes the key between `quote` and `colon`. `is_plain` promises that it has no escape. */
 static void key_add(struct key_stack *stack, const char *quote, const char *colon, bool is_plain)
 {
     if (stack->count == stack->capacity &&
@@ -114,7 +119,10 @@ bool json_find_duplicate_key(struct text value, struct text *duplicate)
     size_t first_key[JSON_DEPTH_MAX];
     CLEANUP(key_stack_release) struct key_stack stack = {.first_key = first_key};
     char padding[BLOCK_SIZE];
-    /* The last of each before this block, though an escape in a long string may go unseen. */
+    /*
+     * The last opening quote and the last escape before this block. An escape in a long string may
+     * be missed, so only short keys are ever taken to be plain.
+     */
     const char *opening = NULL, *escape = value.data;
     for (struct json_blocks block = {.rest = value}; json_block_next(&block, padding);) {
         const uint64_t openings = block.quotes & block.in_string;

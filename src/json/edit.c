@@ -1,3 +1,4 @@
+/* Setting and removing one member by its path, leaving all other bytes as they are. */
 #include "json/edit.h"
 
 #include "json/splice.h"
@@ -6,7 +7,7 @@
 
 #include <inttypes.h>
 
-/* Where a member is or would be. */
+/* The member that a path names, which need not exist. */
 struct target {
     struct text parent;
     struct text key;

@@ -1,3 +1,4 @@
+/* Detecting a layout from the first gaps in a container, and writing tokens in a layout. */
 #include "json/layout.h"
 
 #include "base/utf8.h"

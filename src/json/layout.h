@@ -1,4 +1,7 @@
-/* How a text spaces its tokens: finding that out, and writing other tokens the same way. */
+/*
+ * The layout of JSON text, that is, its line breaks, indents and spaces. It can be detected in one
+ * text and used to write another.
+ */
 #pragma once
 
 #include "json/string.h"
@@ -28,8 +31,8 @@ void json_layout_break(struct buffer *out, const struct json_layout *layout, siz
 void json_layout_separate(struct buffer *out, const struct json_layout *layout, size_t depth);
 
 /*
- * What a text shows of its writer's habit: KEPT for raw non-ASCII characters, ASCII for printable
- * ones that occur only as escapes. False if it shows neither.
+ * Detects how a text's writer spells non-ASCII characters: KEPT if any occurs raw, ASCII if
+ * printable ones occur only as escapes. False if the text shows neither.
  */
 bool json_spelling_detect(struct text text, enum json_spelling *spelling);
 

@@ -1,3 +1,7 @@
+/*
+ * merge_align.c lines up the children of three containers in rows. This file decides each row,
+ * recurses into containers that both sides changed, and writes the result.
+ */
 #include "json/merge.h"
 
 #include "json/value.h"
@@ -5,8 +9,8 @@
 #include <stdlib.h>
 
 /*
- * Each level reads its members once more, so this bounds both the stack and the time. A container
- * further in that both sides changed is one conflict.
+ * Each level parses its members again, so this bounds both the stack and the time. A deeper
+ * container that both sides changed is one conflict.
  */
 enum {
     MERGE_LEVELS = 32
@@ -19,7 +23,7 @@ struct merge_writer {
     size_t conflicts;
 };
 
-/* The keys that lead to a value, last first. */
+/* The keys that lead to a value, as a list from the innermost outwards. */
 struct key_path {
     struct text key;
     const struct key_path *outer;
@@ -67,6 +71,7 @@ static enum json_merge_strategy strategy_find(const struct json_merge_plan *plan
     return JSON_MERGE_JOIN;
 }
 
+/* For JSON_MERGE_LATER and JSON_MERGE_EARLIER. A time wins over null or a missing value. */
 static enum decision decide_times(struct json_sides values, bool wants_later)
 {
     int64_t ours = 0, theirs = 0;
@@ -175,7 +180,10 @@ static void add_conflict(struct merge_writer *writer, struct conflict *conflict,
     writer->conflicts += conflict->count;
     if (!writer->layout->newline[0])
         return;
-    /* Where only one side has more to come, the line before needs its comma on that side alone. */
+    /*
+     * If one side ends the container here and the other has more members, the line before needs a
+     * comma on one side only. So that line moves inside the markers.
+     */
     if (follows && conflict->is_last &&
         conflict_has(conflict, DECISION_OURS) != conflict_has(conflict, DECISION_THEIRS))
         take_last_line(writer, &conflict->shared);
@@ -188,7 +196,10 @@ static void add_conflict(struct merge_writer *writer, struct conflict *conflict,
     add_marker_line(writer, JSON_MARKER_END);
 }
 
-/* Judges each row, and drops those that end up removed. To free; null without memory. */
+/*
+ * Decides each row, and drops those whose outcome is a removal. The caller frees the result, which
+ * is null without memory.
+ */
 static enum decision *decide_all(const struct merge_writer *writer,
                                  struct json_alignment *alignment, const struct key_path *keys,
                                  size_t depth)

@@ -1,13 +1,13 @@
-/* Merging three versions of a JSON value, token for token. */
+/* Three-way merge of JSON values: "ours" and "theirs" are two edits of one "base". */
 #pragma once
 
 #include "json/layout.h"
 #include "json/merge_align.h"
 
-/* What to do with a member that both sides changed. */
+/* What to do with a member that both sides changed in different ways. */
 enum json_merge_strategy {
-    JSON_MERGE_JOIN, /* look inside it, or else mark a conflict */
-    JSON_MERGE_SET,  /* likewise, but its elements are added and removed, and never edited */
+    JSON_MERGE_JOIN, /* merge its children if it is a container, else mark a conflict */
+    JSON_MERGE_SET,  /* likewise, but elements are only ever added or removed, not edited */
     JSON_MERGE_OURS,
     JSON_MERGE_THEIRS,
     JSON_MERGE_LATER,
@@ -26,7 +26,7 @@ enum {
 struct json_merge_plan {
     struct json_merge_rule rules[JSON_MERGE_RULES_MAX];
     size_t rule_count;
-    bool joins_nothing; /* every outermost member in which the sides differ is a conflict */
+    bool joins_nothing; /* do not merge: each outermost member that differs is a conflict */
     unsigned marker_size;
 };
 
@@ -40,8 +40,9 @@ enum json_merge_marker {
 void json_merge_add_marker(struct buffer *out, enum json_merge_marker marker, unsigned size);
 
 /*
- * Adds the merge of two objects or two arrays, and returns the number of conflicts. They are marked
- * so that any choice of sides leaves valid JSON. In a one-line layout they are only counted.
+ * Adds the merge of two objects or two arrays, and returns the number of conflicts. These get git's
+ * conflict markers, placed so that any choice of sides leaves valid JSON. In a one-line layout they
+ * are only counted.
  */
 size_t json_merge(struct buffer *out, struct json_sides values, const struct json_merge_plan *plan,
                   const struct json_layout *layout);

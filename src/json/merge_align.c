@@ -1,3 +1,11 @@
+/*
+ * Lining up the children, that is, the members or elements, of three containers.
+ *
+ * Each side is first paired with the base, much as patience diff does. The longest series of pairs
+ * that keeps the base's order is "stable", and the other pairs count as moves. The gaps between
+ * stable children are then paired by weaker evidence. Last, the rows are written in the base's
+ * order, with each side's insertions and moves in between.
+ */
 #include "json/merge_align.h"
 
 #include "base/memory.h"
@@ -13,11 +21,14 @@ enum {
 struct child {
     struct text key;
     struct text value;
-    struct text name; /* what it is known by */
+    struct text name; /* what identifies it: its key, its id or else its value */
     uint64_t digest;  /* of the name */
-    /* Its base version, or a base member's side version. If it is new: the other side's. */
+    /*
+     * The child that it is paired with. That links a side and the base, or, for a child that both
+     * sides added, the two sides.
+     */
     struct child *partner;
-    bool is_named;  /* the name tells it from all others, wherever it stands */
+    bool is_named;  /* the name identifies it wherever it stands */
     bool is_stable; /* it has a base version, and was not moved */
     bool is_new;
     bool is_guess;
@@ -28,7 +39,7 @@ struct range {
     struct child *end;
 };
 
-/* One side's members, and its own copy of the base's. */
+/* One side's children, and that side's own copy of the base's, to pair them with. */
 struct pair_lists {
     struct range base;
     struct range own;
@@ -103,7 +114,7 @@ static void pair(struct child *a, struct child *b, bool is_stable)
     a->is_stable = b->is_stable = is_stable;
 }
 
-/* Both pair what two runs have in common at one end, and take it off. */
+/* These two pair the children that two ranges share at one end, and take them off the ranges. */
 static void pair_front(struct range *a, struct range *b, bool is_stable)
 {
     while (a->begin < a->end && b->begin < b->end && can_pair(a->begin, b->begin))
@@ -141,7 +152,10 @@ static bool is_repeated(struct child *const *sorted, size_t count, size_t index)
            (index + 1 < count && sorted[index + 1]->digest == sorted[index]->digest);
 }
 
-/* Pairs equal names wherever they stand. Repeated ones pair in turn, if at all. */
+/*
+ * Pairs equal names wherever they stand. A name that occurs several times is paired in order if
+ * `takes_repeated`, and otherwise not at all.
+ */
 static void pair_by_name(const struct aligner *aligner, struct range a, struct range b,
                          child_filter *filter, bool takes_repeated)
 {
@@ -159,7 +173,10 @@ static void pair_by_name(const struct aligner *aligner, struct range a, struct r
     }
 }
 
-/* The longest chain of pairs that keeps the base's order is steady. The other pairs were moved. */
+/*
+ * Marks the longest series of pairs that keeps the base's order as stable (a longest increasing
+ * subsequence). The other pairs were moved.
+ */
 static void mark_stable(const struct aligner *aligner, struct range base, struct range own)
 {
     struct child **const tails = aligner->scratch, **const before = tails + range_size(own);
@@ -222,7 +239,7 @@ static size_t list_nameless(struct child **list, struct range range)
     return count;
 }
 
-/* How many members two containers have alike, place for place. */
+/* How many members two containers have in common at the same positions. */
 static size_t similarity(const struct child *a, const struct child *b)
 {
     size_t count = 0;
@@ -244,7 +261,7 @@ static bool is_best_paired(const struct child *child, struct child *const *candi
     return true;
 }
 
-/* An element that stands where another one went is taken for an edit of it. */
+/* An element that appears where another disappeared is taken to be an edit of it. */
 static void pair_by_index(const struct aligner *aligner, struct range base, struct range own)
 {
     struct child **const removed = aligner->scratch, **const added = removed + range_size(base);
@@ -258,7 +275,7 @@ static void pair_by_index(const struct aligner *aligner, struct range base, stru
     }
 }
 
-/* Visits what lies between each two steady members. */
+/* Visits the gaps between stable children, and those at both ends. */
 static void visit_gaps(const struct aligner *aligner, const struct pair_lists *side,
                        gap_visitor *visit)
 {
@@ -284,7 +301,7 @@ static void side_align(const struct aligner *aligner, const struct pair_lists *s
         child->is_new = !child->partner;
 }
 
-/* Whether the longer run ends with the whole of the shorter. */
+/* Whether the longer range ends with the whole of the shorter. */
 static bool ends_alike(struct range a, struct range b)
 {
     while (a.begin < a.end && b.begin < b.end)
@@ -294,8 +311,9 @@ static bool ends_alike(struct range a, struct range b)
 }
 
 /*
- * Finds what both sides added to one place. Two exchanges that merely end in the same message are
- * still two, unless they are copies of one list with no base, which also begin alike.
+ * Pairs what both sides inserted at one position. A common start is paired. A common end is paired
+ * only if it is all that is left of one side, or if there is no base and the start was common too:
+ * two different conversations may well end in the same message.
  */
 static void pair_additions(const struct aligner *aligner, struct range ours, struct range theirs)
 {
@@ -333,7 +351,10 @@ static bool was_moved(const struct child *base)
     return base->partner && !base->is_stable;
 }
 
-/* What both sides added or moved stands where ours has it. */
+/*
+ * Adds rows for their insertions up to `end`. What both sides added or moved is left out here,
+ * since it goes where ours has it.
+ */
 static void add_theirs(const struct aligner *aligner, struct range *range, const struct child *end)
 {
     for (; range->begin < end; range->begin++) {
@@ -364,7 +385,7 @@ static void add_insertions(const struct aligner *aligner, struct range ours, str
     add_theirs(aligner, &theirs, theirs.end);
 }
 
-/* Takes the members that a side put just before `base`. */
+/* Takes the children that a side inserted, or moved to, just before `base`. */
 static struct range take_insertions(struct range *rest, const struct child *base)
 {
     if (!base->is_stable)

@@ -3,17 +3,18 @@
 
 #include "base/text.h"
 
-/* Three versions of something. Any may be missing. */
+/* Three versions of one value. Any may be missing. */
 struct json_sides {
     struct text base;
     struct text ours;
     struct text theirs;
 };
 
+/* One row: the three versions of one member or element. */
 struct json_aligned {
     struct text key; /* a string token; missing in an array */
     struct json_sides values;
-    bool is_guess; /* these may be different elements that only stand in the same place */
+    bool is_guess; /* paired by position only, so they may be different elements */
 };
 
 /* Start from {0}. The rows point into the containers. */
@@ -25,8 +26,8 @@ struct json_alignment {
 void json_alignment_release(struct json_alignment *alignment);
 
 /*
- * Gives a row to every member of either side, in merged order: what both put in one place stands
- * ours first. Members are known by their key, and elements by their id, else by their value, else
- * by their place. In a set they are known by value alone. False without memory.
+ * Gives a row to every member or element of either side, in merged order. Where both sides inserted
+ * at one position, ours come first. Members are matched by key. Elements are matched by id, else by
+ * value, else by position; in a set, never by position. False without memory.
  */
 bool json_align(struct json_alignment *alignment, struct json_sides containers, bool is_set);

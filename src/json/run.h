@@ -1,4 +1,4 @@
-/* Finding the end of a run of string bytes or of space: the parsers' inner loops. */
+/* Skipping a run of ordinary string bytes, or of white space: the inner loops of the parsers. */
 #pragma once
 
 #include "base/simd.h"
@@ -36,7 +36,7 @@ static inline int json_is_space(char byte)
 static inline const char *json_skip_space(const char *at, const char *end)
 {
     while (at < end && (uint8_t)*at <= ' ' && json_is_space(*at)) {
-        /* What follows is mostly nothing, or an indent. */
+        /* After one byte of white space there is usually no more, or a whole indent. */
         if (end - ++at >= (ptrdiff_t)sizeof(simd_bytes) && *at == ' ')
             at += __builtin_ctz(~simd_bits((simd_bytes)(simd_load(at) == ' ')));
     }

@@ -3,7 +3,10 @@
 #include "json/block.h"
 #include "json/run.h"
 
-/* Every step below consumes from `*at` and returns an event, where "more" means "go on". */
+/*
+ * Each step consumes bytes at `*at` and returns an event. From a step, JSON_EVENT_MORE means that
+ * there is nothing to report.
+ */
 
 static enum json_event value_end(struct json_scanner *scanner)
 {
@@ -110,7 +113,7 @@ static inline simd_bytes simd_stop(simd_bytes bytes)
 }
 
 /*
- * Passes over a long string's plain bytes and sound escapes. It may stop early, though never inside
+ * Skips the plain bytes and valid escapes of a long string. It may stop early, though never inside
  * an escape, so that the steps below alone decide what is an error.
  */
 static const char *string_skip_valid(const char *at, const char *end)
@@ -143,8 +146,8 @@ static inline const char *string_run(const char *at, const char *end)
 }
 
 /*
- * Takes the usual steps after a key's or a value's string at once: a colon or a comma, and the
- * quote that opens the next string. It leaves everything else, events and errors too, to the steps.
+ * A shortcut for what usually follows a string: a colon or a comma, and the quote that opens the
+ * next string. Anything else, including events and errors, is left to the ordinary steps.
  */
 static void string_follow(struct json_scanner *scanner, const char **at, const char *end)
 {

@@ -1,8 +1,9 @@
 /*
- * A strict RFC 8259 scanner that can stop at any byte and go on, and does not recurse.
+ * A strict RFC 8259 scanner that can be fed a text in pieces of any size, and does not recurse.
  *
- * It accepts a leading BOM and lone surrogate escapes. It does not look at the encoding inside
- * strings or at repeated keys: a stored entry with those faults must still open (json/strict.h).
+ * It accepts a leading BOM and lone surrogate escapes. It does not check the encoding inside
+ * strings or look for duplicate keys, since a stored entry with those faults must still open.
+ * json/strict.h checks those.
  */
 #pragma once
 
@@ -20,6 +21,7 @@ enum json_event {
     JSON_EVENT_ERROR, /* the byte at the front of the input cannot stand there */
 };
 
+/* What the scanner expects next. The order matters, since code tests for ranges of states. */
 enum json_state {
     JSON_STATE_START,
     JSON_STATE_BOM,
@@ -47,7 +49,10 @@ enum json_state {
 
 /* Start from {0}, and set `watch` for events. */
 struct json_scanner {
-    /* Values inside fewer than this many containers are watched. It may change between events. */
+    /*
+     * Values inside fewer than this many containers are "watched": their beginning and end are
+     * events. It may change between events.
+     */
     unsigned watch;
     /* How many containers are open. At an event, those around the watched value. */
     unsigned depth;

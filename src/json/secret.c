@@ -1,3 +1,8 @@
+/*
+ * The text is searched as it is. Then it is decoded by one layer (JSON escapes, CRLF or UTF-16) and
+ * searched again, recursively. To replace the secret, the bytes found in a decoded layer are
+ * marked, and the marks are carried back to the bytes that they were decoded from.
+ */
 #include "json/secret.h"
 
 #include "base/utf8.h"
@@ -8,12 +13,12 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-/* How many times over a text is decoded. Tool calls in a chat are JSON in JSON, at times twice. */
+/* How many times a text is decoded. Tool calls in a chat are JSON in a string, sometimes twice. */
 enum {
     LAYERS_MAX = 4
 };
 
-/* Whether some end of `first` is a start of `second`. */
+/* Whether a suffix of `first` is a prefix of `second`. */
 static bool runs_into(struct text first, struct text second)
 {
     for (size_t size = 1; size <= first.size && size <= second.size; size++)
@@ -50,7 +55,9 @@ int secret_init(struct secret *secret, struct text plain, struct error *error)
 
 /* ---- Decoding one layer ---- */
 
-/* Takes one unit off `rest`, and yields its decoded bytes, perhaps in `bytes`. */
+/*
+ * Takes one unit, such as a byte or an escape, off `rest`. Returns it decoded, perhaps in `bytes`.
+ */
 typedef struct text unit_decoder(struct text *rest, char bytes[4]);
 
 static struct text bytes_take(struct text *rest, size_t size)
@@ -117,7 +124,10 @@ static struct text utf16be_decode(struct text *rest, char bytes[4])
 
 /* ---- Finding ---- */
 
-/* A search sets the bytes of `marks`, which may be null, that stand under the secret. */
+/*
+ * A text that has been decoded `depth` times. `marks`, unless null, has a byte for each byte of the
+ * text, which the search sets to 1 where the secret is.
+ */
 struct layer {
     struct text text;
     char *marks;
@@ -129,7 +139,10 @@ static bool has_byte(struct text text, char byte)
     return text.size > 0 && memchr(text.data, byte, text.size);
 }
 
-/* In the outermost layer a unit is marked whole, since half an escape would not be valid. */
+/*
+ * Copies the marks of a decoded text, `inner`, to the layer that it was decoded from. In the
+ * outermost layer a unit is marked whole, since half an escape would not be valid.
+ */
 static void marks_carry(const struct layer *layer, unit_decoder *decode, const char *inner)
 {
     char bytes[4];
@@ -214,7 +227,7 @@ bool secret_is_quoted(const struct secret *secret, struct text text)
 
 /* ---- Replacing ---- */
 
-/* To free. Null if the secret does not occur. */
+/* Marks for each byte of `text`, for the caller to free. Null if the secret does not occur. */
 static char *marks_make(struct secret *secret, struct text text)
 {
     if (!secret_occurs(secret, text))

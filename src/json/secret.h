@@ -17,24 +17,28 @@ enum {
 };
 
 struct secret {
-    struct text plain;  /* borrowed */
-    struct text marker; /* stands in for it, and cannot form it again with the text around */
-    bool failed;        /* memory ran out, so an answer since then may be wrong */
+    struct text plain; /* borrowed */
+    /* Replaces it; chosen so that it cannot form the secret again with the text around it. */
+    struct text marker;
+    bool failed; /* memory ran out, so an answer since then may be wrong */
 };
 
 /* -EINVAL for a secret that cannot be purged. The message does not quote it. */
 int secret_init(struct secret *secret, struct text plain, struct error *error);
 
 bool secret_occurs(struct secret *secret, struct text text);
-/* Whether `text` has SECRET_SIZE_MIN bytes of it in a row, as a quotation that was cut would. */
+/*
+ * Whether `text` has any SECRET_SIZE_MIN consecutive bytes of the secret, as a message that quotes
+ * part of it would.
+ */
 bool secret_is_quoted(const struct secret *secret, struct text text);
 
 /*
- * Adds valid JSON, which stays valid and keeps its other bytes. A number that holds the secret
- * becomes 0. A secret that spans several tokens stays.
+ * Adds valid JSON with the secret replaced. It stays valid and keeps its other bytes. A number that
+ * holds the secret becomes 0. A secret that spans several tokens is not replaced.
  */
 void secret_redact_json(struct secret *secret, struct text json, struct buffer *out);
 /* Adds any bytes without the secret. Valid JSON stays valid unless the secret spans tokens. */
 void secret_redact_text(struct secret *secret, struct text text, struct buffer *out);
-/* Overwrites it with as many NUL bytes, for a file whose offsets must hold. */
+/* Overwrites the secret with NUL bytes, for a file in which nothing may move. */
 void secret_blank(struct secret *secret, struct buffer *bytes);

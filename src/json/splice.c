@@ -1,3 +1,7 @@
+/*
+ * Walking the old and the new value together: equal parts are copied from the old text, containers
+ * are compared member by member, and strings character by character.
+ */
 #include "json/splice.h"
 
 #include "json/token.h"
@@ -11,7 +15,7 @@ enum {
     SPLICE_LEVELS = 32,
     /* How far ahead to look for a member that survived a removal or an insertion. */
     SPLICE_LOOKAHEAD = 16,
-    /* How many characters must agree for two strings to count as back in step. */
+    /* How many characters must agree after an edit for two strings to count as in step again. */
     SPLICE_ANCHOR = 8,
     /* How many separate edits to look for in one string. */
     SPLICE_EDITS = 256,
@@ -115,7 +119,9 @@ static void splice_string(const struct splicer *splicer, struct text old, struct
     buffer_add_byte(out, '"');
     struct text a = json_string_inside(old), b = json_string_inside(new);
     keep_same(out, &a, &b);
-    /* With the ending set aside, a single edit is found exactly, even in text that repeats. */
+    /*
+     * With the common ending set aside, a single edit is found exactly, even in text that repeats.
+     */
     struct text old_end = a, new_end = b;
     skip_to_common_end(&old_end, &new_end);
     a = text_between(a.data, old_end.data);
@@ -129,7 +135,9 @@ static void splice_string(const struct splicer *splicer, struct text old, struct
     }
     buffer_add(out, old_end);
     buffer_add_byte(out, '"');
-    /* Pieces of broken UTF-8 can join into another character. */
+    /*
+     * Pieces of broken UTF-8 may have joined into another character. Then `new` is used as it is.
+     */
     if (!out->failed &&
         !json_string_equal((struct text){out->data + start, out->size - start}, new)) {
         out->size = start;
@@ -172,8 +180,8 @@ static bool pair_members(struct json_cursor *old, const struct json_cursor *new)
 }
 
 /*
- * Moves both to the members that they end with in common, leaving out those that they start with.
- * So one removal or insertion of any length leaves the members around it paired.
+ * Moves both cursors to where the containers' common ending begins, but not into their common
+ * start. So one removal or insertion of any length leaves the members around it paired.
  */
 static void skip_to_common_members(struct json_cursor *old, struct json_cursor *new,
                                    size_t old_count, size_t new_count)

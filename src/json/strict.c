@@ -1,3 +1,4 @@
+/* The grammar check, and the stricter checks that a saved entry must pass. */
 #include "json/strict.h"
 
 #include "base/utf8.h"

@@ -1,4 +1,4 @@
-/* Checking a whole text in memory. */
+/* Validating a JSON text that is in memory as a whole. */
 #pragma once
 
 #include "base/error.h"
@@ -8,7 +8,7 @@
 int json_check(struct text text, struct error *error);
 
 /*
- * Looks in a value that passed json_check for what grammar lets by: invalid UTF-8 and repeated
- * keys. Returns ERROR_INVALID with the cause, and points `*at` to the first fault; or -ENOMEM.
+ * Checks a value that passed json_check for what the grammar allows but entryfs does not: invalid
+ * UTF-8 and duplicate keys. Returns ERROR_INVALID and points `*at` to the first fault, or -ENOMEM.
  */
 int json_check_strict(struct text value, const char **at, struct error *error);

@@ -1,3 +1,4 @@
+/* Decoding, comparing, quoting and respelling JSON strings. */
 #include "json/string.h"
 
 #include "base/utf8.h"
@@ -6,7 +7,7 @@
 static const char ESCAPE_LETTERS[] = "\"\\bfnrt";
 static const char ESCAPED_BYTES[] = "\"\\\b\f\n\r\t";
 
-/* The unit that a leading \uXXXX spells, or -1. */
+/* The UTF-16 code unit that a leading \uXXXX spells, or -1. */
 static int32_t unit_at(struct text text)
 {
     if (text.size < 6 || text.data[0] != '\\' || text.data[1] != 'u')
@@ -134,7 +135,10 @@ static void add_escape(struct buffer *out, int32_t point)
     add_unit(out, point);
 }
 
-/* Takes bytes that need no escape, though not all of them near the end. 0xed starts a surrogate. */
+/*
+ * Takes bytes that need no escape. It stops before the last few bytes, and at 0xed, which may start
+ * a surrogate; the caller handles those one by one.
+ */
 static struct text take_plain(struct text *rest)
 {
     const char *const begin = rest->data, *const end = text_end(*rest);

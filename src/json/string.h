@@ -27,6 +27,7 @@ bool json_string_equal(struct text a, struct text b);
 /* Adds `plain` as a string, with the escapes that JSON.stringify would use. */
 void json_quote(struct buffer *out, struct text plain);
 
+/* A string's "spelling" is which of its characters are written as escapes. */
 enum json_spelling {
     JSON_SPELLING_KEPT,     /* as it is */
     JSON_SPELLING_READABLE, /* escapes of printable non-ASCII characters become UTF-8 */

@@ -1,3 +1,4 @@
+/* Skipping to the end of a string or a container. */
 #include "json/token.h"
 
 #include "json/block.h"
@@ -15,7 +16,7 @@ const char *json_skip_string_rest(const char *at, const char *end)
     return end;
 }
 
-/* The two kinds of bracket differ only in this bit. */
+/* { and [ differ only in this bit, and so do } and ]. */
 enum {
     BRACE_BIT = 0x20
 };

@@ -1,4 +1,7 @@
-/* Splitting text that the scanner has accepted. On other text it is safe but meaningless. */
+/*
+ * Splitting valid JSON into tokens. On invalid text it stays in bounds, but the result is
+ * meaningless.
+ */
 #pragma once
 
 #include "base/text.h"

@@ -1,3 +1,4 @@
+/* Hashing a value in one pass, with a running total for each open container. */
 #include "json/unordered.h"
 
 #include "json/scanner.h"

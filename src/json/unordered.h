@@ -1,4 +1,4 @@
-/* Telling values apart by what they say, whatever the order of their keys. */
+/* A digest of a JSON value that ignores the order of keys. */
 #pragma once
 
 #include "base/text.h"

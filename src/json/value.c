@@ -1,3 +1,4 @@
+/* Types, cursors, paths, equality and digests of JSON values. */
 #include "json/value.h"
 
 #include "base/time.h"
@@ -170,7 +171,10 @@ static inline void digest_add(struct digest *digest, struct text text)
     digest->used += text.size;
 }
 
-/* Adds a string decoded, but for a backslash before each quote and backslash. */
+/*
+ * Hashes a string in decoded form, except that quotes and backslashes inside it stay escaped, so
+ * that they cannot be mistaken for its end.
+ */
 static void digest_add_string(struct digest *digest, struct text string)
 {
     for (const char *escape; (escape = memchr(string.data, '\\', string.size));) {

@@ -1,6 +1,6 @@
 /*
- * Reading valid JSON where it lies, with no tree. A value is the span of its bytes, with no space
- * around it. TEXT_NONE is a missing value, and every function here accepts it.
+ * Reading valid JSON in place, without building a tree. A value is the span of its bytes, with no
+ * space around it. TEXT_NONE is a missing value, and every function here accepts it.
  */
 #pragma once
 
@@ -54,5 +54,8 @@ bool json_time(struct text value, int64_t *time);
 
 /* The same tokens in the same order. Space and the spelling of strings do not count. */
 bool json_equal(struct text a, struct text b);
-/* Never 0, and the same for equal values. State files hold it, so it cannot change. */
+/*
+ * A hash that is never 0, and the same for values that json_equal calls equal. State files hold
+ * these values, so the function must not change.
+ */
 uint64_t json_digest(struct text value);

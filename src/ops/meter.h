@@ -1,4 +1,7 @@
-/* How far a piece of work has come, for another thread to show. Null is accepted everywhere. */
+/*
+ * The progress of a long operation, which one thread updates and another shows. A null meter is
+ * accepted everywhere.
+ */
 #pragma once
 
 #include <stdatomic.h>
@@ -7,7 +10,7 @@
 struct meter {
     _Atomic uint64_t done;
     _Atomic uint64_t total; /* 0 if it is not known */
-    /* A literal, such as "Reading". It is not first, where clang would refuse {0} for it. */
+    /* A string literal, such as "Reading". As the first field, clang would refuse {0} for it. */
     const char *_Atomic stage;
 };
 

@@ -115,7 +115,7 @@ static void valid_texts_are_accepted(void **state)
     }
 }
 
-static void a_refusal_gives_the_cause_and_the_place(void **state)
+static void a_refusal_gives_the_cause_and_the_position(void **state)
 {
     (void)state;
     for (size_t i = 0; i < COUNT_OF(REFUSED); i++) {
@@ -284,7 +284,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(valid_texts_are_accepted),
-        cmocka_unit_test(a_refusal_gives_the_cause_and_the_place),
+        cmocka_unit_test(a_refusal_gives_the_cause_and_the_position),
         cmocka_unit_test(events_mark_the_spans_of_watched_values),
         cmocka_unit_test(a_split_anywhere_gives_the_same_events),
         cmocka_unit_test(a_position_can_advance_in_pieces),

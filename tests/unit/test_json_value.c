@@ -1,4 +1,4 @@
-/* Reading values and strings where they lie. */
+/* Reading values and strings in place. */
 #include "base/time.h"
 #include "support/document.h"
 #include "json/string.h"

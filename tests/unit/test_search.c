@@ -214,7 +214,7 @@ static void any_title_makes_a_usable_name(void **state)
                 kept_printf("%0119d….json\na b.json\n_..-a-b.json\n_-rf.json\nblank.json\n", 0));
 }
 
-static void twins_keep_their_names_when_others_come_and_go(void **state)
+static void clashing_links_keep_their_names_when_others_come_and_go(void **state)
 {
     (void)state;
     const char *const twins = "{'id': 1, 'title': 'Oil'}, {'id': 2, 'title': 'Oil'}";
@@ -312,7 +312,7 @@ int main(void)
         scratch_test(an_excerpt_marks_the_matches_on_one_safe_line),
         scratch_test(links_are_named_by_date_or_number_and_title),
         scratch_test(any_title_makes_a_usable_name),
-        scratch_test(twins_keep_their_names_when_others_come_and_go),
+        scratch_test(clashing_links_keep_their_names_when_others_come_and_go),
         scratch_test(groups_have_names_that_a_directory_can_bear),
         scratch_test(an_exact_id_outranks_a_prefix),
         scratch_test(a_large_store_is_searched_whole_and_in_order),

@@ -119,7 +119,7 @@ static void add_entry(struct buffer *out, struct random *random, size_t index, s
     buffer_add_string(out, "]}");
 }
 
-/* Half the time a stretch of some entry, so that long phrases match too. It holds no quote. */
+/* Half the time a part of some entry, so that long phrases match too. It holds no quote. */
 static const char *random_phrase(struct random *random, const struct model *models)
 {
     for (;;) {
@@ -137,7 +137,7 @@ static const char *random_phrase(struct random *random, const struct model *mode
     }
 }
 
-/* Adds a clause to the query, and strikes the entries that fail it. */
+/* Adds a clause to the query, and rules out the entries that fail it. */
 static void add_clause(struct buffer *query, struct random *random, const struct model *models,
                        const struct model *folded, bool *matches)
 {

@@ -1,3 +1,7 @@
+/*
+ * Checking the entries on several threads. A problem is first recorded by its address in memory.
+ * One walk over the store's text then turns the addresses into lines and columns.
+ */
 #include "ops/maintain/check.h"
 
 #include "backend/file/serialize.h"
@@ -20,6 +24,7 @@ void findings_release(struct findings *findings)
     *findings = (struct findings){0};
 }
 
+/* What the workers share. They only read it. */
 struct checker {
     const struct image *image;
     struct map *names; /* for each collection, its entries by name */
@@ -123,6 +128,7 @@ struct locator {
     size_t left;
 };
 
+/* Gives their line and column to the findings that lie in one piece of the store's text. */
 static void piece_locate(void *context, const struct piece *piece)
 {
     struct locator *const locator = context;
@@ -160,7 +166,10 @@ static void findings_locate(const struct image *image, struct findings *findings
     qsort(findings->items, findings->count, sizeof *findings->items, position_compare);
 }
 
-/* An owner that reads line by line hands the mark to its JSON parser. */
+/*
+ * Warns of a byte order mark in JSON Lines. An owner that reads line by line passes the mark to its
+ * JSON parser, which refuses it.
+ */
 static void bom_inspect(const struct image *image, struct worker *worker)
 {
     const struct text front =
@@ -191,6 +200,7 @@ static void *worker_run(void *context)
     return NULL;
 }
 
+/* A thread is worth starting for about four batches. */
 static size_t worker_count_for(const struct image *image)
 {
     const size_t cores = parallel_cores();
@@ -205,7 +215,7 @@ static void checker_release(struct checker *checker)
     free(checker->names);
 }
 
-/* Only links and twins look other entries up. */
+/* Whether the index of names is needed: only to follow links, and to find duplicate ids. */
 static bool needs_names(const struct image *image)
 {
     for (size_t c = 0; c < image->count; c++) {

@@ -1,4 +1,4 @@
-/* Every problem in a store, with its place in the file. */
+/* Checking a whole store: every problem in it, with its line and column in the file. */
 #pragma once
 
 #include "model/image.h"

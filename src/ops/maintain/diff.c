@@ -1,7 +1,12 @@
+/* Comparing two images entry by entry. json/diff.h compares the fields of one entry. */
 #include "ops/maintain/diff.h"
 
 #include "base/map.h"
 
+/*
+ * Visits the entries of `side`: those that were removed if `is_before`, else those that were added
+ * or changed.
+ */
 static bool side_visit(const struct image *side, const struct image *other, bool is_before,
                        entry_change_visitor *visit, void *context)
 {

@@ -1,3 +1,4 @@
+/* Sorting the entries by age, and finding by binary search how many must move. */
 #include "ops/maintain/rotate.h"
 
 #include "backend/file/serialize.h"
@@ -56,7 +57,10 @@ static struct image *image_without(const struct image *image, const struct age *
     return copy;
 }
 
-/* The owner's records count towards the size, so they are brought up to date first. */
+/*
+ * Updates the counters and times that the owner keeps in the envelope. This comes before measuring,
+ * since they count towards the size.
+ */
 static int envelope_update(struct image *image, int64_t now, struct error *error)
 {
     if (image_settle(image, &(struct commit_summary){.now = now}, error) < 0)
@@ -90,7 +94,7 @@ int rotate_image(const struct image *present, uint64_t size, int64_t now, struct
                          "the store takes %" PRIu64 " bytes even without entries; give a larger "
                          "--size",
                          image_size(live));
-    /* Moving `too_few` leaves it too large, and moving `enough` leaves `live`. */
+    /* Moving `too_few` entries leaves the store too large. Moving `enough` gives `live`. */
     size_t too_few = 0, enough = list.count;
     while (live && enough - too_few > 1) {
         const size_t middle = too_few + (enough - too_few) / 2;

@@ -1,4 +1,6 @@
-/* Parting a store into its oldest entries and the rest. */
+/*
+ * Splitting a store, in memory, into its oldest entries and the rest. rotator.h writes the files.
+ */
 #pragma once
 
 #include "model/image.h"
@@ -12,9 +14,9 @@ struct rotation {
 void rotation_release(struct rotation *rotation);
 
 /*
- * Moves as few entries as leave `live`, with the format's bookkeeping done, under `size` bytes.
- * The oldest go first, then those without a time in the order of the file. Fails with -ERANGE if
- * the store would be too large even without entries.
+ * Moves entries to `archive` until `live`, with its envelope brought up to date, is under `size`
+ * bytes. The oldest go first, then those without a time in the order of the file. Fails with
+ * -ERANGE if the store would be too large even without entries.
  */
 int rotate_image(const struct image *present, uint64_t size, int64_t now, struct rotation *rotation,
                  struct error *error);

@@ -1,3 +1,6 @@
+/*
+ * The rewrite that writes the archive file and then hands the smaller store back to be committed.
+ */
 #include "ops/maintain/rotator.h"
 
 #include "backend/file/serialize.h"
@@ -20,7 +23,10 @@ static int archive_save(struct rotator *rotator, const struct image *archive, in
     const struct store_info *const info = store_info(rotator->store);
     const char *const name = path_name(info->path), *const dot = strrchr(name, '.');
     const int stem = (int)(dot && dot > name ? (size_t)(dot - info->path) : strlen(info->path));
-    /* Only its name tells a single line from an object whose arrays are collections. */
+    /*
+     * A file of one line would be read as an object whose arrays are collections, unless its name
+     * ends in .jsonl.
+     */
     const bool is_one_line =
         archive->format == format_generic(SHAPE_LINES) && image_count_entries(archive) == 1;
     const struct stat owner = {.st_uid = info->user, .st_gid = info->group};
@@ -47,7 +53,10 @@ static int rotate_edit(void *context, const struct image *present, struct image 
                        struct error *error)
 {
     struct rotator *const rotator = context;
-    /* An archive from an attempt that was never committed holds nothing that the store lost. */
+    /*
+     * If this is a retry, the earlier attempt was never committed. The store still has all the
+     * entries of that archive, so it can be removed.
+     */
     if (rotator->archive_path)
         (void)io_unlink(rotator->archive_path);
     rotator_release(rotator);

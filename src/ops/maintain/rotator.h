@@ -1,4 +1,4 @@
-/* Rotating a store on the disk. The archive is durable before the store shrinks. */
+/* Rotating a store on disk. The archive is made durable before the store shrinks. */
 #pragma once
 
 #include "store/rewrite.h"

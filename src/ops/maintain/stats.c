@@ -1,3 +1,4 @@
+/* Adding up the statistics of stats.h. */
 #include "ops/maintain/stats.h"
 
 #include "format/facet.h"
@@ -31,6 +32,7 @@ static void figures_add(struct figures *figures, const struct hit *hit,
     figures->has_times = true;
 }
 
+/* Inserts an entry into the sorted list of the largest, if it belongs there. */
 static void largest_offer(struct stats *stats, const struct hit *hit)
 {
     size_t rank = stats->largest_count;

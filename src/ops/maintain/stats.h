@@ -1,4 +1,4 @@
-/* Figures about the entries of a store. */
+/* Statistics about the entries of a store: counts, sizes, times, and the commonest tags. */
 #pragma once
 
 #include "ops/search/groups.h"
@@ -7,7 +7,7 @@ enum {
     STATS_LARGEST = 5
 };
 
-/* The sum of a number that only some entries have. It saturates. */
+/* The sum of a number that only some entries have. It stops at UINT64_MAX. */
 struct total {
     uint64_t sum;
     size_t entries; /* that have it */

@@ -1,3 +1,7 @@
+/*
+ * The steps of a purge: rewrite the store, then entryfs's copies of it, then state.db, and last
+ * report the other files that still hold the secret.
+ */
 #include "ops/purge/purge.h"
 
 #include "backend/file/load.h"
@@ -12,7 +16,7 @@
 struct purger {
     const struct purge_job *job;
     const struct store_info *info;
-    struct image *before; /* what the last edit started from */
+    struct image *before; /* the store as it was before the secret was replaced */
 };
 
 static void purger_release(struct purger *purger)
@@ -36,7 +40,10 @@ static bool findings_include(const struct findings *findings, const struct findi
     return false;
 }
 
-/* As the next reader will see it, since the secret may be a part of what tells the format. */
+/*
+ * Serializes `next` and loads it again, as the next reader will. Its format may then be detected
+ * differently, if the secret was in something that identifies the format.
+ */
 static int result_load(const struct purger *purger, const struct image *next, struct image **loaded,
                        struct error *error)
 {
@@ -50,7 +57,10 @@ static int result_load(const struct purger *purger, const struct image *next, st
     return image_name(*loaded, NULL, error);
 }
 
-/* The secret may be an id that must be a UUID, or a key that the owner needs. */
+/*
+ * Refuses a result that has more errors than the store had. The secret may be in an id that must be
+ * a UUID, for example, or in a key that the owner needs.
+ */
 static int result_check(const struct purger *purger, const struct image *next, struct error *error)
 {
     CLEANUP(image_drop) struct image *loaded = NULL;
@@ -120,7 +130,7 @@ int purge(struct store *store, const struct purge_job *job, struct error *error)
     entries_report(job, purger.before);
     if (secret_occurs(job->secret, blob_text(purger.before->envelope)))
         job->found(job->context, TRACE_ENVELOPE, purger.info->path);
-    /* The ledger comes last, since that also tells the views that their caches are old. */
+    /* state.db comes last, since purging it also tells the views that their caches are stale. */
     if (purge_copies(store, job, error) < 0 || purge_state(store, job, error) < 0)
         return error_append(error, ", then purge again");
     return traces_find(purger.info, job, error);

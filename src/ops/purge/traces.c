@@ -1,3 +1,6 @@
+/*
+ * Searching side files, neighbours and git repositories. The bool results are false without memory.
+ */
 #include "ops/purge/traces.h"
 
 #include "base/file.h"
@@ -69,7 +72,7 @@ static bool is_neighbour(const struct store_info *info, const char *store, const
                         (prefix && text_starts_with(text_of(name), text_of(prefix))));
 }
 
-/* Passes over directories unseen: one of them may be our own mountpoint. */
+/* Skips directories without so much as a stat, since one of them may be our own mountpoint. */
 static bool neighbours_search(const struct store_info *info, const char *store,
                               const struct purge_job *job)
 {

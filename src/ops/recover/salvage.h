@@ -32,7 +32,7 @@ struct salvage {
 /*
  * `reference`, which may be null, is an earlier version of the store. It supplies the members of
  * the envelope that are lost, and shows what entries look like. Fails with -ENODATA if the text,
- * the model and the options together do not tell what kind of store this was.
+ * the reference and the options together do not tell what kind of store this was.
  */
 int salvage_text(struct salvage *salvage, struct text text, const struct image *reference,
                  const struct load_options *options, struct error *error);

@@ -1,3 +1,4 @@
+/* Naming links: a date or a number, the title, and a hash where two names clash. */
 #include "ops/render/links.h"
 
 #include "base/time.h"
@@ -9,7 +10,8 @@
 #include <stdlib.h>
 
 enum {
-    TITLE_MAX = 120, /* bytes: leaves room for the rest, and for an editor's prefix and suffix */
+    /* Bytes; the rest of NAME_MAX is for the date, the hash and an editor's additions. */
+    TITLE_MAX = 120,
     DIGITS_MIN = 4,
 };
 
@@ -19,7 +21,7 @@ static bool sequence_of(const struct hit *hit, uint64_t *number)
     return json_unsigned(json_get(entry_text(hit->entry), path), number);
 }
 
-/* Enough for the highest number, so that the names sort as the numbers do. */
+/* The width to pad sequence numbers to, so that the names sort as the numbers do. */
 static int sequence_digits(const struct hits *hits)
 {
     uint64_t highest = 0;
@@ -32,7 +34,7 @@ static int sequence_digits(const struct hits *hits)
     return digits > DIGITS_MIN ? digits : DIGITS_MIN;
 }
 
-/* `digits` is 0 to go by date. Null without memory. */
+/* The name without a hash. It starts with the date if `digits` is 0. Null without memory. */
 static char *plain_name(const struct hit *hit, int digits)
 {
     CLEANUP(buffer_release) struct buffer name = {0};
@@ -48,7 +50,7 @@ static char *plain_name(const struct hit *hit, int digits)
     for (size_t i = 0; i < name.size; i++)
         if (name.data[i] == '/')
             name.data[i] = '-';
-    /* It must be neither hidden nor taken for an option. */
+    /* The name must be neither hidden nor mistaken for an option. */
     if (name.data[0] == '.' || name.data[0] == '-')
         buffer_replace(&name, (struct text){name.data, 0}, TEXT("_"));
     return buffer_take(&name);

@@ -1,8 +1,9 @@
 /*
- * Readable, unique names for a directory of entries: "2026-05-01 Varnish or oil.json".
+ * Readable, unique names for the links in a view: "2026-05-01 Varnish or oil.json".
  *
- * Entries that would share a name all get a hash of their place, as in "…oil~1c9e52a0.json". So no
- * name depends on their order, and removing one never hands its name to another.
+ * Entries that would share a name all get a hash of their collection and file name, as in
+ * "…oil~1c9e52a0.json". So no name depends on their order, and removing one never hands its name to
+ * another.
  */
 #pragma once
 
@@ -30,7 +31,10 @@ struct links {
 /* Fails only with -ENOMEM, and then leaves the links empty. */
 int links_name(struct links *links, const struct hits *hits, enum link_order order);
 void links_release(struct links *links);
-/* Null if there is none. The name with the hash still finds an entry whose twins have gone. */
+/*
+ * Null if there is none. A name with a hash still finds its entry after the entries that it clashed
+ * with have gone.
+ */
 const struct link *links_find(const struct links *links, const char *name);
-/* False for what no link is ever called, such as an editor's temporary file. */
+/* False for a name that no link can have, such as that of an editor's temporary file. */
 bool link_name_is_possible(const char *name);

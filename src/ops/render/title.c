@@ -1,3 +1,4 @@
+/* Finding an entry's title, and cleaning it up to fit on one line. */
 #include "ops/render/title.h"
 
 #include "base/utf8.h"
@@ -60,7 +61,9 @@ static bool take_colour(struct text *rest)
     return true;
 }
 
-/* What cannot be printed counts as space. False if that leaves nothing. */
+/*
+ * Adds `plain` as one line, with unprintable characters taken as space. False if nothing is left.
+ */
 static bool add_line(struct buffer *out, struct text plain, size_t size)
 {
     const size_t start = out->size;

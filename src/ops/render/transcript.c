@@ -1,3 +1,4 @@
+/* Writing the turns and parts of an entry as Markdown. */
 #include "ops/render/transcript.h"
 
 #include "base/time.h"
@@ -17,12 +18,13 @@ static const char *const PART_LABELS[] = {
     [PART_OTHER] = "not shown",
 };
 
+/* The context of add_turn and add_part. */
 struct page {
     struct buffer *out;
     bool is_in_list;
 };
 
-/* Without blank lines in front, whose last keeps its indent, and without space behind. */
+/* Removes blank lines in front and white space behind. The first line keeps its indent. */
 static struct text trim(struct text text)
 {
     const char *const end = json_space_before(text, text_end(text)).data;
@@ -73,7 +75,10 @@ static void add_line(struct buffer *out, struct text line)
     buffer_add_byte(out, '\n');
 }
 
-/* Given the fence that is open before a line, or none, returns the one that is open after it. */
+/*
+ * Tracks Markdown code fences. Given the fence that is open before a line, or TEXT_NONE, returns
+ * the one that is open after it.
+ */
 static struct text fence_after(struct text open, struct text line)
 {
     const char *const end = text_end(line);
@@ -88,7 +93,10 @@ static struct text fence_after(struct text open, struct text line)
     return text_find(rest, TEXT("`")) ? TEXT_NONE : fence;
 }
 
-/* Closes a code block that the text leaves open, which would swallow the turns after it. */
+/*
+ * Adds the lines of a text. If it leaves a code block open, this closes the block, which would
+ * otherwise swallow the turns after it.
+ */
 static void add_lines(struct buffer *out, struct text text, const char *indent)
 {
     struct text fence = TEXT_NONE;
