@@ -289,6 +289,7 @@ static void entry_close(struct fs *fs, struct handle *handle)
 static void entry_release(struct fs *fs, struct node *node)
 {
     (void)fs;
+    assert(!node->entry.draft && node->entry.writers == 0);
     file_release(&node->entry.file);
 }
 

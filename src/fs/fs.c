@@ -92,7 +92,7 @@ int fs_mount(struct store *store, const struct fs_options *options, struct fs **
     *made = (struct fs){.store = store,
                         .info = store_info(store),
                         .options = *options,
-                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .lock = LOCK_OF_RANK(RANK_FS),
                         .is_serving = true};
     const int result = parts_start(made);
     if (result < 0)
@@ -131,7 +131,7 @@ static void loop_sleep(struct loop *loop, bool may_block)
     const int ready = poll(events, COUNT_OF(events), may_block ? (int)(timeout / MILLISECOND) : 0);
     const int64_t now = loop->last_look = clock_monotonic();
     struct signalfd_siginfo signal;
-    pthread_mutex_lock(&fs->lock);
+    struct lock *locked = lock_take(&fs->lock);
     if (ready > 0 && events[1].revents && read(loop->signals, &signal, sizeof signal) > 0 &&
         !loop->stopping) {
         loop->stopping = now;
@@ -139,7 +139,7 @@ static void loop_sleep(struct loop *loop, bool may_block)
     }
     if (fs->has_caches)
         fs->has_caches = views_release_caches(fs, now - VIEW_CACHE_LIFE);
-    pthread_mutex_unlock(&fs->lock);
+    lock_release(&locked);
     if (ready == 0 && may_block && !loop->stopping)
         malloc_trim(0);
 }
@@ -170,10 +170,10 @@ int fs_run(struct fs *fs, struct error *error)
     while (!loop_is_over(&loop)) {
         const int size = fuse_session_receive_buf(fs->session, &loop.buffer);
         if (size > 0) {
-            pthread_mutex_lock(&fs->lock);
+            struct lock *locked = lock_take(&fs->lock);
             fuse_session_process_buf(fs->session, &loop.buffer);
             side_trim_path_fds(fs);
-            pthread_mutex_unlock(&fs->lock);
+            lock_release(&locked);
             loop.last_request = clock_monotonic();
             if (loop.last_request - loop.last_look > 10 * MILLISECOND)
                 loop_sleep(&loop, false);
@@ -191,11 +191,11 @@ int fs_run(struct fs *fs, struct error *error)
 
 void fs_unmount(struct fs *fs)
 {
-    pthread_mutex_lock(&fs->lock);
+    struct lock *locked = lock_take(&fs->lock);
     fs->is_serving = false;
     while (fs->handles)
         handle_free(fs, fs->handles);
-    pthread_mutex_unlock(&fs->lock);
+    lock_release(&locked);
     work_queue_stop(&fs->brief_waits);
     work_queue_stop(&fs->full_waits);
     /* Closing the device fails every request that waits, which frees the notifier if it waits. */
@@ -231,14 +231,14 @@ void fs_free(struct fs **fs)
 
 void fs_settle(struct fs *fs)
 {
+    assert(!lock_is_held(RANK_FS));
     work_queue_drain(&fs->notifier);
 }
 
 void fs_visit_drafts(struct fs *fs, draft_visitor *visit, void *context)
 {
-    pthread_mutex_lock(&fs->lock);
+    CLEANUP(lock_release) struct lock *locked = lock_take(&fs->lock);
     save_manager_visit_drafts(fs->saves, visit, context);
-    pthread_mutex_unlock(&fs->lock);
 }
 
 void fs_list_hidden(struct buffer *out)

@@ -4,13 +4,14 @@
  * One thread reads the kernel's requests, and holds `lock` while it handles each. It waits there
  * for the disk, as when a save is journalled, but leaves waits for a commit or for the kernel to
  * the work queues. Other threads take the lock briefly: the store's listener, the notifier, and
- * callers of fs_visit_drafts. Take it before any lock of the store's.
+ * callers of fs_visit_drafts. base/lock.h has its place in the order of locks.
  *
  * Functions in fs/ need the lock unless they say otherwise. Only fs_mount and fs_free, which run
  * while no other thread uses the mount, do without it.
  */
 #pragma once
 
+#include "base/lock.h"
 #include "base/map.h"
 #include "base/time.h"
 #include "base/work_queue.h"
@@ -34,9 +35,9 @@ struct fs {
     struct work_queue full_waits;  /* the same with no deadline; apart, so as not to delay those */
     struct work_queue notifier;    /* tells the kernel what to drop from its cache */
 
-    pthread_mutex_t lock; /* guards the rest */
-    bool is_serving;      /* false once the mount is being stopped */
-    bool skips_opens;     /* the kernel sends no open or close: for read-only mounts */
+    struct lock lock; /* guards the rest */
+    bool is_serving;  /* false once the mount is being stopped */
+    bool skips_opens; /* the kernel sends no open or close: for read-only mounts */
     struct save_manager *saves;
     struct estale_retry *retries;
 

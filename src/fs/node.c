@@ -83,6 +83,7 @@ static void node_free(struct fs *fs, struct node *node)
 void node_drop(struct fs *fs, struct node *node, uint64_t count)
 {
     for (; node != fs->root; count = 1) {
+        assert(node->references >= count);
         node->references -= count;
         if (node->references > 0)
             return;
@@ -146,6 +147,7 @@ struct handle *handle_new(struct fs *fs, struct node *node)
 void handle_free(struct fs *fs, struct handle *handle)
 {
     struct node *const node = handle->node;
+    assert(lock_is_held(RANK_FS) && node->handles > 0);
     if (node->class->close)
         node->class->close(fs, handle);
     *(handle->previous ? &handle->previous->next : &fs->handles) = handle->next;
@@ -169,16 +171,17 @@ void nodes_free(struct fs *fs)
 struct stat stat_plain(const struct fs *fs, const struct node *node, mode_t type, size_t size,
                        int64_t time)
 {
-    const mode_t readers = fs->info->mode & 0044;
+    const struct attributes plain = store_default_attributes(fs->store, time);
+    const mode_t readers = plain.mode & 0044;
     const mode_t mode = S_ISDIR(type)   ? 0700 | readers | readers >> 2
                         : S_ISLNK(type) ? 0777
-                                        : fs->info->mode & 0666;
+                                        : plain.mode;
     const struct timespec when = time_to_timespec(time);
     return (struct stat){.st_ino = node->inode,
                          .st_mode = type | mode,
                          .st_nlink = 1,
-                         .st_uid = fs->info->user,
-                         .st_gid = fs->info->group,
+                         .st_uid = plain.user,
+                         .st_gid = plain.group,
                          .st_size = (off_t)size,
                          .st_blocks = (blkcnt_t)((size + 511) / 512),
                          .st_blksize = 65536,

@@ -25,6 +25,7 @@ struct notice {
 static void notice_run(struct work_item *item)
 {
     const struct notice *const notice = (const struct notice *)item;
+    assert(!lock_is_held(RANK_FS)); /* the kernel may make this wait for a request */
     struct fuse_session *const session = notice->fs->session;
     /* These fail when the kernel has nothing cached, which is as good. */
     if (notice->name[0])
@@ -37,6 +38,7 @@ static void notice_run(struct work_item *item)
 static void notice_send(struct fs *fs, void (*run)(struct work_item *),
                         const struct node *directory, const char *name)
 {
+    assert(lock_is_held(RANK_FS));
     const size_t size = strlen(name) + 1;
     struct notice *const notice = fs->is_serving ? malloc(sizeof *notice + size) : NULL;
     if (!notice)
@@ -80,6 +82,7 @@ static void collection_changed(struct fs *fs, const char *name)
 
 void notify_entry_changed(void *context, struct entry_key key)
 {
+    assert(lock_is_held(RANK_FS));
     entry_name_forget(context, key);
     collection_changed(context, key.directory);
 }
@@ -111,26 +114,26 @@ static pid_t touch_spawn(const struct buffer *paths)
 static void touch_run(struct work_item *item)
 {
     struct fs *const fs = ((const struct notice *)item)->fs;
-    pthread_mutex_lock(&fs->lock);
+    struct lock *locked = lock_take(&fs->lock);
     const pid_t child = fs->touch_process =
         fs->is_serving && !fs->touch_paths.failed ? touch_spawn(&fs->touch_paths) : 0;
     buffer_release(&fs->touch_paths);
     fs->is_touch_queued = false;
-    pthread_mutex_unlock(&fs->lock);
+    lock_release(&locked);
     if (child == 0)
         return;
     siginfo_t ended;
     (void)TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child, &ended, WEXITED | WNOWAIT));
-    pthread_mutex_lock(&fs->lock);
+    locked = lock_take(&fs->lock);
     fs->touch_process = 0;
-    pthread_mutex_unlock(&fs->lock);
+    lock_release(&locked);
     (void)waitpid(child, NULL, 0);
 }
 
 void notify_store_changed(void *context, struct entry_key key)
 {
     struct fs *const fs = context;
-    pthread_mutex_lock(&fs->lock);
+    CLEANUP(lock_release) struct lock *locked = lock_take(&fs->lock);
     if (key.name)
         entry_name_forget(fs, key);
     else
@@ -144,5 +147,4 @@ void notify_store_changed(void *context, struct entry_key key)
         fs->is_touch_queued = true;
         notice_send(fs, touch_run, fs->root, "");
     }
-    pthread_mutex_unlock(&fs->lock);
 }

@@ -146,8 +146,7 @@ static int from_view(struct request *request, struct dir_name from, struct dir_n
                      : -EXDEV;
     if (result < 0)
         return result == -EROFS ? -EXDEV : result;
-    const struct attributes attributes = {fs->info->mode & 0666, fs->info->user, fs->info->group,
-                                          clock_now(), 0};
+    const struct attributes attributes = store_default_attributes(fs->store, clock_now());
     result = save_manager_replace(fs->saves, request_caller(request),
                                   directory_entry_key(to.directory, to.name), buffer_text(&text),
                                   &attributes);

@@ -13,6 +13,7 @@
 
 struct request request_begin(fuse_req_t fuse)
 {
+    assert(lock_is_held(RANK_FS));
     const struct fuse_ctx *const context = fuse_req_ctx(fuse);
     return (struct request){
         fuse_req_userdata(fuse), fuse, context->pid, context->uid, context->gid, {0, 0}};

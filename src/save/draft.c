@@ -6,6 +6,7 @@
 #include "store/limits.h"
 #include "store/rejected.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* All open drafts together. */
@@ -28,7 +29,7 @@ struct entry_key draft_key(const struct draft *draft)
 
 bool draft_is_at(const struct draft *draft, struct entry_key key)
 {
-    return !draft->is_orphan && strcmp(draft->name.string, key.name) == 0 &&
+    return !draft_is_unlinked(draft) && strcmp(draft->name.string, key.name) == 0 &&
            strcmp(draft->directory.string, key.directory) == 0;
 }
 
@@ -36,7 +37,7 @@ void draft_move(struct draft *draft, struct entry_key to, struct entry *entry)
 {
     draft->directory = name_copy(to.directory);
     draft->name = name_copy(to.name);
-    draft->is_new = false;
+    draft_transition(draft, ON_RENAME);
     if (!draft->renamed)
         draft->renamed = entry_ref(entry);
 }
@@ -73,9 +74,9 @@ int draft_open(struct save_manager *saves, const struct caller *caller, struct e
                            .directory = name_copy(key.directory),
                            .name = name_copy(key.name),
                            .opener = caller->process,
-                           .attributes = exists ? file.attributes : *fresh,
-                           .is_new = !exists || file.serial == SERIAL_UNSAVED,
-                           .is_dirty = truncates && (file.entry || file.verbatim)};
+                           .attributes = exists ? file.attributes : *fresh};
+    draft_state_init(made, !exists || file.serial == SERIAL_UNSAVED,
+                     truncates && (file.entry || file.verbatim));
     if (!truncates)
         file_render(&file, &made->text);
     if (made->text.failed) {
@@ -94,11 +95,12 @@ static int draft_refuse(struct draft *draft, const struct error *reason)
     if (draft->refusal.code < 0)
         return draft->refusal.code;
     struct save_manager *const saves = draft->saves;
+    const bool was_new = draft_is_new(draft);
     draft->refusal = *reason;
-    draft->is_dirty = true;
-    if (!draft->is_orphan &&
+    draft_transition(draft, ON_REFUSE);
+    if (!draft_is_unlinked(draft) &&
         !save_restore_unlinked(saves, &(struct caller){draft->opener, 0}, draft_key(draft)) &&
-        draft->is_new)
+        was_new)
         saves->listener.name_changed(saves->listener.context, draft_key(draft));
     return reason->code;
 }
@@ -117,19 +119,20 @@ static int draft_resize(struct draft *draft, size_t size)
     if (error.code < 0)
         return draft_refuse(draft, &error);
     saves->draft_bytes = saves->draft_bytes - old + size;
-    draft->is_dirty = true;
+    draft_transition(draft, ON_WRITE);
     draft->attributes.modified = draft->attributes.changed = clock_now();
     return 0;
 }
 
 static int prefix_validate(struct draft *draft)
 {
+    assert(draft->prefix_size <= draft->text.size);
     const struct text prefix = {draft->text.data, draft->prefix_size};
     const enum syntax syntax = syntax_follow(&draft->follower, prefix);
     struct error error = {0};
     if (syntax == SYNTAX_BROKEN) {
         syntax_explain(&draft->follower, prefix, &error);
-    } else if (syntax == SYNTAX_WHOLE && !draft->is_prefix_valid && !draft->is_orphan) {
+    } else if (syntax == SYNTAX_WHOLE && !draft->is_prefix_valid && !draft_is_unlinked(draft)) {
         const struct submission dry_run = {.key = draft_key(draft),
                                            .text = prefix,
                                            .attributes = &draft->attributes,
@@ -201,7 +204,7 @@ int draft_truncate(struct draft *draft, size_t size)
 
 int draft_set_attributes(struct draft *draft, const struct attribute_change *change)
 {
-    if (!draft->is_dirty && !draft->is_orphan) {
+    if (draft->state == DRAFT_CLEAN || draft->state == DRAFT_NEW) {
         const int result = save_manager_set_attributes(draft->saves, draft_key(draft), change);
         if (result != -ENOENT)
             return result;
@@ -240,24 +243,19 @@ static int draft_save(struct draft *draft, struct caller *caller, struct error *
     caller->sequence = opener.sequence;
     if (result < 0)
         return result;
-    draft->is_dirty = draft->is_new = false;
+    draft_transition(draft, ON_SAVE);
     if (!was_listed)
         saves->listener.name_changed(saves->listener.context, key);
     return 0;
 }
 
-static bool draft_is_stranded(const struct draft *draft)
-{
-    return draft->is_orphan && draft->is_dirty && draft->text.size > 0;
-}
-
 int draft_sync(struct draft *draft, struct caller *caller)
 {
-    if (draft->refusal.code < 0 || !draft->is_dirty)
+    if (draft->refusal.code < 0 || !draft_is_dirty(draft))
         return draft->refusal.code;
     /* Success would promise that the text is in the store. */
-    if (draft->is_orphan)
-        return draft_is_stranded(draft) && !draft->is_discarded ? -ENOENT : 0;
+    if (draft->state == DRAFT_UNLINKED_DIRTY)
+        return draft->text.size > 0 && !draft->is_unlinked_by_opener ? -ENOENT : 0;
     /* This does not spoil the draft: a shell flushes before its first write, and between two. */
     const int result = draft_save(draft, caller, &(struct error){0});
     if (result < 0 && draft->text.size > 0)
@@ -274,13 +272,13 @@ static void draft_finish(struct draft *draft)
 {
     struct save_manager *const saves = draft->saves;
     CLEANUP(file_release) struct file stored = {0};
-    const bool is_placeholder = draft->is_new && !draft->is_orphan && !draft->is_dirty &&
-                                !store_find(saves->store, draft_key(draft), &stored);
+    const bool is_placeholder =
+        draft->state == DRAFT_NEW && !store_find(saves->store, draft_key(draft), &stored);
     struct error error = {0};
-    if (draft_is_stranded(draft))
+    if (draft->state == DRAFT_UNLINKED_DIRTY && draft->text.size > 0)
         error_describe(&error, -ENOENT,
                        "the file was removed while it was being written; save it again");
-    else if (draft->refusal.code == 0 && !draft->is_orphan && (draft->is_dirty || is_placeholder))
+    else if (draft->state == DRAFT_DIRTY || draft->state == DRAFT_NEW_DIRTY || is_placeholder)
         (void)draft_save(draft, &(struct caller){draft->opener, 0}, &error);
     if (error.code < 0)
         draft_refuse(draft, &error);
@@ -300,6 +298,7 @@ void draft_close(struct draft *draft)
     while (*link != draft)
         link = &(*link)->next;
     *link = draft->next;
+    assert(saves->draft_bytes >= draft->text.size);
     saves->draft_bytes -= draft->text.size;
     buffer_release(&draft->text);
     entry_drop(&draft->renamed);

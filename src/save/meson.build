@@ -1,5 +1,6 @@
 core_sources += files(
   'draft.c',
+  'draft_state.c',
   'recent_unlinks.c',
   'save_manager.c',
   'session_cache.c',

@@ -6,6 +6,7 @@
 #include "store/mutation.h"
 #include "store/rejected.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct save_manager *save_manager_new(struct store *store, struct save_manager_listener listener)
@@ -20,20 +21,16 @@ void save_manager_free(struct save_manager *saves)
 {
     if (!saves)
         return;
+    assert(!saves->drafts && saves->draft_bytes == 0);
     recent_unlinks_release(&saves->unlinks);
     session_counter_release(&saves->sessions.counter);
     free(saves);
 }
 
-static bool draft_shows(const struct draft *draft)
-{
-    return draft->is_new && !draft->is_orphan && draft->refusal.code == 0;
-}
-
 static const struct draft *creator_of(const struct save_manager *saves, struct entry_key key)
 {
     const struct draft *draft = saves->drafts;
-    while (draft && !(draft_shows(draft) && draft_is_at(draft, key)))
+    while (draft && !(draft_is_new(draft) && draft_is_at(draft, key)))
         draft = draft->next;
     return draft;
 }
@@ -84,8 +81,8 @@ static void drafts_unlink(struct save_manager *saves, const struct caller *calle
 {
     for (struct draft *draft = saves->drafts; draft; draft = draft->next) {
         if (draft_is_at(draft, key)) {
-            draft->is_orphan = true;
-            draft->is_discarded = draft->opener == caller->process;
+            draft_transition(draft, ON_UNLINK);
+            draft->is_unlinked_by_opener = draft->opener == caller->process;
         }
     }
 }
@@ -146,7 +143,7 @@ int save_manager_remove(struct save_manager *saves, struct caller *caller, struc
 static struct draft *dirty_draft_at(const struct save_manager *saves, struct entry_key key)
 {
     struct draft *draft = saves->drafts;
-    while (draft && !(draft->is_dirty && draft_is_at(draft, key)))
+    while (draft && !(draft_is_dirty(draft) && draft_is_at(draft, key)))
         draft = draft->next;
     return draft;
 }
