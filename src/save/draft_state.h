@@ -2,7 +2,7 @@
 #pragma once
 
 #include "save/draft.h"
-#include "save/syntax.h"
+#include "save/codec_json.h"
 
 /* draft_state.c has the table of transitions. */
 enum draft_state {

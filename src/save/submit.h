@@ -2,7 +2,7 @@
 #pragma once
 
 #include "save/manager_state.h"
-#include "save/syntax.h"
+#include "save/codec_json.h"
 
 struct submission {
     struct entry_key key;

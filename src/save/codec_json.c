@@ -1,4 +1,4 @@
-#include "save/syntax.h"
+#include "save/codec_json.h"
 
 #include "json/diagnose.h"
 
