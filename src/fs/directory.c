@@ -27,7 +27,14 @@ static int backed_stat(struct fs *fs, struct node *node, struct stat *status, do
 }
 
 static const struct node_class CLASS_ROOT = {.stat = backed_stat, .set = side_set};
-const struct node_class CLASS_COLLECTION = {.stat = backed_stat, .set = side_set};
+
+static struct entry_key collection_entry_key(const struct node *directory, const char *name)
+{
+    return (struct entry_key){directory->name, name};
+}
+
+const struct node_class CLASS_COLLECTION = {
+    .stat = backed_stat, .set = side_set, .codec = &CODEC_JSON, .entry_key = collection_entry_key};
 
 int root_open(struct fs *fs)
 {
@@ -41,7 +48,13 @@ int root_open(struct fs *fs)
 
 bool directory_holds_entry(const struct node *directory, const char *name)
 {
-    return directory->class == &CLASS_COLLECTION && name_is_entry(name);
+    const struct codec *const codec = directory->class->codec;
+    return codec && text_ends_with(text_of(name), text_of(codec->suffix)) && name_is_entry(name);
+}
+
+struct entry_key directory_entry_key(const struct node *directory, const char *name)
+{
+    return directory->class->entry_key(directory, name);
 }
 
 bool directory_holds_collection(const struct fs *fs, const struct node *directory, const char *name)

@@ -13,6 +13,8 @@ int root_open(struct fs *fs);
 bool directory_holds_entry(const struct node *directory, const char *name);
 bool directory_holds_collection(const struct fs *fs, const struct node *directory,
                                 const char *name);
+/* Only for a name that directory_holds_entry accepts. Valid as long as the arguments are. */
+struct entry_key directory_entry_key(const struct node *directory, const char *name);
 void directory_touch(const struct node *directory);
 int collection_remove(struct request *request, const char *name);
 void collection_restore(struct fs *fs, const char *name);

@@ -21,14 +21,14 @@
 
 #include <fcntl.h>
 
-struct entry_key directory_entry_key(const struct node *directory, const char *name)
-{
-    return (struct entry_key){directory->name, name};
-}
-
 static struct entry_key node_key(const struct node *node)
 {
     return directory_entry_key(node->parent, node->name);
+}
+
+static const struct codec *node_codec(const struct node *node)
+{
+    return node->parent->class->codec;
 }
 
 static bool name_has_writer(struct fs *fs, const struct node *directory, const char *name)
@@ -106,7 +106,9 @@ static int entry_stat(struct fs *fs, struct node *node, struct stat *status, dou
         version_refresh(fs, node);
     const struct attributes attributes =
         draft ? draft_attributes(draft) : node->entry.file.attributes;
-    const size_t size = draft ? draft_text(draft).size : file_size(&node->entry.file);
+    const size_t size = draft
+                            ? draft_text(draft).size
+                            : node_codec(node)->size(fs->store, node_key(node), &node->entry.file);
     *status = stat_plain(fs, node, S_IFREG, size, attributes.modified);
     status->st_mode = S_IFREG | attributes.mode;
     status->st_uid = attributes.user;
@@ -136,8 +138,8 @@ struct attribute_change attribute_change_of(const struct setattr_args *args)
 static int version_truncate(struct request *request, const struct node *node, size_t size)
 {
     struct draft *draft = NULL;
-    int result = draft_open(request->fs->saves, request_caller(request), node_key(node), NULL,
-                            false, &draft);
+    int result = draft_open(request->fs->saves, request_caller(request), node_codec(node),
+                            node_key(node), NULL, false, &draft);
     if (result < 0)
         return result;
     result = draft_truncate(draft, size);
@@ -197,11 +199,12 @@ static int writer_open(struct request *request, struct handle *handle, struct fu
     const bool truncates = info->flags & O_TRUNC;
     const bool may_create = node->entry.file.serial == 0 || (info->flags & O_CREAT);
     /* A draft that is open already was reached through /proc or /dev/stdout. */
-    const int result = node->entry.draft
-                           ? (truncates ? draft_truncate(node->entry.draft, 0) : 0)
-                           : draft_open(request->fs->saves, request_caller(request), node_key(node),
-                                        may_create ? &node->entry.file.attributes : NULL, truncates,
-                                        &node->entry.draft);
+    const int result =
+        node->entry.draft
+            ? (truncates ? draft_truncate(node->entry.draft, 0) : 0)
+            : draft_open(request->fs->saves, request_caller(request), node_codec(node),
+                         node_key(node), may_create ? &node->entry.file.attributes : NULL,
+                         truncates, &node->entry.draft);
     if (result < 0)
         return result;
     if (node->class == &CLASS_VERSION) {
@@ -240,8 +243,7 @@ static int entry_open(struct request *request, struct handle *handle, struct fus
 
 static int entry_render(struct fs *fs, struct node *node, struct buffer *out)
 {
-    (void)fs;
-    file_render(&node->entry.file, out);
+    node_codec(node)->render(fs->store, node_key(node), &node->entry.file, out);
     return 0;
 }
 

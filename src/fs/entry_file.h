@@ -5,7 +5,6 @@
 
 extern const struct node_class CLASS_VERSION, CLASS_DRAFT;
 
-struct entry_key directory_entry_key(const struct node *directory, const char *name);
 int entry_lookup(struct request *request, struct node *directory, const char *name,
                  struct found *found);
 /* Makes the node for a new file. The file comes into being when that node is opened. */

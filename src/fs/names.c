@@ -2,7 +2,6 @@
 #include "fs/side/names.h"
 #include "base/clock.h"
 #include "fs/directory.h"
-#include "fs/entry_file.h"
 #include "fs/views/node.h"
 
 #include <fcntl.h>
@@ -29,7 +28,8 @@ int name_make(struct request *request, struct node *directory, const char *name,
                                               clock_now(), 0};
         directory_touch(directory);
         return save_manager_replace(request->fs->saves, request_caller(request),
-                                    directory_entry_key(directory, name), TEXT(""), &attributes);
+                                    directory->class->codec, directory_entry_key(directory, name),
+                                    TEXT(""), &attributes);
     }
     const int result = name_make_side(request, directory, name, mode, target);
     if (S_ISREG(mode) && result >= 0)

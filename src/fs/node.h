@@ -85,6 +85,10 @@ struct node_class {
     int (*flush)(struct request *request, struct handle *handle);
     int (*sync)(struct request *request, struct handle *handle, bool data_only);
     void (*close)(struct fs *fs, struct handle *handle);
+
+    /* For a directory that has entries' files: how they read, and which entry a name stands for. */
+    const struct codec *codec;
+    struct entry_key (*entry_key)(const struct node *directory, const char *name);
 };
 
 /* With no reference yet: give it one, or call node_drop with a count of 0. Null without memory. */

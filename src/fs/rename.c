@@ -42,15 +42,16 @@ static void entry_arrived(struct fs *fs, struct dir_name to)
     directory_touch(to.directory);
 }
 
-static int side_to_entry(struct request *request, struct dir_name from, struct entry_key key)
+static int side_to_entry(struct request *request, struct dir_name from, const struct codec *codec,
+                         struct entry_key key)
 {
     struct fs *const fs = request->fs;
     struct node *const node = side_node_at(fs, from.directory, from.name);
     if (!node)
         return -ENOENT;
-    int result = side_file_save(fs, request_caller(request), node, key);
+    int result = side_file_save(fs, request_caller(request), node, codec, key);
     if (result == 0)
-        result = open_rename_begin(node, key);
+        result = open_rename_begin(node, codec, key);
     if (result == 0)
         result = side_remove(fs, from.directory, from.name, 0);
     /* The kernel keeps this node under the entry's name, which would keep the file on the disk. */
@@ -59,15 +60,13 @@ static int side_to_entry(struct request *request, struct dir_name from, struct e
     return result;
 }
 
-static int copy_write(const char *path, const struct file *file)
+static int copy_write(const char *path, const struct file *file, const struct buffer *text)
 {
-    CLEANUP(buffer_release) struct buffer text = {0};
-    file_render(file, &text);
     (void)unlink(path);
     CLEANUP(fd_close) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return -errno;
-    const int result = text.failed ? -ENOMEM : file_write(fd, buffer_text(&text));
+    const int result = text->failed ? -ENOMEM : file_write(fd, buffer_text(text));
     const struct attributes *const attributes = &file->attributes;
     const struct timespec time = time_to_timespec(attributes->modified);
     if (result == 0 && ((geteuid() == 0 && fchown(fd, attributes->user, attributes->group) < 0) ||
@@ -78,7 +77,8 @@ static int copy_write(const char *path, const struct file *file)
     return result;
 }
 
-static int entry_to_side(struct request *request, struct entry_key key, struct dir_name to)
+static int entry_to_side(struct request *request, const struct codec *codec, struct entry_key key,
+                         struct dir_name to)
 {
     struct fs *const fs = request->fs;
     CLEANUP(file_release) struct file file = {0};
@@ -90,9 +90,11 @@ static int entry_to_side(struct request *request, struct entry_key key, struct d
         return -EXDEV;
     if (!save_manager_find(fs->saves, key, &file))
         return -ENOENT;
+    CLEANUP(buffer_release) struct buffer text = {0};
+    codec->render(fs->store, key, &file, &text);
     int result = side_expect_removal(fs, to.directory, to.name);
     if (result == 0)
-        result = copy_write(temporary, &file);
+        result = copy_write(temporary, &file, &text);
     if (result == 0 && renameat(AT_FDCWD, temporary, target, to.name) < 0)
         result = -errno;
     if (result < 0) {
@@ -122,7 +124,7 @@ static int from_entry(struct request *request, struct dir_name from, struct dir_
     const int result = to_entry
                            ? save_manager_rename(request->fs->saves, request_caller(request), key,
                                                  directory_entry_key(to.directory, to.name))
-                           : entry_to_side(request, key, to);
+                           : entry_to_side(request, from.directory->class->codec, key, to);
     if (result < 0)
         return result;
     directory_touch(from.directory);
@@ -147,7 +149,7 @@ static int from_view(struct request *request, struct dir_name from, struct dir_n
     if (result < 0)
         return result == -EROFS ? -EXDEV : result;
     const struct attributes attributes = store_default_attributes(fs->store, clock_now());
-    result = save_manager_replace(fs->saves, request_caller(request),
+    result = save_manager_replace(fs->saves, request_caller(request), to.directory->class->codec,
                                   directory_entry_key(to.directory, to.name), buffer_text(&text),
                                   &attributes);
     if (result < 0)
@@ -166,7 +168,7 @@ static int from_side(struct request *request, struct dir_name from, struct dir_n
                              : -ENOENT;
     if (followed == 0 && is_regular) {
         const struct entry_key key = {target.directory.string, target.name.string};
-        const int result = side_to_entry(request, from, key);
+        const int result = side_to_entry(request, from, &CODEC_JSON, key);
         if (result == 0)
             notify_entry_changed(fs, key);
         return result;
@@ -177,7 +179,8 @@ static int from_side(struct request *request, struct dir_name from, struct dir_n
         return side_rename(fs, from, to, flags);
     if (!is_regular)
         return -EXDEV;
-    const int result = side_to_entry(request, from, directory_entry_key(to.directory, to.name));
+    const int result = side_to_entry(request, from, to.directory->class->codec,
+                                     directory_entry_key(to.directory, to.name));
     if (result == 0)
         entry_arrived(fs, to);
     return result;

@@ -1,19 +1,34 @@
-#include "save/codec_json.h"
-
+/* An entry as a JSON file. A saved text replaces the whole entry. */
+#include "save/codec.h"
+#include "store/lookup.h"
 #include "json/diagnose.h"
 
-#include <string.h>
-
 enum {
-    MARKER_SIZE = 7
+    MARKER_SIZE = 7 /* of a conflict marker, such as <<<<<<< */
 };
 
-struct follower syntax_follower(unsigned margin)
+static void render(struct store *store, struct entry_key key, const struct file *file,
+                   struct buffer *out)
 {
-    return (struct follower){.scanner.margin = margin};
+    (void)store, (void)key;
+    file_render(file, out);
 }
 
-/* How many bytes of a marker stand at the front of a line, up to a whole one. */
+static size_t size(struct store *store, struct entry_key key, const struct file *file)
+{
+    (void)store, (void)key;
+    return file_size(file);
+}
+
+/* The containers that the store puts around an entry count towards its limit on nesting. */
+static struct prefix_check begin_check(struct store *store, struct entry_key key)
+{
+    unsigned margin = 0;
+    store_describe(store, key.directory, NULL, &margin);
+    return (struct prefix_check){.json.margin = margin};
+}
+
+/* How many bytes of a marker are at the start of a line, up to a whole one. */
 static size_t marker_run(struct text line)
 {
     size_t run = 0;
@@ -27,7 +42,7 @@ static bool starts_line(struct text text, const char *at)
     return at == text.data || at[-1] == '\n' || at[-1] == '\r';
 }
 
-/* No marker can stand in the part that the scanner accepted. */
+/* Looks only in `rest`, since the part that the scanner accepted is JSON and so has none. */
 static bool has_marker(struct text text, struct text rest)
 {
     for (const char *at = rest.data; at < text_end(rest); at++)
@@ -36,25 +51,40 @@ static bool has_marker(struct text text, struct text rest)
     return false;
 }
 
-enum syntax syntax_follow(struct follower *follower, struct text text)
+static int explain(const struct prefix_check *check, struct text text, struct error *error)
 {
-    if (follower->has_marker)
-        return SYNTAX_CONFLICT;
-    struct text rest = {text.data + follower->scanned, text.size - follower->scanned};
-    const enum json_event event = json_scanner_feed(&follower->scanner, &rest);
-    follower->scanned = text.size - rest.size;
-    if (event != JSON_EVENT_ERROR)
-        return json_scanner_is_complete(&follower->scanner) ? SYNTAX_WHOLE : SYNTAX_OPEN;
-    follower->has_marker = has_marker(text, rest);
-    if (follower->has_marker)
-        return SYNTAX_CONFLICT;
-    /* A marker can straddle two writes. */
-    return starts_line(text, rest.data) && marker_run(rest) == rest.size ? SYNTAX_OPEN
-                                                                         : SYNTAX_BROKEN;
+    return json_explain(&check->json, text,
+                        text_between(text.data + check->checked, text_end(text)), error);
 }
 
-int syntax_explain(const struct follower *follower, struct text text, struct error *error)
+static enum prefix_status check_prefix(struct prefix_check *check, struct text text,
+                                       struct error *error)
 {
-    return json_explain(&follower->scanner, text,
-                        text_between(text.data + follower->scanned, text_end(text)), error);
+    if (check->status == PREFIX_UNMERGED)
+        return check->status;
+    struct text rest = {text.data + check->checked, text.size - check->checked};
+    const enum json_event event = json_scanner_feed(&check->json, &rest);
+    check->checked = text.size - rest.size;
+    if (event != JSON_EVENT_ERROR)
+        return check->status =
+                   json_scanner_is_complete(&check->json) ? PREFIX_COMPLETE : PREFIX_OPEN;
+    if (has_marker(text, rest))
+        return check->status = PREFIX_UNMERGED;
+    /* A marker can be split between two writes. */
+    if (starts_line(text, rest.data) && marker_run(rest) == rest.size)
+        return check->status = PREFIX_OPEN;
+    explain(check, text, error);
+    return check->status = PREFIX_INVALID;
 }
+
+static int apply(const struct prefix_check *check, struct text base, struct text text,
+                 struct buffer *scratch, struct text *document, struct error *error)
+{
+    (void)base, (void)scratch;
+    if (check->status != PREFIX_COMPLETE)
+        return explain(check, text, error);
+    *document = text;
+    return 0;
+}
+
+const struct codec CODEC_JSON = {".json", render, size, begin_check, check_prefix, apply};

@@ -52,25 +52,28 @@ static int memory_limit_check(const struct save_manager *saves, size_t more, str
 
 static void prefix_reset(struct draft *draft, size_t prefix_size)
 {
-    draft->follower = save_manager_follower(draft->saves, draft_key(draft));
+    draft->check = draft->codec->begin_check(draft->saves->store, draft_key(draft));
     draft->prefix_size = prefix_size;
     draft->is_prefix_valid = false;
 }
 
-int draft_open(struct save_manager *saves, const struct caller *caller, struct entry_key key,
-               const struct attributes *fresh, bool truncates, struct draft **draft)
+int draft_open(struct save_manager *saves, const struct caller *caller, const struct codec *codec,
+               struct entry_key key, const struct attributes *fresh, bool truncates,
+               struct draft **draft)
 {
     CLEANUP(file_release) struct file file = {0};
     const bool exists = save_manager_find(saves, key, &file);
     if (!exists && !fresh)
         return -ENOENT;
-    if (!truncates && memory_limit_check(saves, file_size(&file), &(struct error){0}) < 0)
+    if (!truncates &&
+        memory_limit_check(saves, codec->size(saves->store, key, &file), &(struct error){0}) < 0)
         return -ENOMEM;
     CLEANUP(pointer_free) struct draft *made = malloc(sizeof *made);
     if (!made)
         return -ENOMEM;
     *made = (struct draft){.saves = saves,
                            .next = saves->drafts,
+                           .codec = codec,
                            .directory = name_copy(key.directory),
                            .name = name_copy(key.name),
                            .opener = caller->process,
@@ -78,7 +81,7 @@ int draft_open(struct save_manager *saves, const struct caller *caller, struct e
     draft_state_init(made, !exists || file.serial == SERIAL_UNSAVED,
                      truncates && (file.entry || file.verbatim));
     if (!truncates)
-        file_render(&file, &made->text);
+        codec->render(saves->store, key, &file, &made->text);
     if (made->text.failed) {
         buffer_release(&made->text);
         return -ENOMEM;
@@ -124,22 +127,26 @@ static int draft_resize(struct draft *draft, size_t size)
     return 0;
 }
 
+static struct submission submission_of(const struct draft *draft, struct text text, bool is_dry_run)
+{
+    return (struct submission){.codec = draft->codec,
+                               .key = draft_key(draft),
+                               .text = text,
+                               .attributes = &draft->attributes,
+                               .renamed = draft->renamed,
+                               .check = &draft->check,
+                               .is_dry_run = is_dry_run};
+}
+
+/* Shells and git ignore errors at close, so whatever can be refused at a write is refused here. */
 static int prefix_validate(struct draft *draft)
 {
     assert(draft->prefix_size <= draft->text.size);
     const struct text prefix = {draft->text.data, draft->prefix_size};
-    const enum syntax syntax = syntax_follow(&draft->follower, prefix);
     struct error error = {0};
-    if (syntax == SYNTAX_BROKEN) {
-        syntax_explain(&draft->follower, prefix, &error);
-    } else if (syntax == SYNTAX_WHOLE && !draft->is_prefix_valid && !draft_is_unlinked(draft)) {
-        const struct submission dry_run = {.key = draft_key(draft),
-                                           .text = prefix,
-                                           .attributes = &draft->attributes,
-                                           .renamed = draft->renamed,
-                                           .follower = &draft->follower,
-                                           .is_dry_run = true};
-        /* Shells and git see no error after this one, so a lack of room must show here too. */
+    if (draft->codec->check_prefix(&draft->check, prefix, &error) == PREFIX_COMPLETE &&
+        !draft->is_prefix_valid && !draft_is_unlinked(draft)) {
+        const struct submission dry_run = submission_of(draft, prefix, true);
         draft->is_prefix_valid =
             save_submit(draft->saves, &(struct caller){draft->opener, 0}, &dry_run, &error) == 0 &&
             store_check_room(draft->saves->store, prefix.size, &error) == 0;
@@ -221,7 +228,7 @@ static bool draft_restores(const struct draft *draft, const struct file *file)
     if (saves->refused.process != draft->opener || !draft_is_at(draft, refused))
         return false;
     CLEANUP(buffer_release) struct buffer text = {0};
-    file_render(file, &text);
+    draft->codec->render(saves->store, refused, file, &text);
     return text_equal(buffer_text(&text), draft_text(draft));
 }
 
@@ -234,11 +241,7 @@ static int draft_save(struct draft *draft, struct caller *caller, struct error *
     if (was_listed && draft_restores(draft, &before))
         draft->attributes.modified = before.attributes.modified;
     struct caller opener = {draft->opener, caller->sequence};
-    const struct submission submission = {.key = key,
-                                          .text = draft_text(draft),
-                                          .attributes = &draft->attributes,
-                                          .renamed = draft->renamed,
-                                          .follower = &draft->follower};
+    const struct submission submission = submission_of(draft, draft_text(draft), false);
     const int result = save_submit(saves, &opener, &submission, error);
     caller->sequence = opener.sequence;
     if (result < 0)

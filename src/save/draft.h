@@ -13,8 +13,9 @@
 struct draft;
 
 /* `fresh` has the attributes for a file that does not exist yet; null makes that -ENOENT. */
-int draft_open(struct save_manager *saves, const struct caller *caller, struct entry_key key,
-               const struct attributes *fresh, bool truncates, struct draft **draft);
+int draft_open(struct save_manager *saves, const struct caller *caller, const struct codec *codec,
+               struct entry_key key, const struct attributes *fresh, bool truncates,
+               struct draft **draft);
 struct text draft_text(const struct draft *draft);
 struct attributes draft_attributes(const struct draft *draft);
 

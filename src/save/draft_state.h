@@ -2,7 +2,6 @@
 #pragma once
 
 #include "save/draft.h"
-#include "save/codec_json.h"
 
 /* draft_state.c has the table of transitions. */
 enum draft_state {
@@ -33,13 +32,14 @@ struct failed_write {
 struct draft {
     struct save_manager *saves;
     struct draft *next;
+    const struct codec *codec;
     struct name directory;
     struct name name;
     pid_t opener;
     struct buffer text;
     struct attributes attributes;
 
-    struct follower follower;
+    struct prefix_check check;
     size_t prefix_size;   /* how much has been written from the start without a gap */
     bool is_prefix_valid; /* that prefix was a whole entry, and passed a dry run */
 

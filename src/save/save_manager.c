@@ -99,13 +99,15 @@ static int submit_whole(struct save_manager *saves, struct caller *caller,
     return result;
 }
 
-int save_manager_replace(struct save_manager *saves, struct caller *caller, struct entry_key key,
-                         struct text text, const struct attributes *attributes)
+int save_manager_replace(struct save_manager *saves, struct caller *caller,
+                         const struct codec *codec, struct entry_key key, struct text text,
+                         const struct attributes *attributes)
 {
     struct attributes stamped = *attributes;
     stamped.changed = clock_now();
-    return submit_whole(saves, caller,
-                        &(struct submission){.key = key, .text = text, .attributes = &stamped});
+    return submit_whole(
+        saves, caller,
+        &(struct submission){.codec = codec, .key = key, .text = text, .attributes = &stamped});
 }
 
 void save_manager_refuse_oversize(struct save_manager *saves, struct caller *caller,
@@ -163,12 +165,14 @@ int save_manager_rename(struct save_manager *saves, struct caller *caller, struc
         return result;
     if (!save_manager_find(saves, from, &file))
         return -ENOENT;
-    file_render(&file, &text);
+    /* Whatever codec its file is read through, an entry moves as JSON, which loses nothing. */
+    CODEC_JSON.render(saves->store, from, &file, &text);
     if (text.failed)
         return -ENOMEM;
     file.attributes.changed = clock_now();
     result = submit_whole(saves, caller,
-                          &(struct submission){.key = to,
+                          &(struct submission){.codec = &CODEC_JSON,
+                                               .key = to,
                                                .text = buffer_text(&text),
                                                .attributes = &file.attributes,
                                                .from = from,

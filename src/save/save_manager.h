@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "save/codec.h"
 #include "store/lookup.h"
 
 struct save_manager;
@@ -38,8 +39,9 @@ void save_manager_visit_drafts(const struct save_manager *saves,
                                void *context);
 
 /* Saves a whole text at once, as when a file is renamed onto an entry. */
-int save_manager_replace(struct save_manager *saves, struct caller *caller, struct entry_key key,
-                         struct text text, const struct attributes *attributes);
+int save_manager_replace(struct save_manager *saves, struct caller *caller,
+                         const struct codec *codec, struct entry_key key, struct text text,
+                         const struct attributes *attributes);
 /* Records the refusal of a text that is too large to read and pass to save_manager_replace. */
 void save_manager_refuse_oversize(struct save_manager *saves, struct caller *caller,
                                   struct entry_key key);

@@ -4,13 +4,6 @@
 #include "store/mutation.h"
 #include "json/value.h"
 
-struct follower save_manager_follower(const struct save_manager *saves, struct entry_key key)
-{
-    unsigned margin = 0;
-    store_describe(saves->store, key.directory, NULL, &margin);
-    return syntax_follower(margin);
-}
-
 static int save_run(struct save_manager *saves, struct caller *caller, const struct save *save,
                     struct error *error)
 {
@@ -53,35 +46,49 @@ static uint64_t candidate_hash(struct save_manager *saves, const struct candidat
     return text_hash(MAP_KEY(parts)) | 1;
 }
 
+/* Sets the entry and the file's text in `save`. Those point into `candidate` or `completed`. */
+static int save_prepare(struct save_manager *saves, const struct candidate *candidate,
+                        bool is_dry_run, struct buffer *completed, struct save *save,
+                        struct error *error)
+{
+    const uint64_t hash = candidate_hash(saves, candidate);
+    const bool is_validated = hash == saves->validated_hash;
+    if (!is_validated && candidate_validate(saves->store, candidate, completed, error) < 0)
+        return error->code;
+    save->verbatim = is_validated ? candidate->text : buffer_text(completed);
+    save->value = json_root(save->verbatim);
+    saves->validated_hash = is_dry_run && text_equal(save->verbatim, candidate->text) ? hash : 0;
+    return 0;
+}
+
 int save_submit(struct save_manager *saves, struct caller *caller,
                 const struct submission *submission, struct error *error)
 {
+    const struct codec *const codec = submission->codec;
     const struct text text = submission->text;
-    CLEANUP(entry_drop) struct entry *previous = previous_find(saves, caller, submission->key);
-    CLEANUP(buffer_release) struct buffer completed = {0};
     struct save save = {.key = submission->key,
                         .attributes = *submission->attributes,
                         .from = submission->from,
                         .from_serial = submission->from_serial};
-    struct follower follower = submission->follower ? *submission->follower
-                                                    : save_manager_follower(saves, submission->key);
-    const enum syntax syntax = syntax_follow(&follower, text);
-    if (syntax == SYNTAX_WHOLE) {
-        const struct candidate candidate = {submission->key, text, previous, submission->renamed,
-                                            &saves->sessions};
-        const uint64_t key = candidate_hash(saves, &candidate);
-        if (key != saves->validated_hash &&
-            candidate_validate(saves->store, &candidate, &completed, error) < 0)
-            return error->code;
-        save.verbatim = key == saves->validated_hash ? text : buffer_text(&completed);
-        saves->validated_hash = submission->is_dry_run && text_equal(save.verbatim, text) ? key : 0;
-        save.value = json_root(save.verbatim);
-    } else if (syntax == SYNTAX_CONFLICT && !(submission->renamed && submission->from.name)) {
+    CLEANUP(entry_drop) struct entry *previous = previous_find(saves, caller, save.key);
+    CLEANUP(buffer_release) struct buffer applied = {0}, completed = {0};
+    struct prefix_check check =
+        submission->check ? *submission->check : codec->begin_check(saves->store, save.key);
+    const enum prefix_status status = codec->check_prefix(&check, text, error);
+    if (status == PREFIX_INVALID)
+        return error->code;
+    /* An entry is not renamed while unmerged. A new file that is empty is saved with no entry. */
+    if (status == PREFIX_UNMERGED && !(submission->renamed && save.from.name)) {
         save.verbatim = text;
-        save.value = last_valid(saves, submission->key, previous);
+        save.value = last_valid(saves, save.key, previous);
         save.is_unmerged = true;
     } else if (text.size > 0 || previous) {
-        return syntax_explain(&follower, text, error);
+        struct candidate candidate = {save.key, text, previous, submission->renamed,
+                                      &saves->sessions};
+        if (codec->apply(&check, entry_text(previous), text, &applied, &candidate.text, error) <
+                0 ||
+            save_prepare(saves, &candidate, submission->is_dry_run, &completed, &save, error) < 0)
+            return error->code;
     }
     if (submission->is_dry_run)
         return 0;

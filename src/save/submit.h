@@ -2,17 +2,17 @@
 #pragma once
 
 #include "save/manager_state.h"
-#include "save/codec_json.h"
 
 struct submission {
+    const struct codec *codec;
     struct entry_key key;
     struct text text;
     const struct attributes *attributes;
-    struct entry_key from;           /* for a rename: the file that goes away in the same step */
-    uint64_t from_serial;            /* and its serial when `text` was read */
-    struct entry *renamed;           /* the entry that is being or was renamed to `key`, or null */
-    const struct follower *follower; /* how far the text has been checked; may be null */
-    bool is_dry_run;                 /* validate, but save nothing */
+    struct entry_key from;            /* for a rename: the file that goes away in the same step */
+    uint64_t from_serial;             /* and its serial when `text` was read */
+    struct entry *renamed;            /* the entry that is being or was renamed to `key`, or null */
+    const struct prefix_check *check; /* how far the text has been checked; may be null */
+    bool is_dry_run;                  /* validate, but save nothing */
 };
 
 /* Leaves it to the caller to record a refusal. */
@@ -20,4 +20,3 @@ int save_submit(struct save_manager *saves, struct caller *caller,
                 const struct submission *submission, struct error *error);
 /* After a refusal: restores the file that this process removed to make way. False if none. */
 bool save_restore_unlinked(struct save_manager *saves, struct caller *caller, struct entry_key key);
-struct follower save_manager_follower(const struct save_manager *saves, struct entry_key key);

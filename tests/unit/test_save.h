@@ -48,7 +48,7 @@ static inline int save_teardown(void **state)
 static inline struct draft *draft_begin(struct caller *caller, const char *name)
 {
     struct draft *draft = NULL;
-    assert_int_equal(draft_open(saves, caller, ITEM(name), &FRESH, true, &draft), 0);
+    assert_int_equal(draft_open(saves, caller, &CODEC_JSON, ITEM(name), &FRESH, true, &draft), 0);
     return draft;
 }
 

@@ -56,7 +56,8 @@ static void scattered_writes_are_judged_at_the_flush(void **state)
     (void)state;
     assert_int_equal(file_save(EDITOR, "a.json", "{\"id\":\"a\",\"value\":\"long\"}"), 0);
     struct draft *draft = NULL;
-    assert_int_equal(draft_open(saves, EDITOR, ITEM("a.json"), NULL, false, &draft), 0);
+    assert_int_equal(draft_open(saves, EDITOR, &CODEC_JSON, ITEM("a.json"), NULL, false, &draft),
+                     0);
     assert_int_equal(draft_write(draft, 19, TEXT("3\"}")), 0);
     assert_int_equal(draft_flush(draft, EDITOR), -EBADMSG);
     assert_int_equal(draft_truncate(draft, 22), 0);
@@ -124,12 +125,14 @@ static void opening_without_writing_changes_nothing(void **state)
     const uint64_t generation = store_generation(store);
     const int64_t modified = file_attributes("a.json").modified;
     struct draft *draft = NULL;
-    assert_int_equal(draft_open(saves, EDITOR, ITEM("a.json"), NULL, false, &draft), 0);
+    assert_int_equal(draft_open(saves, EDITOR, &CODEC_JSON, ITEM("a.json"), NULL, false, &draft),
+                     0);
     assert_int_equal(draft_sync(draft, EDITOR), 0);
     draft_close(draft);
     assert_int_equal(store_generation(store), generation);
     assert_int_equal(file_attributes("a.json").modified, modified);
-    assert_int_equal(draft_open(saves, EDITOR, ITEM("c.json"), NULL, false, &draft), -ENOENT);
+    assert_int_equal(draft_open(saves, EDITOR, &CODEC_JSON, ITEM("c.json"), NULL, false, &draft),
+                     -ENOENT);
 }
 
 static void an_empty_new_file_shows_but_is_not_in_the_store(void **state)

@@ -11,10 +11,10 @@ static void an_entry_comes_back_when_its_removers_replacement_is_refused(void **
         const char *const text = texts[i / 2];
         assert_int_equal(save_manager_remove(saves, EDITOR, ITEM("a.json"), false), 0);
         assert_pairs(pairs_sync(store), "b=2");
-        assert_int_equal(
-            i % 2 ? save_manager_replace(saves, EDITOR, ITEM("a.json"), text_of(text), &FRESH)
-                  : file_save(EDITOR, "a.json", text),
-            -EBADMSG);
+        assert_int_equal(i % 2 ? save_manager_replace(saves, EDITOR, &CODEC_JSON, ITEM("a.json"),
+                                                      text_of(text), &FRESH)
+                               : file_save(EDITOR, "a.json", text),
+                         -EBADMSG);
         assert_text(file_text("a.json"), A3);
         assert_int_equal(file_attributes("a.json").modified, modified);
         assert_pairs(pairs_sync(store), "a=3 b=2");

@@ -10,6 +10,7 @@
 
 /* The entry that a file was renamed to while it was open. */
 struct open_rename {
+    const struct codec *codec;
     struct name directory;
     struct name name;
     bool is_dirty;
@@ -21,7 +22,8 @@ static struct entry_key open_rename_key(const struct open_rename *open_rename)
     return (struct entry_key){open_rename->directory.string, open_rename->name.string};
 }
 
-int side_file_save(struct fs *fs, struct caller *caller, struct node *node, struct entry_key key)
+int side_file_save(struct fs *fs, struct caller *caller, struct node *node,
+                   const struct codec *codec, struct entry_key key)
 {
     CLEANUP(fd_close) int fd = side_open(fs, node, O_RDONLY);
     CLEANUP(buffer_release) struct buffer text = {0};
@@ -38,10 +40,10 @@ int side_file_save(struct fs *fs, struct caller *caller, struct node *node, stru
         return result;
     const struct attributes attributes = {status.st_mode & 07777, status.st_uid, status.st_gid,
                                           time_from_timespec(status.st_mtim), 0};
-    return save_manager_replace(fs->saves, caller, key, buffer_text(&text), &attributes);
+    return save_manager_replace(fs->saves, caller, codec, key, buffer_text(&text), &attributes);
 }
 
-int open_rename_begin(struct node *node, struct entry_key key)
+int open_rename_begin(struct node *node, const struct codec *codec, struct entry_key key)
 {
     if (node->handles == 0)
         return 0;
@@ -50,7 +52,7 @@ int open_rename_begin(struct node *node, struct entry_key key)
     if (!node->side.open_rename)
         return -ENOMEM;
     *node->side.open_rename =
-        (struct open_rename){name_copy(key.directory), name_copy(key.name), false, 0};
+        (struct open_rename){codec, name_copy(key.directory), name_copy(key.name), false, 0};
     return 0;
 }
 
@@ -58,7 +60,8 @@ int open_rename_save(struct fs *fs, struct caller *caller, struct node *node)
 {
     struct open_rename *const open_rename = node->side.open_rename;
     if (open_rename->is_dirty) {
-        open_rename->outcome = side_file_save(fs, caller, node, open_rename_key(open_rename));
+        open_rename->outcome =
+            side_file_save(fs, caller, node, open_rename->codec, open_rename_key(open_rename));
         open_rename->is_dirty = open_rename->outcome < 0 && open_rename->outcome != ERROR_INVALID;
         if (open_rename->outcome == 0)
             notify_entry_changed(fs, open_rename_key(open_rename));

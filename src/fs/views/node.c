@@ -147,7 +147,7 @@ int view_node_adopt(struct fs *fs, struct node *file)
     CLEANUP(file_release) struct file present = {0};
     if (store_find(fs->store, key, &present))
         (void)chmod(fd_path_of(file->fd).string, present.attributes.mode);
-    const int result = open_rename_begin(file, key);
+    const int result = open_rename_begin(file, &CODEC_JSON, key);
     const int removed = side_remove(fs, directory, file->name, 0);
     return result < 0 ? result : removed;
 }

@@ -1,0 +1,49 @@
+/*
+ * A codec says how an entry reads as a file, and how a saved file changes the entry. Drafts and the
+ * filesystem's nodes know a file's syntax only through this. Each directory of entries has one.
+ *
+ *     reading:  size, render
+ *     saving:   begin_check, check_prefix after each write and once more on the whole text, apply
+ */
+#pragma once
+
+#include "model/file.h"
+#include "store/store.h"
+#include "json/scanner.h"
+
+enum prefix_status {
+    PREFIX_OPEN,     /* nothing can be said until more has been written */
+    PREFIX_COMPLETE, /* no later byte can change its meaning, so it can be validated at once */
+    PREFIX_UNMERGED, /* JSON with git's conflict markers: the file keeps it, the entry stays */
+    PREFIX_INVALID,  /* no text that starts like this can be saved */
+};
+
+/* How far a growing text has been checked, so that each byte is read once. Copy it freely. */
+struct prefix_check {
+    enum prefix_status status;
+    size_t checked;
+    struct json_scanner json; /* for CODEC_JSON */
+};
+
+struct codec {
+    const char *suffix; /* of its files' names, with the dot */
+    /* Adds the text of a file, which may have no entry. Failure shows in `out->failed`. */
+    void (*render)(struct store *store, struct entry_key key, const struct file *file,
+                   struct buffer *out);
+    /* Exactly what `render` would add. Every stat asks this, so it must be quick. */
+    size_t (*size)(struct store *store, struct entry_key key, const struct file *file);
+
+    struct prefix_check (*begin_check)(struct store *store, struct entry_key key);
+    /* `text` begins with that of the last call. Sets `error` only with PREFIX_INVALID. */
+    enum prefix_status (*check_prefix)(struct prefix_check *check, struct text text,
+                                       struct error *error);
+    /*
+     * Applies a saved text, which `check` has seen to its end, to `base`: the entry that it
+     * replaces, or missing. `*document` becomes the text of the entry's JSON file, and points into
+     * `text` or `scratch`. Fails with ERROR_INVALID, the reason and its place in `text`.
+     */
+    int (*apply)(const struct prefix_check *check, struct text base, struct text text,
+                 struct buffer *scratch, struct text *document, struct error *error);
+};
+
+extern const struct codec CODEC_JSON;
