@@ -10,6 +10,11 @@ add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
                                                  '-Wformat-security', '-Wvla', '-Wundef'),
                       language: 'c')
 
+# Assertions are for test builds only.
+if not get_option('tests').enabled()
+  add_project_arguments('-DNDEBUG', language: 'c')
+endif
+
 # Before version 15, clang takes a variable that only its cleanup reads for unused.
 if cc.get_id() == 'clang' and cc.version().version_compare('< 15')
   add_project_arguments('-Wno-unused-variable', language: 'c')
