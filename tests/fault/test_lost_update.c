@@ -64,7 +64,7 @@ static struct store *store_after_slip(void)
     return store;
 }
 
-static void a_second_change_does_not_replace_the_hidden_one(void **state)
+static void a_second_change_does_not_replace_the_lost_one(void **state)
 {
     (void)state;
     CLEANUP(store_close) struct store *store = store_after_slip();
@@ -100,7 +100,7 @@ static void the_server_putting_keys_in_order_is_no_conflict(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        scratch_test(a_second_change_does_not_replace_the_hidden_one),
+        scratch_test(a_second_change_does_not_replace_the_lost_one),
         scratch_test(once_the_server_has_seen_its_change_it_may_undo_it),
         scratch_test(the_server_putting_keys_in_order_is_no_conflict),
     };

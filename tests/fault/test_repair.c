@@ -90,7 +90,7 @@ static const char *damage_do(struct random *random)
     return kept_printf("%s at %zu", type == 0 ? "hole" : type == 1 ? "gone" : "cut", at);
 }
 
-/* The order is left out: an entry that is in no snapshot goes where the ledger met it. */
+/* The order is left out: an entry that is in no snapshot goes where state.db met it. */
 static bool pairs_match(const char *a, const char *b)
 {
     for (const char *at = a; *at; at += strspn(at, " ")) {

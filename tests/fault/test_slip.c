@@ -18,7 +18,7 @@ static struct plan {
     bool crashes; /* right after the rename */
     bool has_renamed;
     int fd;
-    size_t ledger_syncs; /* since the rename */
+    size_t state_db_syncs; /* since the rename */
 } plan;
 
 static int intercept(const struct call *call)
@@ -29,7 +29,7 @@ static int intercept(const struct call *call)
         return -EINVAL;
     if (call->type == CALL_LEASE && plan.lacks_leases)
         return -EINVAL;
-    plan.ledger_syncs += plan.has_renamed && call_is(call, CALL_SYNC, "state.db-wal");
+    plan.state_db_syncs += plan.has_renamed && call_is(call, CALL_SYNC, "state.db-wal");
     if (call_is(call, CALL_RENAME, PAIRS_STORE) && !plan.has_renamed) {
         plan.has_renamed = true;
         if (plan.slip)
@@ -145,7 +145,7 @@ static void a_conflict_is_on_the_disk_before_the_file_that_held_it_goes(void **s
     struct store *store = store_with((struct plan){by_rename, .text = pairs_text("a=9 b=1")});
     assert_pairs(pairs_sync(store), "a=2 b=1");
     assert_pairs(pairs_of_versions(store, VERSIONS_CONFLICTS), "a=9");
-    assert_true(plan.ledger_syncs > 0);
+    assert_true(plan.state_db_syncs > 0);
 }
 
 static void the_owners_later_version_wins_over_its_earlier_one(void **state)

@@ -37,7 +37,7 @@ struct model {
     struct cell items[IDS];
     int last_value;
     size_t padding;
-    struct buffer trail; /* the steps so far */
+    struct buffer log; /* the steps so far */
 };
 
 static struct model the_model;
@@ -295,7 +295,7 @@ static void model_step(struct model *model)
     for (size_t roll = random_below(model->random, 100); roll >= step->weight; step++)
         roll -= step->weight;
     struct cell *const item = &RANDOM_PICK(model->random, model->items);
-    buffer_printf(&model->trail, "%s %s, ", step->name, item->id);
+    buffer_printf(&model->log, "%s %s, ", step->name, item->id);
     step->run(model, item);
     mount_check(model);
 }
@@ -317,7 +317,7 @@ static void models_run(size_t padding)
             model_step(model);
         mount_stop(mount);
         file_check(model);
-        buffer_release(&model->trail);
+        buffer_release(&model->log);
         assert_int_equal(disk_remove(PAIRS_STATE), 0);
     }
 }
@@ -336,9 +336,9 @@ static void a_large_store_follows_the_model(void **state)
 
 static int model_teardown(void **state)
 {
-    if (the_model.trail.size > 0)
-        (void)fprintf(stderr, "the steps: %s\n", buffer_string(&the_model.trail));
-    buffer_release(&the_model.trail);
+    if (the_model.log.size > 0)
+        (void)fprintf(stderr, "the steps: %s\n", buffer_string(&the_model.log));
+    buffer_release(&the_model.log);
     return mount_teardown(state);
 }
 

@@ -180,7 +180,7 @@ static void truncating_by_name_is_a_save(void **state)
     assert_file(ENTRY, TEXT(NOTE("renew", "A")));
 }
 
-static void conflict_markers_are_held_until_they_are_resolved(void **state)
+static void text_stays_unmerged_until_its_conflict_markers_are_resolved(void **state)
 {
     (void)state;
     struct mount *const mount = mount_sample("entryfs.json", NULL);
@@ -211,7 +211,7 @@ static void conflict_markers_are_held_until_they_are_resolved(void **state)
     assert_text(shell_output("entryfs status --json mnt | jq -c .held"), "[]\n");
 }
 
-static void held_text_goes_to_the_history_when_it_is_replaced(void **state)
+static void unmerged_text_goes_to_the_history_when_it_is_replaced(void **state)
 {
     (void)state;
     struct mount *const mount = mount_sample("entryfs.json", NULL);
@@ -243,8 +243,8 @@ int main(void)
         mount_test(an_entry_can_be_mapped_and_a_writer_reads_its_own_text),
         mount_test(a_writer_that_cannot_look_the_name_up_again_still_saves),
         mount_test(truncating_by_name_is_a_save),
-        mount_test(conflict_markers_are_held_until_they_are_resolved),
-        mount_test(held_text_goes_to_the_history_when_it_is_replaced),
+        mount_test(text_stays_unmerged_until_its_conflict_markers_are_resolved),
+        mount_test(unmerged_text_goes_to_the_history_when_it_is_replaced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

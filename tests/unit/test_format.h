@@ -53,7 +53,7 @@ static inline const struct entry_type *type_of(const char *format, size_t index)
 {
     const struct format *const found = format_find(format);
     if (!found || index >= found->type_count)
-        test_fail("%s has no kind %zu", format, index);
+        test_fail("%s has no entry type %zu", format, index);
     return &found->types[index];
 }
 

@@ -1,12 +1,12 @@
-/* The committer's rests, on a clock that the test keeps. */
+/* The committer's cooldown and debounce, on a clock that the test keeps. */
 #include "base/time.h"
 #include "store/commit/policy.h"
 #include "support/test.h"
 
 static const struct backlog LARGE = {.is_large = true};
 
-/* Commits `delay` after the rest, with a save queued meanwhile. Returns the rest that follows. */
-static int64_t rest_after_next(struct commit_policy *policy, int64_t delay, int64_t cost)
+/* Commits `delay` after the cooldown, with a save queued meanwhile. Returns the next cooldown. */
+static int64_t cooldown_after_next(struct commit_policy *policy, int64_t delay, int64_t cost)
 {
     const int64_t began = policy->rested + delay, ended = began + cost;
     commit_policy_note_commit(policy, began, ended, cost);
@@ -16,37 +16,38 @@ static int64_t rest_after_next(struct commit_policy *policy, int64_t delay, int6
            ended;
 }
 
-static void a_stream_rests_ever_longer_until_it_breaks_off(void **state)
+static void the_cooldown_grows_until_the_stream_breaks_off(void **state)
 {
     (void)state;
-    static const int64_t rests[] = {450, 850, 1650, 3250, 3250};
+    static const int64_t cooldowns[] = {450, 850, 1650, 3250, 3250};
     struct commit_policy policy = {0};
-    for (size_t i = 0; i < COUNT_OF(rests); i++)
-        assert_int_equal(rest_after_next(&policy, 0, 100 * MILLISECOND), rests[i] * MILLISECOND);
-    assert_int_equal(rest_after_next(&policy, 2 * SECOND, 100 * MILLISECOND),
-                     rests[0] * MILLISECOND);
+    for (size_t i = 0; i < COUNT_OF(cooldowns); i++)
+        assert_int_equal(cooldown_after_next(&policy, 0, 100 * MILLISECOND),
+                         cooldowns[i] * MILLISECOND);
+    assert_int_equal(cooldown_after_next(&policy, 2 * SECOND, 100 * MILLISECOND),
+                     cooldowns[0] * MILLISECOND);
 }
 
 static void a_stream_adds_five_seconds_at_most(void **state)
 {
     (void)state;
     struct commit_policy policy = {0};
-    const int64_t first = rest_after_next(&policy, 0, 2 * SECOND);
+    const int64_t first = cooldown_after_next(&policy, 0, 2 * SECOND);
     for (size_t i = 0; i < 5; i++)
-        assert_int_equal(rest_after_next(&policy, 0, 2 * SECOND), first + 5 * SECOND);
+        assert_int_equal(cooldown_after_next(&policy, 0, 2 * SECOND), first + 5 * SECOND);
 }
 
 static void a_failure_ends_the_stream(void **state)
 {
     (void)state;
     struct commit_policy policy = {0};
-    const int64_t first = rest_after_next(&policy, 0, MILLISECOND);
-    assert_true(rest_after_next(&policy, 0, MILLISECOND) > first);
+    const int64_t first = cooldown_after_next(&policy, 0, MILLISECOND);
+    assert_true(cooldown_after_next(&policy, 0, MILLISECOND) > first);
     commit_policy_note_failure(&policy, SECOND);
     assert_int_equal(commit_policy_next(&policy, SECOND, &LARGE), SECOND);
     assert_int_equal(commit_policy_next(&policy, SECOND, &(struct backlog){99, false, SECOND}),
                      SECOND);
-    assert_int_equal(rest_after_next(&policy, 0, MILLISECOND), first);
+    assert_int_equal(cooldown_after_next(&policy, 0, MILLISECOND), first);
 }
 
 /* When the commit begins, after a first save at one second and one each millisecond until `end`. */
@@ -63,7 +64,7 @@ static int64_t burst_commit(int64_t end)
     }
 }
 
-static void a_commit_waits_for_a_lull_but_not_for_ever(void **state)
+static void a_commit_is_debounced_but_not_for_ever(void **state)
 {
     (void)state;
     assert_int_equal(burst_commit(SECOND), 1015 * MILLISECOND);
@@ -74,10 +75,10 @@ static void a_commit_waits_for_a_lull_but_not_for_ever(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_stream_rests_ever_longer_until_it_breaks_off),
+        cmocka_unit_test(the_cooldown_grows_until_the_stream_breaks_off),
         cmocka_unit_test(a_stream_adds_five_seconds_at_most),
         cmocka_unit_test(a_failure_ends_the_stream),
-        cmocka_unit_test(a_commit_waits_for_a_lull_but_not_for_ever),
+        cmocka_unit_test(a_commit_is_debounced_but_not_for_ever),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

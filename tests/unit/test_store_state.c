@@ -12,7 +12,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#define LEDGER PAIRS_STATE "/state.db"
+#define STATE_DB PAIRS_STATE "/state.db"
 #define ACCESS_ACL "system.posix_acl_access"
 
 enum {
@@ -165,7 +165,7 @@ static void reading_writes_nothing(void **state)
     assert_reading_writes_nothing("a=1");
     save_and_commit("a=2");
     assert_reading_writes_nothing("a=2");
-    disk_write(LEDGER, TEXT("this is no database, though it is long enough to have a header"));
+    disk_write(STATE_DB, TEXT("this is no database, though it is long enough to have a header"));
     assert_reading_writes_nothing("a=2");
 }
 
@@ -176,7 +176,7 @@ static void reading_shows_the_queue_in_a_leftover_log_and_leaves_it(void **state
     assert_int_equal(pairs_save(store, "a=2"), 0);
     shell_output("cp -a " PAIRS_STATE " crashed");
     store_close(&store);
-    shell_output("rm -r " PAIRS_STATE " && mv crashed " PAIRS_STATE " && test -s " LEDGER "-wal");
+    shell_output("rm -r " PAIRS_STATE " && mv crashed " PAIRS_STATE " && test -s " STATE_DB "-wal");
     assert_reading_writes_nothing("a=2");
 }
 
@@ -203,36 +203,36 @@ static void assert_opens_with_notice(const char *notice)
     assert_null(store_info(store)->notice);
 }
 
-static void a_missing_ledger_starts_afresh(void **state)
+static void a_missing_state_db_starts_afresh(void **state)
 {
     (void)state;
     pairs_replace("a=1");
     save_and_commit("a=2");
-    unlink(LEDGER);
+    unlink(STATE_DB);
     assert_opens_with_notice("was missing");
 }
 
-static void a_damaged_ledger_is_set_aside(void **state)
+static void a_damaged_state_db_is_set_aside(void **state)
 {
     (void)state;
     static const char *const damages[] = {
-        "dd if=/dev/zero of=" LEDGER " bs=100 count=1 conv=notrunc",
-        "dd if=/dev/zero of=" LEDGER " bs=4096 seek=2 count=6 conv=notrunc",
-        "truncate -s 5000 " LEDGER,
+        "dd if=/dev/zero of=" STATE_DB " bs=100 count=1 conv=notrunc",
+        "dd if=/dev/zero of=" STATE_DB " bs=4096 seek=2 count=6 conv=notrunc",
+        "truncate -s 5000 " STATE_DB,
     };
     for (size_t i = 0; i < COUNT_OF(damages); i++) {
         pairs_replace("a=1");
         save_and_commit("a=2");
-        shell_output("%s && cp " LEDGER " damaged", damages[i]);
+        shell_output("%s && cp " STATE_DB " damaged", damages[i]);
         assert_opens_with_notice("set aside");
-        shell_output("cmp damaged " LEDGER ".damaged-*[0-9] && rm -r " PAIRS_STATE);
+        shell_output("cmp damaged " STATE_DB ".damaged-*[0-9] && rm -r " PAIRS_STATE);
     }
 }
 
-static void ledger_edit(const char *sql)
+static void state_db_edit(const char *sql)
 {
     sqlite3 *database = NULL;
-    assert_int_equal(sqlite3_open(LEDGER, &database), SQLITE_OK);
+    assert_int_equal(sqlite3_open(STATE_DB, &database), SQLITE_OK);
     assert_int_equal(sqlite3_exec(database, sql, NULL, NULL, NULL), SQLITE_OK);
     sqlite3_close(database);
 }
@@ -243,30 +243,30 @@ static void a_damaged_queued_save_never_reaches_the_store(void **state)
     struct store *store = pairs_create("a=2");
     assert_int_equal(pairs_save(store, "a=3"), 0);
     store_close(&store);
-    ledger_edit("UPDATE texts SET text = replace(text, '3', '4')");
+    state_db_edit("UPDATE texts SET text = replace(text, '3', '4')");
     assert_opens_with_notice("set aside");
 }
 
-static void a_newer_ledger_is_refused_and_left_alone(void **state)
+static void a_newer_state_db_is_refused_and_left_alone(void **state)
 {
     (void)state;
     pairs_replace("a=1");
     save_and_commit("a=2");
-    ledger_edit("PRAGMA user_version = 99");
-    const struct text before = disk_read(LEDGER);
+    state_db_edit("PRAGMA user_version = 99");
+    const struct text before = disk_read(STATE_DB);
     struct store *store = NULL;
     struct error error = {0};
     assert_int_equal(pairs_try_open(PAIRS_STORE, STORE_WRITE, &store, &error), -EPROTONOSUPPORT);
     assert_contains(text_of(error.message), "version 99");
-    assert_file(LEDGER, before);
+    assert_file(STATE_DB, before);
 }
 
-static void a_leftover_copy_is_kept_when_no_ledger_explains_it(void **state)
+static void a_leftover_copy_is_kept_when_no_state_db_explains_it(void **state)
 {
     (void)state;
     pairs_replace("a=1");
     save_and_commit("a=2");
-    unlink(LEDGER);
+    unlink(STATE_DB);
     disk_write(PAIRS_STORE ".entryfs-tmp1", pairs_text("z=1"));
     struct store *store = pairs_open();
     assert_text_equal(shell_output("cat " PAIRS_STATE "/backups/unmerged-*"), pairs_text("z=1"));
@@ -287,11 +287,11 @@ int main(void)
         scratch_test(reading_writes_nothing),
         scratch_test(reading_shows_the_queue_in_a_leftover_log_and_leaves_it),
         scratch_test(opening_for_writing_leaves_the_store_file_untouched),
-        scratch_test(a_missing_ledger_starts_afresh),
-        scratch_test(a_damaged_ledger_is_set_aside),
+        scratch_test(a_missing_state_db_starts_afresh),
+        scratch_test(a_damaged_state_db_is_set_aside),
         scratch_test(a_damaged_queued_save_never_reaches_the_store),
-        scratch_test(a_newer_ledger_is_refused_and_left_alone),
-        scratch_test(a_leftover_copy_is_kept_when_no_ledger_explains_it),
+        scratch_test(a_newer_state_db_is_refused_and_left_alone),
+        scratch_test(a_leftover_copy_is_kept_when_no_state_db_explains_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
