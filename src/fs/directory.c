@@ -1,55 +1,18 @@
-/*
- * The root and the collections, and what a name in any directory leads to.
- *
- * Each of them has a real directory under STORE.entryfs/files, which keeps its side files, and its
- * mode, owner and times. A store without state has none, and reads as if they were empty.
- */
 #include "fs/directory.h"
 
-#include "base/file.h"
+#include "base/clock.h"
+#include "fs/collection.h"
 #include "fs/entry_file.h"
 #include "fs/side/names.h"
-#include "fs/views/node.h"
-#include "store/lookup.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
-
-static int backed_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
-{
-    if (node->fd < 0 || fstat(node->fd, status) < 0)
-        *status = stat_plain(fs, node, S_IFDIR, 0, fs->info->modified);
-    status->st_ino = node->inode;
-    status->st_nlink = 1;
-    *timeout = CACHE_LONG;
-    return 0;
-}
-
-static const struct node_class CLASS_ROOT = {.stat = backed_stat, .set = side_set};
-
-static struct entry_key collection_entry_key(const struct node *directory, const char *name)
-{
-    return (struct entry_key){directory->name, name};
-}
-
-const struct node_class CLASS_COLLECTION = {
-    .stat = backed_stat, .set = side_set, .codec = &CODEC_JSON, .entry_key = collection_entry_key};
-
-int root_open(struct fs *fs)
-{
-    CLEANUP(pointer_free) char *path = path_printf("%s/files", fs->info->state_path);
-    fs->root = path ? node_new(fs, &CLASS_ROOT, NULL, "") : NULL;
-    if (!fs->root)
-        return -ENOMEM;
-    fs->root->fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return fs->root->fd < 0 && fs->info->is_writable ? -errno : 0;
-}
 
 bool directory_holds_entry(const struct node *directory, const char *name)
 {
     const struct codec *const codec = directory->class->codec;
-    return codec && text_ends_with(text_of(name), text_of(codec->suffix)) && name_is_entry(name);
+    return codec && text_ends_with(text_of(name), text_of(codec->suffix)) &&
+           directory->class->is_entry_name(name);
 }
 
 struct entry_key directory_entry_key(const struct node *directory, const char *name)
@@ -68,104 +31,17 @@ void directory_touch(const struct node *directory)
         (void)utimensat(directory->fd, "", NULL, AT_EMPTY_PATH);
 }
 
-/* Makes the real directory if it is missing, and leaves the root's times as they were. */
-static int backing_open(struct fs *fs, const struct node *node)
-{
-    const int root = fs->root->fd, flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
-    const int fd = openat(root, node->name, flags);
-    const struct stat plain = stat_plain(fs, node, S_IFDIR, 0, fs->info->modified);
-    struct stat before;
-    if (fd >= 0 || !fs->info->is_writable || fstat(root, &before) < 0 ||
-        mkdirat(root, node->name, plain.st_mode & 0777) < 0)
-        return fd;
-    if (geteuid() == 0 &&
-        fchownat(root, node->name, plain.st_uid, plain.st_gid, AT_SYMLINK_NOFOLLOW) < 0)
-        return -1;
-    (void)utimensat(root, "", (const struct timespec[]){before.st_atim, before.st_mtim},
-                    AT_EMPTY_PATH);
-    return openat(root, node->name, flags);
-}
-
-static int collection_lookup(struct fs *fs, const char *name, struct found *found)
-{
-    if (map_get(&fs->removed_collections, text_of(name)))
-        return -ENOENT;
-    struct node *node = node_child(fs->root, name);
-    if (!node) {
-        node = node_new(fs, &CLASS_COLLECTION, fs->root, name);
-        if (!node)
-            return -ENOMEM;
-        node->fd = backing_open(fs, node);
-        side_move_shadowed(fs, node);
-        node_attach(node);
-    }
-    *found = (struct found){node, CACHE_LONG};
-    return 0;
-}
-
-static void file_count(void *context, struct entry_key key, const struct file *file)
-{
-    (void)key;
-    (void)file;
-    (*(size_t *)context)++;
-}
-
-int collection_remove(struct request *request, const char *name)
-{
-    struct fs *const fs = request->fs;
-    size_t count = 0;
-    save_manager_visit(fs->saves, name, file_count, &count);
-    if (count > 0)
-        return -ENOTEMPTY;
-    CLEANUP(pointer_free)
-    char *key = map_reserve(&fs->removed_collections, 1) ? strdup(name) : NULL;
-    if (!key)
-        return -ENOMEM;
-    if (unlinkat(fs->root->fd, name, AT_REMOVEDIR) < 0 && errno != ENOENT)
-        return -errno;
-    struct node *const node = node_child(fs->root, name);
-    if (node)
-        node_detach(node);
-    collection_restore(fs, name);
-    map_put(&fs->removed_collections, text_of(key), key);
-    key = NULL;
-    return 0;
-}
-
-void collection_restore(struct fs *fs, const char *name)
-{
-    free(map_remove(&fs->removed_collections, text_of(name)));
-}
-
 int directory_lookup(struct request *request, struct node *directory, const char *name,
                      struct found *found)
 {
-    struct fs *const fs = request->fs;
     if (strlen(name) > NAME_MAX)
         return -ENAMETOOLONG;
-    if (directory_holds_collection(fs, directory, name))
-        return collection_lookup(fs, name, found);
     int result = -ENOENT;
     if (directory_holds_entry(directory, name))
         result = entry_lookup(request, directory, name, found);
-    else if (directory == fs->root || directory->class == &CLASS_VIEW)
-        result = view_node_lookup(fs, directory, name, found);
-    return result == -ENOENT ? side_lookup(fs, directory, name, found) : result;
-}
-
-static void entry_list(void *context, struct entry_key key, const struct file *file)
-{
-    (void)file;
-    listing_add(context, key.name, S_IFREG);
-}
-
-static int root_list(struct fs *fs, struct listing *listing)
-{
-    CLEANUP(image_drop) struct image *image = store_file_image(fs->store);
-    for (size_t i = 0; i < image->count; i++)
-        if (!map_get(&fs->removed_collections, text_of(image->collections[i].directory.string)))
-            listing_add(listing, image->collections[i].directory.string, S_IFDIR);
-    return fs->options.shows_hidden ? view_node_list(fs, fs->root, listing) : 0;
+    else if (directory->class->lookup)
+        result = directory->class->lookup(request->fs, directory, name, found);
+    return result == -ENOENT ? side_lookup(request->fs, directory, name, found) : result;
 }
 
 int directory_list(struct fs *fs, struct node *directory, struct listing *listing)
@@ -174,13 +50,7 @@ int directory_list(struct fs *fs, struct node *directory, struct listing *listin
     listing_add_inode(listing, ".", S_IFDIR, directory->inode);
     listing_add_inode(listing, "..", S_IFDIR,
                       (directory->parent ? directory->parent : directory)->inode);
-    int result = 0;
-    if (directory == fs->root)
-        result = root_list(fs, listing);
-    else if (directory->class == &CLASS_COLLECTION)
-        save_manager_visit(fs->saves, directory->name, entry_list, listing);
-    else if (directory->class == &CLASS_VIEW)
-        result = view_node_list(fs, directory, listing);
+    int result = directory->class->list ? directory->class->list(fs, directory, listing) : 0;
     if (result == 0)
         result = side_list(fs, directory, listing);
     if (result == 0 && !listing_finish(listing))
@@ -188,4 +58,47 @@ int directory_list(struct fs *fs, struct node *directory, struct listing *listin
     if (result < 0)
         listing_release(listing);
     return result;
+}
+
+/* Even after rmdir, only a directory can take a collection's name, and that brings it back. */
+int directory_make_side(struct request *request, struct node *directory, const char *name,
+                        mode_t mode, const char *target)
+{
+    const bool is_collection = directory_holds_collection(request->fs, directory, name);
+    if (is_collection && !S_ISDIR(mode))
+        return -EISDIR;
+    const int result = side_make(request, directory, name, mode, target);
+    if (is_collection && result == 0)
+        collection_restore(request->fs, name);
+    return result;
+}
+
+int directory_make(struct request *request, struct node *directory, const char *name, mode_t mode,
+                   const char *target)
+{
+    if (S_ISREG(mode) && directory_holds_entry(directory, name)) {
+        const struct attributes attributes = {mode & 07777, request->user, request->group,
+                                              clock_now(), 0};
+        directory_touch(directory);
+        return save_manager_replace(request->fs->saves, request_caller(request),
+                                    directory->class->codec, directory_entry_key(directory, name),
+                                    TEXT(""), &attributes);
+    }
+    const int result = directory_make_side(request, directory, name, mode, target);
+    if (S_ISREG(mode) && result >= 0)
+        close(result);
+    return result < 0 ? result : 0;
+}
+
+int directory_remove(struct request *request, struct node *directory, const char *name, int flags)
+{
+    int result = -ENOENT;
+    if (flags == 0 && directory_holds_entry(directory, name))
+        result = save_manager_remove(request->fs->saves, request_caller(request),
+                                     directory_entry_key(directory, name),
+                                     request_replaces_by_removing(request));
+    if (result == 0)
+        directory_touch(directory);
+    return result == -ENOENT ? directory->class->remove(request->fs, directory, name, flags)
+                             : result;
 }

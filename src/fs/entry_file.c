@@ -21,6 +21,8 @@
 
 #include <fcntl.h>
 
+static const struct node_class CLASS_VERSION, CLASS_DRAFT;
+
 static struct entry_key node_key(const struct node *node)
 {
     return directory_entry_key(node->parent, node->name);
@@ -115,10 +117,16 @@ static int entry_stat(struct fs *fs, struct node *node, struct stat *status, dou
     status->st_gid = attributes.group;
     status->st_ctim = time_to_timespec(attributes.changed);
     /* A draft node is private, and only its own writes change it, which the kernel sees. */
-    *timeout = node->class == &CLASS_VERSION && name_has_writer(fs, node->parent, node->name)
-                   ? 0
-                   : CACHE_LONG;
+    *timeout = CACHE_LONG;
     return 0;
+}
+
+static int version_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
+{
+    const int result = entry_stat(fs, node, status, timeout);
+    if (name_has_writer(fs, node->parent, node->name))
+        *timeout = 0;
+    return result;
 }
 
 struct attribute_change attribute_change_of(const struct setattr_args *args)
@@ -135,7 +143,7 @@ struct attribute_change attribute_change_of(const struct setattr_args *args)
 }
 
 /* truncate(2) by name is a whole save. */
-static int version_truncate(struct request *request, const struct node *node, size_t size)
+static int truncate_by_name(struct request *request, const struct node *node, size_t size)
 {
     struct draft *draft = NULL;
     int result = draft_open(request->fs->saves, request_caller(request), node_codec(node),
@@ -149,12 +157,22 @@ static int version_truncate(struct request *request, const struct node *node, si
     return result;
 }
 
-/* Whether to send the caller round again for a private node. */
-static bool writer_is_sent_back(const struct request *request, struct node *node)
+static int version_truncate(struct request *request, struct node *node, size_t size)
 {
-    return !estale_retry_take(request, node->parent, node->name, RETRY_WRITE) &&
-           node->class == &CLASS_VERSION &&
-           estale_retry_expect(request, node->parent, node->name, RETRY_WRITE);
+    const int result = estale_retry_begin(request, node->parent, node->name, RETRY_WRITE)
+                           ? -ESTALE
+                           : truncate_by_name(request, node, size);
+    if (result == 0)
+        notify_entry_changed(request->fs, node_key(node));
+    return result;
+}
+
+static int private_truncate(struct request *request, struct node *node, size_t size)
+{
+    if (node->entry.draft)
+        return draft_truncate(node->entry.draft, size);
+    estale_retry_take(request, node->parent, node->name, RETRY_WRITE);
+    return truncate_by_name(request, node, size);
 }
 
 static int entry_set(struct request *request, struct node *node, const struct setattr_args *args)
@@ -165,14 +183,7 @@ static int entry_set(struct request *request, struct node *node, const struct se
         return 0;
     int result = 0;
     if (args->which & FUSE_SET_ATTR_SIZE) {
-        const size_t size = (size_t)args->values->st_size;
-        if (draft)
-            result = draft_truncate(draft, size);
-        else
-            result = writer_is_sent_back(request, node) ? -ESTALE
-                                                        : version_truncate(request, node, size);
-        if (!draft && result == 0 && node->class == &CLASS_VERSION)
-            notify_entry_changed(fs, node_key(node));
+        result = node->class->truncate(request, node, (size_t)args->values->st_size);
         /* The time that comes with a size is that of the change, which is noted already. */
         if (result < 0 || !(args->which & ~(FUSE_SET_ATTR_SIZE | FUSE_SET_ATTR_MTIME |
                                             FUSE_SET_ATTR_MTIME_NOW | FUSE_SET_ATTR_CTIME)))
@@ -194,8 +205,7 @@ static int entry_set(struct request *request, struct node *node, const struct se
 static int writer_open(struct request *request, struct handle *handle, struct fuse_file_info *info)
 {
     struct node *const node = handle->node;
-    if (writer_is_sent_back(request, node))
-        return -ESTALE;
+
     const bool truncates = info->flags & O_TRUNC;
     const bool may_create = node->entry.file.serial == 0 || (info->flags & O_CREAT);
     /* A draft that is open already was reached through /proc or /dev/stdout. */
@@ -207,11 +217,7 @@ static int writer_open(struct request *request, struct handle *handle, struct fu
                          truncates, &node->entry.draft);
     if (result < 0)
         return result;
-    if (node->class == &CLASS_VERSION) {
-        /* The retry did not bring a private node. This one is spoilt for readers, but it saves. */
-        notify_entry_changed(request->fs, node_key(node));
-        node->class = &CLASS_DRAFT;
-    }
+
     if ((info->flags & O_ACCMODE) == O_RDWR && !truncates)
         store_mark_seen(request->fs->store, node_key(node));
     node->entry.writers++;
@@ -221,24 +227,40 @@ static int writer_open(struct request *request, struct handle *handle, struct fu
     return 0;
 }
 
-static int entry_open(struct request *request, struct handle *handle, struct fuse_file_info *info)
+static int version_open(struct request *request, struct handle *handle, struct fuse_file_info *info)
 {
     struct node *const node = handle->node;
-    const bool is_creation = node->entry.file.serial == 0 && !node->entry.draft;
-    if ((info->flags & O_ACCMODE) != O_RDONLY || (info->flags & O_TRUNC) || is_creation)
-        return writer_open(request, handle, info);
-    /* A private node that was meant for an open that failed. */
-    if (node->class == &CLASS_DRAFT)
-        estale_retry_take(request, node->parent, node->name, RETRY_WRITE);
-    const bool is_present = node->class == &CLASS_VERSION && version_refresh(request->fs, node);
-    if (!estale_retry_take(request, node->parent, node->name, RETRY_READ) && !is_present &&
-        estale_retry_expect(request, node->parent, node->name, RETRY_READ))
-        return -ESTALE;
-    if (is_present)
+    if (info->flags & (O_ACCMODE | O_TRUNC)) {
+        const int result = estale_retry_begin(request, node->parent, node->name, RETRY_WRITE)
+                               ? -ESTALE
+                               : writer_open(request, handle, info);
+        if (result < 0)
+            return result;
+        /* The writer got no private node. It takes this one over, and readers get another. */
+        notify_entry_changed(request->fs, node_key(node));
+        node->class = &CLASS_DRAFT;
+        return 0;
+    }
+    if (version_refresh(request->fs, node)) {
+        estale_retry_take(request, node->parent, node->name, RETRY_READ);
         store_mark_seen(request->fs->store, node_key(node));
-    info->keep_cache = node->class == &CLASS_VERSION;
-    info->direct_io = node->class == &CLASS_DRAFT;
+    } else if (estale_retry_begin(request, node->parent, node->name, RETRY_READ)) {
+        return -ESTALE;
+    }
+    info->keep_cache = true;
     return 0;
+}
+
+static int private_open(struct request *request, struct handle *handle, struct fuse_file_info *info)
+{
+    struct node *const node = handle->node;
+    estale_retry_take(request, node->parent, node->name, RETRY_WRITE);
+    const bool is_creation = node->entry.file.serial == 0 && !node->entry.draft;
+    if ((info->flags & (O_ACCMODE | O_TRUNC)) || is_creation)
+        return writer_open(request, handle, info);
+    /* A reader should have a version node, which its retry will look up. */
+    info->direct_io = true;
+    return estale_retry_begin(request, node->parent, node->name, RETRY_READ) ? -ESTALE : 0;
 }
 
 static int entry_render(struct fs *fs, struct node *node, struct buffer *out)
@@ -247,8 +269,8 @@ static int entry_render(struct fs *fs, struct node *node, struct buffer *out)
     return 0;
 }
 
-static int draft_read(struct request *request, struct node *node, struct handle *handle,
-                      size_t size, off_t offset)
+static int private_read(struct request *request, struct node *node, struct handle *handle,
+                        size_t size, off_t offset)
 {
     (void)handle;
     struct text content = node->entry.draft ? draft_text(node->entry.draft) : TEXT_NONE;
@@ -295,21 +317,23 @@ static void entry_release(struct fs *fs, struct node *node)
     file_release(&node->entry.file);
 }
 
-const struct node_class CLASS_VERSION = {
-    .stat = entry_stat,
+static const struct node_class CLASS_VERSION = {
+    .stat = version_stat,
     .set = entry_set,
+    .truncate = version_truncate,
     .release = entry_release,
-    .open = entry_open,
+    .open = version_open,
     .render = entry_render,
 };
 
-const struct node_class CLASS_DRAFT = {
+static const struct node_class CLASS_DRAFT = {
     .stat = entry_stat,
     .set = entry_set,
+    .truncate = private_truncate,
     .release = entry_release,
-    .open = entry_open,
+    .open = private_open,
     .render = entry_render,
-    .read = draft_read,
+    .read = private_read,
     .write = entry_write,
     .flush = entry_flush,
     .sync = entry_sync,

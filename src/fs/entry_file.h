@@ -3,8 +3,6 @@
 
 #include "fs/node.h"
 
-extern const struct node_class CLASS_VERSION, CLASS_DRAFT;
-
 int entry_lookup(struct request *request, struct node *directory, const char *name,
                  struct found *found);
 /* Makes the node for a new file. The file comes into being when that node is opened. */

@@ -44,9 +44,11 @@ static struct estale_retry **retry_find(const struct request *request, const str
     return NULL;
 }
 
-bool estale_retry_expect(const struct request *request, struct node *directory, const char *name,
-                         enum retry_purpose purpose)
+bool estale_retry_begin(const struct request *request, struct node *directory, const char *name,
+                        enum retry_purpose purpose)
 {
+    if (estale_retry_take(request, directory, name, purpose))
+        return false;
     /* Threads of another pid namespace all arrive as 0, and cannot be told apart. */
     struct estale_retry *const retry = request->thread != 0 ? malloc(sizeof *retry) : NULL;
     if (!retry)

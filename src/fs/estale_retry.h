@@ -12,9 +12,12 @@ enum retry_purpose {
     RETRY_RENAME,
 };
 
-/* Call before answering ESTALE. If this returns false, serve the request as it is instead. */
-bool estale_retry_expect(const struct request *request, struct node *directory, const char *name,
-                         enum retry_purpose purpose);
+/*
+ * Whether to answer ESTALE; if so, the retry is expected from now on. False if this request is the
+ * retry, which is never refused, or if the thread cannot be remembered.
+ */
+bool estale_retry_begin(const struct request *request, struct node *directory, const char *name,
+                        enum retry_purpose purpose);
 /* Whether this request is an expected retry. If so, it is no longer expected. */
 bool estale_retry_take(const struct request *request, const struct node *directory,
                        const char *name, enum retry_purpose purpose);

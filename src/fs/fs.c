@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/parallel.h"
-#include "fs/directory.h"
+#include "fs/collection.h"
 #include "fs/estale_retry.h"
 #include "fs/notify.h"
 #include "fs/side/node.h"

@@ -1,10 +1,10 @@
 program_sources += files(
+  'collection.c',
   'directory.c',
   'entry_file.c',
   'estale_retry.c',
   'fs.c',
   'listing.c',
-  'names.c',
   'node.c',
   'notify.c',
   'operations.c',

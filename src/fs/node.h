@@ -64,13 +64,18 @@ struct setattr_args {
 };
 
 /*
- * What one class of node does. Operations return 0 or a negative errno. Only `stat` is required:
- * a request for a missing operation is refused, or succeeds if there is nothing to do.
+ * What one class of node does. Operations return 0 or a negative errno. `stat` is required, and for
+ * a directory `remove`. A request for a missing one is refused, or succeeds if there is nothing to
+ * do.
  */
 struct node_class {
+    bool is_side; /* it stands for a real file or directory in STORE.entryfs/files */
+
     /* Also sets how long the kernel may cache the attributes. */
     int (*stat)(struct fs *fs, struct node *node, struct stat *status, double *timeout);
     int (*set)(struct request *request, struct node *node, const struct setattr_args *args);
+    /* For entries' files: the part of `set` that changes the size. */
+    int (*truncate)(struct request *request, struct node *node, size_t size);
     /* Releases what the class keeps in the node. */
     void (*release)(struct fs *fs, struct node *node);
     int (*readlink)(struct fs *fs, struct node *node, struct buffer *target);
@@ -86,8 +91,27 @@ struct node_class {
     int (*sync)(struct request *request, struct handle *handle, bool data_only);
     void (*close)(struct fs *fs, struct handle *handle);
 
-    /* For a directory that has entries' files: how they read, and which entry a name stands for. */
+    int (*link)(struct fs *fs, struct node *node, struct node *directory, const char *name);
+
+    /* For directories. directory.c adds the side files, and looks up and removes entries' files. */
+    bool caches_listing; /* the kernel may keep it, and is told when it changes */
+    bool is_computed;    /* it takes no subdirectory, and no entry can be moved into it */
+    int (*lookup)(struct fs *fs, struct node *directory, const char *name, struct found *found);
+    int (*list)(struct fs *fs, struct node *directory, struct listing *listing);
+    /* `flags` are those of unlinkat. */
+    int (*remove)(struct fs *fs, struct node *directory, const char *name, int flags);
+    /* The entry that a link leads to, or -ENOENT. A file that is renamed onto it saves that entry.
+     */
+    int (*follow)(struct fs *fs, struct node *directory, const char *name,
+                  struct view_target *target);
+    /* Called when a file has been created and opened in it. */
+    int (*created)(struct fs *fs, struct node *file);
+    /* For one with no real directory: whether it gets a scratch directory for side files. */
+    bool (*takes_side_files)(const struct node *directory);
+
+    /* For a directory of entries' files, all three: how they read, and how they are named. */
     const struct codec *codec;
+    bool (*is_entry_name)(const char *name); /* asked only about names with the codec's suffix */
     struct entry_key (*entry_key)(const struct node *directory, const char *name);
 };
 

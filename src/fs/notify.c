@@ -1,6 +1,6 @@
 #include "fs/notify.h"
 
-#include "fs/directory.h"
+#include "fs/collection.h"
 #include "fs/side/names.h"
 
 #include <fcntl.h>

@@ -4,7 +4,6 @@
 #include "fs/entry_file.h"
 #include "fs/rename.h"
 #include "fs/side/names.h"
-#include "fs/views/node.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -112,14 +111,14 @@ static void on_mknod(fuse_req_t fuse, fuse_ino_t parent, const char *name, mode_
     (void)device;
     struct request request = request_begin(fuse);
     struct node *const directory = node_of(request.fs, parent);
-    reply_name(&request, name_make(&request, directory, name, mode, NULL), directory, name);
+    reply_name(&request, directory_make(&request, directory, name, mode, NULL), directory, name);
 }
 
 static void on_mkdir(fuse_req_t fuse, fuse_ino_t parent, const char *name, mode_t mode)
 {
     struct request request = request_begin(fuse);
     struct node *const directory = node_of(request.fs, parent);
-    reply_name(&request, name_make(&request, directory, name, S_IFDIR | mode, NULL), directory,
+    reply_name(&request, directory_make(&request, directory, name, S_IFDIR | mode, NULL), directory,
                name);
 }
 
@@ -127,27 +126,31 @@ static void on_symlink(fuse_req_t fuse, const char *target, fuse_ino_t parent, c
 {
     struct request request = request_begin(fuse);
     struct node *const directory = node_of(request.fs, parent);
-    reply_name(&request, name_make(&request, directory, name, S_IFLNK, target), directory, name);
+    reply_name(&request, directory_make(&request, directory, name, S_IFLNK, target), directory,
+               name);
 }
 
 static void on_link(fuse_req_t fuse, fuse_ino_t id, fuse_ino_t parent, const char *name)
 {
     struct request request = request_begin(fuse);
     struct node *const directory = node_of(request.fs, parent);
-    reply_name(&request, side_link(request.fs, node_of(request.fs, id), directory, name), directory,
-               name);
+    struct node *const node = node_of(request.fs, id);
+    const int result =
+        node->class->link ? node->class->link(request.fs, node, directory, name) : -EXDEV;
+    reply_name(&request, result, directory, name);
 }
 
 static void on_unlink(fuse_req_t fuse, fuse_ino_t parent, const char *name)
 {
     struct request request = request_begin(fuse);
-    request_reply(&request, name_unlink(&request, node_of(request.fs, parent), name));
+    request_reply(&request, directory_remove(&request, node_of(request.fs, parent), name, 0));
 }
 
 static void on_rmdir(fuse_req_t fuse, fuse_ino_t parent, const char *name)
 {
     struct request request = request_begin(fuse);
-    request_reply(&request, name_rmdir(&request, node_of(request.fs, parent), name));
+    request_reply(&request,
+                  directory_remove(&request, node_of(request.fs, parent), name, AT_REMOVEDIR));
 }
 
 static void on_rename(fuse_req_t fuse, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,
@@ -202,7 +205,7 @@ static void on_create(fuse_req_t fuse, fuse_ino_t parent, const char *name, mode
     if (directory_holds_entry(directory, name)) {
         result = entry_create(&request, directory, name, mode, info->flags, &found.node);
     } else {
-        fd = name_make_side(&request, directory, name, S_IFREG | mode, NULL);
+        fd = directory_make_side(&request, directory, name, S_IFREG | mode, NULL);
         result = fd < 0 ? fd : side_lookup(request.fs, directory, name, &found);
     }
     if (result < 0 || !found.node) {
@@ -214,8 +217,8 @@ static void on_create(fuse_req_t fuse, fuse_ino_t parent, const char *name, mode
     struct fuse_entry_param entry;
     result = node_open(&request, found.node, fd, info);
     const bool is_open = result == 0;
-    if (is_open)
-        result = view_node_adopt(request.fs, found.node);
+    if (is_open && directory->class->created)
+        result = directory->class->created(request.fs, found.node);
     if (result == 0)
         result = entry_describe(request.fs, found, &entry);
     if (result < 0)
@@ -292,7 +295,7 @@ static void on_opendir(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *in
         return;
     }
     info->fh = (uintptr_t)handle;
-    info->cache_readdir = info->keep_cache = node->class == &CLASS_COLLECTION;
+    info->cache_readdir = info->keep_cache = node->class->caches_listing;
     if (fuse_reply_open(fuse, info) < 0)
         handle_free(request.fs, handle);
 }
@@ -333,7 +336,7 @@ static void on_fsyncdir(fuse_req_t fuse, fuse_ino_t id, int data_only, struct fu
     (void)info;
     struct request request = request_begin(fuse);
     struct node *const node = node_of(request.fs, id);
-    const bool is_side = node->class == &CLASS_SIDE_DIRECTORY;
+    const bool is_side = node->class->is_side;
     int result = 0;
     if (request.fs->info->is_writable && (is_side || node->fd >= 0)) {
         CLEANUP(fd_close) int fd = side_open(request.fs, node, O_RDONLY | O_DIRECTORY);

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "fs/directory.h"
-#include "fs/entry_file.h"
 #include "fs/estale_retry.h"
 #include "fs/notify.h"
 #include "fs/side/names.h"
@@ -116,8 +115,7 @@ static int from_entry(struct request *request, struct dir_name from, struct dir_
      * The kernel moves the cached name to the target, with the node that it had. Sent round again,
      * it gets the name uncached, and so asks for the target's own node at the next use.
      */
-    if (!estale_retry_take(request, from.directory, from.name, RETRY_RENAME) &&
-        estale_retry_expect(request, from.directory, from.name, RETRY_RENAME))
+    if (estale_retry_begin(request, from.directory, from.name, RETRY_RENAME))
         return -ESTALE;
     const struct entry_key key = directory_entry_key(from.directory, from.name);
     const bool to_entry = directory_holds_entry(to.directory, to.name);
@@ -140,7 +138,7 @@ static int from_view(struct request *request, struct dir_name from, struct dir_n
 {
     struct fs *const fs = request->fs;
     const struct view *const view = view_of(from.directory);
-    if (!view->remove)
+    if (!view->moved_out)
         return view->follow ? -EPERM : -EROFS;
     CLEANUP(buffer_release) struct buffer text = {0};
     int result = directory_holds_entry(to.directory, to.name)
@@ -155,7 +153,7 @@ static int from_view(struct request *request, struct dir_name from, struct dir_n
     if (result < 0)
         return result;
     entry_arrived(fs, to);
-    return view_node_remove(fs, from.directory, from.name);
+    return view_node_moved_out(fs, from.directory, from.name);
 }
 
 static int from_side(struct request *request, struct dir_name from, struct dir_name to,
@@ -163,8 +161,8 @@ static int from_side(struct request *request, struct dir_name from, struct dir_n
 {
     struct fs *const fs = request->fs;
     struct view_target target;
-    const int followed = to.directory->class == &CLASS_VIEW
-                             ? view_node_follow(fs, to.directory, to.name, &target)
+    const int followed = to.directory->class->follow
+                             ? to.directory->class->follow(fs, to.directory, to.name, &target)
                              : -ENOENT;
     if (followed == 0 && is_regular) {
         const struct entry_key key = {target.directory.string, target.name.string};
@@ -173,7 +171,7 @@ static int from_side(struct request *request, struct dir_name from, struct dir_n
             notify_entry_changed(fs, key);
         return result;
     }
-    if (followed != -ENOENT || (to.directory->class == &CLASS_VIEW && !is_regular))
+    if (followed != -ENOENT || (to.directory->class->is_computed && !is_regular))
         return followed == 0 ? -EPERM : -EROFS;
     if (!directory_holds_entry(to.directory, to.name) || (!is_regular && !replaces_entry))
         return side_rename(fs, from, to, flags);
@@ -188,7 +186,8 @@ static int from_side(struct request *request, struct dir_name from, struct dir_n
 
 /* What stands at a name. */
 struct occupant {
-    const struct node_class *class; /* null for nothing */
+    bool exists;
+    bool is_side;
     bool is_regular;
 };
 
@@ -199,21 +198,15 @@ static struct occupant occupant_of(struct request *request, struct dir_name at)
         return (struct occupant){0};
     struct stat status = {0};
     (void)found.node->class->stat(request->fs, found.node, &status, &found.timeout);
-    const struct occupant occupant = {found.node->class, S_ISREG(status.st_mode)};
+    const struct occupant occupant = {true, found.node->class->is_side, S_ISREG(status.st_mode)};
     node_drop(request->fs, found.node, 0);
     return occupant;
-}
-
-static bool is_entry(struct occupant occupant)
-{
-    return occupant.class == &CLASS_VERSION || occupant.class == &CLASS_DRAFT;
 }
 
 /* Whether a side file stays one under another name. */
 static bool stays_side(struct occupant occupant, struct dir_name at)
 {
-    return (occupant.class == &CLASS_SIDE_FILE || occupant.class == &CLASS_SIDE_DIRECTORY) &&
-           at.directory->class != &CLASS_VIEW &&
+    return occupant.is_side && !at.directory->class->is_computed &&
            !(occupant.is_regular && directory_holds_entry(at.directory, at.name));
 }
 
@@ -226,21 +219,22 @@ int rename_run(struct request *request, struct dir_name from, struct dir_name to
         directory_holds_collection(fs, to.directory, to.name))
         return -EXDEV;
     const struct occupant source = occupant_of(request, from), target = occupant_of(request, to);
-    if (!source.class || (target.class && (flags & RENAME_NOREPLACE))) {
+    if (!source.exists || (target.exists && (flags & RENAME_NOREPLACE))) {
         estale_retry_take(request, from.directory, from.name, RETRY_RENAME);
-        return source.class ? -EEXIST : -ENOENT;
+        return source.exists ? -EEXIST : -ENOENT;
     }
     if (flags & RENAME_EXCHANGE)
         return stays_side(source, to) && stays_side(target, from) ? side_rename(fs, from, to, flags)
                                                                   : -EXDEV;
-    if ((source.class == &CLASS_VIEW && from.directory == fs->root) ||
-        (target.class == &CLASS_VIEW && to.directory == fs->root))
+    if ((from.directory == fs->root && view_name_is_reserved(from.name)) ||
+        (to.directory == fs->root && view_name_is_reserved(to.name)))
         return -EROFS;
-    if (source.class == &CLASS_VIEW)
+    if (source.is_side)
+        return from_side(request, from, to, source.is_regular, target.exists && !target.is_side,
+                         flags);
+    if (!directory_holds_entry(from.directory, from.name))
         return from_view(request, from, to);
-    if (!is_entry(source))
-        return from_side(request, from, to, source.is_regular, is_entry(target), flags);
     if (from.directory == to.directory && strcmp(from.name, to.name) == 0)
         return 0;
-    return to.directory->class == &CLASS_VIEW ? -EROFS : from_entry(request, from, to);
+    return to.directory->class->is_computed ? -EROFS : from_entry(request, from, to);
 }

@@ -1,5 +1,5 @@
 /* Reading and writing side files. */
-#include "fs/side/node.h"
+#include "fs/side/names.h"
 #include "fs/side/open_rename.h"
 
 #include <fcntl.h>
@@ -97,6 +97,7 @@ static int file_readlink(struct fs *fs, struct node *node, struct buffer *target
 }
 
 const struct node_class CLASS_SIDE_FILE = {
+    .is_side = true,
     .stat = side_stat,
     .set = file_set,
     .release = side_node_release,
@@ -107,4 +108,5 @@ const struct node_class CLASS_SIDE_FILE = {
     .flush = file_flush,
     .sync = file_sync,
     .close = file_close,
+    .link = side_link,
 };

@@ -36,9 +36,10 @@ static struct name scratch_name(const struct node *directory)
 
 int side_directory(struct fs *fs, struct node *directory, bool creates)
 {
-    if (directory->fd >= 0 || directory->class == &CLASS_SIDE_DIRECTORY)
+    if (directory->fd >= 0 || directory->class->is_side)
         return side_path_fd(fs, directory);
-    if (directory->class != &CLASS_VIEW || !view_of(directory)->follow || fs->root->fd < 0)
+    if (!directory->class->takes_side_files || !directory->class->takes_side_files(directory) ||
+        fs->root->fd < 0)
         return creates ? -EROFS : -ENOENT;
     CLEANUP(fd_close) int scratch = directory_open(fs->root->fd, SCRATCH, creates);
     const int fd =
@@ -177,7 +178,7 @@ int side_make(struct request *request, struct node *directory, const char *name,
     const int parent = side_directory(request->fs, directory, true);
     if (parent < 0)
         return parent;
-    if (directory->class == &CLASS_VIEW && S_ISDIR(mode))
+    if (directory->class->is_computed && S_ISDIR(mode))
         return -EROFS;
     int result = -EPERM;
     if (S_ISREG(mode))
@@ -204,8 +205,7 @@ int side_make(struct request *request, struct node *directory, const char *name,
 
 int side_link(struct fs *fs, struct node *node, struct node *directory, const char *name)
 {
-    if (node->class != &CLASS_SIDE_FILE || directory_holds_entry(directory, name) ||
-        directory_holds_collection(fs, directory, name))
+    if (directory_holds_entry(directory, name) || directory_holds_collection(fs, directory, name))
         return -EXDEV;
     const int parent = side_directory(fs, directory, true);
     const int fd = parent < 0 ? parent : side_path_fd(fs, node);

@@ -7,6 +7,8 @@
  */
 #include "fs/side/node.h"
 
+#include "fs/side/names.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -20,11 +22,6 @@ struct fd_path fd_path_of(int fd)
     struct fd_path path;
     (void)snprintf(path.string, sizeof path.string, "/proc/self/fd/%d", fd);
     return path;
-}
-
-static bool is_side(const struct node *node)
-{
-    return node->class == &CLASS_SIDE_FILE || node->class == &CLASS_SIDE_DIRECTORY;
 }
 
 /* The parent must be held. ESTALE makes the kernel look the name up again. */
@@ -49,11 +46,11 @@ static int path_fd_open(struct fs *fs, struct node *node)
 
 int side_path_fd(struct fs *fs, struct node *node)
 {
-    if (node->fd < 0 && !is_side(node))
+    if (node->fd < 0 && !node->class->is_side)
         return -EROFS;
     while (node->fd < 0) {
         struct node *top = node;
-        while (top->parent->fd < 0 && is_side(top->parent))
+        while (top->parent->fd < 0 && top->parent->class->is_side)
             top = top->parent;
         const int result = path_fd_open(fs, top);
         if (result < 0)
@@ -177,8 +174,10 @@ int side_set(struct request *request, struct node *node, const struct setattr_ar
 }
 
 const struct node_class CLASS_SIDE_DIRECTORY = {
+    .is_side = true,
     .stat = side_stat,
     .set = side_set,
     .release = side_node_release,
     .close = side_node_close,
+    .remove = side_remove,
 };

@@ -8,6 +8,8 @@
 
 #include <fcntl.h>
 
+static const struct node_class CLASS_VIEW;
+
 const struct view *view_of(const struct node *node)
 {
     return VIEWS[node->view.index];
@@ -71,7 +73,7 @@ int view_node_lookup(struct fs *fs, struct node *directory, const char *name, st
     const int result = name_stat(fs, directory, name, &stat);
     struct node *node = node_child(directory, name);
     /* An editor whose save took the last link away has yet to remove its backup file. */
-    if (result == -ENOENT && node && node->class == &CLASS_VIEW && has_side_files(fs, node))
+    if (result == -ENOENT && node && directory != fs->root && has_side_files(fs, node))
         stat = node->view.stat;
     else if (result < 0)
         return result;
@@ -94,15 +96,10 @@ int view_node_lookup(struct fs *fs, struct node *directory, const char *name, st
     return 0;
 }
 
-int view_node_list(struct fs *fs, struct node *directory, struct listing *listing)
+static int view_node_list(struct fs *fs, struct node *directory, struct listing *listing)
 {
-    if (directory != fs->root) {
-        const struct view_path path = path_of(directory, NULL);
-        return view_of(directory)->list(context_of(fs, directory), &path, listing);
-    }
-    for (size_t i = 0; i < VIEW_COUNT; i++)
-        listing_add(listing, VIEWS[i]->name, S_IFDIR);
-    return 0;
+    const struct view_path path = path_of(directory, NULL);
+    return view_of(directory)->list(context_of(fs, directory), &path, listing);
 }
 
 /* The path of something that is there, and of this type. */
@@ -126,8 +123,9 @@ static int link_follow(struct fs *fs, struct node *directory, const char *name,
                       : view_of(directory)->follow(context_of(fs, directory), &path, target);
 }
 
-int view_node_follow(struct fs *fs, struct node *directory, const char *name,
-                     struct view_target *target)
+/* A link that has gone still leads where it did when it was last followed: see link_cache.h. */
+static int view_node_follow(struct fs *fs, struct node *directory, const char *name,
+                            struct view_target *target)
 {
     const int result = link_follow(fs, directory, name, target);
     return result == -ENOENT && link_cache_find(&context_of(fs, directory)->followed,
@@ -136,12 +134,13 @@ int view_node_follow(struct fs *fs, struct node *directory, const char *name,
                : result;
 }
 
-int view_node_adopt(struct fs *fs, struct node *file)
+/* A new file that takes the name of a link is an editor's save of that link's entry. */
+static int view_node_created(struct fs *fs, struct node *file)
 {
     struct node *const directory = file->parent;
     struct view_target target;
-    if (directory->class != &CLASS_VIEW || !link_cache_find(&context_of(fs, directory)->followed,
-                                                            directory->inode, file->name, &target))
+    if (!link_cache_find(&context_of(fs, directory)->followed, directory->inode, file->name,
+                         &target))
         return 0;
     const struct entry_key key = {target.directory.string, target.name.string};
     CLEANUP(file_release) struct file present = {0};
@@ -161,10 +160,10 @@ int view_node_read(struct fs *fs, struct node *directory, const char *name, stru
     return result == 0 && out->failed ? -ENOMEM : result;
 }
 
-int view_node_remove(struct fs *fs, struct node *directory, const char *name)
+int view_node_moved_out(struct fs *fs, struct node *directory, const char *name)
 {
     const struct view_path path = path_of(directory, name);
-    return view_of(directory)->remove(context_of(fs, directory), &path);
+    return view_of(directory)->moved_out(context_of(fs, directory), &path);
 }
 
 bool views_release_caches(struct fs *fs, int64_t limit)
@@ -234,10 +233,29 @@ static int view_node_open(struct request *request, struct handle *handle,
     return result;
 }
 
-const struct node_class CLASS_VIEW = {
+static bool has_links(const struct node *directory)
+{
+    return view_of(directory)->follow != NULL;
+}
+
+/* Only side files can be removed. */
+static int view_node_remove(struct fs *fs, struct node *directory, const char *name, int flags)
+{
+    const int result = side_remove(fs, directory, name, flags);
+    return result != -ENOENT ? result : has_links(directory) ? -EPERM : -EROFS;
+}
+
+static const struct node_class CLASS_VIEW = {
     .stat = view_node_stat,
     .release = side_scratch_release,
     .readlink = view_node_readlink,
     .open = view_node_open,
     .render = view_node_render,
+    .is_computed = true,
+    .lookup = view_node_lookup,
+    .list = view_node_list,
+    .remove = view_node_remove,
+    .follow = view_node_follow,
+    .created = view_node_created,
+    .takes_side_files = has_links,
 };

@@ -112,7 +112,7 @@ static int trash_read(struct view_context *context, const struct view_path *path
     return set_read(VERSIONS_TRASH, context->store, path, out);
 }
 
-static int trash_remove(struct view_context *context, const struct view_path *path)
+static int trash_moved_out(struct view_context *context, const struct view_path *path)
 {
     const struct entry_key key = {path->part[0], path->part[1]};
     return store_is_trashed(context->store, key)
@@ -139,7 +139,7 @@ static int history_read(struct view_context *context, const struct view_path *pa
 }
 
 /* The past stays as it was, also when mv has made it the present again. */
-static int history_remove(struct view_context *context, const struct view_path *path)
+static int history_moved_out(struct view_context *context, const struct view_path *path)
 {
     (void)context;
     (void)path;
@@ -151,7 +151,7 @@ const struct view VIEW_TRASH = {
     .stat = trash_stat,
     .list = trash_list,
     .read = trash_read,
-    .remove = trash_remove,
+    .moved_out = trash_moved_out,
 };
 
 const struct view VIEW_HISTORY = {
@@ -159,5 +159,5 @@ const struct view VIEW_HISTORY = {
     .stat = history_stat,
     .list = history_list,
     .read = history_read,
-    .remove = history_remove,
+    .moved_out = history_moved_out,
 };

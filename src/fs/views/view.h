@@ -52,7 +52,7 @@ struct view {
     int (*follow)(struct view_context *context, const struct view_path *path,
                   struct view_target *target);
     /* Lets mv bring a file into a collection, and is called when it has. rm is always refused. */
-    int (*remove)(struct view_context *context, const struct view_path *path);
+    int (*moved_out)(struct view_context *context, const struct view_path *path);
     /* Frees a cache that is not null: at the end, and when it has not been used for a while. */
     void (*release)(void *cache);
 };
