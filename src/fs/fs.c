@@ -74,7 +74,8 @@ static int parts_start(struct fs *fs)
     if (!fs->views || !fs->saves)
         return -ENOMEM;
     for (size_t i = 0; i < VIEW_COUNT; i++)
-        fs->views[i].context.store = fs->store;
+        fs->views[i].context =
+            (struct view_context){.store = fs->store, .variant = VIEWS[i]->variant};
     int result = root_open(fs);
     if (result == 0)
         result = work_queue_start(&fs->brief_waits);

@@ -66,28 +66,16 @@ void recent_unlinks_add(struct recent_unlinks *unlinks, struct entry_key key, pi
     unlinks->bytes += record_size(record);
 }
 
-static const struct recent_unlink *record_at(const struct recent_unlinks *unlinks,
-                                             struct entry_key key)
+const struct file *recent_unlinks_find(const struct recent_unlinks *unlinks, struct entry_key key,
+                                       pid_t process)
 {
     if (!unlinks->oldest)
         return NULL;
     const struct lookup_key lookup = lookup_key_of(key);
     const struct recent_unlink *const record = map_get(&unlinks->by_key, text_of(lookup.string));
-    return record && clock_monotonic() - record->time <= UNLINK_LIFE ? record : NULL;
-}
-
-const struct file *recent_unlinks_find(const struct recent_unlinks *unlinks, struct entry_key key,
-                                       pid_t process)
-{
-    const struct recent_unlink *const record = record_at(unlinks, key);
-    return record && record->process == process ? &record->file : NULL;
-}
-
-const struct file *recent_unlinks_find_any(const struct recent_unlinks *unlinks,
-                                           struct entry_key key)
-{
-    const struct recent_unlink *const record = record_at(unlinks, key);
-    return record ? &record->file : NULL;
+    if (!record || clock_monotonic() - record->time > UNLINK_LIFE)
+        return NULL;
+    return process == ANY_PROCESS || process == record->process ? &record->file : NULL;
 }
 
 void recent_unlinks_release(struct recent_unlinks *unlinks)

@@ -3,7 +3,9 @@
 
 #include "base/map.h"
 #include "model/file.h"
-#include "store/store.h"
+#include "model/name.h"
+
+#define ANY_PROCESS (-1)
 
 /* Start from {0}. */
 struct recent_unlinks {
@@ -16,10 +18,11 @@ struct recent_unlinks {
 /* Keeps a copy of `file`. Without memory it forgets, and the entry is only in the trash. */
 void recent_unlinks_add(struct recent_unlinks *unlinks, struct entry_key key, pid_t process,
                         const struct file *file);
-/* The file, if this process was the last to remove it. Valid until the next recent_unlinks_add. */
+/*
+ * The file, if it was removed within the last minute, and last by `process`, which may be
+ * ANY_PROCESS. Valid until the next recent_unlinks_add.
+ */
 const struct file *recent_unlinks_find(const struct recent_unlinks *unlinks, struct entry_key key,
                                        pid_t process);
-/* The same, whoever removed it. */
-const struct file *recent_unlinks_find_any(const struct recent_unlinks *unlinks,
-                                           struct entry_key key);
+
 void recent_unlinks_release(struct recent_unlinks *unlinks);

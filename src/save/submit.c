@@ -29,7 +29,7 @@ static struct entry *previous_find(struct save_manager *saves, const struct call
 static struct text last_valid(struct save_manager *saves, struct entry_key key,
                               const struct entry *previous)
 {
-    const struct file *const removed = recent_unlinks_find_any(&saves->unlinks, key);
+    const struct file *const removed = recent_unlinks_find(&saves->unlinks, key, ANY_PROCESS);
     const bool is_removed = !previous && removed && store_is_trashed(saves->store, key);
     return entry_text(is_removed ? removed->entry : previous);
 }

@@ -13,13 +13,8 @@ struct validation {
     const struct candidate *candidate;
     struct identity identity;
     struct buffer *document;
-    struct file original; /* the entry that this is a copy of */
+    struct file *original; /* the entry that this is a copy of, once that is known */
 };
-
-static void validation_release(struct validation *validation)
-{
-    file_release(&validation->original);
-}
 
 /* Whether 3.json should get the id 3 rather than "3". */
 static bool ids_are_numbers(const struct validation *validation, struct text old_id)
@@ -126,8 +121,8 @@ static int id_assign(struct validation *validation, struct error *error)
         return 0;
     const struct entry_key holder = {candidate->key.directory, natural.string};
     if (!candidate->renamed && !store_is_trashed(validation->store, holder) &&
-        !(store_find(validation->store, holder, &validation->original) &&
-          validation->original.entry))
+        !(store_find(validation->store, holder, validation->original) &&
+          validation->original->entry))
         return id_refuse(candidate, id, natural.string, error);
     if (!candidate->previous || previous_id.data)
         return id_take_from_name(validation, key, id, error);
@@ -148,7 +143,7 @@ static int document_complete(struct validation *validation, struct error *error)
     const struct candidate *const candidate = validation->candidate;
     CLEANUP(image_drop) struct image *image = store_file_image(validation->store);
     const struct entry *const original =
-        candidate->renamed ? candidate->renamed : validation->original.entry;
+        candidate->renamed ? candidate->renamed : validation->original->entry;
     const struct complete_args args = {validation->identity.type,
                                        image,
                                        entry_text(candidate->previous),
@@ -162,8 +157,9 @@ static int document_complete(struct validation *validation, struct error *error)
 int candidate_validate(struct store *store, const struct candidate *candidate, struct buffer *out,
                        struct error *error)
 {
-    CLEANUP(validation_release)
-    struct validation validation = {.store = store, .candidate = candidate, .document = out};
+    CLEANUP(file_release) struct file original = {0};
+    struct validation validation = {
+        .store = store, .candidate = candidate, .document = out, .original = &original};
     if (!store_describe(store, candidate->key.directory, &validation.identity, NULL))
         return error_set(error, -ENOENT,
                          "the collection is gone from the store; save it elsewhere");

@@ -62,54 +62,37 @@ static int walk_run(struct store *store, struct walk *walk)
     return result == 0 && !walk->listing && walk->found.id == 0 ? -ENOENT : result;
 }
 
-static int set_stat(enum version_set set, struct store *store, const struct view_path *path,
+static int set_stat(struct view_context *context, const struct view_path *path,
                     struct view_stat *stat)
 {
-    if (path->depth == 1 && store_describe(store, path->part[0], NULL, NULL)) {
-        *stat = (struct view_stat){S_IFDIR, 0, store_info(store)->modified};
+    if (path->depth == 1 && store_describe(context->store, path->part[0], NULL, NULL)) {
+        *stat = (struct view_stat){S_IFDIR, 0, store_info(context->store)->modified};
         return 0;
     }
-    struct walk walk = {.set = set, .path = path};
-    const int result = walk_run(store, &walk);
+    struct walk walk = {.set = context->variant, .path = path};
+    const int result = walk_run(context->store, &walk);
     if (result == 0)
-        *stat = (struct view_stat){path->depth == file_depth(set) ? S_IFREG : S_IFDIR,
+        *stat = (struct view_stat){path->depth == file_depth(walk.set) ? S_IFREG : S_IFDIR,
                                    walk.found.view_size, walk.found.time};
     return result;
 }
 
-static int set_list(enum version_set set, struct store *store, const struct view_path *path,
+static int set_list(struct view_context *context, const struct view_path *path,
                     struct listing *listing)
 {
     /* A collection that the store has lost still shows here, by its versions. */
     if (path->depth == 0)
-        view_list_collections(store, listing);
-    return walk_run(store, &(struct walk){.set = set, .path = path, .listing = listing});
+        view_list_collections(context->store, listing);
+    return walk_run(context->store,
+                    &(struct walk){.set = context->variant, .path = path, .listing = listing});
 }
 
-static int set_read(enum version_set set, struct store *store, const struct view_path *path,
-                    struct buffer *out)
+static int set_read(struct view_context *context, const struct view_path *path, struct buffer *out)
 {
-    struct walk walk = {.set = set, .path = path};
-    const int result = walk_run(store, &walk);
-    return result < 0 ? result : store_read_version(store, walk.found.id, out, &(struct error){0});
-}
-
-static int trash_stat(struct view_context *context, const struct view_path *path,
-                      struct view_stat *stat)
-{
-    return set_stat(VERSIONS_TRASH, context->store, path, stat);
-}
-
-static int trash_list(struct view_context *context, const struct view_path *path,
-                      struct listing *listing)
-{
-    return set_list(VERSIONS_TRASH, context->store, path, listing);
-}
-
-static int trash_read(struct view_context *context, const struct view_path *path,
-                      struct buffer *out)
-{
-    return set_read(VERSIONS_TRASH, context->store, path, out);
+    struct walk walk = {.set = context->variant, .path = path};
+    const int result = walk_run(context->store, &walk);
+    return result < 0 ? result
+                      : store_read_version(context->store, walk.found.id, out, &(struct error){0});
 }
 
 static int trash_moved_out(struct view_context *context, const struct view_path *path)
@@ -118,24 +101,6 @@ static int trash_moved_out(struct view_context *context, const struct view_path 
     return store_is_trashed(context->store, key)
                ? store_untrash(context->store, key, &(struct error){0})
                : 0;
-}
-
-static int history_stat(struct view_context *context, const struct view_path *path,
-                        struct view_stat *stat)
-{
-    return set_stat(VERSIONS_HISTORY, context->store, path, stat);
-}
-
-static int history_list(struct view_context *context, const struct view_path *path,
-                        struct listing *listing)
-{
-    return set_list(VERSIONS_HISTORY, context->store, path, listing);
-}
-
-static int history_read(struct view_context *context, const struct view_path *path,
-                        struct buffer *out)
-{
-    return set_read(VERSIONS_HISTORY, context->store, path, out);
 }
 
 /* The past stays as it was, also when mv has made it the present again. */
@@ -148,16 +113,18 @@ static int history_moved_out(struct view_context *context, const struct view_pat
 
 const struct view VIEW_TRASH = {
     .name = ".trash",
-    .stat = trash_stat,
-    .list = trash_list,
-    .read = trash_read,
+    .variant = VERSIONS_TRASH,
+    .stat = set_stat,
+    .list = set_list,
+    .read = set_read,
     .moved_out = trash_moved_out,
 };
 
 const struct view VIEW_HISTORY = {
     .name = ".history",
-    .stat = history_stat,
-    .list = history_list,
-    .read = history_read,
+    .variant = VERSIONS_HISTORY,
+    .stat = set_stat,
+    .list = set_list,
+    .read = set_read,
     .moved_out = history_moved_out,
 };

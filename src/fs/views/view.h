@@ -21,6 +21,7 @@ struct view_path {
 
 struct view_context {
     struct store *store;
+    unsigned variant;           /* a copy of the view's */
     void *cache;                /* the view's own; null at first */
     struct link_cache followed; /* kept by virtual.c */
 };
@@ -37,6 +38,7 @@ void listing_add(struct listing *listing, const char *name, mode_t type);
 
 struct view {
     const char *name;
+    unsigned variant; /* for views that share their hooks: tells them apart */
     /* Never asked about depth 0. The path's parent was a directory when it was looked up. */
     int (*stat)(struct view_context *context, const struct view_path *path, struct view_stat *stat);
     int (*list)(struct view_context *context, const struct view_path *path,
