@@ -219,7 +219,7 @@ static void search_agrees_with_the_model(void **state)
     assert_true(telling > asked / 2);
 }
 
-static void the_simd_prefilters_agree_with_the_scalar_one(void **state)
+static void the_simd_prefilter_agrees_with_the_scalar_one(void **state)
 {
     (void)state;
     struct random random = random_start();
@@ -240,7 +240,6 @@ static void the_simd_prefilters_agree_with_the_scalar_one(void **state)
         for (const char *at = verbatim; phrase.prefilter && at < end; passes++) {
             const char *const next = prefilter_next_scalar(phrase.prefilter, at, end);
             assert_ptr_equal(prefilter_next(phrase.prefilter, at, end), next);
-            assert_ptr_equal(prefilter_next_portable(phrase.prefilter, at, end), next);
             at = next + (next < end);
         }
     }
@@ -281,7 +280,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(search_agrees_with_the_model),
-        scratch_test(the_simd_prefilters_agree_with_the_scalar_one),
+        scratch_test(the_simd_prefilter_agrees_with_the_scalar_one),
         scratch_test(a_character_is_found_by_its_casefolded_form),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

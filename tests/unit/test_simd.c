@@ -64,7 +64,7 @@ static void bytes_spoil(struct random *random, struct buffer *text, size_t most)
             random_one_in(random, 4) ? (char)random_next(random) : RANDOM_PICK(random, likely);
 }
 
-static void verdicts_gather_alike_with_and_without_sse2(void **state)
+static void masks_are_the_same_with_and_without_sse2(void **state)
 {
     (void)state;
     struct random random = random_start();
@@ -243,7 +243,7 @@ static void a_text_is_quoted_as_its_characters_are(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(verdicts_gather_alike_with_and_without_sse2),
+        cmocka_unit_test(masks_are_the_same_with_and_without_sse2),
         cmocka_unit_test(runs_end_where_a_plain_loop_does),
         cmocka_unit_test(the_scanner_reads_blocks_as_it_reads_bytes),
         cmocka_unit_test(values_end_and_keys_repeat_where_a_plain_walk_says),

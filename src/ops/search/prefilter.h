@@ -59,12 +59,10 @@ struct prefilter {
 bool prefilter_init(struct prefilter *prefilter, struct text folded);
 
 /*
- * Each returns the first position in [at, end) that passes, or `end`. Search uses the first. The
- * portable one avoids SSE2's own instructions and the scalar one all SIMD, so that tests can
- * compare the three.
+ * Both return the first position in [at, end) that passes, or `end`. The first uses SIMD, and
+ * leaves the last few bytes to the second.
  */
 const char *prefilter_next(const struct prefilter *prefilter, const char *at, const char *end);
-const char *prefilter_next_portable(const struct prefilter *prefilter, const char *at,
-                                    const char *end);
+
 const char *prefilter_next_scalar(const struct prefilter *prefilter, const char *at,
                                   const char *end);

@@ -1,6 +1,6 @@
 /*
  * Running a prefilter, a block of bytes at a time: the inner loop of a search.
- * prefilter_next_scalar states the rule plainly, and `scan` computes the same with SIMD.
+ * prefilter_next_scalar states the rule plainly, and prefilter_next computes the same with SIMD.
  */
 #include "base/simd.h"
 #include "ops/search/prefilter.h"
@@ -125,22 +125,16 @@ ALWAYS_INLINE simd_bytes simd_step(const struct wide_test *test, const char *at,
     return bytes | (simd_bytes)(bytes == '\\') | (simd_test(test, bytes) & later);
 }
 
-ALWAYS_INLINE unsigned mask(simd_bytes passed, bool is_portable)
-{
-    return is_portable ? simd_bits_portable(passed) : simd_bits(passed);
-}
-
-ALWAYS_INLINE uint64_t block_mask(const simd_bytes passed[BLOCK_VECTORS], bool is_portable)
+ALWAYS_INLINE uint64_t block_mask(const simd_bytes passed[BLOCK_VECTORS])
 {
     uint64_t bits = 0;
 #pragma GCC unroll 4
     for (size_t i = 0; i < BLOCK_VECTORS; i++)
-        bits |= (uint64_t)mask(passed[i], is_portable) << (i * sizeof(simd_bytes));
+        bits |= (uint64_t)simd_bits(passed[i]) << (i * sizeof(simd_bytes));
     return bits;
 }
 
-ALWAYS_INLINE const char *scan(const struct prefilter *prefilter, const char *at, const char *end,
-                               bool is_portable)
+const char *prefilter_next(const struct prefilter *prefilter, const char *at, const char *end)
 {
     const struct wide_test ascii[PREFILTER_ASCII] = {
         test_widen(prefilter->ascii[0]), test_widen(prefilter->ascii[1]),
@@ -161,26 +155,15 @@ ALWAYS_INLINE const char *scan(const struct prefilter *prefilter, const char *at
             any_escape |= escapes[i];
         }
         block_probe(literal, prefilter->literal.count, at, passed);
-        uint64_t bits = block_mask(passed, is_portable);
-        if (mask(any_escape, is_portable)) {
+        uint64_t bits = block_mask(passed);
+        if (simd_bits(any_escape)) {
             simd_bytes digits[BLOCK_VECTORS] = {0};
             block_probe(escaped, prefilter->escaped.count, at, digits);
-            bits |= block_mask(digits, is_portable) & block_mask(escapes, is_portable);
+            bits |= block_mask(digits) & block_mask(escapes);
         }
         for (; bits; bits &= bits - 1)
             if (roles_pass(prefilter, at + __builtin_ctzll(bits), end))
                 return at + __builtin_ctzll(bits);
     }
     return prefilter_next_scalar(prefilter, at, end);
-}
-
-const char *prefilter_next_portable(const struct prefilter *prefilter, const char *at,
-                                    const char *end)
-{
-    return scan(prefilter, at, end, true);
-}
-
-const char *prefilter_next(const struct prefilter *prefilter, const char *at, const char *end)
-{
-    return scan(prefilter, at, end, false);
 }
