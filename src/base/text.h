@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct text {
     const char *data;
@@ -21,6 +22,15 @@ static inline struct text text_between(const char *begin, const char *end)
 static inline const char *text_end(struct text text)
 {
     return text.data ? text.data + text.size : NULL;
+}
+
+/* Takes the first byte off `text` if it is one of those in `set`. */
+static inline bool text_take_any(struct text *text, const char *set)
+{
+    if (text->size == 0 || !text->data[0] || !strchr(set, text->data[0]))
+        return false;
+    *text = (struct text){text->data + 1, text->size - 1};
+    return true;
 }
 
 /* A null string gives TEXT_NONE. */

@@ -23,19 +23,11 @@ struct timespec time_to_timespec(int64_t time)
                              .tv_nsec = rest < 0 ? rest + SECOND : rest};
 }
 
-static bool take_one_of(struct text *text, const char *set)
-{
-    if (text->size == 0 || !text->data[0] || !strchr(set, text->data[0]))
-        return false;
-    *text = (struct text){text->data + 1, text->size - 1};
-    return true;
-}
-
 static bool take_digits(struct text *text, int count, int most, int *value)
 {
     *value = 0;
     for (int i = 0; i < count; i++) {
-        if (!take_one_of(text, "0123456789"))
+        if (!text_take_any(text, "0123456789"))
             return false;
         *value = *value * 10 + (text->data[-1] - '0');
     }
@@ -45,8 +37,8 @@ static bool take_digits(struct text *text, int count, int most, int *value)
 static bool take_date(struct text *text, int64_t *seconds)
 {
     int year = 0, month = 0, day = 0;
-    if (!take_digits(text, 4, 9999, &year) || !take_one_of(text, "-") ||
-        !take_digits(text, 2, 12, &month) || !take_one_of(text, "-") ||
+    if (!take_digits(text, 4, 9999, &year) || !text_take_any(text, "-") ||
+        !take_digits(text, 2, 12, &month) || !text_take_any(text, "-") ||
         !take_digits(text, 2, 31, &day))
         return false;
     struct tm date = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
@@ -57,23 +49,23 @@ static bool take_date(struct text *text, int64_t *seconds)
 static bool take_clock(struct text *text, struct timespec *spec)
 {
     int hour = 0, minute = 0, second = 0;
-    if (!take_digits(text, 2, 23, &hour) || !take_one_of(text, ":") ||
+    if (!take_digits(text, 2, 23, &hour) || !text_take_any(text, ":") ||
         !take_digits(text, 2, 59, &minute) ||
-        (take_one_of(text, ":") && !take_digits(text, 2, 60, &second)))
+        (text_take_any(text, ":") && !take_digits(text, 2, 60, &second)))
         return false;
     spec->tv_sec += hour * 3600 + minute * 60 + second;
-    if (!take_one_of(text, ".,"))
+    if (!text_take_any(text, ".,"))
         return true;
     const size_t before = text->size;
-    for (long unit = SECOND / 10; take_one_of(text, "0123456789"); unit /= 10)
+    for (long unit = SECOND / 10; text_take_any(text, "0123456789"); unit /= 10)
         spec->tv_nsec += unit * (text->data[-1] - '0');
     return text->size < before;
 }
 
 static bool take_zone(struct text *text, struct timespec *spec)
 {
-    take_one_of(text, " ");
-    if (text->size == 0 || take_one_of(text, "Zz"))
+    text_take_any(text, " ");
+    if (text->size == 0 || text_take_any(text, "Zz"))
         return true;
     if (text_equal(*text, TEXT("UTC"))) {
         text->size = 0;
@@ -81,9 +73,9 @@ static bool take_zone(struct text *text, struct timespec *spec)
     }
     const long sign = text->data[0] == '-' ? -1 : 1;
     int hour = 0, minute = 0;
-    if (!take_one_of(text, "+-") || !take_digits(text, 2, 23, &hour))
+    if (!text_take_any(text, "+-") || !take_digits(text, 2, 23, &hour))
         return false;
-    if ((take_one_of(text, ":") || text->size > 0) && !take_digits(text, 2, 59, &minute))
+    if ((text_take_any(text, ":") || text->size > 0) && !take_digits(text, 2, 59, &minute))
         return false;
     spec->tv_sec -= sign * (hour * 3600 + minute * 60);
     return true;
@@ -115,7 +107,7 @@ bool time_parse(struct text text, int64_t *time)
     if (!take_date(&rest, &seconds))
         return parse_epoch(text, time);
     struct timespec spec = {.tv_sec = seconds};
-    if (take_one_of(&rest, "Tt ") && (!take_clock(&rest, &spec) || !take_zone(&rest, &spec)))
+    if (text_take_any(&rest, "Tt ") && (!take_clock(&rest, &spec) || !take_zone(&rest, &spec)))
         return false;
     if (rest.size > 0)
         return false;
@@ -128,7 +120,7 @@ bool time_parse_stamp(struct text *text, int64_t *time)
     struct text rest = *text;
     int64_t seconds = 0;
     int hour = 0, minute = 0, second = 0;
-    if (!take_date(&rest, &seconds) || !take_one_of(&rest, "-") ||
+    if (!take_date(&rest, &seconds) || !text_take_any(&rest, "-") ||
         !take_digits(&rest, 2, 23, &hour) || !take_digits(&rest, 2, 59, &minute) ||
         !take_digits(&rest, 2, 60, &second))
         return false;

@@ -34,11 +34,6 @@ struct fields {
     size_t capacity;
 };
 
-static void fields_release(struct fields *fields)
-{
-    free(fields->items);
-}
-
 static bool fields_read(struct fields *fields, struct text container)
 {
     for (struct json_cursor at = json_cursor(container); json_next(&at);) {
@@ -126,14 +121,15 @@ static void values_compare(struct differ *differ, struct text before, struct tex
         return;
     const size_t visited = differ->visited;
     if ((type & (JSON_OBJECT | JSON_ARRAY)) && depth < DEPTH_MAX) {
-        CLEANUP(fields_release) struct fields old = {0};
-        CLEANUP(fields_release) struct fields new = {0};
+        struct fields old = {0}, new = {0};
         if (!fields_read(&old, before) || !fields_read(&new, after))
             differ->failed = true;
         else if (type == JSON_OBJECT)
             objects_compare(differ, &old, &new, depth);
         else
             arrays_compare(differ, &old, &new, depth);
+        free(old.items);
+        free(new.items);
     }
     differ->failed |= differ->path.failed;
     if (differ->visited > visited || differ->failed)

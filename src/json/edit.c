@@ -2,7 +2,6 @@
 #include "json/edit.h"
 
 #include "json/splice.h"
-#include "json/token.h"
 #include "json/value.h"
 
 #include <inttypes.h>

@@ -17,7 +17,6 @@ core_sources += files(
   'recover/fill_gaps_choose.c',
   'recover/fragments.c',
   'recover/fragments_document.c',
-  'recover/fragments_finder.c',
   'recover/fragments_lines.c',
   'recover/inventory.c',
   'recover/likeness.c',

@@ -28,17 +28,11 @@ static int name_compare(const FTSENT **a, const FTSENT **b)
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static FTS *tree_open(char *path)
-{
-    return path ? fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV,
-                           name_compare)
-                : NULL;
-}
-
 static bool side_files_search(const struct store_info *info, const struct purge_job *job)
 {
     CLEANUP(pointer_free) char *root = path_printf("%s/files", info->state_path);
-    FTS *const tree = tree_open(root);
+    const int flags = FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV;
+    FTS *const tree = root ? fts_open((char *[]){root, NULL}, flags, name_compare) : NULL;
     if (!tree)
         return false;
     for (FTSENT *file; (file = fts_read(tree));) {

@@ -25,12 +25,24 @@ static bool deleted_ids_read(struct filler *filler)
         if (!map_put(&filler->deleted_names, text_of(next->string), next))
             return false;
     }
-    if (image->format->deleted_ids)
-        for (struct json_cursor at =
-                 json_cursor(json_get(image_envelope(image), image->format->deleted_ids));
-             json_next(&at);)
-            value_set_add(&filler->listed_as_deleted, at.value);
+    const struct text listed = json_get(image_envelope(image), image->format->deleted_ids);
+    for (struct json_cursor at = json_cursor(listed); json_next(&at);)
+        value_set_add(&filler->listed_as_deleted, at.value);
     return next && !filler->listed_as_deleted.failed;
+}
+
+/* Where the file has an entry of the snapshot, outside a stale tail. Null if it does not. */
+static const struct location *anchor_of(const struct coverage *coverage, const struct known *known)
+{
+    const bool is_anchor =
+        known->copy && known->item != ITEM_NONE && !coverage->locations[known->item].is_stale;
+    return is_anchor ? &coverage->locations[known->item] : NULL;
+}
+
+/* Whether the snapshot has the entry, and state.db knows of no other version. */
+static bool copy_is_current(const struct known *known)
+{
+    return known->copy && (!known->listed || known->listed == entry_digest(known->copy));
 }
 
 /*
@@ -45,9 +57,8 @@ static void state_assess(struct filler *filler)
         for (size_t i = 0; i < filler->inventory.lists[c].count; i++) {
             const struct known *const known = filler->inventory.lists[c].knowns[i];
             has_rows |= known->listed != 0;
-            lacks_rows |= known->copy && known->item != ITEM_NONE && !known->listed &&
-                          !known->is_trashed && !known->is_queued &&
-                          !filler->salvage->coverages[c].locations[known->item].is_stale;
+            lacks_rows |= anchor_of(&filler->salvage->coverages[c], known) && !known->listed &&
+                          !known->is_trashed && !known->is_queued;
             filler->state_is_newer |= known->listed && known->listed != entry_digest(known->copy);
         }
     }
@@ -62,8 +73,8 @@ static void state_assess(struct filler *filler)
 struct surroundings {
     /* The segment of the nearest earlier entry of the snapshot that the file has. */
     size_t before;
-    size_t after;
-    bool listed_follows;
+    size_t after;        /* likewise, of the nearest later one */
+    bool listed_follows; /* state.db lists some later entry */
 };
 
 static bool was_deleted(const struct filler *filler, const struct coverage *coverage,
@@ -80,9 +91,8 @@ static bool was_deleted(const struct filler *filler, const struct coverage *cove
     /*
      * An entry that has changed since the snapshot may have moved, so its neighbours prove nothing.
      */
-    const bool is_in_place =
-        known->copy && (!known->listed || known->listed == entry_digest(known->copy));
-    return is_in_place && around->before != SEGMENT_NONE && around->before == around->after;
+    return copy_is_current(known) && around->before != SEGMENT_NONE &&
+           around->before == around->after;
 }
 
 static void choice_take(struct choice *choice, struct entry *entry, enum provenance_type type)
@@ -107,9 +117,8 @@ static void gap_fill(const struct filler *filler, struct choice *choice, struct 
     const struct fill_sources *const sources = filler->sources;
     const struct known *const known = choice->known;
     const bool copy_is_latest =
-        known->copy && (!known->listed || known->listed == entry_digest(known->copy) ||
-                        (sources->newest->origin == SNAPSHOT_OWNERS &&
-                         sources->newest->time > sources->reader->written));
+        copy_is_current(known) || (known->copy && sources->newest->origin == SNAPSHOT_OWNERS &&
+                                   sources->newest->time > sources->reader->written);
     choice->provenance.snapshot = sources->newest;
     choice_take(choice, known->copy, known->copy ? PROVENANCE_SNAPSHOT : PROVENANCE_LOST);
     if (copy_is_latest || take_from_state(filler, choice, key, known->listed, PROVENANCE_STATE))
@@ -147,14 +156,6 @@ static void choice_make(struct filler *filler, size_t c, struct choice *choice,
         choice_take(choice, found, PROVENANCE_TAIL);
     else
         gap_fill(filler, choice, key);
-}
-
-/* Where the file has an entry of the snapshot, outside a stale tail. Null if it does not. */
-static const struct location *anchor_of(const struct coverage *coverage, const struct known *known)
-{
-    const bool is_anchor =
-        known->copy && known->item != ITEM_NONE && !coverage->locations[known->item].is_stale;
-    return is_anchor ? &coverage->locations[known->item] : NULL;
 }
 
 static bool choices_make(struct filler *filler, size_t c)

@@ -1,7 +1,9 @@
-/* The entry points of fragments.h, which hand the text to the reader for its shape. */
+/* The entry points of fragments.h, which choose the reader for the shape, and what the readers
+ * share. */
 #include "ops/recover/fragments_internal.h"
 
 #include "base/utf8.h"
+#include "json/run.h"
 #include <stdlib.h>
 
 void fragments_release(struct fragments *found)
@@ -37,4 +39,84 @@ enum shape fragments_guess_shape(struct text text)
     if (front ? *front == '[' : finder_byte_before(&finder, finder.end) == ']')
         return SHAPE_ARRAY;
     return finder_sees_lines(&finder, front) ? SHAPE_LINES : SHAPE_OBJECT;
+}
+
+/* ---- Helpers for both readers: looking around a position, and recording values ---- */
+
+bool byte_is_one_of(char byte, const char *bytes)
+{
+    return byte != '\0' && strchr(bytes, byte);
+}
+
+const char *line_next(const char *at, const char *end)
+{
+    const char *const newline = memchr(at, '\n', (size_t)(end - at));
+    return newline ? json_skip_space(newline, end) : end;
+}
+
+char finder_byte_before(const struct finder *finder, const char *at)
+{
+    const char *const begin = json_space_before(finder->text, at).data;
+    return begin > finder->text.data ? begin[-1] : '\n';
+}
+
+char finder_byte_after(const struct finder *finder, const char *at)
+{
+    at = json_skip_space(at, finder->end);
+    return at < finder->end ? *at : ' ';
+}
+
+struct text finder_indent_before(const struct finder *finder, const char *at)
+{
+    const struct text space = json_space_before(finder->text, at);
+    const char *begin = memrchr(space.data, '\n', space.size);
+    if (begin && begin > space.data && begin[-1] == '\r')
+        begin--;
+    return text_between(begin ? begin : at, at);
+}
+
+bool finder_starts_entry(const struct finder *finder, const char *at)
+{
+    return *at == '{' && finder_byte_after(finder, at + 1) == '"';
+}
+
+const char *finder_fault_origin(const struct finder *finder, const char *start, const char *stop)
+{
+    if (stop > start + 1 && stop < finder->end && *stop != '\0' && stop[-1] == '"') {
+        const char *const before = json_space_before(finder->text, stop - 1).data - 1;
+        return before > start ? before : stop;
+    }
+    return stop > start ? stop : start + 1;
+}
+
+struct fragment *finder_begin_fragment(struct finder *finder, const char *at)
+{
+    struct fragments *const found = finder->found;
+    if (!ARRAY_RESERVE(found->items, found->capacity, found->count + 1)) {
+        found->failed = true;
+        return NULL;
+    }
+    if (at > finder->checked) {
+        finder->after_hole |= memchr(finder->checked, 0, (size_t)(at - finder->checked)) != NULL;
+        finder->checked = at;
+    }
+    found->items[found->count] = (struct fragment){.span = {at, 0},
+                                                   .first = found->value_count,
+                                                   .segment = finder->segment,
+                                                   .is_array = true,
+                                                   .is_stale = finder->is_stale,
+                                                   .after_hole = finder->after_hole};
+    return &found->items[found->count++];
+}
+
+void fragments_add_value(struct fragments *found, struct text value)
+{
+    if (!ARRAY_RESERVE(found->values, found->value_capacity, found->value_count + 1)) {
+        found->failed = true;
+        return;
+    }
+    struct fragment *const fragment = &found->items[found->count - 1];
+    found->values[found->value_count++] = value;
+    fragment->span = text_between(fragment->span.data, text_end(value));
+    fragment->count++;
 }

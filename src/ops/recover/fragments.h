@@ -45,7 +45,7 @@ struct fragments {
     struct text indent; /* the line break and indent before each entry; empty if there is none */
     /* The document's last bracket, with the space before it and the line end after it. */
     struct text closing;
-    bool front_is_whole; /* the first stretch holds a whole document */
+    bool front_is_whole; /* the first segment holds a whole document */
     bool failed;         /* out of memory */
 };
 

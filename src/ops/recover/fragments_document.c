@@ -33,10 +33,9 @@ static struct text value_take_back(struct fragments *found)
 {
     struct fragment *const fragment = &found->items[found->count - 1];
     const struct text value = found->values[--found->value_count];
-    fragment->count--;
-    fragment->span = text_between(
-        fragment->span.data,
-        fragment->count > 0 ? text_end(found->values[found->value_count - 1]) : value.data);
+    const char *const end =
+        --fragment->count > 0 ? text_end(found->values[found->value_count - 1]) : value.data;
+    fragment->span = text_between(fragment->span.data, end);
     return value;
 }
 

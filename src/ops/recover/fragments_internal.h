@@ -19,7 +19,7 @@ struct finder {
     bool is_stale;
 };
 
-/* fragments_finder.c */
+/* fragments.c */
 
 bool byte_is_one_of(char byte, const char *bytes);
 /* The first byte of the line after the one that `at` is on, past its indent. */

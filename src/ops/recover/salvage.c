@@ -184,11 +184,10 @@ static int builder_run(struct builder *builder, struct error *error)
     if (builder->shape == SHAPE_LINES && !options->remembered)
         options->remembered = format_generic(SHAPE_LINES);
     fragments_find(&builder->found, builder->text, builder->shape);
-    const int result =
-        builder->found.failed
-            ? error_no_memory(error)
-            : blank_use(builder, options->forced ? options->forced : options->remembered, error);
-    if (result < 0 || frame_build(builder, error) < 0)
+    if (builder->found.failed)
+        return error_no_memory(error);
+    if (blank_use(builder, options->forced ? options->forced : options->remembered, error) < 0 ||
+        frame_build(builder, error) < 0)
         return error->code;
     if (is_first_line(builder))
         return BUILD_FOUND_LINES;

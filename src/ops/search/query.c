@@ -25,14 +25,6 @@ static const struct filter {
 
 static const struct filter NO_FILTER = {"", .type = TERM_TEXT};
 
-static bool take_byte(struct text *rest, char byte)
-{
-    if (rest->size == 0 || rest->data[0] != byte)
-        return false;
-    *rest = (struct text){rest->data + 1, rest->size - 1};
-    return true;
-}
-
 static bool is_at_gap(struct text rest)
 {
     return rest.size == 0 || casefold_is_space(utf8_next(&rest));
@@ -54,7 +46,7 @@ static const struct filter *take_filter(struct text *rest)
 static int take_value(struct text *rest, bool is_in_list, struct text *value, struct error *error)
 {
     const char *const begin = rest->data;
-    if (!take_byte(rest, '"')) {
+    if (!text_take_any(rest, "\"")) {
         while (!is_at_gap(*rest) && !(is_in_list && rest->data[0] == ','))
             utf8_next(rest);
         *value = text_between(begin, rest->data);
@@ -118,7 +110,7 @@ static int term_add(struct query *query, const struct filter *filter, bool is_ne
 static int take_clause(struct query *query, struct text *rest, struct error *error)
 {
     struct text after_dash = *rest;
-    const bool is_negated = take_byte(&after_dash, '-') && !is_at_gap(after_dash);
+    const bool is_negated = text_take_any(&after_dash, "-") && !is_at_gap(after_dash);
     if (is_negated)
         *rest = after_dash;
     const struct filter *const filter = take_filter(rest);
@@ -128,7 +120,7 @@ static int take_clause(struct query *query, struct text *rest, struct error *err
         if (take_value(rest, is_list, &value, error) < 0 ||
             term_add(query, filter, is_negated, value, error) < 0)
             return error->code;
-        if (!is_list || !take_byte(rest, ','))
+        if (!is_list || !text_take_any(rest, ","))
             return 0;
         query->terms[query->count - 1].has_alternative = true;
     }
