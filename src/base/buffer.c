@@ -1,6 +1,7 @@
 /* Growing and editing a buffer. Its allocation always has room for a final NUL. */
 #include "base/buffer.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,6 +43,7 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 void buffer_replace(struct buffer *buffer, struct text part, struct text text)
 {
     const size_t offset = buffer->data ? (size_t)(part.data - buffer->data) : 0;
+    assert(offset <= buffer->size && part.size <= buffer->size - offset);
     if (!buffer_reserve(buffer, text.size))
         return;
     char *const at = buffer->data + offset;

@@ -4,6 +4,7 @@
  */
 #include "base/map.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct map_cell {
@@ -58,6 +59,7 @@ bool map_reserve(struct map *map, size_t more)
 
 bool map_put(struct map *map, struct text key, void *value)
 {
+    assert(value);
     if (key.size > UINT32_MAX || !map_reserve(map, 1))
         return false;
     const uint32_t hash = (uint32_t)text_hash(key);

@@ -1,3 +1,4 @@
+/* Counting cores by the affinity mask, and starting and joining one thread for each task. */
 #include "base/parallel.h"
 
 #include <assert.h>

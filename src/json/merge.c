@@ -6,6 +6,7 @@
 
 #include "json/value.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /*
@@ -257,6 +258,7 @@ static void add_joined(struct merge_writer *writer, struct json_sides values,
 size_t json_merge(struct buffer *out, struct json_sides values, const struct json_merge_plan *plan,
                   const struct json_layout *layout)
 {
+    assert(json_merge_can_join(values));
     struct merge_writer writer = {out, plan, layout, 0};
     add_joined(&writer, values, NULL, 0);
     return writer.conflicts;

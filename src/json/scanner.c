@@ -1,3 +1,4 @@
+/* The scanner's state machine, with shortcuts for long strings and the commonest sequences. */
 #include "json/scanner.h"
 
 #include "json/block.h"

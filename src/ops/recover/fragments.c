@@ -1,5 +1,4 @@
-/* The entry points of fragments.h, which choose the reader for the shape, and what the readers
- * share. */
+/* The entry points of fragments.h, and the helpers that its two readers share. */
 #include "ops/recover/fragments_internal.h"
 
 #include "base/utf8.h"

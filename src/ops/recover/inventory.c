@@ -1,6 +1,7 @@
 /* Listing the known entries, and pairing the salvaged entries with them. */
 #include "ops/recover/inventory.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /*
@@ -163,6 +164,7 @@ static bool repeats_find(struct known_list *list, const struct salvage *salvage,
 
 static void pair(struct known_list *list, size_t item, struct known *known)
 {
+    assert(known->item == ITEM_NONE && !list->pairings[item].known);
     known->item = item;
     list->pairings[item].known = known;
     list->pairings[item].is_repeat = false;

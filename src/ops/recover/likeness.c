@@ -1,3 +1,4 @@
+/* Counting, for each key, how many of the example entries have it, and whether it occurs nested. */
 #include "ops/recover/likeness.h"
 
 #include "json/token.h"
@@ -5,11 +6,11 @@
 
 #include <stdlib.h>
 
-/* Entries that are keyed by ids would otherwise fill the memory. */
+/* Without a limit, entries that use ids as keys would fill the memory. */
 #define KEYS_MAX 4096
 
 struct key_use {
-    size_t examples; /* that have it at the top */
+    size_t examples; /* how many examples have it as an outermost key */
     size_t last_example;
     bool is_nested;
 };

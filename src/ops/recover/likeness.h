@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 
-/* Start from {0}. It points into the entries that it learnt from. */
+/* Start from {0}. It points into the examples, the entries that it has learnt from. */
 struct likeness {
     struct map keys;
     size_t examples;
