@@ -234,10 +234,10 @@ static void the_simd_prefilter_agrees_with_the_scalar_one(void **state)
         for (size_t i = 0; i < 50; i++)
             text.data[random_below(&random, text.size)] = (char)random_next(&random);
         /* With nothing after it, so that a sanitizer sees a read past the end. */
-        CLEANUP(pointer_free) char *verbatim = malloc(text.size);
-        assert_non_null(verbatim);
-        const char *const end = mempcpy(verbatim, text.data, text.size);
-        for (const char *at = verbatim; phrase.prefilter && at < end; passes++) {
+        CLEANUP(pointer_free) char *unpadded = malloc(text.size);
+        assert_non_null(unpadded);
+        const char *const end = mempcpy(unpadded, text.data, text.size);
+        for (const char *at = unpadded; phrase.prefilter && at < end; passes++) {
             const char *const next = prefilter_next_scalar(phrase.prefilter, at, end);
             assert_ptr_equal(prefilter_next(phrase.prefilter, at, end), next);
             at = next + (next < end);

@@ -39,8 +39,7 @@ static int archive_save(struct rotator *rotator, const struct image *archive, in
         if (!path || !temporary)
             return error_no_memory(error);
         const int result = image_save_new(archive, path, temporary, &owner);
-        struct stat taken;
-        if (result == -EEXIST && io_stat(path, &taken) == 0)
+        if (result == -EEXIST && io_stat(path, &(struct stat){0}) == 0)
             continue;
         if (result < 0)
             return error_system(error, result, "write it", path);

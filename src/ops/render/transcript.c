@@ -167,10 +167,8 @@ void transcript_render(const struct entry_type *type, struct text entry, struct 
 {
     add_title(out, type, entry, fallback_title);
     int64_t time = 0;
-    if (entry_type_time(type, entry, &time)) {
-        const struct time_text date = time_format(time, "%Y-%m-%d %H:%M UTC");
-        buffer_printf(out, "\n%s\n", date.string);
-    }
+    if (entry_type_time(type, entry, &time))
+        buffer_printf(out, "\n%s\n", time_format(time, "%Y-%m-%d %H:%M UTC").string);
     struct page page = {.out = out};
     if (turns_walk(type, entry, &(struct listener){add_turn, add_part, &page}) < 0)
         out->failed = true;
