@@ -27,12 +27,14 @@ static int request_run(const struct invocation *invocation, int fd, size_t count
 int dispatch_in_daemon(const struct control_host *host, struct control_request *request,
                        pid_t caller)
 {
+    struct progress progress = {0};
     CLEANUP(invocation_release)
     struct invocation invocation = {.command = command_find(request->name),
                                     .input = request->input,
                                     .out = request->out,
                                     .err = request->err,
                                     .terminal = request->terminal,
+                                    .progress = &progress,
                                     .directory = request->directory,
                                     .caller = caller,
                                     .store_path = store_info(host->store)->path,
@@ -82,7 +84,7 @@ static int target_resolve(struct invocation *invocation, struct mount_entry *mou
                          mount->store, mount->mountpoint);
     if (mount_check_state(mount, error) < 0)
         return error->code;
-    if (mount->is_read_only && wants_writing(invocation) && !invocation->command->is_harmless)
+    if (mount->is_read_only && wants_writing(invocation) && !invocation->command->runs_read_only)
         return error_set(error, -EROFS, "the mount is read-only; name the store file to change it");
     invocation->store_path = mount->store;
     invocation->mountpoint = mount->mountpoint;
@@ -125,7 +127,7 @@ int dispatch(struct invocation *invocation, size_t count, const char *const *arg
         return invocation_fail(invocation, &error);
     const int prepared = command->prepare ? command->prepare(invocation, &error) : 0;
     if (prepared != 0)
-        return prepared < 0 ? invocation_fail(invocation, &error) : EXIT_SUCCESS;
+        return prepared == PREPARE_FINISHED ? EXIT_SUCCESS : invocation_fail(invocation, &error);
     if (command->needs < NEEDS_READING)
         return invocation_run(invocation);
     const bool names_read_only_mount = mount.is_read_only && invocation->store_path == mount.store;

@@ -1,7 +1,7 @@
 /* Running a command where its store is: in the daemon if it is mounted, else here. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/invocation.h"
 #include "daemon/control_server.h"
 
 /* `arguments` are those that the invocation was parsed from. Returns the exit status. */

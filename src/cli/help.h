@@ -3,6 +3,8 @@
 
 #include "cli/command.h"
 
+#include <stdio.h>
+
 void help_print_all(FILE *out);
 void help_print(FILE *out, const struct command *command);
 /* The command, or "--help" or "--version", that `word` most likely stands for; or null. */

@@ -1,13 +1,13 @@
-#include "cli/command.h"
+#include "cli/invocation.h"
 
 #include "base/file.h"
 #include "cli/options.h"
 #include "cli/output.h"
-#include "cli/progress.h"
 #include "cli/settings.h"
 #include "json/value.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 static int operands_check(const struct invocation *invocation, struct error *error)
 {
@@ -115,17 +115,31 @@ int invocation_open(const struct invocation *invocation, enum store_access acces
         return error->code;
     settings.store.path = invocation->store_path;
     settings.store.access = access;
-    struct progress progress = {0};
-    progress_start(&progress, invocation, "Opening");
+    invocation_progress(invocation, "Opening");
     const int result = store_open(&settings.store, store, error);
-    progress_stop(&progress);
+    progress_stop(invocation->progress);
     if (result == 0 && store_info(*store)->notice)
         output_warning(invocation, "%s", store_info(*store)->notice);
     return result;
 }
 
+void invocation_progress(const struct invocation *invocation, const char *stage)
+{
+    progress_start(invocation->progress, invocation->terminal.is_errors ? invocation->err : NULL,
+                   stage);
+}
+
+void invocation_progress_yield(const struct invocation *invocation)
+{
+    CLEANUP(pointer_free) char *output = invocation_path(invocation, "/dev/fd/1");
+    struct stat status;
+    if (!output || stat(output, &status) < 0 || !S_ISREG(status.st_mode))
+        progress_stop(invocation->progress);
+}
+
 int invocation_fail(const struct invocation *invocation, const struct error *error)
 {
+    progress_stop(invocation->progress);
     CLEANUP(buffer_release) struct buffer line = {0};
     struct error named = *error;
     if (error->code != ERROR_USAGE)
@@ -140,5 +154,6 @@ int invocation_run(struct invocation *invocation)
 {
     struct error error = {0};
     const int result = invocation->command->run(invocation, &error);
+    progress_stop(invocation->progress);
     return result < 0 ? invocation_fail(invocation, &error) : result;
 }

@@ -1,7 +1,7 @@
 /* Telling a command's options from its operands. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/invocation.h"
 
 /* Start with the first three fields. */
 struct option_reader {

@@ -20,6 +20,7 @@ static void line_print(FILE *stream, const char *prefix, const char *format, va_
 
 void output_line(const struct invocation *invocation, const char *format, ...)
 {
+    progress_stop(invocation->progress);
     va_list arguments;
     va_start(arguments, format);
     line_print(invocation->out, "", format, arguments);
@@ -28,6 +29,7 @@ void output_line(const struct invocation *invocation, const char *format, ...)
 
 void output_warning(const struct invocation *invocation, const char *format, ...)
 {
+    progress_stop(invocation->progress);
     va_list arguments;
     va_start(arguments, format);
     line_print(invocation->err, "entryfs: ", format, arguments);

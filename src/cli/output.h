@@ -1,13 +1,14 @@
-/* What commands print. Users' text goes through here, so that it cannot steer a terminal. */
+/* What commands print. Users' text goes through here, so that its control characters never reach a
+ * terminal. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/invocation.h"
 
 /* One line on standard output, made printable. The newline is added. */
 void output_line(const struct invocation *invocation, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Likewise on standard error, after "entryfs: ". */
 void output_warning(const struct invocation *invocation, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Bytes as they are. False once the reader has gone. */
+/* Bytes as they are, which leave the progress line alone. False once the reader has gone. */
 bool output_raw(const struct invocation *invocation, struct text text);
 
 struct amount {

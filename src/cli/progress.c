@@ -3,7 +3,6 @@
 #include "base/clock.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #define PROGRESS_DELAY SECOND
 #define PROGRESS_INTERVAL (200 * MILLISECOND)
@@ -40,34 +39,25 @@ static void *progress_run(void *context)
     return NULL;
 }
 
-static void progress_forget(struct progress *progress)
+static void progress_release(struct progress *progress)
 {
     pthread_cond_destroy(&progress->ended);
     pthread_mutex_destroy(&progress->lock);
     progress->stream = NULL;
 }
 
-void progress_start(struct progress *progress, const struct invocation *invocation,
-                    const char *stage)
+void progress_start(struct progress *progress, FILE *terminal, const char *stage)
 {
     meter_begin(&progress->meter, stage, 0);
-    if (!invocation->terminal.is_errors)
+    if (!terminal)
         return;
-    progress->stream = invocation->err;
+    progress->stream = terminal;
     progress->is_over = false;
     pthread_mutex_init(&progress->lock, NULL);
     clock_condition_init(&progress->ended);
-    /* The work matters more than showing it. */
+    /* Without the thread, the work goes on unshown. */
     if (pthread_create(&progress->thread, NULL, progress_run, progress) != 0)
-        progress_forget(progress);
-}
-
-void progress_yield(struct progress *progress, const struct invocation *invocation)
-{
-    CLEANUP(pointer_free) char *output = invocation_path(invocation, "/dev/fd/1");
-    struct stat status;
-    if (!output || stat(output, &status) < 0 || !S_ISREG(status.st_mode))
-        progress_stop(progress);
+        progress_release(progress);
 }
 
 void progress_stop(struct progress *progress)
@@ -79,5 +69,5 @@ void progress_stop(struct progress *progress)
     pthread_cond_signal(&progress->ended);
     pthread_mutex_unlock(&progress->lock);
     pthread_join(progress->thread, NULL);
-    progress_forget(progress);
+    progress_release(progress);
 }

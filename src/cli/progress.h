@@ -1,14 +1,13 @@
-/*
- * A line on standard error that shows a meter once the work has taken a second, if that is a
- * terminal. Start from {0}, and print nothing else before progress_yield or progress_stop.
- */
+/* A line on the terminal that shows how far the work has come, once it has taken a second. */
 #pragma once
 
-#include "cli/command.h"
 #include "ops/meter.h"
 
 #include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
 
+/* Start from {0}. */
 struct progress {
     struct meter meter;
 
@@ -19,9 +18,7 @@ struct progress {
     bool is_over;
 };
 
-void progress_start(struct progress *progress, const struct invocation *invocation,
-                    const char *stage);
-/* Call before printing results: it goes on only into a file, since a pipe may lead to a pager. */
-void progress_yield(struct progress *progress, const struct invocation *invocation);
+/* A null `terminal` shows nothing. Print nothing else there until progress_stop. */
+void progress_start(struct progress *progress, FILE *terminal, const char *stage);
 /* Wipes the line. Stopping twice is safe. */
 void progress_stop(struct progress *progress);

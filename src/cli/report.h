@@ -1,7 +1,7 @@
 /* Building and printing the document that a command gives for --json. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/invocation.h"
 
 #include <cjson/cJSON.h>
 

@@ -1,7 +1,7 @@
 /* The options after -o. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/invocation.h"
 #include "fs/fs.h"
 
 /* Start from {0}. */

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/io.h"
-#include "cli/progress.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -23,7 +22,7 @@ static bool can_reopen(void)
            lseek(STDIN_FILENO, 0, SEEK_CUR) == 0 && access("/proc/self/fd/0", R_OK) == 0;
 }
 
-/* Stops once past the limit of a store, which the reader then reports. */
+/* Stops once it has copied more than a store may hold. Whoever reads the copy reports that. */
 static int input_copy(int to)
 {
     char block[1 << 16];
@@ -41,12 +40,12 @@ int spool_input(const struct invocation *invocation, struct error *error)
 {
     if (!is_wanted(invocation) || can_reopen())
         return 0;
-    CLEANUP(progress_stop) struct progress progress = {0};
     if (!isatty(STDIN_FILENO))
-        progress_start(&progress, invocation, "Reading");
+        invocation_progress(invocation, "Reading");
     CLEANUP(fd_close) int copy = memfd_create("standard input", MFD_CLOEXEC);
     int result = copy < 0 ? -errno : input_copy(copy);
     if (result == 0 && dup2(copy, STDIN_FILENO) < 0)
         result = -errno;
+    progress_stop(invocation->progress);
     return result < 0 ? error_system(error, result, "read it", "standard input") : 0;
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/invocation.h"
 
 /* For `prepare`: if an operand after TARGET is standard input, puts a copy of it in its place. */
 int spool_input(const struct invocation *invocation, struct error *error);

@@ -1,7 +1,7 @@
 /* What `entryfs stats` has found, and its two ways to print that. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/invocation.h"
 #include "ops/maintain/stats.h"
 
 enum {

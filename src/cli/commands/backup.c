@@ -1,15 +1,12 @@
 #include "cli/output.h"
-#include "cli/progress.h"
 #include "store/snapshots.h"
 
 static int backup_run(struct invocation *invocation, struct error *error)
 {
     struct name made;
-    struct progress progress = {0};
-    progress_start(&progress, invocation, "Taking a snapshot");
+    invocation_progress(invocation, "Taking a snapshot");
     const int result =
         snapshots_take(invocation->store, invocation_option(invocation, "--name"), &made, error);
-    progress_stop(&progress);
     if (result == 0)
         output_line(invocation, "%s", made.string);
     return result;

@@ -1,6 +1,5 @@
 #include "ops/maintain/check.h"
 #include "cli/output.h"
-#include "cli/progress.h"
 #include "cli/report.h"
 #include "store/lookup.h"
 
@@ -75,11 +74,10 @@ static int check_run(struct invocation *invocation, struct error *error)
         return result;
     CLEANUP(image_drop) struct image *image = store_file_image(store);
     CLEANUP(findings_release) struct findings findings = {0};
-    CLEANUP(progress_stop) struct progress progress = {0};
-    progress_start(&progress, invocation, "Checking");
+    invocation_progress(invocation, "Checking");
     if (check_image(image, &findings, error) < 0)
         return error->code;
-    progress_stop(&progress);
+    progress_stop(invocation->progress);
     verdict = (struct verdict){verdict.path, image, findings.items, findings.count, 0};
     for (size_t i = 0; i < findings.count; i++)
         verdict.errors += !findings.items[i].is_warning;

@@ -1,6 +1,5 @@
 #include "ops/maintain/compact.h"
 #include "cli/output.h"
-#include "cli/progress.h"
 #include "ops/dry_run.h"
 
 #include <stdlib.h>
@@ -57,12 +56,11 @@ static int compact_run(struct invocation *invocation, struct error *error)
     if (invocation_number(invocation, "--keep-recent", &compaction.rules.recent, error) < 0)
         return error->code;
 
-    struct progress progress = {0};
-    progress_start(&progress, invocation, "Compacting");
+    invocation_progress(invocation, "Compacting");
     const struct rewrite rewrite = {.edit = compact_edit, .context = &compaction};
     const int result =
         rewrite_or_try(invocation->store, &rewrite, invocation_is_dry(invocation), error);
-    progress_stop(&progress);
+    progress_stop(invocation->progress);
     if (result < 0)
         return error->code;
     const struct compact_tally tally = compaction.tally;

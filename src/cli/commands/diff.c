@@ -2,7 +2,6 @@
 
 #include "base/utf8.h"
 #include "cli/output.h"
-#include "cli/progress.h"
 #include "store/lookup.h"
 #include "store/rewrite.h"
 #include "store/snapshots.h"
@@ -102,12 +101,10 @@ static int diff_run(struct invocation *invocation, struct error *error)
     if (snapshots_list(store_info(store), &snapshots, error) < 0 ||
         snapshots_find(&snapshots, name, &snapshot, error) < 0)
         return error->code;
-    CLEANUP(progress_stop) struct progress progress = {0};
-    progress_start(&progress, invocation, "Reading the snapshot");
+    invocation_progress(invocation, "Reading the snapshot");
     if (store_load_like(store, snapshot->path, &before, error) < 0)
         return error_append(error, ", or name another snapshot");
     CLEANUP(image_drop) struct image *after = store_image(store);
-    progress_stop(&progress);
     struct printer printer = {.invocation = invocation};
     if (!after || !diff_visit(before, after, entry_print, &printer) || printer.failed)
         return error_no_memory(error);

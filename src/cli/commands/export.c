@@ -2,7 +2,6 @@
 #include "backend/file/serialize.h"
 #include "base/utf8.h"
 #include "cli/output.h"
-#include "cli/progress.h"
 #include "format/phrases.h"
 #include "store/lookup.h"
 
@@ -52,15 +51,14 @@ static int export_run(struct invocation *invocation, struct error *error)
                                        .strips_environment =
                                            invocation_option(invocation, "--strip-env") != NULL};
     struct export_tally tally;
-    CLEANUP(progress_stop) struct progress progress = {0};
-    progress_start(&progress, invocation, "Exporting");
+    invocation_progress(invocation, "Exporting");
     if (export_image(present, &rules, &exported, &tally, error) < 0)
         return error->code;
-    progress_yield(&progress, invocation);
+    invocation_progress_yield(invocation);
 
     struct printer printer = {invocation, true, true};
     image_walk(exported, piece_print, &printer);
-    progress_stop(&progress);
+    progress_stop(invocation->progress);
     if (invocation->terminal.is_output && !printer.ends_line)
         output_raw(invocation, TEXT("\n"));
     if (tally.environments > 0)

@@ -9,7 +9,6 @@
 #include "base/io.h"
 #include "base/map.h"
 #include "cli/output.h"
-#include "cli/progress.h"
 #include "cli/settings.h"
 #include "cli/spool.h"
 #include "format/phrases.h"
@@ -27,7 +26,6 @@
 
 struct importer {
     struct store *store;
-    struct progress progress;
     struct import_sources sources;
     struct import_rules rules;
     struct import_tally tally;
@@ -37,7 +35,6 @@ struct importer {
 
 static void importer_release(struct importer *importer)
 {
-    progress_stop(&importer->progress);
     import_sources_release(&importer->sources);
     size_t cursor = 0;
     for (void *name; (name = map_next(&importer->exported, &cursor));)
@@ -50,8 +47,8 @@ static int importer_read(struct importer *importer, const struct invocation *inv
 {
     importer->rules.replaces = invocation_option(invocation, "--replace") != NULL;
     importer->rules.now = clock_now();
-    importer->sources.meter = &importer->progress.meter;
-    progress_start(&importer->progress, invocation, "Reading");
+    importer->sources.meter = &invocation->progress->meter;
+    invocation_progress(invocation, "Reading");
     for (size_t i = 1; i < invocation->operand_count; i++) {
         const char *const given = invocation->operands[i];
         CLEANUP(pointer_free) char *path = invocation_path(invocation, given);
@@ -120,7 +117,6 @@ static int store_make(const struct invocation *invocation, const char *path, str
     const bool is_dry = invocation_is_dry(invocation);
     if (!is_dry && image_publish(filled ? filled : empty, path, error) < 0)
         return error->code;
-    progress_stop(&importer.progress);
     output_line(invocation, "%s %s in the format %s.", is_dry ? "Would create" : "Created",
                 invocation->store_path, empty->format->name);
     tally_print(invocation, &importer.tally);
@@ -190,10 +186,7 @@ static int import_run(struct invocation *invocation, struct error *error)
     if (importer.failed)
         return error_no_memory(error);
     const struct rewrite rewrite = {.edit = import_edit, .context = &importer};
-    const int result =
-        rewrite_or_try(invocation->store, &rewrite, invocation_is_dry(invocation), error);
-    progress_stop(&importer.progress);
-    if (result < 0)
+    if (rewrite_or_try(invocation->store, &rewrite, invocation_is_dry(invocation), error) < 0)
         return error->code;
     tally_print(invocation, &importer.tally);
     return 0;

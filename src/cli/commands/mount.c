@@ -1,7 +1,6 @@
 #include "base/file.h"
 #include "cli/dispatch.h"
 #include "cli/output.h"
-#include "cli/progress.h"
 #include "cli/settings.h"
 #include "daemon/daemon.h"
 #include "format/store_suffix.h"
@@ -80,12 +79,11 @@ static int daemon_run(const struct invocation *invocation, struct daemon *daemon
     options.path = invocation->store_path;
     options.access = settings->is_read_only ? STORE_READ : STORE_WRITE_IF_ALLOWED;
     process_configure();
-    struct progress progress = {0};
     /* In the foreground, standard error carries the log, which also has the notice. */
     if (daemon->process.is_forked)
-        progress_start(&progress, invocation, "Opening");
+        invocation_progress(invocation, "Opening");
     const int opened = daemon_open(daemon, options, error);
-    progress_stop(&progress);
+    progress_stop(invocation->progress);
     if (opened < 0)
         return opened;
     const char *const notice = store_info(daemon->host.store)->notice;

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "cli/output.h"
-#include "cli/progress.h"
 #include "fs/fs.h"
 #include "model/redact.h"
 #include "json/value.h"
@@ -108,11 +107,9 @@ static int purge_run(struct invocation *invocation, struct error *error)
     CLEANUP(account_release)
     struct account account = {.secret = &secret, .is_dry = invocation_is_dry(invocation)};
     const struct purge_job scrub = {&secret, account.is_dry, trace_note, &account};
-    CLEANUP(progress_stop) struct progress progress = {0};
-    progress_start(&progress, invocation, "Purging");
+    invocation_progress(invocation, "Purging");
     if (purge(invocation->store, &scrub, error) < 0)
         return error->code;
-    progress_stop(&progress);
     if (invocation->fs)
         fs_visit_drafts(invocation->fs, draft_note, &account);
     if (account.lines.failed)

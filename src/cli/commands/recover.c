@@ -1,6 +1,5 @@
 #include "ops/recover/recover.h"
 #include "cli/output.h"
-#include "cli/progress.h"
 #include "cli/settings.h"
 #include "daemon/control_client.h"
 #include "format/phrases.h"
@@ -114,15 +113,13 @@ static int recover_run(struct invocation *invocation, struct error *error)
     if (settings_parse(&settings, invocation, error) < 0 ||
         rescue_begin(&rescue, invocation->store_path, error) < 0)
         return error->code;
-    CLEANUP(progress_stop) struct progress progress = {0};
-    progress_start(&progress, invocation, "Recovering");
+    invocation_progress(invocation, "Recovering");
     const int locked = is_dry ? 0 : rescue_lock(&rescue, error);
     const bool is_in_use = locked == ERROR_BUSY;
     if ((locked < 0 && !is_in_use) || rescue_read(&rescue, error) < 0 ||
         recovery_examine(&recovery, &rescue, &settings.store, error) < 0)
         return error->code;
     if (recovery.damage.code == 0) {
-        progress_stop(&progress);
         output_line(invocation, "The store is whole, so nothing was changed. If entries are "
                                 "missing, see 'entryfs diff' and 'entryfs restore'.");
         return 0;
@@ -132,7 +129,6 @@ static int recover_run(struct invocation *invocation, struct error *error)
         recovery_plan(&recovery, &rescue, error) < 0 ||
         (!is_dry && rescue_replace(&rescue, recovery.result.image, error) < 0))
         return error->code;
-    progress_stop(&progress);
     if (recovery.reader.is_damaged)
         output_warning(invocation, "state.db cannot be read in full, so queued saves may be "
                                    "missing, and deleted entries may be back");

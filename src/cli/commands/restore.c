@@ -1,5 +1,4 @@
 #include "cli/output.h"
-#include "cli/progress.h"
 #include "store/rewrite.h"
 #include "store/snapshots.h"
 
@@ -17,8 +16,7 @@ static int restore_run(struct invocation *invocation, struct error *error)
     CLEANUP(snapshots_release) struct snapshots snapshots = {0};
     CLEANUP(image_drop) struct image *image = NULL;
     const struct snapshot *snapshot = NULL;
-    CLEANUP(progress_stop) struct progress progress = {0};
-    progress_start(&progress, invocation, "Restoring");
+    invocation_progress(invocation, "Restoring");
     if (snapshots_list(store_info(store), &snapshots, error) < 0 ||
         snapshots_find(&snapshots, invocation->operands[1], &snapshot, error) < 0 ||
         store_load_like(store, snapshot->path, &image, error) < 0)
@@ -33,7 +31,6 @@ static int restore_run(struct invocation *invocation, struct error *error)
         .edit = restore_edit, .context = image, .skips_bookkeeping = true};
     if (store_rewrite(store, &rewrite, error) < 0)
         return error->code;
-    progress_stop(&progress);
     CLEANUP(buffer_release) struct buffer counts = {0};
     output_counts(&counts, image);
     output_line(invocation, "Restored %s: %s.", snapshot->name.string, buffer_string(&counts));

@@ -1,5 +1,4 @@
 #include "cli/output.h"
-#include "cli/progress.h"
 #include "ops/dry_run.h"
 #include "ops/maintain/rotator.h"
 
@@ -43,13 +42,9 @@ static int rotate_run(struct invocation *invocation, struct error *error)
     struct rotator rotator = {.store = invocation->store, .is_dry = invocation_is_dry(invocation)};
     if (size_parse(invocation, &rotator.limit, error) < 0)
         return error->code;
-    struct progress progress = {0};
-    progress_start(&progress, invocation, "Rotating");
+    invocation_progress(invocation, "Rotating");
     const struct rewrite rewrite = rotator_rewrite(&rotator);
-    const int result =
-        rewrite_or_try(invocation->store, &rewrite, invocation_is_dry(invocation), error);
-    progress_stop(&progress);
-    if (result < 0) {
+    if (rewrite_or_try(invocation->store, &rewrite, invocation_is_dry(invocation), error) < 0) {
         if (rotator.archive_path)
             output_warning(invocation,
                            "%s is written, but the store may still hold its entries; import it "

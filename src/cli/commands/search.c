@@ -1,7 +1,6 @@
 #include "base/time.h"
 #include "base/utf8.h"
 #include "cli/hit.h"
-#include "cli/progress.h"
 #include "format/phrases.h"
 #include "ops/search/excerpt.h"
 #include "store/lookup.h"
@@ -122,19 +121,17 @@ static int search_command_run(struct invocation *invocation, struct error *error
         return error->code;
     CLEANUP(image_drop) struct image *image = store_image(invocation->store);
     CLEANUP(hits_release) struct hits hits = {0};
-    CLEANUP(progress_stop) struct progress progress = {0};
-    progress_start(&progress, invocation, "Searching");
+    invocation_progress(invocation, "Searching");
     if (!image || search_run(&query, image, &hits) < 0)
         return error_no_memory(error);
     hits_sort_newest_first(&hits);
-    progress_yield(&progress, invocation);
+    invocation_progress_yield(invocation);
 
     const size_t left = offset < hits.count ? hits.count - (size_t)offset : 0;
     const struct hit *const first = left > 0 ? &hits.items[offset] : NULL;
     const size_t count = limit < left ? (size_t)limit : left;
     const int result = wants_json ? print_json(invocation, first, count, error)
                                   : print_lines(invocation, &query, first, count, error);
-    progress_stop(&progress);
     collections_check(invocation, &query, image);
     return result == 0 && left == 0 ? EXIT_PROBLEMS : result;
 }

@@ -1,7 +1,6 @@
 #include "cli/stats_print.h"
 
 #include "backend/file/serialize.h"
-#include "cli/progress.h"
 #include "store/lookup.h"
 #include "store/snapshots.h"
 #include "store/versions.h"
@@ -24,10 +23,9 @@ static int stats_run(struct invocation *invocation, struct error *error)
     CLEANUP(image_drop) struct image *image = store_image(store);
     CLEANUP(summary_release) struct summary summary = {.image = image};
     CLEANUP(snapshots_release) struct snapshots snapshots = {0};
-    struct progress progress = {0};
-    progress_start(&progress, invocation, "Counting");
+    invocation_progress(invocation, "Counting");
     const bool failed = !image || stats_compute(&summary.stats, image) < 0;
-    progress_stop(&progress);
+    progress_stop(invocation->progress);
     if (failed)
         return error_no_memory(error);
     if (snapshots_list(store_info(store), &snapshots, error) < 0 ||

@@ -1,10 +1,9 @@
 #include "store/sync.h"
-#include "cli/progress.h"
+#include "cli/invocation.h"
 
 static int sync_run(struct invocation *invocation, struct error *error)
 {
-    CLEANUP(progress_stop) struct progress progress = {0};
-    progress_start(&progress, invocation, "Committing");
+    invocation_progress(invocation, "Committing");
     return store_sync(invocation->store, error);
 }
 
@@ -19,6 +18,6 @@ const struct command COMMAND_SYNC = {
     .operands_min = 1,
     .operands_max = 1,
     .needs = NEEDS_WRITING,
-    .is_harmless = true,
+    .runs_read_only = true,
     .run = sync_run,
 };

@@ -1,6 +1,5 @@
 #include "base/clock.h"
 #include "cli/output.h"
-#include "cli/progress.h"
 #include "store/rewrite.h"
 #include "store/snapshots.h"
 #include "store/versions.h"
@@ -23,8 +22,7 @@ static int vacuum_run(struct invocation *invocation, struct error *error)
 {
     struct store *const store = invocation->store;
     const struct rewrite rewrite = {.edit = envelope_vacuum, .skips_snapshot = true};
-    CLEANUP(progress_stop) struct progress progress = {0};
-    progress_start(&progress, invocation, "Vacuuming");
+    invocation_progress(invocation, "Vacuuming");
     uint64_t trashed = 0, earlier = 0;
     if (store_count_versions(store, VERSIONS_TRASH, &trashed, error) < 0 ||
         store_count_versions(store, VERSIONS_HISTORY, &earlier, error) < 0)
@@ -36,7 +34,6 @@ static int vacuum_run(struct invocation *invocation, struct error *error)
         store_rewrite(store, &rewrite, error) < 0 || store_vacuum(store, error) < 0 ||
         (drops_snapshots && snapshots_remove_all(store, &removed, error) < 0))
         return error->code;
-    progress_stop(&progress);
     output_line(invocation, "Removed %s, %s and %s.",
                 amount_of(trashed, "deleted entry", "deleted entries").string,
                 amount_of(earlier, "earlier version", "earlier versions").string,
