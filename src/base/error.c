@@ -3,8 +3,33 @@
 #include "base/buffer.h"
 #include "base/utf8.h"
 
-#include <stdarg.h>
 #include <stdio.h>
+
+#define HINT_MARK "; "
+
+size_t message_format(char *message, size_t size, const char *format, va_list arguments)
+{
+    const char *const mark = strstr(format, HINT_MARK);
+    char cause_format[256];
+    size_t hint = 0;
+    if (mark && (size_t)(mark - format) < sizeof cause_format) {
+        *(char *)mempcpy(cause_format, format, (size_t)(mark - format)) = '\0';
+        va_list copy;
+        va_copy(copy, arguments);
+        hint = (size_t)vsnprintf(NULL, 0, cause_format, copy) + strlen(HINT_MARK);
+        va_end(copy);
+    }
+    (void)vsnprintf(message, size, format, arguments);
+    if (!mark && text_ends_with(text_of(format), TEXT("%s")))
+        for (const char *at = message; (at = strstr(at, HINT_MARK)); at++)
+            hint = (size_t)(at - message) + strlen(HINT_MARK);
+    return hint < size ? hint : 0;
+}
+
+struct text message_cause(const char *message, size_t hint)
+{
+    return (struct text){message, hint > 0 ? hint - strlen(HINT_MARK) : strlen(message)};
+}
 
 void error_describe(struct error *error, int code, const char *format, ...)
 {
@@ -12,12 +37,12 @@ void error_describe(struct error *error, int code, const char *format, ...)
     struct error fresh = {.code = code};
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(fresh.message, sizeof fresh.message, format, arguments);
+    fresh.hint = message_format(fresh.message, sizeof fresh.message, format, arguments);
     va_end(arguments);
     *error = fresh;
 }
 
-static const char *advice_for(int code)
+static const char *hint_for(int code)
 {
     switch (-code) {
     case ENOSPC:
@@ -54,7 +79,7 @@ int error_system(struct error *error, int code, const char *action, const char *
 {
     char scratch[128];
     error_describe(error, code, "cannot %s: %s; %s", action,
-                   strerror_r(-code, scratch, sizeof scratch), advice_for(code));
+                   strerror_r(-code, scratch, sizeof scratch), hint_for(code));
     return error_in_file(error, file);
 }
 
@@ -70,8 +95,11 @@ int error_append(struct error *error, const char *format, ...)
     const size_t used = strlen(error->message);
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(error->message + used, sizeof error->message - used, format, arguments);
+    const size_t hint =
+        message_format(error->message + used, sizeof error->message - used, format, arguments);
     va_end(arguments);
+    if (error->hint == 0 && hint > 0)
+        error->hint = used + hint;
     return error->code;
 }
 

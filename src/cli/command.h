@@ -12,9 +12,6 @@ enum {
     PREPARE_FINISHED = 1
 };
 
-/* The code of an error in the command line, which exits with EXIT_USAGE. */
-#define ERROR_USAGE (-EDOM)
-
 struct option_spec {
     const char *name;     /* "--json" or "-f"; null ends a list */
     const char *argument; /* its placeholder in the help; null if it takes none */

@@ -16,7 +16,8 @@ void entry_type_inspect(const struct entry_type *type, struct text entry,
     struct error error;
     const char *at = entry.data;
     if (json_check_strict(entry, &at, &error) < 0)
-        reporter->report(reporter->context, &(struct problem){at, error.message, false});
+        reporter->report(reporter->context,
+                         &(struct problem){at, error.message, false, error.hint});
     rules_inspect(type->rules, entry, stage, reporter);
     if (type->validate)
         type->validate(entry, reporter);

@@ -31,6 +31,7 @@ struct problem {
     const char *at;      /* inside the text that was checked */
     const char *message; /* "cause; what to do" */
     bool is_warning;     /* worth reporting, but never a reason to refuse */
+    size_t hint;         /* as in struct error */
 };
 
 /* Receives every problem, in no particular order. */

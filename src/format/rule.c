@@ -34,9 +34,9 @@ void reporter_printf(const struct reporter *reporter, const char *at, bool is_wa
     char message[512];
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
+    const size_t hint = message_format(message, sizeof message, format, arguments);
     va_end(arguments);
-    reporter->report(reporter->context, &(struct problem){at, message, is_warning});
+    reporter->report(reporter->context, &(struct problem){at, message, is_warning, hint});
 }
 
 /* Writes a path as text, such as metadata.anchors[0].type. */

@@ -172,6 +172,29 @@ static void an_error_shows_the_parts_that_are_known(void **state)
                 "c.json: cannot write it: No space left on device; free some space on its disk");
 }
 
+static void assert_parts(const struct error *error, const char *cause, const char *hint)
+{
+    assert_text(message_cause(error->message, error->hint), cause);
+    assert_string_equal(error->hint > 0 ? error->message + error->hint : "", hint);
+}
+
+static void an_error_knows_where_its_hint_starts(void **state)
+{
+    (void)state;
+    struct error error = {0};
+    error_describe(&error, -EIO, "key %s is bad; rename it to %s", "a; b", "c; d");
+    assert_parts(&error, "key a; b is bad", "rename it to c; d");
+    error_describe(&error, -EIO, "%s is gone", "a; b");
+    assert_parts(&error, "a; b is gone", "");
+    error_append(&error, "; %s", "put it back");
+    error_append(&error, "; or not");
+    assert_parts(&error, "a; b is gone", "put it back; or not");
+    error_describe(&error, -EIO, "in %s: %s", "a; b", "cut off; supply the rest");
+    assert_parts(&error, "in a; b: cut off", "supply the rest");
+    error_describe(&error, -EIO, "%2000s; beyond the end", "");
+    assert_int_equal(error.hint, 0);
+}
+
 static void a_long_message_is_cut(void **state)
 {
     (void)state;
@@ -195,6 +218,7 @@ int main(void)
         cmocka_unit_test(a_cut_falls_between_characters),
         cmocka_unit_test(printable_text_cannot_steer_a_terminal),
         cmocka_unit_test(an_error_shows_the_parts_that_are_known),
+        cmocka_unit_test(an_error_knows_where_its_hint_starts),
         cmocka_unit_test(a_long_message_is_cut),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

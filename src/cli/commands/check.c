@@ -64,7 +64,7 @@ static int check_run(struct invocation *invocation, struct error *error)
     CLEANUP(store_close) struct store *store = NULL;
     const int result = invocation_open(invocation, STORE_READ, &store, error);
     if (result < 0 && is_json &&
-        (result == ERROR_INVALID || result == -EFBIG || result == ERROR_TOO_NEW)) {
+        (result == ERROR_INVALID || result == ERROR_TOO_LARGE || result == ERROR_TOO_NEW)) {
         const struct finding unreadable = {
             .line = error->line, .column = error->column, .message = error->message};
         verdict = (struct verdict){verdict.path, NULL, &unreadable, 1, 1};

@@ -67,7 +67,8 @@ static int secret_read(struct buffer *input, struct error *error)
 {
     if (!isatty(STDIN_FILENO)) {
         const int result = file_read(STDIN_FILENO, (size_t)2 * SECRET_SIZE_MAX, input);
-        return result < 0 && result != -EFBIG
+        /* secret_init explains a secret that is too long. */
+        return result < 0 && result != ERROR_TOO_LARGE
                    ? error_system(error, result, "read the secret", "standard input")
                    : 0;
     }

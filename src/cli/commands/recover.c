@@ -39,8 +39,7 @@ static void damage_print(const struct invocation *invocation, const struct recov
                          struct text text)
 {
     const struct error *const damage = &recovery->damage;
-    const char *const advice = strrchr(damage->message, ';');
-    const int cause = advice ? (int)(advice - damage->message) : (int)strlen(damage->message);
+    const int cause = (int)message_cause(damage->message, damage->hint).size;
     if (damage->line > 0)
         output_line(invocation, "Damage at %zu:%zu: %.*s.", damage->line, damage->column, cause,
                     damage->message);

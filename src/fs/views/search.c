@@ -64,7 +64,7 @@ static int query_of_name(struct query *query, const char *name)
     }
     struct error error = {0};
     const int result = query_parse(query, (struct text){plain.string, size}, &error);
-    return result == -EDOM ? -EINVAL : result;
+    return result == ERROR_USAGE ? -EINVAL : result;
 }
 
 static int cache_fill(struct cache *cache, const char *name)

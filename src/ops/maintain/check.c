@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "base/parallel.h"
 #include "base/utf8.h"
+#include "format/rule.h"
 #include "json/diagnose.h"
 #include "json/strict.h"
 
@@ -57,6 +58,7 @@ static void problem_note(void *context, const struct problem *problem)
     finding_add(&worker->findings, (struct finding){.directory = worker->directory,
                                                     .name = worker->name,
                                                     .message = strdup(problem->message),
+                                                    .hint = problem->hint,
                                                     .is_warning = problem->is_warning,
                                                     .at = problem->at});
 }
@@ -86,10 +88,8 @@ static void entry_inspect(struct worker *worker, size_t c, const struct entry *e
     const struct text id =
         entry_is_aliased(entry) ? identity_id(&collection->identity, text, NULL) : TEXT_NONE;
     if (id.data && map_get(&worker->checker->names[c], text_of(name_of_id(id).string)))
-        problem_note(worker,
-                     &(struct problem){id.data,
-                                       "another entry has this id too; rename one of them with mv",
-                                       true});
+        reporter_printf(&reporter, id.data, true,
+                        "another entry has this id too; rename one of them with mv");
 }
 
 static void envelope_inspect(const struct image *image, struct worker *worker)
@@ -99,7 +99,7 @@ static void envelope_inspect(const struct image *image, struct worker *worker)
     const char *at = envelope.data;
     worker->directory = worker->name = NULL;
     if (image->shape == SHAPE_OBJECT && json_check_strict(envelope, &at, &error) < 0)
-        problem_note(worker, &(struct problem){at, error.message, false});
+        problem_note(worker, &(struct problem){at, error.message, false, error.hint});
     if (image->shape == SHAPE_OBJECT && image->format->inspect)
         image->format->inspect(envelope, &(struct reporter){problem_note, worker, true});
 }
@@ -175,12 +175,9 @@ static void bom_inspect(const struct image *image, struct worker *worker)
     const struct text front =
         image->shape == SHAPE_LINES ? blob_text(image->collections->open) : TEXT_NONE;
     if (!image->format->is_generic && text_starts_with(front, TEXT(UTF8_BOM)))
-        problem_note(
-            worker,
-            &(struct problem){
-                front.data,
-                "the file starts with a byte order mark, which its owner cannot read; remove it",
-                true});
+        reporter_printf(
+            &(struct reporter){problem_note, worker, true}, front.data, true,
+            "the file starts with a byte order mark, which its owner cannot read; remove it");
 }
 
 static void *worker_run(void *context)

@@ -9,6 +9,7 @@ struct finding {
     const char *directory; /* both null for a problem outside the entries; they live in the image */
     const char *name;
     char *message;
+    size_t hint; /* as in struct error */
     bool is_warning;
 
     const char *at; /* in the image's entry or envelope */

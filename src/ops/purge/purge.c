@@ -79,8 +79,8 @@ static int result_check(const struct purger *purger, const struct image *next, s
                      "without the secret, %s%s%s would not be valid (%.*s), so nothing was "
                      "changed; edit or remove that first, then purge again",
                      added->name ? added->directory : "the store", added->name ? "/" : "",
-                     added->name ? added->name : "", (int)strcspn(added->message, ";"),
-                     added->message);
+                     added->name ? added->name : "",
+                     (int)message_cause(added->message, added->hint).size, added->message);
 }
 
 static int purge_edit(void *context, const struct image *present, struct image **next,

@@ -55,7 +55,7 @@ static int take_value(struct text *rest, bool is_in_list, struct text *value, st
     const char *const quote = text_find(*rest, TEXT("\""));
     if (!quote) {
         const struct text shown = utf8_cut(*rest, 60);
-        return error_set(error, -EDOM, "the phrase \"%.*s has no end; add a closing quote",
+        return error_set(error, ERROR_USAGE, "the phrase \"%.*s has no end; add a closing quote",
                          (int)shown.size, shown.data);
     }
     *value = text_between(rest->data, quote);
@@ -78,7 +78,7 @@ static int term_add(struct query *query, const struct filter *filter, bool is_ne
                     struct text value, struct error *error)
 {
     if (query->count == QUERY_TERMS_MAX)
-        return error_set(error, -EDOM, "the query is past the limit of %d terms; shorten it",
+        return error_set(error, ERROR_USAGE, "the query is past the limit of %d terms; shorten it",
                          QUERY_TERMS_MAX);
     if (!ARRAY_RESERVE(query->terms, query->capacity, query->count + 1))
         return error_no_memory(error);
@@ -90,15 +90,15 @@ static int term_add(struct query *query, const struct filter *filter, bool is_ne
         (term->type == TERM_TEXT && !phrase_prepare(&term->phrase)))
         return error_no_memory(error);
     if (term->phrase.folded.size == 0 && term->type == TERM_TEXT)
-        return error_set(error, -EDOM, "a phrase is empty; put words between its quotes");
+        return error_set(error, ERROR_USAGE, "a phrase is empty; put words between its quotes");
     if (term->phrase.folded.size == 0)
-        return error_set(error, -EDOM,
+        return error_set(error, ERROR_USAGE,
                          "%s lacks a value; write %sVALUE, or \"%s\" in quotes to find that text",
                          filter->prefix, filter->prefix, filter->prefix);
     if ((term->type == TERM_AFTER || term->type == TERM_BEFORE) &&
         !period_parse(value, &term->time)) {
         const struct text shown = utf8_cut(value, 60);
-        return error_set(error, -EDOM,
+        return error_set(error, ERROR_USAGE,
                          "%s%.*s names no time; write it like 2026, 2026-05, 2026-05-01 or "
                          "2026-05-01T10:15",
                          filter->prefix, (int)shown.size, shown.data);
@@ -129,10 +129,10 @@ static int take_clause(struct query *query, struct text *rest, struct error *err
 int query_parse(struct query *query, struct text text, struct error *error)
 {
     if (text.size > QUERY_SIZE_MAX)
-        return error_set(error, -EDOM, "the query is past the limit of %d bytes; shorten it",
+        return error_set(error, ERROR_USAGE, "the query is past the limit of %d bytes; shorten it",
                          QUERY_SIZE_MAX);
     if (utf8_find_invalid(text))
-        return error_set(error, -EDOM,
+        return error_set(error, ERROR_USAGE,
                          "the query is not UTF-8; set your terminal to that encoding");
     while (text.size > 0) {
         if (is_at_gap(text))

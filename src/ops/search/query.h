@@ -36,7 +36,7 @@ struct query {
     size_t capacity;
 };
 
-/* Fails with -EDOM, a usage error, for a malformed query. Release the query either way. */
+/* Fails with ERROR_USAGE for a malformed query. Release the query either way. */
 int query_parse(struct query *query, struct text text, struct error *error);
 /* The same for a command's arguments, joined by spaces. */
 int query_parse_arguments(struct query *query, const char *const *arguments, size_t count,
