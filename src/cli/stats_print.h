@@ -1,21 +1,11 @@
-/* What `entryfs stats` has found, and its two ways to print that. */
+/* The two ways in which `entryfs stats` prints a summary. */
 #pragma once
 
 #include "cli/invocation.h"
-#include "ops/maintain/stats.h"
+#include "ops/maintain/summary.h"
 
 enum {
-    STATS_TOP = 10 /* tags, and in text also sessions */
-};
-
-struct summary {
-    const struct image *image;
-    uint64_t size; /* of the store, queued changes included */
-    struct stats stats;
-    size_t snapshot_count;
-    uint64_t snapshot_bytes;
-    size_t trash_count;
-    uint64_t trash_bytes;
+    STATS_TOP = 10 /* how many tags are listed, and in the text form how many sessions */
 };
 
 int summary_print_text(const struct invocation *invocation, const struct summary *summary,

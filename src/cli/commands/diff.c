@@ -2,9 +2,6 @@
 
 #include "base/utf8.h"
 #include "cli/output.h"
-#include "store/lookup.h"
-#include "store/rewrite.h"
-#include "store/snapshots.h"
 #include "json/diff.h"
 #include "json/string.h"
 #include "json/token.h"
@@ -13,12 +10,12 @@ enum {
     FIELDS_SHOWN = 20,
     PATH_BYTES = 256,
     VALUE_BYTES = 60,
-    LEAD_BYTES = 20, /* of those, before the first byte that differs */
+    LEAD_BYTES = 20, /* how many of those come before the first byte that differs */
 };
 
 struct printer {
     const struct invocation *invocation;
-    size_t fields; /* of the present entry */
+    size_t fields; /* changed so far in the entry being printed */
     size_t added;
     size_t changed;
     size_t removed;
@@ -93,22 +90,15 @@ static void entry_print(void *context, const struct entry_change *change)
 
 static int diff_run(struct invocation *invocation, struct error *error)
 {
-    struct store *const store = invocation->store;
-    CLEANUP(snapshots_release) struct snapshots snapshots = {0};
-    CLEANUP(image_drop) struct image *before = NULL;
     const char *const name = invocation->operand_count > 1 ? invocation->operands[1] : NULL;
-    const struct snapshot *snapshot = NULL;
-    if (snapshots_list(store_info(store), &snapshots, error) < 0 ||
-        snapshots_find(&snapshots, name, &snapshot, error) < 0)
-        return error->code;
-    invocation_progress(invocation, "Reading the snapshot");
-    if (store_load_like(store, snapshot->path, &before, error) < 0)
-        return error_append(error, ", or name another snapshot");
-    CLEANUP(image_drop) struct image *after = store_image(store);
     struct printer printer = {.invocation = invocation};
-    if (!after || !diff_visit(before, after, entry_print, &printer) || printer.failed)
+    struct name found = {0};
+    invocation_progress(invocation, "Reading the snapshot");
+    if (diff_snapshot(invocation->store, name, &found, entry_print, &printer, error) < 0)
+        return error->code;
+    if (printer.failed)
         return error_no_memory(error);
-    output_line(invocation, "Since %s: %zu added, %zu changed, %zu removed.", snapshot->name.string,
+    output_line(invocation, "Since %s: %zu added, %zu changed, %zu removed.", found.string,
                 printer.added, printer.changed, printer.removed);
     return 0;
 }

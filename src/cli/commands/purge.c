@@ -28,8 +28,8 @@ static const struct {
     [TRACE_UNREADABLE] = {"", ": it cannot be read"},
 };
 
-/* Lines are gathered first, so that a slow reader does not hold up the store. */
-struct account {
+/* Lines are collected and printed afterwards, so that a slow reader does not hold up the store. */
+struct purge_lines {
     struct secret *secret;
     struct buffer lines; /* each ends in NUL */
     bool is_dry;
@@ -37,30 +37,30 @@ struct account {
     size_t left;
 };
 
-static void account_release(struct account *account)
+static void purge_lines_release(struct purge_lines *found)
 {
-    buffer_release(&account->lines);
+    buffer_release(&found->lines);
 }
 
 static void trace_note(void *context, enum trace trace, const char *where)
 {
-    struct account *const account = context;
-    const bool is_cleaned = trace <= TRACE_FILE, is_left = !is_cleaned && trace <= TRACE_SAVE;
-    account->cleaned += is_cleaned;
-    account->left += is_left;
-    const char *const done = account->is_dry ? "Would clean" : "Cleaned";
+    struct purge_lines *const found = context;
+    const bool is_cleaned = trace_is_cleaned(trace), is_left = trace_is_left(trace);
+    found->cleaned += is_cleaned;
+    found->left += is_left;
+    const char *const done = found->is_dry ? "Would clean" : "Cleaned";
     const char *const undone = is_left ? "STILL IN" : "Not searched:";
-    buffer_printf(&account->lines, "%s %s", is_cleaned ? done : undone, TRACES[trace].prefix);
-    secret_redact_text(account->secret, text_of(where), &account->lines);
-    buffer_printf(&account->lines, "%s%c", TRACES[trace].remark, 0);
+    buffer_printf(&found->lines, "%s %s", is_cleaned ? done : undone, TRACES[trace].prefix);
+    secret_redact_text(found->secret, text_of(where), &found->lines);
+    buffer_printf(&found->lines, "%s%c", TRACES[trace].remark, 0);
 }
 
 static void draft_note(void *context, struct entry_key key, pid_t opener, size_t size)
 {
     (void)size;
-    struct account *const account = context;
-    buffer_printf(&account->lines, "Not searched: %s/%s: process %d is still writing it%c",
-                  key.directory, redact_name(account->secret, key.name).string, (int)opener, 0);
+    struct purge_lines *const found = context;
+    buffer_printf(&found->lines, "Not searched: %s/%s: process %d is still writing it%c",
+                  key.directory, redact_name(found->secret, key.name).string, (int)opener, 0);
 }
 
 static int secret_read(struct buffer *input, struct error *error)
@@ -105,31 +105,31 @@ static int purge_run(struct invocation *invocation, struct error *error)
     struct secret secret = {0};
     if (secret_init(&secret, buffer_text(&invocation->input), error) < 0)
         return error->code;
-    CLEANUP(account_release)
-    struct account account = {.secret = &secret, .is_dry = invocation_is_dry(invocation)};
-    const struct purge_job scrub = {&secret, account.is_dry, trace_note, &account};
+    CLEANUP(purge_lines_release)
+    struct purge_lines found = {.secret = &secret, .is_dry = invocation_is_dry(invocation)};
+    const struct purge_job job = {&secret, found.is_dry, trace_note, &found};
     invocation_progress(invocation, "Purging");
-    if (purge(invocation->store, &scrub, error) < 0)
+    if (purge(invocation->store, &job, error) < 0)
         return error->code;
     if (invocation->fs)
-        fs_visit_drafts(invocation->fs, draft_note, &account);
-    if (account.lines.failed)
+        fs_visit_drafts(invocation->fs, draft_note, &found);
+    if (found.lines.failed)
         return error_no_memory(error);
-    for (size_t at = 0; at < account.lines.size; at += strlen(account.lines.data + at) + 1)
-        output_line(invocation, "%s", account.lines.data + at);
-    if (account.cleaned == 0 && text_find(buffer_text(&invocation->input), TEXT("\n")))
+    for (size_t at = 0; at < found.lines.size; at += strlen(found.lines.data + at) + 1)
+        output_line(invocation, "%s", found.lines.data + at);
+    if (found.cleaned == 0 && text_find(buffer_text(&invocation->input), TEXT("\n")))
         output_line(invocation, "The lines, taken as one secret, are in no entry, version or "
                                 "snapshot. If they are several secrets, purge each by itself.");
-    else if (account.cleaned == 0)
+    else if (found.cleaned == 0)
         output_line(invocation, "The secret is in no entry, version or snapshot.");
     else
         output_line(invocation, "%s the secret with %s in %s.",
-                    account.is_dry ? "Would replace" : "Replaced", secret.marker.data,
-                    amount_of(account.cleaned, "place", "places").string);
-    if (account.left > 0)
+                    found.is_dry ? "Would replace" : "Replaced", secret.marker.data,
+                    amount_of(found.cleaned, "place", "places").string);
+    if (found.left > 0)
         output_line(invocation, "It is still in %s.",
-                    amount_of(account.left, "place", "places").string);
-    return account.left > 0 ? EXIT_PROBLEMS : 0;
+                    amount_of(found.left, "place", "places").string);
+    return found.left > 0 ? EXIT_PROBLEMS : 0;
 }
 
 const struct command COMMAND_PURGE = {

@@ -1,8 +1,8 @@
-#include "ops/recover/recover.h"
 #include "cli/output.h"
 #include "cli/settings.h"
 #include "daemon/control_client.h"
 #include "format/phrases.h"
+#include "ops/recover/rebuild.h"
 #include "json/diagnose.h"
 
 enum {
@@ -107,37 +107,31 @@ static int recover_run(struct invocation *invocation, struct error *error)
 {
     const bool is_dry = invocation_is_dry(invocation);
     CLEANUP(settings_release) struct settings settings = {0};
-    CLEANUP(rescue_release) struct rescue rescue = RESCUE_NONE;
-    CLEANUP(recovery_release) struct recovery recovery = {0};
-    if (settings_parse(&settings, invocation, error) < 0 ||
-        rescue_begin(&rescue, invocation->store_path, error) < 0)
+    if (settings_parse(&settings, invocation, error) < 0)
         return error->code;
+    CLEANUP(rebuild_release) struct rebuild rebuild = {.is_dry = is_dry, .rescue = RESCUE_NONE};
     invocation_progress(invocation, "Recovering");
-    const int locked = is_dry ? 0 : rescue_lock(&rescue, error);
-    const bool is_in_use = locked == ERROR_BUSY;
-    if ((locked < 0 && !is_in_use) || rescue_read(&rescue, error) < 0 ||
-        recovery_examine(&recovery, &rescue, &settings.store, error) < 0)
+    if (rebuild_examine(&rebuild, invocation->store_path, &settings.store, error) < 0)
         return error->code;
-    if (recovery.damage.code == 0) {
+    if (rebuild.recovery.damage.code == 0) {
         output_line(invocation, "The store is whole, so nothing was changed. If entries are "
                                 "missing, see 'entryfs diff' and 'entryfs restore'.");
         return 0;
     }
-    /* A mount still has the last good state in memory, which no other source can better. */
-    if ((is_in_use && daemon_ask(invocation, &rescue, "backup", error) < 0) ||
-        recovery_plan(&recovery, &rescue, error) < 0 ||
-        (!is_dry && rescue_replace(&rescue, recovery.result.image, error) < 0))
+    /* A mount still has the last good state in memory. As a snapshot, it can fill the gaps. */
+    if ((rebuild.is_in_use && daemon_ask(invocation, &rebuild.rescue, "backup", error) < 0) ||
+        rebuild_finish(&rebuild, error) < 0)
         return error->code;
-    if (recovery.reader.is_damaged)
+    if (rebuild.recovery.reader.is_damaged)
         output_warning(invocation, "state.db cannot be read in full, so queued saves may be "
                                    "missing, and deleted entries may be back");
-    damage_print(invocation, &recovery, buffer_text(&rescue.text));
-    provenances_print(invocation, &recovery.result, is_dry);
-    if (rescue.kept_path)
-        output_line(invocation, "The damaged file is kept as %s", rescue.kept_path);
+    damage_print(invocation, &rebuild.recovery, buffer_text(&rebuild.rescue.text));
+    provenances_print(invocation, &rebuild.recovery.result, is_dry);
+    if (rebuild.rescue.kept_path)
+        output_line(invocation, "The damaged file is kept as %s", rebuild.rescue.kept_path);
     if (is_dry && invocation->mountpoint)
         output_line(invocation, "Without --dry-run, the mount's last good state fills the gaps.");
-    return is_in_use ? daemon_ask(invocation, &rescue, "sync", error) : 0;
+    return rebuild.is_in_use ? daemon_ask(invocation, &rebuild.rescue, "sync", error) : 0;
 }
 
 const struct command COMMAND_RECOVER = {

@@ -1,20 +1,14 @@
-#include "base/time.h"
+#include "ops/maintain/status.h"
 #include "cli/output.h"
 #include "cli/report.h"
 #include "fs/fs.h"
-#include "store/lookup.h"
-#include "store/rejected.h"
-#include "store/snapshots.h"
-#include "store/versions.h"
-
-#include <inttypes.h>
 
 /* The text report shows this many of the latest refusals; --json and .rejected have all. */
 enum {
     REFUSALS_SHOWN = 10
 };
 
-/* One list of the report. Visitors run under locks, so they print nothing themselves. */
+/* One list of the report. It is filled under locks, and printed afterwards. */
 struct section {
     struct report *report; /* for --json; else null */
     cJSON *array;
@@ -22,24 +16,19 @@ struct section {
     size_t count;
 };
 
-struct survey {
+struct status_output {
+    struct status status;
     struct report report;
-    struct section drafts, held, conflicts, refusals;
-    struct store_status status;
-    struct image *image;
-    struct snapshots snapshots;
-    uint64_t trashed;
+    struct section drafts, topics[STATUS_TOPIC_COUNT];
 };
 
-static void survey_release(struct survey *survey)
+static void status_output_release(struct status_output *output)
 {
-    cJSON_Delete(survey->report.root);
-    buffer_release(&survey->drafts.lines);
-    buffer_release(&survey->held.lines);
-    buffer_release(&survey->conflicts.lines);
-    buffer_release(&survey->refusals.lines);
-    image_drop(&survey->image);
-    snapshots_release(&survey->snapshots);
+    cJSON_Delete(output->report.root);
+    buffer_release(&output->drafts.lines);
+    for (size_t i = 0; i < STATUS_TOPIC_COUNT; i++)
+        buffer_release(&output->topics[i].lines);
+    image_drop(&output->status.image);
 }
 
 /* Counts an item. For --json, returns its object. */
@@ -66,98 +55,57 @@ static void draft_note(void *context, struct entry_key key, pid_t opener, size_t
                   key.name, opener, 0);
 }
 
-static void held_note(void *context, struct entry_key key, const struct file *file)
+static void item_note(void *context, const struct status_item *item)
 {
-    struct section *const section = context;
-    if (!file->is_unmerged)
-        return;
-    section_add(section, key);
-    buffer_printf(&section->lines,
-                  "%s/%s has conflict markers; the store keeps its last valid version%c",
-                  key.directory, key.name, 0);
-}
-
-static void conflict_note(void *context, const struct version *version)
-{
-    struct section *const section = context;
-    const struct entry_key key = version->key;
-    const struct text stem = name_stem(key.name);
-    CLEANUP(buffer_release) struct buffer other = {0};
-    if (version->is_in_trash)
-        buffer_printf(&other, ".trash/%s/%s", key.directory, key.name);
+    struct section *const section = &((struct status_output *)context)->topics[item->topic];
+    const struct entry_key key = item->key;
+    cJSON *const object = section_add(section, key);
+    if (item->topic == STATUS_UNMERGED)
+        buffer_printf(&section->lines,
+                      "%s/%s has conflict markers; the store keeps its last valid version%c",
+                      key.directory, key.name, 0);
+    else if (item->topic == STATUS_CONFLICT)
+        buffer_printf(&section->lines, "%s/%s was changed on both sides; the other version is %s%c",
+                      key.directory, key.name, item->path, 0);
     else
-        buffer_printf(&other, ".history/%s/%.*s/%s.json", key.directory, (int)stem.size, stem.data,
-                      time_stamp(version->time, version->ordinal).string);
-    cJSON *const item = section_add(section, key);
-    if (item) {
-        report_time(section->report, item, "time", version->time);
-        report_string(section->report, item, "other", buffer_string(&other));
-    }
-    buffer_printf(&section->lines, "%s/%s was changed on both sides; the other version is %s%c",
-                  key.directory, key.name, buffer_string(&other), 0);
+        buffer_printf(&section->lines, "%s (%s)%c", item->reason, item->path, 0);
+    if (!object || item->topic == STATUS_UNMERGED)
+        return;
+    report_time(section->report, object, "time", item->time);
+    if (item->topic == STATUS_REJECTED)
+        report_string(section->report, object, "reason", item->reason);
+    report_string(section->report, object, item->topic == STATUS_REJECTED ? "text" : "other",
+                  item->path);
 }
 
-static void refusal_note(void *context, const struct rejection *rejection)
-{
-    struct section *const section = context;
-    CLEANUP(buffer_release) struct buffer path = {0};
-    buffer_printf(&path, ".rejected/%s.json", rejection->stem);
-    cJSON *const item = section_add(section, rejection->key);
-    if (item) {
-        report_time(section->report, item, "time", rejection->time);
-        report_string(section->report, item, "reason", rejection->reason);
-        report_string(section->report, item, "text", buffer_string(&path));
-    }
-    buffer_printf(&section->lines, "%s (%s)%c", rejection->reason, buffer_string(&path), 0);
-}
-
-static int survey_gather(const struct invocation *invocation, struct survey *survey,
-                         struct error *error)
-{
-    struct store *const store = invocation->store;
-    const struct entry_key anywhere = {0};
-    if (invocation->fs)
-        fs_visit_drafts(invocation->fs, draft_note, &survey->drafts);
-    store_visit(store, NULL, held_note, &survey->held);
-    if (store_visit_versions(store, VERSIONS_CONFLICTS, anywhere, conflict_note, &survey->conflicts,
-                             error) < 0 ||
-        store_count_versions(store, VERSIONS_TRASH, &survey->trashed, error) < 0)
-        return error->code;
-    return store_visit_rejected(store, refusal_note, &survey->refusals, error);
-}
-
-static bool suggests_rotation(const struct survey *survey)
-{
-    const uint64_t limit = survey->image->format->rotate_size;
-    return limit > 0 && survey->status.file_size > limit;
-}
-
-static void report_begin(const struct invocation *invocation, struct survey *survey,
+static void report_begin(const struct invocation *invocation, struct status_output *output,
                          const char *fault)
 {
     const struct store_info *const info = store_info(invocation->store);
-    struct report *const report = &survey->report;
+    struct report *const report = &output->report;
     cJSON *const root = report_object(report, NULL, NULL);
     report_string(report, root, "store", info->path);
     report_string(report, root, "format", info->format->name);
-    report_number(report, root, "size", survey->status.file_size);
+    report_number(report, root, "size", output->status.store.file_size);
     report_boolean(report, root, "mounted", invocation->mountpoint != NULL);
     report_string(report, root, "mountpoint", invocation->mountpoint);
     cJSON *const collections = report_object(report, root, "collections");
-    for (size_t i = 0; i < survey->image->count; i++)
-        report_number(report, collections, survey->image->collections[i].directory.string,
-                      survey->image->collections[i].count);
-    report_number(report, root, "queued", survey->status.queued);
-    report_number(report, root, "commits", survey->status.commits);
-    report_number(report, root, "bytes_written", survey->status.bytes_written);
+    for (size_t i = 0; i < output->status.image->count; i++)
+        report_number(report, collections, output->status.image->collections[i].directory.string,
+                      output->status.image->collections[i].count);
+    report_number(report, root, "queued", output->status.store.queued);
+    report_number(report, root, "commits", output->status.store.commits);
+    report_number(report, root, "bytes_written", output->status.store.bytes_written);
     report_string(report, root, "fault", fault);
     report_string(report, root, "notice", info->notice);
-    report_boolean(report, root, "suggests_rotation", suggests_rotation(survey));
-    report_number(report, root, "snapshots", survey->snapshots.count);
-    survey->drafts = (struct section){report, report_array(report, root, "drafts"), {0}, 0};
-    survey->held = (struct section){report, report_array(report, root, "held"), {0}, 0};
-    survey->conflicts = (struct section){report, report_array(report, root, "conflicts"), {0}, 0};
-    survey->refusals = (struct section){report, report_array(report, root, "rejected"), {0}, 0};
+    report_boolean(report, root, "suggests_rotation", output->status.suggests_rotation);
+    report_number(report, root, "snapshots", output->status.snapshot_count);
+    output->drafts = (struct section){report, report_array(report, root, "drafts"), {0}, 0};
+    static const char *const keys[] = {[STATUS_UNMERGED] = "held",
+                                       [STATUS_CONFLICT] = "conflicts",
+                                       [STATUS_REJECTED] = "rejected"};
+    for (size_t i = 0; i < STATUS_TOPIC_COUNT; i++)
+        output->topics[i] = (struct section){report, report_array(report, root, keys[i]), {0}, 0};
 }
 
 static void section_print(const struct invocation *invocation, const char *label,
@@ -173,33 +121,33 @@ static void section_print(const struct invocation *invocation, const char *label
             output_line(invocation, "%-10s %s", label, line);
 }
 
-static void survey_print(const struct invocation *invocation, const struct survey *survey,
-                         const char *fault)
+static void text_print(const struct invocation *invocation, const struct status_output *output,
+                       const char *fault)
 {
     const struct store_info *const info = store_info(invocation->store);
     CLEANUP(buffer_release) struct buffer counts = {0};
-    output_counts(&counts, survey->image);
+    output_counts(&counts, output->status.image);
     output_line(invocation, "store      %s (%s, %s)", info->path, info->format->name,
-                amount_bytes(survey->status.file_size).string);
+                amount_bytes(output->status.store.file_size).string);
     output_line(invocation, "mount      %s",
                 invocation->mountpoint ? invocation->mountpoint : "none");
     output_line(invocation, "entries    %s", buffer_string(&counts));
-    if (survey->status.queued == 0)
+    if (output->status.store.queued == 0)
         output_line(invocation, "queue      empty");
     else
         output_line(invocation, "queue      %s waiting%s",
-                    amount_of(survey->status.queued, "entry", "entries").string,
+                    amount_of(output->status.store.queued, "entry", "entries").string,
                     invocation->fs ? "" : "; 'entryfs sync' commits them");
     output_line(invocation, "kept       %s, %s",
-                amount_of(survey->snapshots.count, "snapshot", "snapshots").string,
-                amount_of(survey->trashed, "deleted entry", "deleted entries").string);
-    section_print(invocation, "draft", &survey->drafts, SIZE_MAX);
-    section_print(invocation, "held", &survey->held, SIZE_MAX);
-    section_print(invocation, "conflict", &survey->conflicts, SIZE_MAX);
-    section_print(invocation, "refused", &survey->refusals, REFUSALS_SHOWN);
+                amount_of(output->status.snapshot_count, "snapshot", "snapshots").string,
+                amount_of(output->status.trash_count, "deleted entry", "deleted entries").string);
+    section_print(invocation, "draft", &output->drafts, SIZE_MAX);
+    section_print(invocation, "held", &output->topics[STATUS_UNMERGED], SIZE_MAX);
+    section_print(invocation, "conflict", &output->topics[STATUS_CONFLICT], SIZE_MAX);
+    section_print(invocation, "refused", &output->topics[STATUS_REJECTED], REFUSALS_SHOWN);
     if (info->notice)
         output_line(invocation, "notice     %s", info->notice);
-    if (suggests_rotation(survey))
+    if (output->status.suggests_rotation)
         output_line(invocation, "advice     its owner slows down at this size; 'entryfs rotate' "
                                 "archives the oldest entries");
     if (fault)
@@ -208,25 +156,24 @@ static void survey_print(const struct invocation *invocation, const struct surve
 
 static int status_run(struct invocation *invocation, struct error *error)
 {
-    CLEANUP(survey_release) struct survey survey = {.image = store_image(invocation->store)};
-    if (!survey.image)
-        return error_no_memory(error);
-    if (snapshots_list(store_info(invocation->store), &survey.snapshots, error) < 0)
+    CLEANUP(status_output_release) struct status_output output = {0};
+    if (status_read(invocation->store, &output.status, error) < 0)
         return error->code;
-    store_status(invocation->store, &survey.status);
     CLEANUP(buffer_release) struct buffer described = {0};
-    error_format(&survey.status.fault, &described);
-    const char *const fault = survey.status.fault.code < 0 ? buffer_string(&described) : NULL;
+    error_format(&output.status.store.fault, &described);
+    const char *const fault = output.status.store.fault.code < 0 ? buffer_string(&described) : NULL;
     const bool is_json = invocation_option(invocation, "--json") != NULL;
     if (is_json)
-        report_begin(invocation, &survey, fault);
-    if (survey_gather(invocation, &survey, error) < 0)
+        report_begin(invocation, &output, fault);
+    if (invocation->fs)
+        fs_visit_drafts(invocation->fs, draft_note, &output.drafts);
+    if (status_visit(invocation->store, &(struct status_listener){item_note, &output}, error) < 0)
         return error->code;
     if (is_json) {
-        report_number(&survey.report, survey.report.root, "trashed", survey.trashed);
-        return report_print(&survey.report, invocation, error);
+        report_number(&output.report, output.report.root, "trashed", output.status.trash_count);
+        return report_print(&output.report, invocation, error);
     }
-    survey_print(invocation, &survey, fault);
+    text_print(invocation, &output, fault);
     return 0;
 }
 

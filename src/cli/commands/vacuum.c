@@ -1,43 +1,17 @@
-#include "base/clock.h"
+#include "ops/maintain/vacuum.h"
 #include "cli/output.h"
-#include "store/rewrite.h"
-#include "store/snapshots.h"
-#include "store/versions.h"
-
-/* A format that lists deleted ids has its own trash to empty. */
-static int envelope_vacuum(void *context, const struct image *present, struct image **next,
-                           struct error *error)
-{
-    (void)context;
-    if (!present->format->vacuum)
-        return 0;
-    CLEANUP(buffer_release) struct buffer envelope = {0};
-    buffer_add(&envelope, blob_text(present->envelope));
-    present->format->vacuum(&envelope, clock_now());
-    *next = image_copy(present);
-    return *next ? image_set_envelope(*next, &envelope, error) : error_no_memory(error);
-}
 
 static int vacuum_run(struct invocation *invocation, struct error *error)
 {
-    struct store *const store = invocation->store;
-    const struct rewrite rewrite = {.edit = envelope_vacuum, .skips_snapshot = true};
+    struct vacuum_tally tally = {0};
     invocation_progress(invocation, "Vacuuming");
-    uint64_t trashed = 0, earlier = 0;
-    if (store_count_versions(store, VERSIONS_TRASH, &trashed, error) < 0 ||
-        store_count_versions(store, VERSIONS_HISTORY, &earlier, error) < 0)
-        return error->code;
-    /* Snapshots first: on a full disk, the rest needs the room. */
-    size_t removed = 0;
-    const bool drops_snapshots = invocation_option(invocation, "--backups") != NULL;
-    if ((drops_snapshots && snapshots_remove_all(store, &removed, error) < 0) ||
-        store_rewrite(store, &rewrite, error) < 0 || store_vacuum(store, error) < 0 ||
-        (drops_snapshots && snapshots_remove_all(store, &removed, error) < 0))
+    if (vacuum_store(invocation->store, invocation_option(invocation, "--backups") != NULL, &tally,
+                     error) < 0)
         return error->code;
     output_line(invocation, "Removed %s, %s and %s.",
-                amount_of(trashed, "deleted entry", "deleted entries").string,
-                amount_of(earlier, "earlier version", "earlier versions").string,
-                amount_of(removed, "snapshot", "snapshots").string);
+                amount_of(tally.trashed, "deleted entry", "deleted entries").string,
+                amount_of(tally.earlier, "earlier version", "earlier versions").string,
+                amount_of(tally.snapshots, "snapshot", "snapshots").string);
     return 0;
 }
 

@@ -1,0 +1,39 @@
+#include "ops/maintain/vacuum.h"
+
+#include "base/clock.h"
+#include "store/rewrite.h"
+#include "store/snapshots.h"
+#include "store/versions.h"
+
+/* Some formats list the deleted ids in the store file itself. This empties that list. */
+static int envelope_vacuum(void *context, const struct image *present, struct image **next,
+                           struct error *error)
+{
+    (void)context;
+    if (!present->format->vacuum)
+        return 0;
+    CLEANUP(buffer_release) struct buffer envelope = {0};
+    buffer_add(&envelope, blob_text(present->envelope));
+    present->format->vacuum(&envelope, clock_now());
+    *next = image_copy(present);
+    return *next ? image_set_envelope(*next, &envelope, error) : error_no_memory(error);
+}
+
+int vacuum_store(struct store *store, bool drops_snapshots, struct vacuum_tally *tally,
+                 struct error *error)
+{
+
+    const struct rewrite rewrite = {.edit = envelope_vacuum, .skips_snapshot = true};
+
+    if (store_count_versions(store, VERSIONS_TRASH, &tally->trashed, error) < 0 ||
+        store_count_versions(store, VERSIONS_HISTORY, &tally->earlier, error) < 0)
+        return error->code;
+    /* Snapshots go first, since on a full disk the rest needs their space. They go again at the
+     * end, since committing the queue may take a new one. */
+
+    if ((drops_snapshots && snapshots_remove_all(store, &tally->snapshots, error) < 0) ||
+        store_rewrite(store, &rewrite, error) < 0 || store_vacuum(store, error) < 0 ||
+        (drops_snapshots && snapshots_remove_all(store, &tally->snapshots, error) < 0))
+        return error->code;
+    return 0;
+}

@@ -1,0 +1,113 @@
+#include "ops/transfer/importer.h"
+
+#include "backend/file/serialize.h"
+#include "base/file.h"
+#include "base/io.h"
+#include "format/store_suffix.h"
+#include "ops/dry_run.h"
+#include "ops/transfer/matching.h"
+#include "ops/transfer/route.h"
+#include "state/paths.h"
+#include "store/lookup.h"
+#include "store/versions.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+void importer_release(struct importer *importer)
+{
+    import_sources_release(&importer->sources);
+    size_t cursor = 0;
+    for (void *name; (name = map_next(&importer->exported, &cursor));)
+        free(name);
+    map_release(&importer->exported);
+}
+
+int importer_needs_new_store(const char *path, struct error *error)
+{
+    CLEANUP(pointer_free) char *resolved = path_resolve(path), *state_path = state_path_of(path);
+    if (!resolved || !state_path)
+        return error_no_memory(error);
+    /* If only the state is left, store_open says what to do. */
+    struct stat status;
+    if (io_stat(resolved, &status) != -ENOENT || io_stat(state_path, &status) != -ENOENT)
+        return 0;
+    if (store_suffix_of(path) != SUFFIX_UNKNOWN)
+        return 1;
+    return error_set(error, -ENOENT,
+                     "there is no such file; check the path, or end it in .json for a new store");
+}
+
+static int image_publish(const struct image *image, const char *given, struct error *error)
+{
+    CLEANUP(pointer_free) char *path = path_resolve(given);
+    if (!path)
+        return error_no_memory(error);
+    CLEANUP(pointer_free) char *parent = path_parent(path);
+    CLEANUP(pointer_free)
+    char *temporary = path_printf("%s" STATE_SUFFIX "-new%d", path, (int)getpid());
+    int result = parent && temporary ? file_make_directories(parent, 0700) : -ENOMEM;
+    if (result >= 0)
+        result = image_save_new(image, path, temporary, NULL);
+    if (result == -EEXIST)
+        return error_set(error, -EEXIST, "the store appeared during the import; run it again");
+    return result < 0 ? error_system(error, result, "create it", NULL) : 0;
+}
+
+static int import_edit(void *context, const struct image *present, struct image **next,
+                       struct error *error)
+{
+    struct importer *const importer = context;
+    return import_merge(present, &importer->sources, &importer->rules, next, &importer->tally,
+                        error);
+}
+
+int importer_create(struct importer *importer, const char *path, const struct format **format,
+                    struct error *error)
+{
+    const bool wants_lines = store_suffix_of(path) == SUFFIX_LINES;
+    CLEANUP(image_drop) struct image *empty = NULL, *filled = NULL;
+    if (route_new_store(&importer->sources, *format, wants_lines, &empty, error) < 0)
+        return error->code;
+    if (wants_lines && empty->shape != SHAPE_LINES)
+        return error_set(error, -EINVAL,
+                         "the format %s is not JSON Lines; end the new store's name in .json",
+                         empty->format->name);
+    *format = empty->format;
+    for (size_t c = 0; c < empty->count; c++)
+        empty->collections[c].identity.chosen_key = importer->sources.id_key;
+    if (import_edit(importer, empty, &filled, error) < 0)
+        return error->code;
+    return importer->is_dry ? 0 : image_publish(filled ? filled : empty, path, error);
+}
+
+static void exported_note(void *context, const struct version *version)
+{
+    struct importer *const importer = context;
+    const struct name name = matching_exported_name(version->key.name);
+    if (map_get(&importer->exported, text_of(name.string)))
+        return;
+    char *const copy = map_reserve(&importer->exported, 1) ? strdup(name.string) : NULL;
+    importer->failed |= !copy || !map_put(&importer->exported, text_of(copy), copy);
+}
+
+static bool is_trashed(void *context, const char *directory, const char *name)
+{
+    const struct importer *const importer = context;
+    return store_is_trashed(importer->store, (struct entry_key){directory, name}) ||
+           map_get(&importer->exported, text_of(name));
+}
+
+int importer_merge(struct importer *importer, struct store *store, struct error *error)
+{
+    importer->store = store;
+    importer->rules.is_trashed = is_trashed;
+    importer->rules.context = importer;
+    if (store_visit_versions(store, VERSIONS_TRASH, (struct entry_key){"checkpoints", NULL},
+                             exported_note, importer, error) < 0)
+        return error->code;
+    if (importer->failed)
+        return error_no_memory(error);
+    const struct rewrite rewrite = {.edit = import_edit, .context = importer};
+    return rewrite_or_try(store, &rewrite, importer->is_dry, error);
+}
