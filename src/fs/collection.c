@@ -9,7 +9,6 @@
 #include "base/file.h"
 #include "fs/side/names.h"
 #include "fs/views/node.h"
-#include "store/lookup.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -90,8 +89,7 @@ static int collection_lookup(struct fs *fs, const char *name, struct found *foun
 
 static void file_count(void *context, struct entry_key key, const struct file *file)
 {
-    (void)key;
-    (void)file;
+    (void)key, (void)file;
     (*(size_t *)context)++;
 }
 
@@ -124,11 +122,11 @@ void collection_restore(struct fs *fs, const char *name)
 
 static int root_list(struct fs *fs, struct node *root, struct listing *listing)
 {
+    (void)root;
     CLEANUP(image_drop) struct image *image = store_file_image(fs->store);
     for (size_t i = 0; i < image->count; i++)
         if (!map_get(&fs->removed_collections, text_of(image->collections[i].directory.string)))
             listing_add(listing, image->collections[i].directory.string, S_IFDIR);
-    (void)root;
     for (size_t i = 0; fs->options.shows_hidden && i < VIEW_COUNT; i++)
         listing_add(listing, VIEWS[i]->name, S_IFDIR);
     return 0;

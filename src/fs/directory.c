@@ -15,7 +15,7 @@ bool directory_holds_entry(const struct node *directory, const char *name)
            directory->class->is_entry_name(name);
 }
 
-struct entry_key directory_entry_key(const struct node *directory, const char *name)
+struct entry_key entry_key_at(const struct node *directory, const char *name)
 {
     return directory->class->entry_key(directory, name);
 }
@@ -81,7 +81,7 @@ int directory_make(struct request *request, struct node *directory, const char *
                                               clock_now(), 0};
         directory_touch(directory);
         return save_manager_replace(request->fs->saves, request_caller(request),
-                                    directory->class->codec, directory_entry_key(directory, name),
+                                    directory->class->codec, entry_key_at(directory, name),
                                     TEXT(""), &attributes);
     }
     const int result = directory_make_side(request, directory, name, mode, target);
@@ -95,7 +95,7 @@ int directory_remove(struct request *request, struct node *directory, const char
     int result = -ENOENT;
     if (flags == 0 && directory_holds_entry(directory, name))
         result = save_manager_remove(request->fs->saves, request_caller(request),
-                                     directory_entry_key(directory, name),
+                                     entry_key_at(directory, name),
                                      request_replaces_by_removing(request));
     if (result == 0)
         directory_touch(directory);

@@ -9,7 +9,7 @@
 /* Whether a regular file of this name is, or would be, an entry. */
 bool directory_holds_entry(const struct node *directory, const char *name);
 /* Only for a name that directory_holds_entry accepts. Valid as long as the arguments are. */
-struct entry_key directory_entry_key(const struct node *directory, const char *name);
+struct entry_key entry_key_at(const struct node *directory, const char *name);
 bool directory_holds_collection(const struct fs *fs, const struct node *directory,
                                 const char *name);
 /* Sets its modification time to now. */

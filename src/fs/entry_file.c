@@ -16,8 +16,7 @@
 #include "fs/directory.h"
 #include "fs/estale_retry.h"
 #include "fs/notify.h"
-#include "save/draft_state.h"
-#include "store/lookup.h"
+#include "save/draft.h"
 
 #include <fcntl.h>
 
@@ -25,7 +24,7 @@ static const struct node_class CLASS_VERSION, CLASS_DRAFT;
 
 static struct entry_key node_key(const struct node *node)
 {
-    return directory_entry_key(node->parent, node->name);
+    return entry_key_at(node->parent, node->name);
 }
 
 static const struct codec *node_codec(const struct node *node)
@@ -36,7 +35,7 @@ static const struct codec *node_codec(const struct node *node)
 static bool name_has_writer(struct fs *fs, const struct node *directory, const char *name)
 {
     return estale_retry_is_pending(fs, directory, name) ||
-           save_manager_has_draft(fs->saves, directory_entry_key(directory, name));
+           save_manager_has_draft(fs->saves, entry_key_at(directory, name));
 }
 
 static void node_set_file(struct node *node, const struct file *file)
@@ -50,7 +49,7 @@ int entry_lookup(struct request *request, struct node *directory, const char *na
 {
     struct fs *const fs = request->fs;
     CLEANUP(file_release) struct file file = {0};
-    if (!save_manager_find(fs->saves, directory_entry_key(directory, name), &file)) {
+    if (!save_manager_find(fs->saves, entry_key_at(directory, name), &file)) {
         estale_retry_shorten(request, directory, name);
         return -ENOENT;
     }
@@ -77,7 +76,7 @@ int entry_create(struct request *request, struct node *directory, const char *na
                  int flags, struct node **node)
 {
     CLEANUP(file_release) struct file file = {0};
-    if (save_manager_find(request->fs->saves, directory_entry_key(directory, name), &file) &&
+    if (save_manager_find(request->fs->saves, entry_key_at(directory, name), &file) &&
         (flags & O_EXCL))
         return -EEXIST;
     *node = node_new(request->fs, &CLASS_DRAFT, directory, name);
@@ -124,8 +123,7 @@ static int entry_stat(struct fs *fs, struct node *node, struct stat *status, dou
 static int version_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
 {
     const int result = entry_stat(fs, node, status, timeout);
-    if (name_has_writer(fs, node->parent, node->name))
-        *timeout = 0;
+    *timeout = name_has_writer(fs, node->parent, node->name) ? 0 : CACHE_LONG;
     return result;
 }
 
@@ -205,7 +203,6 @@ static int entry_set(struct request *request, struct node *node, const struct se
 static int writer_open(struct request *request, struct handle *handle, struct fuse_file_info *info)
 {
     struct node *const node = handle->node;
-
     const bool truncates = info->flags & O_TRUNC;
     const bool may_create = node->entry.file.serial == 0 || (info->flags & O_CREAT);
     /* A draft that is open already was reached through /proc or /dev/stdout. */
@@ -217,7 +214,6 @@ static int writer_open(struct request *request, struct handle *handle, struct fu
                          truncates, &node->entry.draft);
     if (result < 0)
         return result;
-
     if ((info->flags & O_ACCMODE) == O_RDWR && !truncates)
         store_mark_seen(request->fs->store, node_key(node));
     node->entry.writers++;

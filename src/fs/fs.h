@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "store/store.h"
+#include "save/save_manager.h"
 
 #include <signal.h>
 
@@ -37,7 +37,6 @@ void fs_free(struct fs **fs);
 /* Waits until the kernel has dropped what it cached of entries that have changed so far. */
 void fs_settle(struct fs *fs);
 /* Visits the entries that are open for writing. */
-typedef void draft_visitor(void *context, struct entry_key key, pid_t opener, size_t size);
 void fs_visit_drafts(struct fs *fs, draft_visitor *visit, void *context);
 
 /* Adds the names of the virtual directories, separated by spaces. */

@@ -12,11 +12,9 @@
 #pragma once
 
 #include "base/lock.h"
-#include "base/map.h"
 #include "base/time.h"
 #include "base/work_queue.h"
 #include "fs/fs.h"
-#include "save/save_manager.h"
 
 #include <fuse_lowlevel.h>
 

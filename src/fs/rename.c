@@ -76,9 +76,9 @@ static int copy_write(const char *path, const struct file *file, const struct bu
     return result;
 }
 
-static int entry_to_side(struct request *request, const struct codec *codec, struct entry_key key,
-                         struct dir_name to)
+static int entry_to_side(struct request *request, struct dir_name from, struct dir_name to)
 {
+    const struct entry_key key = entry_key_at(from.directory, from.name);
     struct fs *const fs = request->fs;
     CLEANUP(file_release) struct file file = {0};
     CLEANUP(pointer_free) char *temporary = path_printf("%s/moving", fs->info->state_path);
@@ -90,7 +90,7 @@ static int entry_to_side(struct request *request, const struct codec *codec, str
     if (!save_manager_find(fs->saves, key, &file))
         return -ENOENT;
     CLEANUP(buffer_release) struct buffer text = {0};
-    codec->render(fs->store, key, &file, &text);
+    from.directory->class->codec->render(fs->store, key, &file, &text);
     int result = side_expect_removal(fs, to.directory, to.name);
     if (result == 0)
         result = copy_write(temporary, &file, &text);
@@ -117,12 +117,11 @@ static int from_entry(struct request *request, struct dir_name from, struct dir_
      */
     if (estale_retry_begin(request, from.directory, from.name, RETRY_RENAME))
         return -ESTALE;
-    const struct entry_key key = directory_entry_key(from.directory, from.name);
     const bool to_entry = directory_holds_entry(to.directory, to.name);
-    const int result = to_entry
-                           ? save_manager_rename(request->fs->saves, request_caller(request), key,
-                                                 directory_entry_key(to.directory, to.name))
-                           : entry_to_side(request, from.directory->class->codec, key, to);
+    const int result = to_entry ? save_manager_rename(request->fs->saves, request_caller(request),
+                                                      entry_key_at(from.directory, from.name),
+                                                      entry_key_at(to.directory, to.name))
+                                : entry_to_side(request, from, to);
     if (result < 0)
         return result;
     directory_touch(from.directory);
@@ -147,9 +146,9 @@ static int from_view(struct request *request, struct dir_name from, struct dir_n
     if (result < 0)
         return result == -EROFS ? -EXDEV : result;
     const struct attributes attributes = store_default_attributes(fs->store, clock_now());
-    result = save_manager_replace(fs->saves, request_caller(request), to.directory->class->codec,
-                                  directory_entry_key(to.directory, to.name), buffer_text(&text),
-                                  &attributes);
+    result =
+        save_manager_replace(fs->saves, request_caller(request), to.directory->class->codec,
+                             entry_key_at(to.directory, to.name), buffer_text(&text), &attributes);
     if (result < 0)
         return result;
     entry_arrived(fs, to);
@@ -160,10 +159,10 @@ static int from_side(struct request *request, struct dir_name from, struct dir_n
                      bool is_regular, bool replaces_entry, unsigned flags)
 {
     struct fs *const fs = request->fs;
+    const struct node_class *const class = to.directory->class;
     struct view_target target;
-    const int followed = to.directory->class->follow
-                             ? to.directory->class->follow(fs, to.directory, to.name, &target)
-                             : -ENOENT;
+    const int followed =
+        class->follow ? class->follow(fs, to.directory, to.name, &target) : -ENOENT;
     if (followed == 0 && is_regular) {
         const struct entry_key key = {target.directory.string, target.name.string};
         const int result = side_to_entry(request, from, &CODEC_JSON, key);
@@ -171,14 +170,14 @@ static int from_side(struct request *request, struct dir_name from, struct dir_n
             notify_entry_changed(fs, key);
         return result;
     }
-    if (followed != -ENOENT || (to.directory->class->is_computed && !is_regular))
+    if (followed != -ENOENT || (class->is_computed && !is_regular))
         return followed == 0 ? -EPERM : -EROFS;
     if (!directory_holds_entry(to.directory, to.name) || (!is_regular && !replaces_entry))
         return side_rename(fs, from, to, flags);
     if (!is_regular)
         return -EXDEV;
-    const int result = side_to_entry(request, from, to.directory->class->codec,
-                                     directory_entry_key(to.directory, to.name));
+    const int result =
+        side_to_entry(request, from, class->codec, entry_key_at(to.directory, to.name));
     if (result == 0)
         entry_arrived(fs, to);
     return result;

@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "model/file.h"
 #include "store/store.h"
 #include "json/scanner.h"
 

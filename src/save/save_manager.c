@@ -27,10 +27,12 @@ void save_manager_free(struct save_manager *saves)
     free(saves);
 }
 
-static const struct draft *creator_of(const struct save_manager *saves, struct entry_key key)
+/* The newest draft of a file. With `matches`, the newest for which that is true. Null if none. */
+static struct draft *draft_find(const struct save_manager *saves, struct entry_key key,
+                                bool (*matches)(const struct draft *))
 {
-    const struct draft *draft = saves->drafts;
-    while (draft && !(draft_is_new(draft) && draft_is_at(draft, key)))
+    struct draft *draft = saves->drafts;
+    while (draft && !((!matches || matches(draft)) && draft_is_at(draft, key)))
         draft = draft->next;
     return draft;
 }
@@ -39,7 +41,7 @@ bool save_manager_find(struct save_manager *saves, struct entry_key key, struct 
 {
     if (store_find(saves->store, key, file))
         return true;
-    const struct draft *const draft = creator_of(saves, key);
+    const struct draft *const draft = draft_find(saves, key, draft_is_new);
     if (draft)
         *file = (struct file){.serial = SERIAL_UNSAVED, .attributes = draft->attributes};
     return draft != NULL;
@@ -52,23 +54,19 @@ void save_manager_visit(struct save_manager *saves, const char *directory, file_
     for (const struct draft *draft = saves->drafts; draft; draft = draft->next) {
         const struct entry_key key = draft_key(draft);
         CLEANUP(file_release) struct file file = {0};
-        if (strcmp(key.directory, directory) == 0 && creator_of(saves, key) == draft &&
-            save_manager_find(saves, key, &file) && file.serial == SERIAL_UNSAVED)
+        if (strcmp(key.directory, directory) == 0 &&
+            draft_find(saves, key, draft_is_new) == draft && save_manager_find(saves, key, &file) &&
+            file.serial == SERIAL_UNSAVED)
             visit(context, key, &file);
     }
 }
 
 bool save_manager_has_draft(const struct save_manager *saves, struct entry_key key)
 {
-    for (const struct draft *draft = saves->drafts; draft; draft = draft->next)
-        if (draft_is_at(draft, key))
-            return true;
-    return false;
+    return draft_find(saves, key, NULL) != NULL;
 }
 
-void save_manager_visit_drafts(const struct save_manager *saves,
-                               void (*visit)(void *context, struct entry_key key, pid_t opener,
-                                             size_t size),
+void save_manager_visit_drafts(const struct save_manager *saves, draft_visitor *visit,
                                void *context)
 {
     for (const struct draft *draft = saves->drafts; draft; draft = draft->next)
@@ -142,19 +140,11 @@ int save_manager_remove(struct save_manager *saves, struct caller *caller, struc
     return 0;
 }
 
-static struct draft *dirty_draft_at(const struct save_manager *saves, struct entry_key key)
-{
-    struct draft *draft = saves->drafts;
-    while (draft && !(draft_is_dirty(draft) && draft_is_at(draft, key)))
-        draft = draft->next;
-    return draft;
-}
-
 int save_manager_rename(struct save_manager *saves, struct caller *caller, struct entry_key from,
                         struct entry_key to)
 {
     /* A program that renames its file before closing it means what it has written so far. */
-    struct draft *const writer = dirty_draft_at(saves, from);
+    struct draft *const writer = draft_find(saves, from, draft_is_dirty);
     if (writer && writer->refusal.code < 0)
         return writer->refusal.code;
     int result = writer ? draft_sync(writer, caller) : 0;

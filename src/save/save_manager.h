@@ -33,9 +33,8 @@ bool save_manager_find(struct save_manager *saves, struct entry_key key, struct 
 void save_manager_visit(struct save_manager *saves, const char *directory, file_visitor *visit,
                         void *context);
 bool save_manager_has_draft(const struct save_manager *saves, struct entry_key key);
-void save_manager_visit_drafts(const struct save_manager *saves,
-                               void (*visit)(void *context, struct entry_key key, pid_t opener,
-                                             size_t size),
+typedef void draft_visitor(void *context, struct entry_key key, pid_t opener, size_t size);
+void save_manager_visit_drafts(const struct save_manager *saves, draft_visitor *visit,
                                void *context);
 
 /* Saves a whole text at once, as when a file is renamed onto an entry. */

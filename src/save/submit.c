@@ -4,8 +4,8 @@
 #include "store/mutation.h"
 #include "json/value.h"
 
-static int save_run(struct save_manager *saves, struct caller *caller, const struct save *save,
-                    struct error *error)
+static int save_journal(struct save_manager *saves, struct caller *caller, const struct save *save,
+                        struct error *error)
 {
     uint64_t sequence = 0;
     const int result = store_save(saves->store, save, &sequence, error);
@@ -85,14 +85,14 @@ int save_submit(struct save_manager *saves, struct caller *caller,
     } else if (text.size > 0 || previous) {
         struct candidate candidate = {save.key, text, previous, submission->renamed,
                                       &saves->sessions};
-        if (codec->apply(&check, entry_text(previous), text, &applied, &candidate.text, error) <
-                0 ||
+        const struct text base = entry_text(previous);
+        if (codec->apply(&check, base, text, &applied, &candidate.text, error) < 0 ||
             save_prepare(saves, &candidate, submission->is_dry_run, &completed, &save, error) < 0)
             return error->code;
     }
     if (submission->is_dry_run)
         return 0;
-    const int result = save_run(saves, caller, &save, error);
+    const int result = save_journal(saves, caller, &save, error);
     if (result == 0 && save.value.data && !previous && !save.from.name)
         session_cache_note_addition(&saves->sessions, saves->store, save.key.directory, save.value);
     return result;
@@ -112,7 +112,7 @@ bool save_restore_unlinked(struct save_manager *saves, struct caller *caller, st
                               .is_unmerged = removed->is_unmerged,
                               .attributes = removed->attributes};
     /* If this fails too, the entry is still in the trash. */
-    if (save_run(saves, caller, &save, &(struct error){0}) < 0)
+    if (save_journal(saves, caller, &save, &(struct error){0}) < 0)
         return false;
     saves->listener.name_changed(saves->listener.context, key);
     return true;

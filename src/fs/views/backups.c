@@ -2,7 +2,6 @@
 #include "fs/views/view.h"
 
 #include "backend/file/fingerprint.h"
-#include "base/map.h"
 #include "store/rewrite.h"
 #include "store/snapshots.h"
 
@@ -41,7 +40,6 @@ static void cache_release(void *memory)
     struct cache *const cache = memory;
     for (size_t i = 0; i < SNAPSHOTS_LOADED; i++)
         loaded_release(&cache->loaded[i]);
-    free(cache);
 }
 
 static int snapshot_find(struct store *store, const char *name, struct snapshots *snapshots,

@@ -34,18 +34,12 @@ static void index_release(struct index *index)
     groups_release(&index->groups);
 }
 
-static void cache_clear(struct cache *cache)
+static void cache_clear(void *memory)
 {
+    struct cache *const cache = memory;
     for (size_t i = 0; i < COUNT_OF(AXES); i++)
         index_release(&cache->indexes[i]);
-}
-
-static void by_release(void *context)
-{
-    struct cache *const cache = context;
-    cache_clear(cache);
     image_drop(&cache->basis.image);
-    free(cache);
 }
 
 static const struct axis *axis_find(const char *name)
@@ -59,16 +53,10 @@ static const struct axis *axis_find(const char *name)
 /* Null without memory. */
 static const struct index *current_index(struct view_context *context, const struct axis *axis)
 {
-    if (!context->cache)
-        context->cache = calloc(1, sizeof(struct cache));
-    struct cache *const cache = context->cache;
+    struct cache *const cache = view_links_cache(context, sizeof *cache, cache_clear);
     if (!cache)
         return NULL;
-    if (!view_basis_is_current(&cache->basis, context->store)) {
-        cache_clear(cache);
-        if (view_basis_renew(&cache->basis, context->store) < 0)
-            return NULL;
-    }
+
     struct index *const index = &cache->indexes[axis - AXES];
     if (!index->links && groups_build(&index->groups, cache->basis.image, axis->facet) == 0)
         index->links = calloc(index->groups.count + 1, sizeof *index->links);
@@ -195,5 +183,5 @@ const struct view VIEW_BY = {
     .stat = by_stat,
     .list = by_list,
     .follow = by_follow,
-    .release = by_release,
+    .release = cache_clear,
 };

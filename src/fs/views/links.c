@@ -2,20 +2,22 @@
 
 #include "store/lookup.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 
-bool view_basis_is_current(const struct view_basis *basis, struct store *store)
+void *view_links_cache(struct view_context *context, size_t size, void (*clear)(void *cache))
 {
-    return basis->image && basis->generation == store_generation(store);
-}
+    if (!context->cache)
+        context->cache = calloc(1, size);
+    struct view_basis *const basis = context->cache;
+    /* Read before the image, a change in between makes the image look older, never newer. */
+    const uint64_t generation = store_generation(context->store);
+    if (basis && (!basis->image || basis->generation != generation)) {
+        clear(basis);
 
-int view_basis_renew(struct view_basis *basis, struct store *store)
-{
-    image_drop(&basis->image);
-    /* In this order, a change in between makes the image look older than it is, never newer. */
-    basis->generation = store_generation(store);
-    basis->image = store_image(store);
-    return basis->image ? 0 : -ENOMEM;
+        *basis = (struct view_basis){store_image(context->store), generation};
+    }
+    return basis && basis->image ? basis : NULL;
 }
 
 bool view_hit_is_current(struct store *store, const struct hit *hit)

@@ -9,15 +9,18 @@
 #include "fs/views/view.h"
 #include "ops/render/links.h"
 
-/* Start from {0}. End by dropping the image. */
+/* The first member of such a view's cache. End by dropping the image. */
 struct view_basis {
     struct image *image;
     uint64_t generation;
 };
 
-bool view_basis_is_current(const struct view_basis *basis, struct store *store);
-/* Release all that points into the image first. Fails only with -ENOMEM. */
-int view_basis_renew(struct view_basis *basis, struct store *store);
+/*
+ * The view's cache, of `size` bytes, with an image of the store as it is now. If the image has to
+ * be replaced, `clear` first releases what the cache has, the old image included. Null without
+ * memory.
+ */
+void *view_links_cache(struct view_context *context, size_t size, void (*clear)(void *cache));
 
 /* Whether the store still holds this very version of the entry. */
 bool view_hit_is_current(struct store *store, const struct hit *hit);

@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "fs/side/names.h"
 #include "fs/side/open_rename.h"
-#include "store/lookup.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 
 static const struct node_class CLASS_VIEW;
 
@@ -114,24 +114,18 @@ static int path_find(struct fs *fs, const struct node *directory, const char *na
     return 0;
 }
 
-static int link_follow(struct fs *fs, struct node *directory, const char *name,
-                       struct view_target *target)
-{
-    struct view_path path;
-    const int result = path_find(fs, directory, name, S_IFLNK, &path);
-    return result < 0 ? result
-                      : view_of(directory)->follow(context_of(fs, directory), &path, target);
-}
-
 /* A link that has gone still leads where it did when it was last followed: see link_cache.h. */
 static int view_node_follow(struct fs *fs, struct node *directory, const char *name,
                             struct view_target *target)
 {
-    const int result = link_follow(fs, directory, name, target);
-    return result == -ENOENT && link_cache_find(&context_of(fs, directory)->followed,
-                                                directory->inode, name, target)
-               ? 0
-               : result;
+    struct view_context *const context = context_of(fs, directory);
+    struct view_path path;
+    int result = path_find(fs, directory, name, S_IFLNK, &path);
+    if (result == 0)
+        result = view_of(directory)->follow(context, &path, target);
+    const bool was_link =
+        result == -ENOENT && link_cache_find(&context->followed, directory->inode, name, target);
+    return was_link ? 0 : result;
 }
 
 /* A new file that takes the name of a link is an editor's save of that link's entry. */
@@ -171,8 +165,10 @@ bool views_release_caches(struct fs *fs, int64_t limit)
     bool is_any_left = false;
     for (size_t i = 0; fs->views && i < VIEW_COUNT; i++) {
         struct view_state *const state = &fs->views[i];
-        if (state->context.cache && state->used < limit)
-            VIEWS[i]->release(TAKE(state->context.cache));
+        if (state->context.cache && state->used < limit) {
+            VIEWS[i]->release(state->context.cache);
+            free(TAKE(state->context.cache));
+        }
         if (limit == TIME_NEVER)
             link_cache_release(&state->context.followed);
         is_any_left |= state->context.cache != NULL;

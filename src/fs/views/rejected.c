@@ -15,15 +15,10 @@ static struct name name_with(const struct rejection *rejection, const char *suff
 
 struct match {
     const char *name;
-    int64_t text_id; /* 0 unless the name is that of a text */
-    struct buffer reason;
+    int64_t text_id;       /* 0 unless the name is that of a text */
+    struct buffer *reason; /* receives the content, if the name is that of a reason */
     struct view_stat stat;
 };
-
-static void match_release(struct match *match)
-{
-    buffer_release(&match->reason);
-}
 
 static void rejection_match(void *context, const struct rejection *rejection)
 {
@@ -32,8 +27,8 @@ static void rejection_match(void *context, const struct rejection *rejection)
         match->text_id = rejection->id;
         match->stat = (struct view_stat){S_IFREG, rejection->size, rejection->time};
     } else if (strcmp(name_with(rejection, ".why").string, match->name) == 0) {
-        buffer_printf(&match->reason, "%s\n", rejection->reason);
-        match->stat = (struct view_stat){S_IFREG, match->reason.size, rejection->time};
+        buffer_printf(match->reason, "%s\n", rejection->reason);
+        match->stat = (struct view_stat){S_IFREG, match->reason->size, rejection->time};
     }
 }
 
@@ -46,7 +41,8 @@ static int match_run(struct store *store, struct match *match)
 static int rejections_stat(struct view_context *context, const struct view_path *path,
                            struct view_stat *stat)
 {
-    CLEANUP(match_release) struct match match = {.name = path->part[0]};
+    CLEANUP(buffer_release) struct buffer reason = {0};
+    struct match match = {.name = path->part[0], .reason = &reason};
     const int result = match_run(context->store, &match);
     *stat = match.stat;
     return result;
@@ -68,9 +64,8 @@ static int rejections_list(struct view_context *context, const struct view_path 
 static int rejections_read(struct view_context *context, const struct view_path *path,
                            struct buffer *out)
 {
-    CLEANUP(match_release) struct match match = {.name = path->part[0]};
+    struct match match = {.name = path->part[0], .reason = out};
     const int result = match_run(context->store, &match);
-    buffer_add(out, buffer_text(&match.reason));
     return result == 0 && match.text_id
                ? store_read_rejected(context->store, match.text_id, out, &(struct error){0})
                : result;

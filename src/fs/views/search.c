@@ -1,7 +1,6 @@
 /* .search/QUERY/: a link to each matching entry. */
 #include "fs/views/links.h"
 
-#include <stdlib.h>
 #include <strings.h>
 
 enum {
@@ -26,18 +25,12 @@ static void result_release(struct result *result)
     *result = (struct result){0};
 }
 
-static void cache_clear(struct cache *cache)
+static void cache_clear(void *memory)
 {
+    struct cache *const cache = memory;
     for (size_t i = 0; i < RESULTS_KEPT; i++)
         result_release(&cache->results[i]);
-}
-
-static void search_release(void *context)
-{
-    struct cache *const cache = context;
-    cache_clear(cache);
     image_drop(&cache->basis.image);
-    free(cache);
 }
 
 /* Null if the query has not been run. The result may be out of date. */
@@ -91,16 +84,10 @@ static int cache_fill(struct cache *cache, const char *name)
 static int current_links(struct view_context *context, const char *query,
                          const struct links **links)
 {
-    if (!context->cache)
-        context->cache = calloc(1, sizeof(struct cache));
-    struct cache *const cache = context->cache;
+    struct cache *const cache = view_links_cache(context, sizeof *cache, cache_clear);
     if (!cache)
         return -ENOMEM;
-    if (!view_basis_is_current(&cache->basis, context->store)) {
-        cache_clear(cache);
-        if (view_basis_renew(&cache->basis, context->store) < 0)
-            return -ENOMEM;
-    }
+
     const int result = cache_find(cache, query) ? 0 : cache_fill(cache, query);
     if (result == 0)
         *links = cache_find(cache, query);
@@ -165,5 +152,5 @@ const struct view VIEW_SEARCH = {
     .stat = search_stat,
     .list = search_list,
     .follow = search_follow,
-    .release = search_release,
+    .release = cache_clear,
 };

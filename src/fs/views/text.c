@@ -19,7 +19,6 @@ static void text_release(void *context)
 {
     struct cache *const cache = context;
     entry_drop(&cache->entry);
-    free(cache);
 }
 
 /* False if the path names no entry. Release the file either way. */

@@ -95,20 +95,13 @@ static int set_read(struct view_context *context, const struct view_path *path, 
                       : store_read_version(context->store, walk.found.id, out, &(struct error){0});
 }
 
-static int trash_moved_out(struct view_context *context, const struct view_path *path)
+/* A file leaves the trash, but history stays as it was. */
+static int set_moved_out(struct view_context *context, const struct view_path *path)
 {
     const struct entry_key key = {path->part[0], path->part[1]};
-    return store_is_trashed(context->store, key)
-               ? store_untrash(context->store, key, &(struct error){0})
-               : 0;
-}
-
-/* The past stays as it was, also when mv has made it the present again. */
-static int history_moved_out(struct view_context *context, const struct view_path *path)
-{
-    (void)context;
-    (void)path;
-    return 0;
+    if (context->variant != VERSIONS_TRASH || !store_is_trashed(context->store, key))
+        return 0;
+    return store_untrash(context->store, key, &(struct error){0});
 }
 
 const struct view VIEW_TRASH = {
@@ -117,7 +110,7 @@ const struct view VIEW_TRASH = {
     .stat = set_stat,
     .list = set_list,
     .read = set_read,
-    .moved_out = trash_moved_out,
+    .moved_out = set_moved_out,
 };
 
 const struct view VIEW_HISTORY = {
@@ -126,5 +119,5 @@ const struct view VIEW_HISTORY = {
     .stat = set_stat,
     .list = set_list,
     .read = set_read,
-    .moved_out = history_moved_out,
+    .moved_out = set_moved_out,
 };

@@ -22,7 +22,7 @@ struct view_path {
 struct view_context {
     struct store *store;
     unsigned variant;           /* a copy of the view's */
-    void *cache;                /* the view's own; null at first */
+    void *cache;                /* the view's own, from malloc; null at first */
     struct link_cache followed; /* kept by virtual.c */
 };
 
@@ -55,7 +55,7 @@ struct view {
                   struct view_target *target);
     /* Lets mv bring a file into a collection, and is called when it has. rm is always refused. */
     int (*moved_out)(struct view_context *context, const struct view_path *path);
-    /* Frees a cache that is not null: at the end, and when it has not been used for a while. */
+    /* Releases what a cache has, before it is freed: after a while unused, and at the end. */
     void (*release)(void *cache);
 };
 
