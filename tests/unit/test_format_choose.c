@@ -1,3 +1,4 @@
+#include "format/store_suffix.h"
 #include "test_format.h"
 
 struct choice {
@@ -207,6 +208,28 @@ static void a_file_that_shows_nothing_is_refused(void **state)
                   "{\n'name':'package','files':['a']}");
 }
 
+static void a_suffix_counts_in_any_case_and_only_at_the_end(void **state)
+{
+    (void)state;
+    assert_int_equal(store_suffix_of("a.jsonl/b.JSON"), SUFFIX_JSON);
+    assert_int_equal(store_suffix_of("a.jsonl"), SUFFIX_LINES);
+    assert_int_equal(store_suffix_of("a.NDJSON"), SUFFIX_LINES);
+    assert_int_equal(store_suffix_of("a.json/b"), SUFFIX_UNKNOWN);
+    assert_int_equal(store_suffix_of("a.json.bak"), SUFFIX_UNKNOWN);
+    assert_int_equal(store_suffix_of(NULL), SUFFIX_UNKNOWN);
+}
+
+static void formats_are_found_and_listed_by_their_descriptors(void **state)
+{
+    (void)state;
+    assert_ptr_equal(format_find_typed(TEXT("native")), format_default());
+    assert_null(format_find("native"));
+    assert_string_equal(format_names(format_allows_lines, " or ").string, "mcp-memory or jsonl");
+    assert_string_equal(format_lock_suffix(NULL), ".lock");
+    assert_string_equal(format_lock_suffix(format_find("json")), ".lock");
+    assert_string_equal(format_lock_suffix(&(struct format){.lock_suffix = ".pid"}), ".pid");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -219,6 +242,8 @@ int main(void)
         cmocka_unit_test(memory_decides_only_where_content_cannot),
         cmocka_unit_test(a_forced_format_need_only_fit_the_shape),
         cmocka_unit_test(a_file_that_shows_nothing_is_refused),
+        cmocka_unit_test(a_suffix_counts_in_any_case_and_only_at_the_end),
+        cmocka_unit_test(formats_are_found_and_listed_by_their_descriptors),
     };
     return cmocka_run_group_tests(tests, NULL, release_kept);
 }
