@@ -1,11 +1,9 @@
 #include "format/common.h"
 
 #include "base/time.h"
-#include "base/utf8.h"
 #include "json/string.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 static bool is_time(struct text value)
 {
@@ -48,38 +46,4 @@ bool common_is_one_of(struct text value, const char *const *choices)
         if (json_string_is(value, text_of(*choices)))
             return true;
     return false;
-}
-
-int common_check_version(struct text envelope, const char *format, unsigned newest,
-                         struct error *error)
-{
-    CLEANUP(buffer_release) struct buffer decoded = {0};
-    const struct text version = json_get(envelope, "version");
-    if (json_type(version) == JSON_NUMBER)
-        buffer_add(&decoded, version);
-    else
-        json_decode(&decoded, version);
-    if (decoded.failed)
-        return error_no_memory(error);
-    const char *const digits = buffer_string(&decoded);
-    if (strtoll(digits + strspn(digits, "vV"), NULL, 10) <= (long long)newest)
-        return 0;
-    const struct text shown = utf8_cut(buffer_text(&decoded), 40);
-    return error_set(error, ERROR_TOO_NEW,
-                     "%s version %.*s is newer than version %u, the last that this program knows; "
-                     "upgrade entryfs",
-                     format, (int)shown.size, shown.data, newest);
-}
-
-void common_create_array(struct buffer *out, int64_t now)
-{
-    (void)now;
-    buffer_add(out, TEXT("[]\n"));
-}
-
-void common_create_lines(struct buffer *out, int64_t now)
-{
-    /* Without entries there are no lines. */
-    (void)out;
-    (void)now;
 }

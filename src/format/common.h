@@ -15,9 +15,3 @@ void common_make_sequence(struct buffer *value, struct text entry,
 
 /* Whether a value is one of these strings. The list ends with null. */
 bool common_is_one_of(struct text value, const char *const *choices);
-/* A format's check_version, for a "version" such as 2, "2.1" or "2.1.0". */
-int common_check_version(struct text envelope, const char *format, unsigned newest,
-                         struct error *error);
-/* A format's create, for one array and for JSON Lines. */
-void common_create_array(struct buffer *out, int64_t now);
-void common_create_lines(struct buffer *out, int64_t now);

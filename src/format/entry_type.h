@@ -81,6 +81,8 @@ struct entry_type {
      */
     bool is_rebuilt;
     struct derived_fields derived;
+    const char
+        *body; /* the path of its text, for an entry that has just one and so needs no `turns` */
 
     /*
      * Optional hooks, for what `rules` cannot express. Where a function below wraps a hook, call

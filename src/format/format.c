@@ -1,7 +1,11 @@
 #include "format/format.h"
 
+#include "base/utf8.h"
 #include "format/store_suffix.h"
+#include "json/string.h"
 #include "json/value.h"
+
+#include <stdlib.h>
 
 static bool is_empty(const struct sample *sample)
 {
@@ -95,6 +99,27 @@ static const char *shapes_name(unsigned shapes)
     return "one array";
 }
 
+/* "version" may be written as 2, "2.1" or "v2.1.0". */
+static int version_check(const struct format *format, struct text envelope, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer decoded = {0};
+    const struct text version = json_get(envelope, "version");
+    if (json_type(version) == JSON_NUMBER)
+        buffer_add(&decoded, version);
+    else
+        json_decode(&decoded, version);
+    if (decoded.failed)
+        return error_no_memory(error);
+    const char *const digits = buffer_string(&decoded);
+    if (strtoll(digits + strspn(digits, "vV"), NULL, 10) <= (long long)format->newest_version)
+        return 0;
+    const struct text shown = utf8_cut(buffer_text(&decoded), 40);
+    return error_set(error, ERROR_TOO_NEW,
+                     "%s version %.*s is newer than version %u, the last that this program knows; "
+                     "upgrade entryfs",
+                     format->name, (int)shown.size, shown.data, format->newest_version);
+}
+
 int format_choose(const struct sample *sample, const struct format *forced,
                   const struct format *remembered, const struct format **format,
                   struct error *error)
@@ -120,11 +145,9 @@ int format_choose(const struct sample *sample, const struct format *forced,
         return error_set(error, ERROR_INVALID,
                          "the file has no array of objects to show as entries; check that it is "
                          "the store");
-    if (chosen->check_version && sample->shape == SHAPE_OBJECT) {
-        const int result = chosen->check_version(sample->value, error);
-        if (result < 0)
-            return result;
-    }
+    if (chosen->newest_version > 0 && sample->shape == SHAPE_OBJECT &&
+        version_check(chosen, sample->value, error) < 0)
+        return error->code;
     *format = chosen;
     return 0;
 }
@@ -132,4 +155,12 @@ int format_choose(const struct sample *sample, const struct format *forced,
 const char *format_lock_suffix(const struct format *format)
 {
     return format && format->lock_suffix ? format->lock_suffix : ".lock";
+}
+
+void format_add_empty_store(const struct format *format, struct buffer *out, int64_t now)
+{
+    if (format->create)
+        format->create(out, now);
+    else
+        buffer_add_string(out, format->empty_store);
 }

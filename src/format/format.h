@@ -53,15 +53,14 @@ struct format {
     bool is_generic; /* takes any file of its shapes, so it is tried last */
 
     bool (*detect)(const struct sample *sample);
-    /* Adds the text of a store without entries. */
+    /* The text of a store without entries, or a hook that adds it if it varies. Set one. */
+    const char *empty_store;
     void (*create)(struct buffer *out, int64_t now);
 
     /* The rest is optional. An envelope is the outermost object with its collections emptied. */
 
-    /* Fails with ERROR_TOO_NEW, naming the version, if that is newer than is known. */
-    int (*check_version)(struct text envelope, struct error *error);
-    /* Reports what is wrong with the envelope, for `entryfs check`. */
-    void (*inspect)(struct text envelope, const struct reporter *reporter);
+    unsigned newest_version;           /* a file with a higher major "version" is refused */
+    const struct rule *envelope_rules; /* what `entryfs check` requires of the envelope */
     /* Updates the owner's own records, on every commit. */
     void (*bookkeep)(struct buffer *envelope, const struct commit_summary *summary);
     /* Drops the owner's record of deleted ids. */
@@ -104,6 +103,7 @@ struct format_names {
 struct format_names format_names(bool (*is_wanted)(const struct format *format),
                                  const char *separator);
 bool format_allows_lines(const struct format *format);
+void format_add_empty_store(const struct format *format, struct buffer *out, int64_t now);
 /* What follows the store's path in the name of its owner's lock file. `format` may be null. */
 const char *format_lock_suffix(const struct format *format);
 
@@ -113,7 +113,7 @@ const char *format_lock_suffix(const struct format *format);
  * file, an empty array, entries that only a generic format would take. Both may be null.
  *
  * The result may allow only SHAPE_LINES for a one-line object, or any shape for an empty file.
- * Fails with ERROR_INVALID if nothing fits, or as check_version does.
+ * Fails with ERROR_INVALID if nothing fits, or with ERROR_TOO_NEW for an unknown version.
  */
 int format_choose(const struct sample *sample, const struct format *forced,
                   const struct format *remembered, const struct format **format,

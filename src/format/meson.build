@@ -14,7 +14,6 @@ core_sources += files(
   'builtin/forge/forms.c',
   'builtin/forge/shape.c',
   'builtin/forge/transfer.c',
-  'builtin/forge/uuid.c',
   'builtin/generic.c',
   'builtin/jotter.c',
   'builtin/mcp_memory.c',

@@ -216,6 +216,8 @@ static void supply(const struct rule *rule, const char *path, struct buffer *doc
         buffer_add_string(&value, rule->fresh);
     if (value.failed)
         document->failed = true;
+    else if (rule->goes_first)
+        json_set_first(document, text_of(rule->key), buffer_text(&value));
     else
         json_set(document, path, buffer_text(&value));
 }

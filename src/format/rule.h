@@ -45,6 +45,7 @@ struct rule {
     void (*make)(struct buffer *value, struct text entry, const struct completion *completion);
     /* The previous entry's value is reused only if the member at this path is unchanged. */
     const char *source;
+    bool goes_first; /* it is added before the other members; only at the top level */
 };
 
 /* Reads each member of `object` once. Null `rules` allow anything. */

@@ -59,8 +59,9 @@ static bool rederive(const struct entry_type *type, struct text *value, struct b
 }
 
 /* Derived fields come from theirs if only they changed the source, and otherwise from ours. */
-static bool plan_derived(struct job *job, const struct derived_fields *derived)
+static bool plan_derived(struct job *job)
 {
+    const struct derived_fields *const derived = &job->merge->type->derived;
     const char *const path = derived->source;
     const struct text base = json_get(job->values.base, path);
     const struct text ours = json_get(job->values.ours, path);
@@ -74,12 +75,6 @@ static bool plan_derived(struct job *job, const struct derived_fields *derived)
                       theirs_wins ? theirs : ours))
             return false;
     return true;
-}
-
-static bool plan_entry(struct job *job)
-{
-    plan_fields(job);
-    return plan_derived(job, &job->merge->type->derived);
 }
 
 static void add_lines(struct buffer *out, struct text text)
@@ -191,7 +186,9 @@ static int job_run(struct job *job, struct buffer *out, struct error *error)
                        "keep the side whose id fits the file's name");
         return refuse(job, out);
     }
-    if (type && !plan_entry(job))
+    if (type)
+        plan_fields(job);
+    if (type && !plan_derived(job))
         return error_no_memory(error);
 
     CLEANUP(buffer_release) struct buffer joined = {0};

@@ -3,6 +3,7 @@
 
 #include "base/time.h"
 #include "format/format.h"
+#include "format/rule.h"
 #include "support/disk.h"
 #include "json/edit.h"
 #include "json/layout.h"
@@ -94,7 +95,8 @@ static inline struct text problems(const struct entry_type *type, struct text en
 static inline struct text envelope_problems(const char *format, struct text envelope)
 {
     struct buffer out = {0};
-    format_find(format)->inspect(envelope, &(struct reporter){problem_collect, &out, true});
+    rules_inspect(format_find(format)->envelope_rules, envelope, STAGE_STORED,
+                  &(struct reporter){problem_collect, &out, true});
     return kept_buffer(&out);
 }
 

@@ -94,7 +94,7 @@ static void a_new_store_is_of_its_format_and_sound(void **state)
     for (const struct format *format; (format = format_next(&cursor));) {
         assert_ptr_equal(format_find(format->name), format);
         struct buffer out = {0};
-        format->create(&out, NOW);
+        format_add_empty_store(format, &out, NOW);
         const struct text file = kept_buffer(&out);
         const bool tells = format->shapes == SHAPE_OBJECT;
         assert_text(choose_for(file, (struct choice){.remembered = tells ? NULL : format->name}),

@@ -279,7 +279,7 @@ static int envelope_supply(struct image **image, struct error *error)
 {
     CLEANUP(image_drop) struct image *blank = TAKE(*image);
     CLEANUP(buffer_release) struct buffer text = {0};
-    blank->format->create(&text, clock_now());
+    format_add_empty_store(blank->format, &text, clock_now());
     if (text.failed)
         return error_no_memory(error);
     struct text rest = buffer_text(&text);
@@ -369,7 +369,7 @@ int image_load_path(const struct load_options *options, struct image **image, st
 int image_create(const struct format *format, struct image **image, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer text = {0};
-    format->create(&text, clock_now());
+    format_add_empty_store(format, &text, clock_now());
     if (text.failed)
         return error_no_memory(error);
     return image_load_text(buffer_text(&text), &(struct load_options){.forced = format}, image,

@@ -1,6 +1,6 @@
 /* The conversations.json of a Claude export. */
 #include "format/builtin/builtin.h"
-#include "format/common.h"
+#include "format/rule.h"
 #include "format/transcript/message.h"
 
 static const struct rule RULES[] = {
@@ -31,6 +31,6 @@ const struct format FORMAT_CLAUDE = {
     .types = &CONVERSATION,
     .type_count = 1,
     .detect = detect,
-    .create = common_create_array,
+    .empty_store = "[]\n",
     .export_stem = "conversations",
 };

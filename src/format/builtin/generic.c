@@ -1,6 +1,6 @@
 /* json and jsonl: any other file of objects. Nothing is required of an entry. */
 #include "format/builtin/builtin.h"
-#include "format/common.h"
+#include "format/rule.h"
 #include "format/transcript/message.h"
 
 static const struct fields USUAL_KEYS[] = {
@@ -76,7 +76,7 @@ const struct format FORMAT_JSON = {
     .type_count = 1,
     .is_generic = true,
     .detect = detect,
-    .create = common_create_array,
+    .empty_store = "[]\n",
 };
 
 const struct format FORMAT_JSONL = {
@@ -86,5 +86,5 @@ const struct format FORMAT_JSONL = {
     .type_count = 1,
     .is_generic = true,
     .detect = detect,
-    .create = common_create_lines,
+    .empty_store = "",
 };

@@ -1,7 +1,6 @@
 /* The Jotter MCP server's notes.json. One wrong type makes that server refuse the whole file. */
 #include "format/builtin/builtin.h"
 #include "format/common.h"
-#include "format/transcript/turns.h"
 #include "json/string.h"
 
 static const struct rule NOTE_RULES[] = {
@@ -21,18 +20,13 @@ static const struct rule ENVELOPE_RULES[] = {
     {0},
 };
 
-static bool note_turns(struct text entry, struct turns *turns)
-{
-    return turns_add_body(turns, entry, "body");
-}
-
 static const struct entry_type NOTE = {
     .directory = "notes",
     .member = "notes",
     .fields =
         {.id = "id", .title = "title", .time = "createdAt", .updated = "updatedAt", .tags = "tags"},
     .rules = NOTE_RULES,
-    .turns = note_turns,
+    .body = "body",
 };
 
 static bool has_other_array(struct text envelope)
@@ -62,29 +56,13 @@ static bool detect(const struct sample *sample)
            (known == json_count(note) && !has_other_array(sample->value));
 }
 
-static void create(struct buffer *out, int64_t now)
-{
-    (void)now;
-    buffer_add_string(out, "{\n  \"version\": 1,\n  \"notes\": []\n}\n");
-}
-
-static int check_version(struct text envelope, struct error *error)
-{
-    return common_check_version(envelope, FORMAT_JOTTER.name, 2, error);
-}
-
-static void inspect(struct text envelope, const struct reporter *reporter)
-{
-    rules_inspect(ENVELOPE_RULES, envelope, STAGE_STORED, reporter);
-}
-
 const struct format FORMAT_JOTTER = {
     .name = "jotter",
     .shapes = SHAPE_OBJECT,
     .types = &NOTE,
     .type_count = 1,
     .detect = detect,
-    .create = create,
-    .check_version = check_version,
-    .inspect = inspect,
+    .empty_store = "{\n  \"version\": 1,\n  \"notes\": []\n}\n",
+    .newest_version = 2,
+    .envelope_rules = ENVELOPE_RULES,
 };

@@ -1,8 +1,8 @@
 /* The knowledge graph of @modelcontextprotocol/server-memory. */
 #include "base/utf8.h"
 #include "format/builtin/builtin.h"
-#include "format/common.h"
 #include "format/list.h"
+#include "format/rule.h"
 #include "format/transcript/turns.h"
 #include "format/value_set.h"
 #include "json/edit.h"
@@ -23,8 +23,10 @@ static const struct form ENTITY_TYPE = {
 static const struct form RELATION_TYPE = {
     "\"relation\"", "make it that, or save an entity in entities/", is_relation_type, false};
 
+/* "type" goes first, where the server puts it, so that the server's next write changes nothing. */
 static const struct rule ENTITY_RULES[] = {
-    {"type", .form = &ENTITY_TYPE, .presence = RULE_REQUIRED, .fresh = "\"entity\""},
+    {"type", .form = &ENTITY_TYPE, .presence = RULE_REQUIRED, .fresh = "\"entity\"",
+     .goes_first = true},
     {"name", JSON_STRING, .presence = RULE_ID},
     {"entityType", JSON_STRING, .presence = RULE_REQUIRED},
     {"observations", JSON_ARRAY, JSON_STRING, .presence = RULE_REQUIRED, .fresh = "[]"},
@@ -32,31 +34,13 @@ static const struct rule ENTITY_RULES[] = {
 };
 
 static const struct rule RELATION_RULES[] = {
-    {"type", .form = &RELATION_TYPE, .presence = RULE_REQUIRED, .fresh = "\"relation\""},
+    {"type", .form = &RELATION_TYPE, .presence = RULE_REQUIRED, .fresh = "\"relation\"",
+     .goes_first = true},
     {"from", JSON_STRING, .presence = RULE_REQUIRED},
     {"to", JSON_STRING, .presence = RULE_REQUIRED},
     {"relationType", JSON_STRING, .presence = RULE_REQUIRED},
     {0},
 };
-
-/* Adds "type" as the first member, as the server does, so its next write changes nothing. */
-static void type_supply(struct buffer *document, struct text type)
-{
-    if (!json_get(json_document(document), "type").data)
-        json_set_first(document, TEXT("type"), type);
-}
-
-static void entity_complete(struct buffer *document, const struct completion *completion)
-{
-    (void)completion;
-    type_supply(document, TEXT("\"entity\""));
-}
-
-static void relation_complete(struct buffer *document, const struct completion *completion)
-{
-    (void)completion;
-    type_supply(document, TEXT("\"relation\""));
-}
 
 static void observations_collect(struct value_set *set, struct text entry)
 {
@@ -132,7 +116,6 @@ static const struct entry_type TYPES[] = {
         .fields = {.id = "name", .title = "name"},
         .rules = ENTITY_RULES,
         .is_rebuilt = true,
-        .complete = entity_complete,
         .catch_up = entity_catch_up,
         .turns = entity_turns,
     },
@@ -141,7 +124,6 @@ static const struct entry_type TYPES[] = {
         .line_type = "relation",
         .rules = RELATION_RULES,
         .is_rebuilt = true,
-        .complete = relation_complete,
         .label = relation_label,
         .inspect_links = relation_inspect_links,
     },
@@ -162,6 +144,6 @@ const struct format FORMAT_MCP_MEMORY = {
     .types = TYPES,
     .type_count = COUNT_OF(TYPES),
     .detect = detect,
-    .create = common_create_lines,
+    .empty_store = "",
     .line_type_key = "type",
 };

@@ -78,11 +78,6 @@ static bool checkpoint_turns(struct text entry, struct turns *turns)
     return true;
 }
 
-static bool note_turns(struct text entry, struct turns *turns)
-{
-    return turns_add_body(turns, entry, "body");
-}
-
 static const struct entry_type TYPES[] = {
     {
         .directory = "conversations",
@@ -112,35 +107,13 @@ static const struct entry_type TYPES[] = {
                    .updated = "updatedAt",
                    .tags = "tags"},
         .rules = NOTE_RULES,
-        .turns = note_turns,
+        .body = "body",
     },
 };
 
 static bool detect(const struct sample *sample)
 {
     return json_get_is(sample->value, "format", "entryfs");
-}
-
-static void create(struct buffer *out, int64_t now)
-{
-    (void)now;
-    buffer_add_string(out, "{\n"
-                           "  \"format\": \"entryfs\",\n"
-                           "  \"version\": 1,\n"
-                           "  \"conversations\": [],\n"
-                           "  \"checkpoints\": [],\n"
-                           "  \"notes\": []\n"
-                           "}\n");
-}
-
-static int check_version(struct text envelope, struct error *error)
-{
-    return common_check_version(envelope, FORMAT_NATIVE.name, 1, error);
-}
-
-static void inspect(struct text envelope, const struct reporter *reporter)
-{
-    rules_inspect(ENVELOPE_RULES, envelope, STAGE_STORED, reporter);
 }
 
 const struct format FORMAT_NATIVE = {
@@ -150,7 +123,13 @@ const struct format FORMAT_NATIVE = {
     .types = TYPES,
     .type_count = COUNT_OF(TYPES),
     .detect = detect,
-    .create = create,
-    .check_version = check_version,
-    .inspect = inspect,
+    .empty_store = "{\n"
+                   "  \"format\": \"entryfs\",\n"
+                   "  \"version\": 1,\n"
+                   "  \"conversations\": [],\n"
+                   "  \"checkpoints\": [],\n"
+                   "  \"notes\": []\n"
+                   "}\n",
+    .newest_version = 1,
+    .envelope_rules = ENVELOPE_RULES,
 };

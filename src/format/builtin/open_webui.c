@@ -1,6 +1,6 @@
 /* A chat export of Open WebUI. */
 #include "format/builtin/builtin.h"
-#include "format/common.h"
+#include "format/rule.h"
 #include "format/transcript/branch.h"
 #include "format/transcript/message.h"
 
@@ -67,5 +67,5 @@ const struct format FORMAT_OPEN_WEBUI = {
     .types = &CONVERSATION,
     .type_count = 1,
     .detect = detect,
-    .create = common_create_array,
+    .empty_store = "[]\n",
 };

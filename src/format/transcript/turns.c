@@ -133,7 +133,7 @@ static void add_members(struct turns *turns, struct text entry, struct text titl
 int turns_walk(const struct entry_type *type, struct text entry, const struct listener *listener)
 {
     struct turns turns = {.listener = listener};
-    if (!type->turns || !type->turns(entry, &turns))
+    if (!(type->turns ? type->turns(entry, &turns) : turns_add_body(&turns, entry, type->body)))
         add_members(&turns, entry, entry_type_title(type, entry));
     return turns.failed ? -ENOMEM : 0;
 }

@@ -100,8 +100,9 @@ static void envelope_inspect(const struct image *image, struct worker *worker)
     worker->directory = worker->name = NULL;
     if (image->shape == SHAPE_OBJECT && json_check_strict(envelope, &at, &error) < 0)
         problem_note(worker, &(struct problem){at, error.message, false, error.hint});
-    if (image->shape == SHAPE_OBJECT && image->format->inspect)
-        image->format->inspect(envelope, &(struct reporter){problem_note, worker, true});
+    if (image->shape == SHAPE_OBJECT)
+        rules_inspect(image->format->envelope_rules, envelope, STAGE_STORED,
+                      &(struct reporter){problem_note, worker, true});
 }
 
 static int address_compare(const void *left, const void *right)

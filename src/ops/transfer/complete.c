@@ -7,7 +7,6 @@
 #include "json/value.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 void completer_release(struct completer *completer)
 {

@@ -2,7 +2,6 @@
 
 #include "backend/file/serialize.h"
 #include "format/store_suffix.h"
-#include "ops/transfer/bundle.h"
 #include "ops/transfer/route.h"
 #include "json/diagnose.h"
 #include "json/strict.h"

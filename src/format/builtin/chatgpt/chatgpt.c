@@ -1,7 +1,7 @@
 /* The conversations.json of a ChatGPT export. */
 #include "format/builtin/builtin.h"
 #include "format/builtin/chatgpt/citation.h"
-#include "format/common.h"
+#include "format/rule.h"
 #include "format/transcript/branch.h"
 #include "format/transcript/message.h"
 #include "json/string.h"
@@ -61,6 +61,6 @@ const struct format FORMAT_CHATGPT = {
     .types = &CONVERSATION,
     .type_count = 1,
     .detect = detect,
-    .create = common_create_array,
+    .empty_store = "[]\n",
     .export_stem = "conversations",
 };

@@ -6,7 +6,6 @@
 #include "format/builtin/choff/records.h"
 #include "format/builtin/choff/utf16.h"
 #include "format/common.h"
-#include "format/transcript/turns.h"
 #include "json/string.h"
 
 /* Decodes the entry's content, for a value that is made from it. */
@@ -124,11 +123,6 @@ static const struct rule ENVELOPE_RULES[] = {
     {0},
 };
 
-static bool conversation_turns(struct text entry, struct turns *turns)
-{
-    return turns_add_body(turns, entry, "content");
-}
-
 static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .member = "entries",
@@ -138,7 +132,7 @@ static const struct entry_type CONVERSATION = {
                .tags = "tags",
                .otherwise = &(const struct fields){.title = "content"}},
     .rules = ENTRY_RULES,
-    .turns = conversation_turns,
+    .body = "content",
     .complete = choff_derive_first_tags,
     .derive = choff_derive,
     .derived = {"content",
@@ -175,16 +169,6 @@ static void create(struct buffer *out, int64_t now)
                   time.string, time.string);
 }
 
-static int check_version(struct text envelope, struct error *error)
-{
-    return common_check_version(envelope, FORMAT_CHOFF.name, 1, error);
-}
-
-static void inspect(struct text envelope, const struct reporter *reporter)
-{
-    rules_inspect(ENVELOPE_RULES, envelope, STAGE_STORED, reporter);
-}
-
 const struct format FORMAT_CHOFF = {
     .name = "choff",
     .shapes = SHAPE_OBJECT,
@@ -192,8 +176,8 @@ const struct format FORMAT_CHOFF = {
     .type_count = 1,
     .detect = detect,
     .create = create,
-    .check_version = check_version,
-    .inspect = inspect,
+    .newest_version = 1,
+    .envelope_rules = ENVELOPE_RULES,
     .bookkeep = choff_bookkeep,
     .vacuum = choff_vacuum,
     .mark_rotation = choff_mark_rotation,

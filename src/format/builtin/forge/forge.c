@@ -4,24 +4,14 @@
 #include "format/builtin/forge/checksum.h"
 #include "format/builtin/forge/forms.h"
 #include "format/builtin/forge/transfer.h"
-#include "format/builtin/forge/uuid.h"
 #include "format/common.h"
 #include "format/transcript/turns.h"
 #include "json/string.h"
 
-/* forge leaves out a fraction of zero, and its checksum covers the time as it writes it. */
-static void add_time(struct buffer *out, int64_t time)
-{
-    const struct time_text spelled = time % SECOND / MILLISECOND == 0
-                                         ? time_format(time, "%Y-%m-%dT%H:%M:%SZ")
-                                         : time_rfc3339(time);
-    json_quote(out, text_of(spelled.string));
-}
-
 static void make_time(struct buffer *value, struct text entry, const struct completion *completion)
 {
     (void)entry;
-    add_time(value, completion->now);
+    forge_time_add(value, completion->now - completion->now % MILLISECOND);
 }
 
 static void make_session(struct buffer *value, struct text entry,
@@ -162,18 +152,8 @@ static void create(struct buffer *out, int64_t now)
     buffer_add_string(out, "{\n  \"version\": \"1.0\",\n  \"session_id\": ");
     forge_uuid_add_random(out);
     buffer_add_string(out, ",\n  \"exported_at\": ");
-    add_time(out, now);
+    forge_time_add(out, now - now % MILLISECOND);
     buffer_add_string(out, ",\n  \"checkpoints\": []\n}");
-}
-
-static int check_version(struct text envelope, struct error *error)
-{
-    return common_check_version(envelope, FORMAT_FORGE.name, 1, error);
-}
-
-static void inspect(struct text envelope, const struct reporter *reporter)
-{
-    rules_inspect(ENVELOPE_RULES, envelope, STAGE_STORED, reporter);
 }
 
 const struct format FORMAT_FORGE = {
@@ -183,8 +163,8 @@ const struct format FORMAT_FORGE = {
     .type_count = 1,
     .detect = detect,
     .create = create,
-    .check_version = check_version,
-    .inspect = inspect,
+    .newest_version = 1,
+    .envelope_rules = ENVELOPE_RULES,
     .session_export = &FORGE_SESSION_EXPORT,
     .database_table = &FORGE_TABLE,
 };

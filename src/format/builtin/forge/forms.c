@@ -1,8 +1,13 @@
 #include "format/builtin/forge/forms.h"
 
+#include "base/time.h"
 #include "base/utf8.h"
 #include "format/common.h"
 #include "json/string.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <uuid.h>
 
 /* In a pattern, 9 is a digit, x a hexadecimal digit, and T the separator of date and time. */
 static bool matches(char pattern, char byte)
@@ -104,4 +109,60 @@ void forge_inspect_strings(struct text object, const struct reporter *reporter)
                         (int)key.size, key.data, lone);
         return;
     }
+}
+
+void forge_time_add(struct buffer *out, int64_t time)
+{
+    long fraction = time_to_timespec(time).tv_nsec;
+    int digits = 9;
+    for (; digits > 0 && fraction % 1000 == 0; digits -= 3)
+        fraction /= 1000;
+    buffer_printf(out, "\"%s", time_format(time, "%Y-%m-%dT%H:%M:%S").string);
+    if (digits > 0)
+        buffer_printf(out, ".%0*ld", digits, fraction);
+    buffer_add_string(out, "Z\"");
+}
+
+/*
+ * A derived UUID is of version 5, in the namespace for URLs, with this prefix before the text.
+ * That can never change: import recognises the checkpoints of earlier exports by it.
+ */
+#define URL_PREFIX "entryfs:"
+
+static struct exported_id quote(const uuid_t uuid)
+{
+    struct exported_id id = {"\""};
+    uuid_unparse_lower(uuid, id.string + 1);
+    id.string[UUID_STR_LEN] = '"';
+    return id;
+}
+
+static struct exported_id derive(struct text url)
+{
+    uuid_t uuid;
+    uuid_generate_sha1(uuid, *uuid_get_template("url"), url.data, url.size);
+    return quote(uuid);
+}
+
+void forge_uuid_add_random(struct buffer *out)
+{
+    uuid_t uuid;
+    uuid_generate_random(uuid);
+    buffer_add_string(out, quote(uuid).string);
+}
+
+void forge_uuid_add(struct buffer *out, struct text id)
+{
+    CLEANUP(buffer_release) struct buffer url = {0};
+    buffer_add(&url, TEXT(URL_PREFIX));
+    json_decode(&url, id);
+    buffer_add(out, FORGE_UUID.accepts(id) ? id : text_of(derive(buffer_text(&url)).string));
+    out->failed |= url.failed;
+}
+
+struct exported_id forge_uuid_of_name(const char *name)
+{
+    char url[sizeof URL_PREFIX + NAME_MAX];
+    (void)snprintf(url, sizeof url, URL_PREFIX "%s", name);
+    return derive(text_of(url));
 }

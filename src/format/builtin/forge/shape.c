@@ -1,9 +1,7 @@
 #include "format/builtin/forge/shape.h"
 
-#include "base/time.h"
 #include "format/builtin/builtin.h"
 #include "format/builtin/forge/forms.h"
-#include "format/builtin/forge/uuid.h"
 #include "json/edit.h"
 #include "json/string.h"
 
@@ -53,22 +51,14 @@ struct text forge_shape_trigger(struct text trigger)
     return trigger;
 }
 
-/* As forge writes a time, since its checksum covers that: UTC, with 0, 3, 6 or 9 digits. */
+/* A value that is no time is added as it is, for validation to refuse. */
 static void time_add(struct buffer *out, struct text value)
 {
     int64_t time = 0;
-    if (!json_time(value, &time)) {
+    if (json_time(value, &time))
+        forge_time_add(out, time);
+    else
         buffer_add(out, value.data ? value : TEXT("null"));
-        return;
-    }
-    long fraction = time_to_timespec(time).tv_nsec;
-    int digits = 9;
-    for (; digits > 0 && fraction % 1000 == 0; digits -= 3)
-        fraction /= 1000;
-    buffer_printf(out, "\"%s", time_format(time, "%Y-%m-%dT%H:%M:%S").string);
-    if (digits > 0)
-        buffer_printf(out, ".%0*ld", digits, fraction);
-    buffer_add_string(out, "Z\"");
 }
 
 static struct text value_or(struct text object, const char *key, struct text fresh)

@@ -1,8 +1,8 @@
 #include "format/builtin/forge/transfer.h"
 
 #include "format/builtin/builtin.h"
+#include "format/builtin/forge/forms.h"
 #include "format/builtin/forge/shape.h"
-#include "format/builtin/forge/uuid.h"
 #include "json/edit.h"
 #include "json/strict.h"
 #include "json/string.h"
