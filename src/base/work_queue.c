@@ -43,7 +43,7 @@ void work_queue_push(struct work_queue *queue, struct work_item *item)
         item->next = NULL;
         *(queue->first ? &queue->last->next : &queue->first) = item;
         queue->last = item;
-        queue->sent++;
+        queue->pushed++;
         pthread_cond_signal(&queue->has_work);
     }
     pthread_mutex_unlock(&queue->lock);
@@ -52,7 +52,7 @@ void work_queue_push(struct work_queue *queue, struct work_item *item)
 void work_queue_drain(struct work_queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
-    for (const uint64_t sent = queue->sent; queue->done < sent;)
+    for (const uint64_t pushed = queue->pushed; queue->done < pushed;)
         pthread_cond_wait(&queue->has_done, &queue->lock);
     pthread_mutex_unlock(&queue->lock);
 }
@@ -60,7 +60,7 @@ void work_queue_drain(struct work_queue *queue)
 bool work_queue_is_idle(struct work_queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
-    const bool is_idle = queue->done == queue->sent;
+    const bool is_idle = queue->done == queue->pushed;
     pthread_mutex_unlock(&queue->lock);
     return is_idle;
 }

@@ -1,8 +1,8 @@
 /*
  * The directories of the root and of the collections.
  *
- * Each of them has a real directory under STORE.entryfs/files, which keeps its side files, and its
- * mode, owner and times. A store without state has none, and reads as if they were empty.
+ * Each has a real directory under STORE.entryfs/files, which keeps its side files, mode, owner and
+ * times. A read-only store may lack those, and then has no side files.
  */
 #include "fs/collection.h"
 

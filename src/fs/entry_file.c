@@ -6,8 +6,8 @@
  * 2. A writer gets a private draft node, since O_TRUNC would zero a shared one. To that end its
  *    open is answered with ESTALE. The kernel then looks the name up again, and this thread alone
  *    is given the draft node. The retry is never refused.
- * 3. That second lookup has dropped the cached name. While a writer is on its way or open, the name
- *    is handed out uncached. So when a save returns there is nothing stale to invalidate.
+ * 3. That second lookup has dropped the cached name. While a writer is retrying or has the file
+ *    open, the name is given out uncached. So when a save returns, nothing cached is stale.
  * 4. Should a name still lead to an old version, opening it is answered with ESTALE, once.
  */
 #include "fs/entry_file.h"
@@ -89,7 +89,7 @@ int entry_create(struct request *request, struct node *directory, const char *na
     return 0;
 }
 
-/* Takes the attributes anew. False if this is no longer the entry's present version. */
+/* Reloads the attributes. False if the node is no longer the entry's current version. */
 static bool version_refresh(struct fs *fs, struct node *node)
 {
     CLEANUP(file_release) struct file file = {0};
@@ -177,12 +177,13 @@ static int entry_set(struct request *request, struct node *node, const struct se
 {
     struct fs *const fs = request->fs;
     struct draft *const draft = node->entry.draft;
+    /* notify.c touches files only to wake watchers. */
     if (request->thread != 0 && request->thread == fs->touch_process)
         return 0;
     int result = 0;
     if (args->which & FUSE_SET_ATTR_SIZE) {
         result = node->class->truncate(request, node, (size_t)args->values->st_size);
-        /* The time that comes with a size is that of the change, which is noted already. */
+        /* The kernel sends the time along with a size, and truncating has already set that. */
         if (result < 0 || !(args->which & ~(FUSE_SET_ATTR_SIZE | FUSE_SET_ATTR_MTIME |
                                             FUSE_SET_ATTR_MTIME_NOW | FUSE_SET_ATTR_CTIME)))
             return result;
@@ -205,7 +206,7 @@ static int writer_open(struct request *request, struct handle *handle, struct fu
     struct node *const node = handle->node;
     const bool truncates = info->flags & O_TRUNC;
     const bool may_create = node->entry.file.serial == 0 || (info->flags & O_CREAT);
-    /* A draft that is open already was reached through /proc or /dev/stdout. */
+    /* If the node has a draft already, it is being opened again through /proc or /dev/stdout. */
     const int result =
         node->entry.draft
             ? (truncates ? draft_truncate(node->entry.draft, 0) : 0)
@@ -300,7 +301,10 @@ static void entry_close(struct fs *fs, struct handle *handle)
     struct node *const node = handle->node;
     if (handle->writes && --node->entry.writers == 0)
         draft_close(TAKE(node->entry.draft));
-    /* The kernel keeps the node until the name is next used, and must not keep the old version. */
+    /*
+     * The kernel may keep this node for long. Let it refer to the current version, so that the old
+     * one can be freed.
+     */
     CLEANUP(file_release) struct file file = {0};
     if (node->handles == 1 && save_manager_find(fs->saves, node_key(node), &file))
         node_set_file(node, &file);

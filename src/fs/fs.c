@@ -110,7 +110,7 @@ struct loop {
     int signals;
     int64_t spin_time;
     int64_t last_request;
-    int64_t last_look; /* for a signal */
+    int64_t last_look; /* when it last polled for a signal */
     int64_t stopping;  /* since when; 0 until then */
 };
 
@@ -144,7 +144,10 @@ static void loop_sleep(struct loop *loop, bool may_block)
         malloc_trim(0);
 }
 
-/* A notice may be waiting for a directory that a request has locked, so serving goes on. */
+/*
+ * After a signal, serving goes on until the notifier is idle: the kernel may make it wait for a
+ * directory that one of the pending requests has locked.
+ */
 static bool loop_is_over(const struct loop *loop)
 {
     return fuse_session_exited(loop->fs->session) ||

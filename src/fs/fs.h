@@ -32,12 +32,12 @@ void fs_unmount(struct fs *fs);
 /* Accepts null, and nulls the variable. */
 void fs_free(struct fs **fs);
 
-/* These two may be called from any thread, until fs_free. */
+/* These two may be called from any thread that does not hold the lock, until fs_free. */
 
 /* Waits until the kernel has dropped what it cached of entries that have changed so far. */
 void fs_settle(struct fs *fs);
 /* Visits the entries that are open for writing. */
 void fs_visit_drafts(struct fs *fs, draft_visitor *visit, void *context);
 
-/* Adds the names of the virtual directories, separated by spaces. */
+/* Adds the names of the views, such as .trash, separated by spaces. */
 void fs_list_hidden(struct buffer *out);

@@ -1,6 +1,6 @@
 /*
- * The names in a directory at one moment. A name's offset is its hash, so a reader that goes on in
- * a later listing neither skips nor repeats the names that are in both.
+ * The names in a directory at one moment. A name's readdir offset is its hash, so a reader that
+ * continues in a later listing neither skips nor repeats the names that are in both.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 struct listed {
     uint64_t offset;
     ino_t inode; /* 0 if the caller is to work it out */
-    size_t name; /* in `names` */
+    size_t name; /* where it starts in `names` */
     mode_t type;
 };
 

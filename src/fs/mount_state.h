@@ -4,7 +4,7 @@
  * One thread reads the kernel's requests, and holds `lock` while it handles each. It waits there
  * for the disk, as when a save is journalled, but leaves waits for a commit or for the kernel to
  * the work queues. Other threads take the lock briefly: the store's listener, the notifier, and
- * callers of fs_visit_drafts. base/lock.h has its place in the order of locks.
+ * callers of fs_visit_drafts. base/lock.h gives the order of the locks.
  *
  * Functions in fs/ need the lock unless they say otherwise. Only fs_mount and fs_free, which run
  * while no other thread uses the mount, do without it.

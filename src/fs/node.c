@@ -26,7 +26,7 @@ struct node *node_new(struct fs *fs, const struct node_class *class, struct node
 
 ino_t node_inode_for(const struct node *parent, const char *name)
 {
-    /* Side files keep their own numbers, which are far below these. */
+    /* Side files have their real inode numbers, which are far below these. */
     const uint64_t parts[] = {parent ? parent->inode : 0, text_hash(text_of(name))};
     return text_hash(MAP_KEY(parts)) >> 2 | UINT64_C(1) << 62;
 }
@@ -116,7 +116,7 @@ int node_content(struct fs *fs, struct node *node, struct text *content)
             return result;
         }
     }
-    /* With no close to end it, a content lasts until a few others have been read. */
+    /* If the file is not open, no close will free its content. Keep only the last few such. */
     bool is_kept = node->handles > 0;
     for (size_t i = 0; i < CONTENTS_KEPT; i++)
         is_kept |= fs->contents[i] == node;

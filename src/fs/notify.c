@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Enough for a watcher to notice; one that sees this many reads the directory anyway. */
+/* The limit for the paths of one batch. A watcher that sees this many rereads the directory. */
 enum {
     TOUCH_BYTES_MAX = 16 << 10
 };
@@ -27,7 +27,7 @@ static void notice_run(struct work_item *item)
     const struct notice *const notice = (const struct notice *)item;
     assert(!lock_is_held(RANK_FS)); /* the kernel may make this wait for a request */
     struct fuse_session *const session = notice->fs->session;
-    /* These fail when the kernel has nothing cached, which is as good. */
+    /* These fail if the kernel has nothing cached, and then there is nothing to do. */
     if (notice->name[0])
         (void)fuse_lowlevel_notify_inval_entry(session, notice->directory, notice->name,
                                                strlen(notice->name));
@@ -68,7 +68,10 @@ static void collection_changed(struct fs *fs, const char *name)
     struct node *const directory = node_child(fs->root, name);
     const bool is_gone = !directory_holds_collection(fs, fs->root, name);
     collection_restore(fs, name);
-    /* Left behind, it would take what is saved in it as side files. It stays if it has any. */
+    /*
+     * If the real directory stayed, files saved in it would silently become side files. Removing it
+     * fails, as it should, if it has side files already.
+     */
     if (is_gone && fs->info->is_writable)
         (void)side_remove(fs, fs->root, name, AT_REMOVEDIR);
     if (directory && fs->info->is_writable)
@@ -107,9 +110,9 @@ static pid_t touch_spawn(const struct buffer *paths)
 }
 
 /*
- * Notices raise no inotify event, but setting a time through the mount does, and entry_set knows
- * to ignore this one. It takes another process: a thread of ours that waited on our own mount
- * could not be killed.
+ * Invalidations raise no inotify event, but setting a time through the mount does. entry_set
+ * ignores this process's requests, so no time really changes. It must be another process, because a
+ * thread of ours that waited on our own mount could not be killed.
  */
 static void touch_run(struct work_item *item)
 {

@@ -19,7 +19,7 @@ static struct handle *handle_of(const struct fuse_file_info *info)
 static void on_init(void *context, struct fuse_conn_info *connection)
 {
     struct fs *const fs = context;
-    /* Attributes in a listing could bring back a name that a writer had just had dropped. */
+    /* No readdirplus: it could put a name back in the cache just after ESTALE dropped it. */
     connection->want &= ~(unsigned)(FUSE_CAP_READDIRPLUS | FUSE_CAP_READDIRPLUS_AUTO |
                                     FUSE_CAP_HANDLE_KILLPRIV | FUSE_CAP_SPLICE_READ);
     fs->skips_opens = !fs->info->is_writable && (connection->capable & FUSE_CAP_NO_OPEN_SUPPORT);

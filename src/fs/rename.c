@@ -34,7 +34,7 @@ static int side_rename(struct fs *fs, struct dir_name from, struct dir_name to, 
     return 0;
 }
 
-/* A link that had the new entry's name. */
+/* Removes a side file, such as a symbolic link, that had the name of the new entry. */
 static void entry_arrived(struct fs *fs, struct dir_name to)
 {
     (void)side_remove(fs, to.directory, to.name, 0);
@@ -53,7 +53,10 @@ static int side_to_entry(struct request *request, struct dir_name from, const st
         result = open_rename_begin(node, codec, key);
     if (result == 0)
         result = side_remove(fs, from.directory, from.name, 0);
-    /* The kernel keeps this node under the entry's name, which would keep the file on the disk. */
+    /*
+     * The kernel keeps this node under the entry's name, and its descriptor would keep the removed
+     * file on the disk.
+     */
     if (node->handles == 0)
         side_close_path_fd(fs, node);
     return result;
@@ -100,7 +103,7 @@ static int entry_to_side(struct request *request, struct dir_name from, struct d
         (void)unlink(temporary);
         return result;
     }
-    /* An entry will be durable in the trash, but held text will have no other copy. */
+    /* An entry will be safe in the trash, but this is the only copy of unmerged text. */
     if (file.is_unmerged) {
         CLEANUP(fd_close) int directory = side_open(fs, to.directory, O_RDONLY | O_DIRECTORY);
         if (directory >= 0 && fsync(directory) < 0)
@@ -112,8 +115,8 @@ static int entry_to_side(struct request *request, struct dir_name from, struct d
 static int from_entry(struct request *request, struct dir_name from, struct dir_name to)
 {
     /*
-     * The kernel moves the cached name to the target, with the node that it had. Sent round again,
-     * it gets the name uncached, and so asks for the target's own node at the next use.
+     * The kernel moves its cached name to the target, together with the old node. On the retry the
+     * name is given out uncached, so the next use looks up the target's own node.
      */
     if (estale_retry_begin(request, from.directory, from.name, RETRY_RENAME))
         return -ESTALE;
@@ -183,7 +186,7 @@ static int from_side(struct request *request, struct dir_name from, struct dir_n
     return result;
 }
 
-/* What stands at a name. */
+/* What has a name now. */
 struct occupant {
     bool exists;
     bool is_side;
@@ -202,7 +205,7 @@ static struct occupant occupant_of(struct request *request, struct dir_name at)
     return occupant;
 }
 
-/* Whether a side file stays one under another name. */
+/* Whether it is a side file, and would still be one at `at`. */
 static bool stays_side(struct occupant occupant, struct dir_name at)
 {
     return occupant.is_side && !at.directory->class->is_computed &&

@@ -46,7 +46,7 @@ struct caller *request_caller(struct request *request)
 
 bool request_replaces_by_removing(const struct request *request)
 {
-    /* Only a hint. A wrong one costs a second commit, or delays a deletion by a moment. */
+    /* This is only a guess. A wrong one costs a second commit, or delays a deletion by a moment. */
     static const char *const programs[] = {"git\n", "mv\n", "install\n", "cp\n", "tar\n"};
     CLEANUP(buffer_release) struct buffer name = {0};
     thread_read(request->thread, "comm", &name);
@@ -56,7 +56,10 @@ bool request_replaces_by_removing(const struct request *request)
     return false;
 }
 
-/* ENOSYS from flush or fsync would mean success for ever, and the store's own codes mislead. */
+/*
+ * Most of the store's errors become EIO, since they would mislead a program. ENOSYS from flush or
+ * fsync would even make the kernel stop sending those.
+ */
 static void reply_outcome(fuse_req_t fuse, int result)
 {
     const bool is_plain = result == 0 || result == -ENOSPC || result == -EDQUOT || result == -EROFS;
@@ -78,7 +81,7 @@ static void wait_run(struct work_item *item)
     const int result = wait->sequence
                            ? store_wait(wait->store, wait->sequence, wait->deadline, &error)
                            : store_sync(wait->store, &error);
-    /* The save is durable in the queue, however a brief wait ends. */
+    /* The save is in the journal, so it has succeeded even if a brief wait for its commit fails. */
     reply_outcome(wait->fuse, wait->deadline == TIME_NEVER ? result : 0);
 }
 

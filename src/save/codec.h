@@ -39,7 +39,7 @@ struct codec {
     /*
      * Applies a saved text, which `check` has seen to its end, to `base`: the entry that it
      * replaces, or missing. `*document` becomes the text of the entry's JSON file, and points into
-     * `text` or `scratch`. Fails with ERROR_INVALID, the reason and its place in `text`.
+     * `text` or `scratch`. Fails with ERROR_INVALID, the reason and its line and column.
      */
     int (*apply)(const struct prefix_check *check, struct text base, struct text text,
                  struct buffer *scratch, struct text *document, struct error *error);

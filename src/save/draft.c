@@ -9,7 +9,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-/* All open drafts together. */
+/* The limit for the texts of all open drafts together. */
 #define DRAFTS_BYTES_MAX ((size_t)1 << 30)
 
 struct text draft_text(const struct draft *draft)
@@ -92,7 +92,10 @@ int draft_open(struct save_manager *saves, const struct caller *caller, const st
     return 0;
 }
 
-/* The entry comes back at once, since the program may look at it before it closes the file. */
+/*
+ * Only the first refusal counts. A file that the opener had removed is restored at once, since the
+ * program may look for it before it closes the draft.
+ */
 static int draft_refuse(struct draft *draft, const struct error *reason)
 {
     if (draft->refusal.code < 0)
@@ -164,8 +167,8 @@ static int bytes_put(struct draft *draft, size_t offset, struct text bytes)
 }
 
 /*
- * A failed write does not move the writer's offset. So what comes next at that offset belongs
- * after it, unless it is the same write again.
+ * Keeps what is written after a refusal, for .rejected. A failed write does not move the writer's
+ * offset, so the next write at that offset belongs after it, unless it repeats it.
  */
 static void refused_write(struct draft *draft, size_t offset, struct text bytes)
 {
@@ -187,7 +190,7 @@ int draft_write(struct draft *draft, size_t offset, struct text bytes)
     int result = bytes_put(draft, start, bytes);
     if (result < 0)
         return result;
-    /* Going back over what was written is judged at the flush, unless it starts afresh. */
+    /* Only writes that continue the prefix are checked here. Others wait for the flush. */
     if (start < draft->prefix_size)
         prefix_reset(draft, 0);
     if (start != draft->prefix_size && offset != DRAFT_APPEND)
@@ -220,7 +223,10 @@ int draft_set_attributes(struct draft *draft, const struct attribute_change *cha
     return 0;
 }
 
-/* After a refusal, vim copies its backup over the file, and takes a new mtime for a stranger's. */
+/*
+ * Whether the draft only writes back what the file has. vim does so from its backup after a
+ * refusal, and would take a new modification time for another program's change.
+ */
 static bool draft_restores(const struct draft *draft, const struct file *file)
 {
     const struct save_manager *const saves = draft->saves;
@@ -256,10 +262,10 @@ int draft_sync(struct draft *draft, struct caller *caller)
 {
     if (draft->refusal.code < 0 || !draft_is_dirty(draft))
         return draft->refusal.code;
-    /* Success would promise that the text is in the store. */
+    /* The text cannot be saved. That is an error, unless the opener removed the file itself. */
     if (draft->state == DRAFT_UNLINKED_DIRTY)
         return draft->text.size > 0 && !draft->is_unlinked_by_opener ? -ENOENT : 0;
-    /* This does not spoil the draft: a shell flushes before its first write, and between two. */
+    /* A failure here is not final: a shell flushes before its first write, and between two. */
     const int result = draft_save(draft, caller, &(struct error){0});
     if (result < 0 && draft->text.size > 0)
         save_restore_unlinked(draft->saves, &(struct caller){draft->opener, 0}, draft_key(draft));

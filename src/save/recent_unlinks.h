@@ -1,4 +1,7 @@
-/* Who removed which file lately, so that it can come back if their replacement is refused. */
+/*
+ * Which process removed which file lately. Many programs save by removing a file and creating it
+ * again. If the new text is refused, the old file is restored from here.
+ */
 #pragma once
 
 #include "base/map.h"
@@ -15,7 +18,7 @@ struct recent_unlinks {
     size_t bytes;
 };
 
-/* Keeps a copy of `file`. Without memory it forgets, and the entry is only in the trash. */
+/* Keeps a copy of `file`. Without memory it keeps nothing, and the entry stays in the trash. */
 void recent_unlinks_add(struct recent_unlinks *unlinks, struct entry_key key, pid_t process,
                         const struct file *file);
 /*

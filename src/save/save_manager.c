@@ -73,7 +73,7 @@ void save_manager_visit_drafts(const struct save_manager *saves, draft_visitor *
         visit(context, draft_key(draft), draft->opener, draft->text.size);
 }
 
-/* As on any filesystem, writers of a file that has lost its name write to no entry. */
+/* As on any filesystem, whoever has the file open can go on writing, but to no entry. */
 static void drafts_unlink(struct save_manager *saves, const struct caller *caller,
                           struct entry_key key)
 {
@@ -124,7 +124,7 @@ int save_manager_remove(struct save_manager *saves, struct caller *caller, struc
     if (!save_manager_find(saves, key, &file))
         return -ENOENT;
     if (file.serial != SERIAL_UNSAVED) {
-        /* vim removes the entry that came back after a refusal, before it renames its backup. */
+        /* After a refusal, vim removes the restored entry and renames its backup in. */
         const bool is_deferred =
             expects_replacement || recent_unlinks_find(&saves->unlinks, key, caller->process);
         uint64_t sequence = 0;
@@ -143,14 +143,14 @@ int save_manager_remove(struct save_manager *saves, struct caller *caller, struc
 int save_manager_rename(struct save_manager *saves, struct caller *caller, struct entry_key from,
                         struct entry_key to)
 {
-    /* A program that renames its file before closing it means what it has written so far. */
+    /* If the file is still being written, save that first: it is what the program means to move. */
     struct draft *const writer = draft_find(saves, from, draft_is_dirty);
     if (writer && writer->refusal.code < 0)
         return writer->refusal.code;
     int result = writer ? draft_sync(writer, caller) : 0;
     CLEANUP(file_release) struct file target = {0}, file = {0};
     CLEANUP(buffer_release) struct buffer text = {0};
-    /* While that is unfinished it can move to a free name, but not replace anything. */
+    /* A file whose text is not yet valid may move to a free name, but not replace an entry. */
     if (result < 0 && (result != ERROR_INVALID || store_find(saves->store, to, &target)))
         return result;
     if (!save_manager_find(saves, from, &file))

@@ -14,7 +14,7 @@ static int save_journal(struct save_manager *saves, struct caller *caller, const
     return result;
 }
 
-/* The entry there, or the one that this process has just removed to make way. */
+/* The entry that a save replaces. The same process may have removed it just before. */
 static struct entry *previous_find(struct save_manager *saves, const struct caller *caller,
                                    struct entry_key key)
 {
@@ -25,7 +25,10 @@ static struct entry *previous_find(struct save_manager *saves, const struct call
     return removed && store_is_trashed(saves->store, key) ? entry_ref(removed->entry) : NULL;
 }
 
-/* What the store keeps behind held text. git mergetool removes with mv, and writes with cp. */
+/*
+ * The version that the store keeps while the file has conflict markers. Any process may have
+ * removed it, because git mergetool removes with mv and then writes with cp.
+ */
 static struct text last_valid(struct save_manager *saves, struct entry_key key,
                               const struct entry *previous)
 {
@@ -34,7 +37,7 @@ static struct text last_valid(struct save_manager *saves, struct entry_key key,
     return entry_text(is_removed ? removed->entry : previous);
 }
 
-/* Stands for a proposal and for all that its completion draws on. Never 0. */
+/* A hash of the candidate, and of everything that its validation depends on. Never 0. */
 static uint64_t candidate_hash(struct save_manager *saves, const struct candidate *candidate)
 {
     const uint64_t parts[] = {text_hash(candidate->text),
@@ -77,7 +80,7 @@ int save_submit(struct save_manager *saves, struct caller *caller,
     const enum prefix_status status = codec->check_prefix(&check, text, error);
     if (status == PREFIX_INVALID)
         return error->code;
-    /* An entry is not renamed while unmerged. A new file that is empty is saved with no entry. */
+    /* Renaming an unmerged entry is refused. An empty new file is saved with no entry. */
     if (status == PREFIX_UNMERGED && !(submission->renamed && save.from.name)) {
         save.verbatim = text;
         save.value = last_valid(saves, save.key, previous);
@@ -102,7 +105,7 @@ bool save_restore_unlinked(struct save_manager *saves, struct caller *caller, st
 {
     const struct file *const removed = recent_unlinks_find(&saves->unlinks, key, caller->process);
     CLEANUP(file_release) struct file present = {0};
-    /* Held text with no valid version behind it is not in the trash. */
+    /* An unmerged file that never had a valid version is not in the trash. */
     if (!removed || (removed->entry ? !store_is_trashed(saves->store, key)
                                     : store_find(saves->store, key, &present)))
         return false;

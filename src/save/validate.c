@@ -42,6 +42,7 @@ static int name_check_free(const struct validation *validation, struct text id, 
                      natural.string);
 }
 
+/* Sets the id to that of the entry being replaced, or else to the one that the name spells. */
 static int id_take_from_name(struct validation *validation, const char *key, struct text old_id,
                              struct error *error)
 {
@@ -87,7 +88,10 @@ static int id_refuse(const struct candidate *candidate, struct text id, const ch
     return ERROR_INVALID;
 }
 
-/* What replaces an entry without an id gets none either: only what that had under the key. */
+/*
+ * The entry being replaced had no id, so the copy that replaces it loses its own. If the old entry
+ * had some other value under that key, that value is kept.
+ */
 static void id_withdraw(struct validation *validation, const char *key)
 {
     const struct text kept = json_member(entry_text(validation->candidate->previous), text_of(key));
@@ -97,6 +101,10 @@ static void id_withdraw(struct validation *validation, const char *key)
         json_remove(validation->document, key);
 }
 
+/*
+ * Makes the id agree with the file's name. A missing id is supplied. A different one is replaced if
+ * the text is a rename or a copy of an entry with that id, and is refused otherwise.
+ */
 static int id_assign(struct validation *validation, struct error *error)
 {
     const struct candidate *const candidate = validation->candidate;
@@ -108,7 +116,7 @@ static int id_assign(struct validation *validation, struct error *error)
         return 0;
     if (!id.data) {
         const bool never_had_one = !previous_id.data && (candidate->previous || candidate->renamed);
-        /* Such as MongoDB's {"$oid": ...}, which names no file but is not ours to overwrite. */
+        /* An id such as {"$oid": ...} cannot name a file, but must not be overwritten. */
         const bool is_occupied =
             !previous_id.data &&
             (json_type(json_member(json_root(candidate->text), text_of(identity->usual_key))) &
@@ -167,7 +175,7 @@ int candidate_validate(struct store *store, const struct candidate *candidate, s
     buffer_add(out, candidate->text);
     if (out->failed)
         return error_no_memory(error);
-    /* What the store has held under this name may come back as it was, whatever rule it breaks. */
+    /* A version that the store has had under this name may return, even if it breaks a rule. */
     if (json_equal(entry_text(candidate->previous), value) ||
         versions_include(store, candidate->key, json_digest(value)))
         return 0;
@@ -180,6 +188,7 @@ int candidate_validate(struct store *store, const struct candidate *candidate, s
     if (result < 0 || text_equal(buffer_text(out), candidate->text))
         return result;
     result = entry_type_validate(validation.identity.type, buffer_text(out), STAGE_DRAFT, error);
+    /* The position is in the completed text, which the writer has not seen. */
     if (result < 0)
         error->line = error->column = 0;
     return result;

@@ -1,4 +1,7 @@
-/* From the text that someone saved to the entry that goes into the store: ids and completion. */
+/*
+ * Validating a saved entry: its type's rules, and that its id matches its file's name. What the
+ * writer left out, the id included, is filled in.
+ */
 #pragma once
 
 #include "save/session_cache.h"
@@ -12,8 +15,9 @@ struct candidate {
 };
 
 /*
- * Adds the text as the file is to read: `text` itself, unless something had to be filled in.
- * Fails with ERROR_INVALID and the reason if it cannot be an entry of that name. Changes nothing.
+ * Adds to `out` the text that the file is to have: `text` itself, unless something had to be filled
+ * in. Fails with ERROR_INVALID and the reason if it cannot be an entry of that name. Does not
+ * change the store.
  */
 int candidate_validate(struct store *store, const struct candidate *candidate, struct buffer *out,
                        struct error *error);

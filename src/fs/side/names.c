@@ -1,8 +1,6 @@
 /*
- * The names of side files, kept as real ones in STORE.entryfs/files.
- *
- * Every call takes one name below a directory that is open, and follows no link. So nothing
- * that is made in the mount can lead out of that tree.
+ * Every system call here takes a single name below an open directory, and follows no symbolic link.
+ * So nothing that is made in the mount can lead out of STORE.entryfs/files.
  */
 #include "fs/side/names.h"
 
@@ -17,7 +15,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Side files in virtual directories lie under this name, which the root never shows as its own. */
+/*
+ * The side files of views' directories are kept under this name. A view has the same name, which
+ * hides the real directory from the root.
+ */
 #define SCRATCH ".by"
 
 static int directory_open(int parent, const char *name, bool creates)
@@ -57,7 +58,7 @@ void side_scratch_release(struct fs *fs, struct node *node)
         (void)unlinkat(scratch, scratch_name(node).string, AT_REMOVEDIR);
 }
 
-/* What a directory's own names hide, or what only looks like one of them. */
+/* Whether a real file must not show, because its name is that of a view, collection or entry. */
 static bool is_shadowed(const struct fs *fs, const struct node *directory, const char *name,
                         mode_t type)
 {
@@ -139,7 +140,7 @@ int side_lookup(struct fs *fs, struct node *directory, const char *name, struct 
         node->inode = status.st_ino;
         node->side.is_indexed = map_put(&fs->side_nodes, MAP_KEY(node->inode), node);
     }
-    /* A file can be renamed onto an entry, and its cached name would go along. */
+    /* A file's name is not cached: renamed onto an entry, the kernel would keep this node there. */
     *found = (struct found){node, is_directory ? CACHE_LONG : 0};
     return 0;
 }

@@ -1,9 +1,8 @@
 /*
- * From a node to the real file that it stands for, and that file's attributes.
- *
- * A node finds its file by name, and then holds an O_PATH descriptor. That keeps the file within
- * reach after its name has gone, and keeps its inode number from being given to another. The kernel
- * may remember more nodes than a process may have descriptors, so only open files keep theirs.
+ * A side node finds its file by name, and then keeps an O_PATH descriptor. That keeps the file
+ * within reach after its name has gone, and keeps its inode number from being reused. The kernel
+ * may remember more nodes than a process may have descriptors, so only open files keep theirs for
+ * long.
  */
 #include "fs/side/node.h"
 
@@ -24,7 +23,7 @@ struct fd_path fd_path_of(int fd)
     return path;
 }
 
-/* The parent must be held. ESTALE makes the kernel look the name up again. */
+/* The parent must have its descriptor. ESTALE makes the kernel look the name up again. */
 static int path_fd_open(struct fs *fs, struct node *node)
 {
     if (!node->side.is_indexed)
@@ -120,7 +119,10 @@ int side_open(struct fs *fs, struct node *node, int flags)
         return path_fd;
     const struct fd_path path = fd_path_of(path_fd);
     int fd = system_result(open(path.string, flags | O_CLOEXEC));
-    /* The kernel has checked the caller's rights, and renaming or running needs none to read. */
+    /*
+     * The kernel has checked the caller's rights. Renaming or running a file needs no right to read
+     * it, but entryfs must read it, so it grants itself that for a moment.
+     */
     struct stat status;
     if (fd == -EACCES && fs->info->is_writable && fstat(path_fd, &status) == 0 &&
         chmod(path.string, (status.st_mode & 07777) | S_IRUSR) == 0) {

@@ -14,7 +14,7 @@ struct open_rename {
     struct name directory;
     struct name name;
     bool is_dirty;
-    int outcome; /* of the last save, which stands until the next write */
+    int outcome; /* of the last save; reported again until the next write */
 };
 
 static struct entry_key open_rename_key(const struct open_rename *open_rename)
@@ -79,7 +79,7 @@ int open_rename_set(struct fs *fs, const struct node *node, const struct setattr
 {
     struct open_rename *const open_rename = node->side.open_rename;
     open_rename->is_dirty |= (args->which & FUSE_SET_ATTR_SIZE) != 0;
-    /* Unsaved text will bring its attributes along. */
+    /* The next save will take the attributes from the side file. */
     if (open_rename->is_dirty)
         return 0;
     const struct attribute_change change = attribute_change_of(args);

@@ -15,10 +15,10 @@ static const struct axis {
     {"tag", FACET_TAG, LINKS_BY_DATE},
 };
 
-/* All of one axis is gathered at once, so that walking its directories reads the store once. */
+/* All groups of an axis are built at once, so that walking its directories reads the store once. */
 struct index {
     struct groups groups;
-    struct links *links; /* for each group, named when first needed; null until gathered */
+    struct links *links; /* for each group, named when first needed; null until built */
 };
 
 struct cache {
@@ -66,7 +66,7 @@ static const struct index *current_index(struct view_context *context, const str
     return NULL;
 }
 
-/* The group that the path leads through, as it was when last gathered, or null. */
+/* The group that the path leads through, as it was when last built, or null. */
 static const struct group *group_recall(const struct view_context *context,
                                         const struct view_path *path, const struct links **links)
 {
@@ -100,7 +100,7 @@ static int find_group(struct view_context *context, const struct view_path *path
 {
     const struct links *links = NULL;
     const struct group *const group = group_recall(context, path, &links);
-    /* One unchanged entry shows that it is still there. Bulk edits tend to run from one end. */
+    /* The group still exists if one of its entries is unchanged. Try both ends of the list. */
     if (group && (view_hit_is_current(context->store, &group->hits.items[0]) ||
                   view_hit_is_current(context->store, &group->hits.items[group->hits.count - 1])))
         return 0;

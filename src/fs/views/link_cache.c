@@ -27,7 +27,7 @@ static void records_release(struct map *records)
     map_release(records);
 }
 
-/* A step is its key, then the target's two names, each ending in NUL. */
+/* A record is its key, then the target's two names, each ending in NUL. */
 bool link_cache_add(struct link_cache *followed, ino_t directory, const char *name,
                     const struct view_target *target)
 {

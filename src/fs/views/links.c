@@ -10,7 +10,7 @@ void *view_links_cache(struct view_context *context, size_t size, void (*clear)(
     if (!context->cache)
         context->cache = calloc(1, size);
     struct view_basis *const basis = context->cache;
-    /* Read before the image, a change in between makes the image look older, never newer. */
+    /* This is read first, so a change in between makes the image look older, never newer. */
     const uint64_t generation = store_generation(context->store);
     if (basis && (!basis->image || basis->generation != generation)) {
         clear(basis);

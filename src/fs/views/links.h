@@ -1,8 +1,10 @@
 /*
- * What .search and .by share: directories of links, worked out from an image that they keep.
+ * What .search and .by share: directories of links, computed from an image of the store that they
+ * cache.
  *
- * A listing always comes from the present store. One link may come from an older image while its
- * own entry is unchanged, so that editing a thousand links does not name them all a thousand times.
+ * A listing always comes from the current store. A single link may come from an older image if its
+ * own entry is unchanged. Otherwise, editing a thousand entries through their links would compute
+ * all the links a thousand times.
  */
 #pragma once
 

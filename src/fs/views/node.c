@@ -1,4 +1,3 @@
-/* Nodes for what the views compute. */
 #include "fs/views/node.h"
 
 #include "base/clock.h"
@@ -72,7 +71,10 @@ int view_node_lookup(struct fs *fs, struct node *directory, const char *name, st
     struct view_stat stat = {0};
     const int result = name_stat(fs, directory, name, &stat);
     struct node *node = node_child(directory, name);
-    /* An editor whose save took the last link away has yet to remove its backup file. */
+    /*
+     * An editor's save may have removed the last link here. Keep the directory while it has side
+     * files, since the editor has yet to remove its backup.
+     */
     if (result == -ENOENT && node && directory != fs->root && has_side_files(fs, node))
         stat = node->view.stat;
     else if (result < 0)
@@ -102,7 +104,7 @@ static int view_node_list(struct fs *fs, struct node *directory, struct listing 
     return view_of(directory)->list(context_of(fs, directory), &path, listing);
 }
 
-/* The path of something that is there, and of this type. */
+/* Sets the path of a name that exists. -EROFS if it is not of this type. */
 static int path_find(struct fs *fs, const struct node *directory, const char *name, mode_t type,
                      struct view_path *path)
 {
@@ -206,7 +208,7 @@ static int view_node_stat(struct fs *fs, struct node *node, struct stat *status,
         (void)link_read(fs, node, &(struct view_target){0}, &target);
     *status = stat_plain(fs, node, stat->type, S_ISREG(stat->type) ? stat->size : target.size,
                          stat->time);
-    /* The name is looked up at every use, and brings these anew. */
+    /* The name is looked up at every use, which refreshes the attributes. */
     *timeout = CACHE_LONG;
     return 0;
 }
@@ -224,7 +226,7 @@ static int view_node_open(struct request *request, struct handle *handle,
         return -EROFS;
     struct text content = TEXT_NONE;
     const int result = node_content(request->fs, handle->node, &content);
-    /* It has changed since the lookup, and the kernel would cut it at the old size. */
+    /* If the content has changed since the lookup, the cache would cut it at the old size. */
     info->direct_io = content.size != handle->node->view.stat.size;
     return result;
 }

@@ -8,7 +8,7 @@ enum {
 };
 
 struct result {
-    struct name query; /* empty while the slot is free */
+    struct name query; /* empty while this result is unused */
     struct links links;
     uint64_t last_use;
 };

@@ -8,12 +8,12 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-/* The versions below a path, and the last of those that the path names. */
+/* A visit of the versions below a path: lists them, or finds the last that the path names. */
 struct walk {
     enum version_set set;
     const struct view_path *path;
     struct listing *listing; /* or null */
-    struct version found;    /* without its place */
+    struct version found;    /* its key is no longer valid */
 };
 
 static size_t file_depth(enum version_set set)
@@ -21,7 +21,7 @@ static size_t file_depth(enum version_set set)
     return set == VERSIONS_TRASH ? 2 : 3;
 }
 
-/* A version's name at an index of its path. */
+/* The name at `index` in the path of a version's file. */
 static struct name name_at(enum version_set set, const struct version *version, size_t index)
 {
     struct name name = name_copy(index == 0 ? version->key.directory : version->key.name);

@@ -1,8 +1,8 @@
 /*
- * A virtual directory at the root of the mount, such as .backups: a read-only tree that is computed
- * on demand. The kernel caches nothing of it. Adding one takes a file and a row in views.c.
+ * A view: a directory at the root of the mount, such as .backups, whose read-only tree is computed
+ * on demand. The kernel caches none of its names. Adding one takes a file, and a row in table.c.
  *
- * All hooks run on the filesystem's thread, and return 0 or a negative errno.
+ * All hooks run on the filesystem's thread, under its lock, and return 0 or a negative errno.
  */
 #pragma once
 
@@ -23,7 +23,7 @@ struct view_context {
     struct store *store;
     unsigned variant;           /* a copy of the view's */
     void *cache;                /* the view's own, from malloc; null at first */
-    struct link_cache followed; /* kept by virtual.c */
+    struct link_cache followed; /* only for node.c */
 };
 
 struct view_stat {
@@ -53,7 +53,7 @@ struct view {
      */
     int (*follow)(struct view_context *context, const struct view_path *path,
                   struct view_target *target);
-    /* Lets mv bring a file into a collection, and is called when it has. rm is always refused. */
+    /* Lets mv move a file into a collection, and is called afterwards. rm is always refused. */
     int (*moved_out)(struct view_context *context, const struct view_path *path);
     /* Releases what a cache has, before it is freed: after a while unused, and at the end. */
     void (*release)(void *cache);
