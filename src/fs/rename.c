@@ -136,18 +136,19 @@ static int from_entry(struct request *request, struct dir_name from, struct dir_
 }
 
 /* `mv .trash/notes/a.json notes/` */
-static int from_view(struct request *request, struct dir_name from, struct dir_name to)
+static int from_view(struct request *request, struct dir_name from, struct dir_name to,
+                     bool is_regular)
 {
     struct fs *const fs = request->fs;
     const struct view *const view = view_of(from.directory);
     if (!view->moved_out)
         return view->follow ? -EPERM : -EROFS;
+    if (!is_regular || !directory_holds_entry(to.directory, to.name))
+        return -EXDEV;
     CLEANUP(buffer_release) struct buffer text = {0};
-    int result = directory_holds_entry(to.directory, to.name)
-                     ? view_node_read(fs, from.directory, from.name, &text)
-                     : -EXDEV;
+    int result = view_node_read(fs, from.directory, from.name, &text);
     if (result < 0)
-        return result == -EROFS ? -EXDEV : result;
+        return result;
     const struct attributes attributes = store_default_attributes(fs->store, clock_now());
     result =
         save_manager_replace(fs->saves, request_caller(request), to.directory->class->codec,
@@ -235,7 +236,7 @@ int rename_run(struct request *request, struct dir_name from, struct dir_name to
         return from_side(request, from, to, source.is_regular, target.exists && !target.is_side,
                          flags);
     if (!directory_holds_entry(from.directory, from.name))
-        return from_view(request, from, to);
+        return from_view(request, from, to, source.is_regular);
     if (from.directory == to.directory && strcmp(from.name, to.name) == 0)
         return 0;
     return to.directory->class->is_computed ? -EROFS : from_entry(request, from, to);

@@ -104,27 +104,17 @@ static int view_node_list(struct fs *fs, struct node *directory, struct listing 
     return view_of(directory)->list(context_of(fs, directory), &path, listing);
 }
 
-/* Sets the path of a name that exists. -EROFS if it is not of this type. */
-static int path_find(struct fs *fs, const struct node *directory, const char *name, mode_t type,
-                     struct view_path *path)
-{
-    struct view_stat stat = {0};
-    const int result = name_stat(fs, directory, name, &stat);
-    if (result < 0 || stat.type != type)
-        return result < 0 ? result : -EROFS;
-    *path = path_of(directory, name);
-    return 0;
-}
-
 /* A link that has gone still leads where it did when it was last followed: see link_cache.h. */
 static int view_node_follow(struct fs *fs, struct node *directory, const char *name,
                             struct view_target *target)
 {
     struct view_context *const context = context_of(fs, directory);
-    struct view_path path;
-    int result = path_find(fs, directory, name, S_IFLNK, &path);
-    if (result == 0)
-        result = view_of(directory)->follow(context, &path, target);
+    struct view_stat stat = {0};
+    int result = name_stat(fs, directory, name, &stat);
+    if (result == 0) {
+        const struct view_path path = path_of(directory, name);
+        result = S_ISLNK(stat.type) ? view_of(directory)->follow(context, &path, target) : -EROFS;
+    }
     const bool was_link =
         result == -ENOENT && link_cache_find(&context->followed, directory->inode, name, target);
     return was_link ? 0 : result;
@@ -149,10 +139,8 @@ static int view_node_created(struct fs *fs, struct node *file)
 
 int view_node_read(struct fs *fs, struct node *directory, const char *name, struct buffer *out)
 {
-    struct view_path path;
-    int result = path_find(fs, directory, name, S_IFREG, &path);
-    if (result == 0)
-        result = view_of(directory)->read(context_of(fs, directory), &path, out);
+    const struct view_path path = path_of(directory, name);
+    const int result = view_of(directory)->read(context_of(fs, directory), &path, out);
     return result == 0 && out->failed ? -ENOMEM : result;
 }
 

@@ -15,7 +15,7 @@ int view_node_lookup(struct fs *fs, struct node *directory, const char *name, st
 bool view_name_is_reserved(const char *name);
 const struct view *view_of(const struct node *node);
 
-/* -EROFS if the name is not a regular file's. */
+/* Only for a regular file that has just been looked up. */
 int view_node_read(struct fs *fs, struct node *directory, const char *name, struct buffer *out);
 /* Only for a view that has `moved_out`. */
 int view_node_moved_out(struct fs *fs, struct node *directory, const char *name);
