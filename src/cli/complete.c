@@ -1,3 +1,4 @@
+/* Works out what a shell should offer for the word being typed. */
 #include "cli/complete.h"
 
 #include "base/file.h"
@@ -12,7 +13,7 @@
 #include <stdlib.h>
 
 struct offer {
-    const char *type;
+    const char *type; /* "words", "files" or "directories" */
     const char *typed;
     const char *part; /* the end of `typed`, which candidates are to continue */
     struct buffer lines;
@@ -92,7 +93,8 @@ static void offer_mount(void *context, const struct mount_entry *mount)
     offer_add(context, mount->mountpoint, mount->store);
 }
 
-/* What the synopsis calls an operand. Capitals after an option name its value, and are passed. */
+/* The word in the synopsis for operand number `index`, such as "SNAPSHOT". Options and their
+ * values, in "[-...]", are skipped. */
 static struct text placeholder_find(const char *synopsis, size_t index)
 {
     const char *at = synopsis;

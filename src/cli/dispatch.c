@@ -1,3 +1,4 @@
+/* Finds the store that a TARGET names, and runs the command in its daemon or in this process. */
 #include "cli/dispatch.h"
 
 #include "base/clock.h"
@@ -57,6 +58,7 @@ static bool wants_writing(const struct invocation *invocation)
     return invocation->command->needs == NEEDS_WRITING && !invocation_is_dry(invocation);
 }
 
+/* Sets `store_path` and `mountpoint` from TARGET. They may point into `mount`. */
 static int target_resolve(struct invocation *invocation, struct mount_entry *mount,
                           struct error *error)
 {
@@ -91,6 +93,7 @@ static int target_resolve(struct invocation *invocation, struct mount_entry *mou
     return 0;
 }
 
+/* Sends the command to the daemon if one listens, and else opens the store in this process. */
 static int run_with_store(struct invocation *invocation, bool writes, size_t count,
                           const char *const *arguments)
 {

@@ -1,3 +1,4 @@
+/* Prints --help from the table of commands. */
 #include "cli/help.h"
 
 #include "cli/settings.h"
@@ -7,7 +8,7 @@ enum {
     HELP_WIDTH = 79
 };
 
-/* What other programs call our commands. */
+/* What other programs call the same jobs, and the command to suggest for each. */
 static const char *const SYNONYMS[][2] = {
     {"fsck", "check"},  {"find", "search"}, {"grep", "search"},     {"ls", "search"},
     {"list", "search"}, {"cat", "show"},    {"snapshot", "backup"}, {"repair", "recover"},
@@ -31,8 +32,8 @@ void help_print_all(FILE *out)
                 out);
 }
 
-/* Fills each paragraph to the width. A line that starts with a space keeps its place. */
-static void prose_print(FILE *out, const char *text)
+/* Fills each paragraph to the width. Blank lines and indented lines stay as they are. */
+static void paragraphs_print(FILE *out, const char *text)
 {
     size_t column = 0;
     while (*text) {
@@ -65,7 +66,7 @@ static void option_print(FILE *out, const struct option_spec *spec, const char *
 void help_print(FILE *out, const struct command *command)
 {
     (void)fprintf(out, "Usage: entryfs %s %s\n\n", command->name, command->synopsis);
-    prose_print(out, command->description);
+    paragraphs_print(out, command->description);
     if (command->options)
         (void)fputs("\nOptions:\n", out);
     for (const struct option_spec *spec = command->options; spec && spec->name; spec++)

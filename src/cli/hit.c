@@ -1,3 +1,4 @@
+/* Prints an entry as an item of a list. */
 #include "cli/hit.h"
 
 #include "ops/render/title.h"
@@ -30,7 +31,7 @@ cJSON *hit_report(struct report *report, cJSON *array, const struct hit *hit)
     return object;
 }
 
-void hit_add_place(struct buffer *out, const struct hit *hit)
+void hit_add_reference(struct buffer *out, const struct hit *hit)
 {
     buffer_printf(out, "%s/", hit->collection->directory.string);
     buffer_add(out, name_stem(entry_name(hit->entry)));

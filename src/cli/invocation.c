@@ -1,3 +1,4 @@
+/* Parses a command line into an invocation, runs it, and prints its error. */
 #include "cli/invocation.h"
 
 #include "base/file.h"

@@ -1,3 +1,4 @@
+/* The entry point: picks the command, or answers --help, --version and --complete. */
 #include "cli/complete.h"
 #include "cli/dispatch.h"
 #include "cli/help.h"
@@ -24,7 +25,7 @@ static bool is_one_of(const char *word, const char *a, const char *b)
     return strcmp(word, a) == 0 || strcmp(word, b) == 0;
 }
 
-/* `entryfs STORE MOUNTPOINT`, as mount(8) calls it. */
+/* Whether the command line is `entryfs STORE MOUNTPOINT`, the form in which mount(8) calls it. */
 static bool names_a_store(const char *word, size_t count)
 {
     struct stat status;

@@ -1,3 +1,6 @@
+/* Reads options and operands. Unlike getopt_long it has no global state, which matters since the
+ * daemon parses on several threads. It takes no abbreviations, and can read "-word" as an operand.
+ */
 #include "cli/options.h"
 
 #include "cli/settings.h"

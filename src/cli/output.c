@@ -1,3 +1,4 @@
+/* Prints lines, amounts and shell words. */
 #include "cli/output.h"
 
 #include "base/utf8.h"

@@ -1,3 +1,4 @@
+/* The thread that draws the progress line. */
 #include "cli/progress.h"
 
 #include "base/clock.h"

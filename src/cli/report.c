@@ -1,3 +1,4 @@
+/* Builds --json documents with cJSON. */
 #include "cli/report.h"
 
 #include "base/time.h"
@@ -75,9 +76,9 @@ void report_boolean(struct report *report, cJSON *parent, const char *key, bool 
     report_add(report, parent, key, cJSON_CreateBool(value));
 }
 
-void report_time(struct report *report, cJSON *parent, const char *key, int64_t moment)
+void report_time(struct report *report, cJSON *parent, const char *key, int64_t time)
 {
-    const struct time_text text = time_rfc3339(moment);
+    const struct time_text text = time_rfc3339(time);
     report_string(report, parent, key, text.string);
 }
 

@@ -1,3 +1,4 @@
+/* The table of -o options, and their parser. */
 #include "cli/settings.h"
 
 #include "cli/suggestion.h"

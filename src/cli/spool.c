@@ -1,3 +1,4 @@
+/* Copies standard input into a memory file. */
 #include "cli/spool.h"
 
 #include "base/file.h"

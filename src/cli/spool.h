@@ -7,5 +7,6 @@
 
 #include "cli/invocation.h"
 
-/* For `prepare`: if an operand after TARGET is standard input, puts a copy of it in its place. */
+/* For `prepare`: if an operand after TARGET is standard input, replaces standard input with a
+ * seekable copy. */
 int spool_input(const struct invocation *invocation, struct error *error);

@@ -1,3 +1,4 @@
+/* Prints a summary for `entryfs stats --json`. */
 #include "cli/hit.h"
 #include "cli/stats_print.h"
 

@@ -1,3 +1,4 @@
+/* Prints a summary as tables and a chart. */
 #include "base/time.h"
 #include "base/utf8.h"
 #include "cli/hit.h"
@@ -69,7 +70,7 @@ static void add_largest(struct buffer *out, const struct stats *stats)
         buffer_add(out, TEXT("\nLargest\n"));
     for (size_t i = 0; i < stats->largest_count; i++) {
         buffer_printf(out, "%10s  ", amount_bytes(entry_size(stats->largest[i].entry)).string);
-        hit_add_place(out, &stats->largest[i]);
+        hit_add_reference(out, &stats->largest[i]);
         buffer_add(out, TEXT("  "));
         hit_add_title(out, &stats->largest[i]);
         buffer_add_byte(out, '\n');

@@ -1,10 +1,11 @@
+/* Ranks candidates for a mistyped word by their edit distance. */
 #include "cli/suggestion.h"
 
 #include <ctype.h>
 
 enum {
     WORD_MAX = 24,
-    /* The most that a suggestion may cost, which is also the cost of an abbreviation. */
+    /* The greatest edit distance of a suggestion. An abbreviation counts as that far. */
     COST_MAX = 2,
     ABBREVIATION_MIN = 3,
 };
@@ -14,7 +15,8 @@ static size_t least(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-/* Insertions, removals, changes and swaps of neighbours. */
+/* The edit distance: how many insertions, removals, changes and swaps of neighbours turn `a` into
+ * `b`. */
 static size_t distance(struct text a, struct text b)
 {
     size_t cost[WORD_MAX + 1][WORD_MAX + 1] = {{0}};
@@ -48,7 +50,7 @@ void suggestion_weigh(struct suggestion *suggestion, const char *candidate, cons
         return;
     const bool abbreviates = typed.size >= ABBREVIATION_MIN && text_starts_with(name, typed);
     const size_t cost = least(distance(typed, name), abbreviates ? COST_MAX : SIZE_MAX);
-    /* Any short word is a few changes away from any other. */
+    /* Any two short words are only a few edits apart, so at most half the letters may differ. */
     const bool is_close = abbreviates || (cost <= COST_MAX && 2 * cost <= typed.size);
     if (is_close && (!suggestion->best || cost < suggestion->cost)) {
         suggestion->best = meaning;

@@ -6,9 +6,10 @@
 /* Start from {.typed = ...}, and weigh each candidate. */
 struct suggestion {
     struct text typed;
-    const void *best; /* the meaning of the first of the closest; null while none is close */
+    const void *best; /* `meaning` of the closest candidate so far; null while none is close */
     size_t cost;
 };
 
-/* Case and leading dashes do not count. `meaning` must not be null. */
+/* Case and leading dashes do not count. Of equally close candidates the first wins. `meaning` is
+ * for the caller, and must not be null. */
 void suggestion_weigh(struct suggestion *suggestion, const char *candidate, const void *meaning);

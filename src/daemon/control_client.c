@@ -1,3 +1,4 @@
+/* Sends a request over the control socket, and relays the answer. */
 #include "daemon/control_client.h"
 
 #include <stdlib.h>

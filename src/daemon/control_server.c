@@ -1,3 +1,4 @@
+/* Accepts connections on the control socket, and runs their requests. */
 #include "daemon/control_server.h"
 
 #include "base/clock.h"

@@ -1,3 +1,4 @@
+/* Opens the control socket, and sends and receives frames. */
 #include "daemon/control_socket.h"
 #include "state/paths.h"
 

@@ -1,3 +1,4 @@
+/* Opens the store, mounts it, serves it, and commits what is left at the end. */
 #include "daemon/daemon.h"
 
 #include "base/clock.h"

@@ -1,3 +1,4 @@
+/* Reads /proc/self/mounts, and unmounts by umount2 or fusermount3. */
 #include "daemon/mount_table.h"
 
 #include "base/file.h"

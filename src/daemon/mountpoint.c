@@ -1,3 +1,4 @@
+/* Checks and makes the directory under a mount. */
 #include "daemon/mountpoint.h"
 
 #include "base/file.h"

@@ -1,3 +1,4 @@
+/* Forks the daemon, sets up its process, and reports that it is ready. */
 #include "daemon/process.h"
 
 #include "fs/fs.h"

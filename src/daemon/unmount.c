@@ -1,3 +1,4 @@
+/* Detaches a mount, and finds out whether its daemon will report on its last commit. */
 #include "daemon/unmount.h"
 
 #include "base/clock.h"

@@ -1,3 +1,4 @@
+/* Commits a rewrite, or only tries it. */
 #include "ops/dry_run.h"
 
 #include "store/lookup.h"

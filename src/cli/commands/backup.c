@@ -1,3 +1,4 @@
+/* `entryfs backup` takes a snapshot. */
 #include "cli/output.h"
 #include "store/snapshots.h"
 

@@ -1,9 +1,10 @@
+/* `entryfs check` prints the problems in a store file. */
 #include "ops/maintain/check.h"
 #include "cli/output.h"
 #include "cli/report.h"
 #include "store/lookup.h"
 
-struct verdict {
+struct check_result {
     const char *path;
     const struct image *image; /* null if the file does not load */
     const struct finding *findings;
@@ -11,19 +12,19 @@ struct verdict {
     size_t errors;
 };
 
-static int verdict_report(const struct invocation *invocation, const struct verdict *verdict,
-                          struct error *error)
+static int result_print_json(const struct invocation *invocation,
+                             const struct check_result *checked, struct error *error)
 {
     struct report report = {0};
     cJSON *const root = report_object(&report, NULL, NULL);
-    report_string(&report, root, "store", verdict->path);
-    report_string(&report, root, "format", verdict->image ? verdict->image->format->name : NULL);
+    report_string(&report, root, "store", checked->path);
+    report_string(&report, root, "format", checked->image ? checked->image->format->name : NULL);
     report_number(&report, root, "entries",
-                  verdict->image ? image_count_entries(verdict->image) : 0);
-    report_boolean(&report, root, "ok", verdict->errors == 0);
+                  checked->image ? image_count_entries(checked->image) : 0);
+    report_boolean(&report, root, "ok", checked->errors == 0);
     cJSON *const problems = report_array(&report, root, "problems");
-    for (size_t i = 0; i < verdict->count; i++) {
-        const struct finding *const finding = &verdict->findings[i];
+    for (size_t i = 0; i < checked->count; i++) {
+        const struct finding *const finding = &checked->findings[i];
         cJSON *const item = report_object(&report, problems, NULL);
         report_string(&report, item, "severity", finding->is_warning ? "warning" : "error");
         report_number(&report, item, "line", finding->line);
@@ -35,40 +36,41 @@ static int verdict_report(const struct invocation *invocation, const struct verd
     return report_print(&report, invocation, error);
 }
 
-static void verdict_print(const struct invocation *invocation, const struct verdict *verdict)
+static void result_print_text(const struct invocation *invocation,
+                              const struct check_result *checked)
 {
-    for (size_t i = 0; i < verdict->count; i++) {
-        const struct finding *const finding = &verdict->findings[i];
+    for (size_t i = 0; i < checked->count; i++) {
+        const struct finding *const finding = &checked->findings[i];
         CLEANUP(buffer_release) struct buffer where = {0};
         if (finding->name)
             buffer_printf(&where, "%s/%s: ", finding->directory, finding->name);
-        output_line(invocation, "%s:%zu:%zu: %s%s%s", verdict->path, finding->line, finding->column,
+        output_line(invocation, "%s:%zu:%zu: %s%s%s", checked->path, finding->line, finding->column,
                     finding->is_warning ? "warning: " : "", buffer_string(&where),
                     finding->message);
     }
     CLEANUP(buffer_release) struct buffer tally = {0};
     buffer_add_string(
-        &tally, verdict->errors ? amount_of(verdict->errors, "problem", "problems").string : "ok");
-    if (verdict->count > verdict->errors)
+        &tally, checked->errors ? amount_of(checked->errors, "problem", "problems").string : "ok");
+    if (checked->count > checked->errors)
         buffer_printf(&tally, ", %s",
-                      amount_of(verdict->count - verdict->errors, "warning", "warnings").string);
-    output_line(invocation, "%s: %s (%s, %s)", verdict->path, buffer_string(&tally),
-                verdict->image->format->name,
-                amount_of(image_count_entries(verdict->image), "entry", "entries").string);
+                      amount_of(checked->count - checked->errors, "warning", "warnings").string);
+    output_line(invocation, "%s: %s (%s, %s)", checked->path, buffer_string(&tally),
+                checked->image->format->name,
+                amount_of(image_count_entries(checked->image), "entry", "entries").string);
 }
 
 static int check_run(struct invocation *invocation, struct error *error)
 {
     const bool is_json = invocation_option(invocation, "--json") != NULL;
-    struct verdict verdict = {.path = invocation->store_path};
+    struct check_result checked = {.path = invocation->store_path};
     CLEANUP(store_close) struct store *store = NULL;
     const int result = invocation_open(invocation, STORE_READ, &store, error);
     if (result < 0 && is_json &&
         (result == ERROR_INVALID || result == ERROR_TOO_LARGE || result == ERROR_TOO_NEW)) {
         const struct finding unreadable = {
             .line = error->line, .column = error->column, .message = error->message};
-        verdict = (struct verdict){verdict.path, NULL, &unreadable, 1, 1};
-        return verdict_report(invocation, &verdict, error) < 0 ? error->code : EXIT_PROBLEMS;
+        checked = (struct check_result){checked.path, NULL, &unreadable, 1, 1};
+        return result_print_json(invocation, &checked, error) < 0 ? error->code : EXIT_PROBLEMS;
     }
     if (result < 0)
         return result;
@@ -78,14 +80,14 @@ static int check_run(struct invocation *invocation, struct error *error)
     if (check_image(image, &findings, error) < 0)
         return error->code;
     progress_stop(invocation->progress);
-    verdict = (struct verdict){verdict.path, image, findings.items, findings.count, 0};
+    checked = (struct check_result){checked.path, image, findings.items, findings.count, 0};
     for (size_t i = 0; i < findings.count; i++)
-        verdict.errors += !findings.items[i].is_warning;
+        checked.errors += !findings.items[i].is_warning;
     if (!is_json)
-        verdict_print(invocation, &verdict);
-    else if (verdict_report(invocation, &verdict, error) < 0)
+        result_print_text(invocation, &checked);
+    else if (result_print_json(invocation, &checked, error) < 0)
         return error->code;
-    return verdict.errors > 0 ? EXIT_PROBLEMS : 0;
+    return checked.errors > 0 ? EXIT_PROBLEMS : 0;
 }
 
 const struct command COMMAND_CHECK = {

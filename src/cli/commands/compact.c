@@ -1,3 +1,4 @@
+/* `entryfs compact` thins out checkpoints. */
 #include "ops/maintain/compact.h"
 #include "cli/output.h"
 #include "ops/dry_run.h"

@@ -1,3 +1,4 @@
+/* `entryfs diff` prints what has changed since a snapshot. */
 #include "ops/maintain/diff.h"
 
 #include "base/utf8.h"

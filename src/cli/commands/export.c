@@ -1,3 +1,4 @@
+/* `entryfs export` prints some entries as a store. */
 #include "ops/transfer/export.h"
 #include "backend/file/serialize.h"
 #include "base/utf8.h"
@@ -11,7 +12,8 @@ struct printer {
     bool ends_line;
 };
 
-/* JSON lets a string hold characters that steer a terminal. Their escapes mean the same. */
+/* For a terminal: a JSON string may hold control characters, so print those as escapes, which mean
+ * the same. */
 static bool shown_print(const struct invocation *invocation, struct text text)
 {
     CLEANUP(buffer_release) struct buffer shown = {0};

@@ -1,3 +1,4 @@
+/* `entryfs git-merge` is the command line of the merge driver that git calls. */
 #include "cli/output.h"
 #include "model/merge_file.h"
 #include "ops/git/merge_driver.h"

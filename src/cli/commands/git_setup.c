@@ -1,3 +1,4 @@
+/* `entryfs git-setup` keeps a mount in git. */
 #include "cli/output.h"
 #include "ops/git/remote.h"
 

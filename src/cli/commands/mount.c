@@ -1,3 +1,4 @@
+/* `entryfs mount` starts the daemon, and prints what it has mounted. */
 #include "base/file.h"
 #include "cli/dispatch.h"
 #include "cli/output.h"
@@ -72,8 +73,8 @@ static void banner_print(const struct invocation *invocation, struct store *stor
         output_warning(invocation, "%s: mounted read-only: %s", info->path, info->read_only_reason);
 }
 
-static int daemon_run(const struct invocation *invocation, struct daemon *daemon,
-                      const struct settings *settings, struct error *error)
+static int mount_serve(const struct invocation *invocation, struct daemon *daemon,
+                       const struct settings *settings, struct error *error)
 {
     struct store_options options = settings->store;
     options.path = invocation->store_path;
@@ -124,7 +125,7 @@ static int mount_run(struct invocation *invocation, struct error *error)
                      ? PROCESS_IS_DAEMON
                      : process_fork(&daemon.process, &status, error);
     if (result == PROCESS_IS_DAEMON)
-        result = daemon_run(invocation, &daemon, &settings, error);
+        result = mount_serve(invocation, &daemon, &settings, error);
     if (result < 0 && result != ERROR_USAGE)
         error_in_file(error, invocation->store_path);
     invocation->store_path = NULL;

@@ -1,3 +1,4 @@
+/* `entryfs purge` reads a secret, and prints where it was erased. */
 #include "ops/purge/purge.h"
 
 #include "base/file.h"

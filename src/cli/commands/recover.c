@@ -1,3 +1,4 @@
+/* `entryfs recover` rebuilds a damaged store, and prints where each entry came from. */
 #include "cli/output.h"
 #include "cli/settings.h"
 #include "daemon/control_client.h"
@@ -9,7 +10,7 @@ enum {
     GAPS_SHOWN = 20
 };
 
-/* Runs a command in the mount's daemon, and shows only its errors. */
+/* Runs a command in the mount's daemon. Its errors are shown, and its output is dropped. */
 static int daemon_ask(const struct invocation *invocation, const struct rescue *rescue,
                       const char *command, struct error *error)
 {

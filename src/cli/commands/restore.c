@@ -1,3 +1,4 @@
+/* `entryfs restore` puts back a snapshot. */
 #include "ops/maintain/restore.h"
 #include "cli/output.h"
 

@@ -1,3 +1,4 @@
+/* `entryfs rotate` moves the oldest entries into an archive. */
 #include "cli/output.h"
 #include "ops/dry_run.h"
 #include "ops/maintain/rotator.h"

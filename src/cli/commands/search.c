@@ -1,3 +1,4 @@
+/* `entryfs search` prints the entries that match a query. */
 #include "base/time.h"
 #include "base/utf8.h"
 #include "cli/hit.h"
@@ -32,7 +33,7 @@ static void add_result(struct buffer *out, const struct terminal *terminal,
     buffer_printf(out, "%s%s%s", date.string, gap, palette->title);
     hit_add_title(out, hit);
     buffer_printf(out, "%s%s%s", palette->reset, gap, palette->detail);
-    hit_add_place(out, hit);
+    hit_add_reference(out, hit);
     buffer_add_string(out, palette->reset);
 
     struct excerpt_style style = {EXCERPT_COLUMNS, palette->match, palette->reset};
@@ -88,7 +89,8 @@ static int print_json(const struct invocation *invocation, const struct hit *hit
     return report_print(&report, invocation, error);
 }
 
-/* A mistyped in: would look just like a search that found nothing. */
+/* Warns of an "in:" filter that names no collection, which would look like a search that found
+ * nothing. */
 static void collections_check(const struct invocation *invocation, const struct query *query,
                               const struct image *image)
 {

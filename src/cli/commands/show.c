@@ -1,3 +1,4 @@
+/* `entryfs show` prints one entry's transcript. */
 #include "base/utf8.h"
 #include "cli/hit.h"
 #include "ops/render/transcript.h"
@@ -33,7 +34,7 @@ static int list_candidates(const struct invocation *invocation, const struct hit
     return EXIT_PROBLEMS;
 }
 
-/* A link of .search or .by stands for the file that it leads to. */
+/* The ID may be a symbolic link in .search or .by. Follow it here, in the caller's process. */
 static int show_prepare(struct invocation *invocation, struct error *error)
 {
     const char *const given = invocation->operands[1];

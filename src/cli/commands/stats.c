@@ -1,3 +1,4 @@
+/* `entryfs stats` counts what a store holds. */
 #include "cli/stats_print.h"
 
 static int stats_run(struct invocation *invocation, struct error *error)

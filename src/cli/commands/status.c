@@ -1,3 +1,4 @@
+/* `entryfs status` prints the condition of a store, as text or JSON. */
 #include "ops/maintain/status.h"
 #include "cli/output.h"
 #include "cli/report.h"
@@ -5,7 +6,7 @@
 
 /* The text report shows this many of the latest refusals; --json and .rejected have all. */
 enum {
-    REFUSALS_SHOWN = 10
+    REJECTED_SHOWN = 10
 };
 
 /* One list of the report. It is filled under locks, and printed afterwards. */
@@ -144,7 +145,7 @@ static void text_print(const struct invocation *invocation, const struct status_
     section_print(invocation, "draft", &output->drafts, SIZE_MAX);
     section_print(invocation, "held", &output->topics[STATUS_UNMERGED], SIZE_MAX);
     section_print(invocation, "conflict", &output->topics[STATUS_CONFLICT], SIZE_MAX);
-    section_print(invocation, "refused", &output->topics[STATUS_REJECTED], REFUSALS_SHOWN);
+    section_print(invocation, "refused", &output->topics[STATUS_REJECTED], REJECTED_SHOWN);
     if (info->notice)
         output_line(invocation, "notice     %s", info->notice);
     if (output->status.suggests_rotation)

@@ -1,3 +1,4 @@
+/* `entryfs sync` waits for the queue to be committed. */
 #include "store/sync.h"
 #include "cli/invocation.h"
 

@@ -1,3 +1,4 @@
+/* `entryfs unmount` takes a mount away, and sees that its queue is committed. */
 #include "daemon/unmount.h"
 #include "cli/dispatch.h"
 #include "cli/output.h"

@@ -1,3 +1,4 @@
+/* `entryfs vacuum` empties .trash and .history. */
 #include "ops/maintain/vacuum.h"
 #include "cli/output.h"
 

@@ -1,3 +1,4 @@
+/* Starts git, and captures what it prints. */
 #include "ops/git/git.h"
 
 #include "base/file.h"

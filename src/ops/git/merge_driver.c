@@ -1,3 +1,4 @@
+/* Reads git's three versions of a file, and writes their merge. */
 #include "ops/git/merge_driver.h"
 
 #include "base/file.h"

@@ -1,3 +1,4 @@
+/* Chooses the remote's branch, follows it and merges it. */
 #include "ops/git/remote.h"
 
 #include "base/file.h"

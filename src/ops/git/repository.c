@@ -1,3 +1,4 @@
+/* The ignore rules, attributes and settings that `entryfs git-setup` installs. */
 #include "ops/git/repository.h"
 
 #include "base/file.h"

@@ -1,3 +1,4 @@
+/* Loads a snapshot, and commits it as the whole store. */
 #include "ops/maintain/restore.h"
 
 #include "store/rewrite.h"

@@ -1,3 +1,4 @@
+/* Collects what `entryfs status` reports. */
 #include "ops/maintain/status.h"
 
 #include "base/time.h"

@@ -1,3 +1,4 @@
+/* Collects what `entryfs stats` reports. */
 #include "ops/maintain/summary.h"
 
 #include "backend/file/serialize.h"

@@ -1,3 +1,4 @@
+/* Removes deleted entries, earlier versions and, if asked, snapshots. */
 #include "ops/maintain/vacuum.h"
 
 #include "base/clock.h"

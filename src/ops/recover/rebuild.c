@@ -1,3 +1,4 @@
+/* Locks and reads a damaged store, and replaces it. */
 #include "ops/recover/rebuild.h"
 
 int rebuild_examine(struct rebuild *rebuild, const char *path, const struct store_options *options,

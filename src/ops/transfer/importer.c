@@ -1,3 +1,4 @@
+/* Writes an import as a new store, or commits it to an open one. */
 #include "ops/transfer/importer.h"
 
 #include "backend/file/serialize.h"
