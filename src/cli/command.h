@@ -26,6 +26,11 @@ enum command_needs {
     NEEDS_WRITING, /* `store` is open, and writable unless --dry-run is given */
 };
 
+/* How many operands a command takes. TARGET counts as one. */
+struct operand_range {
+    size_t min, max;
+};
+
 struct invocation;
 
 struct command {
@@ -35,8 +40,7 @@ struct command {
     const char *description;
     const char *example;
     const struct option_spec *options; /* may be null. Every TARGET also takes -o. */
-    size_t operands_min;               /* TARGET counts */
-    size_t operands_max;
+    struct operand_range operands;
     enum command_needs needs;
     bool takes_dashed;   /* an unknown "-word" is an operand, as in a query */
     bool runs_read_only; /* despite NEEDS_WRITING, it also runs on a read-only mount */

@@ -13,29 +13,16 @@
 /* How long to wait for a daemon that is starting or stopping, or for another command. */
 #define BUSY_TIMEOUT (30 * SECOND)
 
-static int request_run(const struct invocation *invocation, int fd, size_t count,
-                       const char *const *arguments)
-{
-    const struct control_request request = {
-        invocation->command->name, arguments,         count,
-        invocation->directory,     invocation->input, invocation->terminal,
-        invocation->out,           invocation->err};
-    struct error error = {0};
-    const int status = control_run(fd, &request, &error);
-    return status < 0 ? invocation_fail(invocation, &error) : status;
-}
-
 int dispatch_in_daemon(const struct control_host *host, struct control_request *request,
                        pid_t caller)
 {
-    struct progress progress = {0};
     CLEANUP(invocation_release)
     struct invocation invocation = {.command = command_find(request->name),
                                     .input = request->input,
                                     .out = request->out,
                                     .err = request->err,
                                     .terminal = request->terminal,
-                                    .progress = &progress,
+                                    .progress = &(struct progress){.stream = NULL},
                                     .directory = request->directory,
                                     .caller = caller,
                                     .store_path = store_info(host->store)->path,
@@ -48,7 +35,7 @@ int dispatch_in_daemon(const struct control_host *host, struct control_request *
         error_describe(&error, -ENOSYS,
                        "the running daemon cannot do '%s'; unmount and mount again", request->name);
     else if (invocation_parse(&invocation, request->count, request->arguments, &error) == 0 &&
-             invocation.operand_count >= invocation.command->operands_min)
+             invocation.operand_count >= invocation.command->operands.min)
         return invocation_run(&invocation);
     return invocation_fail(&invocation, &error);
 }
@@ -102,8 +89,18 @@ static int run_with_store(struct invocation *invocation, bool writes, size_t cou
     const int64_t deadline = clock_monotonic() + BUSY_TIMEOUT;
     for (;;) {
         CLEANUP(fd_close) int fd = state_path ? control_connect(state_path) : -1;
-        if (fd >= 0)
-            return request_run(invocation, fd, count, arguments);
+        if (fd >= 0) {
+            const struct control_request request = {.name = invocation->command->name,
+                                                    .arguments = arguments,
+                                                    .count = count,
+                                                    .directory = invocation->directory,
+                                                    .input = invocation->input,
+                                                    .terminal = invocation->terminal,
+                                                    .out = invocation->out,
+                                                    .err = invocation->err};
+            const int status = control_run(fd, &request, &error);
+            return status < 0 ? invocation_fail(invocation, &error) : status;
+        }
         CLEANUP(store_close) struct store *store = NULL;
         const int result =
             invocation_open(invocation, writes ? STORE_WRITE : STORE_READ, &store, &error);
@@ -128,6 +125,7 @@ int dispatch(struct invocation *invocation, size_t count, const char *const *arg
     if (command->needs != NEEDS_NOTHING && (settings_parse(&settings, invocation, &error) < 0 ||
                                             target_resolve(invocation, &mount, &error) < 0))
         return invocation_fail(invocation, &error);
+    invocation->store_options = &settings.store;
     const int prepared = command->prepare ? command->prepare(invocation, &error) : 0;
     if (prepared != 0)
         return prepared == PREPARE_FINISHED ? EXIT_SUCCESS : invocation_fail(invocation, &error);

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "cli/options.h"
 #include "cli/output.h"
-#include "cli/settings.h"
 #include "json/value.h"
 
 #include <stdlib.h>
@@ -15,12 +14,12 @@ static int operands_check(const struct invocation *invocation, struct error *err
     const struct command *const command = invocation->command;
     if (invocation_option(invocation, "--help") || invocation_option(invocation, "--version"))
         return 0;
-    if (invocation->operand_count < command->operands_min)
+    if (invocation->operand_count < command->operands.min)
         return error_set(error, ERROR_USAGE, "too few arguments; write 'entryfs %s %s'",
                          command->name, command->synopsis);
-    if (invocation->operand_count > command->operands_max)
+    if (invocation->operand_count > command->operands.max)
         return error_set(error, ERROR_USAGE, "'%s' is one argument too many; write 'entryfs %s %s'",
-                         invocation->operands[command->operands_max], command->name,
+                         invocation->operands[command->operands.max], command->name,
                          command->synopsis);
     /* An unset variable in a script must not stand for the working directory. */
     for (size_t i = 0; i < invocation->operand_count && !(i > 0 && command->takes_dashed); i++)
@@ -111,13 +110,11 @@ char *invocation_path(const struct invocation *invocation, const char *path)
 int invocation_open(const struct invocation *invocation, enum store_access access,
                     struct store **store, struct error *error)
 {
-    CLEANUP(settings_release) struct settings settings = {0};
-    if (settings_parse(&settings, invocation, error) < 0)
-        return error->code;
-    settings.store.path = invocation->store_path;
-    settings.store.access = access;
+    struct store_options options = *invocation->store_options;
+    options.path = invocation->store_path;
+    options.access = access;
     invocation_progress(invocation, "Opening");
-    const int result = store_open(&settings.store, store, error);
+    const int result = store_open(&options, store, error);
     progress_stop(invocation->progress);
     if (result == 0 && store_info(*store)->notice)
         output_warning(invocation, "%s", store_info(*store)->notice);

@@ -34,6 +34,7 @@ struct invocation {
     const char *directory; /* the caller's working directory */
     pid_t caller;
 
+    const struct store_options *store_options; /* from -o; null in the daemon */
     const char *store_path;
     const char *mountpoint; /* null unless the store is mounted */
     struct store *store;

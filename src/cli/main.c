@@ -101,12 +101,12 @@ static int arguments_run(struct invocation *invocation, size_t count, const char
 int main(int count, char **arguments)
 {
     CLEANUP(pointer_free) char *directory = getcwd(NULL, 0);
-    struct progress progress = {0};
+
     CLEANUP(invocation_release)
     struct invocation invocation = {.out = stdout,
                                     .err = stderr,
                                     .terminal = terminal_detect(),
-                                    .progress = &progress,
+                                    .progress = &(struct progress){.stream = NULL},
                                     .directory = directory ? directory : "/",
                                     .caller = getpid()};
     const int status = arguments_run(&invocation, count > 0 ? (size_t)count - 1 : 0,

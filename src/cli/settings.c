@@ -10,40 +10,6 @@ enum {
     BACKUPS_MAX = 100000
 };
 
-enum effect {
-    SETS_READ_ONLY,
-    SETS_WRITABLE,
-    SETS_SYNC,
-    SETS_ASYNC,
-    SETS_FORMAT,
-    SETS_ID,
-    SETS_BACKUPS,
-    SETS_SHOW_HIDDEN,
-    SETS_DEBUG,
-    GOES_TO_KERNEL,
-};
-
-static const struct setting {
-    struct option_spec spec;
-    enum effect effect;
-} SETTINGS[] = {
-    {{"ro", NULL, "read only, and write nothing anywhere"}, SETS_READ_ONLY},
-    {{"rw", NULL, NULL}, SETS_WRITABLE},
-    {{"sync", NULL, "every save waits until the store file has it"}, SETS_SYNC},
-    {{"async", NULL, NULL}, SETS_ASYNC},
-    {{"format=", "NAME", "do not detect the format"}, SETS_FORMAT},
-    {{"id=", "KEY", "the key that names the entries of a json or jsonl store"}, SETS_ID},
-    {{"backups=", "N", "keep the newest N snapshots (10)"}, SETS_BACKUPS},
-    {{"show_hidden", NULL, "list .backups and the other dot directories"}, SETS_SHOW_HIDDEN},
-    {{"allow_other", NULL, "let other users in, as far as the modes allow"}, GOES_TO_KERNEL},
-    {{"allow_root", NULL, "let root in"}, GOES_TO_KERNEL},
-    {{"auto_unmount", NULL, "take the mount away if the daemon is killed"}, GOES_TO_KERNEL},
-    {{"noexec", NULL, "run no side file as a program, not even a git hook"}, GOES_TO_KERNEL},
-    {{"exec", NULL, NULL}, GOES_TO_KERNEL},
-    {{"noatime", NULL, NULL}, GOES_TO_KERNEL},
-    {{"debug", NULL, "the same as -d"}, SETS_DEBUG},
-};
-
 /*
  * What mount(8) and fstab add, and libfuse would refuse. The mount is always nodev and nosuid, and
  * the kernel always checks permissions.
@@ -59,16 +25,6 @@ static bool is_ignored(struct text name)
         if (text_equal(name, text_between(at, strchr(at, ','))))
             return true;
     return text_starts_with(name, TEXT("x-")) || text_starts_with(name, TEXT("X-"));
-}
-
-const struct option_spec *settings_next(size_t *cursor)
-{
-    while (*cursor < COUNT_OF(SETTINGS)) {
-        const struct option_spec *const spec = &SETTINGS[(*cursor)++].spec;
-        if (spec->help)
-            return spec;
-    }
-    return NULL;
 }
 
 static int format_set(struct settings *settings, struct text name, struct error *error)
@@ -102,34 +58,53 @@ static int backups_set(struct settings *settings, struct text value, struct erro
     return 0;
 }
 
+#define FLAG(field, to) .flag = offsetof(struct settings, field), .flag_value = (to)
+
+/* Each has a value to parse, or goes to the kernel, or else sets a bool in struct settings. */
+static const struct setting {
+    struct option_spec spec;
+    int (*parse)(struct settings *settings, struct text value, struct error *error);
+    size_t flag;
+    bool flag_value;
+    bool is_for_kernel;
+} SETTINGS[] = {
+    {{"ro", NULL, "read only, and write nothing anywhere"}, FLAG(is_read_only, true)},
+    {{"rw", NULL, NULL}, FLAG(is_read_only, false)},
+    {{"sync", NULL, "every save waits until the store file has it"}, FLAG(fs.is_sync, true)},
+    {{"async", NULL, NULL}, FLAG(fs.is_sync, false)},
+    {{"format=", "NAME", "do not detect the format"}, .parse = format_set},
+    {{"id=", "KEY", "the key that names the entries of a json or jsonl store"}, .parse = id_set},
+    {{"backups=", "N", "keep the newest N snapshots (10)"}, .parse = backups_set},
+    {{"show_hidden", NULL, "list .backups and the other dot directories"},
+     FLAG(fs.shows_hidden, true)},
+    {{"allow_other", NULL, "let other users in, as far as the modes allow"}, .is_for_kernel = true},
+    {{"allow_root", NULL, "let root in"}, .is_for_kernel = true},
+    {{"auto_unmount", NULL, "take the mount away if the daemon is killed"}, .is_for_kernel = true},
+    {{"noexec", NULL, "run no side file as a program, not even a git hook"}, .is_for_kernel = true},
+    {{"exec", NULL, NULL}, .is_for_kernel = true},
+    {{"noatime", NULL, NULL}, .is_for_kernel = true},
+    {{"debug", NULL, "the same as -d"}, FLAG(is_debugging, true)},
+};
+
+const struct option_spec *settings_next(size_t *cursor)
+{
+    while (*cursor < COUNT_OF(SETTINGS)) {
+        const struct option_spec *const spec = &SETTINGS[(*cursor)++].spec;
+        if (spec->help)
+            return spec;
+    }
+    return NULL;
+}
+
 static int setting_apply(struct settings *settings, const struct setting *setting,
                          struct text value, struct error *error)
 {
-    switch (setting->effect) {
-    case SETS_READ_ONLY:
-    case SETS_WRITABLE:
-        settings->is_read_only = setting->effect == SETS_READ_ONLY;
-        break;
-    case SETS_SYNC:
-    case SETS_ASYNC:
-        settings->fs.is_sync = setting->effect == SETS_SYNC;
-        break;
-    case SETS_FORMAT:
-        return format_set(settings, value, error);
-    case SETS_ID:
-        return id_set(settings, value, error);
-    case SETS_BACKUPS:
-        return backups_set(settings, value, error);
-    case SETS_SHOW_HIDDEN:
-        settings->fs.shows_hidden = true;
-        break;
-    case SETS_DEBUG:
-        settings->is_debugging = true;
-        break;
-    case GOES_TO_KERNEL:
+    if (setting->parse)
+        return setting->parse(settings, value, error);
+    if (setting->is_for_kernel)
         buffer_printf(&settings->kernel_options, ",%s", setting->spec.name);
-        break;
-    }
+    else
+        *(bool *)((char *)settings + setting->flag) = setting->flag_value;
     return 0;
 }
 

@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "state/paths.h"
-#include "store/store.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "daemon/mount_table.h"
 #include "state/paths.h"
-#include "store/store.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -12,7 +12,6 @@ core_sources += files(
   'maintain/rotate.c',
   'maintain/rotator.c',
   'maintain/stats.c',
-  'maintain/status.c',
   'maintain/summary.c',
   'maintain/vacuum.c',
   'purge/purge.c',

@@ -6,11 +6,11 @@ static int backup_run(struct invocation *invocation, struct error *error)
 {
     struct name made;
     invocation_progress(invocation, "Taking a snapshot");
-    const int result =
-        snapshots_take(invocation->store, invocation_option(invocation, "--name"), &made, error);
-    if (result == 0)
-        output_line(invocation, "%s", made.string);
-    return result;
+    if (snapshots_take(invocation->store, invocation_option(invocation, "--name"), &made, error) <
+        0)
+        return error->code;
+    output_line(invocation, "%s", made.string);
+    return 0;
 }
 
 const struct command COMMAND_BACKUP = {
@@ -23,8 +23,7 @@ const struct command COMMAND_BACKUP = {
     .example = "entryfs backup ~/memory --name before-cleanup",
     .options =
         (const struct option_spec[]){{"--name", "NAME", "name it; it is then never pruned"}, {0}},
-    .operands_min = 1,
-    .operands_max = 1,
+    .operands = {.min = 1, .max = 1},
     .needs = NEEDS_WRITING,
     .run = backup_run,
 };

@@ -99,8 +99,7 @@ const struct command COMMAND_CHECK = {
         "column. It exits 1 if there is one; warnings alone leave it at 0.",
     .example = "entryfs check ~/memory.json",
     .options = (const struct option_spec[]){{"--json", NULL, "print one JSON object"}, {0}},
-    .operands_min = 1,
-    .operands_max = 1,
+    .operands = {.min = 1, .max = 1},
     .needs = NEEDS_PATH,
     .run = check_run,
 };

@@ -8,13 +8,8 @@
 struct compaction {
     struct compact_rules rules;
     struct compact_tally tally;
-    struct buffer removed; /* one path a line; a name is printable already */
+    struct buffer *removed; /* one path a line; a name is printable already */
 };
-
-static void compaction_release(struct compaction *compaction)
-{
-    buffer_release(&compaction->removed);
-}
 
 static void removed_note(void *context, const struct collection *checkpoints,
                          const struct entry *entry)
@@ -26,11 +21,11 @@ static int compact_edit(void *context, const struct image *present, struct image
                         struct error *error)
 {
     struct compaction *const compaction = context;
-    const struct compact_listener listener = {removed_note, &compaction->removed};
-    buffer_release(&compaction->removed);
+    const struct compact_listener listener = {removed_note, compaction->removed};
+    buffer_release(compaction->removed);
     const int result =
         compact_image(present, &compaction->rules, &listener, next, &compaction->tally, error);
-    return result == 0 && compaction->removed.failed ? error_no_memory(error) : result;
+    return result == 0 && compaction->removed->failed ? error_no_memory(error) : result;
 }
 
 static int compact_prepare(struct invocation *invocation, struct error *error)
@@ -48,8 +43,9 @@ static int compact_run(struct invocation *invocation, struct error *error)
     CLEANUP(pointer_free) const char **tags = calloc(invocation->option_count + 1, sizeof *tags);
     if (!tags)
         return error_no_memory(error);
-    CLEANUP(compaction_release)
+    CLEANUP(buffer_release) struct buffer paths = {0};
     struct compaction compaction = {
+        .removed = &paths,
         .rules = {.tags = tags, .session = invocation_option(invocation, "--session")}};
     size_t cursor = 0;
     for (const char *tag; (tag = invocation_option_next(invocation, "--keep-tag", &cursor));)
@@ -67,7 +63,7 @@ static int compact_run(struct invocation *invocation, struct error *error)
     const struct compact_tally tally = compaction.tally;
     const struct amount removed = amount_of(tally.removed, "checkpoint", "checkpoints");
     if (invocation_is_dry(invocation)) {
-        output_raw(invocation, buffer_text(&compaction.removed));
+        output_raw(invocation, buffer_text(&paths));
         output_line(invocation, "Would move %s to .trash and keep %zu.", removed.string,
                     tally.kept);
     } else {
@@ -96,8 +92,7 @@ const struct command COMMAND_COMPACT = {
             {"--session", "ID", "leave the other sessions alone"},
             {"--dry-run", NULL, "list what would go, and change nothing"},
             {0}},
-    .operands_min = 1,
-    .operands_max = 1,
+    .operands = {.min = 1, .max = 1},
     .needs = NEEDS_WRITING,
     .prepare = compact_prepare,
     .run = compact_run,

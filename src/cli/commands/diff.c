@@ -3,6 +3,8 @@
 
 #include "base/utf8.h"
 #include "cli/output.h"
+#include "ops/maintain/restore.h"
+#include "store/lookup.h"
 #include "json/diff.h"
 #include "json/string.h"
 #include "json/token.h"
@@ -93,14 +95,15 @@ static int diff_run(struct invocation *invocation, struct error *error)
 {
     const char *const name = invocation->operand_count > 1 ? invocation->operands[1] : NULL;
     struct printer printer = {.invocation = invocation};
-    struct name found = {0};
+    CLEANUP(loaded_snapshot_release) struct loaded_snapshot before = {0};
     invocation_progress(invocation, "Reading the snapshot");
-    if (diff_snapshot(invocation->store, name, &found, entry_print, &printer, error) < 0)
-        return error->code;
-    if (printer.failed)
+    if (restore_load(invocation->store, name, &before, error) < 0)
+        return before.snapshot ? error_append(error, ", or name another snapshot") : error->code;
+    CLEANUP(image_drop) struct image *after = store_image(invocation->store);
+    if (!after || !diff_visit(before.image, after, entry_print, &printer) || printer.failed)
         return error_no_memory(error);
-    output_line(invocation, "Since %s: %zu added, %zu changed, %zu removed.", found.string,
-                printer.added, printer.changed, printer.removed);
+    output_line(invocation, "Since %s: %zu added, %zu changed, %zu removed.",
+                before.snapshot->name.string, printer.added, printer.changed, printer.removed);
     return 0;
 }
 
@@ -113,8 +116,7 @@ const struct command COMMAND_DIFF = {
         "changed fields. SNAPSHOT is a name in .backups, and by default the newest. Saves that\n"
         "are still queued count; layout and position do not.",
     .example = "entryfs diff ~/memory 2026-12-25-101500",
-    .operands_min = 1,
-    .operands_max = 2,
+    .operands = {.min = 1, .max = 2},
     .needs = NEEDS_READING,
     .run = diff_run,
 };

@@ -38,8 +38,7 @@ const struct command COMMAND_GIT_MERGE = {
     .options = (const struct option_spec[]){{"--format", "NAME", "the format of the store"},
                                             {"--marker-size", "N", "the length of a marker"},
                                             {0}},
-    .operands_min = 4,
-    .operands_max = 4,
+    .operands = {.min = 4, .max = 4},
     .needs = NEEDS_NOTHING,
     .run = git_merge_run,
 };

@@ -51,8 +51,7 @@ const struct command COMMAND_GIT_SETUP = {
         "merges in those of that remote, which may be empty. It pushes nothing, and is safe to\n"
         "run again.",
     .example = "entryfs git-setup ~/memory /media/usb/memory.git",
-    .operands_min = 1,
-    .operands_max = 2,
+    .operands = {.min = 1, .max = 2},
     .needs = NEEDS_PATH,
     .takes_dashed = true,
     .run = git_setup_run,

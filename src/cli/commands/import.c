@@ -1,7 +1,6 @@
 /* `entryfs import`. A missing store is created in `prepare`, since there is none to open yet. */
 #include "base/clock.h"
 #include "cli/output.h"
-#include "cli/settings.h"
 #include "cli/spool.h"
 #include "format/phrases.h"
 #include "ops/transfer/importer.h"
@@ -49,13 +48,13 @@ static int import_prepare(struct invocation *invocation, struct error *error)
     if (spool_input(invocation, error) < 0)
         return error->code;
     const int is_new = importer_needs_new_store(invocation->store_path, error);
-    CLEANUP(settings_release) struct settings settings = {0};
+
     if (is_new <= 0)
         return is_new;
-    if (settings_parse(&settings, invocation, error) < 0)
-        return error->code;
-    CLEANUP(importer_release) struct importer importer = {.sources.id_key = settings.store.id_key};
-    const struct format *format = settings.store.format;
+
+    CLEANUP(importer_release)
+    struct importer importer = {.sources.id_key = invocation->store_options->id_key};
+    const struct format *format = invocation->store_options->format;
     if (importer_read(&importer, invocation, error) < 0 ||
         importer_create(&importer, invocation->store_path, &format, error) < 0)
         return error->code;
@@ -100,8 +99,7 @@ const struct command COMMAND_IMPORT = {
             {"--replace", NULL, "let the incoming entry win even if it is not newer"},
             {"--dry-run", NULL, "check and count, and change nothing"},
             {0}},
-    .operands_min = 2,
-    .operands_max = SIZE_MAX,
+    .operands = {.min = 2, .max = SIZE_MAX},
     .needs = NEEDS_WRITING,
     .prepare = import_prepare,
     .run = import_run,

@@ -83,10 +83,9 @@ static int mount_serve(const struct invocation *invocation, struct daemon *daemo
     /* In the foreground, standard error carries the log, which also has the notice. */
     if (daemon->process.is_forked)
         invocation_progress(invocation, "Opening");
-    const int opened = daemon_open(daemon, options, error);
+    if (daemon_open(daemon, options, error) < 0)
+        return error->code;
     progress_stop(invocation->progress);
-    if (opened < 0)
-        return opened;
     const char *const notice = store_info(daemon->host.store)->notice;
     if (notice && daemon->process.is_forked)
         output_warning(invocation, "%s", notice);
@@ -151,7 +150,6 @@ const struct command COMMAND_MOUNT = {
             {"-n", NULL, NULL},
             {"-v", NULL, NULL},
             {0}},
-    .operands_min = 1,
-    .operands_max = 2,
+    .operands = {.min = 1, .max = 2},
     .run = mount_run,
 };

@@ -32,35 +32,31 @@ static const struct {
 /* Lines are collected and printed afterwards, so that a slow reader does not hold up the store. */
 struct purge_lines {
     struct secret *secret;
-    struct buffer lines; /* each ends in NUL */
+    struct buffer *lines; /* each ends in NUL */
     bool is_dry;
     size_t cleaned;
     size_t left;
 };
 
-static void purge_lines_release(struct purge_lines *found)
-{
-    buffer_release(&found->lines);
-}
-
 static void trace_note(void *context, enum trace trace, const char *where)
 {
     struct purge_lines *const found = context;
-    const bool is_cleaned = trace_is_cleaned(trace), is_left = trace_is_left(trace);
+    /* enum trace lists what is cleaned, then what is left, then what cannot be searched. */
+    const bool is_cleaned = trace <= TRACE_FILE, is_left = !is_cleaned && trace <= TRACE_SAVE;
     found->cleaned += is_cleaned;
     found->left += is_left;
     const char *const done = found->is_dry ? "Would clean" : "Cleaned";
     const char *const undone = is_left ? "STILL IN" : "Not searched:";
-    buffer_printf(&found->lines, "%s %s", is_cleaned ? done : undone, TRACES[trace].prefix);
-    secret_redact_text(found->secret, text_of(where), &found->lines);
-    buffer_printf(&found->lines, "%s%c", TRACES[trace].remark, 0);
+    buffer_printf(found->lines, "%s %s", is_cleaned ? done : undone, TRACES[trace].prefix);
+    secret_redact_text(found->secret, text_of(where), found->lines);
+    buffer_printf(found->lines, "%s%c", TRACES[trace].remark, 0);
 }
 
 static void draft_note(void *context, struct entry_key key, pid_t opener, size_t size)
 {
     (void)size;
     struct purge_lines *const found = context;
-    buffer_printf(&found->lines, "Not searched: %s/%s: process %d is still writing it%c",
+    buffer_printf(found->lines, "Not searched: %s/%s: process %d is still writing it%c",
                   key.directory, redact_name(found->secret, key.name).string, (int)opener, 0);
 }
 
@@ -106,18 +102,19 @@ static int purge_run(struct invocation *invocation, struct error *error)
     struct secret secret = {0};
     if (secret_init(&secret, buffer_text(&invocation->input), error) < 0)
         return error->code;
-    CLEANUP(purge_lines_release)
-    struct purge_lines found = {.secret = &secret, .is_dry = invocation_is_dry(invocation)};
+    CLEANUP(buffer_release) struct buffer lines = {0};
+    struct purge_lines found = {
+        .secret = &secret, .lines = &lines, .is_dry = invocation_is_dry(invocation)};
     const struct purge_job job = {&secret, found.is_dry, trace_note, &found};
     invocation_progress(invocation, "Purging");
     if (purge(invocation->store, &job, error) < 0)
         return error->code;
     if (invocation->fs)
         fs_visit_drafts(invocation->fs, draft_note, &found);
-    if (found.lines.failed)
+    if (lines.failed)
         return error_no_memory(error);
-    for (size_t at = 0; at < found.lines.size; at += strlen(found.lines.data + at) + 1)
-        output_line(invocation, "%s", found.lines.data + at);
+    for (size_t at = 0; at < lines.size; at += strlen(lines.data + at) + 1)
+        output_line(invocation, "%s", lines.data + at);
     if (found.cleaned == 0 && text_find(buffer_text(&invocation->input), TEXT("\n")))
         output_line(invocation, "The lines, taken as one secret, are in no entry, version or "
                                 "snapshot. If they are several secrets, purge each by itself.");
@@ -146,8 +143,7 @@ const struct command COMMAND_PURGE = {
     .options =
         (const struct option_spec[]){{"--dry-run", NULL, "list the places, but change nothing"},
                                      {0}},
-    .operands_min = 1,
-    .operands_max = 1,
+    .operands = {.min = 1, .max = 1},
     .needs = NEEDS_WRITING,
     .prepare = purge_prepare,
     .run = purge_run,

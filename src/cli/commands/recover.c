@@ -1,6 +1,5 @@
 /* `entryfs recover` rebuilds a damaged store, and prints where each entry came from. */
 #include "cli/output.h"
-#include "cli/settings.h"
 #include "daemon/control_client.h"
 #include "format/phrases.h"
 #include "ops/recover/rebuild.h"
@@ -107,32 +106,34 @@ static void provenances_print(const struct invocation *invocation,
 static int recover_run(struct invocation *invocation, struct error *error)
 {
     const bool is_dry = invocation_is_dry(invocation);
-    CLEANUP(settings_release) struct settings settings = {0};
-    if (settings_parse(&settings, invocation, error) < 0)
-        return error->code;
-    CLEANUP(rebuild_release) struct rebuild rebuild = {.is_dry = is_dry, .rescue = RESCUE_NONE};
+
+    bool is_in_use = false;
+    CLEANUP(rescue_release) struct rescue rescue = RESCUE_NONE;
+    CLEANUP(recovery_release) struct recovery recovery = {0};
     invocation_progress(invocation, "Recovering");
-    if (rebuild_examine(&rebuild, invocation->store_path, &settings.store, error) < 0)
+    if (rescue_begin(&rescue, invocation->store_path, error) < 0 ||
+        rebuild_examine(&rescue, &recovery, invocation->store_options, is_dry, &is_in_use, error) <
+            0)
         return error->code;
-    if (rebuild.recovery.damage.code == 0) {
+    if (recovery.damage.code == 0) {
         output_line(invocation, "The store is whole, so nothing was changed. If entries are "
                                 "missing, see 'entryfs diff' and 'entryfs restore'.");
         return 0;
     }
     /* A mount still has the last good state in memory. As a snapshot, it can fill the gaps. */
-    if ((rebuild.is_in_use && daemon_ask(invocation, &rebuild.rescue, "backup", error) < 0) ||
-        rebuild_finish(&rebuild, error) < 0)
+    if ((is_in_use && daemon_ask(invocation, &rescue, "backup", error) < 0) ||
+        rebuild_finish(&rescue, &recovery, is_dry, error) < 0)
         return error->code;
-    if (rebuild.recovery.reader.is_damaged)
+    if (recovery.reader.is_damaged)
         output_warning(invocation, "state.db cannot be read in full, so queued saves may be "
                                    "missing, and deleted entries may be back");
-    damage_print(invocation, &rebuild.recovery, buffer_text(&rebuild.rescue.text));
-    provenances_print(invocation, &rebuild.recovery.result, is_dry);
-    if (rebuild.rescue.kept_path)
-        output_line(invocation, "The damaged file is kept as %s", rebuild.rescue.kept_path);
+    damage_print(invocation, &recovery, buffer_text(&rescue.text));
+    provenances_print(invocation, &recovery.result, is_dry);
+    if (rescue.kept_path)
+        output_line(invocation, "The damaged file is kept as %s", rescue.kept_path);
     if (is_dry && invocation->mountpoint)
         output_line(invocation, "Without --dry-run, the mount's last good state fills the gaps.");
-    return rebuild.is_in_use ? daemon_ask(invocation, &rebuild.rescue, "sync", error) : 0;
+    return is_in_use ? daemon_ask(invocation, &rescue, "sync", error) : 0;
 }
 
 const struct command COMMAND_RECOVER = {
@@ -146,8 +147,7 @@ const struct command COMMAND_RECOVER = {
         "file is kept in STORE.entryfs. A store that is whole is left alone.",
     .example = "entryfs recover " PHRASE_EXAMPLE_STORE " --dry-run",
     .options = (const struct option_spec[]){{"--dry-run", NULL, "report, but write nothing"}, {0}},
-    .operands_min = 1,
-    .operands_max = 1,
+    .operands = {.min = 1, .max = 1},
     .needs = NEEDS_PATH,
     .run = recover_run,
 };

@@ -4,14 +4,15 @@
 
 static int restore_run(struct invocation *invocation, struct error *error)
 {
-    struct name found = {0};
-    CLEANUP(image_drop) struct image *image = NULL;
+    CLEANUP(loaded_snapshot_release) struct loaded_snapshot loaded = {0};
     invocation_progress(invocation, "Restoring");
-    if (restore_snapshot(invocation->store, invocation->operands[1], &found, &image, error) < 0)
+    if (restore_load(invocation->store, invocation->operands[1], &loaded, error) < 0 ||
+        restore_commit(invocation->store, &loaded, error) < 0)
         return error->code;
     CLEANUP(buffer_release) struct buffer counts = {0};
-    output_counts(&counts, image);
-    output_line(invocation, "Restored %s: %s.", found.string, buffer_string(&counts));
+    output_counts(&counts, loaded.image);
+    output_line(invocation, "Restored %s: %s.", loaded.snapshot->name.string,
+                buffer_string(&counts));
     output_line(invocation, "The store as it was is now the newest snapshot.");
     return 0;
 }
@@ -24,8 +25,7 @@ const struct command COMMAND_RESTORE = {
         "Replaces the store with a snapshot, byte for byte, after taking another one. SNAPSHOT\n"
         "is a name in .backups. What it replaces or removes goes to .history and .trash.",
     .example = "entryfs restore ~/memory 2026-12-25-101500",
-    .operands_min = 2,
-    .operands_max = 2,
+    .operands = {.min = 2, .max = 2},
     .needs = NEEDS_WRITING,
     .run = restore_run,
 };

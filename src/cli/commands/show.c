@@ -76,8 +76,7 @@ const struct command COMMAND_SHOW = {
         "Prints an entry's transcript, as .text has it in a mount. ID is an id, the start of\n"
         "one, COLLECTION/ID, or a file or link in the mount. If several fit, it lists them.",
     .example = "entryfs show conversations.json 67eb | less",
-    .operands_min = 2,
-    .operands_max = 2,
+    .operands = {.min = 2, .max = 2},
     .needs = NEEDS_READING,
     .takes_dashed = true,
     .prepare = show_prepare,

@@ -23,8 +23,7 @@ const struct command COMMAND_STATS = {
         "a chart by month.",
     .example = "entryfs stats ~/memory",
     .options = (const struct option_spec[]){{"--json", NULL, "print the figures as JSON"}, {0}},
-    .operands_min = 1,
-    .operands_max = 1,
+    .operands = {.min = 1, .max = 1},
     .needs = NEEDS_READING,
     .run = stats_run,
 };

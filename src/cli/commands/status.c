@@ -1,8 +1,10 @@
 /* `entryfs status` prints the condition of a store, as text or JSON. */
-#include "ops/maintain/status.h"
 #include "cli/output.h"
 #include "cli/report.h"
 #include "fs/fs.h"
+#include "ops/maintain/summary.h"
+#include "store/lookup.h"
+#include "store/rejected.h"
 
 /* The text report shows this many of the latest refusals; --json and .rejected have all. */
 enum {
@@ -20,15 +22,16 @@ struct section {
 struct status_output {
     struct status status;
     struct report report;
-    struct section drafts, topics[STATUS_TOPIC_COUNT];
+    struct section drafts, unmerged, conflicts, rejected;
 };
 
 static void status_output_release(struct status_output *output)
 {
     cJSON_Delete(output->report.root);
     buffer_release(&output->drafts.lines);
-    for (size_t i = 0; i < STATUS_TOPIC_COUNT; i++)
-        buffer_release(&output->topics[i].lines);
+    buffer_release(&output->unmerged.lines);
+    buffer_release(&output->conflicts.lines);
+    buffer_release(&output->rejected.lines);
     image_drop(&output->status.image);
 }
 
@@ -56,27 +59,44 @@ static void draft_note(void *context, struct entry_key key, pid_t opener, size_t
                   key.name, opener, 0);
 }
 
-static void item_note(void *context, const struct status_item *item)
+static void unmerged_note(void *context, struct entry_key key, const struct file *file)
 {
-    struct section *const section = &((struct status_output *)context)->topics[item->topic];
-    const struct entry_key key = item->key;
-    cJSON *const object = section_add(section, key);
-    if (item->topic == STATUS_UNMERGED)
-        buffer_printf(&section->lines,
-                      "%s/%s has conflict markers; the store keeps its last valid version%c",
-                      key.directory, key.name, 0);
-    else if (item->topic == STATUS_CONFLICT)
-        buffer_printf(&section->lines, "%s/%s was changed on both sides; the other version is %s%c",
-                      key.directory, key.name, item->path, 0);
-    else
-        buffer_printf(&section->lines, "%s (%s)%c", item->reason, item->path, 0);
-    if (!object || item->topic == STATUS_UNMERGED)
+    struct section *const section = context;
+    if (!file->is_unmerged)
         return;
-    report_time(section->report, object, "time", item->time);
-    if (item->topic == STATUS_REJECTED)
-        report_string(section->report, object, "reason", item->reason);
-    report_string(section->report, object, item->topic == STATUS_REJECTED ? "text" : "other",
-                  item->path);
+    section_add(section, key);
+    buffer_printf(&section->lines,
+                  "%s/%s has conflict markers; the store keeps its last valid version%c",
+                  key.directory, key.name, 0);
+}
+
+static void conflict_note(void *context, const struct version *version)
+{
+    struct section *const section = context;
+    const struct entry_key key = version->key;
+    CLEANUP(buffer_release) struct buffer other = {0};
+    status_add_other_version(&other, version);
+    cJSON *const item = section_add(section, key);
+    if (item) {
+        report_time(section->report, item, "time", version->time);
+        report_string(section->report, item, "other", buffer_string(&other));
+    }
+    buffer_printf(&section->lines, "%s/%s was changed on both sides; the other version is %s%c",
+                  key.directory, key.name, buffer_string(&other), 0);
+}
+
+static void rejection_note(void *context, const struct rejection *rejection)
+{
+    struct section *const section = context;
+    CLEANUP(buffer_release) struct buffer path = {0};
+    buffer_printf(&path, ".rejected/%s.json", rejection->stem);
+    cJSON *const item = section_add(section, rejection->key);
+    if (item) {
+        report_time(section->report, item, "time", rejection->time);
+        report_string(section->report, item, "reason", rejection->reason);
+        report_string(section->report, item, "text", buffer_string(&path));
+    }
+    buffer_printf(&section->lines, "%s (%s)%c", rejection->reason, buffer_string(&path), 0);
 }
 
 static void report_begin(const struct invocation *invocation, struct status_output *output,
@@ -102,11 +122,9 @@ static void report_begin(const struct invocation *invocation, struct status_outp
     report_boolean(report, root, "suggests_rotation", output->status.suggests_rotation);
     report_number(report, root, "snapshots", output->status.snapshot_count);
     output->drafts = (struct section){report, report_array(report, root, "drafts"), {0}, 0};
-    static const char *const keys[] = {[STATUS_UNMERGED] = "held",
-                                       [STATUS_CONFLICT] = "conflicts",
-                                       [STATUS_REJECTED] = "rejected"};
-    for (size_t i = 0; i < STATUS_TOPIC_COUNT; i++)
-        output->topics[i] = (struct section){report, report_array(report, root, keys[i]), {0}, 0};
+    output->unmerged = (struct section){report, report_array(report, root, "held"), {0}, 0};
+    output->conflicts = (struct section){report, report_array(report, root, "conflicts"), {0}, 0};
+    output->rejected = (struct section){report, report_array(report, root, "rejected"), {0}, 0};
 }
 
 static void section_print(const struct invocation *invocation, const char *label,
@@ -143,9 +161,9 @@ static void text_print(const struct invocation *invocation, const struct status_
                 amount_of(output->status.snapshot_count, "snapshot", "snapshots").string,
                 amount_of(output->status.trash_count, "deleted entry", "deleted entries").string);
     section_print(invocation, "draft", &output->drafts, SIZE_MAX);
-    section_print(invocation, "held", &output->topics[STATUS_UNMERGED], SIZE_MAX);
-    section_print(invocation, "conflict", &output->topics[STATUS_CONFLICT], SIZE_MAX);
-    section_print(invocation, "refused", &output->topics[STATUS_REJECTED], REJECTED_SHOWN);
+    section_print(invocation, "held", &output->unmerged, SIZE_MAX);
+    section_print(invocation, "conflict", &output->conflicts, SIZE_MAX);
+    section_print(invocation, "refused", &output->rejected, REJECTED_SHOWN);
     if (info->notice)
         output_line(invocation, "notice     %s", info->notice);
     if (output->status.suggests_rotation)
@@ -168,7 +186,10 @@ static int status_run(struct invocation *invocation, struct error *error)
         report_begin(invocation, &output, fault);
     if (invocation->fs)
         fs_visit_drafts(invocation->fs, draft_note, &output.drafts);
-    if (status_visit(invocation->store, &(struct status_listener){item_note, &output}, error) < 0)
+    store_visit(invocation->store, NULL, unmerged_note, &output.unmerged);
+    if (store_visit_versions(invocation->store, VERSIONS_CONFLICTS, (struct entry_key){0},
+                             conflict_note, &output.conflicts, error) < 0 ||
+        store_visit_rejected(invocation->store, rejection_note, &output.rejected, error) < 0)
         return error->code;
     if (is_json) {
         report_number(&output.report, output.report.root, "trashed", output.status.trash_count);
@@ -188,8 +209,7 @@ const struct command COMMAND_STATUS = {
         "it can tell; 'entryfs sync' is the command that fails on a fault.",
     .example = "entryfs status ~/memory",
     .options = (const struct option_spec[]){{"--json", NULL, "print one JSON object"}, {0}},
-    .operands_min = 1,
-    .operands_max = 1,
+    .operands = {.min = 1, .max = 1},
     .needs = NEEDS_READING,
     .run = status_run,
 };

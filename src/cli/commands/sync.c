@@ -16,8 +16,7 @@ const struct command COMMAND_SYNC = {
         "Waits until the store file holds every save, or says why it cannot. It fails on a\n"
         "directory that is not mounted, so it can guard a backup of the mount.",
     .example = "entryfs sync ~/memory && rsync -a --delete ~/memory/ /backup/memory/",
-    .operands_min = 1,
-    .operands_max = 1,
+    .operands = {.min = 1, .max = 1},
     .needs = NEEDS_WRITING,
     .runs_read_only = true,
     .run = sync_run,

@@ -35,7 +35,6 @@ const struct command COMMAND_UNMOUNT = {
         "Unmounts, and waits until the store file holds every save. If it cannot be written,\n"
         "this says why and the saves stay queued. It also clears a mount whose daemon died.",
     .example = "entryfs unmount ~/memory",
-    .operands_min = 1,
-    .operands_max = 1,
+    .operands = {.min = 1, .max = 1},
     .run = unmount_run,
 };

@@ -27,8 +27,7 @@ const struct command COMMAND_VACUUM = {
     .options =
         (const struct option_spec[]){
             {"--backups", NULL, "remove the snapshots too, named ones included"}, {0}},
-    .operands_min = 1,
-    .operands_max = 1,
+    .operands = {.min = 1, .max = 1},
     .needs = NEEDS_WRITING,
     .run = vacuum_run,
 };

@@ -4,7 +4,6 @@
 #include "base/file.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #define BRANCHES "refs/heads/"
 

@@ -2,9 +2,6 @@
 #include "ops/maintain/diff.h"
 
 #include "base/map.h"
-#include "store/lookup.h"
-#include "store/rewrite.h"
-#include "store/snapshots.h"
 
 /*
  * Visits the entries of `side`: those that were removed if `is_before`, else those that were added
@@ -37,20 +34,4 @@ bool diff_visit(const struct image *before, const struct image *after, entry_cha
 {
     return side_visit(after, before, false, visit, context) &&
            side_visit(before, after, true, visit, context);
-}
-
-int diff_snapshot(struct store *store, const char *name, struct name *found,
-                  entry_change_visitor *visit, void *context, struct error *error)
-{
-    CLEANUP(snapshots_release) struct snapshots snapshots = {0};
-    CLEANUP(image_drop) struct image *before = NULL;
-    const struct snapshot *snapshot = NULL;
-    if (snapshots_list(store_info(store), &snapshots, error) < 0 ||
-        snapshots_find(&snapshots, name, &snapshot, error) < 0)
-        return error->code;
-    if (store_load_like(store, snapshot->path, &before, error) < 0)
-        return error_append(error, ", or name another snapshot");
-    *found = snapshot->name;
-    CLEANUP(image_drop) struct image *after = store_image(store);
-    return after && diff_visit(before, after, visit, context) ? 0 : error_no_memory(error);
 }

@@ -18,7 +18,3 @@ typedef void entry_change_visitor(void *context, const struct entry_change *chan
  */
 bool diff_visit(const struct image *before, const struct image *after, entry_change_visitor *visit,
                 void *context);
-/* Likewise from a snapshot to the store as it is now. `name` is as for snapshots_find, and `found`
- * gets the name in .backups. */
-int diff_snapshot(struct store *store, const char *name, struct name *found,
-                  entry_change_visitor *visit, void *context, struct error *error);

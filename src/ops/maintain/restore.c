@@ -2,7 +2,6 @@
 #include "ops/maintain/restore.h"
 
 #include "store/rewrite.h"
-#include "store/snapshots.h"
 
 static int restore_edit(void *context, const struct image *present, struct image **next,
                         struct error *error)
@@ -12,23 +11,30 @@ static int restore_edit(void *context, const struct image *present, struct image
     return *next ? 0 : error_no_memory(error);
 }
 
-int restore_snapshot(struct store *store, const char *name, struct name *found,
-                     struct image **image, struct error *error)
+int restore_load(struct store *store, const char *name, struct loaded_snapshot *loaded,
+                 struct error *error)
 {
-    CLEANUP(snapshots_release) struct snapshots snapshots = {0};
-    const struct snapshot *snapshot = NULL;
-    if (snapshots_list(store_info(store), &snapshots, error) < 0 ||
-        snapshots_find(&snapshots, name, &snapshot, error) < 0 ||
-        store_load_like(store, snapshot->path, image, error) < 0)
+    if (snapshots_list(store_info(store), &loaded->all, error) < 0 ||
+        snapshots_find(&loaded->all, name, &loaded->snapshot, error) < 0)
         return error->code;
-    *found = snapshot->name;
-    if ((*image)->format != store_info(store)->format) {
+    return store_load_like(store, loaded->snapshot->path, &loaded->image, error);
+}
+
+int restore_commit(struct store *store, const struct loaded_snapshot *loaded, struct error *error)
+{
+    if (loaded->image->format != store_info(store)->format) {
         error_describe(error, -EINVAL,
                        "it is a %s store, and this one is %s; copy it into place yourself",
-                       (*image)->format->name, store_info(store)->format->name);
-        return error_in_file(error, snapshot->path);
+                       loaded->image->format->name, store_info(store)->format->name);
+        return error_in_file(error, loaded->snapshot->path);
     }
     const struct rewrite rewrite = {
-        .edit = restore_edit, .context = *image, .skips_bookkeeping = true};
+        .edit = restore_edit, .context = loaded->image, .skips_bookkeeping = true};
     return store_rewrite(store, &rewrite, error);
+}
+
+void loaded_snapshot_release(struct loaded_snapshot *loaded)
+{
+    image_drop(&loaded->image);
+    snapshots_release(&loaded->all);
 }

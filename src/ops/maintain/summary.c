@@ -1,10 +1,10 @@
-/* Collects what `entryfs stats` reports. */
+/* Collects what `entryfs stats` and `entryfs status` report. */
 #include "ops/maintain/summary.h"
 
 #include "backend/file/serialize.h"
+#include "base/time.h"
 #include "store/lookup.h"
 #include "store/snapshots.h"
-#include "store/versions.h"
 
 static void trash_count(void *context, const struct version *version)
 {
@@ -34,4 +34,30 @@ int summary_read(struct store *store, struct summary *summary, struct error *err
     for (size_t i = 0; i < snapshots.count; i++)
         summary->snapshot_bytes += snapshots.items[i].size;
     return 0;
+}
+
+int status_read(struct store *store, struct status *status, struct error *error)
+{
+    CLEANUP(snapshots_release) struct snapshots snapshots = {0};
+    status->image = store_image(store);
+    if (!status->image)
+        return error_no_memory(error);
+    if (snapshots_list(store_info(store), &snapshots, error) < 0)
+        return error->code;
+    status->snapshot_count = snapshots.count;
+    store_status(store, &status->store);
+    const uint64_t limit = status->image->format->rotate_size;
+    status->suggests_rotation = limit > 0 && status->store.file_size > limit;
+    return store_count_versions(store, VERSIONS_TRASH, &status->trash_count, error);
+}
+
+void status_add_other_version(struct buffer *path, const struct version *conflict)
+{
+    const struct entry_key key = conflict->key;
+    const struct text stem = name_stem(key.name);
+    if (conflict->is_in_trash)
+        buffer_printf(path, ".trash/%s/%s", key.directory, key.name);
+    else
+        buffer_printf(path, ".history/%s/%.*s/%s.json", key.directory, (int)stem.size, stem.data,
+                      time_stamp(conflict->time, conflict->ordinal).string);
 }

@@ -1,8 +1,8 @@
-/* The figures of a store's entries, together with the sizes of its snapshots and its trash. */
+/* A store as a whole: its figures (struct summary), and its condition (struct status). */
 #pragma once
 
 #include "ops/maintain/stats.h"
-#include "store/store.h"
+#include "store/versions.h"
 
 /* Start from {0}, and release it even after a failure. */
 struct summary {
@@ -17,3 +17,15 @@ struct summary {
 
 int summary_read(struct store *store, struct summary *summary, struct error *error);
 void summary_release(struct summary *summary);
+
+struct status {
+    struct store_status store;
+    struct image *image; /* for the caller to drop, even after a failure */
+    size_t snapshot_count;
+    uint64_t trash_count;
+    bool suggests_rotation; /* the file is past the size at which its owner slows down */
+};
+
+int status_read(struct store *store, struct status *status, struct error *error);
+/* Adds the path in the mount at which the losing version of a conflict is kept. */
+void status_add_other_version(struct buffer *path, const struct version *conflict);

@@ -1,21 +1,15 @@
-/*
- * Replacing a damaged store file with what recover.h finds that it should hold.
- *
- *     rebuild_examine, [rebuild_finish, if recovery.damage is set], rebuild_release
- */
+/* Replacing a damaged store file with what recover.h finds that it should hold. */
 #pragma once
 
 #include "ops/recover/recover.h"
 
-/* Start from {.is_dry = ..., .rescue = RESCUE_NONE}. */
-struct rebuild {
-    bool is_dry;    /* take no lock, and write nothing */
-    bool is_in_use; /* another entryfs process has the store open for writing */
-    struct rescue rescue;
-    struct recovery recovery;
-};
-
-int rebuild_examine(struct rebuild *rebuild, const char *path, const struct store_options *options,
+/*
+ * After rescue_begin: locks the store unless `is_dry`, reads it, and sets the recovery's `damage`.
+ * `*is_in_use` tells that another entryfs process has the lock, which is no failure.
+ */
+int rebuild_examine(struct rescue *rescue, struct recovery *recovery,
+                    const struct store_options *options, bool is_dry, bool *is_in_use,
                     struct error *error);
-int rebuild_finish(struct rebuild *rebuild, struct error *error);
-void rebuild_release(struct rebuild *rebuild);
+/* Then, if there is damage: works out the new store, and writes it unless `is_dry`. */
+int rebuild_finish(struct rescue *rescue, struct recovery *recovery, bool is_dry,
+                   struct error *error);
