@@ -1,13 +1,18 @@
 core_sources += files(
+  'backend.c',
   'file/access.c',
+  'file/file_backend.c',
   'file/fingerprint.c',
+  'file/leftovers.c',
   'file/load.c',
   'file/owner_lock.c',
   'file/parse.c',
   'file/publish.c',
   'file/reload.c',
+  'file/replaced_file.c',
   'file/rescue.c',
   'file/serialize.c',
+  'file/store_file.c',
   'file/watch.c',
   'sqlite/table_reader.c',
 )

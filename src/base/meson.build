@@ -8,6 +8,7 @@ core_sources += files(
   'heap.c',
   'io.c',
   'lock.c',
+  'log.c',
   'map.c',
   'memory.c',
   'parallel.c',

@@ -46,8 +46,7 @@ static int store_open_for_mount(const struct store_options *options, struct stor
 int daemon_open(struct daemon *daemon, struct store_options options, struct error *error)
 {
     options.create = true;
-    options.log = process_log;
-    options.log_context = &daemon->process;
+    options.logger = (struct logger){process_log, &daemon->process};
     if (store_open_for_mount(&options, &daemon->host.store, error) < 0)
         return error->code;
     return mountpoint_prepare(&daemon->mountpoint, error);

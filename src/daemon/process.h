@@ -29,5 +29,5 @@ int process_fork(struct process *process, int *status, struct error *error);
 void process_configure(void);
 /* Tells the waiting parent that the mount is ready; in the foreground, systemd if it listens. */
 void process_announce_ready(struct process *process);
-/* For store_options.log, with the process as its context. */
+/* For a struct logger, with the process as its context. */
 void process_log(void *context, int priority, const char *line);

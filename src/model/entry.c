@@ -1,10 +1,12 @@
 #include "model/entry.h"
 
+#include "base/time.h"
 #include "base/utf8.h"
 #include "json/splice.h"
 #include "json/token.h"
 #include "json/value.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -15,9 +17,24 @@ struct entry {
     _Atomic uint32_t view_size; /* likewise */
     atomic_uint references;
     uint32_t size;
-    bool is_aliased; /* the name is not the one that its content alone would give it */
-    char text[];
+    bool is_aliased;
+    bool is_unloaded;
+    char text[]; /* or a struct absent_text */
 };
+
+/* What an unloaded entry has in place of its text. It is not aligned there, so it is copied. */
+struct absent_text {
+    struct entry_locator locator;
+    uint64_t bytes_hash;
+    int64_t updated; /* TIME_NEVER if it does not say */
+};
+
+static struct absent_text absent_text_of(const struct entry *entry)
+{
+    struct absent_text absent;
+    memcpy(&absent, entry->text, sizeof absent);
+    return absent;
+}
 
 struct entry *entry_new(struct text value)
 {
@@ -53,9 +70,68 @@ void entry_assign(struct entry **variable, struct entry *entry)
     *variable = entry;
 }
 
+/* Another form of the same version, with `content` in place of its text. */
+static struct entry *entry_twin(struct entry *entry, struct text content)
+{
+    CLEANUP(entry_drop) struct entry *twin = entry_new(content);
+    if (!twin || !entry_set_name(twin, entry->name, entry->name))
+        return NULL;
+    twin->gap = blob_ref(entry->gap);
+    twin->digest = entry_digest(entry);
+    twin->view_size = (uint32_t)entry_view_size(entry);
+    twin->size = entry->size;
+    twin->is_unloaded = !entry->is_unloaded;
+    return TAKE(twin);
+}
+
+struct entry *entry_unloaded(struct entry *entry, const struct entry_type *type,
+                             struct entry_locator locator)
+{
+    assert(entry->name && !entry->is_aliased && !type->is_rebuilt && !type->catch_up);
+    struct absent_text absent = {locator, text_hash(entry_text(entry)), TIME_NEVER};
+    entry_updated(entry, type, &absent.updated);
+    return entry_twin(entry, (struct text){(const char *)&absent, sizeof absent});
+}
+
+int entry_pin(struct entry *entry, struct entry **pinned, struct error *error)
+{
+    if (entry_is_loaded(entry)) {
+        *pinned = entry_ref(entry);
+        return 0;
+    }
+    const struct entry_locator locator = absent_text_of(entry).locator;
+    CLEANUP(buffer_release) struct buffer text = {0};
+    if (locator.read(locator.source, locator.position, &text, error) < 0)
+        return error->code;
+    assert(text.failed || text.size == entry->size);
+    *pinned = text.failed ? NULL : entry_twin(entry, buffer_text(&text));
+    return *pinned ? 0 : error_no_memory(error);
+}
+
+bool entry_is_loaded(const struct entry *entry)
+{
+    return !entry || !entry->is_unloaded;
+}
+
 struct text entry_text(const struct entry *entry)
 {
+    assert(entry_is_loaded(entry));
     return entry ? (struct text){entry->text, entry->size} : TEXT_NONE;
+}
+
+bool entry_updated(const struct entry *entry, const struct entry_type *type, int64_t *time)
+{
+    if (entry_is_loaded(entry))
+        return entry_type_updated(type, entry_text(entry), time);
+    const int64_t updated = absent_text_of(entry).updated;
+    if (updated != TIME_NEVER)
+        *time = updated;
+    return updated != TIME_NEVER;
+}
+
+uint64_t entry_bytes_hash(const struct entry *entry)
+{
+    return entry_is_loaded(entry) ? text_hash(entry_text(entry)) : absent_text_of(entry).bytes_hash;
 }
 
 size_t entry_size(const struct entry *entry)
@@ -106,7 +182,18 @@ uint64_t entry_digest(struct entry *entry)
 
 bool entry_equal(struct entry *a, struct entry *b)
 {
-    return a == b || (a && b && json_equal(entry_text(a), entry_text(b)));
+    if (a == b || !a || !b)
+        return a == b;
+    return a->is_unloaded || b->is_unloaded ? entry_digest(a) == entry_digest(b)
+                                            : json_equal(entry_text(a), entry_text(b));
+}
+
+bool entry_same_bytes(const struct entry *a, const struct entry *b)
+{
+    if (a == b || !a || !b)
+        return a == b;
+    return a->is_unloaded || b->is_unloaded ? entry_bytes_hash(a) == entry_bytes_hash(b)
+                                            : text_equal(entry_text(a), entry_text(b));
 }
 
 static size_t readable_string_size(struct text string)

@@ -1,8 +1,14 @@
-/* One version of one entry, as the store file spells it. Immutable once it has a name. */
+/*
+ * One version of one entry, as its backend spells it. Reference-counted, and immutable once named.
+ *
+ * Its name, size, digest and time are known without its bytes. A backend may therefore leave the
+ * bytes where they are, and hand out an unloaded entry. Whoever needs the text of an entry that may
+ * be unloaded pins it first, and the bytes then stay in memory until the pin is dropped.
+ */
 #pragma once
 
 #include "base/blob.h"
-#include "base/error.h"
+#include "format/entry_type.h"
 #include "json/layout.h"
 
 #define ENTRY_SIZE_MAX ((size_t)256 << 20)
@@ -16,21 +22,23 @@ int entry_splice(struct text old, struct text value, const struct json_layout *l
                  struct entry **entry, struct error *error);
 int entry_too_large(struct error *error);
 
-/* These accept null, which stands for "no entry", with no text and a digest of 0. */
-struct entry *entry_ref(struct entry *entry);
-void entry_drop(struct entry **entry);
-void entry_assign(struct entry **variable, struct entry *entry);
-struct text entry_text(const struct entry *entry);
-uint64_t entry_digest(struct entry *entry);
-bool entry_equal(struct entry *a, struct entry *b);
+/* Where an unloaded entry's bytes are. The source must outlive the entry. */
+struct entry_locator {
+    /* Adds the very bytes of that version, from any thread, or fails if they are gone. */
+    int (*read)(void *source, uint64_t position, struct buffer *out, struct error *error);
+    void *source;
+    uint64_t position;
+};
 
-size_t entry_size(const struct entry *entry);
-/* Its file's name. Null until it is named. */
-const char *entry_name(const struct entry *entry);
-/* Whether that is not the name that its content alone would give it. */
-bool entry_is_aliased(const struct entry *entry);
-/* What precedes it in the store file. Null where that is its collection's usual separator. */
-struct blob *entry_gap(const struct entry *entry);
+/*
+ * A stand-in for a named entry, which takes no memory for the text. An aliased entry cannot have
+ * one, nor an entry of a format with `bookkeep` or a type with `is_rebuilt` or `catch_up`: their
+ * texts are needed at moments when reading may not fail. Null without memory.
+ */
+struct entry *entry_unloaded(struct entry *entry, const struct entry_type *type,
+                             struct entry_locator locator);
+/* Yields a reference to the same version with its text in memory: `entry` itself, if it can. */
+int entry_pin(struct entry *entry, struct entry **pinned, struct error *error);
 
 /* For whoever makes an entry, before sharing it. */
 
@@ -41,6 +49,34 @@ void entry_set_gap(struct entry *entry, struct blob *gap);
 /* Spares computing a digest that is known. */
 void entry_set_digest(struct entry *entry, uint64_t digest);
 
+/* Its file's name. Null until it is named. */
+const char *entry_name(const struct entry *entry);
+/* Whether that is not the name that its content alone would give it. */
+bool entry_is_aliased(const struct entry *entry);
+/* The size of what view_render makes of it. */
+size_t entry_view_size(struct entry *entry);
+/* When it says that it last changed. Leaves `*time` alone, and is false, if it does not say. */
+bool entry_updated(const struct entry *entry, const struct entry_type *type, int64_t *time);
+
+/* The rest accept null, which stands for "no entry", with no text and a digest of 0. */
+
+struct entry *entry_ref(struct entry *entry);
+void entry_drop(struct entry **entry);
+void entry_assign(struct entry **variable, struct entry *entry);
+bool entry_is_loaded(const struct entry *entry);
+/* The entry must be loaded or pinned. */
+struct text entry_text(const struct entry *entry);
+size_t entry_size(const struct entry *entry);
+/* What precedes it in the store file. Null where that is its collection's usual separator. */
+struct blob *entry_gap(const struct entry *entry);
+/* json_digest: the same for the same tokens, however they are laid out or spelled. */
+uint64_t entry_digest(struct entry *entry);
+/* A hash that is much quicker to compute, but changes with any byte. */
+uint64_t entry_bytes_hash(const struct entry *entry);
+/* Whether they have the same tokens. */
+bool entry_equal(struct entry *a, struct entry *b);
+/* Whether their texts are the same to the byte. */
+bool entry_same_bytes(const struct entry *a, const struct entry *b);
+
 /* A value as its file reads: indented, in UTF-8, with a final newline. */
 void view_render(struct buffer *out, struct text value);
-size_t entry_view_size(struct entry *entry);

@@ -119,6 +119,30 @@ struct image *image_copy_widened(const struct image *image, const struct image *
     return TAKE(copy);
 }
 
+int image_pin(struct image **image, struct error *error)
+{
+    CLEANUP(image_drop) struct image *copy = NULL;
+    for (size_t c = 0; c < (*image)->count; c++) {
+        const struct collection *const collection = &(*image)->collections[c];
+        for (size_t i = 0; i < collection->count; i++) {
+            if (entry_is_loaded(collection->items[i].entry))
+                continue;
+            copy = copy ? copy : image_copy(*image);
+            if (!copy)
+                return error_no_memory(error);
+            struct entry **const entry = &copy->collections[c].items[i].entry;
+            entry_drop(entry);
+            if (entry_pin(collection->items[i].entry, entry, error) < 0)
+                return error->code;
+        }
+    }
+    if (copy) {
+        image_drop(image);
+        *image = TAKE(copy);
+    }
+    return 0;
+}
+
 struct image *image_ref(struct image *image)
 {
     if (image)
@@ -167,11 +191,9 @@ bool image_same(const struct image *a, const struct image *b)
         const struct collection *const left = &a->collections[c], *const right = &b->collections[c];
         if (left->count != right->count)
             return false;
-        for (size_t i = 0; i < left->count; i++) {
-            const struct entry *const x = left->items[i].entry, *const y = right->items[i].entry;
-            if (x != y && !text_equal(entry_text(x), entry_text(y)))
+        for (size_t i = 0; i < left->count; i++)
+            if (!entry_same_bytes(left->items[i].entry, right->items[i].entry))
                 return false;
-        }
     }
     return true;
 }
@@ -250,4 +272,9 @@ bool collection_index(const struct collection *collection, struct map *names)
     for (size_t i = 0; i < collection->count; i++)
         map_put(names, text_of(entry_name(collection->items[i].entry)), collection->items[i].entry);
     return true;
+}
+
+int image_too_large(struct error *error)
+{
+    return error_set(error, -EFBIG, "the store is past the limit of 4 GiB; split it into several");
 }

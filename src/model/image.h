@@ -15,6 +15,9 @@
 
 #define IMAGE_SIZE_MAX ((uint64_t)4 << 30)
 
+/* Says that a store is past that size. */
+int image_too_large(struct error *error);
+
 struct item {
     struct entry *entry;
     /* In JSON Lines, orders the entries of different collections. 0 follows the previous one. */
@@ -54,6 +57,8 @@ struct image *image_copy_empty(const struct image *image);
 /* A copy that also has those collections of `other` that it lacks, empty and not in the file yet.
  */
 struct image *image_copy_widened(const struct image *image, const struct image *other);
+/* Swaps `*image` for one whose entries are all pinned, if any is unloaded. */
+int image_pin(struct image **image, struct error *error);
 struct image *image_ref(struct image *image);
 /* Drops a reference, if any, and nulls the variable. */
 void image_drop(struct image **image);

@@ -1,4 +1,5 @@
 core_sources += files(
+  'changeset.c',
   'complete.c',
   'entry.c',
   'file.c',

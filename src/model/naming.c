@@ -173,8 +173,8 @@ static void holders_confirm(struct namer *namer, const struct collection *collec
         const struct claim *const claim = namer->of_item[i];
         struct entry *const entry = collection->items[i].entry;
         if (claim && claim->seekers > 1 && !map_get(&namer->taken, text_of(claim->natural)) &&
-            aliases->held(aliases->context, collection->directory.string, claim->natural,
-                          entry_digest(entry)) &&
+            aliases->had_name(aliases->context, collection->directory.string, claim->natural,
+                              entry_digest(entry)) &&
             name_try(namer, entry, claim->natural, claim))
             namer->of_item[i] = NULL;
     }
@@ -201,7 +201,7 @@ static bool collection_name(const struct collection *collection, const struct al
         if (namer.of_item[i] &&
             alias_try(&namer, collection->items[i].entry, namer.of_item[i], false))
             namer.of_item[i] = NULL;
-    if (aliases && aliases->held)
+    if (aliases && aliases->had_name)
         holders_confirm(&namer, collection, aliases);
     naturals_give(&namer, collection, false);
     naturals_give(&namer, collection, true);

@@ -8,7 +8,7 @@
 struct aliases {
     struct map by_natural; /* "DIRECTORY/NATURAL" to a list, the one added last first */
     /* Whether an entry with this digest went by this name. Optional; asked only about twins. */
-    bool (*held)(void *context, const char *directory, const char *name, uint64_t digest);
+    bool (*had_name)(void *context, const char *directory, const char *name, uint64_t digest);
     void *context;
     bool failed;
 };

@@ -4,7 +4,8 @@
 
 struct side side_of(struct entry *entry, enum author author)
 {
-    return (struct side){entry_digest(entry), entry_text(entry), author};
+    const struct text text = entry_is_loaded(entry) ? entry_text(entry) : TEXT_NONE;
+    return (struct side){entry_digest(entry), text, author};
 }
 
 /* Both versions are the owner's, and the later may lack the earlier one's change. */

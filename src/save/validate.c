@@ -177,7 +177,7 @@ int candidate_validate(struct store *store, const struct candidate *candidate, s
         return error_no_memory(error);
     /* A version that the store has had under this name may return, even if it breaks a rule. */
     if (json_equal(entry_text(candidate->previous), value) ||
-        versions_include(store, candidate->key, json_digest(value)))
+        store_had_version(store, candidate->key, json_digest(value)))
         return 0;
 
     int result = entry_type_validate(validation.identity.type, candidate->text, STAGE_DRAFT, error);

@@ -1,5 +1,6 @@
 #include "state/paths.h"
 
+#include "base/atomic_file.h"
 #include "base/file.h"
 #include "base/io.h"
 
@@ -35,6 +36,18 @@ void state_hand_over(const char *path, const struct stat *store)
     /* If this fails, root can still use the state. */
     if (geteuid() == 0 && store->st_uid != 0 && lchown(path, store->st_uid, store->st_gid) < 0)
         return;
+}
+
+int state_save_new(struct text bytes, const char *path, const char *temporary,
+                   const struct stat *store)
+{
+    CLEANUP(atomic_file_release) struct atomic_file file = ATOMIC_FILE_NONE;
+    int result = atomic_file_begin(&file, temporary);
+    if (result == 0) {
+        state_hand_over(temporary, store);
+        result = file_write(file.fd, bytes);
+    }
+    return result < 0 ? result : atomic_file_commit(&file, path, false);
 }
 
 static int part_make(const char *state_path, enum state_file file, mode_t mode, const char *content,

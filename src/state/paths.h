@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <sys/stat.h>
 
@@ -31,3 +32,6 @@ int state_prepare(const char *state_path, const struct stat *store, struct error
 int state_lock(const char *state_path, struct error *error);
 /* Under root, gives a file of the state to the store's owner, who may be the next to mount it. */
 void state_hand_over(const char *path, const struct stat *store);
+/* Makes such a file durably, by way of `temporary`. Returns a negative errno; -EEXIST if taken. */
+int state_save_new(struct text bytes, const char *path, const char *temporary,
+                   const struct stat *store);

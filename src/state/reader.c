@@ -2,7 +2,10 @@
 
 #include "base/file.h"
 #include "base/io.h"
-#include "store/internal.h"
+#include "base/time.h"
+#include "state/paths.h"
+#include "state/settings.h"
+#include "state/sql.h"
 #include "json/strict.h"
 #include "json/value.h"
 
@@ -10,7 +13,7 @@
 
 void state_reader_release(struct state_reader *reader)
 {
-    state_db_close(&reader->ledger);
+    state_db_close(&reader->db);
     aliases_release(&reader->aliases);
     free(TAKE(reader->id_key));
 }
@@ -28,7 +31,7 @@ static void failure_note(struct state_reader *reader, const struct error *error)
 static void reading_end(struct state_reader *reader)
 {
     struct error error = {0};
-    if (state_db_end(reader->ledger, &error) < 0)
+    if (state_db_end(reader->db, &error) < 0)
         failure_note(reader, &error);
 }
 
@@ -39,38 +42,25 @@ static int64_t time_written(const char *path, const char *suffix)
     return whole && io_stat(whole, &status) == 0 ? time_from_timespec(status.st_mtim) : 0;
 }
 
-static void settings_read(struct state_reader *reader)
+static void alias_note(void *context, const struct remembered *remembered)
 {
-    struct rows rows = state_db_query(
-        reader->ledger, "SELECT key, value FROM settings WHERE value IS NOT NULL", NULL);
-    while (rows_next(&rows)) {
-        if (strcmp(rows_string(&rows, 0), "format") == 0)
-            reader->format = format_find(rows_string(&rows, 1));
-        else if (strcmp(rows_string(&rows, 0), "id") == 0 && !reader->id_key)
-            reader->id_key = strdup(rows_string(&rows, 1));
-    }
-    rows_close(&rows);
-    reading_end(reader);
-}
-
-static void alias_note(void *context, const struct remembered *memory)
-{
-    if (strcmp(memory->natural, memory->key.name) != 0)
-        aliases_add(context, memory->key.directory, memory->natural, memory->key.name,
-                    memory->digest);
+    if (strcmp(remembered->natural, remembered->key.name) != 0)
+        aliases_add(context, remembered->key.directory, remembered->natural, remembered->key.name,
+                    remembered->digest);
 }
 
 void state_reader_open(struct state_reader *reader, const char *state_path)
 {
     struct error error = {0};
-    CLEANUP(pointer_free) char *path = path_printf("%s/state.db", state_path);
-    if (!path ? error_no_memory(&error) : state_db_open(path, false, &reader->ledger, &error)) {
+    CLEANUP(pointer_free) char *path = state_file_path(state_path, STATE_FILE_DATABASE);
+    if (!path ? error_no_memory(&error) : state_db_open(path, false, &reader->db, &error)) {
         failure_note(reader, &error);
         return;
     }
     const int64_t database = time_written(path, ""), log = time_written(path, "-wal");
     reader->written = database > log ? database : log;
-    settings_read(reader);
+    settings_load(reader->db, &reader->format, &reader->id_key);
+    reading_end(reader);
     state_reader_visit(reader, alias_note, &reader->aliases);
 }
 
@@ -84,13 +74,11 @@ void state_reader_visit(struct state_reader *reader, remembered_visitor *visit, 
         [REMEMBERED_QUEUED] = "SELECT collection, name, coalesce(natural_name, name), digest,"
                               " base_digest FROM queue ORDER BY sequence",
     };
-    for (size_t type = 0; reader->ledger && type < COUNT_OF(queries); type++) {
-        struct rows rows = state_db_query(reader->ledger, queries[type], NULL);
+    for (size_t type = 0; reader->db && type < COUNT_OF(queries); type++) {
+        struct rows rows = sql_query(reader->db, queries[type], NULL);
         while (rows_next(&rows))
-            visit(context, &(struct remembered){(enum remembered_as)type,
-                                                {rows_string(&rows, 0), rows_string(&rows, 1)},
-                                                rows_string(&rows, 2),
-                                                rows_hash(&rows, 3),
+            visit(context, &(struct remembered){(enum remembered_as)type, rows_key(&rows),
+                                                rows_string(&rows, 2), rows_hash(&rows, 3),
                                                 rows_hash(&rows, 4)});
         rows_close(&rows);
         reading_end(reader);
@@ -99,10 +87,10 @@ void state_reader_visit(struct state_reader *reader, remembered_visitor *visit, 
 
 struct entry *state_reader_read(struct state_reader *reader, struct entry_key key, uint64_t digest)
 {
-    if (!reader->ledger)
+    if (!reader->db)
         return NULL;
-    struct rows rows = state_db_query(
-        reader->ledger,
+    struct rows rows = sql_query(
+        reader->db,
         "SELECT text, digest FROM versions JOIN texts ON version = id WHERE collection = ?"
         " AND name = ? AND ?3 IN (0, digest) ORDER BY id DESC",
         PARAMETERS(KEY_PARAMETERS(key), parameter_hash(digest)));

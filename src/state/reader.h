@@ -1,21 +1,21 @@
-/* What the ledger remembers of a store that cannot be opened. Reading it writes nothing. */
+/* What state.db remembers of a store that cannot be opened. Reading it writes nothing. */
 #pragma once
 
 #include "model/naming.h"
-#include "store/store.h"
+#include "state/state_db.h"
 
 /* Start from {0}. */
 struct state_reader {
-    struct state_db *ledger; /* null if there is none, or it cannot be read */
+    struct state_db *db; /* null if there is none, or it cannot be read */
     const struct format *format;
     char *id_key;
     struct aliases aliases;
-    int64_t written;    /* when the ledger last changed */
+    int64_t written;    /* when state.db last changed */
     bool is_damaged;    /* so anything here may be missing */
     struct error fault; /* any other failure to read it so far, which may pass */
 };
 
-/* A missing ledger remembers nothing. */
+/* A missing database remembers nothing. */
 void state_reader_open(struct state_reader *reader, const char *state_path);
 void state_reader_release(struct state_reader *reader);
 
@@ -33,7 +33,7 @@ struct remembered {
     uint64_t base_digest;
 };
 
-typedef void remembered_visitor(void *context, const struct remembered *memory);
+typedef void remembered_visitor(void *context, const struct remembered *remembered);
 
 /* Visits each type oldest first. */
 void state_reader_visit(struct state_reader *reader, remembered_visitor *visit, void *context);

@@ -1,17 +1,29 @@
 #include "store/limits.h"
 
-#include "store/internal.h"
+#include "store/parts.h"
 
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-/* A save writes its text, perhaps its exact text and the old version, and a few pages more. */
+/* A save writes its text, perhaps its verbatim text and the old version, and a few pages more. */
 #define PAGES_PER_SAVE ((uint64_t)64 << 10)
 
-int queue_check_room(const struct store *store, struct error *error)
+int store_check_writable(const struct store *store, struct error *error)
 {
-    if (store->progress.status.fault.code == 0 ||
-        (store->queued_changes < QUEUE_CHANGES_MAX && store->queued_bytes < QUEUE_BYTES_MAX))
+    return store->info.is_writable
+               ? 0
+               : error_set(error, -EROFS, "the store is open read-only; mount it writable");
+}
+
+int limits_check_queue(struct store *store, int64_t growth, struct error *error)
+{
+    assert(lock_is_held(RANK_QUEUE));
+    const struct store_status status = progress_read(&store->progress).status;
+    const struct queue_size *const size = &store->queue.size;
+    if (growth > 0 && (int64_t)status.file_size + size->growth + growth > (int64_t)IMAGE_SIZE_MAX)
+        return image_too_large(error);
+    if (status.fault.code == 0 ||
+        (size->changes < QUEUE_CHANGES_MAX && size->bytes < QUEUE_BYTES_MAX))
         return 0;
     return error_set(error, -ENOSPC,
                      "the queue is full, since the store file cannot be written; see 'entryfs "
@@ -25,7 +37,6 @@ int store_check_room(struct store *store, size_t size, struct error *error)
         (geteuid() == 0 ? volume.f_bfree : volume.f_bavail) * volume.f_frsize <
             3 * (uint64_t)size + PAGES_PER_SAVE)
         return error_system(error, -ENOSPC, "queue the save", store->info.state_path);
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    CLEANUP(unlock) pthread_mutex_t *also = lock(&store->read_lock);
-    return queue_check_room(store, error);
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
+    return limits_check_queue(store, 0, error);
 }

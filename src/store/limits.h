@@ -1,4 +1,4 @@
-/* Telling ahead of a save whether there is room for it. */
+/* Whether a change can be accepted: the limits of the disk, the queue and the store. */
 #pragma once
 
 #include "store/store.h"
@@ -9,3 +9,7 @@
 
 /* Fails with -ENOSPC if the disk or the queue is too full for an entry of this size. */
 int store_check_room(struct store *store, size_t size, struct error *error);
+/* Fails with -EROFS if the store is open for reading only. */
+int store_check_writable(const struct store *store, struct error *error);
+/* Under the queue's lock: whether it may take a change that makes the store grow by this much. */
+int limits_check_queue(struct store *store, int64_t growth, struct error *error);

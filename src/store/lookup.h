@@ -1,4 +1,4 @@
-/* Reading an open store. None of this waits for a save or a commit. */
+/* Reading an open store. None of this waits for a save or a commit. Entries may be unloaded. */
 #pragma once
 
 #include "model/file.h"
@@ -21,9 +21,9 @@ void store_visit(struct store *store, const char *directory, file_visitor *visit
 /* Null if the collection has none. Drop the reference. */
 struct entry *store_last_entry(struct store *store, const char *directory);
 
-/* The store as it reads now, queued changes included. Null without memory. */
+/* The store as it reads now, queued changes included, and pinned. Null on failure. */
 struct image *store_image(struct store *store);
-/* The store as the file was last read or written. Drop the reference. */
+/* The store as the file was last read or written. Not pinned. Drop the reference. */
 struct image *store_file_image(struct store *store);
 /* Changes whenever store_image would. */
 uint64_t store_generation(struct store *store);

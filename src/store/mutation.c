@@ -1,52 +1,28 @@
 /*
- * Changing files. Each change is one ledger transaction, and reaches memory only once that has
- * succeeded, by steps that cannot fail.
+ * Journalling a save, a rename or a delete. Each is one transaction on state.db, and reaches the
+ * index only once that has succeeded, by steps that cannot fail.
  */
-#include "store/internal.h"
+#include "store/mutation.h"
 
 #include "base/clock.h"
+#include "model/resolve.h"
+#include "state/file_meta.h"
+#include "state/versions.h"
 #include "store/commit/policy.h"
-#include "store/mutation.h"
+#include "store/limits.h"
+#include "store/parts.h"
+#include "store/record.h"
 #include "json/value.h"
 
-#include <syslog.h>
-
 /* An entry that is renamed this soon after it was made was a temporary file. */
-#define PASSING_TIME (60 * SECOND)
-
-uint64_t queue_insert(struct store *store, const struct slot *slot, struct entry *before,
-                      struct entry *after, int32_t additions)
-{
-    struct name names[2];
-    const uint64_t sequence = ++store->sequence;
-    state_db_run(store->ledger,
-                 "INSERT INTO queue (sequence, collection, name, base_digest, base_natural, digest,"
-                 " natural_name, additions) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                 PARAMETERS(parameter_hash(sequence), KEY_PARAMETERS(slot_key(slot)),
-                            parameter_hash(entry_digest(before)),
-                            parameter_string(records_natural(slot, before, &names[0])),
-                            parameter_hash(entry_digest(after)),
-                            parameter_string(records_natural(slot, after, &names[1])),
-                            parameter_number(additions)));
-    return sequence;
-}
-
-void queue_mark(struct store *store, struct slot *slot, uint64_t sequence)
-{
-    if (slot->sequence == 0)
-        store->dirty[store->dirty_count++] = slot;
-    slot->sequence = sequence;
-    if (!slot->lingering && sequence > store->progress.due)
-        store->progress.due = sequence;
-}
+#define TEMPORARY_FILE_AGE (60 * SECOND)
 
 /* One slot's part in a change. */
 struct step {
     struct slot *slot;
-    struct file file; /* what it is to hold; all zero for nothing */
-    bool to_trash;
-    bool lingers;
-    bool is_overtaken; /* a rename's source, changed from outside since the rename read it */
+    struct file file;           /* what it is to hold; all zero for nothing */
+    enum slot_state if_removed; /* its state if that takes its entry away */
+    bool is_conflict;           /* the version that it replaces is one that its writer never saw */
     int32_t additions;
     uint64_t sequence;
 };
@@ -61,126 +37,116 @@ static bool step_changes_entry(const struct step *step)
     return step->slot && step->file.entry != step->slot->file.entry;
 }
 
-static bool slot_is_unseen(struct store *store, const struct slot *slot)
+/* `has_seen` says whether the writer started from the slot's present version. */
+static bool step_conflicts(const struct step *step, bool has_seen)
 {
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    return slot->is_unseen;
+    const struct side ours = side_of(step->file.entry, AUTHOR_USER);
+    const struct side theirs = side_of(slot_committed_entry(step->slot), AUTHOR_OWNER);
+    return resolve(has_seen || theirs.digest == 0 ? &theirs : NULL, &ours, &theirs,
+                   step->slot->table->identity.type, NULL) == CONFLICT_OURS_WINS;
 }
 
 static void step_record_entry(struct store *store, struct step *step)
 {
+    struct state_db *const db = store->queue.db;
     const struct slot *const slot = step->slot;
     const struct entry_key key = slot_key(slot);
     struct entry *const before = slot->file.entry, *const after = step->file.entry;
-    const bool is_conflict = after && (before || slot->lingering) && slot_is_unseen(store, slot);
-    if (before && (after || step->to_trash))
-        versions_retire(store, key, before, !after, is_conflict || step->is_overtaken);
+    const bool to_trash = !after && step->if_removed != SLOT_VACANT;
+    if (before && (after || to_trash))
+        versions_retire(db, key, before, after ? VERSION_HISTORY : VERSION_TRASH,
+                        step->is_conflict);
     else if (before)
-        versions_drop_current(store, key);
-    else if (slot->is_trashed)
-        versions_return(store, key, after, is_conflict);
+        versions_drop_current(db, key);
+    else if (slot_is_trashed(slot))
+        versions_untrash(db, key, after, step->is_conflict);
     if (after)
-        versions_add_current(store, key, after);
-    if (step->to_trash)
-        records_put_position(store, key, slot->index);
-    if (is_conflict)
-        store_log(store, LOG_WARNING, "%s/%s: conflict; the other version is in .history",
-                  key.directory, key.name);
-    step->sequence = queue_insert(store, slot, before, after, step->additions);
+        versions_add_current(db, key, after);
+    if (to_trash)
+        positions_put(db, key, slot->position);
+    if (after && step->is_conflict)
+        record_conflict(store, key);
+    step->sequence = queue_append(&store->queue, slot, before, after, step->additions);
 }
 
 static void step_record(struct store *store, struct step *step)
 {
     const struct slot *const slot = step->slot;
-    records_put(store, slot, &step->file);
+    record_file(store, slot, &step->file);
     if (step_changes_entry(step))
         step_record_entry(store, step);
-    const struct text held = slot->file.is_unmerged ? blob_text(slot->file.verbatim) : TEXT_NONE;
-    if (held.data && !text_equal(held, blob_text(step->file.verbatim)))
-        versions_retire_held(store, slot_key(slot), held);
+    const struct text unmerged = blob_text(slot->file.is_unmerged ? slot->file.verbatim : NULL);
+    if (unmerged.data && !text_equal(unmerged, blob_text(step->file.verbatim)))
+        versions_retire_unmerged(store->queue.db, slot_key(slot), unmerged);
 }
 
 static void step_apply(struct store *store, struct step *step)
 {
     struct slot *const slot = step->slot;
     if (step->sequence > 0) {
-        const struct entry *const after = step->file.entry;
-        store->queued_changes++;
-        store->queued_bytes += entry_text(after).size;
-        store->queued_growth +=
-            (int64_t)entry_text(after).size - (int64_t)entry_text(slot->file.entry).size;
-        entry_assign(&slot->lingering, step->lingers ? slot->file.entry : NULL);
-        if (step->lingers || step->additions > 0)
-            slot->since = clock_monotonic();
-        else if (!slot->file.entry)
-            slot->since = 0;
-        slot->is_trashed = step->to_trash;
-        slot->is_unseen = slot->is_unseen && step->lingers;
-        slot->is_theirs = false;
+        struct queue_size *const size = &store->queue.size;
+        size->changes++;
+        size->bytes += entry_size(step->file.entry);
+        size->growth +=
+            (int64_t)entry_size(step->file.entry) - (int64_t)entry_size(slot->file.entry);
+        if (step->additions > 0 || slot->state != SLOT_LIVE)
+            slot->since = step->additions > 0 ? clock_monotonic() : 0;
+        slot->is_unseen = slot->is_unseen && step->if_removed == SLOT_DELETING;
+        slot->is_owners = false;
         slot->additions += step->additions;
-        queue_mark(store, slot, step->sequence);
+        index_mark_dirty(&store->index, slot, step->sequence);
     }
     const bool reads_the_same =
         slot->file.serial && step->sequence == 0 &&
         text_equal(blob_text(slot->file.verbatim), blob_text(step->file.verbatim));
     if (!reads_the_same)
-        store->serial++;
+        store->index.serial++;
     if (step->file.serial)
-        step->file.serial = reads_the_same ? slot->file.serial : store->serial;
-    const struct file old = slot->file;
-    slot->file = step->file;
-    slot->is_recorded = true;
-    step->file = old;
+        step->file.serial = reads_the_same ? slot->file.serial : store->index.serial;
+    slot_swap_file(slot, &step->file, step->if_removed);
+    slot->has_meta = true;
 }
 
-static int queue_admit(struct store *store, const struct step *step, struct error *error)
+static int step_admit(struct store *store, const struct step *step, struct error *error)
 {
-    if (!store->info.is_writable)
-        return error_set(error, -EROFS, "the store is open read-only; mount it writable");
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    if (!ARRAY_RESERVE(store->dirty, store->dirty_capacity, store->dirty_count + 2))
+    if (store_check_writable(store, error) < 0)
+        return error->code;
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
+    if (!index_reserve_dirty(&store->index, 2))
         return error_no_memory(error);
-    if (!step_changes_entry(step))
-        return 0;
-    const struct store_status *const status = &store->progress.status;
-    const int64_t growth = (int64_t)entry_text(step->file.entry).size -
-                           (int64_t)entry_text(step->slot->file.entry).size;
-    if (growth > 0 &&
-        (int64_t)status->file_size + store->queued_growth + growth > (int64_t)IMAGE_SIZE_MAX)
-        return image_too_large(error);
-    return queue_check_room(store, error);
+    const int64_t growth =
+        (int64_t)entry_size(step->file.entry) - (int64_t)entry_size(step->slot->file.entry);
+    return step_changes_entry(step) ? limits_check_queue(store, growth, error) : 0;
 }
 
-static bool backlog_is_large(const struct store *store)
+static bool backlog_is_large(const struct queue *queue)
 {
-    return backlog_is_past_limit(store->queued_changes, store->queued_bytes);
+    return backlog_is_past_limit(queue->size.changes, queue->size.bytes);
 }
 
 /* `source`, which may have no slot, gives up its file in the same transaction. */
 static int steps_run(struct store *store, struct step *step, struct step *source,
-                     enum state_db_mode mode, uint64_t *ticket, struct error *error)
+                     enum state_db_mode mode, uint64_t *sequence, struct error *error)
 {
-    int result = queue_admit(store, step, error);
-    if (result < 0)
-        return result;
+    if (step_admit(store, step, error) < 0)
+        return error->code;
+    struct state_db *const db = store->queue.db;
     struct slot *const slot = step->slot;
-    const bool is_new = !slot->file.entry && !slot->is_trashed;
+    const bool is_new = slot->state == SLOT_VACANT;
     const bool takes_position = source->slot && is_new && source->slot->table == slot->table;
-    state_db_begin(store->ledger, mode);
+    state_db_begin(db, mode);
     step_record(store, step);
     if (source->slot)
         step_record(store, source);
     if (takes_position) {
-        records_put_position(store, slot_key(slot), source->slot->index);
-        records_put_position(store, slot_key(source->slot), slot->index);
+        positions_put(db, slot_key(slot), source->slot->position);
+        positions_put(db, slot_key(source->slot), slot->position);
     }
-    result = state_db_end(store->ledger, error);
-    if (result < 0)
-        return result;
+    if (state_db_end(db, error) < 0)
+        return error->code;
 
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    const bool was_due = store->progress.due > store->progress.committed;
-    const bool was_large = backlog_is_large(store);
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
+    const bool was_large = backlog_is_large(&store->queue);
     if (is_new && !slot->file.serial && !slot->stored)
         entry_table_move_to_end(slot);
     step_apply(store, step);
@@ -191,10 +157,12 @@ static int steps_run(struct store *store, struct step *step, struct step *source
     if (source->slot)
         step_apply(store, source);
     const uint64_t last = source->sequence > step->sequence ? source->sequence : step->sequence;
-    *ticket = step->lingers ? 0 : last;
-    /* With a commit due already, the committer has its alarm set, unless this moves that. */
-    if (last > 0 && (!was_due || step->lingers || backlog_is_large(store) != was_large))
-        store_wake(store);
+    const bool is_deferred = step->if_removed == SLOT_DELETING;
+    *sequence = is_deferred ? 0 : last;
+    /* With a commit due already, the committer has its alarm set, unless this change moves that. */
+    if (last > 0 && (is_deferred || !progress_require(&store->progress, last, false) ||
+                     backlog_is_large(&store->queue) != was_large))
+        progress_wake(&store->progress);
     return 0;
 }
 
@@ -202,34 +170,37 @@ static int steps_run(struct store *store, struct step *step, struct step *source
 static int entry_for_save(struct store *store, const struct slot *slot, const struct slot *source,
                           struct text value, struct entry **entry, struct error *error)
 {
-    struct entry *old = slot->file.entry ? slot->file.entry : slot->lingering;
+    /* The version whose bytes the new one keeps, where it can. */
+    CLEANUP(entry_drop) struct entry *old = NULL;
+    if (entry_pin(slot_committed_entry(slot), &old, error) < 0)
+        return error->code;
     if (old && json_equal(entry_text(old), value)) {
-        *entry = entry_ref(old);
+        *entry = entry_ref(slot_committed_entry(slot));
         return 0;
     }
-    CLEANUP(entry_drop) struct entry *trashed = NULL;
-    if (!old && slot->is_trashed) {
-        state_db_begin(store->ledger, STATE_DB_READ);
-        old = trashed = versions_load(store, slot_key(slot), "trash");
-        if (state_db_end(store->ledger, error) < 0)
+    if (slot->state == SLOT_TRASHED) {
+        state_db_begin(store->queue.db, STATE_DB_READ);
+        old = versions_load(store->queue.db, slot_key(slot), VERSION_TRASH);
+        if (state_db_end(store->queue.db, error) < 0)
             return error->code;
     }
-    if (!old && source && source->table == slot->table)
-        old = source->file.entry;
-    const int result = entry_splice(entry_text(old), value, &slot->table->layout, entry, error);
-    if (result < 0)
-        return result;
+    if (!old && source && source->table == slot->table &&
+        entry_pin(source->file.entry, &old, error) < 0)
+        return error->code;
+    if (entry_splice(entry_text(old), value, &slot->table->layout, entry, error) < 0)
+        return error->code;
     const struct name natural = identity_name(&slot->table->identity, value);
     entry_set_gap(*entry, entry_gap(old));
     return entry_set_name(*entry, slot->name, natural.string) ? 0 : error_no_memory(error);
 }
 
+/* Keeps the saved text, unless the file reads as that anyway. */
 static int verbatim_keep(struct file *file, struct text verbatim, struct error *error)
 {
     if (verbatim.size == 0)
         return 0;
     CLEANUP(buffer_release) struct buffer view = {0};
-    if (file_size(file) == verbatim.size)
+    if (file_size(file) == verbatim.size && entry_is_loaded(file->entry))
         file_render(file, &view);
     if (text_equal(buffer_text(&view), verbatim))
         return 0;
@@ -244,34 +215,37 @@ static int file_missing(struct entry_key key, struct error *error)
 }
 
 static int slot_for_save(struct store *store, struct entry_key key, struct slot **slot,
-                         struct error *error)
+                         bool *is_unseen, struct error *error)
 {
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    struct entry_table *const table = map_get(&store->tables, text_of(key.directory));
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
+    struct entry_table *const table = index_table(&store->index, key.directory);
     if (!table || !table->is_present)
         return file_missing(key, error);
     *slot = entry_table_claim(table, key.name);
+    *is_unseen = *slot && (*slot)->is_unseen;
     return *slot ? 0 : error_no_memory(error);
 }
 
 /* A collection that had no entries learns from its first one where ids go. */
 static void identity_learn(struct store *store, struct entry_table *table, struct text value)
 {
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
     if (!table->identity.usual_key)
         identity_id(&table->identity, value, &table->identity.usual_key);
 }
 
-int store_save(struct store *store, const struct save *save, uint64_t *ticket, struct error *error)
+int store_save(struct store *store, const struct save *save, uint64_t *sequence,
+               struct error *error)
 {
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
     CLEANUP(step_release) struct step step = {0};
     CLEANUP(step_release) struct step source = {0};
-    int result = slot_for_save(store, save->key, &step.slot, error);
+    bool is_unseen = false;
+    int result = slot_for_save(store, save->key, &step.slot, &is_unseen, error);
     if (result < 0)
         return result;
     const struct slot *const slot = step.slot;
-    source.slot = save->from.name ? store_slot(store, save->from) : NULL;
+    source.slot = save->from.name ? index_slot(&store->index, save->from) : NULL;
     if (source.slot == slot)
         source.slot = NULL;
 
@@ -285,45 +259,46 @@ int store_save(struct store *store, const struct save *save, uint64_t *ticket, s
         result = verbatim_keep(&step.file, save->verbatim, error);
     if (result < 0)
         return result;
+    step.is_conflict = step_changes_entry(&step) && step_conflicts(&step, !is_unseen);
 
-    const bool is_addition = step.file.entry && !slot->file.entry && !slot->is_trashed;
-    const bool is_move = source.slot && source.slot->file.entry;
-    source.is_overtaken =
-        is_move && save->from_serial != 0 && save->from_serial != source.slot->file.serial;
-    source.to_trash = source.is_overtaken;
+    const bool is_addition = step.file.entry && slot->state == SLOT_VACANT;
+    const bool is_move = source.slot && source.slot->state == SLOT_LIVE;
+    source.is_conflict =
+        is_move && step_conflicts(&source, save->from_serial == 0 ||
+                                               save->from_serial == source.slot->file.serial);
+    source.if_removed = source.is_conflict ? SLOT_TRASHED : SLOT_VACANT;
     step.additions = is_addition && !is_move;
     if (is_move && !is_addition && source.slot->since > 0 &&
-        clock_monotonic() - source.slot->since < PASSING_TIME)
+        clock_monotonic() - source.slot->since < TEMPORARY_FILE_AGE)
         source.additions = -1;
     const bool has_text = step.file.entry || step.file.verbatim;
-    result = steps_run(store, &step, &source, has_text ? STATE_DB_DURABLE : STATE_DB_LAZY, ticket,
+    result = steps_run(store, &step, &source, has_text ? STATE_DB_DURABLE : STATE_DB_LAZY, sequence,
                        error);
     if (result == 0)
         identity_learn(store, slot->table, save->value);
     return result;
 }
 
-int store_remove(struct store *store, struct entry_key key, bool linger, uint64_t *ticket,
+int store_remove(struct store *store, struct entry_key key, bool is_deferred, uint64_t *sequence,
                  struct error *error)
 {
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    CLEANUP(step_release) struct step step = {.slot = store_slot(store, key)};
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
+    CLEANUP(step_release) struct step step = {.slot = index_slot(&store->index, key)};
     if (!step.slot || step.slot->file.serial == 0)
         return file_missing(key, error);
-    step.to_trash = step.slot->file.entry != NULL;
-    step.lingers = linger && step.to_trash;
-    return steps_run(store, &step, &(struct step){0}, STATE_DB_DURABLE, ticket, error);
+    if (step.slot->state == SLOT_LIVE)
+        step.if_removed = is_deferred ? SLOT_DELETING : SLOT_TRASHED;
+    return steps_run(store, &step, &(struct step){0}, STATE_DB_DURABLE, sequence, error);
 }
 
 int store_set_attributes(struct store *store, struct entry_key key,
                          const struct attributes *attributes, struct error *error)
 {
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    CLEANUP(step_release) struct step step = {.slot = store_slot(store, key)};
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
+    CLEANUP(step_release) struct step step = {.slot = index_slot(&store->index, key)};
     if (!step.slot || step.slot->file.serial == 0)
         return file_missing(key, error);
     step.file = file_copy(&step.slot->file);
     step.file.attributes = *attributes;
-    uint64_t ticket = 0;
-    return steps_run(store, &step, &(struct step){0}, STATE_DB_LAZY, &ticket, error);
+    return steps_run(store, &step, &(struct step){0}, STATE_DB_LAZY, &(uint64_t){0}, error);
 }

@@ -20,8 +20,8 @@ struct save {
 /* `*ticket` is 0 if the store file need not change. */
 int store_save(struct store *store, const struct save *save, uint64_t *sequence,
                struct error *error);
-/* With `linger`, commits keep the entry for a moment, in case a replacement follows. */
-int store_remove(struct store *store, struct entry_key key, bool linger, uint64_t *sequence,
+/* If `is_deferred`, commits keep the entry for a moment, in case a replacement follows. */
+int store_remove(struct store *store, struct entry_key key, bool is_deferred, uint64_t *sequence,
                  struct error *error);
 int store_set_attributes(struct store *store, struct entry_key key,
                          const struct attributes *attributes, struct error *error);

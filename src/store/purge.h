@@ -32,11 +32,11 @@ struct purge_job {
 };
 
 /* Tells `found` of "DIRECTORY/NAME", with the name as it is afterwards. */
-void purge_report(const struct purge_job *scrub, enum trace trace, struct entry_key key);
+void purge_report(const struct purge_job *purge, enum trace trace, struct entry_key key);
 
 /* Call these two once the store file is clean. Each can be repeated after a crash. */
 
-/* Versions, refused and held text, and then the database's free pages and log. */
-int purge_state(struct store *store, const struct purge_job *scrub, struct error *error);
+/* Versions, refused and unmerged text, and then the database's free pages and log. */
+int purge_state(struct store *store, const struct purge_job *purge, struct error *error);
 /* Snapshots and the other copies of the store. They keep their times. */
-int purge_copies(struct store *store, const struct purge_job *scrub, struct error *error);
+int purge_copies(struct store *store, const struct purge_job *purge, struct error *error);

@@ -1,12 +1,14 @@
+/* Purging the files that are copies of the store. */
+#include "backend/file/load.h"
 #include "backend/file/serialize.h"
+#include "base/atomic_file.h"
 #include "base/file.h"
 #include "base/io.h"
 #include "model/redact.h"
 #include "state/paths.h"
-#include "store/internal.h"
+#include "store/parts.h"
 #include "store/purge.h"
 
-#include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
 
@@ -39,24 +41,22 @@ static int copy_write(const struct store *store, const struct copy *copy)
     char *temporary = path_printf("%s/" TEMPORARY_NAME, store->info.state_path);
     if (!temporary || copy->bytes.failed)
         return -ENOMEM;
-    CLEANUP(fd_close) int fd = io_open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600);
-    int result = fd < 0 ? fd : file_write(fd, buffer_text(&copy->bytes));
-    if (result == 0) {
-        state_hand_over(temporary, &copy->status);
-        (void)futimens(fd, (struct timespec[]){copy->status.st_atim, copy->status.st_mtim});
-        result = io_sync(fd);
-    }
+    CLEANUP(atomic_file_release) struct atomic_file file = ATOMIC_FILE_NONE;
+    int result = atomic_file_begin(&file, temporary);
     if (result == 0)
-        result = io_rename(temporary, copy->path, 0);
+        result = file_write(file.fd, buffer_text(&copy->bytes));
     if (result < 0)
-        (void)io_unlink(temporary);
-    return result < 0 ? result : file_sync_parent(copy->path);
+        return result;
+    state_hand_over(temporary, &copy->status);
+    (void)futimens(file.fd, (struct timespec[]){copy->status.st_atim, copy->status.st_mtim});
+    return atomic_file_commit(&file, copy->path, true);
 }
 
 /* A copy that loads changes just as the store did, so that the two still compare as equal. */
 static void copy_redact(const struct store *store, struct secret *secret, struct copy *copy)
 {
-    const struct load_options options = outside_options(store, copy->path);
+    struct load_options options = store->commits.backend->options;
+    options.file_name = copy->path;
     CLEANUP(image_drop) struct image *image = NULL;
     CLEANUP(image_drop) struct image *redacted = NULL;
     if (image_load_text(buffer_text(&copy->bytes), &options, &image, &(struct error){0}) == 0 &&
@@ -71,43 +71,43 @@ static void copy_redact(const struct store *store, struct secret *secret, struct
     secret_redact_text(secret, buffer_text(&old), &copy->bytes);
 }
 
-static int copy_scrub(const struct store *store, const struct purge_job *scrub, const char *path,
+static int copy_purge(const struct store *store, const struct purge_job *purge, const char *path,
                       struct error *error)
 {
-    const bool is_ledger = text_starts_with(text_of(path_name(path)), TEXT("state.db.damaged-"));
+    const bool is_database = text_starts_with(text_of(path_name(path)), TEXT("state.db.damaged-"));
     CLEANUP(copy_release) struct copy copy = {.path = path};
     int result = copy_read(&copy);
     if (result < 0)
         return error_system(error, result, "read it", path);
-    const bool holds = secret_occurs(scrub->secret, buffer_text(&copy.bytes));
-    if (holds && !scrub->is_dry) {
-        if (is_ledger)
-            secret_blank(scrub->secret, &copy.bytes);
+    const bool holds = secret_occurs(purge->secret, buffer_text(&copy.bytes));
+    if (holds && !purge->is_dry) {
+        if (is_database)
+            secret_blank(purge->secret, &copy.bytes);
         else
-            copy_redact(store, scrub->secret, &copy);
-        result = scrub->secret->failed ? -ENOMEM : copy_write(store, &copy);
+            copy_redact(store, purge->secret, &copy);
+        result = purge->secret->failed ? -ENOMEM : copy_write(store, &copy);
     }
-    if (result < 0 || scrub->secret->failed)
+    if (result < 0 || purge->secret->failed)
         return error_system(error, result < 0 ? result : -ENOMEM, "clean it", path);
     if (holds)
-        scrub->found(scrub->context, TRACE_FILE, path);
+        purge->found(purge->context, TRACE_FILE, path);
     /* A secret that runs from one page of a database into another is not found. */
-    if (is_ledger && copy.bytes.size > 0)
-        scrub->found(scrub->context, TRACE_OLD_STATE, path);
+    if (is_database && copy.bytes.size > 0)
+        purge->found(purge->context, TRACE_OLD_STATE, path);
     return 0;
 }
 
 /* The open database is not even read: closing any descriptor of it would drop SQLite's lock. */
 static bool is_in_use(const struct store *store, const char *path)
 {
-    const char *const name = path_name(path);
-    const bool is_ledger =
+    const char *const name = path_name(path), *const busy = store->commits.backend->busy_path;
+    const bool is_database =
         strcmp(name, "state.db") == 0 || text_starts_with(text_of(name), TEXT("state.db-"));
-    return (is_ledger && strlen(path) == strlen(store->info.state_path) + 1 + strlen(name)) ||
-           (store->outgoing.path && strcmp(path, store->outgoing.path) == 0);
+    return (is_database && strlen(path) == strlen(store->info.state_path) + 1 + strlen(name)) ||
+           (busy && strcmp(path, busy) == 0);
 }
 
-static int pattern_scrub(const struct store *store, const struct purge_job *scrub,
+static int pattern_purge(const struct store *store, const struct purge_job *purge,
                          const char *suffix, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer pattern = {0};
@@ -122,21 +122,22 @@ static int pattern_scrub(const struct store *store, const struct purge_job *scru
         return error_no_memory(error);
     for (size_t i = 0; i < found.gl_pathc; i++)
         if (!is_in_use(store, found.gl_pathv[i]) &&
-            copy_scrub(store, scrub, found.gl_pathv[i], error) < 0)
+            copy_purge(store, purge, found.gl_pathv[i], error) < 0)
             return error->code;
     return 0;
 }
 
-int purge_copies(struct store *store, const struct purge_job *scrub, struct error *error)
+int purge_copies(struct store *store, const struct purge_job *purge, struct error *error)
 {
-    static const char *const suffixes[] = {".entryfs/backups/*", ".entryfs/*", ".entryfs-*"};
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->commit_lock);
+    static const char *const suffixes[] = {STATE_SUFFIX "/backups/*", STATE_SUFFIX "/*",
+                                           STATE_SUFFIX "-*"};
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->commits.lock);
     CLEANUP(pointer_free)
     char *leftover = path_printf("%s/" TEMPORARY_NAME, store->info.state_path);
-    if (leftover && !scrub->is_dry)
+    if (leftover && !purge->is_dry)
         (void)io_unlink(leftover);
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-        if (pattern_scrub(store, scrub, suffixes[i], error) < 0)
+        if (pattern_purge(store, purge, suffixes[i], error) < 0)
             return error->code;
     return 0;
 }

@@ -1,8 +1,12 @@
-/* Like a merge, this writes the ledger first, and then changes memory by steps that cannot fail. */
+/* Purging state.db. It is written first, and memory then changes by steps that cannot fail. */
+#include "base/time.h"
 #include "model/redact.h"
-#include "store/internal.h"
+#include "state/file_meta.h"
+#include "state/rejected.h"
+#include "state/versions.h"
+#include "store/commit/deferred_delete.h"
+#include "store/parts.h"
 #include "store/purge.h"
-#include "store/versions.h"
 #include "json/strict.h"
 
 #include <stdio.h>
@@ -17,7 +21,7 @@ struct amendment {
 
 struct job {
     struct store *store;
-    const struct purge_job *scrub;
+    const struct purge_job *purge;
     struct secret *secret;
     struct amendment *amendments;
     size_t count;
@@ -41,12 +45,12 @@ static void amendment_add(struct job *job, struct amendment amendment)
     job->secret->failed = true;
 }
 
-void purge_report(const struct purge_job *scrub, enum trace trace, struct entry_key key)
+void purge_report(const struct purge_job *purge, enum trace trace, struct entry_key key)
 {
     char where[2 * sizeof(struct name)];
     (void)snprintf(where, sizeof where, "%s/%s", key.directory,
-                   redact_name(scrub->secret, key.name).string);
-    scrub->found(scrub->context, trace, where);
+                   redact_name(purge->secret, key.name).string);
+    purge->found(purge->context, trace, where);
 }
 
 static bool name_holds(struct secret *secret, const char *name)
@@ -54,21 +58,11 @@ static bool name_holds(struct secret *secret, const char *name)
     return strcmp(redact_name(secret, name).string, name) != 0;
 }
 
-static void version_text_replace(struct state_db *ledger, int64_t id, struct text text,
-                                 uint64_t digest, size_t shown_size)
-{
-    state_db_run(
-        ledger, "UPDATE versions SET digest = ?, view_size = ? WHERE id = ?",
-        PARAMETERS(parameter_hash(digest), parameter_hash(shown_size), parameter_number(id)));
-    state_db_run(ledger, "UPDATE texts SET text = ? WHERE version = ?",
-                 PARAMETERS(parameter_bytes(text), parameter_number(id)));
-}
-
 /* A version's text must stay valid. One that cannot be cleaned so is dropped. */
-static void version_text_scrub(struct job *job, int64_t id, const char *directory, struct text text)
+static void version_text_purge(struct job *job, int64_t id, const char *directory, struct text text)
 {
-    struct state_db *const ledger = job->store->ledger;
-    const struct entry_table *const table = map_get(&job->store->tables, text_of(directory));
+    struct state_db *const db = job->store->queue.db;
+    const struct entry_table *const table = index_table(&job->store->index, directory);
     CLEANUP(buffer_release) struct buffer out = {0};
     if (json_check(text, &(struct error){0}) == 0)
         redact_entry(job->secret, table ? table->identity.type : NULL, text, &out);
@@ -76,19 +70,18 @@ static void version_text_scrub(struct job *job, int64_t id, const char *director
     CLEANUP(entry_drop) struct entry *entry = is_clean ? entry_new(buffer_text(&out)) : NULL;
     job->secret->failed |= is_clean && !entry;
     if (!entry) {
-        state_db_run(ledger, "DELETE FROM versions WHERE id = ?", PARAMETERS(parameter_number(id)));
+        versions_delete(db, id);
         return;
     }
-    version_text_replace(ledger, id, entry_text(entry), entry_digest(entry),
-                         entry_view_size(entry));
+    versions_set_text(db, id, entry_text(entry), entry_digest(entry), entry_view_size(entry));
 }
 
-static void held_version_scrub(struct job *job, int64_t id, struct text text)
+static void unmerged_version_purge(struct job *job, int64_t id, struct text text)
 {
     CLEANUP(buffer_release) struct buffer out = {0};
     secret_redact_text(job->secret, text, &out);
     job->secret->failed |= out.failed;
-    version_text_replace(job->store->ledger, id, buffer_text(&out), DIGEST_OF_UNMERGED, out.size);
+    versions_set_text(job->store->queue.db, id, buffer_text(&out), DIGEST_OF_UNMERGED, out.size);
 }
 
 /* If another entry has the new name, a deleted version becomes part of that one's history. */
@@ -96,142 +89,107 @@ static void version_rename(struct job *job, int64_t id, struct entry_key key, bo
 {
     struct store *const store = job->store;
     const struct name name = redact_name(job->secret, key.name);
-    struct slot *const slot = is_in_trash ? store_slot(store, key) : NULL;
-    pthread_mutex_lock(&store->read_lock);
+    struct slot *const slot = is_in_trash ? index_slot(&store->index, key) : NULL;
+    struct lock *locked = lock_take(&store->index.lock);
     struct slot *const heir = slot ? entry_table_claim(slot->table, name.string) : NULL;
-    pthread_mutex_unlock(&store->read_lock);
+    lock_release(&locked);
     job->secret->failed |= slot && !heir;
-    const bool stays =
-        heir && !heir->file.serial &&
-        !state_db_number(
-            store->ledger,
-            "SELECT 1 FROM versions WHERE collection = ? AND name = ? AND state = 'trash'",
-            PARAMETERS(KEY_PARAMETERS(slot_key(heir))));
-    state_db_run(store->ledger,
-                 "UPDATE versions SET name = ?1, state = ?2, ordinal = (SELECT"
-                 " coalesce(max(ordinal), 0) + 1 FROM versions AS other WHERE other.name = ?1"
-                 " AND other.collection = versions.collection"
-                 " AND other.time / 1000000000 = versions.time / 1000000000) WHERE id = ?3",
-                 PARAMETERS(parameter_string(name.string),
-                            parameter_string(stays ? "trash" : "history"), parameter_number(id)));
+    const bool stays = heir && !heir->file.serial &&
+                       !versions_find(store->queue.db, slot_key(heir), VERSION_TRASH);
+    versions_rename(store->queue.db, id, name.string, stays ? VERSION_TRASH : VERSION_HISTORY);
     if (slot)
         amendment_add(job, (struct amendment){slot, NULL, stays ? heir : NULL});
 }
 
-static void version_scrub(struct job *job, const struct rows *row)
+static void version_purge(struct job *job, const struct version *version)
 {
+    static const enum trace traces[] = {[VERSION_CURRENT] = TRACE_SAVE,
+                                        [VERSION_HISTORY] = TRACE_HISTORY,
+                                        [VERSION_TRASH] = TRACE_TRASH};
     /* Copies, since the row is about to change. */
-    const int64_t id = rows_number(row, 0);
-    const struct name directory = name_copy(rows_string(row, 1));
-    const struct name name = name_copy(rows_string(row, 2));
+    const struct name directory = name_copy(version->key.directory);
+    const struct name name = name_copy(version->key.name);
     const struct entry_key key = {directory.string, name.string};
-    const bool is_current = rows_number(row, 3), is_in_trash = rows_number(row, 4);
-    const bool is_in_text = secret_occurs(job->secret, rows_bytes(row, 5));
+    const bool is_current = version->state == VERSION_CURRENT;
+    const bool is_in_text = secret_occurs(job->secret, version->text);
     const bool is_in_name = name_holds(job->secret, key.name);
-    if ((!is_in_text && !is_in_name) || (is_current && job->scrub->is_dry))
+    if ((!is_in_text && !is_in_name) || (is_current && job->purge->is_dry))
         return;
-    purge_report(job->scrub,
-                 is_current    ? TRACE_SAVE
-                 : is_in_trash ? TRACE_TRASH
-                               : TRACE_HISTORY,
-                 key);
-    if (job->scrub->is_dry || is_current)
+    purge_report(job->purge, traces[version->state], key);
+    if (job->purge->is_dry || is_current)
         return;
-    if (is_in_text && rows_hash(row, 6) == DIGEST_OF_UNMERGED)
-        held_version_scrub(job, id, rows_bytes(row, 5));
+    if (is_in_text && version->digest == DIGEST_OF_UNMERGED)
+        unmerged_version_purge(job, version->id, version->text);
     else if (is_in_text)
-        version_text_scrub(job, id, key.directory, rows_bytes(row, 5));
+        version_text_purge(job, version->id, key.directory, version->text);
     if (is_in_name)
-        version_rename(job, id, key, is_in_trash);
+        version_rename(job, version->id, key, version->state == VERSION_TRASH);
 }
 
-static void versions_scrub(struct job *job)
-{
-    CLEANUP(rows_close)
-    struct rows rows = state_db_query(
-        job->store->ledger,
-        "SELECT id, collection, name, state = 'current', state = 'trash', text, digest"
-        " FROM versions CROSS JOIN texts ON version = id ORDER BY id",
-        NULL);
-    while (rows_next(&rows))
-        version_scrub(job, &rows);
-}
-
-static void refusal_scrub(struct job *job, const struct rows *row)
+static void refusal_purge(struct job *job, struct rejection rejection)
 {
     struct secret *const secret = job->secret;
-    const int64_t id = rows_number(row, 0);
-    const struct text reason = text_of(rows_string(row, 3)), text = rows_bytes(row, 4);
-    const struct name name = redact_name(secret, rows_string(row, 2));
-    const bool is_renamed = strcmp(name.string, rows_string(row, 2)) != 0;
-    if (!is_renamed && !secret_occurs(secret, text) && !secret_occurs(secret, reason))
+    const struct text reason = text_of(rejection.reason);
+    const struct name name = redact_name(secret, rejection.key.name);
+    const bool is_renamed = strcmp(name.string, rejection.key.name) != 0;
+    if (!is_renamed && !secret_occurs(secret, rejection.text) && !secret_occurs(secret, reason))
         return;
-    struct name stem = name_copy(rows_string(row, 1));
+    struct name stem = name_copy(rejection.stem);
     if (is_renamed)
         (void)snprintf(stem.string, sizeof stem.string, "%s-purged-%lld",
-                       time_stamp(rows_number(row, 5), 1).string, (long long)id);
-    job->scrub->found(job->scrub->context, TRACE_REFUSAL, stem.string);
-    if (job->scrub->is_dry)
+                       time_stamp(rejection.time, 1).string, (long long)rejection.id);
+    job->purge->found(job->purge->context, TRACE_REFUSAL, stem.string);
+    if (job->purge->is_dry)
         return;
     CLEANUP(buffer_release) struct buffer redacted = {0};
-    secret_redact_text(secret, text, &redacted);
+    secret_redact_text(secret, rejection.text, &redacted);
     secret->failed |= redacted.failed;
     const bool keeps_reason =
         !is_renamed && !secret_occurs(secret, reason) && !secret_is_quoted(secret, reason);
-    state_db_run(job->store->ledger,
-                 "UPDATE rejected SET stem = ?, name = ?, reason = coalesce(?, reason), text = ?"
-                 " WHERE id = ?",
-                 PARAMETERS(parameter_string(stem.string), parameter_string(name.string),
-                            parameter_string(keeps_reason ? NULL
-                                                          : "the reason quoted text that was "
-                                                            "purged; save it again for a new one"),
-                            parameter_bytes(buffer_text(&redacted)), parameter_number(id)));
+    rejection.stem = stem.string;
+    rejection.key.name = name.string;
+    rejection.text = buffer_text(&redacted);
+    rejection.reason =
+        keeps_reason ? NULL : "the reason quoted text that was purged; save it again for a new one";
+    rejected_update(job->store->queue.db, &rejection);
 }
 
-static void refusals_scrub(struct job *job)
-{
-    CLEANUP(rows_close)
-    struct rows rows =
-        state_db_query(job->store->ledger,
-                       "SELECT id, stem, name, reason, text, time FROM rejected ORDER BY id", NULL);
-    while (rows_next(&rows))
-        refusal_scrub(job, &rows);
-}
-
-/* Exact text that is not held has its entry's tokens, and went when the entry was replaced. */
-static void slot_scrub(struct job *job, struct slot *slot)
+/* Other verbatim text has its entry's tokens, and went when the entry was replaced. */
+static void slot_purge(struct job *job, struct slot *slot)
 {
     const struct file *const file = &slot->file;
     if (file->serial && !file->entry && name_holds(job->secret, slot->name))
-        purge_report(job->scrub, TRACE_NAME, slot_key(slot));
+        purge_report(job->purge, TRACE_NAME, slot_key(slot));
     if (!file->is_unmerged || !secret_occurs(job->secret, blob_text(file->verbatim)))
         return;
-    purge_report(job->scrub, TRACE_UNMERGED, slot_key(slot));
-    if (job->scrub->is_dry)
+    purge_report(job->purge, TRACE_UNMERGED, slot_key(slot));
+    if (job->purge->is_dry)
         return;
     CLEANUP(buffer_release) struct buffer redacted = {0};
     secret_redact_text(job->secret, blob_text(file->verbatim), &redacted);
     struct blob *const verbatim = redacted.failed ? NULL : blob_new(buffer_text(&redacted));
     job->secret->failed |= !verbatim;
-    state_db_run(job->store->ledger, "UPDATE files SET exact = ? WHERE collection = ? AND name = ?",
-                 PARAMETERS(parameter_bytes(blob_text(verbatim)), KEY_PARAMETERS(slot_key(slot))));
+    file_meta_set_verbatim(job->store->queue.db, slot_key(slot), blob_text(verbatim));
     amendment_add(job, (struct amendment){slot, verbatim, NULL});
 }
 
 static int job_record(struct job *job, struct error *error)
 {
-    struct store *const store = job->store;
-    state_db_begin(store->ledger, job->scrub->is_dry ? STATE_DB_READ : STATE_DB_DURABLE);
-    versions_scrub(job);
-    refusals_scrub(job);
-    size_t cursor = 0;
-    for (const struct entry_table *table; (table = map_next(&store->tables, &cursor));)
-        for (size_t i = 0; i < table->count; i++)
-            if (table->slots[i])
-                slot_scrub(job, table->slots[i]);
-    if (job->secret->failed && error_no_memory(error) < 0)
-        state_db_fail(store->ledger, error);
-    return state_db_end(store->ledger, error);
+    struct state_db *const db = job->store->queue.db;
+    state_db_begin(db, job->purge->is_dry ? STATE_DB_READ : STATE_DB_DURABLE);
+    struct rows rows = versions_select_all(db);
+    for (struct version version; versions_next(&rows, &version);)
+        version_purge(job, &version);
+    rows_close(&rows);
+    rows = rejected_select_texts(db, 0);
+    for (struct rejection rejection; rejected_next(&rows, &rejection);)
+        refusal_purge(job, rejection);
+    rows_close(&rows);
+    for (struct slot_cursor at = {.index = &job->store->index}; index_next_slot(&at);)
+        slot_purge(job, at.slot);
+    if (job->secret->failed)
+        state_db_fail_no_memory(db);
+    return state_db_end(db, error);
 }
 
 static void amendment_apply(struct store *store, struct amendment *amendment)
@@ -240,12 +198,12 @@ static void amendment_apply(struct store *store, struct amendment *amendment)
     if (amendment->verbatim) {
         blob_drop(&slot->file.verbatim);
         slot->file.verbatim = blob_ref(amendment->verbatim);
-        slot->file.serial = ++store->serial;
+        slot->file.serial = ++store->index.serial;
         return;
     }
-    slot->is_trashed = false;
+    slot_leave_trash(store, slot);
     if (amendment->heir) {
-        amendment->heir->is_trashed = true;
+        slot_set_trashed(amendment->heir, true);
         entry_table_swap(slot, amendment->heir);
     }
 }
@@ -253,18 +211,15 @@ static void amendment_apply(struct store *store, struct amendment *amendment)
 static void job_apply(const struct job *job)
 {
     struct store *const store = job->store;
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
     for (size_t i = 0; i < job->count; i++)
         amendment_apply(store, &job->amendments[i]);
     /* A vacant slot that remembers a commit is kept, and its name with it. */
-    size_t cursor = 0;
-    for (const struct entry_table *table; (table = map_next(&store->tables, &cursor));)
-        for (size_t i = 0; i < table->count; i++)
-            if (table->slots[i] && !table->slots[i]->file.serial &&
-                name_holds(job->secret, table->slots[i]->name))
-                slot_forget(table->slots[i], TIME_NEVER);
+    for (struct slot_cursor at = {.index = &store->index}; index_next_slot(&at);)
+        if (!at.slot->file.serial && name_holds(job->secret, at.slot->name))
+            slot_forget(at.slot, TIME_NEVER);
     /* The views cache by this. */
-    store->serial++;
+    store->index.serial++;
 }
 
 static void job_announce(const struct job *job)
@@ -279,21 +234,21 @@ static void job_announce(const struct job *job)
     }
 }
 
-int purge_state(struct store *store, const struct purge_job *scrub, struct error *error)
+int purge_state(struct store *store, const struct purge_job *purge, struct error *error)
 {
-    CLEANUP(job_release) struct job job = {.store = store, .scrub = scrub, .secret = scrub->secret};
-    CLEANUP(unlock) pthread_mutex_t *committing = lock(&store->commit_lock);
-    pthread_mutex_lock(&store->write_lock);
+    CLEANUP(job_release) struct job job = {.store = store, .purge = purge, .secret = purge->secret};
+    CLEANUP(lock_release) struct lock *committing = lock_take(&store->commits.lock);
+    struct lock *queue_locked = lock_take(&store->queue.lock);
     const int result = job_record(&job, error);
-    const bool applies = result == 0 && !scrub->is_dry;
+    const bool applies = result == 0 && !purge->is_dry;
     if (applies)
         job_apply(&job);
-    pthread_mutex_unlock(&store->write_lock);
+    lock_release(&queue_locked);
     if (!applies)
         return result;
     job_announce(&job);
-    store_tidy(store);
+    commit_tidy(store);
     /* Even if no row held the secret, one that was deleted may have. */
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    return state_db_compact(store->ledger, error);
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
+    return state_db_compact(store->queue.db, error);
 }

@@ -1,42 +1,46 @@
 /*
- * Merging another version of the whole store into the live one, name by name, three ways.
+ * For each name there are three versions: the one that the writer started from (`base`), the one in
+ * the mount (ours), and the one that was written (`theirs`). model/resolve.h says which stands.
  *
- * It plans first, then writes the ledger, then changes memory by steps that cannot fail. So an
- * entry is never replaced in the mount before its old version is safe.
+ * This plans first, then writes state.db, then changes memory by steps that cannot fail. So an
+ * entry is never replaced in the mount before its old version is safe. The journal is written
+ * anew, as the difference between the outcome and what the store file holds.
  */
+#include "store/reconcile.h"
+
 #include "base/clock.h"
+#include "state/journal.h"
+#include "state/versions.h"
 #include "store/index/lost_update.h"
-#include "store/internal.h"
+#include "store/parts.h"
+#include "store/record.h"
 
 #include <stdlib.h>
-#include <syslog.h>
 
-enum verdict {
-    VERDICT_KEEP,     /* ours stands */
-    VERDICT_CONFLICT, /* ours stands, and theirs goes to the history */
-    VERDICT_REPLACE,  /* theirs stands */
-};
-
+/* The plan for one slot. */
 struct merge {
     struct slot *slot;
-    struct entry *ancestor;
+    struct entry *base;
     struct entry *theirs;
-    struct entry *on_disk;
-    enum verdict verdict;
-    struct entry *next;
-    struct entry *caught_up; /* owned: theirs, with a change of their own that they missed */
-    struct file file;        /* for a replacement */
-    uint64_t sequence;
+    struct entry *stored; /* what the store file holds: `theirs`, unless a commit overwrote that */
+    struct entry *next;   /* what the mount is to show */
+    struct entry *merged; /* owned: theirs, with an earlier update of their own that they lost */
+    struct file file;     /* for `next`, if it replaces ours */
+    uint64_t sequence;    /* if `next` has to be committed */
+    enum resolution resolution;
     bool is_noticeable;
 };
 
 struct plan {
     struct store *store;
-    const struct absorption *absorption;
-    struct merge *merges;
-    size_t count;
-    struct map first_of_shelf; /* by directory, to the merge of its first slot */
+    const struct outside_change *change;
+    bool is_rewrite;      /* the change is our own */
+    bool keeps_versions;  /* what it replaces goes to the history or the trash */
+    struct image *stored; /* becomes the index's base */
     int64_t now;
+    struct merge *merges; /* table by table, by position */
+    size_t count;
+    struct map first_of_table; /* by directory, to the merge of its first slot */
     size_t replaced;
     size_t conflicts;
     size_t queued;
@@ -46,10 +50,11 @@ static void plan_release(struct plan *plan)
 {
     for (size_t i = 0; i < plan->count; i++) {
         file_release(&plan->merges[i].file);
-        entry_drop(&plan->merges[i].caught_up);
+        entry_drop(&plan->merges[i].merged);
     }
     free(plan->merges);
-    map_release(&plan->first_of_shelf);
+    map_release(&plan->first_of_table);
+    image_drop(&plan->stored);
 }
 
 static bool same(struct entry *a, struct entry *b)
@@ -57,304 +62,284 @@ static bool same(struct entry *a, struct entry *b)
     return a == b || (a && b && entry_digest(a) == entry_digest(b));
 }
 
-static struct merge *merge_for(const struct plan *plan, const struct collection *collection,
-                               const struct entry *entry)
+static struct merge *merge_for(const struct plan *plan, struct entry_key key)
 {
-    const char *const directory = collection->directory.string;
-    const struct slot *const slot =
-        store_slot(plan->store, (struct entry_key){directory, entry_name(entry)});
-    struct merge *const first = map_get(&plan->first_of_shelf, text_of(directory));
-    return slot ? first + slot->index : NULL;
+    const struct slot *const slot = index_slot(&plan->store->index, key);
+    struct merge *const first = map_get(&plan->first_of_table, text_of(key.directory));
+    return slot ? first + slot->position : NULL;
 }
 
-/* Lets `theirs` share the entries that are the same to the byte, so that memory does not double. */
-static void entry_share(struct item *item, struct entry *known)
-{
-    if (known && known != item->entry && text_equal(entry_text(known), entry_text(item->entry)) &&
-        text_equal(blob_text(entry_gap(known)), blob_text(entry_gap(item->entry))) &&
-        !entry_gap(known) == !entry_gap(item->entry))
-        entry_assign(&item->entry, known);
-}
-
+/* Finds the three versions of every slot. The index must be arranged like the new image. */
 static bool plan_gather(struct plan *plan)
 {
-    struct store *const store = plan->store;
+    const struct map *const tables = &plan->store->index.tables;
     size_t cursor = 0, total = 0;
-    for (const struct entry_table *table; (table = map_next(&store->tables, &cursor));)
+    for (const struct entry_table *table; (table = map_next(tables, &cursor));)
         total += table->count;
     plan->merges = calloc(total + 1, sizeof *plan->merges);
-    if (!plan->merges || !map_reserve(&plan->first_of_shelf, store->tables.count))
+    if (!plan->merges || !map_reserve(&plan->first_of_table, tables->count))
         return false;
     cursor = 0;
-    for (const struct entry_table *table; (table = map_next(&store->tables, &cursor));) {
-        map_put(&plan->first_of_shelf, text_of(table->directory.string),
+    for (const struct entry_table *table; (table = map_next(tables, &cursor));) {
+        map_put(&plan->first_of_table, text_of(table->directory.string),
                 plan->merges + plan->count);
         for (size_t i = 0; i < table->count; i++)
-            plan->merges[plan->count++] =
-                (struct merge){.slot = table->slots[i],
-                               .on_disk = table->slots[i] ? table->slots[i]->stored : NULL};
+            plan->merges[plan->count++].slot = table->slots[i];
     }
 
-    const struct absorption *const absorption = plan->absorption;
-    for (size_t c = 0; c < absorption->ancestor->count; c++) {
-        const struct collection *const collection = &absorption->ancestor->collections[c];
+    const struct changeset *const changeset = plan->change->changeset;
+    for (size_t c = 0; c < changeset->after->count; c++) {
+        const struct collection *const collection = &changeset->after->collections[c];
         for (size_t i = 0; i < collection->count; i++) {
-            struct merge *const merge = merge_for(plan, collection, collection->items[i].entry);
-            if (merge)
-                merge->ancestor = collection->items[i].entry;
+            struct entry *const entry = collection->items[i].entry;
+            struct merge *const merge = merge_for(
+                plan, (struct entry_key){collection->directory.string, entry_name(entry)});
+            merge->base = merge->theirs = entry;
         }
     }
-    for (size_t c = 0; c < absorption->theirs->count; c++) {
-        const struct collection *const collection = &absorption->theirs->collections[c];
-        for (size_t i = 0; i < collection->count; i++) {
-            struct merge *const merge = merge_for(plan, collection, collection->items[i].entry);
-            entry_share(&collection->items[i], merge->ancestor);
-            merge->theirs = collection->items[i].entry;
-        }
+    for (size_t i = 0; i < changeset->count; i++) {
+        struct merge *const merge = merge_for(plan, change_key(&changeset->changes[i]));
+        if (merge)
+            merge->base = changeset->changes[i].before;
     }
-    for (size_t i = 0; i < plan->count && absorption->on_disk == absorption->theirs; i++)
-        plan->merges[i].on_disk = plan->merges[i].theirs;
     return true;
 }
 
 /* Whether theirs is just what one of our commits replaced a moment before they wrote. */
-static bool is_reverted(const struct plan *plan, const struct merge *merge)
+static bool is_written_back(const struct plan *plan, const struct merge *merge)
 {
-    return !plan->absorption->rewrite && slot_recalls(merge->slot, entry_digest(merge->theirs),
-                                                      plan->absorption->written - RACE_WINDOW);
+    return !plan->is_rewrite && slot_recalls(merge->slot, entry_digest(merge->theirs),
+                                             plan->change->written - RACE_WINDOW);
 }
 
-static bool they_changed(const struct merge *merge)
+/* An envelope with the owner's counters changes with every write, so that says nothing. */
+static bool brings_envelope(const struct changeset *changeset)
 {
-    return merge->slot && !same(merge->ancestor, merge->theirs) &&
-           !same(merge->slot->file.entry, merge->theirs);
+    return !changeset->after->format->bookkeep && changeset_alters_envelope(changeset);
 }
 
-/* The owner's own records change with every write, even one that only undoes ours on purpose. */
-static bool envelope_changed(const struct absorption *absorption)
-{
-    return !absorption->theirs->format->bookkeep &&
-           !text_equal(image_envelope(absorption->ancestor), image_envelope(absorption->theirs));
-}
-
+/* Whether the write does anything but put back what our commits replaced. */
 static bool has_change_of_its_own(const struct plan *plan)
 {
-    for (size_t i = 0; i < plan->count; i++)
-        if (they_changed(&plan->merges[i]) && !is_reverted(plan, &plan->merges[i]))
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct merge *const merge = &plan->merges[i];
+        if (merge->slot && !same(merge->base, merge->theirs) &&
+            !same(merge->slot->file.entry, merge->theirs) && !is_written_back(plan, merge))
             return true;
-    return envelope_changed(plan->absorption);
+    }
+    return brings_envelope(plan->change->changeset);
 }
 
-/* Whether theirs is `entry`, in the owner's own form. */
-static bool is_rebuilt(const struct merge *merge, const struct entry *entry)
+static enum resolution merge_resolve(const struct plan *plan, const struct merge *merge,
+                                     enum author if_written_back)
 {
-    return merge->theirs &&
-           entry_digest(merge->theirs) ==
-               entry_type_rebuilt_digest(merge->slot->table->identity.type, entry_text(entry));
+    /* Nearly all entries end here, without the cost of a digest. */
+    if (same(merge->base, merge->theirs))
+        return RESOLVED_OURS;
+    const struct slot *const slot = merge->slot;
+    const struct side ours =
+        side_of(slot->file.entry, slot->is_owners ? AUTHOR_OWNER : AUTHOR_USER);
+    const struct side theirs =
+        side_of(merge->theirs, is_written_back(plan, merge) ? if_written_back : AUTHOR_OWNER);
+    /* A read-only store has no changes of its own. Those it found queued are the writer's. */
+    const struct side base =
+        plan->store->info.is_writable ? side_of(merge->base, AUTHOR_OWNER) : ours;
+    return resolve(&base, &ours, &theirs, slot->table->identity.type, NULL);
 }
 
-static enum verdict verdict_for(const struct plan *plan, const struct merge *merge,
-                                bool never_saw_ours)
-{
-    if (!they_changed(merge))
-        return VERDICT_KEEP;
-    /* What a reader found queued is the writer's business once the file has moved on. */
-    if (!plan->store->info.is_writable)
-        return VERDICT_REPLACE;
-    const bool we_changed = !same(merge->slot->file.entry, merge->ancestor);
-    if (is_reverted(plan, merge) && (never_saw_ours || we_changed))
-        return VERDICT_KEEP;
-    if (we_changed && is_rebuilt(merge, merge->ancestor))
-        return VERDICT_KEEP;
-    return we_changed && !merge->slot->is_theirs ? VERDICT_CONFLICT : VERDICT_REPLACE;
-}
-
-static void replacement_make(const struct plan *plan, struct merge *merge)
+static struct file replacement_file(const struct plan *plan, const struct merge *merge)
 {
     const struct slot *const slot = merge->slot;
-    const struct store_info *const info = &plan->store->info;
-    if (!merge->next)
-        return;
-    struct attributes attributes = {info->mode & 0666, info->user, info->group, plan->now,
-                                    plan->now};
+    struct attributes attributes = store_default_attributes(plan->store, plan->now);
     if (slot->file.serial) {
         attributes = slot->file.attributes;
         attributes.modified = attributes.changed = plan->now;
-    } else if (!slot->is_trashed) {
-        entry_type_updated(slot->table->identity.type, entry_text(merge->next),
-                           &attributes.modified);
+    } else if (!slot_is_trashed(slot)) {
+        entry_updated(merge->next, slot->table->identity.type, &attributes.modified);
     }
-    merge->file =
-        (struct file){.entry = entry_ref(merge->next), .serial = 1, .attributes = attributes};
+    return (struct file){.entry = entry_ref(merge->next), .serial = 1, .attributes = attributes};
+}
+
+/* False without memory. */
+static bool merge_decide(const struct plan *plan, struct merge *merge, enum author if_written_back,
+                         bool has_collection)
+{
+    const struct slot *const slot = merge->slot;
+    merge->stored = plan->change->is_overwritten ? slot->stored : merge->theirs;
+    merge->resolution = merge_resolve(plan, merge, if_written_back);
+    merge->next = merge->resolution == RESOLVED_THEIRS ? merge->theirs : slot->file.entry;
+    if (merge->resolution == RESOLVED_THEIRS && !plan->is_rewrite &&
+        !lost_update_merge(slot, merge->theirs, plan->change->written - RACE_WINDOW,
+                           &merge->merged))
+        return false;
+    if (merge->merged)
+        merge->next = merge->merged;
+    if (!has_collection) {
+        merge->resolution = slot->file.serial ? RESOLVED_THEIRS : RESOLVED_OURS;
+        merge->next = NULL;
+    }
+    if (same(merge->next, merge->stored))
+        merge->next = merge->stored;
+    if (merge->resolution == RESOLVED_THEIRS && merge->next)
+        merge->file = replacement_file(plan, merge);
+    return true;
 }
 
 static bool plan_decide(struct plan *plan)
 {
-    const bool never_saw_ours = has_change_of_its_own(plan);
+    const enum author author =
+        has_change_of_its_own(plan) ? AUTHOR_OWNER_STALE : AUTHOR_OWNER_UNDOING;
     const struct entry_table *table = NULL;
-    bool has_home = false;
+    bool has_collection = false;
     for (size_t i = 0; i < plan->count; i++) {
         struct merge *const merge = &plan->merges[i];
         if (!merge->slot)
             continue;
         if (!table || table != merge->slot->table) {
             table = merge->slot->table;
-            has_home = image_collection(plan->absorption->on_disk, table->directory.string) != NULL;
+            has_collection = image_collection(plan->stored, table->directory.string) != NULL;
         }
-        merge->verdict = verdict_for(plan, merge, never_saw_ours);
-        merge->next = merge->verdict == VERDICT_REPLACE ? merge->theirs : merge->slot->file.entry;
-        if (merge->verdict == VERDICT_REPLACE && !plan->absorption->rewrite &&
-            !missed_carry(merge->slot, merge->theirs, plan->absorption->written - RACE_WINDOW,
-                          &merge->caught_up))
+        if (!merge_decide(plan, merge, author, has_collection))
             return false;
-        if (merge->caught_up)
-            merge->next = merge->caught_up;
-        if (!has_home) {
-            merge->verdict = merge->slot->file.serial ? VERDICT_REPLACE : VERDICT_KEEP;
-            merge->next = NULL;
-        }
-        if (same(merge->next, merge->on_disk))
-            merge->next = merge->on_disk;
-        if (merge->verdict == VERDICT_REPLACE)
-            replacement_make(plan, merge);
-        plan->replaced += merge->verdict == VERDICT_REPLACE;
-        plan->conflicts += merge->verdict == VERDICT_CONFLICT;
-        plan->queued += merge->next != merge->on_disk;
+        plan->replaced += merge->resolution == RESOLVED_THEIRS;
+        plan->conflicts += merge->resolution == CONFLICT_OURS_WINS;
+        plan->queued += merge->next != merge->stored;
     }
     return true;
-}
-
-static bool keeps_versions(const struct plan *plan)
-{
-    return !plan->absorption->rewrite || !plan->absorption->rewrite->skips_versions;
 }
 
 static void merge_record(const struct plan *plan, struct merge *merge)
 {
     struct store *const store = plan->store;
+    struct state_db *const db = store->queue.db;
     const struct slot *const slot = merge->slot;
     const struct entry_key key = slot_key(slot);
-    if (merge->verdict == VERDICT_CONFLICT) {
-        versions_retire(store, key, merge->theirs ? merge->theirs : merge->ancestor, false, true);
-        store_log(store, LOG_WARNING, "%s/%s: conflict; the other version is in .history",
-                  key.directory, key.name);
-    } else if (merge->verdict == VERDICT_REPLACE) {
+    if (merge->resolution == CONFLICT_OURS_WINS) {
+        versions_retire(db, key, merge->theirs ? merge->theirs : merge->base, VERSION_HISTORY,
+                        true);
+        record_conflict(store, key);
+    } else if (merge->resolution == RESOLVED_THEIRS) {
         if (slot->file.is_unmerged)
-            rejected_keep_held(store, key, blob_text(slot->file.verbatim));
-        if (slot->file.entry && keeps_versions(plan))
-            versions_retire(store, key, slot->file.entry, !merge->next, false);
-        else if (slot->file.entry)
-            versions_drop_current(store, key);
-        else if (slot->is_trashed && merge->next)
-            versions_return(store, key, merge->next, false);
-        records_put(store, slot, &merge->file);
+            record_dropped_unmerged(store, key, blob_text(slot->file.verbatim));
+        if (slot->state == SLOT_LIVE && plan->keeps_versions)
+            versions_retire(db, key, slot->file.entry,
+                            merge->next ? VERSION_HISTORY : VERSION_TRASH, false);
+        else if (slot->state == SLOT_LIVE)
+            versions_drop_current(db, key);
+        else if (slot_is_trashed(slot) && merge->next)
+            versions_untrash(db, key, merge->next, false);
+        record_file(store, slot, &merge->file);
     }
-    if (merge->next == merge->on_disk)
+    if (merge->next == merge->stored)
         return;
     if (merge->next)
-        versions_add_current(store, key, merge->next);
-    merge->sequence = queue_insert(store, slot, merge->on_disk, merge->next, slot->additions);
+        versions_add_current(db, key, merge->next);
+    merge->sequence =
+        queue_append(&store->queue, slot, merge->stored, merge->next, slot->additions);
 }
 
 static int plan_record(const struct plan *plan, struct error *error)
 {
-    struct state_db *const ledger = plan->store->ledger;
-    state_db_begin(ledger, plan->replaced + plan->conflicts + plan->queued > 0 ? STATE_DB_DURABLE
-                                                                               : STATE_DB_LAZY);
-    /* A power cut can still take back a rename whose directory was not synced. */
-    if (!plan->store->must_write)
-        state_db_run(ledger, "DELETE FROM queue WHERE 1", NULL);
+    struct state_db *const db = plan->store->queue.db;
+    const bool has_news = plan->replaced + plan->conflicts + plan->queued > 0;
+    state_db_begin(db, has_news ? STATE_DB_DURABLE : STATE_DB_LAZY);
+    /* A power cut can still take back a commit that was not synced, so its changes stay. */
+    if (!plan->store->commits.is_unsynced)
+        journal_clear(db);
     for (size_t i = 0; i < plan->count; i++)
         if (plan->merges[i].slot)
             merge_record(plan, &plan->merges[i]);
-    return state_db_end(ledger, error);
+    return state_db_end(db, error);
 }
 
-static void missed_follow(const struct plan *plan, const struct merge *merge)
+/* Whether theirs is only ours, in the form that the owner gives all that it writes. */
+static bool is_ours_rebuilt(const struct merge *merge)
+{
+    const struct entry_type *const type = merge->slot->table->identity.type;
+    return merge->theirs && type->is_rebuilt &&
+           entry_digest(merge->theirs) ==
+               entry_type_rebuilt_digest(type, entry_text(merge->slot->file.entry));
+}
+
+static void replacement_apply(const struct plan *plan, struct merge *merge)
 {
     struct slot *const slot = merge->slot;
-    const struct absorption *const absorption = plan->absorption;
-    if (merge->caught_up) {
-        missed_note(slot, slot->missed_base, merge->next);
-        return;
-    }
-    missed_clear(slot);
-    if (!absorption->rewrite && absorption->on_disk != absorption->theirs)
-        missed_note(slot, merge->ancestor, merge->next);
+    slot->is_owners = !plan->is_rewrite;
+    if (plan->is_rewrite || !is_ours_rebuilt(merge))
+        slot->is_unseen = slot->is_owners;
+    if (!merge->merged)
+        lost_update_clear(slot);
+    if (merge->merged || plan->change->is_overwritten)
+        lost_update_note(slot, merge->merged ? slot->lost_update->base : merge->base, merge->next);
+    slot->has_meta = true;
+    slot->since = 0;
+    merge->file.serial = merge->next ? ++plan->store->index.serial : 0;
+    slot_swap_file(slot, &merge->file, plan->keeps_versions ? SLOT_TRASHED : SLOT_VACANT);
+    if (plan->is_rewrite)
+        slot_remember(slot, plan->now, plan->now - RACE_WINDOW);
+    else
+        slot_forget(slot, TIME_NEVER);
 }
 
 static void merge_apply(const struct plan *plan, struct merge *merge)
 {
     struct store *const store = plan->store;
     struct slot *const slot = merge->slot;
-    if (merge->verdict == VERDICT_REPLACE) {
-        const struct file old = slot->file;
-        if (old.entry || merge->next)
-            slot->is_trashed = !merge->next && keeps_versions(plan);
-        slot->is_theirs = !plan->absorption->rewrite;
-        if (!slot->is_theirs || !is_rebuilt(merge, old.entry))
-            slot->is_unseen = slot->is_theirs;
-        missed_follow(plan, merge);
-        slot->is_recorded = true;
-        slot->since = 0;
-        slot->file = merge->file;
-        slot->file.serial = merge->next ? ++store->serial : 0;
-        merge->file = old;
-        merge->is_noticeable = true;
-        if (plan->absorption->rewrite)
-            slot_remember(slot, plan->now, plan->now - RACE_WINDOW);
-        else
-            slot_forget(slot, TIME_NEVER);
-    } else if (slot->file.entry != merge->next) {
-        /* The same tokens in other bytes, which the view may show. */
+    merge->is_noticeable = merge->resolution == RESOLVED_THEIRS || slot->file.entry != merge->next;
+    if (merge->resolution == RESOLVED_THEIRS) {
+        replacement_apply(plan, merge);
+    } else if (merge->is_noticeable) {
+        /* The same tokens in other bytes, which the file may show. */
         entry_assign(&slot->file.entry, merge->next);
-        slot->file.serial = ++store->serial;
-        merge->is_noticeable = true;
+        slot->file.serial = ++store->index.serial;
     }
-    if (merge->verdict == VERDICT_KEEP && merge->next == merge->theirs)
-        missed_clear(slot);
-    slot->stored = merge->on_disk;
-    if (slot->lingering)
-        entry_assign(&slot->lingering, merge->next ? NULL : merge->on_disk);
-    slot->sequence = 0;
+    if (merge->resolution != RESOLVED_THEIRS && merge->next == merge->theirs)
+        lost_update_clear(slot);
+    slot->stored = merge->stored;
+    if (slot->state == SLOT_DELETING)
+        slot_defer_for(slot, merge->stored);
     if (merge->sequence == 0) {
         slot->additions = 0;
         return;
     }
-    queue_mark(store, slot, merge->sequence);
-    if (!slot->lingering)
-        store->progress.requeued = merge->sequence;
+    index_mark_dirty(&store->index, slot, merge->sequence);
+    if (slot->state != SLOT_DELETING)
+        progress_require(&store->progress, merge->sequence, true);
 }
 
 static void plan_apply(const struct plan *plan)
 {
     struct store *const store = plan->store;
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    store->dirty_count = 0;
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
+    index_mark_clean(&store->index, UINT64_MAX);
     for (size_t i = 0; i < plan->count; i++)
         if (plan->merges[i].slot)
             merge_apply(plan, &plan->merges[i]);
-    struct image *old = store->base;
-    store->base = image_ref(plan->absorption->on_disk);
-    image_drop(&old);
-    store->serial++;
-    size_t cursor = 0;
-    for (struct entry_table *table; (table = map_next(&store->tables, &cursor));)
-        table->is_present = image_collection(store->base, table->directory.string) != NULL;
+    index_set_base(&store->index, plan->stored);
+    store->index.serial++;
+    store->commits.must_tidy = true;
+    if (!brings_envelope(plan->change->changeset))
+        return;
+    blob_drop(&store->commits.envelope);
+    if (plan->change->is_overwritten) {
+        /* Like a queued change, it has a sequence number, so that store_sync waits for it. */
+        store->commits.envelope = blob_ref(plan->change->changeset->after->envelope);
+        progress_require(&store->progress, ++store->queue.sequence, true);
+    }
 }
 
 static int plan_run(struct plan *plan, struct error *error)
 {
-    struct store *const store = plan->store;
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    pthread_mutex_lock(&store->read_lock);
-    bool fits = store_arrange(store, plan->absorption->theirs);
-    pthread_mutex_unlock(&store->read_lock);
+    struct live_index *const index = &plan->store->index;
+    CLEANUP(lock_release) struct lock *queue_locked = lock_take(&plan->store->queue.lock);
+    struct lock *locked = lock_take(&index->lock);
+    bool fits = plan->stored && index_arrange(index, plan->change->changeset->after);
+    lock_release(&locked);
     if (!fits || !plan_gather(plan) || !plan_decide(plan))
         return error_no_memory(error);
-    pthread_mutex_lock(&store->read_lock);
-    fits = ARRAY_RESERVE(store->dirty, store->dirty_capacity, plan->queued);
-    pthread_mutex_unlock(&store->read_lock);
+    locked = lock_take(&index->lock);
+    fits = index_reserve_dirty(index, plan->queued);
+    lock_release(&locked);
     const int result = fits ? plan_record(plan, error) : error_no_memory(error);
     if (result == 0)
         plan_apply(plan);
@@ -365,18 +350,18 @@ static int plan_run(struct plan *plan, struct error *error)
 static void announce_unmatched(const struct store_listener *listener, const struct image *image,
                                const struct image *other)
 {
-    for (size_t i = 0; listener->changed && i < image->count; i++) {
+    for (size_t i = 0; i < image->count; i++) {
         const char *const directory = image->collections[i].directory.string;
         if (!image_collection(other, directory))
             listener->changed(listener->context, (struct entry_key){directory, NULL});
     }
 }
 
-static void plan_announce(const struct plan *plan)
+static void plan_announce(const struct plan *plan, const struct image *old_base)
 {
     const struct store_listener *const listener = &plan->store->listener;
     const struct entry_table *changed = NULL;
-    for (size_t i = 0; listener->changed && i <= plan->count; i++) {
+    for (size_t i = 0; i <= plan->count; i++) {
         const struct merge *const merge = &plan->merges[i];
         if (i < plan->count && !merge->is_noticeable)
             continue;
@@ -388,36 +373,46 @@ static void plan_announce(const struct plan *plan)
             listener->changed(listener->context, slot_key(merge->slot));
         }
     }
+    announce_unmatched(listener, old_base, plan->stored);
+    announce_unmatched(listener, plan->stored, old_base);
 }
 
-/* Like a queued change, it has a ticket, so that store_sync waits for it. */
-static void envelope_queue(struct store *store, struct blob *envelope)
+static int reconcile(struct store *store, const struct outside_change *change, bool is_rewrite,
+                     struct error *error)
 {
-    store->envelope = blob_ref(envelope);
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    CLEANUP(unlock) pthread_mutex_t *also = lock(&store->read_lock);
-    store->progress.requeued = store->progress.due = ++store->sequence;
-}
-
-int store_absorb(struct store *store, const struct absorption *absorption, struct error *error)
-{
+    assert(lock_is_held(RANK_COMMIT));
+    CLEANUP(image_drop) struct image *old_base = image_ref(store->index.base);
     CLEANUP(plan_release)
-    struct plan plan = {.store = store, .absorption = absorption, .now = clock_now()};
-    const bool brings_envelope = envelope_changed(absorption);
-    CLEANUP(image_drop) struct image *before = image_ref(store->base);
-    const int result = plan_run(&plan, error);
-    if (result < 0)
-        return result;
-    if (brings_envelope) {
-        blob_drop(&store->envelope);
-        if (absorption->on_disk != absorption->theirs)
-            envelope_queue(store, absorption->theirs->envelope);
-    }
-    if (plan.replaced > 0 && !absorption->rewrite)
+    struct plan plan = {.store = store,
+                        .change = change,
+                        .is_rewrite = is_rewrite,
+                        .keeps_versions = !is_rewrite || store->commits.rewrite_keeps_versions,
+                        .now = clock_now()};
+    /* A collection that only the overwritten file has needs a table until it is committed again. */
+    if (change->is_overwritten && changeset_alters_envelope(change->changeset))
+        plan.stored = image_copy_widened(old_base, change->changeset->after);
+    else
+        plan.stored = image_ref(change->is_overwritten ? old_base : change->changeset->after);
+    if (plan_run(&plan, error) < 0)
+        return error->code;
+    if (plan.replaced > 0 && !is_rewrite)
         store_log(store, LOG_INFO, "an outside write changed %zu entries", plan.replaced);
-    plan_announce(&plan);
-    announce_unmatched(&store->listener, before, store->base);
-    announce_unmatched(&store->listener, store->base, before);
-    store->must_tidy = true;
+    if (store->listener.changed)
+        plan_announce(&plan, old_base);
     return 0;
+}
+
+int reconcile_outside(struct store *store, const struct outside_change *change, struct error *error)
+{
+    return reconcile(store, change, false, error);
+}
+
+int reconcile_rewrite(struct store *store, struct error *error)
+{
+    struct changeset *const rewritten = &store->commits.rewritten;
+    const struct outside_change change = {rewritten, clock_now(), false};
+    const int result = rewritten->after ? reconcile(store, &change, true, error) : 0;
+    if (result == 0)
+        changeset_release(rewritten);
+    return result;
 }

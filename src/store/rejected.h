@@ -1,25 +1,13 @@
-/* Text that was refused, and why. */
+/* An open store's refused texts. */
 #pragma once
 
+#include "state/rejected.h"
 #include "store/store.h"
-
-enum {
-    REJECTED_KEPT = 100
-};
-
-struct rejection {
-    int64_t id;
-    const char *stem; /* STAMP-ID, unique, and short enough for a suffix */
-    struct entry_key key;
-    int64_t time;
-    const char *reason; /* one printable line */
-    size_t size;
-};
 
 /* Runs under the store's lock, and must not call into it. */
 typedef void rejection_visitor(void *context, const struct rejection *rejection);
 
-/* Logs the reason's place too, and any failure to keep the text. */
+/* Keeps a refused text with its reason, and logs where, or that it could not be kept. */
 void store_reject(struct store *store, struct entry_key key, struct text text,
                   const struct error *reason);
 /* Oldest first. */

@@ -1,5 +1,4 @@
-/* Plain copies of the store file, in STORE.entryfs/backups, and the owner's own beside the store.
- */
+/* Plain copies of the store: ours in STORE.entryfs/backups, and the owner's beside the store. */
 #pragma once
 
 #include "store/store.h"
@@ -29,6 +28,9 @@ struct snapshots {
     size_t count;
     size_t capacity;
 };
+
+/* Whether `name` is a stamp and nothing else, but for an ordinal. */
+bool snapshot_parse_stamp(struct text name, int64_t *time, unsigned *ordinal);
 
 /* Needs only the paths and the format in `info`; a null format leaves the owner's out. */
 int snapshots_list(const struct store_info *info, struct snapshots *snapshots, struct error *error);

@@ -1,6 +1,6 @@
 /*
  * An open store: its entries as files, the durable queue of changes to them, and the committer that
- * writes those into the store file.
+ * writes those into the store file. The headers beside this one have what can be done with it.
  *
  *     store_open, [store_start], any calls from any threads, store_close
  *
@@ -8,12 +8,14 @@
  */
 #pragma once
 
+#include "base/log.h"
 #include "model/file.h"
 #include "model/image.h"
 
 #include <sys/types.h>
 
 struct store;
+struct backend_class;
 
 enum store_access {
     STORE_READ,             /* writes nothing anywhere */
@@ -32,9 +34,8 @@ struct store_options {
     const struct format *format; /* null to detect it */
     const char *id_key;
     unsigned backups;
-    /* Receives syslog priorities and printable lines, from any thread. May be null. */
-    void (*log)(void *context, int priority, const char *line);
-    void *log_context;
+    struct logger logger;
+    const struct backend_class *backend; /* null to choose by what lies at `path` */
 };
 
 /* Fails with ERROR_BUSY while another process has the store open for writing. */
@@ -44,7 +45,7 @@ void store_close(struct store **store);
 
 /*
  * Told of changes that did not come through store_save and its kin: once for each file, then once
- * with a null name for its collection. It may call any function here that does not wait.
+ * with a null name for its collection. It may call any function of store/lookup.h.
  */
 struct store_listener {
     void (*changed)(void *context, struct entry_key key);

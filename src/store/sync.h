@@ -5,7 +5,7 @@
 
 /* Whether the store is small enough for a save to wait for its commit. */
 bool store_is_small(struct store *store);
-/* Waits for the commit of a ticket, but not past `deadline`, nor while commits keep failing. */
+/* Waits for the commit of a change, but not past `deadline`, nor while commits keep failing. */
 int store_wait(struct store *store, uint64_t sequence, int64_t deadline, struct error *error);
 /* Waits until the store file holds everything, or says why it cannot. */
 int store_sync(struct store *store, struct error *error);

@@ -1,31 +1,8 @@
-/* The versions that the store file no longer holds: the trash, the history and conflicts. */
+/* An open store's trash, history and conflicts. */
 #pragma once
 
+#include "state/versions.h"
 #include "store/store.h"
-
-enum {
-    HISTORY_KEPT = 20
-};
-
-/* Marks a version in the history that is text with conflict markers. No JSON has this digest. */
-#define DIGEST_OF_UNMERGED 0
-
-struct version {
-    int64_t id;
-    struct entry_key key;
-    int64_t time;     /* when it was replaced or deleted */
-    unsigned ordinal; /* among an entry's history of the same second, from 1 */
-    uint64_t digest;
-    size_t view_size;
-    bool is_conflict;
-    bool is_in_trash;
-};
-
-enum version_set {
-    VERSIONS_TRASH,
-    VERSIONS_HISTORY,
-    VERSIONS_CONFLICTS, /* of the other two */
-};
 
 /* Runs under the store's lock, and must not call into it. */
 typedef void version_visitor(void *context, const struct version *version);
@@ -37,8 +14,8 @@ int store_count_versions(struct store *store, enum version_set set, uint64_t *co
                          struct error *error);
 /* Adds what the version's file reads as. -ENOENT once the version is gone. */
 int store_read_version(struct store *store, int64_t id, struct buffer *out, struct error *error);
-/* Whether the entry at `key` ever had this digest, as far as is remembered. */
-bool versions_include(struct store *store, struct entry_key key, uint64_t digest);
+/* Whether the entry ever had this digest, as far as is remembered. */
+bool store_had_version(struct store *store, struct entry_key key, uint64_t digest);
 /* Moves an entry from the trash to its history. */
 int store_untrash(struct store *store, struct entry_key key, struct error *error);
 /* Empties the trash and the history, and gives the space back. */

@@ -102,7 +102,7 @@ static void the_limit_stops_a_stream_of_unknown_size(void **state)
     struct error error = {0};
     CLEANUP(import_sources_release) struct import_sources sources = {.bytes = IMAGE_SIZE_MAX - 9};
     assert_int_equal(
-        import_sources_read(&sources, "pipe", &(struct source){endless_read, NULL}, &error),
+        import_sources_read(&sources, "pipe", &(struct byte_reader){endless_read, NULL}, &error),
         -EFBIG);
     assert_string_equal(error.file, "pipe");
     assert_contains(text_of(error.message), "limit of 4 GiB");

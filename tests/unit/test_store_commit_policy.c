@@ -8,7 +8,7 @@ static const struct backlog LARGE = {.is_large = true};
 /* Commits `delay` after the cooldown, with a save queued meanwhile. Returns the next cooldown. */
 static int64_t cooldown_after_next(struct commit_policy *policy, int64_t delay, int64_t cost)
 {
-    const int64_t began = policy->rested + delay, ended = began + cost;
+    const int64_t began = policy->cooldown_end + delay, ended = began + cost;
     commit_policy_note_commit(policy, began, ended, cost);
     assert_int_equal(commit_policy_next(policy, ended, &LARGE),
                      ended + 4 * cost + 50 * MILLISECOND);

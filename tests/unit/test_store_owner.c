@@ -129,8 +129,7 @@ static void a_link_that_the_owner_replaced_is_reported(void **state)
     disk_write("data.json", pairs_text("a=1"));
     assert_return_code(symlink("data.json", PAIRS_STORE), errno);
     struct buffer log = {0};
-    const struct store_options options = {PAIRS_STORE, STORE_WRITE, .log = log_keep,
-                                          .log_context = &log};
+    const struct store_options options = {PAIRS_STORE, STORE_WRITE, .logger = {log_keep, &log}};
     struct store *store = NULL;
     assert_int_equal(store_open(&options, &store, &(struct error){0}), 0);
     store_refresh(store);

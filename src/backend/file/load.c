@@ -88,7 +88,7 @@ static int members_claim(struct image *image, struct error *error)
 }
 
 /* Puts the arrays that are no collections back into the envelope. */
-static int strangers_fold(struct image *image, struct error *error)
+static int other_arrays_fold(struct image *image, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer envelope = {0};
     const struct text old = blob_text(image->envelope);
@@ -144,7 +144,7 @@ static int missing_add(struct image *image, struct error *error)
 }
 
 /* An array or JSON Lines: the first kind takes every entry that no other kind's type selects. */
-static int entries_deal(struct image *image, struct error *error)
+static int entries_distribute(struct image *image, struct error *error)
 {
     if (!collections_reserve(image))
         return error_no_memory(error);
@@ -283,7 +283,7 @@ static int envelope_supply(struct image **image, struct error *error)
     if (text.failed)
         return error_no_memory(error);
     struct text rest = buffer_text(&text);
-    return image_split(&(struct source){text_read, &rest}, image, error);
+    return image_parse(&(struct byte_reader){text_read, &rest}, image, error);
 }
 
 static int image_interpret(struct image **image, const struct load_options *options,
@@ -303,11 +303,11 @@ static int image_interpret(struct image **image, const struct load_options *opti
     if ((*image)->shape == SHAPE_OBJECT) {
         result = members_claim(*image, error);
         if (result == 0)
-            result = strangers_fold(*image, error);
+            result = other_arrays_fold(*image, error);
         if (result == 0)
             result = missing_add(*image, error);
     } else {
-        result = entries_deal(*image, error);
+        result = entries_distribute(*image, error);
     }
     if (result < 0)
         return result;
@@ -315,11 +315,11 @@ static int image_interpret(struct image **image, const struct load_options *opti
     return layouts_detect(*image) ? 0 : error_no_memory(error);
 }
 
-int image_load(const struct source *source, const struct load_options *options,
+int image_load(const struct byte_reader *reader, const struct load_options *options,
                struct image **image, struct error *error)
 {
     CLEANUP(image_drop) struct image *loaded = NULL;
-    if (image_split(source, &loaded, error) < 0 || image_interpret(&loaded, options, error) < 0)
+    if (image_parse(reader, &loaded, error) < 0 || image_interpret(&loaded, options, error) < 0)
         return error_in_file(error, options->file_name);
     *image = TAKE(loaded);
     return 0;
@@ -328,19 +328,19 @@ int image_load(const struct source *source, const struct load_options *options,
 int image_load_text(struct text text, const struct load_options *options, struct image **image,
                     struct error *error)
 {
-    return image_load(&(struct source){text_read, &text}, options, image, error);
+    return image_load(&(struct byte_reader){text_read, &text}, options, image, error);
 }
 
-struct file_source {
+struct file_reader {
     int fd;
     struct heap_growth *growth;
 };
 
 static ssize_t fd_read(void *context, void *data, size_t size)
 {
-    const struct file_source *const source = context;
-    const ssize_t got = io_read(source->fd, data, size);
-    heap_growth_follow(source->growth, got > 0 ? (size_t)got : 0);
+    const struct file_reader *const reader = context;
+    const ssize_t got = io_read(reader->fd, data, size);
+    heap_growth_follow(reader->growth, got > 0 ? (size_t)got : 0);
     return got;
 }
 
@@ -354,8 +354,8 @@ int image_load_fd(int fd, const struct load_options *options, struct image **ima
         return error_in_file(error, options->file_name);
     }
     CLEANUP(heap_growth_end) struct heap_growth growth = heap_growth_begin(size);
-    return image_load(&(struct source){fd_read, &(struct file_source){fd, &growth}}, options, image,
-                      error);
+    return image_load(&(struct byte_reader){fd_read, &(struct file_reader){fd, &growth}}, options,
+                      image, error);
 }
 
 int image_load_path(const struct load_options *options, struct image **image, struct error *error)
@@ -374,4 +374,18 @@ int image_create(const struct format *format, struct image **image, struct error
         return error_no_memory(error);
     return image_load_text(buffer_text(&text), &(struct load_options){.forced = format}, image,
                            error);
+}
+
+bool load_error_is_in_content(int code)
+{
+    return code == ERROR_INVALID || code == -EFBIG || code == ERROR_TOO_NEW;
+}
+
+enum reset image_reset(const struct image *image, bool is_empty, const struct load_options *options)
+{
+    if (is_empty && image->shape != SHAPE_LINES)
+        return RESET_TO_NOTHING;
+    return !options->forced && format_is_foreign(image->format, options->remembered)
+               ? RESET_TO_OTHER_FORMAT
+               : RESET_NONE;
 }

@@ -1,17 +1,11 @@
 /* Reading a store into an image: its format, its collections and their layout. */
 #pragma once
 
+#include "backend/backend.h"
 #include "backend/file/parse.h"
 
-struct load_options {
-    const struct format *forced;     /* as for format_choose */
-    const struct format *remembered; /* likewise */
-    const char *id_key;              /* or null; must outlive the image */
-    const char *file_name;           /* for detection and errors; may be null */
-};
-
 /* The entries have no names yet: see model/naming.h. */
-int image_load(const struct source *source, const struct load_options *options,
+int image_load(const struct byte_reader *reader, const struct load_options *options,
                struct image **image, struct error *error);
 int image_load_text(struct text text, const struct load_options *options, struct image **image,
                     struct error *error);
@@ -22,3 +16,17 @@ int image_load_fd(int fd, const struct load_options *options, struct image **ima
 int image_load_path(const struct load_options *options, struct image **image, struct error *error);
 /* A new store without entries. */
 int image_create(const struct format *format, struct image **image, struct error *error);
+
+/* Whether loading failed for what the file holds, so that it will fail again until that changes. */
+bool load_error_is_in_content(int code);
+
+/* What an owner that crashes or starts over leaves. Taken as it is, it deletes every entry. */
+enum reset {
+    RESET_NONE,
+    RESET_TO_NOTHING, /* no text, in a format that needs some */
+    RESET_TO_OTHER_FORMAT,
+};
+
+/* `image` was loaded with `options`, from a file that `is_empty` or not. */
+enum reset image_reset(const struct image *image, bool is_empty,
+                       const struct load_options *options);

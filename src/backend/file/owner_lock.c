@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
+#include "state/paths.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -72,7 +73,7 @@ static int pid_file_create(const char *path)
 
 static char *draft_path(const char *store)
 {
-    return path_printf("%s.entryfs-lock", store);
+    return path_printf("%s" STATE_SUFFIX "-lock", store);
 }
 
 /* By a rename where that can be exclusive, so that a crash never leaves a lock without its pid. */
@@ -99,16 +100,17 @@ static int lock_await(const char *path, const char *draft, long *holder)
     return result;
 }
 
-static int lock_one(const char *store, char **held, struct error *error)
+static int lock_one(const char *store, const struct format *format, char **taken,
+                    struct error *error)
 {
-    CLEANUP(pointer_free) char *path = path_printf("%s.lock", store);
+    CLEANUP(pointer_free) char *path = path_printf("%s%s", store, format_lock_suffix(format));
     CLEANUP(pointer_free) char *draft = draft_path(store);
     if (!path || !draft)
         return error_no_memory(error);
     long holder = 0;
     const int result = lock_await(path, draft, &holder);
     if (result == 0) {
-        *held = TAKE(path);
+        *taken = TAKE(path);
         return 0;
     }
     if (result != -EEXIST)
@@ -122,14 +124,14 @@ static int lock_one(const char *store, char **held, struct error *error)
     return error_in_file(error, path);
 }
 
-int owner_lock_take(struct owner_lock *lock, const char *path, const char *given_path,
-                    struct error *error)
+int owner_lock_take(struct owner_lock *lock, const struct format *format, const char *path,
+                    const char *given_path, struct error *error)
 {
-    if (lock->held[0])
+    if (lock->paths[0])
         return 0;
-    int result = lock_one(path, &lock->held[0], error);
+    int result = lock_one(path, format, &lock->paths[0], error);
     if (result == 0 && strcmp(path, given_path) != 0) {
-        result = lock_one(given_path, &lock->held[1], error);
+        result = lock_one(given_path, format, &lock->paths[1], error);
         /* Where we cannot make the lock beside a link, an owner with our rights cannot either. */
         if (result == -EACCES || result == -EROFS || result == -ENOENT)
             result = 0;
@@ -139,11 +141,12 @@ int owner_lock_take(struct owner_lock *lock, const char *path, const char *given
     return result;
 }
 
-void owner_lock_clear(const char *path, const char *given_path)
+void owner_lock_clear(const struct format *format, const char *path, const char *given_path)
 {
     const char *const stores[] = {path, given_path};
     for (size_t i = 0; i < COUNT_OF(stores); i++) {
-        CLEANUP(pointer_free) char *lock = path_printf("%s.lock", stores[i]);
+        CLEANUP(pointer_free)
+        char *lock = path_printf("%s%s", stores[i], format_lock_suffix(format));
         CLEANUP(pointer_free) char *draft = draft_path(stores[i]);
         if (lock && draft) {
             (void)io_unlink(draft);
@@ -154,8 +157,8 @@ void owner_lock_clear(const char *path, const char *given_path)
 
 void owner_lock_release(struct owner_lock *lock)
 {
-    for (size_t i = COUNT_OF(lock->held); i-- > 0;) {
-        CLEANUP(pointer_free) char *path = TAKE(lock->held[i]);
+    for (size_t i = COUNT_OF(lock->paths); i-- > 0;) {
+        CLEANUP(pointer_free) char *path = TAKE(lock->paths[i]);
         if (path && io_unlink(path) == -EIO)
             (void)io_unlink(path);
     }

@@ -16,8 +16,8 @@ enum {
  * Each byte of the file is in exactly one place: in `image` or `envelope`, or in the window from
  * `kept` on. So an error's line and column can be counted afterwards, with nothing read twice.
  */
-struct splitter {
-    const struct source *source;
+struct parser {
+    const struct byte_reader *reader;
     struct json_scanner scanner;
     struct image *image;
     size_t collection_capacity;
@@ -33,77 +33,72 @@ struct splitter {
     char front[LOOKAHEAD];
 };
 
-static void splitter_release(struct splitter *splitter)
+static void parser_release(struct parser *parser)
 {
-    image_drop(&splitter->image);
-    buffer_release(&splitter->envelope);
-    buffer_release(&splitter->window);
+    image_drop(&parser->image);
+    buffer_release(&parser->envelope);
+    buffer_release(&parser->window);
 }
 
-int image_too_large(struct error *error)
+static struct text window_part(const struct parser *parser, size_t from, size_t to)
 {
-    return error_set(error, -EFBIG, "the store is past the limit of 4 GiB; split it into several");
+    return (struct text){parser->window.data + from, to - from};
 }
 
-static struct text window_part(const struct splitter *splitter, size_t from, size_t to)
+static int window_fill(struct parser *parser, struct error *error)
 {
-    return (struct text){splitter->window.data + from, to - from};
-}
-
-static int window_fill(struct splitter *splitter, struct error *error)
-{
-    struct buffer *const window = &splitter->window;
-    if (splitter->kept > 0) {
-        buffer_replace(window, window_part(splitter, 0, splitter->kept), TEXT_NONE);
-        splitter->scanned -= splitter->kept;
-        splitter->entry_start -= splitter->in_entry ? splitter->kept : 0;
-        splitter->kept = 0;
+    struct buffer *const window = &parser->window;
+    if (parser->kept > 0) {
+        buffer_replace(window, window_part(parser, 0, parser->kept), TEXT_NONE);
+        parser->scanned -= parser->kept;
+        parser->entry_start -= parser->in_entry ? parser->kept : 0;
+        parser->kept = 0;
     }
     if (!buffer_reserve(window, READ_SIZE))
         return error_no_memory(error);
-    const struct source *const source = splitter->source;
-    const ssize_t got = source->read(source->context, window->data + window->size, READ_SIZE);
+    const struct byte_reader *const reader = parser->reader;
+    const ssize_t got = reader->read(reader->context, window->data + window->size, READ_SIZE);
     if (got < 0)
         return error_system(error, (int)got, "read it", NULL);
-    for (size_t i = 0; i < (size_t)got && splitter->total + i < LOOKAHEAD; i++)
-        splitter->front[splitter->total + i] = window->data[window->size + i];
+    for (size_t i = 0; i < (size_t)got && parser->total + i < LOOKAHEAD; i++)
+        parser->front[parser->total + i] = window->data[window->size + i];
     window->size += (size_t)got;
-    splitter->total += (uint64_t)got;
-    splitter->at_end = got == 0;
-    return splitter->total > IMAGE_SIZE_MAX ? image_too_large(error) : 0;
+    parser->total += (uint64_t)got;
+    parser->at_end = got == 0;
+    return parser->total > IMAGE_SIZE_MAX ? image_too_large(error) : 0;
 }
 
-static struct collection *collection_current(const struct splitter *splitter)
+static struct collection *collection_current(const struct parser *parser)
 {
-    return &splitter->image->collections[splitter->image->count - 1];
+    return &parser->image->collections[parser->image->count - 1];
 }
 
-static void envelope_take(struct splitter *splitter, size_t end)
+static void envelope_take(struct parser *parser, size_t end)
 {
-    buffer_add(&splitter->envelope, window_part(splitter, splitter->kept, end));
-    splitter->kept = end;
+    buffer_add(&parser->envelope, window_part(parser, parser->kept, end));
+    parser->kept = end;
 }
 
-static bool collection_begin(struct splitter *splitter)
+static bool collection_begin(struct parser *parser)
 {
-    struct image *const image = splitter->image;
-    if (!ARRAY_RESERVE(image->collections, splitter->collection_capacity, image->count + 1))
+    struct image *const image = parser->image;
+    if (!ARRAY_RESERVE(image->collections, parser->collection_capacity, image->count + 1))
         return false;
-    envelope_take(splitter, splitter->scanned + 1);
-    image->collections[image->count++] = (struct collection){.offset = splitter->envelope.size};
-    splitter->in_collection = true;
-    splitter->scanner.watch = image_margin(image) + 1;
+    envelope_take(parser, parser->scanned + 1);
+    image->collections[image->count++] = (struct collection){.offset = parser->envelope.size};
+    parser->in_collection = true;
+    parser->scanner.watch = image_margin(image) + 1;
     return true;
 }
 
-static bool collection_end(struct splitter *splitter, size_t end)
+static bool collection_end(struct parser *parser, size_t end)
 {
-    struct collection *const collection = collection_current(splitter);
+    struct collection *const collection = collection_current(parser);
     struct blob **const rest = collection->count > 0 ? &collection->close : &collection->blank;
-    *rest = blob_new(window_part(splitter, splitter->kept, end));
-    splitter->kept = end;
-    splitter->in_collection = false;
-    splitter->scanner.watch = 2;
+    *rest = blob_new(window_part(parser, parser->kept, end));
+    parser->kept = end;
+    parser->in_collection = false;
+    parser->scanner.watch = 2;
     return *rest != NULL;
 }
 
@@ -129,48 +124,47 @@ static bool gap_keep(struct collection *collection, struct entry *entry, struct 
     return kept != NULL;
 }
 
-static bool entry_end(struct splitter *splitter)
+static bool entry_end(struct parser *parser)
 {
-    struct collection *const collection = collection_current(splitter);
+    struct collection *const collection = collection_current(parser);
     CLEANUP(entry_drop)
-    struct entry *entry =
-        entry_new(window_part(splitter, splitter->entry_start, splitter->scanned));
+    struct entry *entry = entry_new(window_part(parser, parser->entry_start, parser->scanned));
     if (!entry ||
-        !gap_keep(collection, entry, window_part(splitter, splitter->kept, splitter->entry_start)))
+        !gap_keep(collection, entry, window_part(parser, parser->kept, parser->entry_start)))
         return false;
-    splitter->kept = splitter->scanned;
-    splitter->in_entry = false;
+    parser->kept = parser->scanned;
+    parser->in_entry = false;
     return collection_add_item(collection, (struct item){entry, (uint32_t)collection->count + 1});
 }
 
-static bool event_handle(struct splitter *splitter, enum json_event event)
+static bool event_handle(struct parser *parser, enum json_event event)
 {
-    const unsigned depth = splitter->scanner.depth;
-    const bool is_entry = splitter->in_collection && depth == image_margin(splitter->image);
+    const unsigned depth = parser->scanner.depth;
+    const bool is_entry = parser->in_collection && depth == image_margin(parser->image);
     if (event == JSON_EVENT_END) {
         if (is_entry)
-            return entry_end(splitter);
-        if (splitter->in_collection && !collection_end(splitter, splitter->scanned - 1))
+            return entry_end(parser);
+        if (parser->in_collection && !collection_end(parser, parser->scanned - 1))
             return false;
-        envelope_take(splitter, splitter->scanned);
+        envelope_take(parser, parser->scanned);
         return true;
     }
     if (is_entry) {
-        splitter->in_entry = true;
-        splitter->entry_start = splitter->scanned;
+        parser->in_entry = true;
+        parser->entry_start = parser->scanned;
         return true;
     }
-    const bool is_array = splitter->window.data[splitter->scanned] == '[';
+    const bool is_array = parser->window.data[parser->scanned] == '[';
     if (depth == 0)
-        splitter->image->shape = is_array ? SHAPE_ARRAY : SHAPE_OBJECT;
-    return !is_array || collection_begin(splitter);
+        parser->image->shape = is_array ? SHAPE_ARRAY : SHAPE_OBJECT;
+    return !is_array || collection_begin(parser);
 }
 
-static bool envelope_publish(struct splitter *splitter)
+static bool envelope_publish(struct parser *parser)
 {
-    struct image *const image = splitter->image;
+    struct image *const image = parser->image;
     blob_drop(&image->envelope);
-    image->envelope = splitter->envelope.failed ? NULL : blob_new(buffer_text(&splitter->envelope));
+    image->envelope = parser->envelope.failed ? NULL : blob_new(buffer_text(&parser->envelope));
     return image->envelope != NULL;
 }
 
@@ -228,26 +222,26 @@ int image_make_lines(struct image **image, struct error *error)
 }
 
 /* After a whole value and more text: 1 if that is the next of JSON Lines, else 0, or an error. */
-static int lines_continue(struct splitter *splitter, struct error *error)
+static int lines_continue(struct parser *parser, struct error *error)
 {
-    if (splitter->scanner.state != JSON_STATE_DONE ||
-        !has_line_break(window_part(splitter, splitter->kept, splitter->scanned)))
+    if (parser->scanner.state != JSON_STATE_DONE ||
+        !has_line_break(window_part(parser, parser->kept, parser->scanned)))
         return 0;
-    if (splitter->image->shape != SHAPE_LINES) {
-        if (!envelope_publish(splitter))
+    if (parser->image->shape != SHAPE_LINES) {
+        if (!envelope_publish(parser))
             return error_no_memory(error);
-        if (json_type(image_envelope(splitter->image)) != JSON_OBJECT ||
-            splitter->window.data[splitter->scanned] != '{' || !image_is_one_line(splitter->image))
+        if (json_type(image_envelope(parser->image)) != JSON_OBJECT ||
+            parser->window.data[parser->scanned] != '{' || !image_is_one_line(parser->image))
             return 0;
-        const int result = image_make_lines(&splitter->image, error);
+        const int result = image_make_lines(&parser->image, error);
         if (result < 0)
             return result;
-        blob_drop(&splitter->image->collections->close);
-        splitter->envelope.size = 0;
-        splitter->in_collection = true;
-        splitter->scanner.watch = 1;
+        blob_drop(&parser->image->collections->close);
+        parser->envelope.size = 0;
+        parser->in_collection = true;
+        parser->scanner.watch = 1;
     }
-    json_scanner_restart(&splitter->scanner);
+    json_scanner_restart(&parser->scanner);
     return 1;
 }
 
@@ -256,103 +250,103 @@ static void position_pass(void *context, const struct piece *piece)
     json_position_advance(context, piece->text);
 }
 
-static int error_locate(struct splitter *splitter, size_t at, struct error *error)
+static int error_locate(struct parser *parser, size_t at, struct error *error)
 {
     struct json_position position = JSON_POSITION_START;
-    if (envelope_publish(splitter)) {
-        image_walk(splitter->image, position_pass, &position);
-        json_position_advance(&position, window_part(splitter, splitter->kept, at));
+    if (envelope_publish(parser)) {
+        image_walk(parser->image, position_pass, &position);
+        json_position_advance(&position, window_part(parser, parser->kept, at));
         error->line = position.line;
         error->column = position.column;
     }
     return error->code;
 }
 
-static int syntax_error(struct splitter *splitter, struct error *error)
+static int syntax_error(struct parser *parser, struct error *error)
 {
-    while (!splitter->at_end && splitter->window.size - splitter->scanned < LOOKAHEAD) {
-        const int result = window_fill(splitter, error);
+    while (!parser->at_end && parser->window.size - parser->scanned < LOOKAHEAD) {
+        const int result = window_fill(parser, error);
         if (result < 0)
             return result;
     }
-    const size_t front = splitter->total < LOOKAHEAD ? (size_t)splitter->total : LOOKAHEAD;
-    if (json_diagnose_file((struct text){splitter->front, front}, error) < 0)
+    const size_t front = parser->total < LOOKAHEAD ? (size_t)parser->total : LOOKAHEAD;
+    if (json_diagnose_file((struct text){parser->front, front}, error) < 0)
         return error->code;
-    json_diagnose(&splitter->scanner,
-                  window_part(splitter, splitter->scanned, splitter->window.size), error);
-    return error_locate(splitter, splitter->scanned, error);
+    json_diagnose(&parser->scanner, window_part(parser, parser->scanned, parser->window.size),
+                  error);
+    return error_locate(parser, parser->scanned, error);
 }
 
-static int limit_check(struct splitter *splitter, struct error *error)
+static int limit_check(struct parser *parser, struct error *error)
 {
-    if (splitter->in_entry && splitter->scanned - splitter->entry_start > ENTRY_SIZE_MAX) {
+    if (parser->in_entry && parser->scanned - parser->entry_start > ENTRY_SIZE_MAX) {
         entry_too_large(error);
-        return error_locate(splitter, splitter->entry_start, error);
+        return error_locate(parser, parser->entry_start, error);
     }
-    if (!splitter->in_entry &&
-        splitter->envelope.size + splitter->scanned - splitter->kept > ENTRY_SIZE_MAX)
+    if (!parser->in_entry &&
+        parser->envelope.size + parser->scanned - parser->kept > ENTRY_SIZE_MAX)
         return error_set(error, -EFBIG,
                          "the text outside the collections is past the limit of 256 MiB; move it "
                          "into arrays of entries");
     return 0;
 }
 
-static int window_scan(struct splitter *splitter, struct error *error)
+static int window_scan(struct parser *parser, struct error *error)
 {
     for (;;) {
-        struct text rest = window_part(splitter, splitter->scanned, splitter->window.size);
-        const enum json_event event = json_scanner_feed(&splitter->scanner, &rest);
-        splitter->scanned = splitter->window.size - rest.size;
-        int result = limit_check(splitter, error);
+        struct text rest = window_part(parser, parser->scanned, parser->window.size);
+        const enum json_event event = json_scanner_feed(&parser->scanner, &rest);
+        parser->scanned = parser->window.size - rest.size;
+        int result = limit_check(parser, error);
         if (result < 0 || event == JSON_EVENT_MORE)
             return result;
         if (event == JSON_EVENT_ERROR) {
-            result = lines_continue(splitter, error);
+            result = lines_continue(parser, error);
             if (result <= 0)
-                return result < 0 ? result : syntax_error(splitter, error);
-        } else if (!event_handle(splitter, event)) {
+                return result < 0 ? result : syntax_error(parser, error);
+        } else if (!event_handle(parser, event)) {
             return error_no_memory(error);
         }
     }
 }
 
-static int splitter_finish(struct splitter *splitter, struct error *error)
+static int parser_finish(struct parser *parser, struct error *error)
 {
-    const struct json_scanner *const scanner = &splitter->scanner;
+    const struct json_scanner *const scanner = &parser->scanner;
     const bool is_blank = scanner->depth == 0 && (scanner->state == JSON_STATE_START ||
                                                   scanner->state == JSON_STATE_VALUE);
     if (!is_blank && !json_scanner_is_complete(scanner))
-        return syntax_error(splitter, error);
+        return syntax_error(parser, error);
     /* A number on the last line ends with the file. */
-    if ((splitter->in_entry && !entry_end(splitter)) ||
-        (splitter->in_collection && !collection_end(splitter, splitter->scanned)))
+    if ((parser->in_entry && !entry_end(parser)) ||
+        (parser->in_collection && !collection_end(parser, parser->scanned)))
         return error_no_memory(error);
-    envelope_take(splitter, splitter->scanned);
-    if (!envelope_publish(splitter))
+    envelope_take(parser, parser->scanned);
+    if (!envelope_publish(parser))
         return error_no_memory(error);
     if (is_blank)
-        return image_make_lines(&splitter->image, error);
-    const enum json_type type = json_type(image_envelope(splitter->image));
-    if (splitter->image->shape == SHAPE_OBJECT && type != JSON_OBJECT)
+        return image_make_lines(&parser->image, error);
+    const enum json_type type = json_type(image_envelope(parser->image));
+    if (parser->image->shape == SHAPE_OBJECT && type != JSON_OBJECT)
         return error_set(error, ERROR_INVALID,
                          "the file holds only %s; a store is an object, an array or JSON Lines",
                          json_type_name(type));
     return 0;
 }
 
-int image_split(const struct source *source, struct image **image, struct error *error)
+int image_parse(const struct byte_reader *reader, struct image **image, struct error *error)
 {
-    CLEANUP(splitter_release) struct splitter splitter = {.source = source, .scanner.watch = 2};
-    splitter.image = image_copy_empty(&(struct image){.shape = SHAPE_OBJECT});
-    int result = splitter.image ? 0 : error_no_memory(error);
-    while (result == 0 && !splitter.at_end) {
-        result = window_fill(&splitter, error);
+    CLEANUP(parser_release) struct parser parser = {.reader = reader, .scanner.watch = 2};
+    parser.image = image_copy_empty(&(struct image){.shape = SHAPE_OBJECT});
+    int result = parser.image ? 0 : error_no_memory(error);
+    while (result == 0 && !parser.at_end) {
+        result = window_fill(&parser, error);
         if (result == 0)
-            result = window_scan(&splitter, error);
+            result = window_scan(&parser, error);
     }
     if (result == 0)
-        result = splitter_finish(&splitter, error);
+        result = parser_finish(&parser, error);
     if (result == 0)
-        *image = TAKE(splitter.image);
+        *image = TAKE(parser.image);
     return result;
 }

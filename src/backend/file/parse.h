@@ -9,13 +9,12 @@
 #include <sys/types.h>
 
 /* Returns the bytes read, 0 at the end, or a negative errno. */
-struct source {
+struct byte_reader {
     ssize_t (*read)(void *context, void *data, size_t size);
     void *context;
 };
 
-int image_split(const struct source *source, struct image **image, struct error *error);
-int image_too_large(struct error *error);
+int image_parse(const struct byte_reader *reader, struct image **image, struct error *error);
 
 /* Whether an object-shaped image stands on one line, space around it aside. */
 bool image_is_one_line(const struct image *image);

@@ -6,13 +6,13 @@
  *    is removed. So after a crash the two names and inodes tell whether the rename happened.
  * 3. The owner's lock is held for the last look and the rename, and no longer.
  * 4. The rename exchanges the files, so that a version that slipped in after the last look is still
- *    there to merge. Only outgoing_check removes it.
- * 5. The queue is not shortened before the directory is on the disk. That is the caller's part.
+ *    there to merge. Only replaced_file_check removes it.
+ * 5. The queue is not shortened before the directory is on the disk. That is the host's part.
  *
  * Commits alternate between two temporary names. The file that the intent names is thus never one
  * that a later commit had begun to write.
  */
-#include "store/internal.h"
+#include "backend/file/publish.h"
 
 #include "backend/file/serialize.h"
 #include "base/clock.h"
@@ -22,17 +22,13 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-int temporary_clear(struct store *store, struct error *error)
+int publish_clear_temporary(struct file_backend *self, struct error *error)
 {
-    if (store->has_intent) {
-        CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-        state_db_begin(store->ledger, STATE_DB_DURABLE);
-        state_db_run(store->ledger, "DELETE FROM intent", NULL);
-        if (state_db_end(store->ledger, error) < 0)
-            return error->code;
-        store->has_intent = false;
-    }
-    const char *const path = store->temporary_paths[store->temporary];
+    const struct backend_host *const host = &self->common.host;
+    if (self->has_intent && host->set_intent(host->context, NULL, error) < 0)
+        return error->code;
+    self->has_intent = false;
+    const char *const path = self->temporary_paths[self->temporary];
     const int result = io_unlink(path);
     return result < 0 && result != -ENOENT ? error_system(error, result, "remove it", path) : 0;
 }
@@ -51,108 +47,111 @@ static void time_set_apart(int fd)
 }
 
 /* Yields a read-only descriptor, since one for writing would look like the owner's. */
-static int temporary_write(const struct store *store, const struct image *image, int *reader,
+static int temporary_write(const struct file_backend *self, const struct image *image, int *reader,
                            struct fingerprint *fingerprint, struct error *error)
 {
-    const char *const path = store->temporary_paths[store->temporary];
+    const char *const path = self->temporary_paths[self->temporary];
     CLEANUP(fd_close) int fd = io_open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
     *reader = fd < 0 ? fd : io_open(path, O_RDONLY | O_NOFOLLOW, 0);
     int result = *reader < 0 ? *reader : image_write(image, fd);
     if (result < 0)
-        return error_system(error, result, "write its new version", store->info.path);
-    result = file_copy_access(store->fd, fd);
+        return error_system(error, result, "write its new version", self->common.path);
+    result = file_copy_access(self->file.fd, fd);
     if (result < 0)
-        return error_system(error, result, "keep its owner and permissions", store->info.path);
+        return error_system(error, result, "keep its owner and permissions", self->common.path);
     time_set_apart(fd);
     struct stat status;
     result = io_sync(fd);
     if (result == 0)
         result = io_fstat(fd, &status);
     if (result < 0)
-        return error_system(error, result, "write its new version", store->info.path);
+        return error_system(error, result, "write its new version", self->common.path);
     *fingerprint = fingerprint_of(&status);
     if (fingerprint->size <= IMAGE_SIZE_MAX)
         return 0;
     image_too_large(error);
-    return error_in_file(error, store->info.path);
+    return error_in_file(error, self->common.path);
 }
 
-static int intent_record(struct store *store, uint64_t through, struct fingerprint new,
-                         struct error *error)
+static int intent_record(struct file_backend *self, struct fingerprint new, struct error *error)
 {
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
+    const struct fingerprint old = self->file.fingerprint;
+    const struct intent intent = {{
+        [INTENT_TEMPORARY] = self->temporary,
+        [INTENT_NEW_INODE] = new.inode,
+        [INTENT_OLD_INODE] = old.inode,
+        [INTENT_OLD_SIZE] = old.size,
+        [INTENT_OLD_MODIFIED] = (uint64_t)old.modified,
+    }};
     /* Even a failed transaction may turn out to have reached the disk. */
-    store->has_intent = true;
-    state_db_begin(store->ledger, STATE_DB_DURABLE);
-    state_db_run(store->ledger,
-                 "INSERT OR REPLACE INTO intent (id, through, temporary, new_inode, old_inode,"
-                 " old_size, old_modified) VALUES (1, ?, ?, ?, ?, ?, ?)",
-                 PARAMETERS(parameter_hash(through), parameter_number(store->temporary),
-                            parameter_hash(new.inode), parameter_hash(store->fingerprint.inode),
-                            parameter_hash(store->fingerprint.size),
-                            parameter_number(store->fingerprint.modified)));
-    return state_db_end(store->ledger, error);
+    self->has_intent = true;
+    return self->common.host.set_intent(self->common.host.context, &intent, error);
 }
 
-static int files_exchange(struct store *store, struct error *error)
+static int last_look(struct file_backend *self, struct error *error)
 {
-    const char *const temporary = store->temporary_paths[store->temporary];
-    int result = io_rename(temporary, store->info.path, RENAME_EXCHANGE);
+    const char *const path = self->common.path;
+    /* In this order, a writer that came and went before the first look shows in the second. */
+    if (writers_of(self->file.fd) == WRITERS_SOME)
+        return store_file_is_being_written(path, error);
+    const int result = store_file_has_changed(&self->file, path, error);
+    return result > 0 ? store_file_keeps_changing(path, error) : result;
+}
+
+static int files_exchange(struct file_backend *self, struct image *old, struct error *error)
+{
+    struct backend *const backend = &self->common;
+    const char *const temporary = self->temporary_paths[self->temporary];
+    int result = io_rename(temporary, backend->path, RENAME_EXCHANGE);
     const bool is_exchanged = result == 0;
     if (result == -EINVAL || result == -ENOSYS || result == -EOPNOTSUPP)
-        result = io_rename(temporary, store->info.path, 0);
+        result = io_rename(temporary, backend->path, 0);
     if (result < 0)
-        return error_system(error, result, "replace it", store->info.path);
+        return error_system(error, result, "replace it", backend->path);
 
-    store->outgoing = (struct outgoing){.fd = is_exchanged ? -1 : store->fd,
-                                        .expected = store->fingerprint,
-                                        .image = image_ref(store->base),
-                                        .path = is_exchanged ? temporary : NULL,
-                                        .replaced = clock_now(),
-                                        .expires = clock_monotonic() + RACE_WINDOW};
+    self->replaced = (struct replaced_file){is_exchanged ? -1 : self->file.fd,
+                                            self->file.fingerprint, image_ref(old), clock_now()};
+    backend->busy_path = is_exchanged ? temporary : NULL;
+    backend->expires = clock_monotonic() + RACE_WINDOW;
     if (!is_exchanged)
-        store->fd = -1;
-    store->has_intent = false;
-    store->temporary ^= 1;
+        self->file.fd = -1;
+    self->has_intent = false;
+    self->temporary ^= 1;
     return 0;
 }
 
-int store_publish(struct store *store, struct publication *publication, struct error *error)
+int publish(struct backend *backend, const struct changeset *changeset, bool *is_applied,
+            struct error *error)
 {
+    struct file_backend *const self = file_backend_of(backend);
     CLEANUP(fd_close) int fd = -1;
     struct fingerprint fingerprint = {0};
-    int result = temporary_clear(store, error);
+    int result = publish_clear_temporary(self, error);
     if (result == 0)
-        result = temporary_write(store, publication->image, &fd, &fingerprint, error);
+        result = temporary_write(self, changeset->after, &fd, &fingerprint, error);
     if (result == 0)
-        result = intent_record(store, publication->through, fingerprint, error);
-    if (result == 0)
-        result = outgoing_is_quiet(store, error);
+        result = intent_record(self, fingerprint, error);
+    if (result == 0 && !replaced_file_is_quiet(&self->replaced))
+        result = store_file_keeps_changing(backend->path, error);
     if (result == 0) {
-        outgoing_release(&store->outgoing);
-        result =
-            owner_lock_take(publication->lock, store->info.path, store->info.given_path, error);
+        replaced_file_release(backend);
+        result = backend->class->lock(backend, error);
     }
     if (result == 0)
-        result = outside_check(store, error);
+        result = last_look(self, error);
     if (result == 0)
-        result = files_exchange(store, error);
-    owner_lock_release(publication->lock);
+        result = files_exchange(self, changeset->before, error);
+    backend->class->unlock(backend);
     if (result < 0) {
-        (void)temporary_clear(store, &(struct error){0});
+        (void)publish_clear_temporary(self, &(struct error){0});
         return result;
     }
 
-    publication->is_renamed = true;
-    watch_follow(&store->watch, store->info.path);
-    store_adopt_file(store, &fd, fingerprint);
-    pthread_mutex_lock(&store->read_lock);
-    store->progress.status.commits++;
-    store->progress.status.bytes_written += fingerprint.size;
-    pthread_mutex_unlock(&store->read_lock);
-
-    /* After a failed fsync the kernel may call a second one a success: the commit is done anew. */
-    result = file_sync_parent(store->info.path);
-    store->must_write = result < 0;
-    return result < 0 ? error_system(error, result, "sync its directory", store->info.path) : 0;
+    *is_applied = true;
+    watch_follow(&self->file.watch, backend->path);
+    store_file_adopt(&self->file, &fd, fingerprint);
+    backend->size = fingerprint.size;
+    backend->unread_since = 0;
+    result = file_sync_parent(backend->path);
+    return result < 0 ? error_system(error, result, "sync its directory", backend->path) : 0;
 }

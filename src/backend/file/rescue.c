@@ -3,13 +3,12 @@
 #include "backend/file/access.h"
 #include "backend/file/fingerprint.h"
 #include "backend/file/owner_lock.h"
-#include "backend/file/parse.h"
 #include "backend/file/serialize.h"
+#include "base/atomic_file.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
 #include "state/paths.h"
-#include "store/store.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -84,31 +83,29 @@ static int state_make(struct rescue *rescue, struct error *error)
 static int damaged_keep(struct rescue *rescue, struct error *error)
 {
     CLEANUP(pointer_free) char *temporary = path_printf("%s/.damaged.tmp", rescue->state_path);
-    CLEANUP(blob_drop) struct blob *bytes = blob_new(buffer_text(&rescue->text));
-    const struct image raw = {.shape = SHAPE_OBJECT, .envelope = bytes};
-    int result = temporary && bytes ? -EEXIST : -ENOMEM;
+    int result = temporary ? -EEXIST : -ENOMEM;
     for (unsigned ordinal = 1; result == -EEXIST; ordinal++) {
         const struct time_text stamp = time_stamp(clock_now(), ordinal);
         free(rescue->kept_path);
         rescue->kept_path =
             path_printf("%s/" DAMAGED_PREFIX "%s.json", rescue->state_path, stamp.string);
-        result = rescue->kept_path
-                     ? image_save_new(&raw, rescue->kept_path, temporary, &rescue->status)
-                     : -ENOMEM;
+        result = rescue->kept_path ? state_save_new(buffer_text(&rescue->text), rescue->kept_path,
+                                                    temporary, &rescue->status)
+                                   : -ENOMEM;
     }
     return result < 0 ? error_system(error, result, "keep a copy of it", NULL) : 0;
 }
 
 static int replacement_write(const struct rescue *rescue, const struct image *image,
-                             const char *temporary)
+                             const struct atomic_file *file)
 {
-    CLEANUP(fd_close) int fd = io_open(temporary, O_WRONLY | O_CREAT | O_EXCL, 0600);
-    int result = fd < 0 ? fd : image_write(image, fd);
+    int result = image_write(image, file->fd);
     if (result == 0 && rescue->fd >= 0)
-        result = file_copy_access(rescue->fd, fd);
+        result = file_copy_access(rescue->fd, file->fd);
     else if (result == 0 && rescue->has_state)
-        state_hand_over(temporary, &rescue->status);
-    return result < 0 ? result : io_sync(fd);
+        state_hand_over(file->temporary, &rescue->status);
+    /* Now, so that the owner's lock is not held for long. */
+    return result < 0 ? result : io_sync(file->fd);
 }
 
 static bool is_as_read(const struct rescue *rescue)
@@ -120,19 +117,19 @@ static bool is_as_read(const struct rescue *rescue)
            fingerprint_equal(fingerprint_of(&status), fingerprint_of(&rescue->status));
 }
 
-static int replacement_rename(const struct rescue *rescue, const char *temporary,
-                              struct error *error)
+static int replacement_rename(const struct rescue *rescue, const struct format *format,
+                              struct atomic_file *file, struct error *error)
 {
     CLEANUP(owner_lock_release) struct owner_lock owner_lock = {0};
-    if (owner_lock_take(&owner_lock, rescue->path, rescue->given_path, error) < 0)
+    if (owner_lock_take(&owner_lock, format, rescue->path, rescue->given_path, error) < 0)
         return error->code;
     if (!is_as_read(rescue))
         return error_set(error, ERROR_OVERTAKEN,
                          "another program changed it meanwhile, so it was left alone; run "
                          "'entryfs check' on it, and recover again if need be");
-    const int result = rescue->fd < 0 ? file_rename_new(temporary, rescue->path)
-                                      : io_rename(temporary, rescue->path, 0);
-    return result < 0 ? error_system(error, result, "replace it", NULL) : 0;
+    const int result = atomic_file_commit(file, rescue->path, rescue->fd >= 0);
+    const char *const action = file->temporary ? "replace it" : "sync its directory";
+    return result < 0 ? error_system(error, result, action, NULL) : 0;
 }
 
 int rescue_replace(struct rescue *rescue, const struct image *image, struct error *error)
@@ -147,17 +144,12 @@ int rescue_replace(struct rescue *rescue, const struct image *image, struct erro
         ((!rescue->has_state && state_make(rescue, error) < 0) || damaged_keep(rescue, error) < 0))
         return error->code;
     /* Beside a mount, nothing keeps a second recovery out. */
-    CLEANUP(pointer_free) char *temporary = path_printf("%s.entryfs-new%d", rescue->path, getpid());
-    if (!temporary)
-        return error_no_memory(error);
-    (void)io_unlink(temporary);
-    int result = replacement_write(rescue, image, temporary);
-    result = result < 0 ? error_system(error, result, "write its new version", NULL)
-                        : replacement_rename(rescue, temporary, error);
-    if (result < 0) {
-        (void)io_unlink(temporary);
-        return result;
-    }
-    result = file_sync_parent(rescue->path);
-    return result < 0 ? error_system(error, result, "sync its directory", NULL) : 0;
+    CLEANUP(pointer_free)
+    char *temporary = path_printf("%s" STATE_SUFFIX "-new%d", rescue->path, getpid());
+    CLEANUP(atomic_file_release) struct atomic_file file = ATOMIC_FILE_NONE;
+    int result = temporary ? atomic_file_begin(&file, temporary) : -ENOMEM;
+    if (result == 0)
+        result = replacement_write(rescue, image, &file);
+    return result < 0 ? error_system(error, result, "write its new version", NULL)
+                      : replacement_rename(rescue, image->format, &file, error);
 }

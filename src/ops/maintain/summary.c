@@ -55,7 +55,7 @@ void status_add_other_version(struct buffer *path, const struct version *conflic
 {
     const struct entry_key key = conflict->key;
     const struct text stem = name_stem(key.name);
-    if (conflict->is_in_trash)
+    if (conflict->state == VERSION_TRASH)
         buffer_printf(path, ".trash/%s/%s", key.directory, key.name);
     else
         buffer_printf(path, ".history/%s/%.*s/%s.json", key.directory, (int)stem.size, stem.data,

@@ -45,15 +45,14 @@ int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
                        text_starts_with(text, TEXT("\xfe\xff"))))
         return result;
     const struct format *const remembered = recovery->options.remembered;
-    recovery->is_foreign = result == 0 && !options->format &&
-                           format_is_foreign(image->format, remembered) &&
-                           may_have_had_entries(recovery);
+    const bool is_blank = json_root(text).size == 0;
+    const enum reset reset = image ? image_reset(image, is_blank, &recovery->options) : RESET_NONE;
+    recovery->is_foreign = reset == RESET_TO_OTHER_FORMAT && may_have_had_entries(recovery);
     /*
      * The loader accepts an empty file. But that is a healthy store only in JSON Lines, and only if
      * state.db knows of no entry.
      */
-    if (json_root(text).size == 0 &&
-        (result < 0 || image->shape != SHAPE_LINES || may_have_had_entries(recovery)))
+    if (reset == RESET_TO_NOTHING || (is_blank && (result < 0 || may_have_had_entries(recovery))))
         error_describe(&recovery->damage, ERROR_INVALID, "the file is empty");
     else if (result < 0)
         recovery->damage = *error;

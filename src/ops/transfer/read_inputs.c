@@ -98,7 +98,7 @@ static int input_file_read(struct import_sources *sources, const char *path, con
     }
     if (is_file && import_sources_check_size(sources, (uint64_t)status->st_size, error) < 0)
         return error->code;
-    return import_sources_read(sources, name, &(struct source){stream_read, &stream}, error);
+    return import_sources_read(sources, name, &(struct byte_reader){stream_read, &stream}, error);
 }
 
 static void directory_close(DIR **directory)

@@ -44,7 +44,7 @@ int import_sources_add(struct import_sources *sources, const char *name, enum so
  * be a single entry and not a store.
  */
 struct counting_reader {
-    const struct source *reader;
+    const struct byte_reader *reader;
     struct import_sources *sources;
     struct buffer kept;
     bool is_not_one_entry;
@@ -110,15 +110,15 @@ static bool is_one_object(struct text whole)
     return json_check(whole, &ignored) == 0 && json_type(json_root(whole)) == JSON_OBJECT;
 }
 
-static int text_read(struct import_sources *sources, const char *name, const struct source *reader,
-                     struct error *error)
+static int text_read(struct import_sources *sources, const char *name,
+                     const struct byte_reader *reader, struct error *error)
 {
     CLEANUP(counting_reader_release)
     struct counting_reader counter = {.reader = reader, .sources = sources};
     CLEANUP(image_drop) struct image *image = NULL;
     const struct load_options options = {.id_key = sources->id_key, .file_name = name};
     const int result =
-        image_load(&(struct source){counting_reader_read, &counter}, &options, &image, error);
+        image_load(&(struct byte_reader){counting_reader_read, &counter}, &options, &image, error);
     if (import_sources_check_size(sources, 0, error) < 0)
         return error->code;
     if (counter.kept.failed)
@@ -144,7 +144,7 @@ static int text_read(struct import_sources *sources, const char *name, const str
 }
 
 int import_sources_read(struct import_sources *sources, const char *name,
-                        const struct source *reader, struct error *error)
+                        const struct byte_reader *reader, struct error *error)
 {
     return text_read(sources, name, reader, error) < 0 ? error_in_file(error, name) : 0;
 }

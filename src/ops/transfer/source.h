@@ -32,7 +32,7 @@ struct import_sources {
 void import_sources_release(struct import_sources *sources);
 /* Reads one JSON text. */
 int import_sources_read(struct import_sources *sources, const char *name,
-                        const struct source *reader, struct error *error);
+                        const struct byte_reader *reader, struct error *error);
 /* Takes a reference of its own. */
 int import_sources_add(struct import_sources *sources, const char *name, enum source_origin origin,
                        struct image *image, struct error *error);

@@ -51,8 +51,8 @@ static int zip_file_read(struct import_sources *sources, zip_t *zip, const struc
     struct unpacking unpacking = {.file = zip_fopen_index(zip, file->index, 0), .left = file->size};
     if (!unpacking.file)
         return zip_refuse(zip_get_error(zip), error);
-    const int result =
-        import_sources_read(sources, name, &(struct source){unpacking_read, &unpacking}, error);
+    const int result = import_sources_read(
+        sources, name, &(struct byte_reader){unpacking_read, &unpacking}, error);
     /* Damage mostly shows as bad JSON first, and only the checksum at the end tells them apart. */
     char rest[16 << 10];
     while (result == ERROR_INVALID && !unpacking.has_failed && !unpacking.is_too_long)

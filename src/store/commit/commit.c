@@ -1,8 +1,15 @@
-/* One commit: take in outside changes, capture the queue, publish, and shorten the queue. */
-#include "store/internal.h"
+/*
+ * One commit: take in outside changes, capture the queue as a batch, hand that to the backend, and
+ * only then shorten the queue. Saves go on meanwhile, and belong to the next batch.
+ */
+#include "store/commit/commit.h"
 
 #include "base/clock.h"
-#include "base/map.h"
+#include "state/file_meta.h"
+#include "state/journal.h"
+#include "store/commit/snapshot_writer.h"
+#include "store/parts.h"
+#include "store/reconcile.h"
 
 #include <stdlib.h>
 
@@ -19,227 +26,236 @@ struct taken {
 };
 
 struct batch {
-    struct image *image;
+    struct changeset changeset;
     uint64_t through;
     struct taken *taken;
     size_t count;
-    struct text *ids; /* the tally's two lists */
-    struct commit_summary tally;
-    uint64_t changes;
-    uint64_t bytes;
-    int64_t growth;
+    struct text *ids; /* the summary's two lists */
+    struct commit_summary summary;
+    struct queue_size size;
 };
 
 static void batch_release(struct batch *batch)
 {
-    image_drop(&batch->image);
+    changeset_release(&batch->changeset);
     free(batch->taken);
     free(batch->ids);
 }
 
-bool fault_is_passing(int code)
+/* Renumbers deferred deletes to come after the batch, so that they stay queued. */
+static int deferred_deletes_postpone(struct store *store, struct error *error)
 {
-    return code == ERROR_BUSY || code == ERROR_OVERTAKEN;
-}
-
-int64_t store_end_lingering(struct store *store, int64_t limit)
-{
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    CLEANUP(unlock) pthread_mutex_t *also = lock(&store->read_lock);
-    int64_t next = TIME_NEVER;
-    for (size_t i = 0; i < store->dirty_count; i++) {
-        struct slot *const slot = store->dirty[i];
-        if (slot->lingering && slot->since < limit) {
-            entry_drop(&slot->lingering);
-            store->progress.due = ++store->sequence;
-        } else if (slot->lingering && slot->since < next) {
-            next = slot->since;
-        }
-    }
-    return next;
-}
-
-/* Moves lingering removals behind the batch, so that they stay queued. */
-static int lingering_defer(struct store *store, struct error *error)
-{
-    uint64_t sequence = store->sequence;
-    state_db_begin(store->ledger, STATE_DB_LAZY);
-    for (size_t i = 0; i < store->dirty_count; i++)
-        if (store->dirty[i]->lingering)
-            state_db_run(
-                store->ledger, "UPDATE queue SET sequence = ? WHERE sequence = ?",
-                PARAMETERS(parameter_hash(++sequence), parameter_hash(store->dirty[i]->sequence)));
-    if (state_db_end(store->ledger, error) < 0)
+    struct live_index *const index = &store->index;
+    struct queue *const queue = &store->queue;
+    uint64_t sequence = queue->sequence;
+    state_db_begin(queue->db, STATE_DB_LAZY);
+    for (size_t i = 0; i < index->dirty_count; i++)
+        if (index->dirty[i]->state == SLOT_DELETING)
+            journal_renumber(queue->db, index->dirty[i]->sequence, ++sequence);
+    if (state_db_end(queue->db, error) < 0)
         return error->code;
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    for (size_t i = 0; i < store->dirty_count; i++)
-        if (store->dirty[i]->lingering)
-            store->dirty[i]->sequence = ++store->sequence;
+    CLEANUP(lock_release) struct lock *locked = lock_take(&index->lock);
+    for (size_t i = 0; i < index->dirty_count; i++)
+        if (index->dirty[i]->state == SLOT_DELETING)
+            index_mark_dirty(index, index->dirty[i], ++queue->sequence);
     return 0;
 }
 
-static void batch_take(struct batch *batch, struct slot *slot, struct text *deleted,
+/* False without memory. */
+static bool batch_take(struct batch *batch, struct slot *slot, struct text *deleted,
                        struct text *present)
 {
-    struct entry *const entry = slot->file.entry ? slot->file.entry : slot->lingering;
-    struct commit_summary *const tally = &batch->tally;
+    struct entry *const entry = slot_committed_entry(slot);
+    const struct image *const image = batch->changeset.after;
+    struct commit_summary *const summary = &batch->summary;
     batch->taken[batch->count++] = (struct taken){slot, entry, slot->additions};
-    tally->additions += slot->additions;
-    if (!entry == !slot->stored || !batch->image->format->bookkeep)
-        return;
-    const struct text id =
-        identity_id(&slot->table->identity, entry_text(entry ? entry : slot->stored), NULL);
-    if (id.data && entry)
-        present[tally->present_count++] = id;
-    else if (id.data && slot->is_trashed)
-        deleted[tally->deleted_count++] = id;
+    summary->additions += slot->additions;
+    if (!entry != !slot->stored && image->format->bookkeep) {
+        const struct text id =
+            identity_id(&slot->table->identity, entry_text(entry ? entry : slot->stored), NULL);
+        if (id.data && entry)
+            present[summary->present_count++] = id;
+        else if (id.data && slot_is_trashed(slot))
+            deleted[summary->deleted_count++] = id;
+    }
+    const struct collection *const collection =
+        image_collection(batch->changeset.before, slot->table->directory.string);
+    return entry == slot->stored ||
+           changeset_add(&batch->changeset, (struct change){collection, slot->stored, entry});
 }
 
 static int batch_capture(struct store *store, struct batch *batch, struct error *error)
 {
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    const size_t count = store->dirty_count;
-    *batch = (struct batch){.image = store_capture(store, true),
-                            .through = store->sequence,
-                            .taken = calloc(count + 1, sizeof *batch->taken),
-                            .ids = calloc(2 * count + 1, sizeof *batch->ids),
-                            .changes = store->queued_changes,
-                            .bytes = store->queued_bytes,
-                            .growth = store->queued_growth};
-    if (!batch->image || !batch->taken || !batch->ids)
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
+    const struct live_index *const index = &store->index;
+    const size_t count = index->dirty_count;
+    *batch = (struct batch){
+        .changeset = {.before = image_ref(index->base), .after = index_capture(index, true)},
+        .through = store->queue.sequence,
+        .taken = calloc(count + 1, sizeof *batch->taken),
+        .ids = calloc(2 * count + 1, sizeof *batch->ids),
+        .size = store->queue.size};
+    if (!batch->changeset.after || !batch->taken || !batch->ids)
         return error_no_memory(error);
-    batch->tally = (struct commit_summary){
+    batch->summary = (struct commit_summary){
         .deleted = batch->ids, .present = batch->ids + count, .now = clock_now()};
     for (size_t i = 0; i < count; i++)
-        batch_take(batch, store->dirty[i], batch->ids, batch->ids + count);
-    return lingering_defer(store, error);
+        if (!batch_take(batch, index->dirty[i], batch->ids, batch->ids + count))
+            return error_no_memory(error);
+    return deferred_deletes_postpone(store, error);
 }
 
 /* The store file now holds the batch. */
 static void batch_adopt(struct store *store, const struct batch *batch)
 {
     const int64_t now = clock_now();
+    /* A digest is kept once computed, so this spares computing it under the locks. */
     for (size_t i = 0; i < batch->count; i++)
         entry_digest(batch->taken[i].slot->stored);
-    CLEANUP(image_drop) struct image *old = store->base;
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    CLEANUP(unlock) pthread_mutex_t *also = lock(&store->read_lock);
+    CLEANUP(lock_release) struct lock *queue_locked = lock_take(&store->queue.lock);
+    CLEANUP(lock_release) struct lock *index_locked = lock_take(&store->index.lock);
     for (size_t i = 0; i < batch->count; i++) {
         const struct taken *const taken = &batch->taken[i];
         if (entry_digest(taken->slot->stored) != entry_digest(taken->entry))
             slot_remember(taken->slot, now, now - RACE_WINDOW);
         taken->slot->stored = taken->entry;
         taken->slot->additions -= taken->additions;
-        store->must_tidy |= !taken->entry;
+        store->commits.must_tidy |= !taken->entry;
     }
-    store->base = image_ref(batch->image);
-    store->queued_growth -= batch->growth;
+    index_set_base(&store->index, batch->changeset.after);
+    store->queue.size.growth -= batch->size.growth;
 }
 
 /* Lazily: if this is lost, the next opening finds the batch in the store file. */
 static int batch_dequeue(struct store *store, const struct batch *batch, struct error *error)
 {
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
-    state_db_begin(store->ledger, STATE_DB_LAZY);
-    state_db_run(store->ledger, "DELETE FROM queue WHERE sequence <= ?",
-                 PARAMETERS(parameter_hash(batch->through)));
-    if (state_db_end(store->ledger, error) < 0)
+    struct queue *const queue = &store->queue;
+    CLEANUP(lock_release) struct lock *queue_locked = lock_take(&queue->lock);
+    state_db_begin(queue->db, STATE_DB_LAZY);
+    journal_trim(queue->db, batch->through);
+    if (state_db_end(queue->db, error) < 0)
         return error->code;
-    store->queued_changes -= batch->changes;
-    store->queued_bytes -= batch->bytes;
-    CLEANUP(unlock) pthread_mutex_t *also = lock(&store->read_lock);
-    size_t kept = 0;
-    for (size_t i = 0; i < store->dirty_count; i++) {
-        if (store->dirty[i]->sequence > batch->through)
-            store->dirty[kept++] = store->dirty[i];
-        else
-            store->dirty[i]->sequence = 0;
-    }
-    store->dirty_count = kept;
+    queue->size.changes -= batch->size.changes;
+    queue->size.bytes -= batch->size.bytes;
+    CLEANUP(lock_release) struct lock *index_locked = lock_take(&store->index.lock);
+    index_mark_clean(&store->index, batch->through);
     return 0;
 }
 
-static int batch_publish(struct store *store, struct batch *batch, struct owner_lock *owner_lock,
-                         struct error *error)
+int commit_changeset(struct store *store, const struct changeset *changeset, uint64_t through,
+                     bool *is_applied, struct error *error)
 {
-    if (!store->must_write && !store->envelope && image_same(batch->image, store->base)) {
+    assert(lock_is_held(RANK_COMMIT) && changeset->before == store->index.base);
+    struct commits *const commits = &store->commits;
+    commits->through = through;
+    const int result =
+        commits->backend->class->commit(commits->backend, changeset, is_applied, error);
+    if (*is_applied) {
+        commits->is_unsynced = result < 0;
+        progress_set_size(&store->progress, commits->backend->size, true);
+    }
+    return result;
+}
+
+static int batch_write(struct store *store, struct batch *batch, struct error *error)
+{
+    struct commits *const commits = &store->commits;
+    struct image *const image = batch->changeset.after;
+    if (!commits->is_unsynced && !commits->envelope && image_same(image, store->index.base)) {
         batch_adopt(store, batch);
         return 0;
     }
     int result = 0;
-    if (store->envelope) {
+    if (commits->envelope) {
         CLEANUP(buffer_release) struct buffer envelope = {0};
-        buffer_add(&envelope, blob_text(store->envelope));
-        result = image_set_envelope(batch->image, &envelope, error);
+        buffer_add(&envelope, blob_text(commits->envelope));
+        result = image_set_envelope(image, &envelope, error);
         if (result == -EINVAL)
-            blob_drop(&store->envelope);
+            blob_drop(&commits->envelope);
     }
     if (result == 0)
-        result = image_settle(batch->image, &batch->tally, error);
+        result = image_settle(image, &batch->summary, error);
     if (result == 0)
-        result = snapshots_write_if_due(store, store->base, error);
-    struct publication publication = {batch->image, batch->through, owner_lock, false};
+        result = snapshot_write_if_due(store, store->index.base, error);
+    if (result < 0)
+        return result;
     const int64_t start = clock_monotonic();
-    if (result == 0) {
-        result = store_publish(store, &publication, error);
-        store->commit_cost = clock_monotonic() - start;
-    }
-    if (publication.is_renamed) {
-        blob_drop(&store->envelope);
+    bool is_applied = false;
+    result = commit_changeset(store, &batch->changeset, batch->through, &is_applied, error);
+    commits->cost = clock_monotonic() - start;
+    if (is_applied) {
+        blob_drop(&commits->envelope);
         batch_adopt(store, batch);
     }
+    return result;
+}
+
+int commit_refresh(struct store *store, struct error *error)
+{
+    assert(lock_is_held(RANK_COMMIT));
+    struct backend *const backend = store->commits.backend;
+    int result = reconcile_rewrite(store, error);
+    if (result == 0)
+        result = backend->class->refresh(backend, error);
+    progress_set_size(&store->progress, backend->size, false);
     return result;
 }
 
 static int commit_once(struct store *store, bool locks_first, struct error *error)
 {
-    CLEANUP(owner_lock_release) struct owner_lock owner_lock = {0};
+    struct backend *const backend = store->commits.backend;
     CLEANUP(batch_release) struct batch batch = {0};
-    int result = 0;
-    if (locks_first)
-        result = owner_lock_take(&owner_lock, store->info.path, store->info.given_path, error);
+    int result = locks_first ? backend->class->lock(backend, error) : 0;
     if (result == 0)
-        result = outside_refresh(store, error);
+        result = commit_refresh(store, error);
     if (result == 0)
         result = batch_capture(store, &batch, error);
     if (result == 0)
-        result = batch_publish(store, &batch, &owner_lock, error);
+        result = batch_write(store, &batch, error);
+    backend->class->unlock(backend);
     if (result == 0)
         result = batch_dequeue(store, &batch, error);
-    if (result < 0)
-        return result;
     /* Before waiters hear of the commit, so that they also wait for what this queues again. */
-    result = outgoing_check(store, error);
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
     if (result == 0)
-        store->progress.committed = batch.through;
+        result = backend->class->confirm(backend, error);
+    if (result == 0)
+        progress_set_committed(&store->progress, batch.through);
     return result;
 }
 
-int store_commit(struct store *store, struct error *error)
+int commit_queue(struct store *store, struct error *error)
 {
     int result = ERROR_OVERTAKEN;
     for (int tries = 0; result == ERROR_OVERTAKEN && tries < COMMIT_TRIES; tries++)
-        result = commit_once(store, tries >= 2 && store->commit_cost < QUICK_COMMIT, error);
+        result = commit_once(store, tries >= 2 && store->commits.cost < QUICK_COMMIT, error);
     return result;
 }
 
-void store_tidy(struct store *store)
+bool commit_is_needed(struct store *store)
 {
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
+    assert(lock_is_held(RANK_COMMIT));
+    const struct progress_marks marks = progress_read(&store->progress);
+    return store->info.is_writable &&
+           (marks.due > marks.committed || store->commits.is_unsynced || store->commits.envelope);
+}
+
+void commit_tidy(struct store *store)
+{
+    struct state_db *const db = queue_begin(&store->queue, STATE_DB_LAZY);
+    struct lock *locked = lock_take(&store->index.lock);
+    /* An outside change that is yet to be read may be one that writes a replaced version back. */
+    const bool can_forget = store->commits.backend->unread_since == 0;
     const int64_t limit = clock_now() - RACE_WINDOW;
-    pthread_mutex_lock(&store->read_lock);
-    size_t cursor = 0;
-    for (struct entry_table *table; (table = map_next(&store->tables, &cursor));) {
-        for (size_t i = 0; i < table->count && store->disturbed == 0; i++)
-            if (table->slots[i])
-                slot_forget(table->slots[i], limit);
-        entry_table_tidy(table);
-    }
-    pthread_mutex_unlock(&store->read_lock);
+    for (struct slot_cursor at = {.index = &store->index}; can_forget && index_next_slot(&at);)
+        slot_forget(at.slot, limit);
+    index_tidy(&store->index);
+    lock_release(&locked);
+
+    positions_clear(db);
+    for (struct slot_cursor at = {.index = &store->index}; index_next_slot(&at);)
+        if (!at.slot->stored || at.slot->state != SLOT_LIVE)
+            positions_put(db, slot_key(at.slot), at.slot->position);
     /* If this fails, an entry that leaves the trash after a remount may be a few places off. */
-    state_db_begin(store->ledger, STATE_DB_LAZY);
-    records_put_positions(store);
-    (void)state_db_end(store->ledger, &(struct error){0});
-    store->must_tidy = false;
+    (void)queue_end(&store->queue, &(struct error){0});
+    store->commits.must_tidy = false;
 }

@@ -1,325 +1,204 @@
-/* The thread that commits and watches, its pace, and waiting for it. */
-#include "store/internal.h"
-
+/* The thread that commits when it is time, takes in outside changes, and does the chores. */
 #include "base/clock.h"
+#include "store/backfill.h"
+#include "store/commit/deferred_delete.h"
 #include "store/commit/policy.h"
-#include "store/sync.h"
+#include "store/parts.h"
 
 #include <malloc.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
-#include <syslog.h>
-#include <unistd.h>
 
-#define SMALL_STORE ((uint64_t)1 << 20)
-/* A failed commit that cost more than this is followed by a rest, like one that succeeded. */
+/* A failed commit that cost more than this is followed by a cooldown, like one that succeeded. */
 #define CHEAP_FAILURE (50 * MILLISECOND)
 /* Nanoseconds, until a commit has been timed. */
 #define GUESSED_COST_PER_BYTE 2
 #define RETRY_FIRST (2 * MILLISECOND)
 #define RETRY_MAX SECOND
-/* A fault that has lasted this long is logged, and saves no longer wait for it to pass. */
-#define FAULT_GRACE SECOND
-#define SYNC_PATIENCE (12 * SECOND)
 #define POLL_INTERVAL (200 * MILLISECOND)
-/* Lets a command that waits for commit_lock have it, which an unlock alone does not. */
-#define CENSUS_PAUSE MILLISECOND
+/* Lets a command that waits for the commit lock have it, which an unlock alone does not. */
+#define BACKFILL_PAUSE MILLISECOND
 #define TIDY_INTERVAL (10 * SECOND)
 
-/* The committer's own clockwork. All monotonic. */
-struct schedule {
+/* The thread's own. All times are monotonic. */
+struct committer {
+    struct store *store;
+    pthread_t thread;
+    int watch; /* the backend's descriptor */
     struct commit_policy policy;
     int64_t retry; /* after a fault */
     int64_t backoff;
     int64_t tidy;
     int logged; /* the code of the fault that was last logged, while it lasts */
-    bool has_census;
+    bool needs_backfill;
 };
-
-void store_wake(const struct store *store)
-{
-    if (store->wake >= 0)
-        (void)eventfd_write(store->wake, 1);
-}
 
 static int64_t earlier(int64_t a, int64_t b)
 {
     return a < b ? a : b;
 }
 
-static void round_end(struct store *store, const struct error *error)
+/* When to begin a commit that nobody waits for. */
+static int64_t commit_time(struct committer *committer)
 {
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    struct progress *const progress = &store->progress;
-    if (error->code < 0 && progress->status.fault.code == 0)
-        progress->fault_since = clock_monotonic();
-    progress->status.fault = *error;
-    progress->attempts_ended = progress->attempts;
-    pthread_cond_broadcast(&store->progressed);
-}
-
-static struct progress progress_of(struct store *store)
-{
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    return store->progress;
-}
-
-static bool needs_commit(const struct store *store, const struct progress *progress)
-{
-    return store->info.is_writable &&
-           (progress->due > progress->committed || store->must_write || store->envelope);
-}
-
-/* No unhurried commit begins before this. */
-static int64_t rest_end(struct store *store, struct schedule *schedule)
-{
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->write_lock);
+    struct store *const store = committer->store;
+    const struct commits *const commits = &store->commits;
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
     const struct backlog backlog = {
-        store->sequence, backlog_is_past_limit(store->queued_changes, store->queued_bytes),
-        store->commit_cost > 0 ? store->commit_cost
-                               : (int64_t)store->fingerprint.size * GUESSED_COST_PER_BYTE};
-    return commit_policy_next(&schedule->policy, clock_monotonic(), &backlog);
+        store->queue.sequence,
+        backlog_is_past_limit(store->queue.size.changes, store->queue.size.bytes),
+        commits->cost > 0 ? commits->cost
+                          : (int64_t)commits->backend->size * GUESSED_COST_PER_BYTE};
+    return commit_policy_next(&committer->policy, clock_monotonic(), &backlog);
 }
 
-static void fault_note(const struct store *store, struct schedule *schedule,
-                       const struct error *error, int64_t since)
+/* Sets the time of the next attempt, and logs when a fault begins and ends. */
+static void fault_note(struct committer *committer, const struct error *error, int64_t since)
 {
-    const int64_t now = clock_monotonic();
     if (error->code == 0) {
-        if (schedule->logged < 0)
-            store_log(store, LOG_NOTICE, "the store file is in order again");
-        schedule->logged = 0;
-        schedule->backoff = 0;
-        schedule->retry = TIME_NEVER;
+        if (committer->logged < 0)
+            store_log(committer->store, LOG_NOTICE, "the store file is in order again");
+        committer->logged = 0;
+        committer->backoff = 0;
+        committer->retry = TIME_NEVER;
         return;
     }
-    schedule->backoff = earlier(schedule->backoff * 3 / 2 + RETRY_FIRST,
-                                fault_is_passing(error->code) ? POLL_INTERVAL / 2 : RETRY_MAX);
-    schedule->retry = now + schedule->backoff;
-    if (fault_is_passing(error->code) ? schedule->logged == 0 && now - since > FAULT_GRACE
-                                      : schedule->logged != error->code) {
-        store_log_error(store, error);
-        schedule->logged = error->code;
+    const int64_t now = clock_monotonic();
+    const bool is_passing = backend_error_is_passing(error->code);
+    committer->backoff = earlier(committer->backoff * 3 / 2 + RETRY_FIRST,
+                                 is_passing ? POLL_INTERVAL / 2 : RETRY_MAX);
+    committer->retry = now + committer->backoff;
+    if (is_passing ? committer->logged == 0 && now - since > FAULT_GRACE
+                   : committer->logged != error->code) {
+        log_error(&committer->store->options.logger, error);
+        committer->logged = error->code;
     }
 }
 
 /* Reads outside changes, and commits if it is time. Returns when it is next time. */
-static int64_t round_run(struct store *store, struct schedule *schedule)
+static int64_t round_run(struct committer *committer)
 {
-    pthread_mutex_lock(&store->read_lock);
-    store->progress.attempts++;
-    struct progress progress = store->progress;
-    store->progress.is_urgent = false;
-    pthread_mutex_unlock(&store->read_lock);
-
-    const bool is_awaited = progress.wanted > progress.committed &&
-                            (progress.status.fault.code == 0 || progress.is_urgent);
+    struct store *const store = committer->store;
+    struct progress_marks marks = progress_begin_round(&store->progress);
+    const bool is_awaited =
+        marks.wanted > marks.committed && (marks.status.fault.code == 0 || marks.is_urgent);
     const int64_t began = clock_monotonic();
-    const bool commits =
-        needs_commit(store, &progress) && (is_awaited || began >= rest_end(store, schedule));
+    const bool commits = commit_is_needed(store) && (is_awaited || began >= commit_time(committer));
     struct error error = {0};
-    const int result = commits ? store_commit(store, &error) : outside_refresh(store, &error);
+    const int result = commits ? commit_queue(store, &error) : commit_refresh(store, &error);
     if (result == 0)
         error.code = 0;
     /* That the file reads well says nothing about a commit that failed. */
-    if (!commits && result == 0 && needs_commit(store, &progress))
-        error = progress.status.fault;
-    round_end(store, &error);
-    progress = progress_of(store);
+    if (!commits && result == 0 && commit_is_needed(store))
+        error = marks.status.fault;
+    progress_end_round(&store->progress, &error);
+    marks = progress_read(&store->progress);
     if (commits || result < 0 || error.code == 0)
-        fault_note(store, schedule, &error, progress.fault_since);
-    if (commits && result < 0 && store->commit_cost < CHEAP_FAILURE)
-        commit_policy_note_failure(&schedule->policy, clock_monotonic() + schedule->backoff);
+        fault_note(committer, &error, marks.fault_since);
+    const int64_t cost = store->commits.cost;
+    if (commits && result < 0 && cost < CHEAP_FAILURE)
+        commit_policy_note_failure(&committer->policy, clock_monotonic() + committer->backoff);
     else if (commits)
-        commit_policy_note_commit(&schedule->policy, began, clock_monotonic(), store->commit_cost);
-    if (!needs_commit(store, &progress))
-        return schedule->retry;
-    const int64_t rested = rest_end(store, schedule);
+        commit_policy_note_commit(&committer->policy, began, clock_monotonic(), cost);
+    if (!commit_is_needed(store))
+        return committer->retry;
+    const int64_t next = commit_time(committer);
     if (result < 0 && !commits)
-        return schedule->retry > rested ? schedule->retry : rested;
-    return error.code == 0 && progress.wanted > progress.committed ? 0 : rested;
+        return committer->retry > next ? committer->retry : next;
+    return error.code == 0 && marks.wanted > marks.committed ? 0 : next;
 }
 
 /* What can wait until the store is quiet. Returns when to come back. */
-static int64_t chores_run(struct store *store, struct schedule *schedule)
+static int64_t chores_run(struct committer *committer)
 {
+    struct store *const store = committer->store;
+    struct backend *const backend = store->commits.backend;
     const int64_t now = clock_monotonic();
-    struct outgoing *const outgoing = &store->outgoing;
-    if (outgoing->image && now >= outgoing->expires && schedule->retry == TIME_NEVER) {
-        outgoing_release(outgoing);
-        store->must_tidy = true;
-        schedule->tidy = now;
+    const bool is_well = committer->retry == TIME_NEVER;
+    if (is_well && now >= backend->expires) {
+        backend->class->expire(backend);
+        committer->tidy = now;
     }
-    if (store->must_tidy && schedule->tidy == TIME_NEVER)
-        schedule->tidy = now + TIDY_INTERVAL;
-    if (now >= schedule->tidy) {
-        store_tidy(store);
+    if (store->commits.must_tidy && committer->tidy == TIME_NEVER)
+        committer->tidy = now + TIDY_INTERVAL;
+    if (now >= committer->tidy) {
+        commit_tidy(store);
         malloc_trim(0);
-        schedule->tidy = TIME_NEVER;
+        committer->tidy = TIME_NEVER;
     }
-    schedule->has_census = schedule->has_census && records_census(store);
-    if (schedule->has_census)
-        return clock_monotonic() + CENSUS_PAUSE;
-    const bool expires = outgoing->image && schedule->retry == TIME_NEVER;
-    return earlier(expires ? outgoing->expires : TIME_NEVER, schedule->tidy);
+    committer->needs_backfill = committer->needs_backfill && backfill_run(store);
+    if (committer->needs_backfill)
+        return clock_monotonic() + BACKFILL_PAUSE;
+    return earlier(is_well ? backend->expires : TIME_NEVER, committer->tidy);
 }
 
-static void events_wait(const struct store *store, int64_t until)
+static void events_wait(const struct committer *committer, int64_t until)
 {
-    if (store->watch.fd < 0)
+    if (committer->watch < 0)
         until = earlier(until, clock_monotonic() + POLL_INTERVAL);
-    const int64_t left = until - earlier(until, clock_monotonic());
-    const struct timespec timeout = time_to_timespec(left);
-    struct pollfd events[] = {{store->wake, POLLIN, 0}, {store->watch.fd, POLLIN, 0}};
-    eventfd_t count = 0;
+    const int wake = committer->store->progress.wake;
+    const struct timespec timeout = time_to_timespec(until - earlier(until, clock_monotonic()));
+    struct pollfd events[] = {{wake, POLLIN, 0}, {committer->watch, POLLIN, 0}};
     if (ppoll(events, COUNT_OF(events), until == TIME_NEVER ? NULL : &timeout, NULL) > 0)
-        (void)eventfd_read(store->wake, &count);
+        (void)eventfd_read(wake, &(eventfd_t){0});
 }
 
 static void *committer_run(void *context)
 {
-    struct store *const store = context;
-    struct schedule schedule = {.retry = TIME_NEVER, .tidy = TIME_NEVER, .has_census = true};
-    while (!progress_of(store).is_stopping) {
-        const int64_t began = store_end_lingering(store, clock_monotonic() - LINGER_TIME);
-        pthread_mutex_lock(&store->commit_lock);
-        /* Whatever else happens in this round, what woke it must not wake the next. */
-        store->must_read |= watch_drain(&store->watch);
-        int64_t next = round_run(store, &schedule);
-        next = earlier(next, chores_run(store, &schedule));
-        pthread_mutex_unlock(&store->commit_lock);
-        events_wait(store, began == TIME_NEVER ? next : earlier(next, began + LINGER_TIME + 1));
+    struct committer *const committer = context;
+    struct store *const store = committer->store;
+    while (!progress_read(&store->progress).is_stopping) {
+        const int64_t oldest =
+            deferred_deletes_end(store, clock_monotonic() - DEFERRED_DELETE_TIME);
+        struct lock *locked = lock_take(&store->commits.lock);
+        store->commits.backend->class->drain(store->commits.backend);
+        int64_t next = round_run(committer);
+        next = earlier(next, chores_run(committer));
+        lock_release(&locked);
+        if (oldest != TIME_NEVER)
+            next = earlier(next, oldest + DEFERRED_DELETE_TIME + 1);
+        events_wait(committer, next);
     }
     return NULL;
 }
 
 int store_start(struct store *store, const struct store_listener *listener, struct error *error)
 {
-    store->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (store->wake < 0)
-        return error_system(error, -errno, "start the committer", NULL);
+    struct backend *const backend = store->commits.backend;
+    store->committer = malloc(sizeof *store->committer);
+    if (!store->committer)
+        return error_no_memory(error);
+    *store->committer = (struct committer){.store = store,
+                                           .watch = backend->class->watch(backend),
+                                           .retry = TIME_NEVER,
+                                           .tidy = TIME_NEVER,
+                                           .needs_backfill = true};
+    if (store->committer->watch < 0)
+        store_log(store, LOG_NOTICE, "inotify is not available; looking for changes by the clock");
     if (listener)
         store->listener = *listener;
-    watch_init(&store->watch, store->info.path);
-    if (store->watch.fd < 0)
-        store_log(store, LOG_NOTICE, "inotify is not available; looking for changes by the clock");
-    const int result = -pthread_create(&store->committer, NULL, committer_run, store);
+    store->progress.wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    const int result = store->progress.wake < 0 ? -errno
+                                                : -pthread_create(&store->committer->thread, NULL,
+                                                                  committer_run, store->committer);
     if (result == 0)
         return 0;
-    fd_close(&store->wake);
+    fd_close(&store->progress.wake);
+    free(TAKE(store->committer));
     return error_system(error, result, "start the committer", NULL);
 }
 
 void store_stop(struct store *store)
 {
-    if (store->wake < 0)
+    if (!store->committer)
         return;
-    pthread_mutex_lock(&store->read_lock);
-    store->progress.is_stopping = true;
-    pthread_mutex_unlock(&store->read_lock);
-    store_wake(store);
-    pthread_join(store->committer, NULL);
-    fd_close(&store->wake);
+    struct lock *locked = lock_take(&store->progress.lock);
+    store->progress.marks.is_stopping = true;
+    lock_release(&locked);
+    progress_wake(&store->progress);
+    pthread_join(store->committer->thread, NULL);
+    fd_close(&store->progress.wake);
+    free(TAKE(store->committer));
     store->listener = (struct store_listener){0};
-}
-
-bool store_is_small(struct store *store)
-{
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    return store->progress.status.file_size <= SMALL_STORE;
-}
-
-void store_refresh(struct store *store)
-{
-    /* Readers need not wait out a long commit. */
-    const struct timespec until = time_to_timespec(clock_now() + FAULT_GRACE / 4);
-    if (pthread_mutex_timedlock(&store->commit_lock, &until) != 0)
-        return;
-    CLEANUP(unlock) pthread_mutex_t *locked = &store->commit_lock;
-    struct error error = {0};
-    const int result = outside_refresh(store, &error);
-    const struct progress progress = progress_of(store);
-    if (result < 0 || !needs_commit(store, &progress))
-        round_end(store, result < 0 ? &error : &(struct error){0});
-    store_wake(store);
-}
-
-static void commit_here(struct store *store)
-{
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->commit_lock);
-    struct error error = {0};
-    pthread_mutex_lock(&store->read_lock);
-    store->progress.attempts++;
-    pthread_mutex_unlock(&store->read_lock);
-    if (store_commit(store, &error) == 0)
-        error.code = 0;
-    round_end(store, &error);
-    if (fault_is_passing(error.code))
-        clock_sleep(10 * MILLISECOND);
-}
-
-/* With `insists`, only a fault that outlasts a fresh attempt and the deadline counts. */
-static int progress_await(struct store *store, uint64_t ticket, int64_t deadline, bool insists,
-                          struct error *error)
-{
-    CLEANUP(unlock) pthread_mutex_t *locked = lock(&store->read_lock);
-    struct progress *const progress = &store->progress;
-    const struct error *const fault = &progress->status.fault;
-    const uint64_t attempts = progress->attempts;
-    const bool needs_attempt = insists || store->wake < 0;
-    const int64_t patience = clock_monotonic() + SYNC_PATIENCE;
-    if (ticket > progress->committed && ticket > progress->wanted)
-        progress->wanted = ticket;
-    progress->is_urgent |= insists;
-    if (ticket > progress->committed)
-        store_wake(store);
-    while (progress->committed < ticket) {
-        const int64_t now = clock_monotonic();
-        const bool is_lasting =
-            insists ? now > patience : now - progress->fault_since > FAULT_GRACE;
-        if (fault->code < 0 && (!needs_attempt || progress->attempts_ended > attempts) &&
-            (!fault_is_passing(fault->code) || is_lasting)) {
-            *error = *fault;
-            return error->code;
-        }
-        if (now >= deadline)
-            return error_set(error, -ETIMEDOUT, "the commit is taking long; the save is queued");
-        if (store->wake >= 0) {
-            clock_wait(&store->progressed, &store->read_lock, deadline);
-        } else {
-            pthread_mutex_unlock(&store->read_lock);
-            commit_here(store);
-            pthread_mutex_lock(&store->read_lock);
-        }
-    }
-    return 0;
-}
-
-int store_wait(struct store *store, uint64_t ticket, int64_t deadline, struct error *error)
-{
-    return progress_await(store, ticket, deadline, deadline == TIME_NEVER, error);
-}
-
-int store_sync(struct store *store, struct error *error)
-{
-    if (!store->info.is_writable)
-        return 0;
-    store_end_lingering(store, TIME_NEVER);
-    pthread_mutex_lock(&store->write_lock);
-    pthread_mutex_lock(&store->read_lock);
-    uint64_t ticket = store->progress.due = ++store->sequence;
-    pthread_mutex_unlock(&store->read_lock);
-    pthread_mutex_unlock(&store->write_lock);
-    /* An owner that races with the commit makes more of them necessary. */
-    for (int rounds = 0; rounds < 100; rounds++) {
-        const int result = progress_await(store, ticket, TIME_NEVER, true, error);
-        const struct progress progress = progress_of(store);
-        if (result < 0 || progress.requeued <= progress.committed)
-            return result;
-        ticket = progress.requeued;
-    }
-    error_describe(error, ERROR_OVERTAKEN,
-                   "another program keeps writing over the saves; they stay queued, so stop it and "
-                   "run 'entryfs sync'");
-    return error_in_file(error, store->info.path);
 }

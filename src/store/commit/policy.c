@@ -4,9 +4,9 @@
 
 #define FACTOR_MIN 4
 #define FACTOR_MAX 32
-#define REST_MIN (50 * MILLISECOND)
-#define LULL_MIN (5 * MILLISECOND)
-#define LULL_DIVISOR 8
+#define COOLDOWN_MIN (50 * MILLISECOND)
+#define DEBOUNCE_MIN (5 * MILLISECOND)
+#define DEBOUNCE_DIVISOR 8
 #define PATIENCE_FACTOR 8
 /* Neither a stream nor a burst adds more than this, since the owner sees none of it meanwhile. */
 #define DELAY_MAX (5 * SECOND)
@@ -21,34 +21,36 @@ static int64_t delay_bound(int64_t delay)
 void commit_policy_note_commit(struct commit_policy *policy, int64_t began, int64_t ended,
                                int64_t cost)
 {
-    if (began >= policy->calm)
+    if (began >= policy->stream_end)
         policy->factor = FACTOR_MIN;
     else if (policy->factor < FACTOR_MAX)
         policy->factor *= 2;
-    const int64_t least = REST_MIN + cost * FACTOR_MIN;
+    const int64_t least = COOLDOWN_MIN + cost * FACTOR_MIN;
     policy->earliest = ended + least;
-    policy->rested = policy->earliest + delay_bound(cost * (policy->factor - FACTOR_MIN));
-    policy->calm = policy->rested + least + delay_bound(cost * PATIENCE_FACTOR);
-    policy->overdue = 0;
+    policy->cooldown_end = policy->earliest + delay_bound(cost * (policy->factor - FACTOR_MIN));
+    policy->stream_end = policy->cooldown_end + least + delay_bound(cost * PATIENCE_FACTOR);
+    policy->debounce_limit = 0;
 }
 
 void commit_policy_note_failure(struct commit_policy *policy, int64_t retry)
 {
-    *policy = (struct commit_policy){.earliest = retry, .rested = retry, .overdue = retry};
+    *policy =
+        (struct commit_policy){.earliest = retry, .cooldown_end = retry, .debounce_limit = retry};
 }
 
 int64_t commit_policy_next(struct commit_policy *policy, int64_t now, const struct backlog *backlog)
 {
     if (backlog->is_large)
         return policy->earliest;
-    if (policy->overdue == 0)
-        policy->overdue = now + delay_bound(REST_MIN + backlog->cost * PATIENCE_FACTOR);
+    if (policy->debounce_limit == 0)
+        policy->debounce_limit = now + delay_bound(COOLDOWN_MIN + backlog->cost * PATIENCE_FACTOR);
     if (policy->sequence != backlog->sequence) {
         policy->sequence = backlog->sequence;
-        policy->lull = now + LULL_MIN + backlog->cost / LULL_DIVISOR;
+        policy->debounce_end = now + DEBOUNCE_MIN + backlog->cost / DEBOUNCE_DIVISOR;
     }
-    const int64_t gathered = policy->lull < policy->overdue ? policy->lull : policy->overdue;
-    return gathered > policy->rested ? gathered : policy->rested;
+    const int64_t gathered = policy->debounce_end < policy->debounce_limit ? policy->debounce_end
+                                                                           : policy->debounce_limit;
+    return gathered > policy->cooldown_end ? gathered : policy->cooldown_end;
 }
 
 bool backlog_is_past_limit(uint64_t changes, uint64_t bytes)

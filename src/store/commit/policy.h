@@ -1,11 +1,12 @@
 /*
  * When to commit, if nobody waits for it. A commit rewrites the whole store and slows the saves
- * that meet it, so every span here is in proportion to what one costs:
+ * that meet it, so every delay here is in proportion to what one commit costs:
  *
- * 1. A commit is followed by a rest, which grows for as long as a stream of saves lasts.
- * 2. A commit waits for a lull, so that a burst of saves goes into one, but not for long.
- * 3. A large backlog gets only the shortest rest, and no lull: a queued entry is in memory beside
- *    the one that it replaces.
+ * 1. Cooldown: a commit is followed by a pause, which grows for as long as saves keep coming.
+ * 2. Debounce: a commit waits until saves stop for a moment, so that a burst goes into one commit.
+ *    It does not wait for long.
+ * 3. A large backlog gets the shortest cooldown and no debounce, since each queued entry is in
+ *    memory beside the one that it replaces.
  *
  * Start from {0}. All times are monotonic.
  */
@@ -16,12 +17,12 @@
 
 struct commit_policy {
     int64_t earliest;
-    int64_t rested;
-    int64_t calm; /* a commit that begins before this belongs to the same stream */
+    int64_t cooldown_end;
+    int64_t stream_end; /* a commit that begins before this belongs to the same stream */
     int64_t factor;
-    uint64_t sequence; /* the backlog's last, when it was last seen to move */
-    int64_t lull;      /* when it will have stood still long enough */
-    int64_t overdue;   /* the end of waiting for that; 0 until a backlog is seen */
+    uint64_t sequence;      /* the backlog's last, when it was last seen to move */
+    int64_t debounce_end;   /* when it will have stood still long enough */
+    int64_t debounce_limit; /* the end of waiting for that; 0 until a backlog is seen */
 };
 
 struct backlog {

@@ -1,18 +1,6 @@
 #include "store/index/entry_table.h"
 
-#include "base/time.h"
-
 #include <stdlib.h>
-
-static void slot_free(struct slot *slot)
-{
-    slot_forget(slot, TIME_NEVER);
-    file_release(&slot->file);
-    entry_drop(&slot->lingering);
-    entry_drop(&slot->missed_base);
-    entry_drop(&slot->missed);
-    free(slot);
-}
 
 void entry_table_free(struct entry_table *table)
 {
@@ -31,7 +19,7 @@ struct slot *entry_table_find(const struct entry_table *table, const char *name)
 
 static void entry_table_append(struct entry_table *table, struct slot *slot)
 {
-    slot->index = (uint32_t)table->count;
+    slot->position = (uint32_t)table->count;
     table->slots[table->count++] = slot;
 }
 
@@ -43,12 +31,9 @@ struct slot *entry_table_claim(struct entry_table *table, const char *name)
     struct slot *slot = entry_table_find(table, name);
     if (slot)
         return slot;
-    const size_t size = strlen(name);
-    slot = calloc(1, sizeof *slot + size + 1);
+    slot = slot_new(table, name);
     if (!slot)
         return NULL;
-    slot->table = table;
-    memcpy(slot->name, name, size + 1);
     map_put(&table->by_name, text_of(slot->name), slot);
     entry_table_append(table, slot);
     return slot;
@@ -58,21 +43,21 @@ void entry_table_move_to_end(struct slot *slot)
 {
     struct entry_table *const table = slot->table;
     slot->line = 0;
-    if (slot->index + 1 == table->count)
+    if (slot->position + 1 == table->count)
         return;
-    table->slots[slot->index] = NULL;
+    table->slots[slot->position] = NULL;
     entry_table_append(table, slot);
 }
 
 void entry_table_swap(struct slot *a, struct slot *b)
 {
-    const uint32_t index = a->index, line = a->line;
-    a->index = b->index;
+    const uint32_t position = a->position, line = a->line;
+    a->position = b->position;
     a->line = b->line;
-    b->index = index;
+    b->position = position;
     b->line = line;
-    a->table->slots[a->index] = a;
-    a->table->slots[b->index] = b;
+    a->table->slots[a->position] = a;
+    a->table->slots[b->position] = b;
 }
 
 bool entry_table_arrange(struct entry_table *table, const struct collection *collection)
@@ -86,7 +71,7 @@ bool entry_table_arrange(struct entry_table *table, const struct collection *col
         listed[i] = entry_table_claim(table, entry_name(collection->items[i].entry));
         if (!listed[i])
             return false;
-        if (listed[i]->index < old_count)
+        if (listed[i]->position < old_count)
             appended_from = i + 1;
     }
     struct slot **const fresh = calloc(table->count + 1, sizeof(void *));
@@ -94,16 +79,16 @@ bool entry_table_arrange(struct entry_table *table, const struct collection *col
         return false;
     CLEANUP(pointer_free) struct slot **others = table->slots;
     for (size_t i = 0; i < collection->count; i++)
-        others[listed[i]->index] = NULL;
+        others[listed[i]->position] = NULL;
     table->slots = fresh;
     table->capacity = table->count + 1;
-    table->count = table->counted = 0;
+    table->count = table->backfilled = 0;
 
     size_t next = 0;
     for (size_t i = 0; i <= collection->count; i++) {
-        const size_t up_to = i >= appended_from             ? old_count
-                             : listed[i]->index < old_count ? listed[i]->index
-                                                            : 0;
+        const size_t up_to = i >= appended_from                ? old_count
+                             : listed[i]->position < old_count ? listed[i]->position
+                                                               : 0;
         for (; next < up_to; next++) {
             if (others[next]) {
                 others[next]->line = 0;
@@ -121,68 +106,16 @@ bool entry_table_arrange(struct entry_table *table, const struct collection *col
 void entry_table_tidy(struct entry_table *table)
 {
     const size_t old_count = table->count;
-    table->count = table->counted = 0;
+    table->count = table->backfilled = 0;
     for (size_t i = 0; i < old_count; i++) {
         struct slot *const slot = table->slots[i];
         if (!slot)
             continue;
-        if (slot->file.serial || slot->is_trashed || slot->stored || slot->sequence ||
-            slot->recent) {
+        if (slot_is_needed(slot)) {
             entry_table_append(table, slot);
         } else {
             map_remove(&table->by_name, text_of(slot->name));
             slot_free(slot);
         }
     }
-}
-
-struct entry_key slot_key(const struct slot *slot)
-{
-    return (struct entry_key){slot->table->directory.string, slot->name};
-}
-
-void slot_forget(struct slot *slot, int64_t limit)
-{
-    struct recent **link = &slot->recent;
-    while (*link && (*link)->replaced >= limit)
-        link = &(*link)->older;
-    for (struct recent *old = TAKE(*link); old;) {
-        struct recent *const older = old->older;
-        free(old);
-        old = older;
-    }
-}
-
-static void recent_add(struct slot *slot, uint64_t digest, const char *natural, int64_t now)
-{
-    /* Without memory, a save that the owner writes away goes to the history like any other. */
-    const size_t size = strlen(natural) + 1;
-    struct recent *const recent = malloc(sizeof *recent + size);
-    if (recent) {
-        *recent = (struct recent){slot->recent, digest, now};
-        memcpy(recent->natural, natural, size);
-        slot->recent = recent;
-    }
-}
-
-void slot_remember(struct slot *slot, int64_t now, int64_t limit)
-{
-    slot_forget(slot, limit);
-    const struct name natural =
-        slot->stored && entry_is_aliased(slot->stored)
-            ? identity_name(&slot->table->identity, entry_text(slot->stored))
-            : name_copy("");
-    recent_add(slot, entry_digest(slot->stored), natural.string, now);
-    const uint64_t rebuilt =
-        entry_type_rebuilt_digest(slot->table->identity.type, entry_text(slot->stored));
-    if (rebuilt != 0)
-        recent_add(slot, rebuilt, natural.string, now);
-}
-
-bool slot_recalls(const struct slot *slot, uint64_t digest, int64_t limit)
-{
-    for (const struct recent *at = slot->recent; at && at->replaced >= limit; at = at->older)
-        if (at->digest == digest)
-            return true;
-    return false;
 }

@@ -1,47 +1,53 @@
 #include "store/index/lost_update.h"
 
-#include "json/value.h"
+#include "store/index/entry_table.h"
+
+#include <stdlib.h>
 
 static bool is_pending(const struct slot *slot, int64_t limit)
 {
-    return slot->missed && slot->is_theirs &&
-           (slot->sequence != 0 || (slot->recent && slot->recent->replaced >= limit));
+    return slot->lost_update && slot->is_owners &&
+           (slot->sequence != 0 || (slot->replaced && slot->replaced->replaced >= limit));
 }
 
-bool missed_carry(const struct slot *slot, struct entry *theirs, int64_t limit,
-                  struct entry **entry)
+bool lost_update_merge(const struct slot *slot, struct entry *theirs, int64_t limit,
+                       struct entry **merged)
 {
-    *entry = NULL;
-    if (json_type(entry_text(theirs)) != JSON_OBJECT || !is_pending(slot, limit))
+    if (!is_pending(slot, limit))
         return true;
-    CLEANUP(buffer_release) struct buffer document = {0};
-    buffer_add(&document, entry_text(theirs));
-    if (!document.failed)
-        slot->table->identity.type->catch_up(&document, entry_text(slot->missed_base),
-                                             entry_text(slot->missed));
-    if (document.failed)
-        return false;
-    if (json_equal(buffer_text(&document), entry_text(theirs)) || document.size > ENTRY_SIZE_MAX)
+    const struct identity *const identity = &slot->table->identity;
+    const struct side base = side_of(slot->lost_update->base, AUTHOR_OWNER);
+    const struct side lost = side_of(slot->lost_update->entry, AUTHOR_OWNER_OVERWRITTEN);
+    const struct side later = side_of(theirs, AUTHOR_OWNER);
+    CLEANUP(buffer_release) struct buffer text = {0};
+    if (resolve(&base, &lost, &later, identity->type, &text) != RESOLVED_MERGED)
         return true;
-    CLEANUP(entry_drop) struct entry *made = entry_new(buffer_text(&document));
-    if (!made)
+    CLEANUP(entry_drop) struct entry *made = text.failed ? NULL : entry_new(buffer_text(&text));
+    if (!made || !entry_set_name(made, slot->name, identity_name(identity, later.text).string))
         return false;
     entry_set_gap(made, entry_gap(theirs));
-    const struct name natural = identity_name(&slot->table->identity, entry_text(theirs));
-    *entry = entry_set_name(made, entry_name(theirs), natural.string) ? TAKE(made) : NULL;
-    return *entry != NULL;
+    *merged = TAKE(made);
+    return true;
 }
 
-void missed_note(struct slot *slot, struct entry *base, struct entry *entry)
+void lost_update_note(struct slot *slot, struct entry *base, struct entry *entry)
 {
     if (!entry || !slot->table->identity.type->catch_up)
         return;
-    entry_assign(&slot->missed_base, base);
-    entry_assign(&slot->missed, entry);
+    /* Without memory, an update that is lost goes to the history like any replaced version. */
+    if (!slot->lost_update)
+        slot->lost_update = calloc(1, sizeof *slot->lost_update);
+    if (slot->lost_update) {
+        entry_assign(&slot->lost_update->base, base);
+        entry_assign(&slot->lost_update->entry, entry);
+    }
 }
 
-void missed_clear(struct slot *slot)
+void lost_update_clear(struct slot *slot)
 {
-    entry_drop(&slot->missed_base);
-    entry_drop(&slot->missed);
+    if (!slot->lost_update)
+        return;
+    entry_drop(&slot->lost_update->base);
+    entry_drop(&slot->lost_update->entry);
+    free(TAKE(slot->lost_update));
 }

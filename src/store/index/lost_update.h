@@ -1,21 +1,29 @@
 /*
- * Changes of the owner's that the owner has yet to see.
+ * Keeping an owner from losing its own update because of one of our commits.
  *
- * An owner that takes no lock can write between a commit's last look and its rename. That version
- * is merged and committed again, but meanwhile the store file lacks it. If the owner reads the file
- * then and changes the same entry once more, its second change would replace its first. So the slot
- * keeps the first, to carry it into each later version, until one arrives that has it already.
+ * 1. An owner that takes no lock writes version A of an entry just before a commit's rename.
+ * 2. entryfs finds A in the replaced file and queues it, but for a moment the store file lacks it.
+ * 3. The owner reads the store in that moment, changes the same entry again, and writes version B.
+ *
+ * B lacks A's change, and would replace it. So the slot keeps A, to merge it into each later
+ * version, until one arrives that has the change already.
  */
 #pragma once
 
-#include "store/index/entry_table.h"
+#include "model/resolve.h"
+#include "store/index/slot.h"
+
+struct lost_update {
+    struct entry *base; /* what `entry` was made from */
+    struct entry *entry;
+};
 
 /*
- * Yields `theirs` with the change that it lacks, or null if it lacks none. The change is over if
- * it was committed before `limit`. False without memory.
+ * Yields `theirs` with the update that it lacks, or null if it lacks none. An update that was
+ * committed before `limit` no longer counts. False without memory.
  */
-bool missed_carry(const struct slot *slot, struct entry *theirs, int64_t limit,
-                  struct entry **entry);
-/* Notes that the owner has not seen its own change from `base` to `entry`. */
-void missed_note(struct slot *slot, struct entry *base, struct entry *entry);
-void missed_clear(struct slot *slot);
+bool lost_update_merge(const struct slot *slot, struct entry *theirs, int64_t limit,
+                       struct entry **merged);
+/* Notes that the owner has not read back its own change from `base` to `entry`. */
+void lost_update_note(struct slot *slot, struct entry *base, struct entry *entry);
+void lost_update_clear(struct slot *slot);

@@ -1,388 +1,182 @@
-/* Opening: fitting what the ledger remembers to the store file as it is now. */
-#include "store/internal.h"
+#include "store/open/replay.h"
 
 #include "base/clock.h"
-#include "base/io.h"
-#include "store/lookup.h"
+#include "model/resolve.h"
+#include "state/journal.h"
+#include "state/versions.h"
+#include "store/commit/snapshot_writer.h"
 #include "store/mutation.h"
-#include "store/rewrite.h"
-#include "store/versions.h"
+#include "store/open/rebuild.h"
+#include "store/parts.h"
 #include "json/strict.h"
-
-#include <fcntl.h>
-#include <stdlib.h>
-#include <syslog.h>
-
-/* The last commit that was about to rename, if any. */
-struct intent {
-    bool exists;
-    uint64_t through;
-    unsigned temporary;
-    uint64_t new_inode;
-    struct fingerprint old;
-};
-
-static void replay_no_memory(struct store *store)
-{
-    struct error error = {0};
-    error_no_memory(&error);
-    state_db_fail(store->ledger, &error);
-}
-
-static struct intent intent_load(struct store *store)
-{
-    CLEANUP(rows_close)
-    struct rows rows = state_db_query(
-        store->ledger,
-        "SELECT through, temporary, new_inode, old_inode, old_size, old_modified FROM intent",
-        NULL);
-    if (!rows_next(&rows))
-        return (struct intent){0};
-    return (struct intent){true,
-                           rows_hash(&rows, 0),
-                           rows_number(&rows, 1) != 0,
-                           rows_hash(&rows, 2),
-                           {rows_hash(&rows, 3), rows_hash(&rows, 4), rows_number(&rows, 5)}};
-}
-
-static bool intent_happened(struct store *store, const struct intent *intent)
-{
-    struct stat status;
-    if (!intent->exists || fingerprint_equal(store->fingerprint, intent->old))
-        return false;
-    const char *const path = store->temporary_paths[intent->temporary];
-    const int result = io_stat(path, &status);
-    struct error error = {0};
-    if (result < 0 && result != -ENOENT && error_system(&error, result, "read it", path) < 0)
-        state_db_fail(store->ledger, &error);
-    return result < 0 || status.st_ino != intent->new_inode;
-}
-
-/* Puts a collection's names, and those that the file lacks, back in the order that they had. */
-struct lineup {
-    struct entry_table *table;
-    const struct collection *collection;
-    struct map present; /* the file's names; one that a queued rename gave up maps to the lineup */
-    size_t next;        /* in the collection */
-    size_t position;
-};
-
-static void lineup_release(struct lineup *lineup)
-{
-    map_release(&lineup->present);
-}
-
-static bool lineup_index(struct store *store, struct lineup *lineup)
-{
-    const struct collection *const collection = lineup->collection;
-    if (!collection_index(collection, &lineup->present))
-        return false;
-    CLEANUP(rows_close)
-    struct rows rows =
-        state_db_query(store->ledger,
-                       "SELECT name FROM queue WHERE collection = ?1 AND digest = 0 EXCEPT"
-                       " SELECT name FROM versions WHERE collection = ?1 AND state != 'history'",
-                       PARAMETERS(parameter_string(collection->directory.string)));
-    while (rows_next(&rows)) {
-        const struct entry *const entry = map_get(&lineup->present, text_of(rows_string(&rows, 0)));
-        if (entry && !map_put(&lineup->present, text_of(entry_name(entry)), lineup))
-            return false;
-    }
-    return true;
-}
-
-static bool lineup_fill_to(struct lineup *lineup, size_t position)
-{
-    while (lineup->next < lineup->collection->count && lineup->position < position) {
-        const char *const name = entry_name(lineup->collection->items[lineup->next++].entry);
-        if (!entry_table_claim(lineup->table, name))
-            return false;
-        /* The new name has that position, and the old one a later one. */
-        lineup->position += map_get(&lineup->present, text_of(name)) != lineup;
-    }
-    return true;
-}
-
-static bool lineup_run(struct store *store, struct lineup *lineup)
-{
-    CLEANUP(rows_close)
-    struct rows rows = state_db_query(
-        store->ledger,
-        "SELECT name, position FROM positions WHERE collection = ? ORDER BY position",
-        PARAMETERS(parameter_string(lineup->table->directory.string)));
-    for (bool is_first = true; rows_next(&rows); is_first = false) {
-        if (is_first && !lineup_index(store, lineup))
-            return false;
-        const char *const name = rows_string(&rows, 0);
-        if (map_get(&lineup->present, text_of(name)))
-            continue;
-        if (!lineup_fill_to(lineup, (size_t)rows_number(&rows, 1)) ||
-            !entry_table_claim(lineup->table, name))
-            return false;
-        lineup->position++;
-    }
-    return lineup_fill_to(lineup, SIZE_MAX);
-}
-
-static bool shelf_restore(struct store *store, struct entry_table *table,
-                          const struct collection *collection)
-{
-    CLEANUP(lineup_release) struct lineup lineup = {.table = table, .collection = collection};
-    if (!lineup_run(store, &lineup))
-        return false;
-    for (size_t i = 0; i < collection->count; i++) {
-        struct slot *const slot = entry_table_find(table, entry_name(collection->items[i].entry));
-        slot->stored = collection->items[i].entry;
-        slot->line = collection->items[i].line;
-        slot->file = store_plain_file(store, slot->stored);
-    }
-    table->is_present = true;
-    return true;
-}
-
-static void shelves_restore(struct store *store)
-{
-    CLEANUP(image_drop) struct image *frame = image_copy_empty(store->base);
-    bool fits = frame && store_arrange(store, frame);
-    for (size_t c = 0; fits && c < store->base->count; c++) {
-        const struct collection *const collection = &store->base->collections[c];
-        struct entry_table *const table =
-            map_get(&store->tables, text_of(collection->directory.string));
-        fits = map_reserve(&table->by_name, collection->count) &&
-               shelf_restore(store, table, collection);
-    }
-    if (!fits)
-        replay_no_memory(store);
-}
 
 /* One name's queued changes, read as a chain of digests. */
 struct chain {
     struct name directory;
     struct name name;
-    uint64_t stored;
-    uint64_t last;
-    bool passes_stored; /* a change that no commit has made starts from the file's version */
+    uint64_t stored;    /* what the store holds now */
+    uint64_t last;      /* what the last change leaves */
+    bool passes_stored; /* a change that no commit has made starts from the store's version */
     int32_t additions;
 };
 
-/* The text of a queued save, if the ledger still has it whole. */
-static struct entry *queued_entry(struct store *store, const struct slot *slot, uint64_t digest)
+/* The text of a queued save, if state.db still has it whole. */
+static struct entry *queued_entry(struct state_db *db, const struct slot *slot, uint64_t digest)
 {
-    CLEANUP(entry_drop) struct entry *entry = versions_load(store, slot_key(slot), "current");
+    CLEANUP(entry_drop) struct entry *entry = versions_load(db, slot_key(slot), VERSION_CURRENT);
     struct error error = {0};
     if (!entry || json_check(entry_text(entry), &error) < 0 || entry_digest(entry) != digest) {
         error_describe(&error, ERROR_STATE_DAMAGED,
                        "it is damaged (a queued save does not match its digest)");
-        state_db_fail(store->ledger, &error);
+        state_db_fail(db, &error);
         return NULL;
     }
     const struct name natural = identity_name(&slot->table->identity, entry_text(entry));
     entry_set_gap(entry, entry_gap(slot->stored));
     if (!entry_set_name(entry, slot->name, natural.string))
-        replay_no_memory(store);
+        state_db_fail_no_memory(db);
     return TAKE(entry);
 }
 
 static void chain_replay(struct store *store, const struct chain *chain)
 {
+    struct state_db *const db = store->queue.db;
     const struct entry_key key = {chain->directory.string, chain->name.string};
-    if (chain->last == chain->stored)
+    struct entry_table *const table = index_table(&store->index, key.directory);
+    const struct side ours = {.digest = chain->last, .author = AUTHOR_USER};
+    const struct side theirs = {.digest = chain->stored, .author = AUTHOR_OWNER_UNWATCHED};
+    const enum resolution resolution =
+        resolve(table && chain->passes_stored ? &theirs : NULL, &ours, &theirs,
+                table ? table->identity.type : NULL, NULL);
+    if (resolution == RESOLVED_EQUAL)
         return;
-    struct entry_table *const table = map_get(&store->tables, text_of(key.directory));
     struct slot *const slot = table ? entry_table_claim(table, key.name) : NULL;
-    if ((table && !slot) ||
-        !ARRAY_RESERVE(store->dirty, store->dirty_capacity, store->dirty_count + 1)) {
-        replay_no_memory(store);
-        return;
-    }
-    if (!slot || !chain->passes_stored) {
-        state_db_run(store->ledger,
-                     "UPDATE versions SET conflict = 1 WHERE collection = ? AND name = ?"
-                     " AND state != 'history'",
-                     PARAMETERS(KEY_PARAMETERS(key)));
+    if ((table && !slot) || !index_reserve_dirty(&store->index, 1)) {
+        state_db_fail_no_memory(db);
+    } else if (!slot || resolution == CONFLICT_THEIRS_WINS) {
+        versions_mark_conflict(db, key);
         store_log(store, LOG_WARNING,
                   "%s/%s: conflict; the store changed under a queued save, which is in .history "
                   "or .trash",
                   key.directory, key.name);
-        return;
+    } else {
+        CLEANUP(entry_drop)
+        struct entry *entry = chain->last ? queued_entry(db, slot, chain->last) : NULL;
+        CLEANUP(file_release) struct file file = {0};
+        if (entry)
+            file = rebuild_plain_file(store, entry);
+        slot_swap_file(slot, &file, SLOT_VACANT);
+        slot->additions = chain->additions;
+        index_mark_dirty(&store->index, slot, store->queue.sequence);
     }
-    CLEANUP(entry_drop)
-    struct entry *entry = chain->last ? queued_entry(store, slot, chain->last) : NULL;
-    file_release(&slot->file);
-    if (entry)
-        slot->file = store_plain_file(store, entry);
-    slot->additions = chain->additions;
-    queue_mark(store, slot, store->sequence);
 }
 
+/* The changes up to `committed` reached the store, whatever has happened to it since. */
 static void chains_replay(struct store *store, uint64_t committed)
 {
-    /* Each name's changes together, and the names in the order in which they were first queued. */
-    CLEANUP(rows_close)
-    struct rows rows =
-        state_db_query(store->ledger,
-                       "SELECT collection, name, sequence, base_digest, digest, additions,"
-                       " min(sequence) OVER (PARTITION BY collection, name) AS first FROM queue"
-                       " ORDER BY first, sequence",
-                       NULL);
+    CLEANUP(rows_close) struct rows rows = journal_select_by_entry(store->queue.db);
     struct chain chain = {0};
-    while (rows_next(&rows)) {
-        if (rows_number(&rows, 2) == rows_number(&rows, 6)) {
+    for (struct journal_record record; journal_next(&rows, &record);) {
+        if (strcmp(record.key.name, chain.name.string) != 0 ||
+            strcmp(record.key.directory, chain.directory.string) != 0) {
             chain_replay(store, &chain);
-            const struct entry_key key = {rows_string(&rows, 0), rows_string(&rows, 1)};
-            const struct slot *const slot = store_slot(store, key);
-            chain = (struct chain){name_copy(key.directory),
-                                   name_copy(key.name),
-                                   slot ? entry_digest(slot->stored) : 0,
-                                   0,
-                                   false,
-                                   0};
+            const struct slot *const slot = index_slot(&store->index, record.key);
+            chain = (struct chain){.directory = name_copy(record.key.directory),
+                                   .name = name_copy(record.key.name),
+                                   .stored = slot ? entry_digest(slot->stored) : 0};
         }
-        chain.last = rows_hash(&rows, 4);
-        if (rows_hash(&rows, 2) > committed) {
-            chain.passes_stored |= rows_hash(&rows, 3) == chain.stored;
-            chain.additions += (int32_t)rows_number(&rows, 5);
+        chain.last = record.digest;
+        if (record.sequence > committed) {
+            chain.passes_stored |= record.base_digest == chain.stored;
+            chain.additions += record.additions;
         }
     }
     chain_replay(store, &chain);
 }
 
-static void queue_replay(struct store *store, const struct intent *intent)
+/* Leaves the journal with one change for each entry that differs from the store's. */
+static void journal_replay(struct store *store, const struct intent *intent, uint64_t through)
 {
-    store->sequence =
-        (uint64_t)state_db_number(store->ledger, "SELECT max(sequence) FROM queue", NULL);
-    if (store->sequence == 0) {
-        store->sequence = intent->through;
+    struct queue *const queue = &store->queue;
+    struct backend *const backend = store->commits.backend;
+    const uint64_t last = journal_last(queue->db);
+    queue->sequence = last > through ? last : through;
+    if (last == 0)
         return;
-    }
-    if (store->sequence < intent->through)
-        store->sequence = intent->through;
-    const uint64_t committed = intent_happened(store, intent) ? intent->through : 0;
-    chains_replay(store, committed);
-    state_db_run(store->ledger, "DELETE FROM queue WHERE 1", NULL);
-    for (size_t i = 0; i < store->dirty_count; i++) {
-        struct slot *const slot = store->dirty[i];
-        queue_mark(store, slot,
-                   queue_insert(store, slot, slot->stored, slot->file.entry, slot->additions));
-    }
-}
-
-/* What the owner replaced, removed or brought back while nobody was watching. */
-static void versions_reconcile(struct store *store)
-{
-    CLEANUP(rows_close)
-    struct rows rows =
-        state_db_query(store->ledger,
-                       "SELECT collection, name, state = 'trash', digest FROM versions"
-                       " WHERE state != 'history' ORDER BY +id",
-                       NULL);
-    while (rows_next(&rows)) {
-        const struct entry_key key = {rows_string(&rows, 0), rows_string(&rows, 1)};
-        struct entry_table *const table = map_get(&store->tables, text_of(key.directory));
-        struct slot *const slot = table ? entry_table_claim(table, key.name) : NULL;
-        struct entry *const entry = slot ? slot->file.entry : NULL;
-        if (rows_number(&rows, 2)) {
-            if (entry)
-                versions_return(store, key, entry, false);
-        } else if (entry_digest(entry) != rows_hash(&rows, 3)) {
-            CLEANUP(entry_drop) struct entry *saved = versions_load(store, key, "current");
-            if (saved)
-                versions_retire(store, key, saved, !entry, false);
-        }
-        if (slot)
-            slot->is_trashed = !entry;
+    struct error error = {0};
+    const int was_committed = intent ? backend->class->was_committed(backend, intent, &error) : 0;
+    if (was_committed < 0)
+        state_db_fail(queue->db, &error);
+    chains_replay(store, was_committed > 0 ? through : 0);
+    journal_clear(queue->db);
+    for (size_t i = 0; i < store->index.dirty_count; i++) {
+        struct slot *const slot = store->index.dirty[i];
+        slot->sequence = queue_append(queue, slot, slot->stored, slot->file.entry, slot->additions);
     }
 }
 
-static int stray_entry_merge(struct store *store, struct entry_key key, struct entry *entry,
-                             struct error *error)
+int replay(struct store *store, bool state_is_lost, struct error *error)
 {
-    const struct slot *const slot = store_slot(store, key);
-    if ((slot && entry_digest(slot->file.entry) == entry_digest(entry)) ||
-        versions_include(store, key, entry_digest(entry)))
-        return 0;
-    const bool is_known = slot && (slot->file.serial || slot->is_trashed || slot->stored);
-    if (!is_known && store_describe(store, key.directory, NULL, NULL)) {
-        const int64_t now = clock_now();
-        const struct store_info *const info = &store->info;
-        const struct save save = {
-            .key = key,
-            .value = entry_text(entry),
-            .attributes = {info->mode & 0666, info->user, info->group, now, now}};
-        return store_save(store, &save, &(uint64_t){0}, error);
-    }
-    state_db_begin(store->ledger, STATE_DB_DURABLE);
-    versions_retire(store, key, entry, false, true);
-    return state_db_end(store->ledger, error);
+    struct state_db *const db = queue_begin(&store->queue, STATE_DB_READ);
+    /* Nobody else can see the store yet, so the index's lock may be held across I/O this once. */
+    struct lock *locked = lock_take(&store->index.lock);
+    state_db_begin(db, journal_last(db) > 0 ? STATE_DB_DURABLE : STATE_DB_LAZY);
+    struct intent recorded;
+    uint64_t through = 0;
+    const struct intent *const intent = journal_intent(db, &recorded, &through) ? &recorded : NULL;
+    rebuild_slots(store);
+    journal_replay(store, intent, through);
+    rebuild_files(store);
+    rebuild_trash(store);
+    const size_t queued = store->index.dirty_count;
+    store->progress.marks.due = queued > 0 ? store->queue.sequence : 0;
+    lock_release(&locked);
+    const int result = queue_end(&store->queue, error);
+    if (result < 0 || !store->info.is_writable)
+        return result;
+    if (queued > 0)
+        store_log(store, LOG_NOTICE, "replaying %zu queued changes", queued);
+    snapshot_clear_temporary(store);
+    struct backend *const backend = store->commits.backend;
+    return backend->class->recover(backend, intent, state_is_lost, error);
 }
 
-/*
- * The owner's version slipped in, and we crashed before merging it. What it was made from is no
- * longer known, so only its additions are applied; its other versions become conflicts.
- */
-static int stray_merge(struct store *store, const char *path, struct error *error)
+/* Keeps the entry as a conflict if need be. Returns 1 if it is to be saved instead. */
+static int overwritten_entry_resolve(struct store *store, struct entry_key key, struct entry *entry,
+                                     const struct entry_type *type, struct error *error)
 {
-    CLEANUP(image_drop) struct image *stray = NULL;
-    int result = store_load_like(store, path, &stray, error);
-    if (result < 0)
-        return result == -EIO || result == -ENOMEM ? result : 0;
-    for (size_t c = 0; c < stray->count; c++) {
-        const struct collection *const collection = &stray->collections[c];
-        for (size_t i = 0; i < collection->count && result == 0; i++) {
+    struct state_db *const db = queue_begin(&store->queue, STATE_DB_DURABLE);
+    const struct slot *const slot = index_slot(&store->index, key);
+    const struct side ours = side_of(slot ? slot->file.entry : NULL, AUTHOR_USER);
+    const struct side theirs = side_of(entry, AUTHOR_OWNER);
+    /* A version that we had is none of their doing, and a name that we never had is theirs alone.
+     */
+    const bool is_addition =
+        index_table(&store->index, key.directory) &&
+        !(slot && (slot->file.serial || slot_is_trashed(slot) || slot->stored));
+    const struct side *const base = versions_include(db, key, theirs.digest) ? &theirs
+                                    : is_addition                            ? &ours
+                                                                             : NULL;
+    const enum resolution resolution = resolve(base, &ours, &theirs, type, NULL);
+    if (resolution == CONFLICT_OURS_WINS)
+        versions_retire(db, key, entry, VERSION_HISTORY, true);
+    return queue_end(&store->queue, error) < 0 ? error->code : resolution == RESOLVED_THEIRS;
+}
+
+int replay_overwritten(struct store *store, const struct image *theirs, struct error *error)
+{
+    for (size_t c = 0; c < theirs->count; c++) {
+        const struct collection *const collection = &theirs->collections[c];
+        for (size_t i = 0; i < collection->count; i++) {
             struct entry *const entry = collection->items[i].entry;
-            result = stray_entry_merge(
-                store, (struct entry_key){collection->directory.string, entry_name(entry)}, entry,
-                error);
+            const struct save save = {.key = {collection->directory.string, entry_name(entry)},
+                                      .value = entry_text(entry),
+                                      .attributes = store_default_attributes(store, clock_now())};
+            const int result =
+                overwritten_entry_resolve(store, save.key, entry, collection->identity.type, error);
+            if (result < 0 || (result > 0 && store_save(store, &save, &(uint64_t){0}, error) < 0))
+                return error->code;
         }
     }
-    return result;
-}
-
-static int leftover_read(struct store *store, const struct intent *intent, bool ledger_is_new,
-                         struct error *error)
-{
-    const char *const path = store->temporary_paths[store->temporary];
-    CLEANUP(fd_close) int fd = io_open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0);
-    struct stat status;
-    const int result = fd < 0 ? fd : io_fstat(fd, &status);
-    if (result < 0)
-        return result == -ENOENT ? 0 : error_system(error, result, "read it", path);
-    const bool is_stray = intent->exists && intent->temporary == store->temporary &&
-                          status.st_ino != intent->new_inode &&
-                          !fingerprint_equal(fingerprint_of(&status), intent->old);
-    if (is_stray && stray_merge(store, path, error) < 0)
-        return error->code;
-    return is_stray || ledger_is_new ? snapshots_keep_stray(store, fd, error) : 0;
-}
-
-static int leftovers_clear(struct store *store, const struct intent *intent, bool ledger_is_new,
-                           struct error *error)
-{
-    int result = 0;
-    for (store->temporary = 0; store->temporary < 2 && result == 0; store->temporary++)
-        result = leftover_read(store, intent, ledger_is_new, error);
-    store->has_intent = intent->exists;
-    for (store->temporary = 0; store->temporary < 2 && result == 0; store->temporary++)
-        result = temporary_clear(store, error);
-    store->temporary = 0;
-    snapshots_clear_temporary(store);
-    owner_lock_clear(store->info.path, store->info.given_path);
-    return result;
-}
-
-int store_replay(struct store *store, bool ledger_is_new, struct error *error)
-{
-    state_db_begin(store->ledger, STATE_DB_READ);
-    const bool has_queue = state_db_number(store->ledger, "SELECT 1 FROM queue", NULL) != 0;
-    state_db_begin(store->ledger, has_queue ? STATE_DB_DURABLE : STATE_DB_LAZY);
-    const struct intent intent = intent_load(store);
-    shelves_restore(store);
-    queue_replay(store, &intent);
-    records_restore(store);
-    versions_reconcile(store);
-    if (state_db_end(store->ledger, error) < 0)
-        return error->code;
-    if (store->dirty_count > 0 && store->info.is_writable)
-        store_log(store, LOG_NOTICE, "replaying %zu queued changes", store->dirty_count);
-    return store->info.is_writable ? leftovers_clear(store, &intent, ledger_is_new, error) : 0;
+    return 0;
 }

@@ -1,0 +1,140 @@
+/*
+ * A backend is where a store's entries live: today, one JSON file. It knows how to read them, how
+ * to notice what other programs change, and how to commit atomically. It knows nothing of the
+ * queue, of conflicts or of the mount.
+ *
+ *     backend_open, load, [was_committed], [recover], [watch], any of the rest, backend_close
+ *
+ * One thread at a time calls a backend: the store's commit lock sees to that. ERROR_BUSY and
+ * ERROR_OVERTAKEN mean that another program is in the way, and that the call is worth repeating.
+ */
+#pragma once
+
+#include "base/log.h"
+#include "base/time.h"
+#include "model/changeset.h"
+
+#include <sys/stat.h>
+
+/* An owner's write this soon after a commit may stem from a read before it. */
+#define RACE_WINDOW (2 * SECOND)
+
+/* How to interpret what is read. */
+struct load_options {
+    const struct format *forced;     /* as for format_choose */
+    const struct format *remembered; /* likewise */
+    const char *id_key;              /* or null; must outlive the image */
+    const char *file_name;           /* for detection and errors; may be null */
+};
+
+/* What the state beside a store says of its past. */
+enum store_past {
+    PAST_UNKNOWN, /* there is no state, so this may be no store at all */
+    PAST_OPENED,
+    PAST_HAD_ENTRIES, /* so one that was emptied or replaced by accident is refused */
+};
+
+/* What another program wrote. */
+struct outside_change {
+    /* `before` is what the writer started from. If that is unknown, only `after` is set. */
+    const struct changeset *changeset;
+    int64_t written;
+    bool is_overwritten; /* one of our commits replaced it unseen, so the backend lacks it now */
+};
+
+/* What a backend may ask of whoever opened it. */
+struct backend_host {
+    void *context;
+    const struct logger *logger;
+    /* What the backend held at the last load, commit or outside change. Borrowed. */
+    struct image *(*stored)(void *context);
+    /* Names the entries that lack a name, as they were named before. */
+    int (*name)(void *context, struct image *image, struct error *error);
+    /* Durably takes in an outside change. Until that succeeds, the backend must keep it. */
+    int (*take_in)(void *context, const struct outside_change *change, struct error *error);
+    /* Durably keeps what another program wrote, where it cannot be taken in. */
+    int (*keep_unmerged)(void *context, struct text bytes, struct error *error);
+    /* Durably records the intent of the commit that is under way. Null clears it. */
+    int (*set_intent)(void *context, const struct intent *intent, struct error *error);
+};
+
+/* The first member of a backend's own structure. The host reads it between calls. */
+struct backend {
+    const struct backend_class *class;
+    struct backend_host host;
+    const char *path;       /* resolved; borrowed */
+    const char *given_path; /* absolute, but perhaps a symbolic link; borrowed */
+    const char *obstacle;   /* why it cannot commit, as "cause; what to do"; or null */
+    bool is_new;            /* opening created it */
+    struct stat status;     /* of `path`, when it was opened or loaded */
+
+    struct load_options options; /* after load: how to read another version of this store */
+    uint64_t size;               /* in bytes */
+    int64_t unread_since;        /* when it noticed an outside change not yet taken in; or 0 */
+    int64_t expires;             /* monotonic: when to call `expire`; or TIME_NEVER */
+    const char *busy_path;       /* a file beside the store that nobody else may replace; or null */
+};
+
+struct backend_class {
+    bool unloads; /* some of its entries may be unloaded (model/entry.h) */
+
+    /* Whether it serves a path of this kind. */
+    bool (*claims)(const struct stat *status);
+    /* Makes a store without entries. Returns 1 if it did, 0 if another process was quicker. */
+    int (*create)(const struct backend *common, const struct format *format, struct error *error);
+    /* Allocates the backend around a copy of `common`, and sets `obstacle`. Null without memory. */
+    struct backend *(*open)(const struct backend *common);
+    void (*close)(struct backend *backend);
+
+    /* Reads every entry. */
+    int (*load)(struct backend *backend, const struct load_options *options, enum store_past past,
+                struct image **image, struct error *error);
+    /* After a crash: 1 if the commit with this intent took effect, 0 if not. */
+    int (*was_committed)(struct backend *backend, const struct intent *intent, struct error *error);
+    /*
+     * Clears away what an interrupted commit left, and then its `intent`, which may be null. If the
+     * state is lost, nothing explains a leftover any more, so it is kept.
+     */
+    int (*recover)(struct backend *backend, const struct intent *intent, bool state_is_lost,
+                   struct error *error);
+
+    /* A descriptor that is readable when `refresh` may find something. Negative if there is none.
+     */
+    int (*watch)(struct backend *backend);
+    /* Empties that descriptor, so that it wakes nobody again for the same events. */
+    void (*drain)(struct backend *backend);
+    /* Reports outside changes to the host. Fails while the store cannot be read. */
+    int (*refresh)(struct backend *backend, struct error *error);
+
+    /* Keeps the owner out from now until the end of the next commit, or `unlock`. */
+    int (*lock)(struct backend *backend, struct error *error);
+    void (*unlock)(struct backend *backend);
+    /*
+     * Applies all of a changeset or none, and durably. ERROR_OVERTAKEN if the backend no longer
+     * holds `before`. A failure with `*is_applied` set means that a power cut may still undo it.
+     */
+    int (*commit)(struct backend *backend, const struct changeset *changeset, bool *is_applied,
+                  struct error *error);
+    /* Once the host has taken note of a commit: reports any outside change that it overwrote. */
+    int (*confirm)(struct backend *backend, struct error *error);
+    /* Lets go of what it kept in order to notice such a change late. */
+    void (*expire)(struct backend *backend);
+
+    /* Writes `image` as a new durable file, by way of `temporary`. Returns a negative errno. */
+    int (*snapshot)(const struct backend *backend, const struct image *image, const char *path,
+                    const char *temporary);
+    /* Reads such a file. The entries have no names yet. */
+    int (*load_snapshot)(const struct backend *backend, const char *path, struct image **image,
+                         struct error *error);
+};
+
+/*
+ * `common` has the host and the two paths; a null class is chosen by what lies at the path. A
+ * missing store is made in the format `create_as`, or is -ENOENT if that is null.
+ */
+int backend_open(struct backend common, const struct format *create_as, struct backend **backend,
+                 struct error *error);
+/* Accepts null, and nulls the variable. */
+void backend_close(struct backend **backend);
+/* Whether the error means that someone else is at the store, and may soon be done. */
+bool backend_error_is_passing(int code);

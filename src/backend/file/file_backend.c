@@ -1,0 +1,133 @@
+#include "backend/file/file_backend.h"
+
+#include "backend/file/access.h"
+#include "backend/file/leftovers.h"
+#include "backend/file/load.h"
+#include "backend/file/publish.h"
+#include "backend/file/reload.h"
+#include "backend/file/serialize.h"
+#include "base/file.h"
+#include "format/store_suffix.h"
+#include "state/paths.h"
+
+#include <stdlib.h>
+
+static bool file_claims(const struct stat *status)
+{
+    return S_ISREG(status->st_mode);
+}
+
+static char *temporary_path(const struct backend *backend, unsigned which)
+{
+    return path_printf("%s" STATE_SUFFIX "-tmp%u", backend->path, which);
+}
+
+static int file_create(const struct backend *common, const struct format *format,
+                       struct error *error)
+{
+    const enum store_suffix suffix = store_suffix_of(common->given_path);
+    if (suffix == SUFFIX_LINES && !format_allows_lines(format))
+        return error_set(error, -ENOENT,
+                         "there is no such file; check the path, or for a new store add -o "
+                         "format=%s",
+                         format_names(format_allows_lines, " or -o format=").string);
+    if (suffix == SUFFIX_UNKNOWN)
+        return error_set(
+            error, -ENOENT,
+            "there is no such file; check the path, or end it in .json for a new store");
+
+    CLEANUP(image_drop) struct image *image = NULL;
+    CLEANUP(pointer_free) char *parent = path_parent(common->path);
+    CLEANUP(pointer_free) char *temporary = temporary_path(common, 0);
+    if (image_create(format, &image, error) < 0)
+        return error->code;
+    int result = parent && temporary ? file_make_directories(parent, 0700) : -ENOMEM;
+    if (result >= 0)
+        result = image_save_new(image, common->path, temporary, NULL);
+    return result < 0 && result != -EEXIST ? error_system(error, result, "create it", NULL)
+                                           : result == 0;
+}
+
+static void file_close(struct backend *backend)
+{
+    struct file_backend *const self = file_backend_of(backend);
+    replaced_file_release(backend);
+    store_file_release(&self->file);
+    free(self->temporary_paths[0]);
+    free(self->temporary_paths[1]);
+    free(self);
+}
+
+static struct backend *file_open(const struct backend *common)
+{
+    struct file_backend *const self = malloc(sizeof *self);
+    if (!self)
+        return NULL;
+    *self = (struct file_backend){
+        .common = *common,
+        .file = STORE_FILE_NONE,
+        .replaced.fd = -1,
+        .temporary_paths = {temporary_path(common, 0), temporary_path(common, 1)}};
+    self->common.obstacle = store_obstacle(common->path, &common->status);
+    if (self->temporary_paths[0] && self->temporary_paths[1])
+        return &self->common;
+    file_close(&self->common);
+    return NULL;
+}
+
+static int file_watch(struct backend *backend)
+{
+    struct watch *const watch = &file_backend_of(backend)->file.watch;
+    watch_init(watch, backend->path);
+    return watch->fd;
+}
+
+static void file_drain(struct backend *backend)
+{
+    store_file_drain(&file_backend_of(backend)->file);
+}
+
+static int file_lock(struct backend *backend, struct error *error)
+{
+    return owner_lock_take(&file_backend_of(backend)->owner_lock, backend->options.remembered,
+                           backend->path, backend->given_path, error);
+}
+
+static void file_unlock(struct backend *backend)
+{
+    owner_lock_release(&file_backend_of(backend)->owner_lock);
+}
+
+static int file_snapshot(const struct backend *backend, const struct image *image, const char *path,
+                         const char *temporary)
+{
+    return image_save_new(image, path, temporary, &backend->status);
+}
+
+static int file_load_snapshot(const struct backend *backend, const char *path, struct image **image,
+                              struct error *error)
+{
+    struct load_options options = backend->options;
+    options.file_name = path;
+    return image_load_path(&options, image, error);
+}
+
+const struct backend_class FILE_BACKEND = {
+    .claims = file_claims,
+    .create = file_create,
+    .open = file_open,
+    .close = file_close,
+    .load = reload_first,
+    .was_committed = leftovers_show_commit,
+    .recover = leftovers_clear,
+    .watch = file_watch,
+    .drain = file_drain,
+    .refresh = reload_if_changed,
+    .lock = file_lock,
+    .unlock = file_unlock,
+    .commit = publish,
+    .confirm = replaced_file_check,
+    .expire = replaced_file_release,
+    .snapshot = file_snapshot,
+    .load_snapshot = file_load_snapshot,
+};

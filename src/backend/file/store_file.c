@@ -1,0 +1,74 @@
+#include "backend/file/store_file.h"
+
+#include "base/io.h"
+
+void store_file_release(struct store_file *file)
+{
+    fd_close(&file->fd);
+    watch_release(&file->watch);
+}
+
+void store_file_adopt(struct store_file *file, int *fd, struct fingerprint fingerprint)
+{
+    fd_close(&file->fd);
+    file->fd = *fd;
+    *fd = -1;
+    file->fingerprint = fingerprint;
+    file->state = STORE_FILE_CURRENT;
+}
+
+void store_file_distrust(struct store_file *file)
+{
+    file->state = STORE_FILE_STALE;
+}
+
+void store_file_reject(struct store_file *file, struct fingerprint fingerprint,
+                       const struct error *reason)
+{
+    file->fingerprint = fingerprint;
+    file->reason = *reason;
+    file->state = STORE_FILE_BROKEN;
+}
+
+void store_file_drain(struct store_file *file)
+{
+    if (watch_drain(&file->watch))
+        store_file_distrust(file);
+}
+
+int store_file_has_changed(struct store_file *file, const char *path, struct error *error)
+{
+    store_file_drain(file);
+    struct stat status;
+    const int result = io_stat(path, &status);
+    if (result == -ENOENT) {
+        error_describe(error, -ENOENT,
+                       "the store has vanished; put it back, or run 'entryfs recover'. To move a "
+                       "store, unmount it and move its .entryfs directory along");
+        return error_in_file(error, path);
+    }
+    if (result < 0)
+        return error_system(error, result, "read it", path);
+    if (file->state == STORE_FILE_STALE ||
+        !fingerprint_equal(fingerprint_of(&status), file->fingerprint))
+        return 1;
+    if (file->state == STORE_FILE_CURRENT)
+        return 0;
+    *error = file->reason;
+    return error->code;
+}
+
+int store_file_is_being_written(const char *path, struct error *error)
+{
+    error_describe(error, ERROR_BUSY,
+                   "another program has it open for writing; saves stay queued until it is done");
+    error_in_file(error, path);
+    return ERROR_BUSY;
+}
+
+int store_file_keeps_changing(const char *path, struct error *error)
+{
+    error_describe(error, ERROR_OVERTAKEN,
+                   "another program keeps changing it; saves stay queued meanwhile");
+    return error_in_file(error, path);
+}

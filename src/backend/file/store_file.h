@@ -1,0 +1,44 @@
+/* The store file as it was last read or written, and whether it has changed since. */
+#pragma once
+
+#include "backend/file/fingerprint.h"
+#include "backend/file/watch.h"
+#include "base/error.h"
+
+/*
+ * store_file.c makes every transition:
+ *
+ *   any state -> CURRENT  it was read or written (store_file_adopt)
+ *   any state -> STALE    someone was seen writing it (store_file_drain, store_file_distrust)
+ *   any state -> BROKEN   it was read, and cannot stand for the store (store_file_reject)
+ */
+enum store_file_state {
+    STORE_FILE_CURRENT, /* the host has its content, for as long as `fingerprint` fits */
+    STORE_FILE_STALE,   /* it must be read again, even if `fingerprint` fits */
+    STORE_FILE_BROKEN,  /* reading it again is no use, for as long as `fingerprint` fits */
+};
+
+struct store_file {
+    enum store_file_state state;
+    struct fingerprint fingerprint;
+    int fd;              /* the last good file, kept open so that its inode number is not reused */
+    struct error reason; /* why it is broken */
+    struct watch watch;
+};
+
+#define STORE_FILE_NONE ((struct store_file){.fd = -1, .watch = WATCH_NONE})
+
+void store_file_release(struct store_file *file);
+/* Takes `*fd`. */
+void store_file_adopt(struct store_file *file, int *fd, struct fingerprint fingerprint);
+void store_file_distrust(struct store_file *file);
+void store_file_reject(struct store_file *file, struct fingerprint fingerprint,
+                       const struct error *reason);
+/* Takes the events that inotify has for it. */
+void store_file_drain(struct store_file *file);
+
+/* 1 if it needs reading, 0 if not. Fails if it is gone, or still broken. */
+int store_file_has_changed(struct store_file *file, const char *path, struct error *error);
+/* These fill in ERROR_BUSY and ERROR_OVERTAKEN. */
+int store_file_is_being_written(const char *path, struct error *error);
+int store_file_keeps_changing(const char *path, struct error *error);

@@ -1,0 +1,88 @@
+#include "state/journal.h"
+
+#include "state/sql.h"
+
+void journal_append(struct state_db *db, const struct journal_record *record)
+{
+    sql_run(db,
+            "INSERT INTO queue (collection, name, sequence, base_digest, digest, additions,"
+            " base_natural, natural_name) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            PARAMETERS(KEY_PARAMETERS(record->key), parameter_hash(record->sequence),
+                       parameter_hash(record->base_digest), parameter_hash(record->digest),
+                       parameter_number(record->additions), parameter_string(record->base_natural),
+                       parameter_string(record->natural)));
+}
+
+void journal_renumber(struct state_db *db, uint64_t sequence, uint64_t to)
+{
+    sql_run(db, "UPDATE queue SET sequence = ? WHERE sequence = ?",
+            PARAMETERS(parameter_hash(to), parameter_hash(sequence)));
+}
+
+void journal_trim(struct state_db *db, uint64_t through)
+{
+    sql_run(db, "DELETE FROM queue WHERE sequence <= ?", PARAMETERS(parameter_hash(through)));
+}
+
+void journal_clear(struct state_db *db)
+{
+    journal_trim(db, INT64_MAX);
+}
+
+uint64_t journal_last(struct state_db *db)
+{
+    return (uint64_t)sql_number(db, "SELECT max(sequence) FROM queue", NULL);
+}
+
+struct rows journal_select_by_entry(struct state_db *db)
+{
+    return sql_query(db,
+                     "SELECT collection, name, sequence, base_digest, digest, additions FROM queue"
+                     " ORDER BY min(sequence) OVER (PARTITION BY collection, name), sequence",
+                     NULL);
+}
+
+struct rows journal_select_renamed(struct state_db *db, const char *directory)
+{
+    return sql_query(db,
+                     "SELECT collection, name, max(sequence), base_digest, digest, additions"
+                     " FROM queue WHERE collection = ?1 AND digest = 0 AND name NOT IN (SELECT name"
+                     " FROM versions WHERE collection = ?1 AND state != 'history') GROUP BY name",
+                     PARAMETERS(parameter_string(directory)));
+}
+
+bool journal_next(struct rows *rows, struct journal_record *record)
+{
+    if (!rows_next(rows))
+        return false;
+    *record = (struct journal_record){.key = rows_key(rows),
+                                      .sequence = rows_hash(rows, 2),
+                                      .base_digest = rows_hash(rows, 3),
+                                      .digest = rows_hash(rows, 4),
+                                      .additions = (int32_t)rows_number(rows, 5)};
+    return true;
+}
+
+/* An intent's words fill the table's last five columns, in order, whatever those are called. */
+void journal_set_intent(struct state_db *db, const struct intent *intent, uint64_t through)
+{
+    if (!intent) {
+        sql_run(db, "DELETE FROM intent", NULL);
+        return;
+    }
+    struct parameter parameters[1 + INTENT_WORDS + 1] = {parameter_hash(through)};
+    for (int i = 0; i < INTENT_WORDS; i++)
+        parameters[1 + i] = parameter_hash(intent->words[i]);
+    sql_run(db, "INSERT OR REPLACE INTO intent VALUES (1, ?, ?, ?, ?, ?, ?)", parameters);
+}
+
+bool journal_intent(struct state_db *db, struct intent *intent, uint64_t *through)
+{
+    CLEANUP(rows_close) struct rows rows = sql_query(db, "SELECT * FROM intent", NULL);
+    if (!rows_next(&rows))
+        return false;
+    *through = rows_hash(&rows, 1);
+    for (int i = 0; i < INTENT_WORDS; i++)
+        intent->words[i] = rows_hash(&rows, 2 + i);
+    return true;
+}

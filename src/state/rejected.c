@@ -1,0 +1,88 @@
+#include "state/rejected.h"
+
+#include "base/clock.h"
+#include "base/utf8.h"
+#include "state/sql.h"
+
+#include <stdio.h>
+
+/* The newest is always kept; older ones go once all together are larger than this. */
+#define REJECTED_BYTES_MAX ((int64_t)512 << 20)
+
+static struct name stem_for(struct state_db *db, const char *name, int64_t now)
+{
+    /* Counting on from the newest keeps names unique after older ones have been pruned. */
+    const struct text id = utf8_cut(name_stem(name), 200);
+    struct name stem;
+    unsigned ordinal = (unsigned)sql_number(
+        db, "SELECT count(*) FROM rejected WHERE name = ? AND time / 1000000000 = ?",
+        PARAMETERS(parameter_string(name), parameter_number(now / SECOND)));
+    do {
+        const struct time_text stamp = time_stamp(now, ++ordinal);
+        (void)snprintf(stem.string, sizeof stem.string, "%s-%.*s", stamp.string, (int)id.size,
+                       id.data);
+    } while (sql_number(db, "SELECT 1 FROM rejected WHERE stem = ?",
+                        PARAMETERS(parameter_string(stem.string))));
+    return stem;
+}
+
+struct name rejected_add(struct state_db *db, struct entry_key key, struct text text,
+                         const struct error *reason)
+{
+    const int64_t now = clock_now();
+    const struct name stem = stem_for(db, key.name, now);
+    struct error located = *reason;
+    if (!located.file[0])
+        (void)snprintf(located.file, sizeof located.file, "%s/%s", key.directory, key.name);
+    CLEANUP(buffer_release) struct buffer line = {0};
+    error_format(&located, &line);
+    sql_run(db,
+            "INSERT INTO rejected (collection, name, stem, time, reason, text)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
+            PARAMETERS(KEY_PARAMETERS(key), parameter_string(stem.string), parameter_number(now),
+                       parameter_string(buffer_string(&line)),
+                       parameter_bytes(text.data ? text : TEXT(""))));
+    sql_run(db,
+            "DELETE FROM rejected WHERE id IN (SELECT id FROM (SELECT id, row_number() OVER"
+            " newest AS place, sum(length(text)) OVER newest AS bytes FROM rejected"
+            " WINDOW newest AS (ORDER BY id DESC)) WHERE place > ? OR (place > 1 AND bytes > ?))",
+            PARAMETERS(parameter_number(REJECTED_KEPT), parameter_number(REJECTED_BYTES_MAX)));
+    return stem;
+}
+
+#define COLUMNS "SELECT collection, name, id, stem, time, reason, length(text)"
+
+struct rows rejected_select(struct state_db *db)
+{
+    return sql_query(db, COLUMNS ", NULL FROM rejected ORDER BY id", NULL);
+}
+
+struct rows rejected_select_texts(struct state_db *db, int64_t id)
+{
+    return sql_query(db, COLUMNS ", text FROM rejected WHERE ? IN (0, id) ORDER BY id",
+                     PARAMETERS(parameter_number(id)));
+}
+
+bool rejected_next(struct rows *rows, struct rejection *rejection)
+{
+    if (!rows_next(rows))
+        return false;
+    *rejection = (struct rejection){.key = rows_key(rows),
+                                    .id = rows_number(rows, 2),
+                                    .stem = rows_string(rows, 3),
+                                    .time = rows_number(rows, 4),
+                                    .reason = rows_string(rows, 5),
+                                    .size = (size_t)rows_number(rows, 6),
+                                    .text = rows_bytes(rows, 7)};
+    return true;
+}
+
+void rejected_update(struct state_db *db, const struct rejection *rejection)
+{
+    sql_run(db,
+            "UPDATE rejected SET stem = ?, name = ?, reason = coalesce(?, reason), text = ?"
+            " WHERE id = ?",
+            PARAMETERS(parameter_string(rejection->stem), parameter_string(rejection->key.name),
+                       parameter_string(rejection->reason), parameter_bytes(rejection->text),
+                       parameter_number(rejection->id)));
+}

@@ -1,0 +1,46 @@
+#include "state/schema.h"
+
+/* Times are nanoseconds since 1970. A digest is json_digest, and 0 stands for "no entry". */
+const char SCHEMA[] =
+    "BEGIN;"
+    "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;"
+
+    /* The journal. The text of a name's last change is its current version. */
+    "CREATE TABLE queue (sequence INTEGER PRIMARY KEY, collection TEXT NOT NULL,"
+    " name TEXT NOT NULL, base_digest INTEGER NOT NULL, base_natural TEXT,"
+    " digest INTEGER NOT NULL, natural_name TEXT, additions INTEGER NOT NULL);"
+
+    /* The latest commit, of the queue up to `through`. The other columns are the backend's. */
+    "CREATE TABLE intent (id INTEGER PRIMARY KEY CHECK (id = 1), through INTEGER NOT NULL,"
+    " temporary INTEGER NOT NULL, new_inode INTEGER NOT NULL, old_inode INTEGER NOT NULL,"
+    " old_size INTEGER NOT NULL, old_modified INTEGER NOT NULL);"
+
+    /*
+     * A current version is a copy of what was saved, in case the owner replaces it unobserved. A
+     * digest of 0 marks text with conflict markers.
+     */
+    "CREATE TABLE versions (id INTEGER PRIMARY KEY, collection TEXT NOT NULL, name TEXT NOT NULL,"
+    " state TEXT NOT NULL CHECK (state IN ('current', 'history', 'trash')),"
+    " time INTEGER NOT NULL, ordinal INTEGER NOT NULL DEFAULT 0, digest INTEGER NOT NULL,"
+    " view_size INTEGER NOT NULL, conflict INTEGER NOT NULL DEFAULT 0);"
+    "CREATE INDEX versions_by_name ON versions (collection, name);"
+    "CREATE TABLE texts (version INTEGER PRIMARY KEY, text BLOB NOT NULL);"
+    "CREATE TRIGGER versions_own_texts AFTER DELETE ON versions"
+    " BEGIN DELETE FROM texts WHERE version = old.id; END;"
+
+    /* What the store file cannot say about an entry's file. `held` means unmerged. */
+    "CREATE TABLE files (collection TEXT NOT NULL, name TEXT NOT NULL, digest INTEGER NOT NULL,"
+    " bytes_hash INTEGER NOT NULL, natural_name TEXT, mode INTEGER, user INTEGER, grp INTEGER,"
+    " modified INTEGER NOT NULL, changed INTEGER NOT NULL, held INTEGER NOT NULL, exact BLOB,"
+    " UNIQUE (collection, name));"
+    "CREATE INDEX files_aliased ON files (natural_name) WHERE natural_name IS NOT NULL;"
+
+    /* Where names that the store file lacks stand among those that it has. */
+    "CREATE TABLE positions (collection TEXT NOT NULL, name TEXT NOT NULL,"
+    " position INTEGER NOT NULL, PRIMARY KEY (collection, name)) WITHOUT ROWID;"
+
+    "CREATE TABLE rejected (id INTEGER PRIMARY KEY AUTOINCREMENT, stem TEXT NOT NULL UNIQUE,"
+    " collection TEXT NOT NULL, name TEXT NOT NULL, time INTEGER NOT NULL, reason TEXT NOT NULL,"
+    " text BLOB NOT NULL);"
+    "PRAGMA user_version = 1;"
+    "COMMIT;";

@@ -1,0 +1,26 @@
+#include "state/settings.h"
+
+#include "state/sql.h"
+
+void settings_load(struct state_db *db, const struct format **format, char **id_key)
+{
+    CLEANUP(rows_close)
+    struct rows rows = sql_query(db, "SELECT key, value FROM settings WHERE value NOT NULL", NULL);
+    while (rows_next(&rows)) {
+        if (strcmp(rows_string(&rows, 0), "format") == 0) {
+            *format = format_find(rows_string(&rows, 1));
+        } else if (strcmp(rows_string(&rows, 0), "id") == 0 && !*id_key) {
+            *id_key = strdup(rows_string(&rows, 1));
+            if (!*id_key)
+                state_db_fail_no_memory(db);
+        }
+    }
+}
+
+void settings_save(struct state_db *db, const struct format *format, const char *id_key)
+{
+    sql_run(db,
+            "INSERT INTO settings VALUES ('format', ?), ('id', ?) ON CONFLICT (key)"
+            " DO UPDATE SET value = excluded.value WHERE value IS NOT excluded.value",
+            PARAMETERS(parameter_string(format->name), parameter_string(id_key)));
+}

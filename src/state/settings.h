@@ -1,0 +1,10 @@
+/* How the store was read last time, so that it is read the same way again. */
+#pragma once
+
+#include "format/format.h"
+#include "state/state_db.h"
+
+/* Sets `*format` if one is remembered, and `*id_key`, to free, if it is null and one is. */
+void settings_load(struct state_db *db, const struct format **format, char **id_key);
+/* `id_key` may be null. */
+void settings_save(struct state_db *db, const struct format *format, const char *id_key);

@@ -1,0 +1,216 @@
+#include "state/versions.h"
+
+#include "base/clock.h"
+#include "state/sql.h"
+
+static struct parameter parameter_state(enum version_state state)
+{
+    static const char *const names[] = {"current", "history", "trash"};
+    return parameter_string(names[state]);
+}
+
+/* In the order of versions_next, with the state as an enum version_state. */
+#define COLUMNS                                                                                    \
+    "SELECT collection, name, id, (state = 'history') + 2 * (state = 'trash'), time, ordinal,"     \
+    " digest, view_size, conflict"
+#define WITH_TEXT COLUMNS ", text FROM versions CROSS JOIN texts ON version = id"
+#define IN_SET                                                                                     \
+    COLUMNS ", NULL FROM versions WHERE"                                                           \
+            " CASE ?3 WHEN 'conflict' THEN conflict AND state != 'current' ELSE state = ?3 END"
+
+struct rows versions_select(struct state_db *db, enum version_set set, struct entry_key key)
+{
+    static const char *const sets[] = {"trash", "history", "conflict"};
+    /* Only the first can use the index. */
+    static const char one[] = IN_SET " AND collection = ?1 AND name = ?2 ORDER BY time, id";
+    static const char many[] = IN_SET " AND collection = coalesce(?1, collection)"
+                                      " AND name = coalesce(?2, name) ORDER BY time, id";
+    return sql_query(db, key.directory && key.name ? one : many,
+                     PARAMETERS(KEY_PARAMETERS(key), parameter_string(sets[set])));
+}
+
+struct rows versions_select_latest(struct state_db *db)
+{
+    /* The + makes SQLite sort first, so that the caller may change the table between rows. */
+    return sql_query(db, COLUMNS ", NULL FROM versions WHERE state != 'history' ORDER BY +id",
+                     NULL);
+}
+
+struct rows versions_select_one(struct state_db *db, int64_t id)
+{
+    return sql_query(db, WITH_TEXT " WHERE id = ?", PARAMETERS(parameter_number(id)));
+}
+
+struct rows versions_select_all(struct state_db *db)
+{
+    return sql_query(db, WITH_TEXT " ORDER BY id", NULL);
+}
+
+bool versions_next(struct rows *rows, struct version *version)
+{
+    if (!rows_next(rows))
+        return false;
+    *version = (struct version){.key = rows_key(rows),
+                                .id = rows_number(rows, 2),
+                                .state = (enum version_state)rows_number(rows, 3),
+                                .time = rows_number(rows, 4),
+                                .ordinal = (unsigned)rows_number(rows, 5),
+                                .digest = rows_hash(rows, 6),
+                                .view_size = (size_t)rows_number(rows, 7),
+                                .is_conflict = rows_number(rows, 8) != 0,
+                                .text = rows_bytes(rows, 9)};
+    return true;
+}
+
+/* A digest of 0 matches any. */
+static int64_t version_find(struct state_db *db, struct entry_key key, enum version_state state,
+                            uint64_t digest)
+{
+    return sql_number(
+        db,
+        "SELECT id FROM versions WHERE collection = ? AND name = ?"
+        " AND state = ? AND ?4 IN (0, digest)",
+        PARAMETERS(KEY_PARAMETERS(key), parameter_state(state), parameter_hash(digest)));
+}
+
+int64_t versions_find(struct state_db *db, struct entry_key key, enum version_state state)
+{
+    return version_find(db, key, state, 0);
+}
+
+struct entry *versions_load(struct state_db *db, struct entry_key key, enum version_state state)
+{
+    CLEANUP(rows_close) struct rows rows = versions_select_one(db, versions_find(db, key, state));
+    struct version version;
+    if (!versions_next(&rows, &version))
+        return NULL;
+    struct entry *const entry = entry_new(version.text);
+    if (!entry)
+        state_db_fail_no_memory(db);
+    return entry;
+}
+
+bool versions_include(struct state_db *db, struct entry_key key, uint64_t digest)
+{
+    return sql_number(db, "SELECT 1 FROM versions WHERE collection = ? AND name = ? AND digest = ?",
+                      PARAMETERS(KEY_PARAMETERS(key), parameter_hash(digest))) != 0;
+}
+
+/* Adds a current version, and returns its id. */
+static int64_t text_insert(struct state_db *db, struct entry_key key, struct text text,
+                           uint64_t digest, size_t view_size)
+{
+    sql_run(db,
+            "INSERT INTO versions (collection, name, state, time, digest, view_size)"
+            " VALUES (?, ?, 'current', ?, ?, ?)",
+            PARAMETERS(KEY_PARAMETERS(key), parameter_number(clock_now()), parameter_hash(digest),
+                       parameter_hash(view_size)));
+    sql_run(db, "INSERT INTO texts (version, text) VALUES (last_insert_rowid(), ?)",
+            PARAMETERS(parameter_bytes(text)));
+    return sql_last_row(db);
+}
+
+/* The id of `entry` as a current version, which it adds if need be. */
+static int64_t current_claim(struct state_db *db, struct entry_key key, struct entry *entry)
+{
+    const int64_t id = version_find(db, key, VERSION_CURRENT, entry_digest(entry));
+    if (id != 0 || !state_db_is_writable(db))
+        return id;
+    CLEANUP(entry_drop) struct entry *pinned = NULL;
+    struct error error;
+    if (entry_pin(entry, &pinned, &error) < 0)
+        state_db_fail(db, &error);
+    return text_insert(db, key, entry_text(pinned), entry_digest(entry), entry_view_size(entry));
+}
+
+/* Also prunes the entry's history. */
+static void version_move(struct state_db *db, struct entry_key key, int64_t id,
+                         enum version_state state, bool is_conflict)
+{
+    sql_run(db,
+            "UPDATE versions SET state = ?4, time = ?5, conflict = max(conflict, ?6), ordinal ="
+            " (SELECT coalesce(max(ordinal), 0) + 1 FROM versions WHERE collection = ?1"
+            "  AND name = ?2 AND time / 1000000000 = ?5 / 1000000000) WHERE id = ?3",
+            PARAMETERS(KEY_PARAMETERS(key), parameter_number(id), parameter_state(state),
+                       parameter_number(clock_now()), parameter_number(is_conflict)));
+    sql_run(db,
+            "DELETE FROM versions WHERE id IN (SELECT id FROM versions WHERE collection = ?"
+            " AND name = ? AND state = 'history' AND NOT conflict"
+            " ORDER BY id DESC LIMIT -1 OFFSET ?)",
+            PARAMETERS(KEY_PARAMETERS(key), parameter_number(HISTORY_KEPT)));
+}
+
+void versions_add_current(struct state_db *db, struct entry_key key, struct entry *entry)
+{
+    current_claim(db, key, entry);
+}
+
+void versions_drop_current(struct state_db *db, struct entry_key key)
+{
+    sql_run(db, "DELETE FROM versions WHERE collection = ? AND name = ? AND state = 'current'",
+            PARAMETERS(KEY_PARAMETERS(key)));
+}
+
+void versions_retire(struct state_db *db, struct entry_key key, struct entry *entry,
+                     enum version_state state, bool is_conflict)
+{
+    version_move(db, key, current_claim(db, key, entry), state, is_conflict);
+}
+
+void versions_retire_unmerged(struct state_db *db, struct entry_key key, struct text text)
+{
+    version_move(db, key, text_insert(db, key, text, DIGEST_OF_UNMERGED, text.size),
+                 VERSION_HISTORY, false);
+}
+
+void versions_untrash(struct state_db *db, struct entry_key key, struct entry *entry,
+                      bool is_conflict)
+{
+    sql_run(db,
+            "DELETE FROM versions WHERE collection = ? AND name = ? AND state = 'trash'"
+            " AND digest = ? AND NOT conflict",
+            PARAMETERS(KEY_PARAMETERS(key), parameter_hash(entry_digest(entry))));
+    const int64_t id = versions_find(db, key, VERSION_TRASH);
+    if (id != 0)
+        version_move(db, key, id, VERSION_HISTORY, is_conflict);
+}
+
+void versions_mark_conflict(struct state_db *db, struct entry_key key)
+{
+    sql_run(db,
+            "UPDATE versions SET conflict = 1 WHERE collection = ? AND name = ?"
+            " AND state != 'history'",
+            PARAMETERS(KEY_PARAMETERS(key)));
+}
+
+void versions_vacuum(struct state_db *db)
+{
+    sql_run(db,
+            "DELETE FROM versions WHERE state != 'current'"
+            " OR (collection, name) NOT IN (SELECT collection, name FROM queue)",
+            NULL);
+}
+
+void versions_set_text(struct state_db *db, int64_t id, struct text text, uint64_t digest,
+                       size_t view_size)
+{
+    sql_run(db, "UPDATE versions SET digest = ?, view_size = ? WHERE id = ?",
+            PARAMETERS(parameter_hash(digest), parameter_hash(view_size), parameter_number(id)));
+    sql_run(db, "UPDATE texts SET text = ? WHERE version = ?",
+            PARAMETERS(parameter_bytes(text), parameter_number(id)));
+}
+
+void versions_rename(struct state_db *db, int64_t id, const char *name, enum version_state state)
+{
+    sql_run(db,
+            "UPDATE versions SET name = ?1, state = ?2, ordinal = (SELECT"
+            " coalesce(max(ordinal), 0) + 1 FROM versions AS other WHERE other.name = ?1"
+            " AND other.collection = versions.collection"
+            " AND other.time / 1000000000 = versions.time / 1000000000) WHERE id = ?3",
+            PARAMETERS(parameter_string(name), parameter_state(state), parameter_number(id)));
+}
+
+void versions_delete(struct state_db *db, int64_t id)
+{
+    sql_run(db, "DELETE FROM versions WHERE id = ?", PARAMETERS(parameter_number(id)));
+}

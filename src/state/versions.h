@@ -1,0 +1,81 @@
+/*
+ * Kept versions of entries, with their texts. Each is in one of three states:
+ *
+ *   current  what was last saved: the text of a queued change, and afterwards a copy in case the
+ *            owner replaces the entry while entryfs is not running
+ *   history  replaced; the newest HISTORY_KEPT of each entry are kept, and every conflict
+ *   trash    deleted; at most one for each name
+ */
+#pragma once
+
+#include "model/entry.h"
+#include "model/name.h"
+#include "state/state_db.h"
+
+enum {
+    HISTORY_KEPT = 20
+};
+
+/* Marks a version in the history that is text with conflict markers. No JSON has this digest. */
+#define DIGEST_OF_UNMERGED 0
+
+enum version_state {
+    VERSION_CURRENT,
+    VERSION_HISTORY,
+    VERSION_TRASH,
+};
+
+struct version {
+    int64_t id;
+    struct entry_key key;
+    enum version_state state;
+    int64_t time;     /* when it was replaced or deleted */
+    unsigned ordinal; /* among an entry's history of the same second, from 1 */
+    uint64_t digest;
+    size_t view_size;
+    bool is_conflict;
+    struct text text; /* only from the selections that say so */
+};
+
+enum version_set {
+    VERSIONS_TRASH,
+    VERSIONS_HISTORY,
+    VERSIONS_CONFLICTS, /* of the other two */
+};
+
+/* Oldest first. A null directory or name in `key` matches any. */
+struct rows versions_select(struct state_db *db, enum version_set set, struct entry_key key);
+/* The current and the trashed ones: what each name held last. */
+struct rows versions_select_latest(struct state_db *db);
+/* With their texts: the one with this id, and all. */
+struct rows versions_select_one(struct state_db *db, int64_t id);
+struct rows versions_select_all(struct state_db *db);
+bool versions_next(struct rows *rows, struct version *version);
+
+/* The id of an entry's current or trashed version, or 0. */
+int64_t versions_find(struct state_db *db, struct entry_key key, enum version_state state);
+/* That version as an entry without a name, or null. */
+struct entry *versions_load(struct state_db *db, struct entry_key key, enum version_state state);
+/* Whether the entry ever had this digest, as far as is remembered. */
+bool versions_include(struct state_db *db, struct entry_key key, uint64_t digest);
+
+void versions_add_current(struct state_db *db, struct entry_key key, struct entry *entry);
+void versions_drop_current(struct state_db *db, struct entry_key key);
+/* Keeps `entry`, which is being replaced or deleted, in the history or the trash. */
+void versions_retire(struct state_db *db, struct entry_key key, struct entry *entry,
+                     enum version_state state, bool is_conflict);
+/* Keeps text with conflict markers, which is being replaced, in the history. */
+void versions_retire_unmerged(struct state_db *db, struct entry_key key, struct text text);
+/* The name is back, as `entry`. What the trash had becomes history, unless it is the same. */
+void versions_untrash(struct state_db *db, struct entry_key key, struct entry *entry,
+                      bool is_conflict);
+/* Marks an entry's current or trashed version as the loser of a conflict. */
+void versions_mark_conflict(struct state_db *db, struct entry_key key);
+/* Drops every version that no queued change needs. */
+void versions_vacuum(struct state_db *db);
+
+/* For purging. */
+void versions_set_text(struct state_db *db, int64_t id, struct text text, uint64_t digest,
+                       size_t view_size);
+void versions_rename(struct state_db *db, int64_t id, const char *name, enum version_state state);
+void versions_delete(struct state_db *db, int64_t id);

@@ -1,0 +1,39 @@
+/* Committing the queue to the backend. The functions here need the commit lock, and no other. */
+#pragma once
+
+#include "backend/backend.h"
+#include "base/lock.h"
+
+struct store;
+
+/* A fault that has lasted this long is logged, and saves no longer wait for it to pass. */
+#define FAULT_GRACE SECOND
+
+struct commits {
+    struct lock lock; /* guards the rest; held across slow I/O */
+    struct backend *backend;
+    uint64_t through; /* the last change in the commit that is under way */
+    /*
+     * The last commit took effect, but could not be synced. The kernel may call a second sync a
+     * success without writing anything, so the commit must be made anew.
+     */
+    bool is_unsynced;
+    struct blob *envelope;      /* an outside change to it that a commit overwrote; or null */
+    struct changeset rewritten; /* what a rewrite has committed, until the index has it too */
+    bool rewrite_keeps_versions;
+    bool must_tidy;       /* slots have moved or become useless */
+    int64_t snapshot_day; /* of the last automatic snapshot; 0 before this process's first */
+    int64_t cost;         /* how long the last commit took */
+};
+
+/* Takes in outside changes. Fails while the store cannot be read, so that nothing is committed. */
+int commit_refresh(struct store *store, struct error *error);
+/* Refreshes, then commits all that is queued. */
+int commit_queue(struct store *store, struct error *error);
+/* The backend's `commit`, of the queue up to `through`, with the store's own accounts kept. */
+int commit_changeset(struct store *store, const struct changeset *changeset, uint64_t through,
+                     bool *is_applied, struct error *error);
+/* Whether there is anything to commit. */
+bool commit_is_needed(struct store *store);
+/* Frees what is no longer needed, and records the positions of names that the store file lacks. */
+void commit_tidy(struct store *store);

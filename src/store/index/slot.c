@@ -1,0 +1,148 @@
+#include "store/index/slot.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "store/index/entry_table.h"
+#include "store/index/lost_update.h"
+
+#include <stdlib.h>
+
+struct slot *slot_new(struct entry_table *table, const char *name)
+{
+    const size_t size = strlen(name) + 1;
+    struct slot *const slot = calloc(1, sizeof *slot + size);
+    if (slot) {
+        slot->table = table;
+        memcpy(slot->name, name, size);
+    }
+    return slot;
+}
+
+void slot_free(struct slot *slot)
+{
+    slot_forget(slot, TIME_NEVER);
+    lost_update_clear(slot);
+    file_release(&slot->file);
+    entry_drop(&slot->deleting);
+    free(slot);
+}
+
+struct entry_key slot_key(const struct slot *slot)
+{
+    return (struct entry_key){slot->table->directory.string, slot->name};
+}
+
+bool slot_is_trashed(const struct slot *slot)
+{
+    return slot->state == SLOT_DELETING || slot->state == SLOT_TRASHED;
+}
+
+bool slot_is_needed(const struct slot *slot)
+{
+    return slot->state != SLOT_VACANT || slot->file.serial || slot->stored || slot->sequence ||
+           slot->replaced;
+}
+
+struct entry *slot_committed_entry(const struct slot *slot)
+{
+    return slot->state == SLOT_DELETING ? slot->deleting : slot->file.entry;
+}
+
+struct file slot_file(const struct slot *slot, int64_t fallback)
+{
+    struct file file = file_copy(&slot->file);
+    if (file.attributes.modified == TIME_NEVER) {
+        file.attributes.modified = fallback;
+        entry_updated(file.entry, slot->table->identity.type, &file.attributes.modified);
+        file.attributes.changed = file.attributes.modified;
+    }
+    return file;
+}
+
+const char *slot_natural(const struct slot *slot, const struct entry *entry, struct name *name)
+{
+    if (!entry || !entry_is_aliased(entry))
+        return NULL;
+    *name = identity_name(&slot->table->identity, entry_text(entry));
+    return name->string;
+}
+
+/* `deleting` is null in every state but SLOT_DELETING. */
+static void state_enter(struct slot *slot, enum slot_state state, struct entry *deleting)
+{
+    assert(lock_is_held(RANK_QUEUE) && lock_is_held(RANK_INDEX));
+    assert((state == SLOT_LIVE) == (slot->file.entry != NULL));
+    assert((state == SLOT_DELETING) == (deleting != NULL));
+    entry_assign(&slot->deleting, deleting);
+    slot->state = state;
+}
+
+void slot_swap_file(struct slot *slot, struct file *file, enum slot_state if_removed)
+{
+    const struct file old = slot->file;
+    slot->file = *file;
+    *file = old;
+    if (slot->file.entry) {
+        state_enter(slot, SLOT_LIVE, NULL);
+    } else if (old.entry && if_removed == SLOT_DELETING) {
+        state_enter(slot, SLOT_DELETING, old.entry);
+        slot->since = clock_monotonic();
+    } else if (old.entry) {
+        state_enter(slot, if_removed, NULL);
+    }
+}
+
+void slot_defer_for(struct slot *slot, struct entry *entry)
+{
+    assert(slot->state == SLOT_DELETING);
+    state_enter(slot, entry ? SLOT_DELETING : SLOT_TRASHED, entry);
+}
+
+void slot_set_trashed(struct slot *slot, bool is_trashed)
+{
+    state_enter(slot, is_trashed ? SLOT_TRASHED : SLOT_VACANT, NULL);
+}
+
+void slot_forget(struct slot *slot, int64_t limit)
+{
+    struct replaced_version **link = &slot->replaced;
+    while (*link && (*link)->replaced >= limit)
+        link = &(*link)->older;
+    for (struct replaced_version *old = TAKE(*link); old;) {
+        struct replaced_version *const older = old->older;
+        free(old);
+        old = older;
+    }
+}
+
+static void replaced_add(struct slot *slot, uint64_t digest, const char *natural, int64_t now)
+{
+    /* Without memory, a save that the owner writes away goes to the history like any other. */
+    const size_t size = strlen(natural) + 1;
+    struct replaced_version *const version = malloc(sizeof *version + size);
+    if (version) {
+        *version = (struct replaced_version){slot->replaced, digest, now};
+        memcpy(version->natural, natural, size);
+        slot->replaced = version;
+    }
+}
+
+void slot_remember(struct slot *slot, int64_t now, int64_t limit)
+{
+    slot_forget(slot, limit);
+    struct name name;
+    const char *const natural = slot_natural(slot, slot->stored, &name) ? name.string : "";
+    replaced_add(slot, entry_digest(slot->stored), natural, now);
+    const struct entry_type *const type = slot->table->identity.type;
+    if (slot->stored && type->is_rebuilt)
+        replaced_add(slot, entry_type_rebuilt_digest(type, entry_text(slot->stored)), natural, now);
+}
+
+bool slot_recalls(const struct slot *slot, uint64_t digest, int64_t limit)
+{
+    for (const struct replaced_version *at = slot->replaced; at && at->replaced >= limit;
+         at = at->older)
+        if (at->digest == digest)
+            return true;
+    return false;
+}

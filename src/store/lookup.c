@@ -1,0 +1,94 @@
+#include "store/lookup.h"
+
+#include "store/parts.h"
+
+bool store_find(struct store *store, struct entry_key key, struct file *file)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
+    const struct slot *const slot = index_slot(&store->index, key);
+    if (!slot || slot->file.serial == 0)
+        return false;
+    *file = slot_file(slot, store->info.modified);
+    return true;
+}
+
+bool store_is_trashed(struct store *store, struct entry_key key)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
+    const struct slot *const slot = index_slot(&store->index, key);
+    return slot && slot_is_trashed(slot);
+}
+
+void store_mark_seen(struct store *store, struct entry_key key)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
+    struct slot *const slot = index_slot(&store->index, key);
+    if (slot)
+        slot->is_unseen = false;
+}
+
+bool store_describe(struct store *store, const char *directory, struct identity *identity,
+                    unsigned *margin)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
+    const struct entry_table *const table = index_table(&store->index, directory);
+    if (!table || !table->is_present)
+        return false;
+    if (identity)
+        *identity = table->identity;
+    if (margin)
+        *margin = image_margin(store->index.base);
+    return true;
+}
+
+void store_visit(struct store *store, const char *directory, file_visitor *visit, void *context)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
+    for (size_t c = 0; c < store->index.base->count; c++) {
+        const char *const name = store->index.base->collections[c].directory.string;
+        if (directory && strcmp(directory, name) != 0)
+            continue;
+        const struct entry_table *const table = index_table(&store->index, name);
+        for (size_t i = 0; i < table->count; i++)
+            if (table->slots[i] && table->slots[i]->file.serial)
+                visit(context, slot_key(table->slots[i]), &table->slots[i]->file);
+    }
+}
+
+struct entry *store_last_entry(struct store *store, const char *directory)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
+    const struct entry_table *const table = index_table(&store->index, directory);
+    for (size_t i = table ? table->count : 0; i-- > 0;)
+        if (table->slots[i] && table->slots[i]->state == SLOT_LIVE)
+            return entry_ref(table->slots[i]->file.entry);
+    return NULL;
+}
+
+struct image *store_image(struct store *store)
+{
+    struct live_index *const index = &store->index;
+    struct lock *locked = lock_take(&index->lock);
+    const bool is_clean = index->dirty_count == 0;
+    struct image *image = is_clean ? image_ref(index->base) : index_capture(index, false);
+    lock_release(&locked);
+    struct error error = {0};
+    if (image && ((!is_clean && image_settle(image, NULL, &error) < 0) ||
+                  (store->commits.backend->class->unloads && image_pin(&image, &error) < 0))) {
+        log_error(&store->options.logger, &error);
+        image_drop(&image);
+    }
+    return image;
+}
+
+struct image *store_file_image(struct store *store)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
+    return image_ref(store->index.base);
+}
+
+uint64_t store_generation(struct store *store)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
+    return store->index.serial;
+}

@@ -1,0 +1,29 @@
+/*
+ * What an open store is made of, for the files of store/. Each part has a lock of its own, and the
+ * locks are taken in the order in which the parts stand here (base/lock.h).
+ */
+#pragma once
+
+#include "backend/backend.h"
+#include "store/commit/commit.h"
+#include "store/commit/progress.h"
+#include "store/index/index.h"
+#include "store/queue.h"
+#include "store/store.h"
+
+struct store {
+    /* Fixed once it is open. */
+    struct store_info info;
+    struct store_options options;
+    struct store_listener listener;
+    struct committer *committer; /* null unless it is started */
+    int state_lock;
+    bool is_open; /* opening ran to its end */
+
+    struct commits commits;
+    struct queue queue;
+    struct live_index index;
+    struct progress progress;
+};
+
+#define store_log(store, ...) log_printf(&(store)->options.logger, __VA_ARGS__)
