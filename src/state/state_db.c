@@ -257,8 +257,18 @@ static void log_restart(struct state_db *db)
     db->must_restart_log = db->failure.code < 0;
 }
 
+/* Undoes the transaction, if one is still open. Even that takes memory, and so can fail. */
+static int rollback(struct state_db *db)
+{
+    return sqlite3_get_autocommit(db->database)
+               ? SQLITE_OK
+               : sqlite3_exec(db->database, "ROLLBACK", NULL, NULL, NULL);
+}
+
 void state_db_begin(struct state_db *db, enum state_db_mode mode)
 {
+    if (!db->in_transaction)
+        outcome(db, rollback(db));
     if (mode == STATE_DB_READ || !db->writable)
         return;
     if (db->must_restart_log)
@@ -275,8 +285,8 @@ int state_db_end(struct state_db *db, struct error *error)
 {
     if (db->in_transaction)
         sql_run(db, "COMMIT", NULL);
-    if (db->in_transaction && !sqlite3_get_autocommit(db->database))
-        sqlite3_exec(db->database, "ROLLBACK", NULL, NULL, NULL);
+    if (db->in_transaction)
+        rollback(db);
     db->in_transaction = false;
     return failure_take(db, error);
 }
