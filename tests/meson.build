@@ -42,18 +42,24 @@ fake_clock_program = executable(
 # Fault tests stand between the store and every function of the I/O seam.
 seam = run_command('sed', '-n', 's/^[a-z].* \(io_[a-z_]*\)(.*/-Wl,--wrap=\\1/p',
                    files('../src/base/io.h'), check: true).stdout().split()
+# And every function that allocates.
+seam += run_command('sed', '-n', 's/^WRAP([^,]*, \([a-z0-9_]*\),.*/-Wl,--wrap=\\1/p',
+                    files('fault/allocator.c'), check: true).stdout().split()
 # They fork thousands of times, and each fork copies the page tables of ASan's quarantine.
 fault_environment = test_environment + {'ASAN_OPTIONS': 'quarantine_size_mb=8'}
 fault_sources = run_command('find', 'fault', '-name', '*.c', '!', '-name', 'test_*',
                             check: false).stdout().split()
+fault_support = declare_dependency(
+  link_with: static_library('fault-support', fault_sources, dependencies: support,
+                            override_options: test_options),
+  link_args: seam, dependencies: support)
 
 # Tests are found, not listed, so that none is forgotten. tools/test reconfigures on every run.
 foreach suite : ['unit', 'mount', 'fault']
   foreach source : run_command('find', suite, '-name', 'test_*.c', check: false).stdout().split()
     name = suite + '_' + fs.stem(source).substring(5)
     test(name,
-         executable(name, source, suite == 'fault' ? fault_sources : [],
-                    link_args: suite == 'fault' ? seam : [], dependencies: support,
+         executable(name, source, dependencies: suite == 'fault' ? fault_support : support,
                     override_options: test_options),
          suite: suite, env: suite == 'fault' ? fault_environment : test_environment,
          depends: [entryfs, fake_clock_program], timeout: test_timeout,
