@@ -93,19 +93,21 @@ struct entry *entry_unloaded(struct entry *entry, const struct entry_type *type,
     return entry_twin(entry, (struct text){(const char *)&absent, sizeof absent});
 }
 
-int entry_pin(struct entry *entry, struct entry **pinned, struct error *error)
+int entry_pin(struct entry **entry, struct error *error)
 {
-    if (entry_is_loaded(entry)) {
-        *pinned = entry_ref(entry);
+    if (entry_is_loaded(*entry))
         return 0;
-    }
-    const struct entry_locator locator = absent_text_of(entry).locator;
+    const struct entry_locator locator = absent_text_of(*entry).locator;
     CLEANUP(buffer_release) struct buffer text = {0};
     if (locator.read(locator.source, locator.position, &text, error) < 0)
         return error->code;
-    assert(text.failed || text.size == entry->size);
-    *pinned = text.failed ? NULL : entry_twin(entry, buffer_text(&text));
-    return *pinned ? 0 : error_no_memory(error);
+    assert(text.failed || text.size == (*entry)->size);
+    struct entry *const pinned = text.failed ? NULL : entry_twin(*entry, buffer_text(&text));
+    if (!pinned)
+        return error_no_memory(error);
+    entry_drop(entry);
+    *entry = pinned;
+    return 0;
 }
 
 bool entry_is_loaded(const struct entry *entry)

@@ -24,7 +24,7 @@ int entry_too_large(struct error *error);
 
 /* Where an unloaded entry's bytes are. The source must outlive the entry. */
 struct entry_locator {
-    /* Adds the very bytes of that version, from any thread, or fails if they are gone. */
+    /* Adds the bytes of that very version, from any thread, even after it has been replaced. */
     int (*read)(void *source, uint64_t position, struct buffer *out, struct error *error);
     void *source;
     uint64_t position;
@@ -37,8 +37,8 @@ struct entry_locator {
  */
 struct entry *entry_unloaded(struct entry *entry, const struct entry_type *type,
                              struct entry_locator locator);
-/* Yields a reference to the same version with its text in memory: `entry` itself, if it can. */
-int entry_pin(struct entry *entry, struct entry **pinned, struct error *error);
+/* Swaps a reference to an unloaded entry for one to the same version with its text in memory. */
+int entry_pin(struct entry **entry, struct error *error);
 
 /* For whoever makes an entry, before sharing it. */
 

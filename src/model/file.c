@@ -22,8 +22,11 @@ size_t file_size(const struct file *file)
 
 void file_render(const struct file *file, struct buffer *out)
 {
-    if (file->verbatim || !file->entry)
+    CLEANUP(entry_drop) struct entry *entry = entry_ref(file->entry);
+    if (file->verbatim || !entry)
         buffer_add(out, blob_text(file->verbatim));
+    else if (entry_pin(&entry, &(struct error){0}) == 0)
+        view_render(out, entry_text(entry));
     else
-        view_render(out, entry_text(file->entry));
+        out->failed = true;
 }

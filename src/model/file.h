@@ -25,4 +25,5 @@ struct file {
 void file_release(struct file *file);
 struct file file_copy(const struct file *file);
 size_t file_size(const struct file *file);
+/* An entry that cannot be pinned fails `out`. */
 void file_render(const struct file *file, struct buffer *out);

@@ -123,17 +123,12 @@ int image_pin(struct image **image, struct error *error)
 {
     CLEANUP(image_drop) struct image *copy = NULL;
     for (size_t c = 0; c < (*image)->count; c++) {
-        const struct collection *const collection = &(*image)->collections[c];
-        for (size_t i = 0; i < collection->count; i++) {
-            if (entry_is_loaded(collection->items[i].entry))
+        for (size_t i = 0; i < (*image)->collections[c].count; i++) {
+            if (entry_is_loaded((*image)->collections[c].items[i].entry))
                 continue;
             copy = copy ? copy : image_copy(*image);
-            if (!copy)
-                return error_no_memory(error);
-            struct entry **const entry = &copy->collections[c].items[i].entry;
-            entry_drop(entry);
-            if (entry_pin(collection->items[i].entry, entry, error) < 0)
-                return error->code;
+            if (!copy || entry_pin(&copy->collections[c].items[i].entry, error) < 0)
+                return copy ? error->code : error_no_memory(error);
         }
     }
     if (copy) {

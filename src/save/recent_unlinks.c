@@ -30,7 +30,7 @@ static struct lookup_key lookup_key_of(struct entry_key key)
 
 static size_t record_size(const struct recent_unlink *record)
 {
-    return sizeof(struct lookup_key) + entry_text(record->file.entry).size +
+    return sizeof(struct lookup_key) + entry_size(record->file.entry) +
            blob_text(record->file.verbatim).size;
 }
 
@@ -59,6 +59,12 @@ void recent_unlinks_add(struct recent_unlinks *unlinks, struct entry_key key, pi
     if (!record)
         return;
     *record = (struct recent_unlink){NULL, process, now, file_copy(file)};
+    /* The backend is about to drop the entry, and its text with it. */
+    if (entry_pin(&record->file.entry, &(struct error){0}) < 0) {
+        file_release(&record->file);
+        free(record);
+        return;
+    }
     memcpy(record->lookup, lookup.string, size);
     map_put(&unlinks->by_key, text_of(record->lookup), record);
     *(unlinks->oldest ? &unlinks->newest->newer : &unlinks->oldest) = record;

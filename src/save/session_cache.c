@@ -2,13 +2,6 @@
 
 #include "store/lookup.h"
 
-static void file_count(void *context, struct entry_key key, const struct file *file)
-{
-    (void)key;
-    struct session_cache *const cache = context;
-    session_counter_add(&cache->counter, cache->fields, entry_text(file->entry));
-}
-
 const struct session_counter *session_cache_get(struct session_cache *cache, struct store *store,
                                                 const char *directory, const struct fields *fields)
 {
@@ -17,7 +10,12 @@ const struct session_counter *session_cache_get(struct session_cache *cache, str
         cache->generation != generation || cache->counter.failed) {
         session_counter_release(&cache->counter);
         *cache = (struct session_cache){cache->counter, fields, name_copy(directory), generation};
-        store_visit(store, directory, file_count, cache);
+        CLEANUP(image_drop) struct image *image = store_image(store);
+        const struct collection *const collection =
+            image ? image_collection(image, directory) : NULL;
+        cache->counter.failed = !image;
+        for (size_t i = 0; collection && i < collection->count; i++)
+            session_counter_add(&cache->counter, fields, entry_text(collection->items[i].entry));
     }
     return &cache->counter;
 }

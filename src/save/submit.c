@@ -74,6 +74,8 @@ int save_submit(struct save_manager *saves, struct caller *caller,
                         .from = submission->from,
                         .from_serial = submission->from_serial};
     CLEANUP(entry_drop) struct entry *previous = previous_find(saves, caller, save.key);
+    if (entry_pin(&previous, error) < 0)
+        return error->code;
     CLEANUP(buffer_release) struct buffer applied = {0}, completed = {0};
     struct prefix_check check =
         submission->check ? *submission->check : codec->begin_check(saves->store, save.key);

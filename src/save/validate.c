@@ -23,7 +23,8 @@ static bool ids_are_numbers(const struct validation *validation, struct text old
         return json_type(old_id) == JSON_NUMBER;
     CLEANUP(entry_drop)
     struct entry *last = store_last_entry(validation->store, validation->candidate->key.directory);
-    return json_type(identity_id(&validation->identity, entry_text(last), NULL)) == JSON_NUMBER;
+    return entry_pin(&last, &(struct error){0}) == 0 &&
+           json_type(identity_id(&validation->identity, entry_text(last), NULL)) == JSON_NUMBER;
 }
 
 /* "100%.json" and "100%25.json" stand for one id, and only one of them may have it. */
@@ -150,8 +151,11 @@ static int document_complete(struct validation *validation, struct error *error)
 {
     const struct candidate *const candidate = validation->candidate;
     CLEANUP(image_drop) struct image *image = store_file_image(validation->store);
-    const struct entry *const original =
-        candidate->renamed ? candidate->renamed : validation->original->entry;
+    CLEANUP(entry_drop)
+    struct entry *original =
+        entry_ref(candidate->renamed ? candidate->renamed : validation->original->entry);
+    if (entry_pin(&original, error) < 0)
+        return error->code;
     const struct complete_args args = {validation->identity.type,
                                        image,
                                        entry_text(candidate->previous),

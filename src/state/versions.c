@@ -116,11 +116,13 @@ static int64_t current_claim(struct state_db *db, struct entry_key key, struct e
     const int64_t id = version_find(db, key, VERSION_CURRENT, entry_digest(entry));
     if (id != 0 || !state_db_is_writable(db))
         return id;
-    CLEANUP(entry_drop) struct entry *pinned = NULL;
+    CLEANUP(entry_drop) struct entry *pinned = entry_ref(entry);
     struct error error;
-    if (entry_pin(entry, &pinned, &error) < 0)
-        state_db_fail(db, &error);
-    return text_insert(db, key, entry_text(pinned), entry_digest(entry), entry_view_size(entry));
+    if (entry_pin(&pinned, &error) == 0)
+        return text_insert(db, key, entry_text(pinned), entry_digest(entry),
+                           entry_view_size(entry));
+    state_db_fail(db, &error);
+    return 0;
 }
 
 /* Also prunes the entry's history. */

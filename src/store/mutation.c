@@ -171,8 +171,8 @@ static int entry_for_save(struct store *store, const struct slot *slot, const st
                           struct text value, struct entry **entry, struct error *error)
 {
     /* The version whose bytes the new one keeps, where it can. */
-    CLEANUP(entry_drop) struct entry *old = NULL;
-    if (entry_pin(slot_committed_entry(slot), &old, error) < 0)
+    CLEANUP(entry_drop) struct entry *old = entry_ref(slot_committed_entry(slot));
+    if (entry_pin(&old, error) < 0)
         return error->code;
     if (old && json_equal(entry_text(old), value)) {
         *entry = entry_ref(slot_committed_entry(slot));
@@ -184,10 +184,10 @@ static int entry_for_save(struct store *store, const struct slot *slot, const st
         if (state_db_end(store->queue.db, error) < 0)
             return error->code;
     }
-    if (!old && source && source->table == slot->table &&
-        entry_pin(source->file.entry, &old, error) < 0)
-        return error->code;
-    if (entry_splice(entry_text(old), value, &slot->table->layout, entry, error) < 0)
+    if (!old && source && source->table == slot->table)
+        old = entry_ref(source->file.entry);
+    if (entry_pin(&old, error) < 0 ||
+        entry_splice(entry_text(old), value, &slot->table->layout, entry, error) < 0)
         return error->code;
     const struct name natural = identity_name(&slot->table->identity, value);
     entry_set_gap(*entry, entry_gap(old));
@@ -200,7 +200,7 @@ static int verbatim_keep(struct file *file, struct text verbatim, struct error *
     if (verbatim.size == 0)
         return 0;
     CLEANUP(buffer_release) struct buffer view = {0};
-    if (file_size(file) == verbatim.size && entry_is_loaded(file->entry))
+    if (file_size(file) == verbatim.size)
         file_render(file, &view);
     if (text_equal(buffer_text(&view), verbatim))
         return 0;

@@ -77,7 +77,7 @@ static int check_run(struct invocation *invocation, struct error *error)
     CLEANUP(image_drop) struct image *image = store_file_image(store);
     CLEANUP(findings_release) struct findings findings = {0};
     invocation_progress(invocation, "Checking");
-    if (check_image(image, &findings, error) < 0)
+    if (image_pin(&image, error) < 0 || check_image(image, &findings, error) < 0)
         return error->code;
     progress_stop(invocation->progress);
     checked = (struct check_result){checked.path, image, findings.items, findings.count, 0};

@@ -33,13 +33,16 @@ static bool find_file(struct store *store, const struct view_path *path, struct 
            store_find(store, (struct entry_key){path->part[0], name.string}, file) && file->entry;
 }
 
-static int render(struct store *store, const char *directory, const struct entry *entry,
+static int render(struct store *store, const char *directory, struct entry **entry,
                   struct buffer *out)
 {
     struct identity identity;
     if (!store_describe(store, directory, &identity, NULL))
         return -ENOENT;
-    transcript_render(identity.type, entry_text(entry), name_stem(entry_name(entry)), out);
+    struct error error = {0};
+    if (entry_pin(entry, &error) < 0)
+        return error.code;
+    transcript_render(identity.type, entry_text(*entry), name_stem(entry_name(*entry)), out);
     return out->failed ? -ENOMEM : 0;
 }
 
@@ -60,7 +63,7 @@ static int text_stat(struct view_context *context, const struct view_path *path,
         return -ENOMEM;
     if (cache->entry != file.entry) {
         CLEANUP(buffer_release) struct buffer transcript = {0};
-        const int result = render(context->store, path->part[0], file.entry, &transcript);
+        const int result = render(context->store, path->part[0], &file.entry, &transcript);
         if (result < 0)
             return result;
         entry_assign(&cache->entry, file.entry);
@@ -92,7 +95,7 @@ static int text_read(struct view_context *context, const struct view_path *path,
 {
     CLEANUP(file_release) struct file file = {0};
     return find_file(context->store, path, &file)
-               ? render(context->store, path->part[0], file.entry, out)
+               ? render(context->store, path->part[0], &file.entry, out)
                : -ENOENT;
 }
 
