@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "fs/side/names.h"
 #include "fs/views/node.h"
+#include "state/paths.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -154,7 +155,7 @@ static const struct node_class CLASS_ROOT = {.stat = backed_stat,
 
 int root_open(struct fs *fs)
 {
-    CLEANUP(pointer_free) char *path = path_printf("%s/files", fs->info->state_path);
+    CLEANUP(pointer_free) char *path = state_file_path(fs->info->state_path, STATE_FILE_SIDE_FILES);
     fs->root = path ? node_new(fs, &CLASS_ROOT, NULL, "") : NULL;
     if (!fs->root)
         return -ENOMEM;

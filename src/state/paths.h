@@ -8,6 +8,8 @@
 
 /* Added to the store's name. Temporary files beside the store have it too, and more after it. */
 #define STATE_SUFFIX ".entryfs"
+/* The database's logs and its damaged copies have names that start with this too. */
+#define STATE_DATABASE_NAME "state.db"
 
 enum state_file {
     STATE_FILE_DATABASE,

@@ -74,7 +74,8 @@ static void copy_redact(const struct store *store, struct secret *secret, struct
 static int copy_purge(const struct store *store, const struct purge_job *purge, const char *path,
                       struct error *error)
 {
-    const bool is_database = text_starts_with(text_of(path_name(path)), TEXT("state.db.damaged-"));
+    const bool is_database =
+        text_starts_with(text_of(path_name(path)), TEXT(STATE_DATABASE_NAME ".damaged-"));
     CLEANUP(copy_release) struct copy copy = {.path = path};
     int result = copy_read(&copy);
     if (result < 0)
@@ -101,8 +102,8 @@ static int copy_purge(const struct store *store, const struct purge_job *purge, 
 static bool is_in_use(const struct store *store, const char *path)
 {
     const char *const name = path_name(path), *const busy = store->commits.backend->busy_path;
-    const bool is_database =
-        strcmp(name, "state.db") == 0 || text_starts_with(text_of(name), TEXT("state.db-"));
+    const bool is_database = strcmp(name, STATE_DATABASE_NAME) == 0 ||
+                             text_starts_with(text_of(name), TEXT(STATE_DATABASE_NAME "-"));
     return (is_database && strlen(path) == strlen(store->info.state_path) + 1 + strlen(name)) ||
            (busy && strcmp(path, busy) == 0);
 }

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/io.h"
 #include "ops/maintain/rotate.h"
+#include "state/paths.h"
 #include "store/rewrite.h"
 
 #include <stdlib.h>
@@ -30,7 +31,7 @@ static int archive_save(struct rotator *rotator, const struct image *archive, in
     const bool is_one_line =
         archive->format == format_generic(SHAPE_LINES) && image_count_entries(archive) == 1;
     const struct stat owner = {.st_uid = info->user, .st_gid = info->group};
-    CLEANUP(pointer_free) char *temporary = path_printf("%s.entryfs-archive", info->path);
+    CLEANUP(pointer_free) char *temporary = path_printf("%s" STATE_SUFFIX "-archive", info->path);
     for (unsigned ordinal = 1;; ordinal++) {
         const struct time_text stamp = time_stamp(now, ordinal);
         CLEANUP(pointer_free)

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/io.h"
+#include "state/paths.h"
 
 #include <dirent.h>
 #include <fts.h>
@@ -30,7 +31,7 @@ static int name_compare(const FTSENT **a, const FTSENT **b)
 
 static bool side_files_search(const struct store_info *info, const struct purge_job *job)
 {
-    CLEANUP(pointer_free) char *root = path_printf("%s/files", info->state_path);
+    CLEANUP(pointer_free) char *root = state_file_path(info->state_path, STATE_FILE_SIDE_FILES);
     const int flags = FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV;
     FTS *const tree = root ? fts_open((char *[]){root, NULL}, flags, name_compare) : NULL;
     if (!tree)
@@ -59,7 +60,7 @@ static bool is_neighbour(const struct store_info *info, const char *store, const
     const char *const real = path_name(info->path);
     const bool is_ours =
         text_starts_with(text_of(name), text_of(real)) &&
-        (!name[strlen(real)] || text_starts_with(text_of(name + strlen(real)), TEXT(".entryfs")));
+        (!name[strlen(real)] || text_starts_with(text_of(name + strlen(real)), TEXT(STATE_SUFFIX)));
     /* Editors put a dot or a hash before the name. */
     return !is_ours && (text_starts_with(text_of(name), stem) ||
                         text_starts_with(text_of(name + (*name == '.' || *name == '#')), stem) ||

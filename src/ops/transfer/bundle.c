@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "format/format.h"
 #include "format/store_suffix.h"
+#include "state/paths.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -20,7 +21,7 @@ static bool is_hidden(const char *path)
     for (const char *part = path; *part; part += strspn(part, "/")) {
         const struct text name = {part, strcspn(part, "/")};
         if ((*part == '.' && name.size > 1) || text_equal(name, TEXT("__MACOSX")) ||
-            text_ends_with(name, TEXT(".entryfs")))
+            text_ends_with(name, TEXT(STATE_SUFFIX)))
             return true;
         part += name.size;
     }

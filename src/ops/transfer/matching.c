@@ -18,7 +18,7 @@ struct candidate {
      * heads the list of the others. `free_equal` is the first of them that is unpaired.
      */
     struct content_key {
-        const struct group *group;
+        const struct key_group *group;
         uint64_t digest;
     } content_key;
     struct candidate *next_equal;
@@ -27,7 +27,7 @@ struct candidate {
 };
 
 /* The stored entries that have one key. */
-struct group {
+struct key_group {
     struct candidate *first;
     struct candidate *last;
     size_t round;           /* the last in which it was indexed in `equals` */
@@ -47,7 +47,7 @@ static struct text key_pack(const struct match_key *key, char bytes[KEY_SIZE_MAX
     return (struct text){bytes, sizeof key->content + size};
 }
 
-static struct group *group_find(const struct matching *matching, const struct match_key *key)
+static struct key_group *group_find(const struct matching *matching, const struct match_key *key)
 {
     char bytes[KEY_SIZE_MAX];
     return map_get(&matching->groups, key_pack(key, bytes));
@@ -79,7 +79,7 @@ struct name matching_exported_name(const char *name)
 
 bool matching_add(struct matching *matching, const struct match_key *key)
 {
-    struct group *group = group_find(matching, key);
+    struct key_group *group = group_find(matching, key);
     if (!group) {
         char bytes[KEY_SIZE_MAX];
         const struct text packed = key_pack(key, bytes);
@@ -150,7 +150,7 @@ void matching_begin_round(struct matching *matching)
     map_release(&matching->equals);
 }
 
-static bool group_index(struct matching *matching, struct group *group)
+static bool group_index(struct matching *matching, struct key_group *group)
 {
     group->round = matching->round;
     group->free = group->first;
@@ -175,7 +175,7 @@ bool matching_take_equal(struct matching *matching, const struct match_key *key,
                          struct entry *entry, size_t *index)
 {
     *index = MATCH_NONE;
-    struct group *const group = group_find(matching, key);
+    struct key_group *const group = group_find(matching, key);
     if (!group)
         return true;
     if (group->round != matching->round && !group_index(matching, group))
@@ -193,7 +193,7 @@ bool matching_take_equal(struct matching *matching, const struct match_key *key,
 
 size_t matching_take_next(struct matching *matching, const struct match_key *key)
 {
-    struct group *const group = group_find(matching, key);
+    struct key_group *const group = group_find(matching, key);
     while (group && group->free && group->free->round == matching->round)
         group->free = group->free->next;
     struct candidate *found = group ? group->free : NULL;

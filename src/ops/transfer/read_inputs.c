@@ -6,6 +6,7 @@
 #include "format/database_table.h"
 #include "ops/transfer/bundle.h"
 #include "ops/transfer/unzip.h"
+#include "state/paths.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -130,7 +131,7 @@ static int directory_list(struct bundle *bundle, const char *root, const char *p
         char *inner = path_printf("%s%s%s", prefix, child->d_name, is_directory ? "/" : "");
         int result = inner ? 0 : -ENOMEM;
         if (inner && is_directory && !prefix[0] &&
-            !text_ends_with(text_of(inner), TEXT(".entryfs/")))
+            !text_ends_with(text_of(inner), TEXT(STATE_SUFFIX "/")))
             result = directory_list(bundle, root, inner);
         else if (inner && (S_ISREG(status.st_mode) || status.st_mode == 0))
             result = bundle_offer(bundle, inner, (uint64_t)status.st_size, 0) ? 0 : -ENOMEM;
