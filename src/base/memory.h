@@ -22,3 +22,7 @@ void fd_close(int *fd);
 #define ARRAY_RESERVE(array, capacity, wanted)                                                     \
     array_reserve((void *)&(array), &(capacity), (wanted), sizeof(__typeof__((array)[0])))
 bool array_reserve(void *variable, size_t *capacity, size_t wanted, size_t element_size);
+
+/* Adds an element at the end. False without memory, and then the element is not evaluated. */
+#define ARRAY_APPEND(array, count, capacity, ...)                                                  \
+    (ARRAY_RESERVE(array, capacity, (count) + 1) && ((array)[(count)++] = (__VA_ARGS__), true))

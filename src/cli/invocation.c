@@ -46,10 +46,8 @@ int invocation_parse(struct invocation *invocation, size_t count, const char *co
         else if (!word.value)
             return error_set(error, ERROR_USAGE, "%s needs a value; write %s %s", word.spec->name,
                              word.spec->name, word.spec->argument);
-        else if (!ARRAY_RESERVE(invocation->options, capacity, invocation->option_count + 1))
+        else if (!ARRAY_APPEND(invocation->options, invocation->option_count, capacity, word))
             return error_no_memory(error);
-        else
-            invocation->options[invocation->option_count++] = word;
     }
     return result < 0 ? result : operands_check(invocation, error);
 }

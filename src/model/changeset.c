@@ -12,10 +12,7 @@ void changeset_release(struct changeset *changeset)
 
 bool changeset_add(struct changeset *changeset, struct change change)
 {
-    if (!ARRAY_RESERVE(changeset->changes, changeset->capacity, changeset->count + 1))
-        return false;
-    changeset->changes[changeset->count++] = change;
-    return true;
+    return ARRAY_APPEND(changeset->changes, changeset->count, changeset->capacity, change);
 }
 
 static bool is_written_alike(const struct entry *a, const struct entry *b)

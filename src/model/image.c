@@ -20,10 +20,8 @@ void collection_release(struct collection *collection)
 
 bool collection_add_item(struct collection *collection, struct item item)
 {
-    if (!ARRAY_RESERVE(collection->items, collection->capacity, collection->count + 1))
-        return false;
-    collection->items[collection->count++] = (struct item){entry_ref(item.entry), item.line};
-    return true;
+    return ARRAY_APPEND(collection->items, collection->count, collection->capacity,
+                        (struct item){entry_ref(item.entry), item.line});
 }
 
 int collection_add(struct collection *collection, struct text value, struct error *error)

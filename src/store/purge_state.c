@@ -37,10 +37,8 @@ static void job_release(struct job *job)
 
 static void amendment_add(struct job *job, struct amendment amendment)
 {
-    if (ARRAY_RESERVE(job->amendments, job->capacity, job->count + 1)) {
-        job->amendments[job->count++] = amendment;
+    if (ARRAY_APPEND(job->amendments, job->count, job->capacity, amendment))
         return;
-    }
     blob_drop(&amendment.verbatim);
     job->secret->failed = true;
 }

@@ -46,9 +46,7 @@ static void provenance_add(struct filler *filler, struct entry_key key,
 
 static void id_note(struct filler *filler, struct id_list *ids, struct text id)
 {
-    if (ARRAY_RESERVE(ids->items, ids->capacity, ids->count + 1))
-        ids->items[ids->count++] = id;
-    else
+    if (!ARRAY_APPEND(ids->items, ids->count, ids->capacity, id))
         filler->failed = true;
 }
 

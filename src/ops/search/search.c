@@ -17,10 +17,7 @@ struct hit hit_of(const struct collection *collection, size_t index)
 
 bool hits_add(struct hits *hits, struct hit hit)
 {
-    if (!ARRAY_RESERVE(hits->items, hits->capacity, hits->count + 1))
-        return false;
-    hits->items[hits->count++] = hit;
-    return true;
+    return ARRAY_APPEND(hits->items, hits->count, hits->capacity, hit);
 }
 
 void hits_release(struct hits *hits)

@@ -55,10 +55,8 @@ bool bundle_offer(struct bundle *bundle, const char *path, uint64_t size, uint64
     if (is_hidden(path) || store_suffix_of(path) == SUFFIX_UNKNOWN)
         return true;
     CLEANUP(pointer_free) char *copy = strdup(path);
-    if (!copy || !ARRAY_RESERVE(bundle->items, bundle->capacity, bundle->count + 1))
-        return false;
-    bundle->items[bundle->count++] = (struct bundle_file){TAKE(copy), size, index};
-    return true;
+    return copy && ARRAY_APPEND(bundle->items, bundle->count, bundle->capacity,
+                                (struct bundle_file){TAKE(copy), size, index});
 }
 
 static int file_compare(const void *left, const void *right)

@@ -33,9 +33,9 @@ int import_sources_add(struct import_sources *sources, const char *name, enum so
                        struct image *image, struct error *error)
 {
     CLEANUP(pointer_free) char *copy = strdup(name);
-    if (!copy || !ARRAY_RESERVE(sources->files, sources->capacity, sources->count + 1))
+    if (!copy || !ARRAY_APPEND(sources->files, sources->count, sources->capacity,
+                               (struct import_source){TAKE(copy), origin, image_ref(image)}))
         return error_no_memory(error);
-    sources->files[sources->count++] = (struct import_source){TAKE(copy), origin, image_ref(image)};
     return 0;
 }
 

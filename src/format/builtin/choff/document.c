@@ -31,9 +31,7 @@ static void marker_list_release(struct marker_list *found)
 
 static void marker_list_add(struct marker_list *found, struct located_marker marker)
 {
-    if (ARRAY_RESERVE(found->markers, found->capacity, found->count + 1))
-        found->markers[found->count++] = marker;
-    else
+    if (!ARRAY_APPEND(found->markers, found->count, found->capacity, marker))
         found->failed = true;
 }
 
