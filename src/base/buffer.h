@@ -38,6 +38,14 @@ static inline void buffer_add_byte(struct buffer *buffer, char byte)
     buffer_add(buffer, (struct text){&byte, 1});
 }
 
+/* A new buffer with a copy of `text`. */
+static inline struct buffer buffer_of(struct text text)
+{
+    struct buffer buffer = {0};
+    buffer_add(&buffer, text);
+    return buffer;
+}
+
 void buffer_add_string(struct buffer *buffer, const char *string);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Puts `text`, which must not point into the buffer, in place of `part`, which must. */

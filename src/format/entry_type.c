@@ -86,8 +86,7 @@ uint64_t entry_type_rebuilt_digest(const struct entry_type *type, struct text en
 {
     if (!type->is_rebuilt || !entry.data)
         return 0;
-    CLEANUP(buffer_release) struct buffer rebuilt = {0};
-    buffer_add(&rebuilt, TEXT("{}"));
+    CLEANUP(buffer_release) struct buffer rebuilt = buffer_of(TEXT("{}"));
     for (const struct rule *rule = type->rules; rule->key && !rebuilt.failed; rule++) {
         const struct text value = json_get(entry, rule->key);
         if (value.data)

@@ -249,8 +249,7 @@ int image_settle(struct image *image, const struct commit_summary *tally, struct
         lacks_member |= image->collections[i].count > 0 && image->collections[i].offset == SIZE_MAX;
     if (!keeps_books && !lacks_member)
         return 0;
-    CLEANUP(buffer_release) struct buffer envelope = {0};
-    buffer_add(&envelope, blob_text(image->envelope));
+    CLEANUP(buffer_release) struct buffer envelope = buffer_of(blob_text(image->envelope));
     if (keeps_books)
         image->format->bookkeep(&envelope, tally);
     return image_set_envelope(image, &envelope, error);

@@ -155,8 +155,7 @@ static bool may_be_other_entry(const struct entry_type *type, struct text base, 
     int64_t before = 0, after = 0;
     if (entry_type_time(type, base, &before) && entry_type_time(type, side, &after))
         return before != after;
-    CLEANUP(buffer_release) struct buffer renamed_back = {0};
-    buffer_add(&renamed_back, side);
+    CLEANUP(buffer_release) struct buffer renamed_back = buffer_of(side);
     json_set(&renamed_back, key, id);
     return renamed_back.failed || !json_equal(base, json_document(&renamed_back));
 }

@@ -91,8 +91,7 @@ static bool file_exists(const char *path, const char *suffix)
 /* Without locks and with the log's index on the heap, a reader touches no file. */
 static void connect_reader(struct state_db *db)
 {
-    CLEANUP(buffer_release) struct buffer uri = {0};
-    buffer_add(&uri, TEXT("file:"));
+    CLEANUP(buffer_release) struct buffer uri = buffer_of(TEXT("file:"));
     for (const char *at = db->path; *at; at++)
         buffer_printf(&uri, strchr("%?#", *at) ? "%%%02x" : "%c", *at);
     CLEANUP(pointer_free) char *log = path_printf("%s-wal", db->path);

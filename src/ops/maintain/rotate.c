@@ -67,8 +67,7 @@ static int envelope_update(struct image *image, int64_t now, struct error *error
         return error->code;
     if (!image->format->mark_rotation)
         return 0;
-    CLEANUP(buffer_release) struct buffer envelope = {0};
-    buffer_add(&envelope, blob_text(image->envelope));
+    CLEANUP(buffer_release) struct buffer envelope = buffer_of(blob_text(image->envelope));
     image->format->mark_rotation(&envelope, now);
     return image_set_envelope(image, &envelope, error);
 }

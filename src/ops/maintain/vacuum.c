@@ -13,8 +13,7 @@ static int envelope_vacuum(void *context, const struct image *present, struct im
     (void)context;
     if (!present->format->vacuum)
         return 0;
-    CLEANUP(buffer_release) struct buffer envelope = {0};
-    buffer_add(&envelope, blob_text(present->envelope));
+    CLEANUP(buffer_release) struct buffer envelope = buffer_of(blob_text(present->envelope));
     present->format->vacuum(&envelope, clock_now());
     *next = image_copy(present);
     return *next ? image_set_envelope(*next, &envelope, error) : error_no_memory(error);

@@ -40,8 +40,7 @@ static int document_create(const struct export_rules *rules, struct image **imag
 {
     if (image_create(format_for_sessions(), image, error) < 0)
         return error->code;
-    CLEANUP(buffer_release) struct buffer envelope = {0};
-    buffer_add(&envelope, blob_text((*image)->envelope));
+    CLEANUP(buffer_release) struct buffer envelope = buffer_of(blob_text((*image)->envelope));
     (*image)->format->session_export->set_session(&envelope, rules->session);
     return image_set_envelope(*image, &envelope, error);
 }

@@ -47,8 +47,7 @@ static ssize_t stream_read(void *context, void *data, size_t size)
 static int piped_zip_read(struct import_sources *sources, const struct stream *stream,
                           const char *name, struct error *error)
 {
-    CLEANUP(buffer_release) struct buffer zip = {0};
-    buffer_add(&zip, stream->unread);
+    CLEANUP(buffer_release) struct buffer zip = buffer_of(stream->unread);
     const int result = file_read(stream->fd, (size_t)(IMAGE_SIZE_MAX - 1), &zip);
     if (result == -EFBIG)
         return error_set(error, -EFBIG, "the zip is too large for a pipe; name its file");

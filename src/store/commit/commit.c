@@ -167,8 +167,7 @@ static int batch_write(struct store *store, struct batch *batch, struct error *e
     }
     int result = 0;
     if (commits->envelope) {
-        CLEANUP(buffer_release) struct buffer envelope = {0};
-        buffer_add(&envelope, blob_text(commits->envelope));
+        CLEANUP(buffer_release) struct buffer envelope = buffer_of(blob_text(commits->envelope));
         result = image_set_envelope(image, &envelope, error);
         if (result == -EINVAL)
             blob_drop(&commits->envelope);

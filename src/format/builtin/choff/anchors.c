@@ -95,8 +95,7 @@ static bool keep_anchor(struct buffer *list, struct text anchor, const struct re
     if (text.size > 0 ? is_gone(buffer_text(&text), revision) : lost_state)
         return false;
 
-    CLEANUP(buffer_release) struct buffer kept = {0};
-    buffer_add(&kept, anchor);
+    CLEANUP(buffer_release) struct buffer kept = buffer_of(anchor);
     if (lost_state)
         json_remove(&kept, "choffContext");
     move_edge(&kept, "position.start", true, revision);

@@ -86,8 +86,7 @@ static void add_parsed(struct buffer *list, const struct located_marker *marker,
 
 static void add_kept(struct buffer *list, const struct located_marker *marker, size_t start)
 {
-    CLEANUP(buffer_release) struct buffer moved = {0};
-    buffer_add(&moved, marker->kept);
+    CLEANUP(buffer_release) struct buffer moved = buffer_of(marker->kept);
     json_set_unsigned(&moved, "position.start", start);
     json_set_unsigned(&moved, "position.end", start + utf16_length(marker->raw));
     buffer_add(list, buffer_text(&moved));

@@ -153,8 +153,7 @@ void forge_uuid_add_random(struct buffer *out)
 
 void forge_uuid_add(struct buffer *out, struct text id)
 {
-    CLEANUP(buffer_release) struct buffer url = {0};
-    buffer_add(&url, TEXT(URL_PREFIX));
+    CLEANUP(buffer_release) struct buffer url = buffer_of(TEXT(URL_PREFIX));
     json_decode(&url, id);
     buffer_add(out, FORGE_UUID.accepts(id) ? id : text_of(derive(buffer_text(&url)).string));
     out->failed |= url.failed;
