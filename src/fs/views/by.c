@@ -168,20 +168,10 @@ static int by_list(struct view_context *context, const struct view_path *path,
     return result;
 }
 
-static int by_follow(struct view_context *context, const struct view_path *path,
-                     struct view_target *target)
-{
-    const struct link *link = NULL;
-    const int result = find_link(context, path, &link);
-    if (result == 0)
-        *target = view_link_target(link);
-    return result;
-}
-
 const struct view VIEW_BY = {
     .name = ".by",
     .stat = by_stat,
     .list = by_list,
-    .follow = by_follow,
+    .follow = find_link,
     .release = cache_clear,
 };

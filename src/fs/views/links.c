@@ -46,12 +46,6 @@ struct view_stat view_link_stat(struct store *store, const struct link *link)
         .type = S_IFLNK, .time = link->hit.has_time ? link->hit.time : store_info(store)->modified};
 }
 
-struct view_target view_link_target(const struct link *link)
-{
-    return (struct view_target){link->hit.collection->directory,
-                                name_copy(entry_name(link->hit.entry))};
-}
-
 struct view_stat view_directory_stat(struct store *store)
 {
     return (struct view_stat){.type = S_IFDIR, .time = store_info(store)->modified};

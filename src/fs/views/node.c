@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "fs/side/names.h"
 #include "fs/side/open_rename.h"
+#include "ops/render/links.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -113,7 +114,11 @@ static int view_node_follow(struct fs *fs, struct node *directory, const char *n
     int result = name_stat(fs, directory, name, &stat);
     if (result == 0) {
         const struct view_path path = path_of(directory, name);
-        result = S_ISLNK(stat.type) ? view_of(directory)->follow(context, &path, target) : -EROFS;
+        const struct link *link = NULL;
+        result = S_ISLNK(stat.type) ? view_of(directory)->follow(context, &path, &link) : -EROFS;
+        if (result == 0)
+            *target = (struct view_target){link->hit.collection->directory,
+                                           name_copy(entry_name(link->hit.entry))};
     }
     const bool was_link =
         result == -ENOENT && link_cache_find(&context->followed, directory->inode, name, target);

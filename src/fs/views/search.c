@@ -137,20 +137,10 @@ static int search_list(struct view_context *context, const struct view_path *pat
     return result;
 }
 
-static int search_follow(struct view_context *context, const struct view_path *path,
-                         struct view_target *target)
-{
-    const struct link *link = NULL;
-    const int result = find_link(context, path, &link);
-    if (result == 0)
-        *target = view_link_target(link);
-    return result;
-}
-
 const struct view VIEW_SEARCH = {
     .name = ".search",
     .stat = search_stat,
     .list = search_list,
-    .follow = search_follow,
+    .follow = find_link,
     .release = cache_clear,
 };

@@ -32,6 +32,7 @@ struct view_stat {
     int64_t time;
 };
 
+struct link;
 struct listing;
 /* Running out of memory is noted in the listing, and reported by the caller. */
 void listing_add(struct listing *listing, const char *name, mode_t type);
@@ -48,11 +49,11 @@ struct view {
 
     int (*read)(struct view_context *context, const struct view_path *path, struct buffer *out);
     /*
-     * The entry behind a link. A view with links also takes side files, so that an editor can
-     * rename its temporary file onto a link, which saves the entry.
+     * The link at a path, valid until the view's next call. A view with links also takes side
+     * files, so that an editor can rename its temporary file onto a link, which saves the entry.
      */
     int (*follow)(struct view_context *context, const struct view_path *path,
-                  struct view_target *target);
+                  const struct link **link);
     /* Lets mv move a file into a collection, and is called afterwards. rm is always refused. */
     int (*moved_out)(struct view_context *context, const struct view_path *path);
     /* Releases what a cache has, before it is freed: after a while unused, and at the end. */
