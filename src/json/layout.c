@@ -135,6 +135,18 @@ bool json_spelling_detect(struct text text, enum json_spelling *spelling)
     return false;
 }
 
+void json_compact(struct buffer *out, struct text value)
+{
+    CLEANUP(buffer_release) struct buffer scratch = {0};
+    for (struct text token; (token = json_token(&value)).size > 0;) {
+        if (token.data[0] == '"' && memchr(token.data, '\\', token.size))
+            json_quote(out, json_string(token, &scratch));
+        else
+            buffer_add(out, token);
+    }
+    out->failed |= scratch.failed;
+}
+
 void json_render(struct buffer *out, struct text value, const struct json_layout *layout,
                  size_t depth)
 {

@@ -36,6 +36,8 @@ void json_layout_separate(struct buffer *out, const struct json_layout *layout, 
  */
 bool json_spelling_detect(struct text text, enum json_spelling *spelling);
 
+/* Adds `value` with no space, and with only the escapes that JSON needs. */
+void json_compact(struct buffer *out, struct text value);
 /* Adds the tokens of `value`, as if it stood inside `depth` containers. */
 void json_render(struct buffer *out, struct text value, const struct json_layout *layout,
                  size_t depth);

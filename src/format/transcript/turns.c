@@ -11,14 +11,9 @@ enum {
 /* With only the escapes that JSON needs: Go writes < as \u003c, and PHP / as \/. */
 static void data_add(struct buffer *out, struct text value, const struct json_layout *layout)
 {
-    CLEANUP(buffer_release) struct buffer plain = {0}, scratch = {0};
-    for (struct text token; (token = json_token(&value)).size > 0;) {
-        if (token.data[0] == '"' && memchr(token.data, '\\', token.size))
-            json_quote(&plain, json_string(token, &scratch));
-        else
-            buffer_add(&plain, token);
-    }
-    out->failed |= plain.failed || scratch.failed;
+    CLEANUP(buffer_release) struct buffer plain = {0};
+    json_compact(&plain, value);
+    out->failed |= plain.failed;
     if (!out->failed)
         json_render(out, buffer_text(&plain), layout, 0);
 }

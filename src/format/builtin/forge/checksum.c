@@ -1,6 +1,7 @@
 #include "format/builtin/forge/checksum.h"
 
 #include "json/edit.h"
+#include "json/layout.h"
 #include "json/string.h"
 #include "json/token.h"
 #include "json/value.h"
@@ -43,21 +44,6 @@ const struct forge_field FORGE_CHECKPOINT[] = {
 /* The last field, which is the only one that is not hashed. */
 #define CHECKSUM_FIELD (&FORGE_CHECKPOINT[COUNT_OF(FORGE_CHECKPOINT) - 2])
 
-/* Adds a value with no space and no needless escape. A missing one is null. */
-static void add_compact(struct buffer *out, struct text value)
-{
-    CLEANUP(buffer_release) struct buffer scratch = {0};
-    if (!value.data)
-        value = TEXT("null");
-    for (struct text token; (token = json_token(&value)).size > 0;) {
-        if (memchr(token.data, '\\', token.size))
-            json_quote(out, json_string(token, &scratch));
-        else
-            buffer_add(out, token);
-    }
-    out->failed |= scratch.failed;
-}
-
 /* NOLINTNEXTLINE(misc-no-recursion): the tables above bound the depth. */
 static void add_fields(struct buffer *out, const struct forge_field *fields, struct text object)
 {
@@ -73,7 +59,7 @@ static void add_fields(struct buffer *out, const struct forge_field *fields, str
         if (field->fields)
             add_fields(out, field->fields, value);
         else
-            add_compact(out, value);
+            json_compact(out, value.data ? value : TEXT("null"));
     }
     buffer_add_byte(out, '}');
 }
