@@ -105,29 +105,29 @@ static void on_readlink(fuse_req_t fuse, fuse_ino_t id)
         fuse_reply_readlink(fuse, buffer_string(&target));
 }
 
+static void make_and_reply(fuse_req_t fuse, fuse_ino_t parent, const char *name, mode_t mode,
+                           const char *target)
+{
+    struct request request = request_begin(fuse);
+    struct node *const directory = node_of(request.fs, parent);
+    reply_name(&request, directory_make(&request, directory, name, mode, target), directory, name);
+}
+
 static void on_mknod(fuse_req_t fuse, fuse_ino_t parent, const char *name, mode_t mode,
                      dev_t device)
 {
     (void)device;
-    struct request request = request_begin(fuse);
-    struct node *const directory = node_of(request.fs, parent);
-    reply_name(&request, directory_make(&request, directory, name, mode, NULL), directory, name);
+    make_and_reply(fuse, parent, name, mode, NULL);
 }
 
 static void on_mkdir(fuse_req_t fuse, fuse_ino_t parent, const char *name, mode_t mode)
 {
-    struct request request = request_begin(fuse);
-    struct node *const directory = node_of(request.fs, parent);
-    reply_name(&request, directory_make(&request, directory, name, S_IFDIR | mode, NULL), directory,
-               name);
+    make_and_reply(fuse, parent, name, S_IFDIR | mode, NULL);
 }
 
 static void on_symlink(fuse_req_t fuse, const char *target, fuse_ino_t parent, const char *name)
 {
-    struct request request = request_begin(fuse);
-    struct node *const directory = node_of(request.fs, parent);
-    reply_name(&request, directory_make(&request, directory, name, S_IFLNK, target), directory,
-               name);
+    make_and_reply(fuse, parent, name, S_IFLNK, target);
 }
 
 static void on_link(fuse_req_t fuse, fuse_ino_t id, fuse_ino_t parent, const char *name)
