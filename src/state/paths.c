@@ -20,7 +20,7 @@ const char *state_file_name(enum state_file file)
     static const char *const names[] = {
         [STATE_FILE_DATABASE] = STATE_DATABASE_NAME,
         [STATE_FILE_LOCK] = "lock",
-        [STATE_FILE_BACKUPS] = "backups",
+        [STATE_FILE_BACKUPS] = STATE_BACKUPS_NAME,
         [STATE_FILE_SIDE_FILES] = "files",
         [STATE_FILE_SOCKET] = "control",
         [STATE_FILE_GITIGNORE] = ".gitignore",

@@ -10,6 +10,7 @@
 #define STATE_SUFFIX ".entryfs"
 /* The database's logs and its damaged copies have names that start with this too. */
 #define STATE_DATABASE_NAME "state.db"
+#define STATE_BACKUPS_NAME "backups"
 
 enum state_file {
     STATE_FILE_DATABASE,

@@ -154,7 +154,7 @@ static void integrity_check(struct state_db *db, off_t size)
         (void)io_unlink(mark);
 }
 
-static void ledger_connect(struct state_db *db)
+static void connect_and_check(struct state_db *db)
 {
     struct stat status = {0};
     const int found = io_stat(db->path, &status);
@@ -191,7 +191,7 @@ static int open_once(const char *path, bool writable, struct state_db **db, stru
         *made = (struct state_db){.path = strdup(path), .writable = writable};
     if (!made || !made->path)
         return error_no_memory(error);
-    ledger_connect(made);
+    connect_and_check(made);
     const int result = failure_take(made, error);
     /* A damaged database is evidence: closing it must not fold the log in and delete that. */
     if (result < 0 && made->database)

@@ -110,8 +110,7 @@ static int64_t text_insert(struct state_db *db, struct entry_key key, struct tex
     return sql_last_row(db);
 }
 
-/* The id of `entry` as a current version, which it adds if need be. */
-static int64_t current_claim(struct state_db *db, struct entry_key key, struct entry *entry)
+int64_t versions_add_current(struct state_db *db, struct entry_key key, struct entry *entry)
 {
     const int64_t id = version_find(db, key, VERSION_CURRENT, entry_digest(entry));
     if (id != 0 || !state_db_is_writable(db))
@@ -142,11 +141,6 @@ static void version_move(struct state_db *db, struct entry_key key, int64_t id,
             PARAMETERS(KEY_PARAMETERS(key), parameter_number(HISTORY_KEPT)));
 }
 
-void versions_add_current(struct state_db *db, struct entry_key key, struct entry *entry)
-{
-    current_claim(db, key, entry);
-}
-
 void versions_drop_current(struct state_db *db, struct entry_key key)
 {
     sql_run(db, "DELETE FROM versions WHERE collection = ? AND name = ? AND state = 'current'",
@@ -156,7 +150,7 @@ void versions_drop_current(struct state_db *db, struct entry_key key)
 void versions_retire(struct state_db *db, struct entry_key key, struct entry *entry,
                      enum version_state state, bool is_conflict)
 {
-    version_move(db, key, current_claim(db, key, entry), state, is_conflict);
+    version_move(db, key, versions_add_current(db, key, entry), state, is_conflict);
 }
 
 void versions_retire_unmerged(struct state_db *db, struct entry_key key, struct text text)

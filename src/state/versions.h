@@ -59,7 +59,8 @@ struct entry *versions_load(struct state_db *db, struct entry_key key, enum vers
 /* Whether the entry ever had this digest, as far as is remembered. */
 bool versions_include(struct state_db *db, struct entry_key key, uint64_t digest);
 
-void versions_add_current(struct state_db *db, struct entry_key key, struct entry *entry);
+/* Adds `entry` as a current version, unless it is one already, and returns its id. */
+int64_t versions_add_current(struct state_db *db, struct entry_key key, struct entry *entry);
 void versions_drop_current(struct state_db *db, struct entry_key key);
 /* Keeps `entry`, which is being replaced or deleted, in the history or the trash. */
 void versions_retire(struct state_db *db, struct entry_key key, struct entry *entry,

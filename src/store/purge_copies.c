@@ -130,8 +130,8 @@ static int pattern_purge(const struct store *store, const struct purge_job *purg
 
 int purge_copies(struct store *store, const struct purge_job *purge, struct error *error)
 {
-    static const char *const suffixes[] = {STATE_SUFFIX "/backups/*", STATE_SUFFIX "/*",
-                                           STATE_SUFFIX "-*"};
+    static const char *const suffixes[] = {STATE_SUFFIX "/" STATE_BACKUPS_NAME "/*",
+                                           STATE_SUFFIX "/*", STATE_SUFFIX "-*"};
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->commits.lock);
     CLEANUP(pointer_free)
     char *leftover = path_printf("%s/" TEMPORARY_NAME, store->info.state_path);
