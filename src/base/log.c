@@ -3,7 +3,6 @@
 #include "base/buffer.h"
 #include "base/utf8.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 void log_printf(const struct logger *logger, int priority, const char *format, ...)

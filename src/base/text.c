@@ -2,7 +2,6 @@
 #include "base/text.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <xxhash.h>
 
 struct text text_of(const char *string)

@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define SECONDS_MAX (INT64_MAX / SECOND - 1)
 

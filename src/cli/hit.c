@@ -2,7 +2,6 @@
 #include "cli/hit.h"
 
 #include "ops/render/title.h"
-#include "json/string.h"
 #include "json/value.h"
 
 enum {

@@ -5,8 +5,6 @@
 #include "ops/git/git.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdlib.h>
 
 PRINTF_LIKE(3, 0)
 static void line_print(FILE *stream, const char *prefix, const char *format, va_list arguments)

@@ -8,7 +8,6 @@
 #include "state/paths.h"
 #include "store/sync.h"
 
-#include <syslog.h>
 #include <unistd.h>
 
 /* How long to wait for a daemon that has been unmounted and is still committing. */

@@ -4,7 +4,6 @@
 #include "json/edit.h"
 #include "json/string.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 enum {

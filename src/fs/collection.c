@@ -6,7 +6,6 @@
  */
 #include "fs/collection.h"
 
-#include "base/file.h"
 #include "fs/side/names.h"
 #include "fs/views/node.h"
 #include "state/paths.h"

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "store/sync.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 

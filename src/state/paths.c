@@ -5,7 +5,6 @@
 #include "base/io.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
 

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "backend/backend.h"
 #include "store/commit/commit.h"
 #include "store/commit/progress.h"
 #include "store/index/index.h"

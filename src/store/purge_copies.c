@@ -10,7 +10,6 @@
 #include "store/purge.h"
 
 #include <glob.h>
-#include <stdlib.h>
 
 #define TEMPORARY_NAME ".purge.tmp"
 

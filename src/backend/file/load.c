@@ -5,11 +5,9 @@
 #include "base/file.h"
 #include "base/heap.h"
 #include "base/io.h"
-#include "base/map.h"
 #include "json/value.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 
 /* A writer's habits show early, and a store of plain ASCII would never show them. */
 enum {

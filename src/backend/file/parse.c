@@ -4,8 +4,6 @@
 #include "json/diagnose.h"
 #include "json/value.h"
 
-#include <stdlib.h>
-
 enum {
     READ_SIZE = 128 << 10,
     /* Enough to tell a code fence from a comment, and a zip file from UTF-16. */

@@ -1,7 +1,6 @@
 #include "format/transcript/turns.h"
 
 #include "json/layout.h"
-#include "json/token.h"
 #include "json/value.h"
 
 enum {

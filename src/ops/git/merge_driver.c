@@ -6,7 +6,6 @@
 #include "model/image.h"
 #include "model/merge_file.h"
 #include "json/strict.h"
-#include "json/value.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -5,7 +5,6 @@
 #include "ops/maintain/check.h"
 
 #include "backend/file/serialize.h"
-#include "base/map.h"
 #include "base/parallel.h"
 #include "base/utf8.h"
 #include "format/rule.h"

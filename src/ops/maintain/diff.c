@@ -1,8 +1,6 @@
 /* Comparing two images entry by entry. json/diff.h compares the fields of one entry. */
 #include "ops/maintain/diff.h"
 
-#include "base/map.h"
-
 /*
  * Visits the entries of `side`: those that were removed if `is_before`, else those that were added
  * or changed.

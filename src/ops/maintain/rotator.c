@@ -9,7 +9,6 @@
 #include "base/io.h"
 #include "ops/maintain/rotate.h"
 #include "state/paths.h"
-#include "store/rewrite.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,6 @@
 /* Adding up the statistics of stats.h. */
 #include "ops/maintain/stats.h"
 
-#include "format/facet.h"
 #include "json/value.h"
 
 #include <stdlib.h>

@@ -4,7 +4,6 @@
 #include "base/utf8.h"
 #include "format/transcript/turns.h"
 #include "ops/search/casefold.h"
-#include "json/string.h"
 
 enum {
     OPENING_MAX = 2048

@@ -5,7 +5,6 @@
 #include "format/text_fields.h"
 #include "ops/render/title.h"
 #include "ops/search/casefold.h"
-#include "json/string.h"
 
 #include <utf8proc.h>
 

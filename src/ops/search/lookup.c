@@ -1,7 +1,6 @@
 /* Comparing what the user typed with the name and the id of every entry. */
 #include "ops/search/lookup.h"
 
-#include "json/string.h"
 #include "json/value.h"
 
 /* How well an entry fits what was typed, from worst to best. */

@@ -3,11 +3,9 @@
 #include "json/edit.h"
 #include "json/layout.h"
 #include "json/string.h"
-#include "json/token.h"
 #include "json/value.h"
 
 #include <sha2.h>
-#include <sys/types.h>
 
 const struct forge_field FORGE_METRICS[FORGE_METRIC_COUNT + 1] = {
     {"checkpoints_created", NULL},
