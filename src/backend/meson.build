@@ -1,6 +1,6 @@
 core_sources += files(
   'backend.c',
-  'file/access.c',
+  'file/damaged_file.c',
   'file/file_backend.c',
   'file/fingerprint.c',
   'file/leftovers.c',
@@ -8,11 +8,11 @@ core_sources += files(
   'file/owner_lock.c',
   'file/parse.c',
   'file/publish.c',
-  'file/reload.c',
+  'file/read_store.c',
   'file/replaced_file.c',
-  'file/rescue.c',
   'file/serialize.c',
   'file/store_file.c',
   'file/watch.c',
+  'file/writability.c',
   'sqlite/table_reader.c',
 )

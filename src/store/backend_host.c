@@ -4,8 +4,8 @@
 #include "state/journal.h"
 #include "store/commit/snapshot_writer.h"
 #include "store/open/replay.h"
-#include "store/parts.h"
 #include "store/reconcile.h"
+#include "store/store_struct.h"
 
 /* If state.db cannot be read the answer is no, and entries with one id are named by their order. */
 static bool had_name(void *context, const char *directory, const char *name, uint64_t digest)

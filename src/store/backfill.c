@@ -1,7 +1,7 @@
 #include "store/backfill.h"
 
-#include "store/parts.h"
-#include "store/record.h"
+#include "store/shared_steps.h"
+#include "store/store_struct.h"
 
 enum {
     /* One round is small enough not to hold up a save or a commit for long. */

@@ -1,6 +1,6 @@
 #include "store/limits.h"
 
-#include "store/parts.h"
+#include "store/store_struct.h"
 
 #include <sys/statvfs.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "store/lookup.h"
 
-#include "store/parts.h"
+#include "store/store_struct.h"
 
 bool store_find(struct store *store, struct entry_key key, struct file *file)
 {

@@ -10,8 +10,8 @@
 #include "state/versions.h"
 #include "store/commit/policy.h"
 #include "store/limits.h"
-#include "store/parts.h"
-#include "store/record.h"
+#include "store/shared_steps.h"
+#include "store/store_struct.h"
 #include "json/value.h"
 
 /* An entry that is renamed this soon after it was made was a temporary file. */

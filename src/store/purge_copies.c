@@ -6,8 +6,8 @@
 #include "base/io.h"
 #include "model/redact.h"
 #include "state/paths.h"
-#include "store/parts.h"
 #include "store/purge.h"
+#include "store/store_struct.h"
 
 #include <glob.h>
 

@@ -5,8 +5,8 @@
 #include "state/rejected.h"
 #include "state/versions.h"
 #include "store/commit/deferred_delete.h"
-#include "store/parts.h"
 #include "store/purge.h"
+#include "store/store_struct.h"
 #include "json/strict.h"
 
 #include <stdio.h>

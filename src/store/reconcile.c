@@ -12,8 +12,8 @@
 #include "state/journal.h"
 #include "state/versions.h"
 #include "store/index/lost_update.h"
-#include "store/parts.h"
-#include "store/record.h"
+#include "store/shared_steps.h"
+#include "store/store_struct.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "store/rejected.h"
 
-#include "store/parts.h"
-#include "store/record.h"
+#include "store/shared_steps.h"
+#include "store/store_struct.h"
 
 void store_reject(struct store *store, struct entry_key key, struct text text,
                   const struct error *reason)

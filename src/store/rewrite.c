@@ -6,8 +6,8 @@
 #include "store/commit/deferred_delete.h"
 #include "store/commit/snapshot_writer.h"
 #include "store/limits.h"
-#include "store/parts.h"
 #include "store/reconcile.h"
+#include "store/store_struct.h"
 
 #include <stdlib.h>
 

@@ -6,7 +6,7 @@
 #include "state/paths.h"
 #include "store/commit/snapshot_writer.h"
 #include "store/lookup.h"
-#include "store/parts.h"
+#include "store/store_struct.h"
 #include "store/sync.h"
 
 #include <dirent.h>

@@ -1,7 +1,7 @@
 /* What an open store says about itself. */
 #include "store/store.h"
 
-#include "store/parts.h"
+#include "store/store_struct.h"
 
 const struct store_info *store_info(const struct store *store)
 {

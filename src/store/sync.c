@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "store/commit/deferred_delete.h"
-#include "store/parts.h"
+#include "store/store_struct.h"
 
 #define SMALL_STORE ((uint64_t)1 << 20)
 #define SYNC_PATIENCE (12 * SECOND)

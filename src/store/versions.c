@@ -2,7 +2,7 @@
 
 #include "state/file_meta.h"
 #include "store/commit/deferred_delete.h"
-#include "store/parts.h"
+#include "store/store_struct.h"
 
 int store_visit_versions(struct store *store, enum version_set set, struct entry_key key,
                          version_visitor *visit, void *context, struct error *error)

@@ -1,11 +1,11 @@
 #include "backend/file/file_backend.h"
 
-#include "backend/file/access.h"
 #include "backend/file/leftovers.h"
 #include "backend/file/load.h"
 #include "backend/file/publish.h"
-#include "backend/file/reload.h"
+#include "backend/file/read_store.h"
 #include "backend/file/serialize.h"
+#include "backend/file/writability.h"
 #include "base/file.h"
 #include "format/store_suffix.h"
 #include "state/paths.h"

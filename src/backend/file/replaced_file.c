@@ -2,7 +2,7 @@
 
 #include "backend/file/file_backend.h"
 #include "backend/file/load.h"
-#include "backend/file/reload.h"
+#include "backend/file/read_store.h"
 #include "base/file.h"
 #include "base/io.h"
 

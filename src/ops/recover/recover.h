@@ -17,7 +17,7 @@
  */
 #pragma once
 
-#include "backend/file/rescue.h"
+#include "backend/file/damaged_file.h"
 #include "ops/recover/fill_gaps.h"
 
 /* Start from {0}. It points into the `struct rescue`, which must outlive it. */

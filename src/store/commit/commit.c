@@ -8,8 +8,8 @@
 #include "state/file_meta.h"
 #include "state/journal.h"
 #include "store/commit/snapshot_writer.h"
-#include "store/parts.h"
 #include "store/reconcile.h"
+#include "store/store_struct.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #include "store/backfill.h"
 #include "store/commit/deferred_delete.h"
 #include "store/commit/policy.h"
-#include "store/parts.h"
+#include "store/store_struct.h"
 
 #include <malloc.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
 #include "store/commit/deferred_delete.h"
 
-#include "store/parts.h"
+#include "store/store_struct.h"
 
 int64_t deferred_deletes_end(struct store *store, int64_t limit)
 {

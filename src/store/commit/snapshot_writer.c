@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "base/io.h"
 #include "state/paths.h"
-#include "store/parts.h"
 #include "store/snapshots.h"
+#include "store/store_struct.h"
 
 #include <stdio.h>
 

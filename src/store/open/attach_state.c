@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/io.h"
 #include "state/paths.h"
-#include "store/parts.h"
+#include "store/store_struct.h"
 
 #include <stdlib.h>
 

@@ -10,7 +10,7 @@
 #include "store/backfill.h"
 #include "store/open/attach_state.h"
 #include "store/open/replay.h"
-#include "store/parts.h"
+#include "store/store_struct.h"
 
 #include <stdlib.h>
 

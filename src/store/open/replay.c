@@ -6,8 +6,8 @@
 #include "state/versions.h"
 #include "store/commit/snapshot_writer.h"
 #include "store/mutation.h"
-#include "store/open/rebuild.h"
-#include "store/parts.h"
+#include "store/open/load_index.h"
+#include "store/store_struct.h"
 #include "json/strict.h"
 
 /* One name's queued changes, read as a chain of digests. */

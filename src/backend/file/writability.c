@@ -1,4 +1,4 @@
-#include "backend/file/access.h"
+#include "backend/file/writability.h"
 
 #include "base/file.h"
 #include "base/io.h"

@@ -1,8 +1,8 @@
-#include "store/record.h"
+#include "store/shared_steps.h"
 
 #include "state/file_meta.h"
 #include "state/rejected.h"
-#include "store/parts.h"
+#include "store/store_struct.h"
 
 void record_file(struct store *store, const struct slot *slot, const struct file *file)
 {

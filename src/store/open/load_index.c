@@ -1,10 +1,10 @@
-#include "store/open/rebuild.h"
+#include "store/open/load_index.h"
 
 #include "state/file_meta.h"
 #include "state/journal.h"
 #include "state/versions.h"
-#include "store/parts.h"
-#include "store/record.h"
+#include "store/shared_steps.h"
+#include "store/store_struct.h"
 
 struct file rebuild_plain_file(struct store *store, struct entry *entry)
 {

@@ -1,4 +1,4 @@
-#include "backend/file/reload.h"
+#include "backend/file/read_store.h"
 
 #include "backend/file/file_backend.h"
 #include "backend/file/load.h"

@@ -1,9 +1,9 @@
-#include "backend/file/rescue.h"
+#include "backend/file/damaged_file.h"
 
-#include "backend/file/access.h"
 #include "backend/file/fingerprint.h"
 #include "backend/file/owner_lock.h"
 #include "backend/file/serialize.h"
+#include "backend/file/writability.h"
 #include "base/atomic_file.h"
 #include "base/clock.h"
 #include "base/file.h"
