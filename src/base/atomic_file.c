@@ -13,15 +13,20 @@ int atomic_file_begin(struct atomic_file *file, const char *temporary)
     return file->fd < 0 ? file->fd : 0;
 }
 
+int atomic_file_rename(struct atomic_file *file, const char *path, bool replaces)
+{
+    const int result =
+        replaces ? io_rename(file->temporary, path, 0) : file_rename_new(file->temporary, path);
+    if (result == 0)
+        file->temporary = NULL;
+    return result;
+}
+
 int atomic_file_commit(struct atomic_file *file, const char *path, bool replaces)
 {
     int result = io_sync(file->fd);
-    if (result == 0)
-        result =
-            replaces ? io_rename(file->temporary, path, 0) : file_rename_new(file->temporary, path);
-    if (result < 0)
+    if (result < 0 || (result = atomic_file_rename(file, path, replaces)) < 0)
         return result;
-    file->temporary = NULL;
     result = file_sync_parent(path);
     if (result < 0 && !replaces)
         (void)io_unlink(path);

@@ -19,5 +19,7 @@ struct atomic_file {
 int atomic_file_begin(struct atomic_file *file, const char *temporary);
 /* Unless it `replaces`, fails with -EEXIST if `path` is taken, and leaves no file on failure. */
 int atomic_file_commit(struct atomic_file *file, const char *path, bool replaces);
+/* The rename alone, for a caller that must check something between the sync and the rename. */
+int atomic_file_rename(struct atomic_file *file, const char *path, bool replaces);
 /* Removes the temporary file, unless it was renamed. */
 void atomic_file_release(struct atomic_file *file);

@@ -9,8 +9,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-#include <string.h>
-
 struct buffer {
     char *data;
     size_t size;

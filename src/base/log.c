@@ -1,6 +1,5 @@
 #include "base/log.h"
 
-#include "base/buffer.h"
 #include "base/utf8.h"
 
 #include <stdio.h>

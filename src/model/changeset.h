@@ -28,7 +28,8 @@ bool changeset_add(struct changeset *changeset, struct change change);
 /*
  * Compares two images of named entries, and takes a reference to each. Where an entry has the same
  * bytes in both, `after` gives up its own copy for that of `before`, so that memory does not
- * double. It must be settled (model/image.h), and not yet shared with another thread.
+ * double. It must not be shared with another thread yet. The changes point into the images'
+ * collections, which image_settle may reorder.
  */
 int changeset_between(struct changeset *changeset, struct image *before, struct image *after,
                       struct error *error);

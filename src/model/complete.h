@@ -1,7 +1,6 @@
 /* Completion: filling in what an entry's type requires and its writer left out. */
 #pragma once
 
-#include "base/map.h"
 #include "model/image.h"
 
 /* The next free sequence number of each session in one collection. Start from {0}. */

@@ -241,9 +241,9 @@ int image_set_envelope(struct image *image, struct buffer *envelope, struct erro
     return 0;
 }
 
-int image_settle(struct image *image, const struct commit_summary *tally, struct error *error)
+int image_settle(struct image *image, const struct commit_summary *summary, struct error *error)
 {
-    const bool keeps_books = tally && image->format->bookkeep;
+    const bool keeps_books = summary && image->format->bookkeep;
     bool lacks_member = false;
     for (size_t i = 0; i < image->count; i++)
         lacks_member |= image->collections[i].count > 0 && image->collections[i].offset == SIZE_MAX;
@@ -251,7 +251,7 @@ int image_settle(struct image *image, const struct commit_summary *tally, struct
         return 0;
     CLEANUP(buffer_release) struct buffer envelope = buffer_of(blob_text(image->envelope));
     if (keeps_books)
-        image->format->bookkeep(&envelope, tally);
+        image->format->bookkeep(&envelope, summary);
     return image_set_envelope(image, &envelope, error);
 }
 

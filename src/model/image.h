@@ -78,8 +78,8 @@ struct text image_envelope(const struct image *image);
  * This may reorder `image->collections`.
  */
 int image_set_envelope(struct image *image, struct buffer *envelope, struct error *error);
-/* Adds those members, and tells the format what changed if `tally` is not null. */
-int image_settle(struct image *image, const struct commit_summary *tally, struct error *error);
+/* Adds those members, and tells the format what changed if `summary` is not null. */
+int image_settle(struct image *image, const struct commit_summary *summary, struct error *error);
 
 void collection_release(struct collection *collection);
 /* Takes a reference of its own. False without memory. */

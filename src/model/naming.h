@@ -1,7 +1,6 @@
 /* Giving every entry of an image a name of its own, and the same one as last time. */
 #pragma once
 
-#include "base/map.h"
 #include "model/image.h"
 
 /* Names that entries went by although their content suggests another. Start from {0}. */

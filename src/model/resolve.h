@@ -12,7 +12,6 @@
  */
 #pragma once
 
-#include "format/entry_type.h"
 #include "model/entry.h"
 
 /* Who wrote a version, and what they knew. The owner is the program that the store belongs to. */

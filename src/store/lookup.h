@@ -1,7 +1,6 @@
 /* Reading an open store. None of this waits for a save or a commit. Entries may be unloaded. */
 #pragma once
 
-#include "model/file.h"
 #include "store/store.h"
 
 /* False if there is no such file. */

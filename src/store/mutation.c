@@ -92,7 +92,7 @@ static void step_apply(struct store *store, struct step *step)
         if (step->additions > 0 || slot->state != SLOT_LIVE)
             slot->since = step->additions > 0 ? clock_monotonic() : 0;
         slot->is_unseen = slot->is_unseen && step->if_removed == SLOT_DELETING;
-        slot->is_owners = false;
+        slot->changed_outside = false;
         slot->additions += step->additions;
         index_mark_dirty(&store->index, slot, step->sequence);
     }
@@ -159,9 +159,10 @@ static int steps_run(struct store *store, struct step *step, struct step *source
     const uint64_t last = source->sequence > step->sequence ? source->sequence : step->sequence;
     const bool is_deferred = step->if_removed == SLOT_DELETING;
     *sequence = is_deferred ? 0 : last;
+    const bool was_due =
+        last > 0 && !is_deferred && progress_mark_due(&store->progress, last, false);
     /* With a commit due already, the committer has its alarm set, unless this change moves that. */
-    if (last > 0 && (is_deferred || !progress_require(&store->progress, last, false) ||
-                     backlog_is_large(&store->queue) != was_large))
+    if (last > 0 && (!was_due || backlog_is_large(&store->queue) != was_large))
         progress_wake(&store->progress);
     return 0;
 }

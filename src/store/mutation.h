@@ -1,10 +1,9 @@
 /*
- * Changing one file. A change is durable on return. Its sequence number tells store_wait when the
- * store file has it too.
+ * Changing one file. A change to its text is durable on return; one to its attributes alone
+ * survives the process. A change's sequence number tells store_wait when the store file has it too.
  */
 #pragma once
 
-#include "model/file.h"
 #include "store/store.h"
 
 struct save {
@@ -17,7 +16,7 @@ struct save {
     uint64_t from_serial;  /* if not 0: that file's when it was read; a later version is kept */
 };
 
-/* `*ticket` is 0 if the store file need not change. */
+/* `*sequence` is 0 if the store file need not change. */
 int store_save(struct store *store, const struct save *save, uint64_t *sequence,
                struct error *error);
 /* If `is_deferred`, commits keep the entry for a moment, in case a replacement follows. */

@@ -1,5 +1,4 @@
 /* Purging state.db. It is written first, and memory then changes by steps that cannot fail. */
-#include "base/time.h"
 #include "model/redact.h"
 #include "state/file_meta.h"
 #include "state/rejected.h"

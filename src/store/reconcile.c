@@ -112,7 +112,7 @@ static bool is_written_back(const struct plan *plan, const struct merge *merge)
                                              plan->change->written - RACE_WINDOW);
 }
 
-/* An envelope with the owner's counters changes with every write, so that says nothing. */
+/* Ignores the envelope if the format keeps counters in it, since every write changes those. */
 static bool brings_envelope(const struct changeset *changeset)
 {
     return !changeset->after->format->bookkeep && changeset_alters_envelope(changeset);
@@ -138,7 +138,7 @@ static enum resolution merge_resolve(const struct plan *plan, const struct merge
         return RESOLVED_OURS;
     const struct slot *const slot = merge->slot;
     const struct side ours =
-        side_of(slot->file.entry, slot->is_owners ? AUTHOR_OWNER : AUTHOR_USER);
+        side_of(slot->file.entry, slot->changed_outside ? AUTHOR_OWNER : AUTHOR_USER);
     const struct side theirs =
         side_of(merge->theirs, is_written_back(plan, merge) ? if_written_back : AUTHOR_OWNER);
     /* A read-only store has no changes of its own. Those it found queued are the writer's. */
@@ -264,9 +264,9 @@ static bool is_ours_rebuilt(const struct merge *merge)
 static void replacement_apply(const struct plan *plan, struct merge *merge)
 {
     struct slot *const slot = merge->slot;
-    slot->is_owners = !plan->is_rewrite;
+    slot->changed_outside = !plan->is_rewrite;
     if (plan->is_rewrite || !is_ours_rebuilt(merge))
-        slot->is_unseen = slot->is_owners;
+        slot->is_unseen = slot->changed_outside;
     if (!merge->merged)
         lost_update_clear(slot);
     if (merge->merged || plan->change->is_overwritten)
@@ -304,7 +304,7 @@ static void merge_apply(const struct plan *plan, struct merge *merge)
     }
     index_mark_dirty(&store->index, slot, merge->sequence);
     if (slot->state != SLOT_DELETING)
-        progress_require(&store->progress, merge->sequence, true);
+        progress_mark_due(&store->progress, merge->sequence, true);
 }
 
 static void plan_apply(const struct plan *plan)
@@ -324,7 +324,7 @@ static void plan_apply(const struct plan *plan)
     if (plan->change->is_overwritten) {
         /* Like a queued change, it has a sequence number, so that store_sync waits for it. */
         store->commits.envelope = blob_ref(plan->change->changeset->after->envelope);
-        progress_require(&store->progress, ++store->queue.sequence, true);
+        progress_mark_due(&store->progress, ++store->queue.sequence, true);
     }
 }
 

@@ -1,4 +1,4 @@
-/* Steps that several kinds of change share. They run inside a transaction on state.db. */
+/* Steps that several kinds of change share. Those that write need a transaction. */
 #pragma once
 
 #include "store/index/slot.h"

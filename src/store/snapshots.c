@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/io.h"
-#include "base/time.h"
 #include "state/paths.h"
 #include "store/commit/snapshot_writer.h"
 #include "store/lookup.h"

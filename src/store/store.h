@@ -12,8 +12,6 @@
 #include "model/file.h"
 #include "model/image.h"
 
-#include <sys/types.h>
-
 struct store;
 struct backend_class;
 

@@ -8,7 +8,6 @@
 #include "store/commit/progress.h"
 #include "store/index/index.h"
 #include "store/queue.h"
-#include "store/store.h"
 
 struct store {
     /* Fixed once it is open. */

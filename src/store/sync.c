@@ -84,7 +84,7 @@ int store_sync(struct store *store, struct error *error)
     deferred_deletes_end(store, TIME_NEVER);
     struct lock *locked = lock_take(&store->queue.lock);
     uint64_t sequence = ++store->queue.sequence;
-    progress_require(&store->progress, sequence, false);
+    progress_mark_due(&store->progress, sequence, false);
     lock_release(&locked);
     /* An owner that races with the commit makes more of them necessary. */
     for (int rounds = 0; rounds < 100; rounds++) {

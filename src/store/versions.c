@@ -48,7 +48,7 @@ bool store_had_version(struct store *store, struct entry_key key, uint64_t diges
     return queue_end(&store->queue, &(struct error){0}) == 0 && found;
 }
 
-int store_untrash(struct store *store, struct entry_key key, struct error *error)
+int store_trash_to_history(struct store *store, struct entry_key key, struct error *error)
 {
     struct state_db *const db = store->queue.db;
     CLEANUP(lock_release) struct lock *queue_locked = lock_take(&store->queue.lock);

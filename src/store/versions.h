@@ -17,6 +17,6 @@ int store_read_version(struct store *store, int64_t id, struct buffer *out, stru
 /* Whether the entry ever had this digest, as far as is remembered. */
 bool store_had_version(struct store *store, struct entry_key key, uint64_t digest);
 /* Moves an entry from the trash to its history. */
-int store_untrash(struct store *store, struct entry_key key, struct error *error);
+int store_trash_to_history(struct store *store, struct entry_key key, struct error *error);
 /* Empties the trash and the history, and gives the space back. */
 int store_vacuum(struct store *store, struct error *error);

@@ -22,7 +22,7 @@ purge() {
     efs purge "$@" <<<"$SECRET"
 }
 
-# note_save ID TITLE, with a layout of its own, which the ledger keeps.
+# note_save ID TITLE, with a layout of its own, which state.db keeps.
 note_save() {
     printf '{ "id":"%s", "title":"%s", "body":"", "tags":[], "createdAt":"%s" }' \
         "$1" "$2" 2026-10-01T08:00:00.000Z >"mnt/notes/${3:-$1}.json"

@@ -104,7 +104,6 @@ static int replacement_write(const struct rescue *rescue, const struct image *im
         result = file_copy_access(rescue->fd, file->fd);
     else if (result == 0 && rescue->has_state)
         state_hand_over(file->temporary, &rescue->status);
-    /* Now, so that the owner's lock is not held for long. */
     return result < 0 ? result : io_sync(file->fd);
 }
 
@@ -127,9 +126,12 @@ static int replacement_rename(const struct rescue *rescue, const struct format *
         return error_set(error, ERROR_OVERTAKEN,
                          "another program changed it meanwhile, so it was left alone; run "
                          "'entryfs check' on it, and recover again if need be");
-    const int result = atomic_file_commit(file, rescue->path, rescue->fd >= 0);
-    const char *const action = file->temporary ? "replace it" : "sync its directory";
-    return result < 0 ? error_system(error, result, action, NULL) : 0;
+    int result = atomic_file_rename(file, rescue->path, rescue->fd >= 0);
+    owner_lock_release(&owner_lock);
+    if (result < 0)
+        return error_system(error, result, "replace it", NULL);
+    result = file_sync_parent(rescue->path);
+    return result < 0 ? error_system(error, result, "sync its directory", NULL) : 0;
 }
 
 int rescue_replace(struct rescue *rescue, const struct image *image, struct error *error)

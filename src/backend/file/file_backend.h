@@ -2,14 +2,13 @@
  * The backend for a store that is one JSON or JSON Lines file, held whole in memory.
  *
  *   store_file.c     whether the file is still the one that was read
- *   reload.c         reading it, at first and after another program has written it
+ *   read_store.c     reading it, at first and after another program has written it
  *   publish.c        committing, by renaming a new file into place
  *   replaced_file.c  catching a write that landed in the old file just as it was replaced
  *   leftovers.c      clearing up after a commit that a crash interrupted
  */
 #pragma once
 
-#include "backend/backend.h"
 #include "backend/file/owner_lock.h"
 #include "backend/file/replaced_file.h"
 #include "backend/file/store_file.h"

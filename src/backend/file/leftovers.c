@@ -19,7 +19,8 @@ static unsigned temporary_of(const struct intent *intent)
 }
 
 /* The rename happened unless the old file is still the store, or the new one still temporary. */
-int leftovers_show_commit(struct backend *backend, const struct intent *intent, struct error *error)
+int leftovers_commit_took_effect(struct backend *backend, const struct intent *intent,
+                                 struct error *error)
 {
     const struct file_backend *const self = file_backend_of(backend);
     if (is_old_file(intent, self->file.fingerprint))
@@ -56,12 +57,12 @@ static int leftover_examine(struct file_backend *self, unsigned which, const str
         return result == -ENOENT ? 0 : error_system(error, result, "read it", path);
     /* Neither our new file nor the old one as we read it: the owner wrote just before the rename.
      */
-    const bool is_owners = intent && temporary_of(intent) == which &&
-                           status.st_ino != intent->words[INTENT_NEW_INODE] &&
-                           !is_old_file(intent, fingerprint_of(&status));
-    if (is_owners && overwritten_report(&self->common, path, error) < 0)
+    const bool is_overwritten = intent && temporary_of(intent) == which &&
+                                status.st_ino != intent->words[INTENT_NEW_INODE] &&
+                                !is_old_file(intent, fingerprint_of(&status));
+    if (is_overwritten && overwritten_report(&self->common, path, error) < 0)
         return error->code;
-    return is_owners || state_is_lost ? replaced_file_keep(&self->common, fd, error) : 0;
+    return is_overwritten || state_is_lost ? replaced_file_keep(&self->common, fd, error) : 0;
 }
 
 int leftovers_clear(struct backend *backend, const struct intent *intent, bool state_is_lost,

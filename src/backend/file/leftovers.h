@@ -3,7 +3,7 @@
 
 #include "backend/backend.h"
 
-int leftovers_show_commit(struct backend *backend, const struct intent *intent,
-                          struct error *error);
+int leftovers_commit_took_effect(struct backend *backend, const struct intent *intent,
+                                 struct error *error);
 int leftovers_clear(struct backend *backend, const struct intent *intent, bool state_is_lost,
                     struct error *error);

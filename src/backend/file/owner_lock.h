@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/error.h"
 #include "format/format.h"
 
 /* Start from {0}. */

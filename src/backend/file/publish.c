@@ -93,9 +93,9 @@ static int last_look(struct file_backend *self, struct error *error)
     const char *const path = self->common.path;
     /* In this order, a writer that came and went before the first look shows in the second. */
     if (writers_of(self->file.fd) == WRITERS_SOME)
-        return store_file_is_being_written(path, error);
+        return error_being_written(path, error);
     const int result = store_file_has_changed(&self->file, path, error);
-    return result > 0 ? store_file_keeps_changing(path, error) : result;
+    return result > 0 ? error_keeps_changing(path, error) : result;
 }
 
 static int files_exchange(struct file_backend *self, struct image *old, struct error *error)
@@ -132,7 +132,7 @@ int publish(struct backend *backend, const struct changeset *changeset, bool *is
     if (result == 0)
         result = intent_record(self, fingerprint, error);
     if (result == 0 && !replaced_file_is_quiet(&self->replaced))
-        result = store_file_keeps_changing(backend->path, error);
+        result = error_keeps_changing(backend->path, error);
     if (result == 0) {
         replaced_file_release(backend);
         result = backend->class->lock(backend, error);

@@ -34,12 +34,12 @@ static int whole_read(int fd, const struct load_options *options, bool despite_w
         return result;
     }
     if (!despite_writers && is_being_written(fd, status))
-        return store_file_is_being_written(path, error);
+        return error_being_written(path, error);
     result = image_load_fd(fd, options, image, error);
     struct stat after;
     if (!despite_writers && (writers_of(fd) == WRITERS_SOME || io_fstat(fd, &after) < 0 ||
                              !fingerprint_equal(fingerprint_of(&after), fingerprint_of(status))))
-        return store_file_is_being_written(path, error);
+        return error_being_written(path, error);
     return result;
 }
 
@@ -63,8 +63,8 @@ static int reset_refuse(enum reset reset, const struct image *image,
                      options->remembered->name, image->format->name);
 }
 
-int reload_first(struct backend *backend, const struct load_options *options, enum store_past past,
-                 struct image **image, struct error *error)
+int read_store_first(struct backend *backend, const struct load_options *options,
+                     enum store_past past, struct image **image, struct error *error)
 {
     const int64_t deadline = clock_monotonic() + WRITER_PATIENCE;
     for (bool is_late = false;; is_late = clock_monotonic() > deadline) {
@@ -99,8 +99,8 @@ int reload_first(struct backend *backend, const struct load_options *options, en
     }
 }
 
-int reload_fd(const struct backend *backend, int fd, struct stat *status, struct image **image,
-              struct error *error)
+int read_store_fd(const struct backend *backend, int fd, struct stat *status, struct image **image,
+                  struct error *error)
 {
     const struct load_options *const options = &backend->options;
     const int result = whole_read(fd, options, false, status, image, error);
@@ -130,7 +130,7 @@ static int reload(struct backend *backend, struct error *error)
     CLEANUP(image_drop) struct image *image = NULL;
     CLEANUP(changeset_release) struct changeset changeset = {0};
     struct stat status = {0};
-    int result = reload_fd(backend, fd, &status, &image, error);
+    int result = read_store_fd(backend, fd, &status, &image, error);
     if (load_error_is_in_content(result)) {
         error_append(error, "; the mount shows the last good state until the file is mended, or "
                             "run 'entryfs recover'");
@@ -163,7 +163,7 @@ static void link_check(struct file_backend *self)
     self->link_is_astray = is_astray;
 }
 
-int reload_if_changed(struct backend *backend, struct error *error)
+int read_store_if_changed(struct backend *backend, struct error *error)
 {
     struct file_backend *const self = file_backend_of(backend);
     link_check(self);

@@ -35,7 +35,7 @@ static int change_report(struct backend *backend, struct error *error)
     CLEANUP(image_drop) struct image *theirs = NULL;
     CLEANUP(changeset_release) struct changeset changeset = {0};
     struct stat status;
-    int result = reload_fd(backend, replaced->fd, &status, &theirs, error);
+    int result = read_store_fd(backend, replaced->fd, &status, &theirs, error);
     if (load_error_is_in_content(result)) {
         result = replaced_file_keep(backend, replaced->fd, error);
     } else if (result == 0) {
@@ -65,7 +65,7 @@ int replaced_file_check(struct backend *backend, struct error *error)
         return 0;
     }
     if (writers_of(replaced->fd) == WRITERS_SOME)
-        return store_file_is_being_written(backend->path, error);
+        return error_being_written(backend->path, error);
     struct stat status;
     int result = io_fstat(replaced->fd, &status);
     if (result < 0)

@@ -58,7 +58,7 @@ int store_file_has_changed(struct store_file *file, const char *path, struct err
     return error->code;
 }
 
-int store_file_is_being_written(const char *path, struct error *error)
+int error_being_written(const char *path, struct error *error)
 {
     error_describe(error, ERROR_BUSY,
                    "another program has it open for writing; saves stay queued until it is done");
@@ -66,7 +66,7 @@ int store_file_is_being_written(const char *path, struct error *error)
     return ERROR_BUSY;
 }
 
-int store_file_keeps_changing(const char *path, struct error *error)
+int error_keeps_changing(const char *path, struct error *error)
 {
     error_describe(error, ERROR_OVERTAKEN,
                    "another program keeps changing it; saves stay queued meanwhile");

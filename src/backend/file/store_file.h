@@ -40,5 +40,5 @@ void store_file_drain(struct store_file *file);
 /* 1 if it needs reading, 0 if not. Fails if it is gone, or still broken. */
 int store_file_has_changed(struct store_file *file, const char *path, struct error *error);
 /* These fill in ERROR_BUSY and ERROR_OVERTAKEN. */
-int store_file_is_being_written(const char *path, struct error *error);
-int store_file_keeps_changing(const char *path, struct error *error);
+int error_being_written(const char *path, struct error *error);
+int error_keeps_changing(const char *path, struct error *error);

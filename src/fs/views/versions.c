@@ -101,7 +101,7 @@ static int set_moved_out(struct view_context *context, const struct view_path *p
     const struct entry_key key = {path->part[0], path->part[1]};
     if (context->variant != VERSIONS_TRASH || !store_is_trashed(context->store, key))
         return 0;
-    return store_untrash(context->store, key, &(struct error){0});
+    return store_trash_to_history(context->store, key, &(struct error){0});
 }
 
 const struct view VIEW_TRASH = {

@@ -84,13 +84,14 @@ static int64_t round_run(struct committer *committer)
     const bool is_awaited =
         marks.wanted > marks.committed && (marks.status.fault.code == 0 || marks.is_urgent);
     const int64_t began = clock_monotonic();
-    const bool commits = commit_is_needed(store) && (is_awaited || began >= commit_time(committer));
+    const bool was_needed = commit_is_needed(store);
+    const bool commits = was_needed && (is_awaited || began >= commit_time(committer));
     struct error error = {0};
     const int result = commits ? commit_queue(store, &error) : commit_refresh(store, &error);
     if (result == 0)
         error.code = 0;
     /* That the file reads well says nothing about a commit that failed. */
-    if (!commits && result == 0 && commit_is_needed(store))
+    if (!commits && result == 0 && was_needed)
         error = marks.status.fault;
     progress_end_round(&store->progress, &error);
     marks = progress_read(&store->progress);

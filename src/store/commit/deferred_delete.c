@@ -11,7 +11,7 @@ int64_t deferred_deletes_end(struct store *store, int64_t limit)
         struct slot *const slot = store->index.dirty[i];
         if (slot->state == SLOT_DELETING && slot->since < limit) {
             slot_defer_for(slot, NULL);
-            progress_require(&store->progress, ++store->queue.sequence, false);
+            progress_mark_due(&store->progress, ++store->queue.sequence, false);
         } else if (slot->state == SLOT_DELETING && slot->since < next) {
             next = slot->since;
         }
@@ -22,7 +22,7 @@ int64_t deferred_deletes_end(struct store *store, int64_t limit)
 void slot_leave_trash(struct store *store, struct slot *slot)
 {
     if (slot->state == SLOT_DELETING) {
-        progress_require(&store->progress, ++store->queue.sequence, false);
+        progress_mark_due(&store->progress, ++store->queue.sequence, false);
         progress_wake(&store->progress);
     }
     if (slot_is_trashed(slot))

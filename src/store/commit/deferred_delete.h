@@ -6,5 +6,8 @@
 
 /* Ends those that began before `limit`. Returns when the next one began, or TIME_NEVER. */
 int64_t deferred_deletes_end(struct store *store, int64_t limit);
-/* slot_set_trashed(slot, false), and a commit if that ends one. Needs the same locks. */
+/*
+ * Takes the slot out of the trash. If its delete was deferred, asks for a commit. Needs the locks
+ * of the queue and the index.
+ */
 void slot_leave_trash(struct store *store, struct slot *slot);

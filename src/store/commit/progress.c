@@ -16,7 +16,7 @@ void progress_wake(const struct progress *progress)
         (void)eventfd_write(progress->wake, 1);
 }
 
-bool progress_require(struct progress *progress, uint64_t sequence, bool is_requeued)
+bool progress_mark_due(struct progress *progress, uint64_t sequence, bool is_requeued)
 {
     assert(lock_is_held(RANK_QUEUE));
     CLEANUP(lock_release) struct lock *locked = lock_take(&progress->lock);

@@ -31,7 +31,7 @@ void progress_wake(const struct progress *progress);
  * A commit is due up to `sequence`. Returns whether one was due already. Call it under the queue's
  * lock, so that the next commit is sure to include that change.
  */
-bool progress_require(struct progress *progress, uint64_t sequence, bool is_requeued);
+bool progress_mark_due(struct progress *progress, uint64_t sequence, bool is_requeued);
 void progress_set_committed(struct progress *progress, uint64_t through);
 /* The store file has a new size, by a commit of ours or not. */
 void progress_set_size(struct progress *progress, uint64_t size, bool by_commit);

@@ -2,8 +2,9 @@
  * The index: the store as the mount shows it, which is the store file plus the queued changes.
  *
  * Changing it takes both its own lock and the queue's, so the holder of either may read it. Readers
- * take its own, which is never held across I/O. Only a holder of the commit lock frees slots or
- * replaces `base`, so that holder may also read `base`, and keep pointers to slots.
+ * take its own, which is not held across I/O once the store is open. Only a holder of the commit
+ * lock frees slots or replaces `base`, so that holder may also read `base`, and keep pointers to
+ * slots.
  */
 #pragma once
 

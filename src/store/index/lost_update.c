@@ -6,7 +6,7 @@
 
 static bool is_pending(const struct slot *slot, int64_t limit)
 {
-    return slot->lost_update && slot->is_owners &&
+    return slot->lost_update && slot->changed_outside &&
            (slot->sequence != 0 || (slot->replaced && slot->replaced->replaced >= limit));
 }
 

@@ -44,7 +44,7 @@ struct slot {
     uint32_t line;     /* as in struct item */
     int32_t additions; /* to the owner's count of entries, by the next commit */
     enum slot_state state;
-    bool is_owners; /* changed from outside, and not saved since */
+    bool changed_outside; /* changed from outside, and not saved since */
     bool is_unseen; /* changed from outside, and not opened since; needs only the index's lock */
     bool has_meta;  /* state.db has its row of state/file_meta.h */
     char name[];

@@ -6,7 +6,7 @@
 #include "store/shared_steps.h"
 #include "store/store_struct.h"
 
-struct file rebuild_plain_file(struct store *store, struct entry *entry)
+struct file index_plain_file(struct store *store, struct entry *entry)
 {
     return (struct file){.entry = entry_ref(entry),
                          .serial = ++store->index.serial,
@@ -70,7 +70,7 @@ static bool ordering_run(struct state_db *db, struct ordering *ordering)
     return ordering_fill_to(ordering, SIZE_MAX);
 }
 
-static bool table_rebuild(struct store *store, const struct collection *collection)
+static bool table_load(struct store *store, const struct collection *collection)
 {
     struct entry_table *const table = index_table(&store->index, collection->directory.string);
     CLEANUP(ordering_release) struct ordering ordering = {.table = table, .collection = collection};
@@ -81,26 +81,26 @@ static bool table_rebuild(struct store *store, const struct collection *collecti
         struct slot *const slot = entry_table_find(table, entry_name(collection->items[i].entry));
         slot->stored = collection->items[i].entry;
         slot->line = collection->items[i].line;
-        struct file file = rebuild_plain_file(store, slot->stored);
+        struct file file = index_plain_file(store, slot->stored);
         slot_swap_file(slot, &file, SLOT_VACANT);
     }
     table->is_present = true;
     return true;
 }
 
-void rebuild_slots(struct store *store)
+void index_load_slots(struct store *store)
 {
     const struct image *const base = store->index.base;
     CLEANUP(image_drop) struct image *empty = image_copy_empty(base);
     bool fits = empty && index_arrange(&store->index, empty);
     for (size_t c = 0; fits && c < base->count; c++)
-        fits = table_rebuild(store, &base->collections[c]);
+        fits = table_load(store, &base->collections[c]);
     if (!fits)
         state_db_fail_no_memory(store->queue.db);
 }
 
 /* False without memory. */
-static bool file_rebuild(struct store *store, const struct file_meta *meta)
+static bool file_load(struct store *store, const struct file_meta *meta)
 {
     struct entry_table *const table = index_table(&store->index, meta->key.directory);
     const bool needs_slot = table && meta->digest == 0;
@@ -121,7 +121,7 @@ static bool file_rebuild(struct store *store, const struct file_meta *meta)
     }
     struct file *const file = &slot->file;
     if (!entry)
-        *file = rebuild_plain_file(store, NULL);
+        *file = index_plain_file(store, NULL);
     file->attributes = meta->attributes;
     slot->has_meta = fits && same_bytes;
     if (!fits) {
@@ -137,12 +137,12 @@ static bool file_rebuild(struct store *store, const struct file_meta *meta)
     return file->verbatim || !meta->verbatim.data;
 }
 
-void rebuild_files(struct store *store)
+void index_load_files(struct store *store)
 {
     const struct attributes usual = store_default_attributes(store, 0);
     struct rows rows = file_meta_select(store->queue.db);
     for (struct file_meta meta; file_meta_next(&rows, &usual, &meta);)
-        if (!file_rebuild(store, &meta))
+        if (!file_load(store, &meta))
             state_db_fail_no_memory(store->queue.db);
     rows_close(&rows);
 
@@ -159,7 +159,7 @@ void rebuild_files(struct store *store)
     }
 }
 
-void rebuild_trash(struct store *store)
+void index_load_trash(struct store *store)
 {
     struct state_db *const db = store->queue.db;
     CLEANUP(rows_close) struct rows rows = versions_select_latest(db);

@@ -14,9 +14,9 @@
 struct chain {
     struct name directory;
     struct name name;
-    uint64_t stored;    /* what the store holds now */
-    uint64_t last;      /* what the last change leaves */
-    bool passes_stored; /* a change that no commit has made starts from the store's version */
+    uint64_t stored;         /* what the store holds now */
+    uint64_t last;           /* what the last change leaves */
+    bool starts_from_stored; /* a change that no commit has made starts from the store's version */
     int32_t additions;
 };
 
@@ -46,7 +46,7 @@ static void chain_replay(struct store *store, const struct chain *chain)
     const struct side ours = {.digest = chain->last, .author = AUTHOR_USER};
     const struct side theirs = {.digest = chain->stored, .author = AUTHOR_OWNER_UNWATCHED};
     const enum resolution resolution =
-        resolve(table && chain->passes_stored ? &theirs : NULL, &ours, &theirs,
+        resolve(table && chain->starts_from_stored ? &theirs : NULL, &ours, &theirs,
                 table ? table->identity.type : NULL, NULL);
     if (resolution == RESOLVED_EQUAL)
         return;
@@ -64,7 +64,7 @@ static void chain_replay(struct store *store, const struct chain *chain)
         struct entry *entry = chain->last ? queued_entry(db, slot, chain->last) : NULL;
         CLEANUP(file_release) struct file file = {0};
         if (entry)
-            file = rebuild_plain_file(store, entry);
+            file = index_plain_file(store, entry);
         slot_swap_file(slot, &file, SLOT_VACANT);
         slot->additions = chain->additions;
         index_mark_dirty(&store->index, slot, store->queue.sequence);
@@ -87,7 +87,7 @@ static void chains_replay(struct store *store, uint64_t committed)
         }
         chain.last = record.digest;
         if (record.sequence > committed) {
-            chain.passes_stored |= record.base_digest == chain.stored;
+            chain.starts_from_stored |= record.base_digest == chain.stored;
             chain.additions += record.additions;
         }
     }
@@ -124,10 +124,10 @@ int replay(struct store *store, bool state_is_lost, struct error *error)
     struct intent recorded;
     uint64_t through = 0;
     const struct intent *const intent = journal_intent(db, &recorded, &through) ? &recorded : NULL;
-    rebuild_slots(store);
+    index_load_slots(store);
     journal_replay(store, intent, through);
-    rebuild_files(store);
-    rebuild_trash(store);
+    index_load_files(store);
+    index_load_trash(store);
     const size_t queued = store->index.dirty_count;
     store->progress.marks.due = queued > 0 ? store->queue.sequence : 0;
     lock_release(&locked);
@@ -149,7 +149,9 @@ static int overwritten_entry_resolve(struct store *store, struct entry_key key, 
     const struct slot *const slot = index_slot(&store->index, key);
     const struct side ours = side_of(slot ? slot->file.entry : NULL, AUTHOR_USER);
     const struct side theirs = side_of(entry, AUTHOR_OWNER);
-    /* A version that we had is none of their doing, and a name that we never had is theirs alone.
+    /*
+     * A version that we once had is not a change by the owner. A name that we never had is the
+     * owner's addition.
      */
     const bool is_addition =
         index_table(&store->index, key.directory) &&
