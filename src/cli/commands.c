@@ -1,8 +1,6 @@
 /* The table of commands, in the order in which --help lists them. */
 #include "cli/command.h"
 
-#include <string.h>
-
 extern const struct command COMMAND_MOUNT, COMMAND_UNMOUNT, COMMAND_SYNC, COMMAND_STATUS,
     COMMAND_CHECK, COMMAND_GIT_SETUP, COMMAND_GIT_MERGE, COMMAND_BACKUP, COMMAND_DIFF,
     COMMAND_RESTORE, COMMAND_RECOVER, COMMAND_VACUUM, COMMAND_PURGE, COMMAND_SEARCH, COMMAND_SHOW,

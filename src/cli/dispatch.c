@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/settings.h"
-#include "daemon/control_client.h"
 #include "daemon/mount_table.h"
 #include "state/paths.h"
 

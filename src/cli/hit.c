@@ -22,10 +22,7 @@ cJSON *hit_report(struct report *report, cJSON *array, const struct hit *hit)
     report_string(report, object, "name", entry_name(hit->entry));
     title_add_own(&title, hit);
     report_text(report, object, "title", title.size > 0 ? buffer_text(&title) : TEXT_NONE);
-    if (hit->has_time)
-        report_time(report, object, "time", hit->time);
-    else
-        report_raw(report, object, "time", TEXT_NONE);
+    report_time(report, object, "time", hit->has_time ? &hit->time : NULL);
     report->failed |= scratch.failed || title.failed;
     return object;
 }

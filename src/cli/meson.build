@@ -31,8 +31,5 @@ program_sources += files(
   'progress.c',
   'report.c',
   'settings.c',
-  'spool.c',
-  'stats_json.c',
-  'stats_text.c',
   'suggestion.c',
 )

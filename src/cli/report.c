@@ -76,10 +76,9 @@ void report_boolean(struct report *report, cJSON *parent, const char *key, bool 
     report_add(report, parent, key, cJSON_CreateBool(value));
 }
 
-void report_time(struct report *report, cJSON *parent, const char *key, int64_t time)
+void report_time(struct report *report, cJSON *parent, const char *key, const int64_t *time)
 {
-    const struct time_text text = time_rfc3339(time);
-    report_string(report, parent, key, text.string);
+    report_string(report, parent, key, time ? time_rfc3339(*time).string : NULL);
 }
 
 int report_print(struct report *report, const struct invocation *invocation, struct error *error)

@@ -19,7 +19,8 @@ void report_text(struct report *report, cJSON *parent, const char *key, struct t
 void report_string(struct report *report, cJSON *parent, const char *key, const char *string);
 void report_number(struct report *report, cJSON *parent, const char *key, uint64_t number);
 void report_boolean(struct report *report, cJSON *parent, const char *key, bool value);
-void report_time(struct report *report, cJSON *parent, const char *key, int64_t time);
+/* A null `time` gives null. */
+void report_time(struct report *report, cJSON *parent, const char *key, const int64_t *time);
 /* Valid JSON, as it is spelt; missing gives null. */
 void report_raw(struct report *report, cJSON *parent, const char *key, struct text value);
 /* Prints the document and frees it. */

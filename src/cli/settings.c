@@ -29,11 +29,9 @@ static bool is_ignored(struct text name)
 
 static int format_set(struct settings *settings, struct text name, struct error *error)
 {
-    const struct format *const format = format_find_typed(name);
-    if (format) {
-        settings->store.format = format;
+    settings->store.format = format_find_typed(name);
+    if (settings->store.format)
         return 0;
-    }
     return error_set(error, ERROR_USAGE, "unknown format '%.*s'; choose from %s", (int)name.size,
                      name.data, format_names(NULL, ", ").string);
 }
@@ -96,18 +94,6 @@ const struct option_spec *settings_next(size_t *cursor)
     return NULL;
 }
 
-static int setting_apply(struct settings *settings, const struct setting *setting,
-                         struct text value, struct error *error)
-{
-    if (setting->parse)
-        return setting->parse(settings, value, error);
-    if (setting->is_for_kernel)
-        buffer_printf(&settings->kernel_options, ",%s", setting->spec.name);
-    else
-        *(bool *)((char *)settings + setting->flag) = setting->flag_value;
-    return 0;
-}
-
 static int setting_unknown(struct text name, struct error *error)
 {
     if (text_equal(name, TEXT("remount")))
@@ -135,10 +121,18 @@ static int word_apply(struct settings *settings, struct text word, struct error 
     const char *const equals = text_find(word, TEXT("="));
     const char *const value = equals ? equals + 1 : text_end(word);
     const struct text name = text_between(word.data, value);
-    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++)
-        if (text_equal(name, text_of(SETTINGS[i].spec.name)))
-            return setting_apply(settings, &SETTINGS[i], text_between(value, text_end(word)),
-                                 error);
+    for (const struct setting *setting = SETTINGS; setting < SETTINGS + COUNT_OF(SETTINGS);
+         setting++) {
+        if (!text_equal(name, text_of(setting->spec.name)))
+            continue;
+        if (setting->parse)
+            return setting->parse(settings, text_between(value, text_end(word)), error);
+        if (setting->is_for_kernel)
+            buffer_printf(&settings->kernel_options, ",%s", setting->spec.name);
+        else
+            *(bool *)((char *)settings + setting->flag) = setting->flag_value;
+        return 0;
+    }
     return is_ignored(name) ? 0 : setting_unknown(name, error);
 }
 

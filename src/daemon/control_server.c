@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "store/sync.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 
@@ -72,10 +71,9 @@ static int request_receive(int fd, struct received *received)
     for (size_t total = 0; total < REQUEST_SIZE_MAX; total += payload.size + 64) {
         const int type = control_receive(fd, &payload);
         if (type == FRAME_ARGUMENT) {
-            if (!ARRAY_RESERVE(received->arguments, received->capacity, received->count + 1))
-                return 0;
-            received->arguments[received->count] = text_copy(buffer_text(&payload));
-            if (!received->arguments[received->count++])
+            if (!ARRAY_APPEND(received->arguments, received->count, received->capacity,
+                              text_copy(buffer_text(&payload))) ||
+                !received->arguments[received->count - 1])
                 return 0;
         } else if (type == FRAME_DIRECTORY && !received->directory) {
             received->directory = text_copy(buffer_text(&payload));

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/error.h"
 
 #include <stdio.h>
 
@@ -57,3 +58,13 @@ void control_remove(const char *state_path);
 bool control_send(int fd, enum frame_type type, struct text payload);
 /* Replaces the buffer's content. Returns the type, or 0 once the other side has gone. */
 int control_receive(int fd, struct buffer *payload);
+
+/* A command's side. `fd` comes from control_connect. */
+
+/* Has the daemon run the request, and relays its answer. */
+int control_run(int fd, const struct control_request *request, struct error *error);
+/*
+ * Copies what the daemon prints to `out` and `err`; a null `out` discards that part. Returns the
+ * exit status that it sends, or a negative errno if it ends without one.
+ */
+int control_relay(int fd, FILE *out, FILE *err, struct error *error);

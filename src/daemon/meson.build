@@ -1,5 +1,4 @@
 program_sources += files(
-  'control_client.c',
   'control_server.c',
   'control_socket.c',
   'daemon.c',

@@ -1,5 +1,6 @@
 /* `entryfs check` prints the problems in a store file. */
 #include "ops/maintain/check.h"
+#include "backend/file/load.h"
 #include "cli/output.h"
 #include "cli/report.h"
 #include "store/lookup.h"
@@ -65,8 +66,7 @@ static int check_run(struct invocation *invocation, struct error *error)
     struct check_result checked = {.path = invocation->store_path};
     CLEANUP(store_close) struct store *store = NULL;
     const int result = invocation_open(invocation, STORE_READ, &store, error);
-    if (result < 0 && is_json &&
-        (result == ERROR_INVALID || result == ERROR_TOO_LARGE || result == ERROR_TOO_NEW)) {
+    if (result < 0 && is_json && load_error_is_in_content(result)) {
         const struct finding unreadable = {
             .line = error->line, .column = error->column, .message = error->message};
         checked = (struct check_result){checked.path, NULL, &unreadable, 1, 1};

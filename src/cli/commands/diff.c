@@ -6,7 +6,6 @@
 #include "ops/maintain/restore.h"
 #include "store/lookup.h"
 #include "json/diff.h"
-#include "json/string.h"
 #include "json/token.h"
 
 enum {

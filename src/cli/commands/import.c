@@ -1,11 +1,15 @@
 /* `entryfs import`. A missing store is created in `prepare`, since there is none to open yet. */
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/io.h"
 #include "cli/output.h"
-#include "cli/spool.h"
 #include "format/phrases.h"
 #include "ops/transfer/importer.h"
 #include "ops/transfer/read_inputs.h"
 #include "store/lookup.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
 
 static int importer_read(struct importer *importer, const struct invocation *invocation,
                          struct error *error)
@@ -43,9 +47,59 @@ static void tally_print(const struct invocation *invocation, const struct import
                     amount_of(tally->stale, "differs but is", "differ but are").string);
 }
 
+static bool input_is_wanted(const struct invocation *invocation)
+{
+    for (size_t i = 1; i < invocation->operand_count; i++)
+        if (strcmp(invocation->operands[i], "-") == 0 ||
+            strcmp(invocation->operands[i], "/dev/stdin") == 0)
+            return true;
+    return false;
+}
+
+static bool input_can_reopen(void)
+{
+    struct stat status;
+    return fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode) &&
+           lseek(STDIN_FILENO, 0, SEEK_CUR) == 0 && access("/proc/self/fd/0", R_OK) == 0;
+}
+
+/* Stops once it has copied more than a store may hold. Whoever reads the copy reports that. */
+static int input_copy(int to)
+{
+    char block[1 << 16];
+    for (uint64_t total = 0; total <= IMAGE_SIZE_MAX;) {
+        const ssize_t got = io_read(STDIN_FILENO, block, sizeof block);
+        const int result = got > 0 ? file_write(to, (struct text){block, (size_t)got}) : (int)got;
+        if (got == 0 || result < 0)
+            return result;
+        total += (uint64_t)got;
+    }
+    return 0;
+}
+
+/*
+ * If an operand after TARGET is standard input, replaces standard input with a seekable copy. The
+ * command reads it by path, perhaps in the daemon, but a socket cannot be opened again, a named
+ * pipe would wait for a new writer, and a file would start over. Reading it all first also keeps
+ * Ctrl-C from passing for the end of the input.
+ */
+static int input_spool(const struct invocation *invocation, struct error *error)
+{
+    if (!input_is_wanted(invocation) || input_can_reopen())
+        return 0;
+    if (!isatty(STDIN_FILENO))
+        invocation_progress(invocation, "Reading");
+    CLEANUP(fd_close) int copy = memfd_create("standard input", MFD_CLOEXEC);
+    int result = copy < 0 ? -errno : input_copy(copy);
+    if (result == 0 && dup2(copy, STDIN_FILENO) < 0)
+        result = -errno;
+    progress_stop(invocation->progress);
+    return result < 0 ? error_system(error, result, "read it", "standard input") : 0;
+}
+
 static int import_prepare(struct invocation *invocation, struct error *error)
 {
-    if (spool_input(invocation, error) < 0)
+    if (input_spool(invocation, error) < 0)
         return error->code;
     const int is_new = importer_needs_new_store(invocation->store_path, error);
 

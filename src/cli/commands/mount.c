@@ -6,7 +6,6 @@
 #include "daemon/daemon.h"
 #include "format/store_suffix.h"
 #include "state/paths.h"
-#include "store/lookup.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -102,27 +101,22 @@ static int mount_run(struct invocation *invocation, struct error *error)
         return error_set(error, ERROR_USAGE,
                          "'%s' looks like a store; name a directory to mount it on after it",
                          directory);
-    invocation->store_path = invocation->operands[0];
     CLEANUP(pointer_free) char *fallback = invocation->operand_count == 1 ? default_store() : NULL;
     if (invocation->operand_count == 1 && !fallback)
         return error_set(error, ERROR_USAGE,
                          "HOME is not set, so there is no default store; name one");
-    if (fallback)
-        invocation->store_path = fallback;
+    invocation->store_path = fallback ? fallback : invocation->operands[0];
 
     CLEANUP(settings_release) struct settings settings = {0};
     CLEANUP(daemon_release)
     struct daemon daemon = {.mountpoint.fd = -1, .host.run = dispatch_in_daemon};
-    int result = settings_parse(&settings, invocation, error);
-    if (result == 0)
-        result = export_refuse(invocation->store_path, directory, error);
-    if (result == 0)
-        result = mountpoint_check(&daemon.mountpoint, directory, invocation->store_path, error);
-    int status = EXIT_SUCCESS;
-    if (result == 0)
-        result = invocation_option(invocation, "-f") || settings.is_debugging
-                     ? PROCESS_IS_DAEMON
-                     : process_fork(&daemon.process, &status, error);
+    int status = EXIT_SUCCESS, result = PROCESS_IS_DAEMON;
+    if (settings_parse(&settings, invocation, error) < 0 ||
+        export_refuse(invocation->store_path, directory, error) < 0 ||
+        mountpoint_check(&daemon.mountpoint, directory, invocation->store_path, error) < 0)
+        result = error->code;
+    else if (!invocation_option(invocation, "-f") && !settings.is_debugging)
+        result = process_fork(&daemon.process, &status, error);
     if (result == PROCESS_IS_DAEMON)
         result = mount_serve(invocation, &daemon, &settings, error);
     if (result < 0 && result != ERROR_USAGE)

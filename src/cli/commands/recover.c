@@ -1,6 +1,5 @@
 /* `entryfs recover` rebuilds a damaged store, and prints where each entry came from. */
 #include "cli/output.h"
-#include "daemon/control_client.h"
 #include "format/phrases.h"
 #include "ops/recover/rebuild.h"
 #include "json/diagnose.h"

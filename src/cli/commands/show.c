@@ -5,7 +5,6 @@
 #include "ops/search/lookup.h"
 #include "store/lookup.h"
 
-#include <limits.h>
 #include <unistd.h>
 
 enum {

@@ -3,7 +3,6 @@
 #include "cli/report.h"
 #include "fs/fs.h"
 #include "ops/maintain/summary.h"
-#include "store/lookup.h"
 #include "store/rejected.h"
 
 /* The text report shows this many of the latest refusals; --json and .rejected have all. */
@@ -78,7 +77,7 @@ static void conflict_note(void *context, const struct version *version)
     status_add_other_version(&other, version);
     cJSON *const item = section_add(section, key);
     if (item) {
-        report_time(section->report, item, "time", version->time);
+        report_time(section->report, item, "time", &version->time);
         report_string(section->report, item, "other", buffer_string(&other));
     }
     buffer_printf(&section->lines, "%s/%s was changed on both sides; the other version is %s%c",
@@ -92,7 +91,7 @@ static void rejection_note(void *context, const struct rejection *rejection)
     buffer_printf(&path, ".rejected/%s.json", rejection->stem);
     cJSON *const item = section_add(section, rejection->key);
     if (item) {
-        report_time(section->report, item, "time", rejection->time);
+        report_time(section->report, item, "time", &rejection->time);
         report_string(section->report, item, "reason", rejection->reason);
         report_string(section->report, item, "text", buffer_string(&path));
     }

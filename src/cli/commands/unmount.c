@@ -2,7 +2,6 @@
 #include "daemon/unmount.h"
 #include "cli/dispatch.h"
 #include "cli/output.h"
-#include "daemon/control_client.h"
 
 static int sync_run(const struct invocation *invocation, const char *store)
 {
