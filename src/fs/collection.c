@@ -10,7 +10,6 @@
 #include "fs/views/node.h"
 #include "state/paths.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 

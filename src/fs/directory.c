@@ -5,7 +5,6 @@
 #include "fs/entry_file.h"
 #include "fs/side/names.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 bool directory_holds_entry(const struct node *directory, const char *name)

@@ -18,8 +18,6 @@
 #include "fs/notify.h"
 #include "save/draft.h"
 
-#include <fcntl.h>
-
 static const struct node_class CLASS_VERSION, CLASS_DRAFT;
 
 static struct entry_key node_key(const struct node *node)

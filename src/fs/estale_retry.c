@@ -53,13 +53,12 @@ bool estale_retry_begin(const struct request *request, struct node *directory, c
     struct estale_retry *const retry = request->thread != 0 ? malloc(sizeof *retry) : NULL;
     if (!retry)
         return false;
-    *retry = (struct estale_retry){request->fs->retries,
-                                   request->thread,
-                                   purpose,
-                                   clock_monotonic() + RETRY_LIFE,
-                                   directory,
-                                   NULL,
-                                   name_copy(name)};
+    *retry = (struct estale_retry){.next = request->fs->retries,
+                                   .thread = request->thread,
+                                   .purpose = purpose,
+                                   .expires = clock_monotonic() + RETRY_LIFE,
+                                   .directory = directory,
+                                   .name = name_copy(name)};
     directory->references++;
     request->fs->retries = retry;
     return true;

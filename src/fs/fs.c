@@ -9,7 +9,6 @@
 #include "fs/side/node.h"
 #include "fs/views/node.h"
 
-#include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
 #include <sched.h>
@@ -72,8 +71,7 @@ static int parts_start(struct fs *fs)
     if (!fs->views || !fs->saves)
         return -ENOMEM;
     for (size_t i = 0; i < VIEW_COUNT; i++)
-        fs->views[i].context =
-            (struct view_context){.store = fs->store, .variant = VIEWS[i]->variant};
+        fs->views[i] = (struct view_context){.store = fs->store, .variant = VIEWS[i]->variant};
     int result = root_open(fs);
     if (result == 0)
         result = work_queue_start(&fs->brief_waits);
@@ -107,7 +105,6 @@ struct loop {
     struct fs *fs;
     struct fuse_buf buffer;
     int signals;
-    int64_t spin_time;
     int64_t last_request;
     int64_t last_look; /* when it last polled for a signal */
     int64_t stopping;  /* since when; 0 until then */
@@ -154,18 +151,13 @@ static bool loop_is_over(const struct loop *loop)
                                clock_monotonic() - loop->stopping > WIND_DOWN_TIME));
 }
 
-static int64_t spin_time(void)
-{
-    return parallel_cores() > 1 ? SPIN_TIME : 0;
-}
-
 int fs_run(struct fs *fs, struct error *error)
 {
     sigset_t signals;
     fs_stop_signals(&signals);
     CLEANUP(loop_release)
-    struct loop loop = {
-        .fs = fs, .signals = signalfd(-1, &signals, SFD_CLOEXEC), .spin_time = spin_time()};
+    struct loop loop = {.fs = fs, .signals = signalfd(-1, &signals, SFD_CLOEXEC)};
+    const int64_t spin_time = parallel_cores() > 1 ? SPIN_TIME : 0;
     const int device = fuse_session_fd(fs->session);
     if (loop.signals < 0 || fcntl(device, F_SETFL, fcntl(device, F_GETFL) | O_NONBLOCK) < 0)
         return error_system(error, -errno, "serve the mount", fs->options.mountpoint);
@@ -180,7 +172,7 @@ int fs_run(struct fs *fs, struct error *error)
             if (loop.last_request - loop.last_look > 10 * MILLISECOND)
                 loop_sleep(&loop, false);
         } else if (size == -EAGAIN || size == -EINTR) {
-            if (clock_monotonic() - loop.last_request < loop.spin_time)
+            if (clock_monotonic() - loop.last_request < spin_time)
                 sched_yield();
             else
                 loop_sleep(&loop, true);

@@ -4,14 +4,12 @@
 
 void listing_add_inode(struct listing *listing, const char *name, mode_t type, ino_t inode)
 {
-    if (!ARRAY_RESERVE(listing->items, listing->capacity, listing->count + 1)) {
-        listing->names.failed = true;
-        return;
-    }
     const struct text text = text_of(name);
     const bool is_dots = text_equal(text, TEXT(".")) || text_equal(text, TEXT(".."));
     const uint64_t offset = is_dots ? text.size : (text_hash(text) >> 2) + 3;
-    listing->items[listing->count++] = (struct listed){offset, inode, listing->names.size, type};
+    const struct listed listed = {offset, inode, listing->names.size, type};
+    listing->names.failed |=
+        !ARRAY_APPEND(listing->items, listing->count, listing->capacity, listed);
     buffer_add(&listing->names, (struct text){name, text.size + 1});
 }
 
@@ -35,8 +33,8 @@ bool listing_finish(struct listing *listing)
     qsort(listing->items, listing->count, sizeof *listing->items, listed_compare);
     size_t kept = 1;
     for (size_t i = 1; i < listing->count; i++) {
-        const struct listed *const last = &listing->items[kept - 1], *const next =
-                                                                         &listing->items[i];
+        const struct listed *const last = &listing->items[kept - 1];
+        const struct listed *const next = &listing->items[i];
         if (last->offset != next->offset ||
             strcmp(listing->names.data + last->name, listing->names.data + next->name) != 0)
             listing->items[kept++] = *next;

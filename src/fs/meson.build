@@ -13,7 +13,6 @@ program_sources += files(
   'side/file.c',
   'side/names.c',
   'side/node.c',
-  'side/open_rename.c',
   'views/backups.c',
   'views/by.c',
   'views/link_cache.c',

@@ -50,8 +50,8 @@ struct fs {
     size_t fd_node_count;
     size_t fd_node_capacity;
 
-    struct view_state *views; /* one for each of VIEWS */
-    bool has_caches;          /* some view may have a cache */
+    struct view_context *views; /* one for each of VIEWS */
+    bool has_caches;            /* some view may have a cache */
 
     struct buffer touch_paths; /* files to touch for watchers (notify.c), each ending in NUL */
     bool is_touch_queued;

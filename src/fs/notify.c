@@ -3,7 +3,6 @@
 #include "fs/collection.h"
 #include "fs/side/names.h"
 
-#include <fcntl.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/wait.h>

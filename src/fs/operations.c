@@ -5,9 +5,7 @@
 #include "fs/rename.h"
 #include "fs/side/names.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 static struct handle *handle_of(const struct fuse_file_info *info)

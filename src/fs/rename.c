@@ -5,11 +5,10 @@
 #include "fs/directory.h"
 #include "fs/estale_retry.h"
 #include "fs/notify.h"
+#include "fs/side/file.h"
 #include "fs/side/names.h"
-#include "fs/side/open_rename.h"
 #include "fs/views/node.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 

@@ -55,16 +55,6 @@ bool request_replaces_by_removing(const struct request *request)
     return false;
 }
 
-/*
- * Most of the store's errors become EIO, since they would mislead a program. ENOSYS from flush or
- * fsync would even make the kernel stop sending those.
- */
-static void reply_outcome(fuse_req_t fuse, int result)
-{
-    const bool is_plain = result == 0 || result == -ENOSPC || result == -EDQUOT || result == -EROFS;
-    fuse_reply_err(fuse, is_plain ? -result : EIO);
-}
-
 struct wait {
     struct work_item item;
     struct store *store;
@@ -80,8 +70,14 @@ static void wait_run(struct work_item *item)
     const int result = wait->sequence
                            ? store_wait(wait->store, wait->sequence, wait->deadline, &error)
                            : store_sync(wait->store, &error);
+    /*
+     * Most of the store's errors become EIO, since they would mislead a program. ENOSYS from flush
+     * or fsync would even make the kernel stop sending those.
+     */
+    const bool is_plain = result == 0 || result == -ENOSPC || result == -EDQUOT || result == -EROFS;
+    const int failure = is_plain ? -result : EIO;
     /* The save is in the journal, so it has succeeded even if a brief wait for its commit fails. */
-    reply_outcome(wait->fuse, wait->deadline == TIME_NEVER ? result : 0);
+    fuse_reply_err(wait->fuse, wait->deadline == TIME_NEVER ? failure : 0);
 }
 
 static void reply_later(const struct request *request, uint64_t sequence, int64_t deadline)

@@ -8,7 +8,6 @@
 
 #include "fs/side/names.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 

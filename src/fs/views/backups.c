@@ -12,6 +12,7 @@ enum {
     SNAPSHOTS_LOADED = 2
 };
 
+/* The cache is an array of SNAPSHOTS_LOADED of these. The last one used comes first. */
 struct loaded {
     struct name name;
     struct fingerprint fingerprint;
@@ -19,10 +20,6 @@ struct loaded {
     char *path;
     struct image *image;
     struct map *indexes; /* for each collection, its entries by name */
-};
-
-struct cache {
-    struct loaded loaded[SNAPSHOTS_LOADED]; /* the last one used comes first */
 };
 
 static void loaded_release(struct loaded *loaded)
@@ -37,9 +34,9 @@ static void loaded_release(struct loaded *loaded)
 
 static void cache_release(void *memory)
 {
-    struct cache *const cache = memory;
+    struct loaded *const cache = memory;
     for (size_t i = 0; i < SNAPSHOTS_LOADED; i++)
-        loaded_release(&cache->loaded[i]);
+        loaded_release(&cache[i]);
 }
 
 static int snapshot_find(struct store *store, const char *name, struct snapshots *snapshots,
@@ -79,21 +76,21 @@ static int loaded_fill(struct store *store, const char *name, struct loaded *loa
 }
 
 /* The loaded snapshot of that name, moved to the front; null if it is not loaded or has changed. */
-static const struct loaded *cache_find(struct cache *cache, const char *name)
+static const struct loaded *cache_find(struct loaded *cache, const char *name)
 {
     for (size_t i = 0; cache && i < SNAPSHOTS_LOADED; i++) {
-        const struct loaded found = cache->loaded[i];
+        const struct loaded found = cache[i];
         struct stat status;
         if (!found.image || strcmp(found.name.string, name) != 0)
             continue;
         if (stat(found.path, &status) < 0 ||
             !fingerprint_equal(fingerprint_of(&status), found.fingerprint)) {
-            loaded_release(&cache->loaded[i]);
+            loaded_release(&cache[i]);
             return NULL;
         }
-        memmove(cache->loaded + 1, cache->loaded, i * sizeof found);
-        cache->loaded[0] = found;
-        return cache->loaded;
+        memmove(cache + 1, cache, i * sizeof found);
+        cache[0] = found;
+        return cache;
     }
     return NULL;
 }
@@ -102,19 +99,19 @@ static int snapshot_load(struct view_context *context, const char *name,
                          const struct loaded **loaded)
 {
     if (!context->cache)
-        context->cache = calloc(1, sizeof(struct cache));
-    struct cache *const cache = context->cache;
+        context->cache = calloc(SNAPSHOTS_LOADED, sizeof(struct loaded));
+    struct loaded *const cache = context->cache;
     if (!cache)
         return -ENOMEM;
-    *loaded = cache->loaded;
+    *loaded = cache;
     if (cache_find(cache, name))
         return 0;
-    loaded_release(&cache->loaded[SNAPSHOTS_LOADED - 1]);
-    memmove(cache->loaded + 1, cache->loaded, (SNAPSHOTS_LOADED - 1) * sizeof *cache->loaded);
-    cache->loaded[0] = (struct loaded){0};
-    const int result = loaded_fill(context->store, name, cache->loaded);
+    loaded_release(&cache[SNAPSHOTS_LOADED - 1]);
+    memmove(cache + 1, cache, (SNAPSHOTS_LOADED - 1) * sizeof *cache);
+    cache[0] = (struct loaded){0};
+    const int result = loaded_fill(context->store, name, cache);
     if (result < 0)
-        loaded_release(cache->loaded);
+        loaded_release(cache);
     return result;
 }
 
@@ -146,14 +143,14 @@ static int backups_stat(struct view_context *context, const struct view_path *pa
         const struct snapshot *snapshot = NULL;
         const int result = snapshot_find(context->store, path->part[0], &snapshots, &snapshot);
         if (result == 0)
-            *stat = (struct view_stat){S_IFDIR, 0, snapshot->time};
+            stat->time = snapshot->time;
         return result;
     }
     struct target target = {0};
     const int result = target_find(context, path, &target);
     if (result < 0)
         return result;
-    *stat = (struct view_stat){S_IFDIR, 0, target.loaded->time};
+    stat->time = target.loaded->time;
     if (target.entry)
         *stat = (struct view_stat){S_IFREG, entry_view_size(target.entry), target.loaded->time};
     return 0;

@@ -3,7 +3,6 @@
 #include "ops/search/groups.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 static const struct axis {
     const char *name;
@@ -96,22 +95,9 @@ static int current_group(struct view_context *context, const struct view_path *p
     return wants_links && !named->items ? links_name(named, &group->hits, axis->order) : 0;
 }
 
-static int find_group(struct view_context *context, const struct view_path *path)
-{
-    const struct links *links = NULL;
-    const struct group *const group = group_recall(context, path, &links);
-    /* The group still exists if one of its entries is unchanged. Try both ends of the list. */
-    if (group && (view_hit_is_current(context->store, &group->hits.items[0]) ||
-                  view_hit_is_current(context->store, &group->hits.items[group->hits.count - 1])))
-        return 0;
-    return current_group(context, path, false, &links);
-}
-
 static int find_link(struct view_context *context, const struct view_path *path,
                      const struct link **link)
 {
-    if (path->depth != 3 || !link_name_is_possible(path->part[2]))
-        return -ENOENT;
     const struct links *links = NULL;
     *link = group_recall(context, path, &links)
                 ? view_links_recall(context->store, links, path->part[2])
@@ -128,25 +114,16 @@ static int find_link(struct view_context *context, const struct view_path *path,
 static int by_stat(struct view_context *context, const struct view_path *path,
                    struct view_stat *stat)
 {
-    *stat = view_directory_stat(context->store);
+    (void)stat;
     if (path->depth == 1)
         return axis_find(path->part[0]) ? 0 : -ENOENT;
-    if (path->depth == 2)
-        return find_group(context, path);
-    const struct link *link = NULL;
-    const int result = find_link(context, path, &link);
-    if (result == 0)
-        *stat = view_link_stat(context->store, link);
-    return result;
-}
-
-static int list_groups(struct view_context *context, const struct axis *axis,
-                       struct listing *listing)
-{
-    const struct index *const index = current_index(context, axis);
-    for (size_t i = 0; index && i < index->groups.count; i++)
-        listing_add(listing, index->groups.items[i]->name, S_IFDIR);
-    return index ? 0 : -ENOMEM;
+    const struct links *links = NULL;
+    const struct group *const group = group_recall(context, path, &links);
+    /* The group still exists if one of its entries is unchanged. Try both ends of the list. */
+    if (group && (view_hit_is_current(context->store, &group->hits.items[0]) ||
+                  view_hit_is_current(context->store, &group->hits.items[group->hits.count - 1])))
+        return 0;
+    return current_group(context, path, false, &links);
 }
 
 static int by_list(struct view_context *context, const struct view_path *path,
@@ -159,7 +136,12 @@ static int by_list(struct view_context *context, const struct view_path *path,
     }
     if (path->depth == 1) {
         const struct axis *const axis = axis_find(path->part[0]);
-        return axis ? list_groups(context, axis, listing) : -ENOENT;
+        if (!axis)
+            return -ENOENT;
+        const struct index *const index = current_index(context, axis);
+        for (size_t i = 0; index && i < index->groups.count; i++)
+            listing_add(listing, index->groups.items[i]->name, S_IFDIR);
+        return index ? 0 : -ENOMEM;
     }
     const struct links *links = NULL;
     const int result = current_group(context, path, true, &links);
@@ -170,6 +152,7 @@ static int by_list(struct view_context *context, const struct view_path *path,
 
 const struct view VIEW_BY = {
     .name = ".by",
+    .link_depth = 3,
     .stat = by_stat,
     .list = by_list,
     .follow = find_link,

@@ -3,7 +3,6 @@
 #include "store/lookup.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 void *view_links_cache(struct view_context *context, size_t size, void (*clear)(void *cache))
 {
@@ -38,15 +37,4 @@ void view_links_list(const struct links *links, struct listing *listing)
 {
     for (size_t i = 0; i < links->count; i++)
         listing_add(listing, links->items[i].name, S_IFLNK);
-}
-
-struct view_stat view_link_stat(struct store *store, const struct link *link)
-{
-    return (struct view_stat){
-        .type = S_IFLNK, .time = link->hit.has_time ? link->hit.time : store_info(store)->modified};
-}
-
-struct view_stat view_directory_stat(struct store *store)
-{
-    return (struct view_stat){.type = S_IFDIR, .time = store_info(store)->modified};
 }

@@ -31,5 +31,3 @@ const struct link *view_links_recall(struct store *store, const struct links *li
                                      const char *name);
 
 void view_links_list(const struct links *links, struct listing *listing);
-struct view_stat view_link_stat(struct store *store, const struct link *link);
-struct view_stat view_directory_stat(struct store *store);

@@ -1,11 +1,10 @@
 #include "fs/views/node.h"
 
 #include "base/clock.h"
+#include "fs/side/file.h"
 #include "fs/side/names.h"
-#include "fs/side/open_rename.h"
 #include "ops/render/links.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 
 static const struct node_class CLASS_VIEW;
@@ -18,7 +17,7 @@ const struct view *view_of(const struct node *node)
 static size_t view_index(const char *name)
 {
     size_t i = 0;
-    while (i < VIEW_COUNT && (!VIEWS[i] || strcmp(VIEWS[i]->name, name) != 0))
+    while (i < VIEW_COUNT && strcmp(VIEWS[i]->name, name) != 0)
         i++;
     return i;
 }
@@ -30,10 +29,10 @@ bool view_name_is_reserved(const char *name)
 
 static struct view_context *context_of(struct fs *fs, const struct node *node)
 {
-    struct view_state *const state = &fs->views[node->view.index];
-    state->used = clock_monotonic();
+    struct view_context *const context = &fs->views[node->view.index];
+    context->used = clock_monotonic();
     fs->has_caches = true;
-    return &state->context;
+    return context;
 }
 
 /* The path of a node, or of `name` in it. */
@@ -50,14 +49,22 @@ static struct view_path path_of(const struct node *node, const char *name)
 static int name_stat(struct fs *fs, const struct node *directory, const char *name,
                      struct view_stat *stat)
 {
-    if (directory == fs->root) {
-        *stat = (struct view_stat){S_IFDIR, 0, fs->info->modified};
+    *stat = (struct view_stat){S_IFDIR, 0, fs->info->modified};
+    if (directory == fs->root)
         return view_name_is_reserved(name) ? 0 : -ENOENT;
-    }
     if (directory->view.depth == VIEW_DEPTH_MAX)
         return -ENOENT;
     const struct view_path path = path_of(directory, name);
-    return view_of(directory)->stat(context_of(fs, directory), &path, stat);
+    const struct view *const view = view_of(directory);
+    if (path.depth != view->link_depth)
+        return view->stat(context_of(fs, directory), &path, stat);
+    const struct link *link = NULL;
+    const int result = link_name_is_possible(name)
+                           ? view->follow(context_of(fs, directory), &path, &link)
+                           : -ENOENT;
+    if (result == 0)
+        *stat = (struct view_stat){S_IFLNK, 0, link->hit.has_time ? link->hit.time : stat->time};
+    return result;
 }
 
 static bool has_side_files(struct fs *fs, struct node *directory)
@@ -159,14 +166,14 @@ bool views_release_caches(struct fs *fs, int64_t limit)
 {
     bool is_any_left = false;
     for (size_t i = 0; fs->views && i < VIEW_COUNT; i++) {
-        struct view_state *const state = &fs->views[i];
-        if (state->context.cache && state->used < limit) {
-            VIEWS[i]->release(state->context.cache);
-            free(TAKE(state->context.cache));
+        struct view_context *const context = &fs->views[i];
+        if (context->cache && context->used < limit) {
+            VIEWS[i]->release(context->cache);
+            free(TAKE(context->cache));
         }
         if (limit == TIME_NEVER)
-            link_cache_release(&state->context.followed);
-        is_any_left |= state->context.cache != NULL;
+            link_cache_release(&context->followed);
+        is_any_left |= context->cache != NULL;
     }
     return is_any_left;
 }
@@ -208,8 +215,7 @@ static int view_node_stat(struct fs *fs, struct node *node, struct stat *status,
 
 static int view_node_render(struct fs *fs, struct node *node, struct buffer *out)
 {
-    const struct view_path path = path_of(node, NULL);
-    return view_of(node)->read(context_of(fs, node), &path, out);
+    return view_node_read(fs, node->parent, node->name, out);
 }
 
 static int view_node_open(struct request *request, struct handle *handle,

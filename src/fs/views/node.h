@@ -3,11 +3,6 @@
 
 #include "fs/node.h"
 
-struct view_state {
-    struct view_context context;
-    int64_t used; /* when it was last asked something */
-};
-
 /* `directory` is the root, or a directory of a view. */
 int view_node_lookup(struct fs *fs, struct node *directory, const char *name, struct found *found);
 

@@ -4,7 +4,6 @@
 #include "store/rejected.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 static struct name name_with(const struct rejection *rejection, const char *suffix)
 {

@@ -55,8 +55,7 @@ static int query_of_name(struct query *query, const char *name)
         plain.string[size] = is_slash ? '/' : *at;
         at += is_slash ? 3 : 1;
     }
-    struct error error = {0};
-    const int result = query_parse(query, (struct text){plain.string, size}, &error);
+    const int result = query_parse(query, (struct text){plain.string, size}, &(struct error){0});
     return result == ERROR_USAGE ? -EINVAL : result;
 }
 
@@ -89,16 +88,13 @@ static int current_links(struct view_context *context, const char *query,
         return -ENOMEM;
 
     const int result = cache_find(cache, query) ? 0 : cache_fill(cache, query);
-    if (result == 0)
-        *links = cache_find(cache, query);
+    *links = cache_find(cache, query);
     return result;
 }
 
 static int find_link(struct view_context *context, const struct view_path *path,
                      const struct link **link)
 {
-    if (path->depth != 2 || !link_name_is_possible(path->part[1]))
-        return -ENOENT;
     const struct links *links = cache_find(context->cache, path->part[0]);
     *link = links ? view_links_recall(context->store, links, path->part[1]) : NULL;
     if (*link)
@@ -113,16 +109,9 @@ static int find_link(struct view_context *context, const struct view_path *path,
 static int search_stat(struct view_context *context, const struct view_path *path,
                        struct view_stat *stat)
 {
-    if (path->depth == 1) {
-        CLEANUP(query_release) struct query query = {0};
-        *stat = view_directory_stat(context->store);
-        return cache_find(context->cache, path->part[0]) ? 0 : query_of_name(&query, path->part[0]);
-    }
-    const struct link *link = NULL;
-    const int result = find_link(context, path, &link);
-    if (result == 0)
-        *stat = view_link_stat(context->store, link);
-    return result;
+    (void)stat;
+    CLEANUP(query_release) struct query query = {0};
+    return cache_find(context->cache, path->part[0]) ? 0 : query_of_name(&query, path->part[0]);
 }
 
 static int search_list(struct view_context *context, const struct view_path *path,
@@ -139,6 +128,7 @@ static int search_list(struct view_context *context, const struct view_path *pat
 
 const struct view VIEW_SEARCH = {
     .name = ".search",
+    .link_depth = 2,
     .stat = search_stat,
     .list = search_list,
     .follow = find_link,

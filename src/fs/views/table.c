@@ -1,8 +1,6 @@
 #include "fs/views/view.h"
 #include "store/lookup.h"
 
-#include <sys/stat.h>
-
 extern const struct view VIEW_BACKUPS, VIEW_TRASH, VIEW_HISTORY, VIEW_REJECTED, VIEW_SEARCH,
     VIEW_BY, VIEW_TEXT;
 

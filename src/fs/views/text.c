@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #define SUFFIX ".md"
 
@@ -49,10 +48,8 @@ static int render(struct store *store, const char *directory, struct entry **ent
 static int text_stat(struct view_context *context, const struct view_path *path,
                      struct view_stat *stat)
 {
-    if (path->depth == 1) {
-        *stat = (struct view_stat){.type = S_IFDIR, .time = store_info(context->store)->modified};
+    if (path->depth == 1)
         return store_describe(context->store, path->part[0], NULL, NULL) ? 0 : -ENOENT;
-    }
     CLEANUP(file_release) struct file file = {0};
     if (!find_file(context->store, path, &file))
         return -ENOENT;

@@ -6,7 +6,6 @@
 #include "store/versions.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 /* A visit of the versions below a path: lists them, or finds the last that the path names. */
 struct walk {
@@ -65,10 +64,8 @@ static int walk_run(struct store *store, struct walk *walk)
 static int set_stat(struct view_context *context, const struct view_path *path,
                     struct view_stat *stat)
 {
-    if (path->depth == 1 && store_describe(context->store, path->part[0], NULL, NULL)) {
-        *stat = (struct view_stat){S_IFDIR, 0, store_info(context->store)->modified};
+    if (path->depth == 1 && store_describe(context->store, path->part[0], NULL, NULL))
         return 0;
-    }
     struct walk walk = {.set = context->variant, .path = path};
     const int result = walk_run(context->store, &walk);
     if (result == 0)

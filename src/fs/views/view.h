@@ -9,6 +9,8 @@
 #include "fs/views/link_cache.h"
 #include "store/store.h"
 
+#include <sys/stat.h>
+
 enum {
     VIEW_DEPTH_MAX = 4
 };
@@ -24,6 +26,7 @@ struct view_context {
     unsigned variant;           /* a copy of the view's */
     void *cache;                /* the view's own, from malloc; null at first */
     struct link_cache followed; /* only for node.c */
+    int64_t used;               /* likewise: when the view was last asked something */
 };
 
 struct view_stat {
@@ -39,8 +42,12 @@ void listing_add(struct listing *listing, const char *name, mode_t type);
 
 struct view {
     const char *name;
-    unsigned variant; /* for views that share their hooks: tells them apart */
-    /* Never asked about depth 0. The path's parent was a directory when it was looked up. */
+    unsigned variant;  /* for views that share their hooks: tells them apart */
+    size_t link_depth; /* for a view with `follow`: every path of this depth is a link's */
+    /*
+     * Never asked about depth 0 or a link. The path's parent was a directory when it was looked up.
+     * `stat` starts as that of a directory with the store's time.
+     */
     int (*stat)(struct view_context *context, const struct view_path *path, struct view_stat *stat);
     int (*list)(struct view_context *context, const struct view_path *path,
                 struct listing *listing);

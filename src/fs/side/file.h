@@ -11,7 +11,3 @@ int side_file_save(struct fs *fs, struct caller *caller, struct node *node,
                    const struct codec *codec, struct entry_key key);
 /* If the file is open, makes later writes through its descriptors go to the entry too. */
 int open_rename_begin(struct node *node, const struct codec *codec, struct entry_key key);
-void open_rename_note_write(const struct node *node);
-/* These two are only for a node that has an `open_rename`. */
-int open_rename_save(struct fs *fs, struct caller *caller, struct node *node);
-int open_rename_set(struct fs *fs, const struct node *node, const struct setattr_args *args);
