@@ -7,14 +7,12 @@
 
 static bool is_time(struct text value)
 {
-    int64_t time = 0;
-    return json_time(value, &time);
+    return json_time(value, &(int64_t){0});
 }
 
 static bool is_unsigned(struct text value)
 {
-    uint64_t number = 0;
-    return json_unsigned(value, &number);
+    return json_unsigned(value, &(uint64_t){0});
 }
 
 static const char TIME_ADVICE[] = "write it like \"2026-12-25T10:15:00Z\"";
@@ -27,8 +25,7 @@ const struct form FORM_UNSIGNED = {
 void common_make_now(struct buffer *value, struct text entry, const struct completion *completion)
 {
     (void)entry;
-    const struct time_text now = time_rfc3339(completion->now);
-    json_quote(value, text_of(now.string));
+    json_quote(value, text_of(time_rfc3339(completion->now).string));
 }
 
 void common_make_sequence(struct buffer *value, struct text entry,

@@ -48,9 +48,8 @@ const char *entry_type_find_problem(const struct entry_type *type, struct text e
 int entry_type_validate(const struct entry_type *type, struct text text,
                         enum entry_type_stage stage, struct error *error)
 {
-    const int result = json_check(text, error);
-    if (result < 0)
-        return result;
+    if (json_check(text, error) < 0)
+        return error->code;
     const char *const at = entry_type_find_problem(type, json_root(text), stage, error);
     return at ? json_locate(error, text, at) : 0;
 }

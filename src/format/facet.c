@@ -82,8 +82,7 @@ int facet_visit(enum facet facet, const struct entry_type *type, struct text ent
     } else if (facet != FACET_MONTH) {
         visit_source(&state, entry, &SOURCES[facet]);
     } else if (entry_type_time(type, entry, &time)) {
-        const struct time_text month = time_format(time, "%Y-%m");
-        visit(context, text_of(month.string));
+        visit(context, text_of(time_format(time, "%Y-%m").string));
     }
     const bool failed = state.scratch.failed;
     buffer_release(&state.scratch);

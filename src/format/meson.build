@@ -23,7 +23,6 @@ core_sources += files(
   'entry_type.c',
   'facet.c',
   'format.c',
-  'list.c',
   'registry.c',
   'rule.c',
   'store_suffix.c',

@@ -84,16 +84,6 @@ static bool inspect_type(const struct inspection *inspection, unsigned types, st
     return false;
 }
 
-static void inspect_form(const struct inspection *inspection, const struct form *form,
-                         struct text value, const struct value_path *location)
-{
-    if ((form->only_warns && !inspection->reporter->wants_warnings) || form->accepts(value))
-        return;
-    CLEANUP(buffer_release) struct buffer path = {0};
-    reporter_printf(inspection->reporter, value.data, form->only_warns, "\"%s\" is not %s; %s",
-                    path_spell(location, &path), form->name, form->advice);
-}
-
 static void report_missing(const struct inspection *inspection, const struct rule *rule,
                            struct text object, const struct value_path *parent)
 {
@@ -145,8 +135,13 @@ static void inspect_value(const struct inspection *inspection, const struct rule
 {
     if (!inspect_type(inspection, rule->types, value, location))
         return;
-    if (rule->form)
-        inspect_form(inspection, rule->form, value, location);
+    const struct form *const form = rule->form;
+    if (form && (!form->only_warns || inspection->reporter->wants_warnings) &&
+        !form->accepts(value)) {
+        CLEANUP(buffer_release) struct buffer path = {0};
+        reporter_printf(inspection->reporter, value.data, form->only_warns, "\"%s\" is not %s; %s",
+                        path_spell(location, &path), form->name, form->advice);
+    }
     if (rule->members && json_type(value) == JSON_OBJECT) {
         inspect_members(inspection, rule->members, value, location);
         return;

@@ -46,6 +46,5 @@ bool value_set_add(struct value_set *set, struct text value)
 
 bool value_set_has(const struct value_set *set, struct text value)
 {
-    uint64_t digest = 0;
-    return find(set, value, &digest);
+    return find(set, value, &(uint64_t){0});
 }

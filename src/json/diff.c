@@ -36,12 +36,11 @@ struct fields {
 
 static bool fields_read(struct fields *fields, struct text container)
 {
-    for (struct json_cursor at = json_cursor(container); json_next(&at);) {
-        if (!ARRAY_RESERVE(fields->items, fields->capacity, fields->count + 1))
+    for (struct json_cursor at = json_cursor(container); json_next(&at);)
+        if (!ARRAY_APPEND(
+                fields->items, fields->count, fields->capacity,
+                (struct field){at.key, at.value, at.is_object ? json_digest(at.key) : 0, false}))
             return false;
-        fields->items[fields->count++] =
-            (struct field){at.key, at.value, at.is_object ? json_digest(at.key) : 0, false};
-    }
     return true;
 }
 

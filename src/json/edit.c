@@ -1,4 +1,7 @@
-/* Setting and removing one member by its path, leaving all other bytes as they are. */
+/*
+ * Setting and removing one member by its path, leaving all other bytes as they are, and building an
+ * array to set.
+ */
 #include "json/edit.h"
 
 #include "json/splice.h"
@@ -29,8 +32,7 @@ static struct target target_find(const struct buffer *document, const char *path
 
 static void replace_with(struct buffer *document, struct text part, struct buffer *replacement)
 {
-    if (replacement->failed)
-        document->failed = true;
+    document->failed |= replacement->failed;
     buffer_replace(document, part, buffer_text(replacement));
 }
 
@@ -92,7 +94,7 @@ void json_set_first(struct buffer *document, struct text key, struct text value)
     set_at(document, (struct target){json_document(document), key, 0}, value, true);
 }
 
-static void set_built(struct buffer *document, const char *path, const struct buffer *value)
+void json_set_built(struct buffer *document, const char *path, const struct buffer *value)
 {
     if (value->failed)
         document->failed = true;
@@ -104,14 +106,14 @@ void json_set_string(struct buffer *document, const char *path, struct text plai
 {
     CLEANUP(buffer_release) struct buffer value = {0};
     json_quote(&value, plain);
-    set_built(document, path, &value);
+    json_set_built(document, path, &value);
 }
 
 void json_set_unsigned(struct buffer *document, const char *path, uint64_t number)
 {
     CLEANUP(buffer_release) struct buffer value = {0};
     buffer_printf(&value, "%" PRIu64, number);
-    set_built(document, path, &value);
+    json_set_built(document, path, &value);
 }
 
 void json_remove(struct buffer *document, const char *path)
@@ -129,4 +131,27 @@ void json_remove(struct buffer *document, const char *path)
         buffer_replace(document, part, TEXT_NONE);
         return;
     }
+}
+
+void list_next(struct buffer *list)
+{
+    buffer_add_byte(list, list->size > 0 ? ',' : '[');
+}
+
+void list_add(struct buffer *list, struct text value)
+{
+    list_next(list);
+    buffer_add(list, value);
+}
+
+struct text list_close(struct buffer *list)
+{
+    buffer_add_string(list, list->size > 0 ? "]" : "[]");
+    return buffer_text(list);
+}
+
+void list_store(struct buffer *list, struct buffer *document, const char *path)
+{
+    list_close(list);
+    json_set_built(document, path, list);
 }

@@ -2,7 +2,6 @@
 #include "json/scanner.h"
 
 #include "json/block.h"
-#include "json/run.h"
 
 /*
  * Each step consumes bytes at `*at` and returns an event. From a step, JSON_EVENT_MORE means that

@@ -8,7 +8,6 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/text.h"
 
 enum {
     JSON_DEPTH_MAX = 512

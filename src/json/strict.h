@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/text.h"
 
 /* Whether `text` is one JSON value. If not, ERROR_INVALID with the line, column and cause. */
 int json_check(struct text text, struct error *error);

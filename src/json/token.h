@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/text.h"
 #include "json/run.h"
 
 /* From inside a string, but not inside an escape, to just past the closing quote. */

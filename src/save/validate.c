@@ -184,14 +184,13 @@ int candidate_validate(struct store *store, const struct candidate *candidate, s
         store_had_version(store, candidate->key, json_digest(value)))
         return 0;
 
-    int result = entry_type_validate(validation.identity.type, candidate->text, STAGE_DRAFT, error);
-    if (result == 0)
-        result = id_assign(&validation, error);
-    if (result == 0)
-        result = document_complete(&validation, error);
-    if (result < 0 || text_equal(buffer_text(out), candidate->text))
-        return result;
-    result = entry_type_validate(validation.identity.type, buffer_text(out), STAGE_DRAFT, error);
+    const struct entry_type *const type = validation.identity.type;
+    if (entry_type_validate(type, candidate->text, STAGE_DRAFT, error) < 0 ||
+        id_assign(&validation, error) < 0 || document_complete(&validation, error) < 0)
+        return error->code;
+    if (text_equal(buffer_text(out), candidate->text))
+        return 0;
+    const int result = entry_type_validate(type, buffer_text(out), STAGE_DRAFT, error);
     /* The position is in the completed text, which the writer has not seen. */
     if (result < 0)
         error->line = error->column = 0;

@@ -19,12 +19,6 @@ static const struct fields USUAL_KEYS[] = {
     {.time = "date"},
 };
 
-#define GENERIC_FIELDS                                                                             \
-    {                                                                                              \
-        .title = "title", .time = "timestamp", .updated = "updated", .tags = "tags",               \
-        .session = "session_id", .otherwise = USUAL_KEYS                                           \
-    }
-
 /* ShareGPT's "conversations", a fine-tuning set's "messages", or a list like them. */
 static bool chat_turns(struct text entry, struct turns *turns)
 {
@@ -38,19 +32,18 @@ static bool chat_turns(struct text entry, struct turns *turns)
     return false;
 }
 
-/* The type for each array of objects in an object, and for a file that is one array. */
-static const struct entry_type ELEMENT = {
-    .fields = GENERIC_FIELDS,
-    .has_loose_ids = true,
-    .turns = chat_turns,
-};
+#define GENERIC_TYPE                                                                               \
+    .fields = {.title = "title",                                                                   \
+               .time = "timestamp",                                                                \
+               .updated = "updated",                                                               \
+               .tags = "tags",                                                                     \
+               .session = "session_id",                                                            \
+               .otherwise = USUAL_KEYS},                                                           \
+    .has_loose_ids = true, .turns = chat_turns
 
-static const struct entry_type LINE = {
-    .directory = "entries",
-    .fields = GENERIC_FIELDS,
-    .has_loose_ids = true,
-    .turns = chat_turns,
-};
+/* The type for each array of objects in an object, and for a file that is one array. */
+static const struct entry_type ELEMENT = {GENERIC_TYPE};
+static const struct entry_type LINE = {GENERIC_TYPE, .directory = "entries"};
 
 static bool may_hold_entries(struct text value)
 {

@@ -1,7 +1,6 @@
 /* The knowledge graph of @modelcontextprotocol/server-memory. */
 #include "base/utf8.h"
 #include "format/builtin/builtin.h"
-#include "format/list.h"
 #include "format/rule.h"
 #include "format/transcript/turns.h"
 #include "format/value_set.h"
@@ -57,18 +56,12 @@ static void entity_catch_up(struct buffer *document, struct text base, struct te
     observations_collect(&in_lost, lost);
     observations_collect(&in_later, later);
     CLEANUP(buffer_release) struct buffer list = {0};
-    for (struct json_cursor at = json_cursor(json_get(lost, "observations")); json_next(&at);) {
-        if (value_set_has(&in_later, at.value) || !value_set_has(&in_base, at.value)) {
-            list_next(&list);
-            buffer_add(&list, at.value);
-        }
-    }
-    for (struct json_cursor at = json_cursor(json_get(later, "observations")); json_next(&at);) {
-        if (!value_set_has(&in_lost, at.value) && !value_set_has(&in_base, at.value)) {
-            list_next(&list);
-            buffer_add(&list, at.value);
-        }
-    }
+    for (struct json_cursor at = json_cursor(json_get(lost, "observations")); json_next(&at);)
+        if (value_set_has(&in_later, at.value) || !value_set_has(&in_base, at.value))
+            list_add(&list, at.value);
+    for (struct json_cursor at = json_cursor(json_get(later, "observations")); json_next(&at);)
+        if (!value_set_has(&in_lost, at.value) && !value_set_has(&in_base, at.value))
+            list_add(&list, at.value);
     list.failed |= in_base.failed || in_lost.failed || in_later.failed;
     list_store(&list, document, "observations");
 }

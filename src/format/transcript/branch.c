@@ -37,12 +37,11 @@ static struct node *tree_find(const struct tree *tree, struct text id)
 
 static bool tree_read(struct tree *tree, struct text nodes, const char *parent_path)
 {
-    for (struct json_cursor at = json_cursor(nodes); at.is_object && json_next(&at);) {
-        if (!ARRAY_RESERVE(tree->nodes, tree->capacity, tree->count + 1))
+    for (struct json_cursor at = json_cursor(nodes); at.is_object && json_next(&at);)
+        if (!ARRAY_APPEND(
+                tree->nodes, tree->count, tree->capacity,
+                (struct node){.digest = json_digest(at.key), .id = at.key, .value = at.value}))
             return false;
-        tree->nodes[tree->count++] =
-            (struct node){.digest = json_digest(at.key), .id = at.key, .value = at.value};
-    }
     for (size_t i = 0; i < tree->count; i++)
         if (!map_put(&tree->by_digest, MAP_KEY(tree->nodes[i].digest), &tree->nodes[i]))
             return false;

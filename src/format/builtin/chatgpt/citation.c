@@ -33,8 +33,7 @@ static enum mark take_to_mark(struct text *text, struct text *before)
 /* An entity stands for a word of the sentence: ["city", "Paris", ...]. */
 static void add_entity_name(struct buffer *out, struct text payload)
 {
-    struct error error;
-    if (json_check(payload, &error) < 0)
+    if (json_check(payload, &(struct error){0}) < 0)
         return;
     struct json_cursor at = json_cursor(json_root(payload));
     for (size_t index = 0; json_next(&at); index++)

@@ -2,7 +2,6 @@
 
 #include "base/utf8.h"
 #include "format/builtin/choff/utf16.h"
-#include "format/list.h"
 #include "json/edit.h"
 #include "json/string.h"
 #include "json/value.h"
@@ -100,8 +99,7 @@ static bool keep_anchor(struct buffer *list, struct text anchor, const struct re
         json_remove(&kept, "choffContext");
     move_edge(&kept, "position.start", true, revision);
     move_edge(&kept, "position.end", text.size == 0, revision);
-    list_next(list);
-    buffer_add(list, buffer_text(&kept));
+    list_add(list, buffer_text(&kept));
     list->failed |= kept.failed;
     return true;
 }

@@ -4,7 +4,6 @@
 #include "format/builtin/choff/anchors.h"
 #include "format/builtin/choff/document.h"
 #include "format/builtin/choff/utf16.h"
-#include "format/list.h"
 #include "json/edit.h"
 #include "json/string.h"
 #include "json/value.h"
@@ -63,10 +62,8 @@ static void refresh_tags(struct buffer *entry, struct text content, struct text 
         const struct text tag = json_string(at.value, &scratch);
         if (at.value.data == first_context)
             list_context_tags(&list, content);
-        if (text_starts_with(tag, TEXT("context:")) || is_orphan(tag, old_anchors, anchors))
-            continue;
-        list_next(&list);
-        buffer_add(&list, at.value);
+        if (!text_starts_with(tag, TEXT("context:")) && !is_orphan(tag, old_anchors, anchors))
+            list_add(&list, at.value);
     }
     entry->failed |= scratch.failed || list.failed;
     if (tags.data || list.size > 0)

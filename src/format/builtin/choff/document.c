@@ -2,7 +2,6 @@
 
 #include "base/map.h"
 #include "format/builtin/choff/utf16.h"
-#include "format/list.h"
 #include "json/edit.h"
 #include "json/string.h"
 #include "json/value.h"
@@ -31,8 +30,7 @@ static void marker_list_release(struct marker_list *found)
 
 static void marker_list_add(struct marker_list *found, struct located_marker marker)
 {
-    if (!ARRAY_APPEND(found->markers, found->count, found->capacity, marker))
-        found->failed = true;
+    found->failed |= !ARRAY_APPEND(found->markers, found->count, found->capacity, marker);
 }
 
 static void markers_parse(struct marker_list *found, enum marker_type type)

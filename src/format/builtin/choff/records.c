@@ -1,15 +1,13 @@
 #include "format/builtin/choff/records.h"
 
 #include "base/time.h"
-#include "format/list.h"
 #include "format/value_set.h"
 #include "json/edit.h"
 #include "json/value.h"
 
 static void set_time(struct buffer *envelope, const char *path, int64_t now)
 {
-    const struct time_text time = time_rfc3339(now);
-    json_set_string(envelope, path, text_of(time.string));
+    json_set_string(envelope, path, text_of(time_rfc3339(now).string));
 }
 
 static void count_writes(struct buffer *envelope, int64_t additions)
@@ -38,15 +36,12 @@ static void record_deletions(struct buffer *envelope, const struct commit_summar
         if (value_set_has(&present, at.value))
             continue;
         value_set_add(&listed, at.value);
-        list_next(&list);
-        buffer_add(&list, at.value);
+        list_add(&list, at.value);
     }
     for (size_t i = 0; i < summary->deleted_count; i++) {
         const struct text id = summary->deleted[i];
-        if (id.size == 0 || value_set_has(&present, id) || !value_set_add(&listed, id))
-            continue;
-        list_next(&list);
-        buffer_add(&list, id);
+        if (id.size > 0 && !value_set_has(&present, id) && value_set_add(&listed, id))
+            list_add(&list, id);
     }
     envelope->failed |= present.failed || listed.failed || list.failed;
     if (recorded.data || list.size > 0)

@@ -2,7 +2,6 @@
 
 #include "json/edit.h"
 #include "json/layout.h"
-#include "json/string.h"
 #include "json/value.h"
 
 #include <sha2.h>

@@ -53,10 +53,9 @@ static bool is_full_time(struct text value)
         return false;
     for (bool has_more = take_pattern(&rest, ".9"); has_more;)
         has_more = take_pattern(&rest, "9");
-    int64_t time = 0;
     for (size_t i = 0; i < COUNT_OF(zones); i++)
         if (take_pattern(&rest, zones[i]))
-            return rest.size == 0 && json_time(value, &time);
+            return rest.size == 0 && json_time(value, &(int64_t){0});
     return false;
 }
 

@@ -105,8 +105,7 @@ int forge_shape_fill(struct buffer *out, struct text checkpoint, const char *nam
                      struct error *error)
 {
     const struct entry_type *const type = FORMAT_FORGE.types;
-    struct error ignored = {0};
-    if (entry_type_validate(type, checkpoint, STAGE_STORED, &ignored) == 0) {
+    if (entry_type_validate(type, checkpoint, STAGE_STORED, &(struct error){0}) == 0) {
         buffer_add(out, checkpoint);
         return out->failed ? error_no_memory(error) : 0;
     }
@@ -138,9 +137,7 @@ int forge_shape_fill(struct buffer *out, struct text checkpoint, const char *nam
         return error_set(error, ERROR_INVALID, "forge cannot hold the checkpoint %s: %s", name,
                          error->message);
     forge_checksum_add(&checksum, buffer_text(&filled));
-    if (checksum.failed)
-        return error_no_memory(error);
-    json_set(&filled, "checksum", buffer_text(&checksum));
+    json_set_built(&filled, "checksum", &checksum);
     buffer_add(out, buffer_text(&filled));
     return filled.failed || out->failed ? error_no_memory(error) : 0;
 }

@@ -6,7 +6,6 @@
 #include "json/edit.h"
 #include "json/strict.h"
 #include "json/string.h"
-#include "json/value.h"
 
 #define ENVIRONMENT_PATH "state.env_vars"
 
@@ -45,11 +44,10 @@ static void restore(struct buffer *out, struct text stored, const char *name, st
  */
 static void strip_environment(struct buffer *out, struct text checkpoint)
 {
-    struct error ignored = {0};
     buffer_add(out, checkpoint);
     json_set(out, ENVIRONMENT_PATH, TEXT("{}"));
-    if (!out->failed &&
-        entry_type_validate(FORMAT_FORGE.types, buffer_text(out), STAGE_STORED, &ignored) == 0)
+    if (!out->failed && entry_type_validate(FORMAT_FORGE.types, buffer_text(out), STAGE_STORED,
+                                            &(struct error){0}) == 0)
         forge_checksum_refresh(out, checkpoint);
 }
 
