@@ -1,11 +1,25 @@
 #include "format/format.h"
 
 #include "base/utf8.h"
-#include "format/store_suffix.h"
 #include "json/string.h"
 #include "json/value.h"
 
 #include <stdlib.h>
+#include <strings.h>
+
+static const struct {
+    const char *suffix;
+    enum store_suffix meaning;
+} SUFFIXES[] = {{".json", SUFFIX_JSON}, {".jsonl", SUFFIX_LINES}, {".ndjson", SUFFIX_LINES}};
+
+enum store_suffix store_suffix_of(const char *path)
+{
+    const char *const suffix = path ? strrchr(path, '.') : NULL;
+    for (size_t i = 0; suffix && i < COUNT_OF(SUFFIXES); i++)
+        if (strcasecmp(suffix, SUFFIXES[i].suffix) == 0)
+            return SUFFIXES[i].meaning;
+    return SUFFIX_UNKNOWN;
+}
 
 static bool is_empty(const struct sample *sample)
 {

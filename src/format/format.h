@@ -107,6 +107,16 @@ void format_add_empty_store(const struct format *format, struct buffer *out, int
 /* What follows the store's path in the name of its owner's lock file. `format` may be null. */
 const char *format_lock_suffix(const struct format *format);
 
+/* What the end of a file's name says about the store in it. */
+enum store_suffix {
+    SUFFIX_UNKNOWN,
+    SUFFIX_JSON,  /* .json */
+    SUFFIX_LINES, /* .jsonl or .ndjson */
+};
+
+/* Case does not count. `path` may be null. */
+enum store_suffix store_suffix_of(const char *path);
+
 /*
  * Picks the format of a file. `forced` is the user's choice and need only fit the shape.
  * `remembered` is what the file was last time, and decides where the content cannot: an empty

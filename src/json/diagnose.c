@@ -204,6 +204,5 @@ int json_explain(const struct json_scanner *scanner, struct text text, struct te
     if (json_diagnose_file(text, error) < 0)
         return ERROR_INVALID;
     json_diagnose(scanner, rest, error);
-    json_locate(error, text, rest.data);
-    return ERROR_INVALID;
+    return json_locate(error, text, rest.data);
 }

@@ -12,6 +12,5 @@ core_sources += files(
   'strict.c',
   'string.c',
   'token.c',
-  'unordered.c',
   'value.c',
 )

@@ -303,6 +303,5 @@ static void splice_value(const struct splicer *splicer, struct text old, struct 
 void json_splice(struct buffer *out, struct text old, struct text new,
                  const struct json_layout *layout, size_t depth)
 {
-    const struct splicer splicer = {out, layout, depth + SPLICE_LEVELS};
-    splice_value(&splicer, old, new, layout, depth);
+    splice_value(&(struct splicer){out, layout, depth + SPLICE_LEVELS}, old, new, layout, depth);
 }

@@ -59,3 +59,5 @@ bool json_equal(struct text a, struct text b);
  * these values, so the function must not change.
  */
 uint64_t json_digest(struct text value);
+/* Like json_digest, but the same for values that differ only in the order of objects' members. */
+uint64_t json_digest_unordered(struct text value);

@@ -2,7 +2,6 @@
 
 #include "base/utf8.h"
 #include "json/string.h"
-#include "json/unordered.h"
 #include "json/value.h"
 
 #include <ctype.h>

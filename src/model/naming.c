@@ -1,7 +1,7 @@
 #include "model/naming.h"
 
 #include "base/file.h"
-#include "json/unordered.h"
+#include "json/value.h"
 
 #include <stdio.h>
 #include <stdlib.h>

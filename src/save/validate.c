@@ -85,8 +85,7 @@ static int id_refuse(const struct candidate *candidate, struct text id, const ch
                    "the id %.*s differs from the name %s; save it as %s, leave the id out, or "
                    "change an id with mv",
                    (int)shown.size, shown.data, candidate->key.name, natural);
-    json_locate(error, candidate->text, id.data);
-    return ERROR_INVALID;
+    return json_locate(error, candidate->text, id.data);
 }
 
 /*

@@ -1,4 +1,4 @@
-#include "format/store_suffix.h"
+#include "format/format.h"
 #include "test_format.h"
 
 struct choice {

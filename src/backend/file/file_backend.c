@@ -7,7 +7,6 @@
 #include "backend/file/serialize.h"
 #include "backend/file/writability.h"
 #include "base/file.h"
-#include "format/store_suffix.h"
 #include "state/paths.h"
 
 #include <stdlib.h>

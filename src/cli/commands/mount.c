@@ -4,7 +4,6 @@
 #include "cli/output.h"
 #include "cli/settings.h"
 #include "daemon/daemon.h"
-#include "format/store_suffix.h"
 #include "state/paths.h"
 
 #include <fcntl.h>

@@ -71,9 +71,8 @@ void turns_add_field(struct turns *turns, struct text object, const char *path)
     const struct text value = json_get(object, path);
     if (!value.data || json_type(value) == JSON_NULL)
         return;
-    CLEANUP(buffer_release) struct buffer item = {0};
     const char *const dot = strrchr(path, '.');
-    buffer_add_string(&item, dot ? dot + 1 : path);
+    CLEANUP(buffer_release) struct buffer item = buffer_of(text_of(dot ? dot + 1 : path));
     emit_field(turns, &item, value);
 }
 

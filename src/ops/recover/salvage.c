@@ -4,7 +4,6 @@
  */
 #include "ops/recover/salvage.h"
 
-#include "format/store_suffix.h"
 #include "ops/recover/salvage_internal.h"
 #include "json/token.h"
 #include "json/value.h"

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "format/format.h"
-#include "format/store_suffix.h"
 #include "state/paths.h"
 
 #include <stdlib.h>

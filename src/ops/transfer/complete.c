@@ -1,7 +1,6 @@
 #include "ops/transfer/complete.h"
 
 #include "base/file.h"
-#include "format/store_suffix.h"
 #include "json/diagnose.h"
 #include "json/edit.h"
 #include "json/value.h"

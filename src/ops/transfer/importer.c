@@ -4,7 +4,6 @@
 #include "backend/file/serialize.h"
 #include "base/file.h"
 #include "base/io.h"
-#include "format/store_suffix.h"
 #include "ops/dry_run.h"
 #include "ops/transfer/matching.h"
 #include "ops/transfer/route.h"

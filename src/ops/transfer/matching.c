@@ -2,7 +2,6 @@
 
 #include "format/rule.h"
 #include "format/session_export.h"
-#include "json/unordered.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,6 @@
 #include "ops/transfer/source.h"
 
 #include "backend/file/serialize.h"
-#include "format/store_suffix.h"
 #include "ops/transfer/route.h"
 #include "json/diagnose.h"
 #include "json/strict.h"

@@ -3,9 +3,10 @@
 #include "format/builtin/builtin.h"
 #include "format/builtin/choff/derive.h"
 #include "format/builtin/choff/document.h"
-#include "format/builtin/choff/records.h"
 #include "format/builtin/choff/utf16.h"
 #include "format/common.h"
+#include "format/value_set.h"
+#include "json/edit.h"
 #include "json/string.h"
 
 /* Decodes the entry's content, for a value that is made from it. */
@@ -169,6 +170,70 @@ static void create(struct buffer *out, int64_t now)
                   time.string, time.string);
 }
 
+/* ---- The server's own records in its envelope: times, a count of writes and deleted ids ---- */
+
+static void set_time(struct buffer *envelope, const char *path, int64_t now)
+{
+    json_set_string(envelope, path, text_of(time_rfc3339(now).string));
+}
+
+static void count_writes(struct buffer *envelope, int64_t additions)
+{
+    const struct text recorded = json_get(json_document(envelope), "metadata.totalWrites");
+    uint64_t total = 0;
+    if (additions == 0 || (recorded.data && !json_unsigned(recorded, &total)))
+        return;
+    if (__builtin_add_overflow(total, additions, &total))
+        total = additions < 0 ? 0 : UINT64_MAX;
+    json_set_unsigned(envelope, "metadata.totalWrites", total);
+}
+
+static void record_deletions(struct buffer *envelope, const struct commit_summary *summary)
+{
+    const struct text recorded = json_get(json_document(envelope), "deletedEntries");
+    if (summary->deleted_count + summary->present_count == 0 ||
+        (recorded.data && json_type(recorded) != JSON_ARRAY))
+        return;
+    CLEANUP(value_set_release) struct value_set present = {0};
+    CLEANUP(value_set_release) struct value_set listed = {0};
+    CLEANUP(buffer_release) struct buffer list = {0};
+    for (size_t i = 0; i < summary->present_count; i++)
+        value_set_add(&present, summary->present[i]);
+    for (struct json_cursor at = json_cursor(recorded); json_next(&at);) {
+        if (value_set_has(&present, at.value))
+            continue;
+        value_set_add(&listed, at.value);
+        list_add(&list, at.value);
+    }
+    for (size_t i = 0; i < summary->deleted_count; i++) {
+        const struct text id = summary->deleted[i];
+        if (id.size > 0 && !value_set_has(&present, id) && value_set_add(&listed, id))
+            list_add(&list, id);
+    }
+    envelope->failed |= present.failed || listed.failed || list.failed;
+    if (recorded.data || list.size > 0)
+        list_store(&list, envelope, "deletedEntries");
+}
+
+/* An id that is both deleted and present is present. */
+static void bookkeep(struct buffer *envelope, const struct commit_summary *summary)
+{
+    set_time(envelope, "lastModified", summary->now);
+    count_writes(envelope, summary->additions);
+    record_deletions(envelope, summary);
+}
+
+static void vacuum(struct buffer *envelope, int64_t now)
+{
+    json_set(envelope, "deletedEntries", TEXT("[]"));
+    set_time(envelope, "metadata.lastVacuum", now);
+}
+
+static void mark_rotation(struct buffer *envelope, int64_t now)
+{
+    set_time(envelope, "metadata.lastRotation", now);
+}
+
 const struct format FORMAT_CHOFF = {
     .name = "choff",
     .shapes = SHAPE_OBJECT,
@@ -178,9 +243,9 @@ const struct format FORMAT_CHOFF = {
     .create = create,
     .newest_version = 1,
     .envelope_rules = ENVELOPE_RULES,
-    .bookkeep = choff_bookkeep,
-    .vacuum = choff_vacuum,
-    .mark_rotation = choff_mark_rotation,
+    .bookkeep = bookkeep,
+    .vacuum = vacuum,
+    .mark_rotation = mark_rotation,
     .deleted_ids = "deletedEntries",
     .owner_backup_prefix = "conversations-backup-",
     .lock_suffix = ".lock",

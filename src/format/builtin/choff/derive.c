@@ -125,11 +125,11 @@ void choff_derive(struct buffer *entry, struct text previous)
     CLEANUP(buffer_release) struct buffer new = {0};
     CLEANUP(buffer_release) struct buffer old = {0};
     CLEANUP(buffer_release) struct buffer last_saved = {0};
-    CLEANUP(buffer_release) struct buffer old_anchors = {0};
+    CLEANUP(buffer_release)
+    struct buffer old_anchors = buffer_of(json_get(value, "metadata.anchors"));
     json_decode(&new, content);
     json_decode(&old, parsed.data ? parsed : replaced);
     json_decode(&last_saved, replaced);
-    buffer_add(&old_anchors, json_get(value, "metadata.anchors"));
     entry->failed |= new.failed || old.failed || last_saved.failed || old_anchors.failed;
 
     choff_document_refresh(entry, buffer_text(&new));

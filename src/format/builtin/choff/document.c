@@ -28,16 +28,12 @@ static void marker_list_release(struct marker_list *found)
     free(found->markers);
 }
 
-static void marker_list_add(struct marker_list *found, struct located_marker marker)
-{
-    found->failed |= !ARRAY_APPEND(found->markers, found->count, found->capacity, marker);
-}
-
 static void markers_parse(struct marker_list *found, enum marker_type type)
 {
     for (struct marker_cursor at = marker_cursor(found->content); marker_next(&at);)
         if (at.type == type)
-            marker_list_add(found, (struct located_marker){.raw = at.raw, .name = at.name});
+            found->failed |= !ARRAY_APPEND(found->markers, found->count, found->capacity,
+                                           (struct located_marker){.raw = at.raw, .name = at.name});
 }
 
 /*
@@ -58,8 +54,9 @@ static void markers_relocate(struct marker_list *found, struct text markers,
         const char *const from = map_get(&resume, string);
         const char *const start = text_find(from ? text_between(from, end) : found->content, raw);
         if (start)
-            marker_list_add(found,
-                            (struct located_marker){.raw = {start, raw.size}, .kept = at.value});
+            found->failed |=
+                !ARRAY_APPEND(found->markers, found->count, found->capacity,
+                              (struct located_marker){.raw = {start, raw.size}, .kept = at.value});
         found->failed |= !map_put(&resume, string, (void *)(start ? start + raw.size : end));
     }
     found->failed |= scratch.failed;
