@@ -19,11 +19,11 @@ static const struct entry_type *type_at(const struct format *format, const char 
         return NULL;
     for (size_t i = 0; i < format->type_count; i++) {
         const struct entry_type *const type = &format->types[i];
-        struct error ignored;
         /* A type without a fixed directory could be in any. Then only the content tells an entry
          * from a side file. */
-        if (type->directory ? text_equal(text_of(type->directory), text_between(path, slash))
-                            : entry_type_validate(type, ours, STAGE_STORED, &ignored) == 0)
+        if (type->directory
+                ? text_equal(text_of(type->directory), text_between(path, slash))
+                : entry_type_validate(type, ours, STAGE_STORED, &(struct error){0}) == 0)
             return type;
     }
     return NULL;
@@ -51,7 +51,6 @@ static bool are_json(struct json_sides texts)
 
 static int merge_lines(const struct merge_job *job, struct git *git, struct error *error)
 {
-
     char size[32];
     (void)snprintf(size, sizeof size, "--marker-size=%u", job->marker_size);
     return git_run(git,

@@ -19,10 +19,9 @@ static char *url_resolve(const char *url)
 /* Fails during an unfinished merge, when a commit would record conflict markers. */
 static int check_no_merge(struct repository *repository)
 {
-    if (repository_do(repository, "ls-files", "--unmerged") < 0)
-        return repository->error->code;
-    if (repository->git.output.size == 0)
-        return 0;
+    const int result = repository_do(repository, "ls-files", "--unmerged");
+    if (result < 0 || repository->git.output.size == 0)
+        return result;
     return error_set(repository->error, -EBUSY,
                      "a merge is unfinished; resolve what 'git status' lists and commit, or run "
                      "'git merge --abort'");

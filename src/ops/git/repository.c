@@ -88,17 +88,6 @@ static int repository_create(struct repository *repository)
     return result;
 }
 
-static bool has_line(struct text text, struct text line)
-{
-    for (const char *at; (at = text_find(text, line));) {
-        const char *const end = at + line.size;
-        if (at > text.data && at[-1] == '\n' && (end == text_end(text) || *end == '\n'))
-            return true;
-        text = text_between(end, text_end(text));
-    }
-    return false;
-}
-
 static int lines_append(const char *path, const char *const *lines)
 {
     CLEANUP(pointer_free) char *parent = path_parent(path);
@@ -111,10 +100,16 @@ static int lines_append(const char *path, const char *const *lines)
     result = fd < 0 ? fd : file_read(fd, RULE_FILE_MAX, &present);
     if (result < 0)
         return result;
+    /* With a line feed on both sides of every line, a whole line is easy to find. */
+    const bool ends_line = text_ends_with(buffer_text(&present), TEXT("\n"));
+    buffer_add_byte(&present, '\n');
     for (; *lines; lines++) {
-        if (has_line(buffer_text(&present), text_of(*lines)))
+        CLEANUP(pointer_free) char *line = path_printf("\n%s\n", *lines);
+        if (!line)
+            return -ENOMEM;
+        if (text_find(buffer_text(&present), text_of(line)))
             continue;
-        if (added.size == 0 && !text_ends_with(buffer_text(&present), TEXT("\n")))
+        if (added.size == 0 && !ends_line)
             buffer_add_byte(&added, '\n');
         buffer_printf(&added, "%s\n", *lines);
     }

@@ -35,20 +35,18 @@ struct worker {
     const struct checker *checker;
     size_t index;
     struct findings findings;
-    const char *directory; /* of the entry at hand */
+    const char *directory; /* of the entry at hand; null before the first */
     const char *name;
 };
 
 static void finding_add(struct findings *findings, struct finding finding)
 {
+    finding.order = findings->count;
     if (!finding.message ||
-        !ARRAY_RESERVE(findings->items, findings->capacity, findings->count + 1)) {
+        !ARRAY_APPEND(findings->items, findings->count, findings->capacity, finding)) {
         free(finding.message);
         findings->failed = true;
-        return;
     }
-    finding.order = findings->count;
-    findings->items[findings->count++] = finding;
 }
 
 static void problem_note(void *context, const struct problem *problem)
@@ -96,12 +94,10 @@ static void envelope_inspect(const struct image *image, struct worker *worker)
     const struct text envelope = image_envelope(image);
     struct error error = {0};
     const char *at = envelope.data;
-    worker->directory = worker->name = NULL;
-    if (image->shape == SHAPE_OBJECT && json_check_strict(envelope, &at, &error) < 0)
+    if (json_check_strict(envelope, &at, &error) < 0)
         problem_note(worker, &(struct problem){at, error.message, false, error.hint});
-    if (image->shape == SHAPE_OBJECT)
-        rules_inspect(image->format->envelope_rules, envelope, STAGE_STORED,
-                      &(struct reporter){problem_note, worker, true});
+    rules_inspect(image->format->envelope_rules, envelope, STAGE_STORED,
+                  &(struct reporter){problem_note, worker, true});
 }
 
 static int address_compare(const void *left, const void *right)
@@ -172,8 +168,7 @@ static void findings_locate(const struct image *image, struct findings *findings
  */
 static void bom_inspect(const struct image *image, struct worker *worker)
 {
-    const struct text front =
-        image->shape == SHAPE_LINES ? blob_text(image->collections->open) : TEXT_NONE;
+    const struct text front = blob_text(image->collections->open);
     if (!image->format->is_generic && text_starts_with(front, TEXT(UTF8_BOM)))
         reporter_printf(
             &(struct reporter){problem_note, worker, true}, front.data, true,
@@ -184,10 +179,10 @@ static void *worker_run(void *context)
 {
     struct worker *const worker = context;
     const struct checker *const checker = worker->checker;
-    if (worker->index == 0) {
+    if (worker->index == 0 && checker->image->shape == SHAPE_OBJECT)
         envelope_inspect(checker->image, worker);
+    if (worker->index == 0 && checker->image->shape == SHAPE_LINES)
         bom_inspect(checker->image, worker);
-    }
     for (size_t c = 0; c < checker->image->count; c++) {
         const struct collection *const collection = &checker->image->collections[c];
         for (size_t i = 0; i < collection->count; i++)
@@ -225,21 +220,17 @@ static bool needs_names(const struct image *image)
     return false;
 }
 
-static bool names_index(const struct checker *checker)
-{
-    for (size_t c = 0; c < checker->image->count; c++)
-        if (!collection_index(&checker->image->collections[c], &checker->names[c]))
-            return false;
-    return true;
-}
-
 int check_image(const struct image *image, struct findings *findings, struct error *error)
 {
     CLEANUP(checker_release)
     struct checker checker = {image, calloc(image->count + 1, sizeof(struct map)),
                               worker_count_for(image)};
-    if (!checker.names || (needs_names(image) && !names_index(&checker)))
+    if (!checker.names)
         return error_no_memory(error);
+    const size_t indexed = needs_names(image) ? image->count : 0;
+    for (size_t c = 0; c < indexed; c++)
+        if (!collection_index(&image->collections[c], &checker.names[c]))
+            return error_no_memory(error);
 
     struct worker workers[PARALLEL_MAX];
     for (size_t i = 0; i < checker.worker_count; i++)

@@ -1,5 +1,6 @@
 /*
- * The rewrite that writes the archive file and then hands the smaller store back to be committed.
+ * Rotation sorts the entries by age, and finds by binary search how many must move. Its rewrite
+ * writes the archive file and then hands the smaller store back to be committed.
  */
 #include "ops/maintain/rotator.h"
 
@@ -7,10 +8,120 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
-#include "ops/maintain/rotate.h"
 #include "state/paths.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+struct age {
+    int64_t time;
+    size_t position; /* in the file */
+    size_t collection;
+    size_t index;
+};
+
+struct age_list {
+    const struct image *image;
+    struct age *ages;
+    size_t count;
+};
+
+static void age_add(void *context, const struct piece *piece)
+{
+    struct age_list *const list = context;
+    if (!piece->item)
+        return;
+    struct age age = {TIME_NEVER, list->count,
+                      (size_t)(piece->collection - list->image->collections),
+                      (size_t)(piece->item - piece->collection->items)};
+    entry_type_time(piece->collection->identity.type, piece->text, &age.time);
+    list->ages[list->count++] = age;
+}
+
+static int age_compare(const void *left, const void *right)
+{
+    const struct age *const a = left, *const b = right;
+    if (a->time != b->time)
+        return a->time < b->time ? -1 : 1;
+    return a->position < b->position ? -1 : 1;
+}
+
+/* A copy without the entries that `ages` point to. Null without memory. */
+static struct image *image_without(const struct image *image, const struct age *ages, size_t count)
+{
+    struct image *const copy = image_copy(image);
+    for (size_t i = 0; copy && i < count; i++)
+        collection_strike(&copy->collections[ages[i].collection], ages[i].index);
+    for (size_t c = 0; copy && c < copy->count; c++)
+        collection_sweep(&copy->collections[c]);
+    return copy;
+}
+
+/*
+ * Updates the counters and times that the owner keeps in the envelope. This comes before measuring,
+ * since they count towards the size.
+ */
+static int envelope_update(struct image *image, int64_t now, struct error *error)
+{
+    if (image_settle(image, &(struct commit_summary){.now = now}, error) < 0)
+        return error->code;
+    if (!image->format->mark_rotation)
+        return 0;
+    CLEANUP(buffer_release) struct buffer envelope = buffer_of(blob_text(image->envelope));
+    image->format->mark_rotation(&envelope, now);
+    return image_set_envelope(image, &envelope, error);
+}
+
+/*
+ * Moves entries to `*moved` until `*kept`, with its envelope brought up to date, is under `size`
+ * bytes. The oldest go first, then those without a time in the order of the file. Fails with
+ * -ERANGE if the store would be too large even without entries. Both are whole stores of the same
+ * format, or are left alone if nothing has to move.
+ */
+static int rotate_image(const struct image *present, uint64_t size, int64_t now,
+                        struct image **kept, struct image **moved, struct error *error)
+{
+    if (image_size(present) < size)
+        return 0;
+    CLEANUP(image_drop) struct image *whole = image_copy(present);
+    CLEANUP(pointer_free) struct age *ages = calloc(image_count_entries(present) + 1, sizeof *ages);
+    if (!whole || !ages)
+        return error_no_memory(error);
+    if (envelope_update(whole, now, error) < 0)
+        return error->code;
+    struct age_list list = {whole, ages, 0};
+    image_walk(whole, age_add, &list);
+    qsort(ages, list.count, sizeof *ages, age_compare);
+
+    CLEANUP(image_drop) struct image *live = image_copy_empty(whole);
+    if (live && image_size(live) >= size)
+        return error_set(error, -ERANGE,
+                         "the store takes %" PRIu64 " bytes even without entries; give a larger "
+                         "--size",
+                         image_size(live));
+    /* Moving `too_few` entries leaves the store too large. Moving `enough` gives `live`. */
+    size_t too_few = 0, enough = list.count;
+    while (live && enough - too_few > 1) {
+        const size_t middle = too_few + (enough - too_few) / 2;
+        CLEANUP(image_drop) struct image *trial = image_without(whole, ages, middle);
+        if (trial && image_size(trial) >= size) {
+            too_few = middle;
+            continue;
+        }
+        image_drop(&live);
+        live = TAKE(trial);
+        enough = middle;
+    }
+    CLEANUP(image_drop)
+    struct image *archive = image_without(whole, ages + enough, list.count - enough);
+    if (!live || !archive)
+        return error_no_memory(error);
+    if (enough > 0) {
+        *kept = TAKE(live);
+        *moved = TAKE(archive);
+    }
+    return 0;
+}
 
 void rotator_release(struct rotator *rotator)
 {
@@ -61,17 +172,16 @@ static int rotate_edit(void *context, const struct image *present, struct image 
     rotator_release(rotator);
 
     const int64_t now = clock_now();
-    CLEANUP(rotation_release) struct rotation rotation = {0};
-    if (rotate_image(present, rotator->limit, now, &rotation, error) < 0)
+    CLEANUP(image_drop) struct image *kept = NULL, *archive = NULL;
+    if (rotate_image(present, rotator->limit, now, &kept, &archive, error) < 0)
         return error->code;
-    const struct image *const live = rotation.live ? rotation.live : present;
+    const struct image *const live = kept ? kept : present;
     rotator->kept = image_count_entries(live);
     rotator->moved = image_count_entries(present) - rotator->kept;
     rotator->live_size = image_size(live);
-    if (rotation.archive && !rotator->is_dry &&
-        archive_save(rotator, rotation.archive, now, error) < 0)
+    if (archive && !rotator->is_dry && archive_save(rotator, archive, now, error) < 0)
         return error->code;
-    *next = TAKE(rotation.live);
+    *next = TAKE(kept);
     return 0;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "store/rewrite.h"
-#include "store/store.h"
 
 /* Set the first three, and start the rest from zero. */
 struct rotator {

@@ -22,7 +22,6 @@ static int envelope_vacuum(void *context, const struct image *present, struct im
 int vacuum_store(struct store *store, bool drops_snapshots, struct vacuum_tally *tally,
                  struct error *error)
 {
-
     const struct rewrite rewrite = {.edit = envelope_vacuum, .skips_snapshot = true};
 
     if (store_count_versions(store, VERSIONS_TRASH, &tally->trashed, error) < 0 ||

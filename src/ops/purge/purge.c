@@ -8,21 +8,15 @@
 #include "backend/file/serialize.h"
 #include "model/naming.h"
 #include "model/redact.h"
+#include "ops/dry_run.h"
 #include "ops/maintain/check.h"
 #include "ops/purge/traces.h"
-#include "store/lookup.h"
-#include "store/rewrite.h"
 
 struct purger {
     const struct purge_job *job;
     const struct store_info *info;
-    struct image *before; /* the store as it was before the secret was replaced */
+    struct image **before; /* the store as it was before the secret was replaced */
 };
-
-static void purger_release(struct purger *purger)
-{
-    image_drop(&purger->before);
-}
 
 static size_t errors_count(const struct findings *findings)
 {
@@ -67,7 +61,7 @@ static int result_check(const struct purger *purger, const struct image *next, s
     CLEANUP(findings_release) struct findings before = {0};
     CLEANUP(findings_release) struct findings after = {0};
     if (result_load(purger, next, &loaded, error) < 0 || check_image(loaded, &after, error) < 0 ||
-        (errors_count(&after) > 0 && check_image(purger->before, &before, error) < 0))
+        (errors_count(&after) > 0 && check_image(*purger->before, &before, error) < 0))
         return error->code;
     const struct finding *added = NULL;
     for (size_t i = 0; i < after.count && (!added || findings_include(&before, added)); i++)
@@ -87,9 +81,9 @@ static int purge_edit(void *context, const struct image *present, struct image *
                       struct error *error)
 {
     struct purger *const purger = context;
-    image_drop(&purger->before);
-    purger->before = image_copy(present);
-    if (!purger->before)
+    image_drop(purger->before);
+    *purger->before = image_copy(present);
+    if (!*purger->before)
         return error_no_memory(error);
     const int result = redact_image(purger->job->secret, present, next, error);
     return result < 0 || !*next ? result : result_check(purger, *next, error);
@@ -108,27 +102,19 @@ static void entries_report(const struct purge_job *job, const struct image *imag
     }
 }
 
-static int store_purge(struct store *store, struct purger *purger, struct error *error)
+int purge(struct store *store, const struct purge_job *job, struct error *error)
 {
+    CLEANUP(image_drop) struct image *before = NULL;
+    struct purger purger = {job, store_info(store), &before};
     const struct rewrite rewrite = {.edit = purge_edit,
-                                    .context = purger,
+                                    .context = &purger,
                                     .skips_snapshot = true,
                                     .skips_bookkeeping = true,
                                     .skips_versions = true};
-    if (!purger->job->is_dry)
-        return store_rewrite(store, &rewrite, error);
-    CLEANUP(image_drop) struct image *present = store_image(store);
-    CLEANUP(image_drop) struct image *next = NULL;
-    return present ? purge_edit(purger, present, &next, error) : error_no_memory(error);
-}
-
-int purge(struct store *store, const struct purge_job *job, struct error *error)
-{
-    CLEANUP(purger_release) struct purger purger = {job, store_info(store), NULL};
-    if (store_purge(store, &purger, error) < 0)
+    if (rewrite_or_try(store, &rewrite, job->is_dry, error) < 0)
         return error->code;
-    entries_report(job, purger.before);
-    if (secret_occurs(job->secret, blob_text(purger.before->envelope)))
+    entries_report(job, before);
+    if (secret_occurs(job->secret, blob_text(before->envelope)))
         job->found(job->context, TRACE_ENVELOPE, purger.info->path);
     /* state.db comes last, since purging it also tells the views that their caches are stale. */
     if (purge_copies(store, job, error) < 0 || purge_state(store, job, error) < 0)

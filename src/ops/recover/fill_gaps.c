@@ -46,8 +46,7 @@ static void provenance_add(struct filler *filler, struct entry_key key,
 
 static void id_note(struct filler *filler, struct id_list *ids, struct text id)
 {
-    if (!ARRAY_APPEND(ids->items, ids->count, ids->capacity, id))
-        filler->failed = true;
+    filler->failed |= !ARRAY_APPEND(ids->items, ids->count, ids->capacity, id);
 }
 
 static void item_add(struct filler *filler, struct collection *collection, struct item item)
@@ -142,15 +141,13 @@ int fill_gaps(struct filled_store *filled, const struct salvage *salvage,
 {
     CLEANUP(filler_release)
     struct filler filler = {.filled = filled, .salvage = salvage, .sources = sources};
-    const size_t count = salvage->image->count;
     filled->image = image_copy_empty(salvage->image);
     if (!filled->image)
         return error_no_memory(error);
     if (filler_choose(&filler, error) < 0)
         return error->code;
-    for (size_t c = 0; c < count; c++)
-        if (!collection_assemble(&filler, c))
-            return error_no_memory(error);
+    for (size_t c = 0; c < salvage->image->count && !filler.failed; c++)
+        filler.failed |= !collection_assemble(&filler, c);
     state_reader_visit(sources->reader, lost_collection_note, &filler);
     if (filler.failed)
         return error_no_memory(error);

@@ -110,12 +110,11 @@ struct fragment *finder_begin_fragment(struct finder *finder, const char *at)
 
 void fragments_add_value(struct fragments *found, struct text value)
 {
-    if (!ARRAY_RESERVE(found->values, found->value_capacity, found->value_count + 1)) {
+    if (!ARRAY_APPEND(found->values, found->value_count, found->value_capacity, value)) {
         found->failed = true;
         return;
     }
     struct fragment *const fragment = &found->items[found->count - 1];
-    found->values[found->value_count++] = value;
     fragment->span = text_between(fragment->span.data, text_end(value));
     fragment->count++;
 }

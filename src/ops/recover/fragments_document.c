@@ -29,14 +29,13 @@ struct segment {
     bool is_done; /* the outermost value closed at `stop` */
 };
 
-static struct text value_take_back(struct fragments *found)
+static void value_take_back(struct fragments *found)
 {
     struct fragment *const fragment = &found->items[found->count - 1];
     const struct text value = found->values[--found->value_count];
     const char *const end =
         --fragment->count > 0 ? text_end(found->values[found->value_count - 1]) : value.data;
     fragment->span = text_between(fragment->span.data, end);
-    return value;
 }
 
 /*
@@ -274,9 +273,10 @@ const char *document_front(struct text text)
 void finder_read_document(struct finder *finder)
 {
     struct fragments *const found = finder->found;
-    const char *at = document_front(finder->text);
-    if (at && *at == (finder->entry_depth > 1 ? '{' : '[')) {
-        struct segment front = {.start = at, .mark = at + 1};
+    const char *at = finder->text.data;
+    const char *const opening = document_front(finder->text);
+    if (opening && *opening == (finder->entry_depth > 1 ? '{' : '[')) {
+        struct segment front = {.start = opening, .mark = opening + 1};
         segment_read(finder, &front);
         segment_trim(finder, &front);
         for (size_t i = 0; i < found->count; i++)
@@ -285,8 +285,6 @@ void finder_read_document(struct finder *finder)
         if (front.is_done)
             closing_note(finder, &front);
         at = segment_leave(finder, &front);
-    } else {
-        at = finder->text.data;
     }
     while (at < finder->end && !found->failed)
         at = finder_starts_entry(finder, at) || starts_member(finder, at)

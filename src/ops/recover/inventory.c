@@ -97,7 +97,7 @@ static bool digest_note(struct known_list *list, struct known *known, uint64_t d
 
 static bool copies_note(struct known_list *list, const struct collection *collection)
 {
-    for (size_t i = 0; collection && i < collection->count; i++) {
+    for (size_t i = 0; i < collection->count; i++) {
         struct entry *const entry = collection->items[i].entry;
         const struct name natural = identity_name(&collection->identity, entry_text(entry));
         struct known *const known = known_get_or_add(list, entry_name(entry), natural.string);
@@ -227,10 +227,10 @@ bool inventory_build(struct inventory *inventory, const struct salvage *salvage,
     inventory->lists = calloc(image->count + 1, sizeof *inventory->lists);
     if (!inventory->lists || !map_reserve(&inventory->by_directory, image->count))
         return false;
-    for (; inventory->count < image->count; inventory->count++)
-        map_put(&inventory->by_directory,
-                text_of(image->collections[inventory->count].directory.string),
-                &inventory->lists[inventory->count]);
+    inventory->count = image->count;
+    for (size_t c = 0; c < image->count; c++)
+        map_put(&inventory->by_directory, text_of(image->collections[c].directory.string),
+                &inventory->lists[c]);
     for (size_t c = 0; snapshot && c < snapshot->count; c++) {
         const struct collection *const collection = &snapshot->collections[c];
         struct known_list *const list =

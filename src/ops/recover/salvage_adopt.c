@@ -2,8 +2,100 @@
  * Finding the collection of an orphan: a fragment of an array whose key was lost in the damage. Its
  * first value is compared with the known entries of each collection, and the best match adopts it.
  */
-#include "ops/recover/likeness.h"
 #include "ops/recover/salvage_internal.h"
+
+#include "json/token.h"
+#include "json/value.h"
+
+#include <stdlib.h>
+
+/* Start from {0}. It points into the examples, the entries that it has learnt from. */
+struct likeness {
+    struct map keys;
+    size_t examples;
+    size_t common;        /* keys that every example has */
+    size_t common_nested; /* those of them that also occur further in */
+    bool failed;
+};
+
+/* Without a limit, entries that use ids as keys would fill the memory. */
+#define KEYS_MAX 4096
+
+struct key_use {
+    size_t examples; /* how many examples have it as an outermost key */
+    size_t last_example;
+    bool is_nested;
+};
+
+static struct key_use *key_use(struct likeness *likeness, struct text key)
+{
+    struct key_use *use = map_get(&likeness->keys, key);
+    if (use || likeness->keys.count >= KEYS_MAX)
+        return use;
+    use = map_reserve(&likeness->keys, 1) ? calloc(1, sizeof *use) : NULL;
+    if (use)
+        map_put(&likeness->keys, key, use);
+    likeness->failed |= !use;
+    return use;
+}
+
+static void likeness_learn(struct likeness *likeness, struct text entry)
+{
+    if (json_type(entry) != JSON_OBJECT)
+        return;
+    likeness->examples++;
+    for (struct json_cursor at = json_cursor(entry); json_next(&at);) {
+        struct key_use *const use = key_use(likeness, at.key);
+        if (use && use->last_example != likeness->examples) {
+            use->last_example = likeness->examples;
+            use->examples++;
+        }
+    }
+    size_t depth = 0;
+    for (struct text token, previous = {0}; (token = json_token(&entry)).size > 0;
+         previous = token) {
+        depth += *token.data == '{';
+        depth -= *token.data == '}';
+        struct key_use *const use =
+            *token.data == ':' && depth > 1 ? map_get(&likeness->keys, previous) : NULL;
+        if (use)
+            use->is_nested = true;
+    }
+}
+
+/* Call once, after the last example. */
+static void likeness_conclude(struct likeness *likeness)
+{
+    size_t cursor = 0;
+    for (const struct key_use *use; (use = map_next(&likeness->keys, &cursor));) {
+        likeness->common += use->examples == likeness->examples;
+        likeness->common_nested += use->examples == likeness->examples && use->is_nested;
+    }
+}
+
+/* How many of the object's keys are known, in percent. */
+static unsigned likeness_score(const struct likeness *likeness, struct text object)
+{
+    size_t known = 0, all = 0;
+    for (struct json_cursor at = json_cursor(object); at.is_object && json_next(&at); all++)
+        known += map_get(&likeness->keys, at.key) != NULL;
+    return all > 0 ? (unsigned)(known * 100 / all) : 0;
+}
+
+/*
+ * Whether the keys alone show that this is an entry: it has all that the examples share, and
+ * nothing inside the examples could pass for one.
+ */
+static bool likeness_is_certain(const struct likeness *likeness, struct text object)
+{
+    size_t common = 0;
+    for (struct json_cursor at = json_cursor(object); at.is_object && json_next(&at);) {
+        const struct key_use *const use = map_get(&likeness->keys, at.key);
+        common += use && use->examples == likeness->examples;
+    }
+    return likeness->common > likeness->common_nested && common >= likeness->common &&
+           likeness_score(likeness, object) >= 50;
+}
 
 /* An orphan is compared with this many collections at most, which bounds the time. */
 #define CANDIDATES_MAX 64
@@ -22,8 +114,13 @@ struct adopters {
 
 static void candidates_release(struct adopters *candidates)
 {
-    for (size_t i = 0; i < candidates->count; i++)
-        likeness_release(&candidates->items[i].likeness);
+    for (size_t i = 0; i < candidates->count; i++) {
+        struct map *const keys = &candidates->items[i].likeness.keys;
+        size_t cursor = 0;
+        for (struct key_use *use; (use = map_next(keys, &cursor));)
+            free(use);
+        map_release(keys);
+    }
 }
 
 static void collection_learn(const struct collection *collection, struct likeness *likeness)
@@ -34,7 +131,6 @@ static void collection_learn(const struct collection *collection, struct likenes
 
 static bool candidates_gather(const struct builder *builder, struct adopters *candidates)
 {
-    bool has_memory = true;
     for (size_t c = 0; c < builder->image->count && candidates->count < CANDIDATES_MAX; c++) {
         const struct collection *const collection = &builder->image->collections[c];
         struct root_member *const member =
@@ -48,9 +144,10 @@ static bool candidates_gather(const struct builder *builder, struct adopters *ca
             collection_learn(image_collection(builder->reference, collection->directory.string),
                              &candidate->likeness);
         likeness_conclude(&candidate->likeness);
-        has_memory = has_memory && !candidate->likeness.failed;
+        if (candidate->likeness.failed)
+            return false;
     }
-    return has_memory;
+    return true;
 }
 
 /*

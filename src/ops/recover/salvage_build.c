@@ -16,8 +16,6 @@ struct root_member *builder_find_member(const struct builder *builder, struct te
 static struct root_member *member_get_or_add(struct builder *builder, struct text key,
                                              struct text head)
 {
-    if (builder->shape != SHAPE_OBJECT)
-        return builder->members;
     struct root_member *member = builder_find_member(builder, key);
     if (!member) {
         member = &builder->members[builder->member_count++];

@@ -8,7 +8,6 @@
 #pragma once
 
 #include "backend/file/load.h"
-#include "base/map.h"
 #include "ops/recover/fragments.h"
 
 /* A member of the outermost object. An array or JSON Lines counts as one member without a key. */

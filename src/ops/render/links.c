@@ -124,10 +124,7 @@ const struct link *links_find(const struct links *links, const char *name)
     struct name plain;
     (void)snprintf(plain.string, sizeof plain.string, "%.*s.json", (int)(mark - name), name);
     link = map_get(&links->by_name, text_of(plain.string));
-    if (!link)
-        return NULL;
-    const struct name former = hashed_name(link, 1);
-    return strcmp(former.string, name) == 0 ? link : NULL;
+    return link && strcmp(hashed_name(link, 1).string, name) == 0 ? link : NULL;
 }
 
 bool link_name_is_possible(const char *name)

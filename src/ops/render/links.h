@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "base/map.h"
 #include "ops/search/search.h"
 
 enum link_order {

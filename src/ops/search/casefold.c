@@ -57,9 +57,8 @@ static inline int32_t peek(const struct casefold *fold, struct text *after)
 
 static void set_byte(struct casefold *fold, int32_t byte)
 {
-    char *const bytes = (char *)fold->points;
-    bytes[0] = (char)byte;
-    fold->folded = (struct text){bytes, 1};
+    *(char *)fold->points = (char)byte;
+    fold->folded = (struct text){(const char *)fold->points, 1};
 }
 
 static void set_cluster(struct casefold *fold, struct text cluster)

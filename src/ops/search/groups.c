@@ -12,13 +12,12 @@ struct grouping {
 
 static struct group *group_add(struct groups *groups, const char *name, struct text value)
 {
-    struct group *const group = ARRAY_RESERVE(groups->items, groups->capacity, groups->count + 1)
-                                    ? calloc(1, sizeof *group)
-                                    : NULL;
-    if (!group)
+    struct group *const group = calloc(1, sizeof *group);
+    if (!group || !ARRAY_APPEND(groups->items, groups->count, groups->capacity, group)) {
+        free(group);
         return NULL;
-    group->index = groups->count;
-    groups->items[groups->count++] = group;
+    }
+    group->index = groups->count - 1;
     group->name = strdup(name);
     buffer_add(&group->value, value);
     const bool is_added = group->name && !group->value.failed &&
@@ -45,18 +44,16 @@ int groups_build(struct groups *groups, const struct image *image, enum facet fa
     struct grouping grouping = {.groups = groups};
     for (size_t i = 0; i < image->count; i++) {
         const struct collection *const collection = &image->collections[i];
-        for (size_t index = 0; index < collection->count; index++) {
+        for (size_t index = 0; index < collection->count && !grouping.failed; index++) {
             grouping.hit = hit_of(collection, index);
             if (facet == FACET_MONTH && !grouping.hit.has_time)
                 add_to_group(&grouping, TEXT(GROUP_UNDATED));
             else if (facet_visit(facet, collection->identity.type, entry_text(grouping.hit.entry),
                                  add_to_group, &grouping) < 0)
                 return -ENOMEM;
-            if (grouping.failed)
-                return -ENOMEM;
         }
     }
-    return 0;
+    return grouping.failed ? -ENOMEM : 0;
 }
 
 void groups_release(struct groups *groups)

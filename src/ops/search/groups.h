@@ -1,7 +1,6 @@
 /* A store's entries, grouped by the values of one facet, such as tag, session or month. */
 #pragma once
 
-#include "base/map.h"
 #include "ops/search/search.h"
 
 struct group {

@@ -1,6 +1,5 @@
 /* Whether one entry satisfies a query. */
 #include "ops/search/search.h"
-#include "json/string.h"
 
 /*
  * One condition of a query: a word, a phrase, or a filter with its alternative values. It holds if

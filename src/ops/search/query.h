@@ -1,7 +1,6 @@
 /* The query language of docs/search.md, parsed. ops/search/search.h runs a query. */
 #pragma once
 
-#include "base/error.h"
 #include "format/facet.h"
 #include "ops/search/phrase.h"
 

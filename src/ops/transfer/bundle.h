@@ -3,8 +3,6 @@
 
 #include "base/error.h"
 
-#include <stdint.h>
-
 struct bundle_file {
     char *path; /* inside the zip or directory */
     uint64_t size;

@@ -50,31 +50,22 @@ void completer_add_id(struct buffer *out, const struct collection *collection,
     out->failed |= plain.failed || id.failed;
 }
 
-struct first_problem {
-    const char *at; /* of the earliest problem; null for none */
-    struct error error;
-};
-
-static bool has_problem(struct first_problem *problem, const struct entry_type *type,
-                        struct text entry, enum entry_type_stage stage)
-{
-    problem->at = entry_type_find_problem(type, entry, stage, &problem->error);
-    return problem->at != NULL;
-}
-
-/* The target may nest its entries deeper than the source did, and so past the limit. */
-static bool is_too_deep(struct first_problem *problem, struct text entry, unsigned margin)
+/*
+ * The target may nest its entries deeper than the source did, and so past the limit. Returns where
+ * that happens, or null.
+ */
+static const char *too_deep_find(struct text entry, unsigned margin, struct error *problem)
 {
     struct json_scanner scanner = {.margin = margin};
     if (json_scanner_feed(&scanner, &entry) != JSON_EVENT_ERROR)
-        return false;
-    problem->at = entry.data;
-    json_diagnose(&scanner, entry, &problem->error);
-    return true;
+        return NULL;
+    json_diagnose(&scanner, entry, problem);
+    return entry.data;
 }
 
 static int entry_refuse(const struct completer *completer, const struct import_source *source,
-                        struct text entry, const struct first_problem *problem, struct error *error)
+                        struct text entry, const char *at, const struct error *problem,
+                        struct error *error)
 {
     const struct collection *const collection = completer->collection;
     const struct text id = identity_id(&collection->identity, entry, NULL);
@@ -82,8 +73,8 @@ static int entry_refuse(const struct completer *completer, const struct import_s
     const struct text stem = name_stem(name.string);
     error_describe(error, ERROR_INVALID, "%s/ of the %s store cannot hold %.*s: %s",
                    collection->directory.string, completer->target->format->name, (int)stem.size,
-                   stem.data, problem->error.message);
-    return import_source_locate(source, problem->at, error);
+                   stem.data, problem->message);
+    return import_source_locate(source, at, error);
 }
 
 int completer_run(struct completer *completer, const struct import_source *source,
@@ -94,13 +85,13 @@ int completer_run(struct completer *completer, const struct import_source *sourc
     const unsigned margin = image_margin(completer->target);
     const bool goes_deeper =
         margin > image_margin(source->image) || source->origin == SOURCE_DATABASE;
-    struct first_problem problem;
-    if (goes_deeper && is_too_deep(&problem, entry, margin))
-        return entry_refuse(completer, source, entry, &problem, error);
-    if (!has_problem(&problem, type, entry, STAGE_STORED))
+    struct error problem;
+    const char *at = goes_deeper ? too_deep_find(entry, margin, &problem) : NULL;
+    if (!at && !entry_type_find_problem(type, entry, STAGE_STORED, &problem))
         return 0;
-    if (has_problem(&problem, type, entry, STAGE_DRAFT))
-        return entry_refuse(completer, source, entry, &problem, error);
+    at = at ? at : entry_type_find_problem(type, entry, STAGE_DRAFT, &problem);
+    if (at)
+        return entry_refuse(completer, source, entry, at, &problem, error);
 
     buffer_add(completed, entry);
     if (id.size > 0)
@@ -109,8 +100,7 @@ int completer_run(struct completer *completer, const struct import_source *sourc
                                        completer->now, sessions_count,    completer};
     if (entry_complete(&args, completed, error) < 0)
         return error->code;
-    if (!has_problem(&problem, type, buffer_text(completed), STAGE_STORED))
+    if (!entry_type_find_problem(type, buffer_text(completed), STAGE_STORED, &problem))
         return 0;
-    problem.at = entry.data;
-    return entry_refuse(completer, source, entry, &problem, error);
+    return entry_refuse(completer, source, entry, entry.data, &problem, error);
 }

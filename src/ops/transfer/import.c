@@ -33,7 +33,7 @@ struct imported_entry {
     const struct collection *entries;
     struct entry *entry;
     struct destination *destination;
-    struct buffer id; /* the id to give it; empty if it has one or needs none */
+    struct buffer *id; /* the id to give it; empty if it has one or needs none */
     struct match_key key;
 };
 
@@ -46,11 +46,6 @@ static void merger_release(struct merger *merger)
     free(merger->destinations);
     value_set_release(&merger->deleted);
     image_drop(&merger->image);
-}
-
-static void imported_release(struct imported_entry *imported)
-{
-    buffer_release(&imported->id);
 }
 
 /* Works out where `imported->entry` goes, and under what key. False without memory. */
@@ -70,10 +65,10 @@ static bool imported_route(struct imported_entry *imported, struct merger *merge
         matching_begin_round(&destination->matching);
     }
     imported->destination = destination;
-    imported->id.size = 0;
-    completer_add_id(&imported->id, collection, imported->source, text);
-    imported->key = matching_key(collection, text, buffer_text(&imported->id));
-    return !imported->id.failed;
+    imported->id->size = 0;
+    completer_add_id(imported->id, collection, imported->source, text);
+    imported->key = matching_key(collection, text, buffer_text(imported->id));
+    return !imported->id->failed;
 }
 
 static bool was_deleted(struct merger *merger, const struct imported_entry *imported,
@@ -86,8 +81,8 @@ static bool was_deleted(struct merger *merger, const struct imported_entry *impo
         return true;
     if (!rules->is_trashed)
         return false;
-    const char *const directory = collection->directory.string, *const name =
-                                                                    imported->key.name.string;
+    const char *const directory = collection->directory.string;
+    const char *const name = imported->key.name.string;
     const struct name twin = name_variant(name, entry_digest(imported->entry), 1);
     return rules->is_trashed(rules->context, directory, name) ||
            rules->is_trashed(rules->context, directory, twin.string);
@@ -129,7 +124,7 @@ static int imported_merge(struct merger *merger, const struct imported_entry *im
 
     CLEANUP(buffer_release) struct buffer completed = {0}, restored = {0};
     struct text value = entry_text(imported->entry);
-    if (completer_run(&destination->completer, imported->source, value, buffer_text(&imported->id),
+    if (completer_run(&destination->completer, imported->source, value, buffer_text(imported->id),
                       entry_text(stored), &completed, error) < 0)
         return error->code;
     value = completed.size > 0 ? buffer_text(&completed) : value;
@@ -168,8 +163,8 @@ static int collection_merge(struct merger *merger, const struct import_source *s
     if (route_collection(merger->image, source, entries, &collection, error) < 0)
         return error_in_file(error, source->name);
     CLEANUP(pointer_free) bool *is_stored = calloc(entries->count, sizeof *is_stored);
-    CLEANUP(imported_release)
-    struct imported_entry imported = {.source = source, .entries = entries};
+    CLEANUP(buffer_release) struct buffer id = {0};
+    struct imported_entry imported = {.source = source, .entries = entries, .id = &id};
     if (!is_stored)
         return error_no_memory(error);
     for (size_t c = 0; c < merger->image->count; c++)
@@ -242,8 +237,6 @@ int import_merge(const struct image *present, const struct import_sources *sourc
                 return error->code;
     }
     changes_count(&merger, present);
-    if (merger.deleted.failed)
-        return error_no_memory(error);
     if (image_settle(merger.image, NULL, error) < 0)
         return error->code;
     if (image_size(merger.image) > IMAGE_SIZE_MAX)

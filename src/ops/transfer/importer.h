@@ -1,7 +1,6 @@
 /* One import, from the sources that were read to a store on the disk. */
 #pragma once
 
-#include "base/map.h"
 #include "ops/transfer/import.h"
 #include "store/store.h"
 

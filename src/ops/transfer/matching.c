@@ -115,12 +115,12 @@ bool matching_init(struct matching *matching, const struct collection *collectio
         const struct match_key key = matching_key(collection, entry_text(entry), TEXT_NONE);
         if (!matching_add(matching, &key))
             return false;
-        if (entry_name(entry) && type->fields.sequence) {
-            const struct name exported = matching_exported_name(entry_name(entry));
-            if (!alias_add(matching, matching->candidates[i], exported.string))
+        const char *const name = entry_name(entry);
+        if (name && type->fields.sequence) {
+            if (!alias_add(matching, matching->candidates[i], matching_exported_name(name).string))
                 return false;
         } else if (entry_is_aliased(entry) && key.content != 0 && !type->label &&
-                   !alias_add(matching, matching->candidates[i], entry_name(entry))) {
+                   !alias_add(matching, matching->candidates[i], name)) {
             return false;
         }
     }

@@ -8,7 +8,6 @@
  */
 #pragma once
 
-#include "base/map.h"
 #include "model/image.h"
 
 #define MATCH_NONE SIZE_MAX

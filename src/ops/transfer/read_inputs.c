@@ -21,13 +21,10 @@ struct stream {
 static int stream_peek(struct stream *stream)
 {
     size_t size = 0;
-    while (size < sizeof stream->front) {
-        const ssize_t got = io_read(stream->fd, stream->front + size, sizeof stream->front - size);
+    for (ssize_t got = 1; got > 0 && size < sizeof stream->front; size += (size_t)got) {
+        got = io_read(stream->fd, stream->front + size, sizeof stream->front - size);
         if (got < 0)
             return (int)got;
-        if (got == 0)
-            break;
-        size += (size_t)got;
     }
     stream->unread = (struct text){stream->front, size};
     return 0;

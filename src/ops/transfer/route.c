@@ -4,8 +4,7 @@
 
 static bool is_valid_draft(const struct entry_type *type, struct text entry)
 {
-    struct error ignored = {0};
-    return entry_type_validate(type, entry, STAGE_DRAFT, &ignored) == 0;
+    return entry_type_validate(type, entry, STAGE_DRAFT, &(struct error){0}) == 0;
 }
 
 static size_t known_keys_count(const struct entry_type *type, struct text entry)
@@ -66,11 +65,8 @@ int route_new_store(const struct import_sources *sources, const struct format *f
     const struct format *const format = forced ? forced : new_store_format(first, wants_lines);
     if (first->origin == SOURCE_ENTRY || first->image->format != format)
         return image_create(format, image, error);
-    struct image *const empty = image_copy_empty(first->image);
-    if (!empty)
-        return error_no_memory(error);
-    *image = empty;
-    return 0;
+    *image = image_copy_empty(first->image);
+    return *image ? 0 : error_no_memory(error);
 }
 
 /* Detection sees only the first entry, which may be untypical, so this looks at them all. */

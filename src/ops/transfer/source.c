@@ -45,14 +45,9 @@ int import_sources_add(struct import_sources *sources, const char *name, enum so
 struct counting_reader {
     const struct byte_reader *reader;
     struct import_sources *sources;
-    struct buffer kept;
+    struct buffer *kept;
     bool is_not_one_entry;
 };
-
-static void counting_reader_release(struct counting_reader *counter)
-{
-    buffer_release(&counter->kept);
-}
 
 static ssize_t counting_reader_read(void *context, void *data, size_t size)
 {
@@ -63,20 +58,24 @@ static ssize_t counting_reader_read(void *context, void *data, size_t size)
     counter->sources->bytes += (uint64_t)got;
     meter_advance(counter->sources->meter, (uint64_t)got);
     if (!counter->is_not_one_entry) {
-        const bool is_first = counter->kept.size == 0;
-        buffer_add(&counter->kept, (struct text){data, (size_t)got});
+        const bool is_first = counter->kept->size == 0;
+        buffer_add(counter->kept, (struct text){data, (size_t)got});
         counter->is_not_one_entry =
-            counter->kept.size > ENTRY_SIZE_MAX ||
-            (is_first && json_type(json_root(buffer_text(&counter->kept))) == JSON_ARRAY);
+            counter->kept->size > ENTRY_SIZE_MAX ||
+            (is_first && json_type(json_root(buffer_text(counter->kept))) == JSON_ARRAY);
         if (counter->is_not_one_entry)
-            buffer_release(&counter->kept);
+            buffer_release(counter->kept);
     }
     return counter->sources->bytes > IMAGE_SIZE_MAX ? -EFBIG : got;
 }
 
 /* An entry that has an array of objects also loads as a store. This tells the two apart. */
-static bool is_entry(const struct image *image, struct text object, const struct image *target)
+static bool is_entry(const struct image *image, struct text object, const char *name,
+                     const struct image *target)
 {
+    if (image->shape != SHAPE_OBJECT)
+        return image->shape == SHAPE_LINES && image_count_entries(image) == 1 &&
+               store_suffix_of(name) != SUFFIX_LINES;
     if (identity_id(&(struct identity){.type = format_generic(SHAPE_OBJECT)->types}, object, NULL)
             .data)
         return true;
@@ -105,24 +104,23 @@ static int entry_add(struct import_sources *sources, const char *name, struct te
 
 static bool is_one_object(struct text whole)
 {
-    struct error ignored = {0};
-    return json_check(whole, &ignored) == 0 && json_type(json_root(whole)) == JSON_OBJECT;
+    return json_check(whole, &(struct error){0}) == 0 && json_type(json_root(whole)) == JSON_OBJECT;
 }
 
 static int text_read(struct import_sources *sources, const char *name,
                      const struct byte_reader *reader, struct error *error)
 {
-    CLEANUP(counting_reader_release)
-    struct counting_reader counter = {.reader = reader, .sources = sources};
+    CLEANUP(buffer_release) struct buffer kept = {0};
+    struct counting_reader counter = {.reader = reader, .sources = sources, .kept = &kept};
     CLEANUP(image_drop) struct image *image = NULL;
     const struct load_options options = {.id_key = sources->id_key, .file_name = name};
     const int result =
         image_load(&(struct byte_reader){counting_reader_read, &counter}, &options, &image, error);
     if (import_sources_check_size(sources, 0, error) < 0)
         return error->code;
-    if (counter.kept.failed)
+    if (kept.failed)
         return error_no_memory(error);
-    const struct text whole = buffer_text(&counter.kept);
+    const struct text whole = buffer_text(&kept);
     if (result < 0) {
         /* An error without a line means valid JSON that is not a store: perhaps one entry. */
         if (result != ERROR_INVALID || error->line > 0 || counter.is_not_one_entry)
@@ -132,12 +130,8 @@ static int text_read(struct import_sources *sources, const char *name,
                              "the file is empty; export or download it again");
         return is_one_object(whole) ? entry_add(sources, name, whole, error) : result;
     }
-    if (!image->format->is_generic || counter.is_not_one_entry)
-        return import_sources_add(sources, name, SOURCE_STORE, image, error);
-    const bool is_single = image->shape == SHAPE_OBJECT
-                               ? is_entry(image, json_root(whole), sources->target)
-                               : image->shape == SHAPE_LINES && image_count_entries(image) == 1 &&
-                                     store_suffix_of(name) != SUFFIX_LINES;
+    const bool is_single = image->format->is_generic && !counter.is_not_one_entry &&
+                           is_entry(image, json_root(whole), name, sources->target);
     return is_single ? entry_add(sources, name, whole, error)
                      : import_sources_add(sources, name, SOURCE_STORE, image, error);
 }

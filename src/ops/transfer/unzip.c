@@ -26,12 +26,6 @@ struct unpacking {
     bool is_too_long;
 };
 
-static void unpacking_release(struct unpacking *unpacking)
-{
-    if (unpacking->file)
-        (void)zip_fclose(unpacking->file);
-}
-
 static ssize_t unpacking_read(void *context, void *data, size_t size)
 {
     struct unpacking *const unpacking = context;
@@ -47,21 +41,23 @@ static ssize_t unpacking_read(void *context, void *data, size_t size)
 static int zip_file_read(struct import_sources *sources, zip_t *zip, const struct bundle_file *file,
                          const char *name, struct error *error)
 {
-    CLEANUP(unpacking_release)
     struct unpacking unpacking = {.file = zip_fopen_index(zip, file->index, 0), .left = file->size};
     if (!unpacking.file)
         return zip_refuse(zip_get_error(zip), error);
-    const int result = import_sources_read(
-        sources, name, &(struct byte_reader){unpacking_read, &unpacking}, error);
+    int result = import_sources_read(sources, name,
+                                     &(struct byte_reader){unpacking_read, &unpacking}, error);
     /* Damage mostly shows as bad JSON first, and only the checksum at the end tells them apart. */
     char rest[16 << 10];
     while (result == ERROR_INVALID && !unpacking.has_failed && !unpacking.is_too_long)
         if (unpacking_read(&unpacking, rest, sizeof rest) <= 0)
             break;
     if (unpacking.is_too_long)
-        return error_set(error, ERROR_INVALID,
-                         "it unpacks to more than the zip says; download the zip again");
-    return unpacking.has_failed ? zip_refuse(zip_file_get_error(unpacking.file), error) : result;
+        result = error_set(error, ERROR_INVALID,
+                           "it unpacks to more than the zip says; download the zip again");
+    else if (unpacking.has_failed)
+        result = zip_refuse(zip_file_get_error(unpacking.file), error);
+    (void)zip_fclose(unpacking.file);
+    return result;
 }
 
 static int zip_read(struct import_sources *sources, zip_t *zip, const char *name,
