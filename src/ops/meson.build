@@ -21,7 +21,6 @@ core_sources += files(
   'recover/fragments_document.c',
   'recover/fragments_lines.c',
   'recover/inventory.c',
-  'recover/rebuild.c',
   'recover/recover.c',
   'recover/salvage.c',
   'recover/salvage_adopt.c',

@@ -1,7 +1,7 @@
 /* `entryfs recover` rebuilds a damaged store, and prints where each entry came from. */
+#include "ops/recover/recover.h"
 #include "cli/output.h"
 #include "format/phrases.h"
-#include "ops/recover/rebuild.h"
 #include "json/diagnose.h"
 
 enum {

@@ -49,16 +49,6 @@ static bool are_json(struct json_sides texts)
            json_check(texts.ours, &ignored) == 0 && json_check(texts.theirs, &ignored) == 0;
 }
 
-static int merge_lines(const struct merge_job *job, struct git *git, struct error *error)
-{
-    char size[32];
-    (void)snprintf(size, sizeof size, "--marker-size=%u", job->marker_size);
-    return git_run(git,
-                   GIT_ARGUMENTS("merge-file", size, "-L", "ours", "-L", "base", "-L", "theirs",
-                                 "--", job->ours, job->base, job->theirs),
-                   error);
-}
-
 int merge_driver_run(const struct merge_job *job, struct git *git, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer base = {0};
@@ -72,8 +62,15 @@ int merge_driver_run(const struct merge_job *job, struct git *git, struct error 
         type_at(job->format, job->path, buffer_text(&ours)),
         job->marker_size,
     };
-    if (!merge.type && !are_json(merge.texts))
-        return merge_lines(job, git, error);
+    if (!merge.type && !are_json(merge.texts)) {
+        /* Other text is git's to merge, line by line. */
+        char size[32];
+        (void)snprintf(size, sizeof size, "--marker-size=%u", job->marker_size);
+        return git_run(git,
+                       GIT_ARGUMENTS("merge-file", size, "-L", "ours", "-L", "base", "-L", "theirs",
+                                     "--", job->ours, job->base, job->theirs),
+                       error);
+    }
 
     CLEANUP(buffer_release) struct buffer merged = {0};
     const int outcome = merge_file(&merge, &merged, error);

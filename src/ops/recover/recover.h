@@ -1,5 +1,5 @@
 /*
- * Working out what a damaged store should hold. Nothing in this folder writes a file.
+ * Working out what a damaged store should hold. Only rebuild_finish replaces the file.
  *
  * recover.c decides whether the store is damaged, picks the newest usable snapshot as the
  * "reference", and runs these steps:
@@ -45,3 +45,14 @@ int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
  */
 int recovery_plan(struct recovery *recovery, const struct rescue *rescue, struct error *error);
 void recovery_release(struct recovery *recovery);
+
+/*
+ * After rescue_begin: locks the store unless `is_dry`, reads it, and sets the recovery's `damage`.
+ * `*is_in_use` tells that another entryfs process has the lock, which is no failure.
+ */
+int rebuild_examine(struct rescue *rescue, struct recovery *recovery,
+                    const struct store_options *options, bool is_dry, bool *is_in_use,
+                    struct error *error);
+/* Then, if there is damage: works out the new store, and writes it unless `is_dry`. */
+int rebuild_finish(struct rescue *rescue, struct recovery *recovery, bool is_dry,
+                   struct error *error);

@@ -7,11 +7,6 @@
 
 #include <inttypes.h>
 
-void completer_release(struct completer *completer)
-{
-    session_counter_release(&completer->sessions);
-}
-
 static const struct session_counter *sessions_count(void *context)
 {
     struct completer *const completer = context;

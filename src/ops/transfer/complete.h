@@ -4,7 +4,7 @@
 #include "model/complete.h"
 #include "ops/transfer/source.h"
 
-/* One for each collection that takes entries. Start with the first three members set. */
+/* One for each collection that takes entries. Set the first three; release `sessions` after. */
 struct completer {
     const struct image *target;
     const struct collection *collection;
@@ -13,8 +13,6 @@ struct completer {
     struct session_counter sessions; /* filled when a number is first needed */
     size_t counted;                  /* the collection's entries that `sessions` takes account of */
 };
-
-void completer_release(struct completer *completer);
 
 /*
  * Adds the id, a JSON string, that an entry without one is to have: a lone entry's file name, or

@@ -40,7 +40,7 @@ struct imported_entry {
 static void merger_release(struct merger *merger)
 {
     for (size_t c = 0; merger->destinations && c < merger->image->count; c++) {
-        completer_release(&merger->destinations[c].completer);
+        session_counter_release(&merger->destinations[c].completer.sessions);
         matching_release(&merger->destinations[c].matching);
     }
     free(merger->destinations);
