@@ -34,12 +34,19 @@ enum store_past {
     PAST_HAD_ENTRIES, /* so one that was emptied or replaced by accident is refused */
 };
 
+/* Whether other programs read one version of the store. All zero if that is not known. */
+struct readers {
+    bool are_none;
+    int64_t last; /* when one last did, if any was seen */
+};
+
 /* What another program wrote. */
 struct outside_change {
     /* `before` is what the writer started from. If that is unknown, only `after` is set. */
     const struct changeset *changeset;
     int64_t written;
-    bool is_overwritten; /* one of our commits replaced it unseen, so the backend lacks it now */
+    struct readers readers; /* of the store as it was before */
+    bool is_overwritten;    /* one of our commits replaced it unseen, so the backend lacks it now */
 };
 
 /* What a backend may ask of whoever opened it. */
@@ -68,11 +75,12 @@ struct backend {
     bool is_new;            /* opening created it */
     struct stat status;     /* of `path`, when it was opened or loaded */
 
-    struct load_options options; /* after load: how to read another version of this store */
-    uint64_t size;               /* in bytes */
-    int64_t unread_since;        /* when it noticed an outside change not yet taken in; or 0 */
-    int64_t expires;             /* monotonic: when to call `expire`; or TIME_NEVER */
-    const char *busy_path;       /* a file beside the store that nobody else may replace; or null */
+    struct load_options options;     /* after load: how to read another version of this store */
+    uint64_t size;                   /* in bytes */
+    struct readers replaced_readers; /* of the version that the last commit replaced */
+    int64_t unread_since;            /* when it noticed an outside change not yet taken in; or 0 */
+    int64_t expires;                 /* monotonic: when to call `expire`; or TIME_NEVER */
+    const char *busy_path; /* a file beside the store that nobody else may replace; or null */
 };
 
 struct backend_class {

@@ -70,6 +70,8 @@ static const struct setting {
     {{"rw", NULL, NULL}, FLAG(is_read_only, false)},
     {{"sync", NULL, "every save waits until the store file has it"}, FLAG(fs.is_sync, true)},
     {{"async", NULL, NULL}, FLAG(fs.is_sync, false)},
+    {{"nomerge", NULL, "do not merge concurrent changes to one entry: the save wins whole"},
+     FLAG(store.never_merges, true)},
     {{"format=", "NAME", "do not detect the format"}, .parse = format_set},
     {{"id=", "KEY", "the key that names the entries of a json or jsonl store"}, .parse = id_set},
     {{"backups=", "N", "keep the newest N snapshots (10)"}, .parse = backups_set},

@@ -91,12 +91,6 @@ struct entry_type {
     void (*validate)(struct text entry, const struct reporter *reporter);
     void (*complete)(struct buffer *document, const struct completion *completion);
     void (*derive)(struct buffer *document, struct text previous);
-    /*
-     * Repairs a lost update of an owner that takes no lock. The owner changed `base` into `lost`, a
-     * commit overwrote that, and the owner then wrote `document`, perhaps starting from `base`
-     * again. This adds the change that was lost to `document`.
-     */
-    void (*catch_up)(struct buffer *document, struct text base, struct text lost);
     /* Adds the id to use for `wanted`, a JSON string, where not every string is a valid id. */
     void (*make_id)(struct buffer *out, struct text wanted);
     /* For a type without ids: adds plain text that names the entry. */

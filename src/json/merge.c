@@ -201,15 +201,19 @@ static void add_conflict(struct merge_writer *writer, struct conflict *conflict,
  * Decides each row, and drops those whose outcome is a removal. The caller frees the result, which
  * is null without memory.
  */
-static enum decision *decide_all(const struct merge_writer *writer,
-                                 struct json_alignment *alignment, const struct key_path *keys,
-                                 size_t depth)
+static enum decision *decide_all(struct merge_writer *writer, struct json_alignment *alignment,
+                                 const struct key_path *keys, size_t depth)
 {
     enum decision *const decisions = calloc(alignment->count + 1, sizeof *decisions);
     size_t kept = 0;
     for (size_t i = 0; decisions && i < alignment->count; i++) {
         const struct json_aligned row = alignment->rows[i];
         decisions[kept] = decide(writer, &row, keys, depth);
+        if (decisions[kept] == DECISION_CONFLICT && writer->plan->winner != JSON_MERGE_JOIN) {
+            decisions[kept] =
+                writer->plan->winner == JSON_MERGE_OURS ? DECISION_OURS : DECISION_THEIRS;
+            writer->conflicts++;
+        }
         if (decisions[kept] == DECISION_CONFLICT || value_for(&row, decisions[kept]).data)
             alignment->rows[kept++] = row;
     }

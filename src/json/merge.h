@@ -27,6 +27,8 @@ struct json_merge_plan {
     struct json_merge_rule rules[JSON_MERGE_RULES_MAX];
     size_t rule_count;
     bool joins_nothing; /* do not merge: each outermost member that differs is a conflict */
+    /* JSON_MERGE_OURS or _THEIRS to give that side what both changed, in place of markers. */
+    enum json_merge_strategy winner;
     unsigned marker_size;
 };
 

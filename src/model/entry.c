@@ -87,7 +87,7 @@ static struct entry *entry_twin(struct entry *entry, struct text content)
 struct entry *entry_unloaded(struct entry *entry, const struct entry_type *type,
                              struct entry_locator locator)
 {
-    assert(entry->name && !entry->is_aliased && !type->is_rebuilt && !type->catch_up);
+    assert(entry->name && !entry->is_aliased && !type->is_rebuilt);
     struct absent_text absent = {locator, text_hash(entry_text(entry)), TIME_NEVER};
     entry_updated(entry, type, &absent.updated);
     return entry_twin(entry, (struct text){(const char *)&absent, sizeof absent});

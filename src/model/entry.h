@@ -32,7 +32,7 @@ struct entry_locator {
 
 /*
  * A stand-in for a named entry, which takes no memory for the text. An aliased entry cannot have
- * one, nor an entry of a format with `bookkeep` or a type with `is_rebuilt` or `catch_up`: their
+ * one, nor an entry of a format with `bookkeep` or a type with `is_rebuilt`: their
  * texts are needed at moments when reading may not fail. Null without memory.
  */
 struct entry *entry_unloaded(struct entry *entry, const struct entry_type *type,

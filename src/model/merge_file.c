@@ -1,8 +1,8 @@
 #include "model/merge_file.h"
 
+#include "model/entry.h"
 #include "model/name.h"
 #include "json/edit.h"
-#include "json/merge.h"
 #include "json/splice.h"
 #include "json/strict.h"
 #include "json/value.h"
@@ -208,6 +208,25 @@ static int job_run(struct job *job, struct buffer *out, struct error *error)
     }
     add_clean(job, out, buffer_text(&joined));
     return MERGE_CLEAN;
+}
+
+enum merge_outcome merge_entry(struct json_sides values, const struct entry_type *type,
+                               enum json_merge_strategy winner, struct buffer *out)
+{
+    CLEANUP(job_release)
+    struct job job = {
+        .merge = &(struct merge){.type = type}, .values = values, .plan.winner = winner};
+    plan_fields(&job);
+    out->failed |= !plan_derived(&job);
+    if (out->failed || !json_merge_can_join(values))
+        return MERGE_REFUSED;
+    const bool is_clean = join(&job, out);
+    if (!out->failed)
+        entry_type_derive(type, out, values.base);
+    if (out->failed || out->size > ENTRY_SIZE_MAX ||
+        entry_type_validate(type, buffer_text(out), STAGE_DRAFT, &(struct error){0}) < 0)
+        return MERGE_REFUSED;
+    return is_clean ? MERGE_CLEAN : MERGE_CONFLICT;
 }
 
 static struct text value_read(struct text file)

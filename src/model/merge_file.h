@@ -1,8 +1,8 @@
-/* The three-way merge of one entry's file, for git. It compares JSON values, not lines. */
+/* The three-way merge of an entry, by its format's rules: for the store, and for git. */
 #pragma once
 
 #include "format/entry_type.h"
-#include "json/merge_align.h"
+#include "json/merge.h"
 
 enum {
     MERGE_MARKER_SIZE = 7
@@ -25,3 +25,10 @@ enum merge_outcome {
  * our bytes wherever it has our tokens. Any other has conflict markers.
  */
 int merge_file(const struct merge *merge, struct buffer *out, struct error *error);
+/*
+ * Adds the merge of three valid values, without markers: `winner`, JSON_MERGE_OURS or _THEIRS, gets
+ * what both changed. The result is compact. MERGE_REFUSED if they do not join to a valid entry, or
+ * if `out` has failed.
+ */
+enum merge_outcome merge_entry(struct json_sides values, const struct entry_type *type,
+                               enum json_merge_strategy winner, struct buffer *out);

@@ -1,26 +1,12 @@
 #include "model/resolve.h"
 
+#include "model/merge_file.h"
 #include "json/value.h"
 
 struct side side_of(struct entry *entry, enum author author)
 {
     const struct text text = entry_is_loaded(entry) ? entry_text(entry) : TEXT_NONE;
     return (struct side){entry_digest(entry), text, author};
-}
-
-/* Both versions are the owner's, and the later may lack the earlier one's change. */
-static enum resolution lost_update_resolve(const struct side *base, const struct side *ours,
-                                           const struct side *theirs, const struct entry_type *type,
-                                           struct buffer *merged)
-{
-    if (!base || !type->catch_up || json_type(theirs->text) != JSON_OBJECT)
-        return RESOLVED_THEIRS;
-    buffer_add(merged, theirs->text);
-    if (!merged->failed)
-        type->catch_up(merged, base->text, ours->text);
-    const bool is_of_use = merged->failed || (merged->size <= ENTRY_SIZE_MAX &&
-                                              !json_equal(buffer_text(merged), theirs->text));
-    return is_of_use ? RESOLVED_MERGED : RESOLVED_THEIRS;
 }
 
 static bool is_newer(const struct entry_type *type, struct text entry, struct text than)
@@ -40,11 +26,34 @@ static bool is_unchanged(const struct side *base, const struct side *theirs,
             (theirs->digest != 0 && theirs->digest == entry_type_rebuilt_digest(type, base->text)));
 }
 
+/* Merges field by field. False if that gives no valid entry. */
+static bool fields_resolve(const struct side *base, const struct side *ours,
+                           const struct side *theirs, const struct entry_type *type,
+                           struct buffer *merged, enum resolution *resolution)
+{
+    /* Where both added to one list, the first side's items come first: it is the earlier one. */
+    const bool ours_is_later = ours->author == AUTHOR_SAVING;
+    const struct json_sides sides = {base->text, ours_is_later ? theirs->text : ours->text,
+                                     ours_is_later ? ours->text : theirs->text};
+    /* Between two writes of the owner's the later one wins, and that is no conflict. */
+    const bool are_owners = ours->author == AUTHOR_OWNER;
+    const enum merge_outcome outcome = merge_entry(
+        sides, type, ours_is_later || are_owners ? JSON_MERGE_THEIRS : JSON_MERGE_OURS, merged);
+    if (outcome == MERGE_REFUSED)
+        return false;
+    const bool is_conflict = outcome == MERGE_CONFLICT && !are_owners;
+    if (json_equal(buffer_text(merged), ours->text))
+        *resolution = is_conflict ? CONFLICT_OURS_WINS : RESOLVED_OURS;
+    else if (!is_conflict && json_equal(buffer_text(merged), theirs->text))
+        *resolution = RESOLVED_THEIRS;
+    else
+        *resolution = is_conflict ? CONFLICT_MERGED : RESOLVED_MERGED;
+    return true;
+}
+
 enum resolution resolve(const struct side *base, const struct side *ours, const struct side *theirs,
                         const struct entry_type *type, struct buffer *merged)
 {
-    if (ours->author == AUTHOR_OWNER_OVERWRITTEN)
-        return lost_update_resolve(base, ours, theirs, type, merged);
     if (ours->digest == theirs->digest)
         return RESOLVED_EQUAL;
     if (theirs->author == AUTHOR_OWNER_STALE)
@@ -55,7 +64,13 @@ enum resolution resolve(const struct side *base, const struct side *ours, const 
         return RESOLVED_OURS;
 
     /* Both sides changed the entry, or nobody knows which did. */
-    if (ours->author == AUTHOR_OWNER || theirs->author == AUTHOR_IMPORT_REPLACING)
+    if (theirs->author == AUTHOR_IMPORT_REPLACING)
+        return RESOLVED_THEIRS;
+    enum resolution resolution = RESOLVED_MERGED;
+    if (merged && base && base->text.data && ours->text.data && theirs->text.data &&
+        fields_resolve(base, ours, theirs, type, merged, &resolution))
+        return resolution;
+    if (ours->author == AUTHOR_OWNER)
         return RESOLVED_THEIRS;
     if (theirs->author == AUTHOR_IMPORT)
         return is_newer(type, theirs->text, ours->text) ? RESOLVED_THEIRS : RESOLVED_OURS;

@@ -16,23 +16,22 @@
 
 /* Who wrote a version, and what they knew. The owner is the program that the store belongs to. */
 enum author {
-    AUTHOR_USER,  /* saved it through entryfs */
-    AUTHOR_OWNER, /* wrote it to the store while entryfs was watching */
+    AUTHOR_USER,   /* saved it through entryfs */
+    AUTHOR_SAVING, /* is saving it now, so it is the later of the two */
+    AUTHOR_OWNER,  /* wrote it to the store while entryfs was watching */
     /* Wrote it while entryfs was not running, so it may be later than a queued save. */
     AUTHOR_OWNER_UNWATCHED,
     /* Wrote back what a commit had just replaced, and changed nothing else: perhaps on purpose. */
     AUTHOR_OWNER_UNDOING,
     /* Did the same while changing something else, so it had read the store before that commit. */
     AUTHOR_OWNER_STALE,
-    /* Wrote it just as a commit replaced the store, and may not have read it back since. */
-    AUTHOR_OWNER_OVERWRITTEN,
     AUTHOR_IMPORT,
     AUTHOR_IMPORT_REPLACING, /* import --replace */
 };
 
 struct side {
     uint64_t digest; /* json_digest; 0 where this side has no entry */
-    /* Needed of the base where the type is rebuilt, and of all in an import or a merge. */
+    /* Missing if it is not at hand. The versions can then only be compared, not merged. */
     struct text text;
     enum author author; /* not of the base */
 };
@@ -45,14 +44,16 @@ enum resolution {
     RESOLVED_OURS,
     RESOLVED_THEIRS,
     RESOLVED_MERGED,
-    /* Both changed it. The caller keeps the other version, and reports it. */
+    /* Both changed the same thing. The caller keeps the other version, and reports it. */
     CONFLICT_OURS_WINS,
     CONFLICT_THEIRS_WINS,
+    CONFLICT_MERGED, /* ours has won that thing, and their other changes are merged in */
 };
 
 /*
- * A pure function. `base` is null if it is not known. RESOLVED_MERGED adds the result to `merged`,
- * which may have failed; it may be null unless ours is AUTHOR_OWNER_OVERWRITTEN.
+ * A pure function. `base` is null if it is not known. With a null `merged`, one version stands
+ * whole. Otherwise the two MERGED outcomes leave a valid entry there, as compact JSON, and the
+ * caller must check whether that buffer has failed.
  */
 enum resolution resolve(const struct side *base, const struct side *ours, const struct side *theirs,
                         const struct entry_type *type, struct buffer *merged);

@@ -1,4 +1,5 @@
 core_sources += files(
+  'bases.c',
   'file_meta.c',
   'journal.c',
   'paths.c',

@@ -1,7 +1,7 @@
 #include "state/schema.h"
 
 /* Times are nanoseconds since 1970. A digest is json_digest, and 0 stands for "no entry". */
-const char SCHEMA[] =
+const char SCHEMA_1[] =
     "BEGIN;"
     "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;"
 
@@ -44,3 +44,28 @@ const char SCHEMA[] =
     " text BLOB NOT NULL);"
     "PRAGMA user_version = 1;"
     "COMMIT;";
+
+/* clang-format off */
+#define TABLES_2(TABLE)                                                                            \
+    /* See state/bases.h for these three. */                                                       \
+    TABLE " owner_bases (collection TEXT NOT NULL, name TEXT NOT NULL, written INTEGER NOT NULL,"  \
+    " read INTEGER NOT NULL, committed INTEGER NOT NULL, PRIMARY KEY (collection, name))"          \
+    " WITHOUT ROWID;"                                                                              \
+    TABLE " base_texts (collection TEXT NOT NULL, name TEXT NOT NULL, digest INTEGER NOT NULL,"    \
+    " text BLOB NOT NULL, UNIQUE (collection, name, digest));"                                     \
+    TABLE " conflict_bases (version INTEGER PRIMARY KEY, digest INTEGER NOT NULL);"
+
+const char SCHEMA_UPGRADE[] =
+    "BEGIN;" TABLES_2("CREATE TABLE")
+    "CREATE TRIGGER versions_keep_bases BEFORE DELETE ON versions WHEN old.state = 'history' BEGIN"
+    " DELETE FROM conflict_bases WHERE version = old.id;"
+    " INSERT OR IGNORE INTO base_texts SELECT old.collection, old.name, old.digest, text FROM texts"
+    " WHERE version = old.id AND (EXISTS (SELECT 1 FROM owner_bases"
+    "  WHERE (collection, name) = (old.collection, old.name) AND old.digest IN (written, read))"
+    " OR old.digest = (SELECT base_digest FROM queue"
+    "  WHERE (collection, name) = (old.collection, old.name) ORDER BY sequence)); END;"
+    "PRAGMA user_version = 2;"
+    "COMMIT;";
+
+const char SCHEMA_STAND_INS[] = TABLES_2("CREATE TEMP TABLE");
+/* clang-format on */

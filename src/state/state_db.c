@@ -126,7 +126,8 @@ static void connect_memory(struct state_db *db)
 {
     sqlite3_close(TAKE(db->database));
     outcome(db, sqlite3_open(":memory:", &db->database));
-    script_run(db, SCHEMA);
+    script_run(db, SCHEMA_1);
+    script_run(db, SCHEMA_UPGRADE);
 }
 
 /* Not through the cache, since the connection may yet be replaced. */
@@ -173,12 +174,15 @@ static void connect_and_check(struct state_db *db)
             "its schema is version %lld, and this entryfs knows only %d; upgrade entryfs",
             (long long)version, SCHEMA_VERSION);
         error_in_file(&db->failure, db->path);
-    } else if (version == SCHEMA_VERSION) {
+    } else if (version > 0) {
         integrity_check(db, status.st_size);
+        if (version < SCHEMA_VERSION)
+            script_run(db, db->writable ? SCHEMA_UPGRADE : SCHEMA_STAND_INS);
     } else if (db->writable) {
         /* Small pages, since a save writes one in each of some seven trees, and syncs them. */
         script_run(db, "PRAGMA page_size = 2048; PRAGMA journal_mode = WAL");
-        script_run(db, SCHEMA);
+        script_run(db, SCHEMA_1);
+        script_run(db, SCHEMA_UPGRADE);
     } else {
         connect_memory(db);
     }

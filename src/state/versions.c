@@ -147,10 +147,12 @@ void versions_drop_current(struct state_db *db, struct entry_key key)
             PARAMETERS(KEY_PARAMETERS(key)));
 }
 
-void versions_retire(struct state_db *db, struct entry_key key, struct entry *entry,
-                     enum version_state state, bool is_conflict)
+int64_t versions_retire(struct state_db *db, struct entry_key key, struct entry *entry,
+                        enum version_state state, bool is_conflict)
 {
-    version_move(db, key, versions_add_current(db, key, entry), state, is_conflict);
+    const int64_t id = versions_add_current(db, key, entry);
+    version_move(db, key, id, state, is_conflict);
+    return id;
 }
 
 void versions_retire_unmerged(struct state_db *db, struct entry_key key, struct text text)
@@ -177,6 +179,18 @@ void versions_mark_conflict(struct state_db *db, struct entry_key key)
             "UPDATE versions SET conflict = 1 WHERE collection = ? AND name = ?"
             " AND state != 'history'",
             PARAMETERS(KEY_PARAMETERS(key)));
+}
+
+void versions_clear_conflict(struct state_db *db, struct entry_key key, uint64_t digest)
+{
+    sql_run(db,
+            "DELETE FROM conflict_bases WHERE version IN (SELECT id FROM versions"
+            " WHERE collection = ? AND name = ? AND ?3 IN (0, digest))",
+            PARAMETERS(KEY_PARAMETERS(key), parameter_hash(digest)));
+    sql_run(db,
+            "UPDATE versions SET conflict = 0 WHERE collection = ? AND name = ? AND conflict"
+            " AND ?3 IN (0, digest)",
+            PARAMETERS(KEY_PARAMETERS(key), parameter_hash(digest)));
 }
 
 void versions_vacuum(struct state_db *db)

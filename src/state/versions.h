@@ -62,9 +62,9 @@ bool versions_include(struct state_db *db, struct entry_key key, uint64_t digest
 /* Adds `entry` as a current version, unless it is one already, and returns its id. */
 int64_t versions_add_current(struct state_db *db, struct entry_key key, struct entry *entry);
 void versions_drop_current(struct state_db *db, struct entry_key key);
-/* Keeps `entry`, which is being replaced or deleted, in the history or the trash. */
-void versions_retire(struct state_db *db, struct entry_key key, struct entry *entry,
-                     enum version_state state, bool is_conflict);
+/* Keeps `entry`, which is being replaced or deleted, in the history or trash. Returns its id. */
+int64_t versions_retire(struct state_db *db, struct entry_key key, struct entry *entry,
+                        enum version_state state, bool is_conflict);
 /* Keeps text with conflict markers, which is being replaced, in the history. */
 void versions_retire_unmerged(struct state_db *db, struct entry_key key, struct text text);
 /* The name is back, as `entry`. What the trash had becomes history, unless it is the same. */
@@ -72,6 +72,8 @@ void versions_untrash(struct state_db *db, struct entry_key key, struct entry *e
                       bool is_conflict);
 /* Marks an entry's current or trashed version as the loser of a conflict. */
 void versions_mark_conflict(struct state_db *db, struct entry_key key);
+/* Makes the version with this digest, or every one for 0, an ordinary one again. */
+void versions_clear_conflict(struct state_db *db, struct entry_key key, uint64_t digest);
 /* Drops every version that no queued change needs. */
 void versions_vacuum(struct state_db *db);
 

@@ -6,12 +6,15 @@
 
 #include "base/clock.h"
 #include "model/resolve.h"
+#include "state/bases.h"
 #include "state/file_meta.h"
 #include "state/versions.h"
 #include "store/commit/policy.h"
 #include "store/limits.h"
 #include "store/shared_steps.h"
 #include "store/store_struct.h"
+#include "json/edit.h"
+#include "json/splice.h"
 #include "json/value.h"
 
 /* An entry that is renamed this soon after it was made was a temporary file. */
@@ -23,6 +26,7 @@ struct step {
     struct file file;           /* what it is to hold; all zero for nothing */
     enum slot_state if_removed; /* its state if that takes its entry away */
     bool is_conflict;           /* the version that it replaces is one that its writer never saw */
+    struct text base;           /* what its writer started from, if a merge has used that */
     int32_t additions;
     uint64_t sequence;
 };
@@ -53,13 +57,21 @@ static void step_record_entry(struct store *store, struct step *step)
     const struct entry_key key = slot_key(slot);
     struct entry *const before = slot->file.entry, *const after = step->file.entry;
     const bool to_trash = !after && step->if_removed != SLOT_VACANT;
-    if (before && (after || to_trash))
-        versions_retire(db, key, before, after ? VERSION_HISTORY : VERSION_TRASH,
-                        step->is_conflict);
-    else if (before)
+    int64_t other = 0; /* the version that is kept if this is a conflict */
+    if (before && (after || to_trash)) {
+        other = versions_retire(db, key, before, after ? VERSION_HISTORY : VERSION_TRASH,
+                                step->is_conflict);
+    } else if (before) {
         versions_drop_current(db, key);
-    else if (slot_is_trashed(slot))
+    } else if (slot_is_trashed(slot)) {
+        /* What the owner changed during a deferred delete was a conflict only until this merge. */
+        if (step->base.data && slot->state == SLOT_DELETING)
+            versions_clear_conflict(db, key, entry_digest(slot->deleting));
+        other = versions_find(db, key, VERSION_TRASH);
         versions_untrash(db, key, after, step->is_conflict);
+    }
+    if (step->is_conflict && step->base.data)
+        bases_keep_for_conflict(db, key, other, step->base);
     if (after)
         versions_add_current(db, key, after);
     if (to_trash)
@@ -167,6 +179,17 @@ static int steps_run(struct store *store, struct step *step, struct step *source
     return 0;
 }
 
+/* Leaves `*entry` alone unless the slot is TRASHED. */
+static int trashed_load(struct store *store, const struct slot *slot, struct entry **entry,
+                        struct error *error)
+{
+    if (slot->state != SLOT_TRASHED)
+        return 0;
+    state_db_begin(store->queue.db, STATE_DB_READ);
+    *entry = versions_load(store->queue.db, slot_key(slot), VERSION_TRASH);
+    return state_db_end(store->queue.db, error);
+}
+
 /* The entry that a save makes: the present one if no token changes. */
 static int entry_for_save(struct store *store, const struct slot *slot, const struct slot *source,
                           struct text value, struct entry **entry, struct error *error)
@@ -179,20 +202,68 @@ static int entry_for_save(struct store *store, const struct slot *slot, const st
         *entry = entry_ref(slot_committed_entry(slot));
         return 0;
     }
-    if (slot->state == SLOT_TRASHED) {
-        state_db_begin(store->queue.db, STATE_DB_READ);
-        old = versions_load(store->queue.db, slot_key(slot), VERSION_TRASH);
-        if (state_db_end(store->queue.db, error) < 0)
-            return error->code;
-    }
+    if (trashed_load(store, slot, &old, error) < 0)
+        return error->code;
     if (!old && source && source->table == slot->table)
         old = entry_ref(source->file.entry);
-    if (entry_pin(&old, error) < 0 ||
-        entry_splice(entry_text(old), value, &slot->table->layout, entry, error) < 0)
+    return entry_pin(&old, error) < 0 ? error->code
+                                      : slot_entry_make(slot, old, value, entry, error);
+}
+
+/* What a save comes to, once it is merged with what its entry has become. */
+struct merged_save {
+    struct save save;
+    struct buffer text; /* of the file, if that is not the saved text */
+    bool is_conflict;
+};
+
+static void merged_save_release(struct merged_save *merged)
+{
+    buffer_release(&merged->text);
+}
+
+/* The file reads as `value`, in the layout and the bytes of the saved text wherever they agree. */
+static void merged_save_set(struct merged_save *merged, struct text value)
+{
+    struct save *const save = &merged->save;
+    const struct text file = save->verbatim.size > 0 ? save->verbatim : save->value;
+    const struct text root = json_root(file);
+    const struct json_layout layout = json_layout_detect(root, &JSON_LAYOUT_INDENTED);
+    buffer_add(&merged->text, text_between(file.data, root.data));
+    json_splice(&merged->text, root, value, &layout, 0);
+    buffer_add(&merged->text, text_between(text_end(root), text_end(file)));
+    save->value = json_document(&merged->text);
+    if (save->verbatim.size > 0)
+        save->verbatim = buffer_text(&merged->text);
+}
+
+/* Leaves `base` missing if there is no version to merge with. */
+static int save_merge(struct store *store, const struct slot *slot, struct merged_save *merged,
+                      struct error *error)
+{
+    struct save *const save = &merged->save;
+    /* Programs that save by removing the file first find its last version in the trash. */
+    CLEANUP(entry_drop) struct entry *present = entry_ref(slot_committed_entry(slot));
+    if (entry_pin(&present, error) < 0 || trashed_load(store, slot, &present, error) < 0)
         return error->code;
-    const struct name natural = identity_name(&slot->table->identity, value);
-    entry_set_gap(*entry, entry_gap(old));
-    return entry_set_name(*entry, slot->name, natural.string) ? 0 : error_no_memory(error);
+    if (!present)
+        save->base = TEXT_NONE;
+    if (!present || json_equal(save->base, entry_text(present)))
+        return 0;
+    const struct side base = {json_digest(save->base), save->base, AUTHOR_USER};
+    const struct side ours = {json_digest(save->value), save->value, AUTHOR_SAVING};
+    const struct side theirs = side_of(present, AUTHOR_OWNER);
+    CLEANUP(buffer_release) struct buffer joined = {0};
+    const enum resolution resolution =
+        resolve(&base, &ours, &theirs, slot->table->identity.type, &joined);
+    merged->is_conflict = resolution == CONFLICT_OURS_WINS || resolution == CONFLICT_MERGED;
+    if (joined.failed)
+        return error_no_memory(error);
+    if (resolution == RESOLVED_THEIRS)
+        merged_save_set(merged, theirs.text);
+    else if (resolution == RESOLVED_MERGED || resolution == CONFLICT_MERGED)
+        merged_save_set(merged, buffer_text(&joined));
+    return merged->text.failed ? error_no_memory(error) : 0;
 }
 
 /* Keeps the saved text, unless the file reads as that anyway. */
@@ -250,6 +321,13 @@ int store_save(struct store *store, const struct save *save, uint64_t *sequence,
     if (source.slot == slot)
         source.slot = NULL;
 
+    CLEANUP(merged_save_release) struct merged_save merged = {.save = *save};
+    if (store->options.never_merges || save->is_unmerged || !save->value.data)
+        merged.save.base = TEXT_NONE;
+    if (merged.save.base.data && save_merge(store, slot, &merged, error) < 0)
+        return error->code;
+    save = &merged.save;
+    step.base = save->base;
     step.file = (struct file){
         .is_unmerged = save->is_unmerged, .serial = 1, .attributes = save->attributes};
     if (save->value.data)
@@ -260,7 +338,8 @@ int store_save(struct store *store, const struct save *save, uint64_t *sequence,
         result = verbatim_keep(&step.file, save->verbatim, error);
     if (result < 0)
         return result;
-    step.is_conflict = step_changes_entry(&step) && step_conflicts(&step, !is_unseen);
+    step.is_conflict = step_changes_entry(&step) &&
+                       (save->base.data ? merged.is_conflict : step_conflicts(&step, !is_unseen));
 
     const bool is_addition = step.file.entry && slot->state == SLOT_VACANT;
     const bool is_move = source.slot && source.slot->state == SLOT_LIVE;

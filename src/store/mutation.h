@@ -10,6 +10,11 @@ struct save {
     struct entry_key key;
     struct text value; /* a valid entry; missing to leave the store's version, or none, as it is */
     struct text verbatim; /* what the file is to read as; missing for the entry's view */
+    /*
+     * The valid entry that the writer started from, if known. What others have changed since is
+     * merged in, and the file then reads as the result. Without it, `value` replaces the entry.
+     */
+    struct text base;
     bool is_unmerged;
     struct attributes attributes;
     struct entry_key from; /* if named: a file that this one takes over from, in the same step */

@@ -1,5 +1,6 @@
 /* Purging state.db. It is written first, and memory then changes by steps that cannot fail. */
 #include "model/redact.h"
+#include "state/bases.h"
 #include "state/file_meta.h"
 #include "state/rejected.h"
 #include "state/versions.h"
@@ -184,6 +185,9 @@ static int job_record(struct job *job, struct error *error)
     rows_close(&rows);
     for (struct slot_cursor at = {.index = &job->store->index}; index_next_slot(&at);)
         slot_purge(job, at.slot);
+    /* Without its base, a later change to an entry is a conflict, and loses nothing. */
+    if (!job->purge->is_dry)
+        bases_drop_texts(db, true);
     if (job->secret->failed)
         state_db_fail_no_memory(db);
     return state_db_end(db, error);

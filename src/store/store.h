@@ -32,6 +32,7 @@ struct store_options {
     const struct format *format; /* null to detect it */
     const char *id_key;
     unsigned backups;
+    bool never_merges; /* of two changes to one entry, one stands whole */
     struct logger logger;
     const struct backend_class *backend; /* null to choose by what lies at `path` */
 };

@@ -1,5 +1,6 @@
 #include "store/versions.h"
 
+#include "state/bases.h"
 #include "state/file_meta.h"
 #include "store/commit/deferred_delete.h"
 #include "store/store_struct.h"
@@ -69,6 +70,7 @@ int store_vacuum(struct store *store, struct error *error)
     CLEANUP(lock_release) struct lock *queue_locked = lock_take(&store->queue.lock);
     state_db_begin(db, STATE_DB_DURABLE);
     versions_vacuum(db);
+    bases_drop_texts(db, true);
     positions_clear(db);
     if (state_db_end(db, error) < 0)
         return error->code;

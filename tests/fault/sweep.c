@@ -164,7 +164,9 @@ static void store_check(struct store *store, bool is_acknowledged)
     if (trial->fault->outsider == OUTSIDER_ADDS)
         pairs = kept_replace(text_of(pairs), "z=1 ", "").data;
     if (trial->fault->outsider == OUTSIDER_EDITS && strstr(pairs_of_file(PAIRS_STORE), "a="))
-        assert_true(pairs_include(pairs, "a=9"));
+        assert_true(pairs_include(pairs, "a=9") ||
+                    (!pairs_include(pairs, "a=1") &&
+                     pairs_include(pairs_of_versions(store, VERSIONS_CONFLICTS), "a=9")));
     else
         assert_either(pairs, scenario->after,
                       is_acknowledged || scenario->has_theirs ? scenario->after : scenario->before);

@@ -8,6 +8,7 @@
  * The steps of a script, which are separated by "; ":
  *
  *   save PAIR         the user saves; it stays queued
+ *   from PAIR         the saves that follow are known to be edits of this version
  *   delete ID         the user deletes
  *   unlink ID         the same, but deferred, in case a replacement follows
  *   read ID           the user opens the file
@@ -46,6 +47,10 @@ struct row {
     /* After that sync, oldest first. Null for none. */
     const char *history, *trash, *conflicts;
     bool is_mcp;
+    /* Those are the outcomes under -o nomerge. Where merging gives another, it is here. */
+    struct {
+        const char *reads, *history, *trash, *conflicts, *file;
+    } merged;
 };
 
 /* clang-format off */
@@ -114,7 +119,7 @@ static const struct row ROWS[] = {
     {"queued delete, outside edit", "a=1 b=1", "delete a; owner a=9 b=1",
      "b=1", .history = "a=9", .trash = "a=1", .conflicts = "a=9"},
     {"deferred delete, outside edit", "a=1 b=1", "unlink a; owner a=9 b=1",
-     "b=1", .history = "a=9", .trash = "a=1", .conflicts = "a=9"},
+     "b=1", .history = "a=1", .trash = "a=9", .conflicts = "a=9"},
     {"queued delete, outside delete", "a=1 b=1", "delete a; owner b=1",
      "b=1", .trash = "a=1"},
     {"queued add, outside add of another", "b=1", "save a=2; owner b=1 c=9",
@@ -124,17 +129,20 @@ static const struct row ROWS[] = {
     {"queued add, equal outside add", "b=1", "save a=2; owner b=1 a=2",
      "b=1 a=2", .history = ""},
 
-    /* The owner writes back what a commit replaced. */
+    /* The owner writes back what a commit replaced. Nothing tells here whether it had read that. */
     {"edit written back at once, with a change", "a=1 b=1", "save a=2; sync; owner a=1 b=9",
      "a=2 b=9", .history = "a=1 b=1"},
     {"edit written back at once, alone", "a=1 b=1", "save a=2; sync; owner a=1 b=1",
-     "a=1 b=1", .history = "a=1 a=2"},
+     "a=1 b=1", .history = "a=1 a=2",
+     .merged = {"a=1 b=1", "a=1 a=2", .conflicts = "a=2"}},
     {"edit written back soon, with a change", "a=1 b=1", "save a=2; sync; soon; owner a=1 b=9",
      "a=2 b=9", .history = "a=1 b=1"},
     {"edit written back later, with a change", "a=1 b=1", "save a=2; sync; later; owner a=1 b=9",
-     "a=1 b=9", .history = "a=1 a=2 b=1"},
+     "a=1 b=9", .history = "a=1 a=2 b=1",
+     .merged = {"a=1 b=9", "a=1 a=2 b=1", .conflicts = "a=2"}},
     {"edit written back later, alone", "a=1 b=1", "save a=2; sync; later; owner a=1 b=1",
-     "a=1 b=1", .history = "a=1 a=2"},
+     "a=1 b=1", .history = "a=1 a=2",
+     .merged = {"a=1 b=1", "a=1 a=2", .conflicts = "a=2"}},
     {"edit written back at once but noticed later", "a=1 b=1",
      "save a=2; sync; owner a=1 b=9; later",
      "a=2 b=9", .history = "a=1 b=1"},
@@ -145,15 +153,19 @@ static const struct row ROWS[] = {
     {"add written back at once, with a change", "b=1", "save a=2; sync; owner b=9",
      "b=9 a=2", .history = "b=1"},
     {"add written back at once, alone", "b=1", "save a=2; sync; owner b=1",
-     "b=1", .trash = "a=2"},
+     "b=1", .trash = "a=2",
+     .merged = {"b=1", .trash = "a=2", .conflicts = "a=2"}},
     {"add written back later, with a change", "b=1", "save a=2; sync; later; owner b=9",
-     "b=9", .history = "b=1", .trash = "a=2"},
+     "b=9", .history = "b=1", .trash = "a=2",
+     .merged = {"b=9", "b=1", "a=2", "a=2"}},
     {"delete written back at once, with a change", "a=1 b=1", "delete a; sync; owner a=1 b=9",
      "b=9", .history = "b=1", .trash = "a=1"},
     {"delete written back at once, alone", "a=1 b=1", "delete a; sync; owner a=1 b=1",
-     "a=1 b=1", .history = ""},
+     "a=1 b=1", .history = "",
+     .merged = {"a=1 b=1", "a=1", .conflicts = "a=1"}},
     {"delete written back later, with a change", "a=1 b=1", "delete a; sync; later; owner a=1 b=9",
-     "a=1 b=9", .history = "b=1"},
+     "a=1 b=9", .history = "b=1",
+     .merged = {"a=1 b=9", "a=1 b=1", .conflicts = "a=1"}},
     {"written back at once under a queued edit", "a=1 b=1",
      "save a=2; sync; save a=3; owner a=1 b=1",
      "a=3 b=1", .history = "a=1 a=2"},
@@ -182,7 +194,8 @@ static const struct row ROWS[] = {
     {"replay, another entry changed", "a=1 b=1", "save a=2; close; owner a=1 b=9; open",
      "a=2 b=9", .history = "a=1"},
     {"replay of an edit, entry edited", "a=1 b=1", "save a=2; close; owner a=9 b=1; open",
-     "a=9 b=1", .history = "a=1 a=2", .conflicts = "a=2"},
+     "a=9 b=1", .history = "a=1 a=2", .conflicts = "a=2",
+     .merged = {"a=2 b=1", "a=1 a=9", .conflicts = "a=9"}},
     {"replay of an edit, entry deleted", "a=1 b=1", "save a=2; close; owner b=1; open",
      "b=1", .history = "a=1", .trash = "a=2", .conflicts = "a=2"},
     {"replay of an edit that the store holds", "a=1 b=1", "save a=2; close; owner a=2 b=1; open",
@@ -199,10 +212,12 @@ static const struct row ROWS[] = {
     {"replay of an add that the store holds", "b=1", "save a=2; close; owner b=1 a=2; open",
      "b=1 a=2", .history = ""},
     {"replay of an edit, entry rebuilt", "a=x+ b=x", "save a=y; close; owner a=x b=x; open",
-     "a=x b=x", .history = "a=x+ a=y", .conflicts = "a=y", .is_mcp = true},
+     "a=x b=x", .history = "a=x+ a=y", .conflicts = "a=y", .is_mcp = true,
+     .merged = {"a=y b=x", "a=x+"}},
     {"committed, then changed while closed", "a=1 b=1",
      "save a=2; save c=2; sync; close; owner a=9 b=9; open",
-     "a=9 b=9", .history = "a=1 a=2", .trash = "c=2"},
+     "a=9 b=9", .history = "a=1 a=2", .trash = "c=2",
+     .merged = {"a=9 b=9", "a=1 a=2", "c=2", "c=2"}},
     {"crash after the rename", "a=1 b=1", "save a=2; crash; open",
      "a=2 b=1", .history = "a=1"},
     {"crash after the rename, then written back", "a=1 b=1", "save a=2; crash; owner a=1 b=9; open",
@@ -212,7 +227,8 @@ static const struct row ROWS[] = {
     {"read-only, store unchanged", "a=1 b=1", "save a=2; delete b; close; open-read-only",
      "a=2", "a=1 b=1", .history = "a=1", .trash = "b=1"},
     {"read-only, entry edited before", "a=1 b=1", "save a=2; close; owner a=9 b=1; open-read-only",
-     "a=9 b=1", .history = "a=1"},
+     "a=9 b=1", .history = "a=1",
+     .merged = {"a=2 b=1", "a=1", .file = "a=9 b=1"}},
     {"read-only, entry edited after", "a=1 b=1", "save a=2; close; open-read-only; owner a=9 b=1",
      "a=9 b=1", .history = "a=1"},
     {"read-only, another entry edited after", "a=1 b=1",
@@ -251,6 +267,44 @@ static const struct row ROWS[] = {
     {"slipped edit of a deleted entry, crash", "a=1 b=1", "delete a; slip a=9 b=1; crash; open",
      "b=1", .history = "a=9", .trash = "a=1", .conflicts = "a=9"},
 
+    /* Changes to different parts of one entry. */
+    {"a save from an older version", "a=x", "owner a=x,o; notice; from a=x; save a=x,u",
+     "a=x,u", .history = "a=x a=x,o", .conflicts = "a=x,o", .is_mcp = true,
+     .merged = {"a=x,o,u", "a=x a=x,o"}},
+    {"an unchanged save from an older version", "a=x", "owner a=x,o; notice; from a=x; save a=x",
+     "a=x", .history = "a=x a=x,o", .conflicts = "a=x,o", .is_mcp = true,
+     .merged = {"a=x,o", "a=x"}},
+    {"undoing what was seen", "a=x", "owner a=x,o; notice; read a; from a=x,o; save a=x",
+     "a=x", .history = "a=x a=x,o", .is_mcp = true},
+    {"another reader hides no conflict", "a=1", "owner a=9; notice; read a; from a=1; save a=2",
+     "a=2", .history = "a=1 a=9", .merged = {"a=2", "a=1 a=9", .conflicts = "a=9"}},
+    {"a save over another's save", "a=1", "save a=3; from a=1; save a=2",
+     "a=2", .history = "a=1 a=3", .merged = {"a=2", "a=1 a=3", .conflicts = "a=3"}},
+    {"delete and save from an older version", "a=x",
+     "owner a=x,o; notice; delete a; from a=x; save a=x,u",
+     "a=x,u", .history = "a=x a=x,o", .is_mcp = true, .merged = {"a=x,o,u", "a=x a=x,o"}},
+    {"the owner writes while the file is moved aside", "a=x",
+     "save a=x,u; unlink a; owner a=x,o; notice; from a=x,u; save a=x,u,v",
+     "a=x,u,v", .history = "a=x a=x,u a=x,o", .conflicts = "a=x,o", .is_mcp = true,
+     .merged = {"a=x,u,o,v", "a=x a=x,u a=x,u,o"}},
+    {"an outside edit joins a queued one", "a=x", "save a=x,u; owner a=x,o",
+     "a=x,u", .history = "a=x a=x,o", .conflicts = "a=x,o", .is_mcp = true,
+     .merged = {"a=x,u,o", "a=x a=x,u"}},
+    {"an outside edit joins a commit that it missed", "a=x", "save a=x,u; sync; owner a=x,o",
+     "a=x,o", .history = "a=x a=x,u", .is_mcp = true, .merged = {"a=x,u,o", "a=x a=x,u"}},
+    {"replay joins an outside edit", "a=x", "save a=x,u; close; owner a=x,o; open",
+     "a=x,o", .history = "a=x a=x,u", .conflicts = "a=x,u", .is_mcp = true,
+     .merged = {"a=x,u,o", "a=x a=x,u"}},
+    {"replay joins an edit that missed a commit too", "a=x",
+     "save a=x,u; sync; save a=x,u,v; close; owner a=x,o; open",
+     "a=x,o", .history = "a=x a=x,u a=x,u,v", .conflicts = "a=x,u,v", .is_mcp = true,
+     .merged = {"a=x,u,v,o", "a=x a=x,u a=x,u,v"}},
+    {"a commit is undone while closed", "a=x", "save a=x,u; sync; close; owner a=x,o; open",
+     "a=x,o", .history = "a=x a=x,u", .is_mcp = true,
+     .merged = {"a=x,o", "a=x a=x,u", .conflicts = "a=x,u"}},
+    {"a commit is built upon while closed", "a=x", "save a=x,u; sync; close; owner a=x,u,o; open",
+     "a=x,u,o", .history = "a=x a=x,u", .is_mcp = true},
+
     /* The MCP server's slipped change is carried into its next one, which was made without it. */
     {"catch-up before the next commit", "a=x b=p,q",
      "save a=y; slip a=x b=p,r; commit; owner a=y b=p,q,s",
@@ -269,9 +323,10 @@ static const struct row ROWS[] = {
      "a=y b=p,s", .history = "a=x b=p,q b=p,r b=p,r,s", .is_mcp = true},
     {"no catch-up into a delete", "a=x b=p,q", "save a=y; slip a=x b=p,r; commit; owner a=y",
      "a=y", .history = "a=x b=p,q", .trash = "b=p,r", .is_mcp = true},
-    {"no catch-up over the user's save", "a=x b=p,q",
+    {"the user's save meets a change made without it", "a=x b=p,q",
      "save a=y; slip a=x b=p,r; commit; read b; save b=u; owner a=y b=p,q,s",
-     "a=y b=u", .history = "a=x b=p,q b=p,r b=p,q,s", .conflicts = "b=p,q,s", .is_mcp = true},
+     "a=y b=u", .history = "a=x b=p,q b=p,r b=p,q,s", .conflicts = "b=p,q,s", .is_mcp = true,
+     .merged = {"a=y b=u,s", "a=x b=p,q b=p,r b=u"}},
 };
 /* clang-format on */
 
@@ -283,7 +338,10 @@ static struct run {
     const char *slipping;
     bool crashes;
     bool has_renamed;
+    const char *base; /* the pair that the user started from */
 } run;
+
+static bool never_merges;
 
 /* Takes what precedes the first `separator` off `*rest`. */
 static const char *part_next(const char **rest, const char *separator)
@@ -366,6 +424,7 @@ static int user_save(const char *pair, const char *from, struct error *error)
 {
     const struct save save = {.key = key_of(pair),
                               .value = entry_of(pair),
+                              .base = run.base ? entry_of(run.base) : TEXT_NONE,
                               .attributes.mode = 0600,
                               .from = from ? key_of(from) : (struct entry_key){0},
                               .from_serial = from ? run.read_serial : 0};
@@ -402,10 +461,14 @@ static int step_run(const char *rest, struct error *error)
     if (strcmp(verb, "sync") == 0)
         return store_sync(run.store, error);
     if (strcmp(verb, "open") == 0 || strcmp(verb, "open-read-only") == 0)
-        return pairs_try_open(PAIRS_STORE, strchr(verb, '-') ? STORE_READ : STORE_WRITE, &run.store,
-                              error);
+        return store_open(&(struct store_options){PAIRS_STORE,
+                                                  strchr(verb, '-') ? STORE_READ : STORE_WRITE,
+                                                  .never_merges = never_merges},
+                          &run.store, error);
     if (strcmp(verb, "owner") == 0)
         owner_write(rest);
+    else if (strcmp(verb, "from") == 0)
+        run.base = rest;
     else if (strcmp(verb, "slip") == 0)
         run.slipping = rest;
     else if (strcmp(verb, "notice") == 0)
@@ -499,7 +562,10 @@ static void assert_outcome(const char *when, const char *reads)
 {
     const struct row *const row = run.row;
     const char *const wanted =
-        outcome_of(row->reads, row->file, row->history, row->trash, row->conflicts);
+        never_merges || !row->merged.reads
+            ? outcome_of(row->reads, row->file, row->history, row->trash, row->conflicts)
+            : outcome_of(row->merged.reads, row->merged.file, row->merged.history,
+                         row->merged.trash, row->merged.conflicts);
     const char *const got =
         outcome_of(reads, store_file_read(), versions_of(VERSIONS_HISTORY),
                    versions_of(VERSIONS_TRASH), versions_of(VERSIONS_CONFLICTS));
@@ -554,5 +620,7 @@ int main(void)
         tests[i] =
             (struct CMUnitTest){ROWS[i].name, row_holds, row_setup, row_teardown, (void *)&ROWS[i]};
     seam_intercept(intercept);
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const int failed = cmocka_run_group_tests_name("merging", tests, NULL, NULL);
+    never_merges = true;
+    return failed + cmocka_run_group_tests_name("nomerge", tests, NULL, NULL);
 }

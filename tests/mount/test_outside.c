@@ -312,7 +312,7 @@ static void only_an_unseen_version_makes_a_conflict(void **state)
     assert_text(items_status(".conflicts | length"), "0");
 }
 
-static void after_a_crash_the_owner_wins_the_conflict(void **state)
+static void after_a_crash_the_save_still_wins_the_conflict(void **state)
 {
     (void)state;
     struct mount *const mount = items_mount("a=1 b=1", NULL);
@@ -322,8 +322,8 @@ static void after_a_crash_the_owner_wins_the_conflict(void **state)
     mount_kill(mount);
     pairs_replace("a=theirs b=1");
     mount_start(mount);
-    assert_commits("a=theirs b=2");
-    assert_conflict("2");
+    assert_commits("a=2 b=2");
+    assert_conflict("theirs");
 }
 
 static void a_save_does_not_wait_behind_a_sync(void **state)
@@ -381,7 +381,7 @@ int main(void)
         mount_test(a_save_does_not_wait_behind_a_sync),
         mount_test(a_save_waits_for_the_lock_and_wins_the_conflict),
         mount_test(only_an_unseen_version_makes_a_conflict),
-        mount_test(after_a_crash_the_owner_wins_the_conflict),
+        mount_test(after_a_crash_the_save_still_wins_the_conflict),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

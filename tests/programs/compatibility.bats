@@ -25,9 +25,11 @@ titles() {
 }
 
 assert_mount_is_whole() {
+    local twin
+    twin=$(grep -om1 'twin~[0-9a-f]*' "$release/state.sql")
     assert_equal "$(cd mnt/notes && printf '%s\n' * | sort | xargs)" \
-        "README.md edited.json exact.json held.json new.json plain.json private.json queued.json twin~05b9ce9b.json"
-    assert_equal "$(titles mnt/notes/{plain,edited,queued,new,twin~05b9ce9b}.json)" \
+        "README.md edited.json exact.json held.json new.json plain.json private.json queued.json $twin.json"
+    assert_equal "$(titles mnt/notes/{plain,edited,queued,new,"$twin"}.json)" \
         "Grüße, plain|third version|not yet in the store|only in the queue|second"
     assert_equal "$(titles mnt/.trash/notes/*)" "Grüße, deleted|Grüße, dropped|Grüße, twin"
     assert_equal "$(titles mnt/.history/notes/edited/* | tr '|' '\n' | sort)" \

@@ -118,7 +118,7 @@ static int rows_refresh(struct backend *backend, struct error *error)
     CLEANUP(changeset_release) struct changeset changeset = {0};
     if (changeset_between(&changeset, host->stored(host->context), now, error) < 0)
         return error->code;
-    return host->take_in(host->context, &(struct outside_change){&changeset, 0, false}, error);
+    return host->take_in(host->context, &(struct outside_change){.changeset = &changeset}, error);
 }
 
 static int rows_commit(struct backend *backend, const struct changeset *changeset, bool *is_applied,

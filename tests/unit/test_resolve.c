@@ -4,7 +4,7 @@
 #include "support/test.h"
 #include "json/value.h"
 
-/* Versions of one entity of the MCP memory server, whose type is rebuilt and can catch up. */
+/* Versions of one entity of the MCP memory server, whose type is rebuilt. */
 #define ENTITY(rest) "{\"type\":\"entity\",\"name\":\"n\",\"entityType\":\"t\"," rest "}"
 #define WITH(observations) ENTITY("\"observations\":[" observations "]")
 #define A WITH("\"a\"")
@@ -14,6 +14,8 @@
 #define A_WITH_EXTRA ENTITY("\"extra\":1,\"observations\":[\"a\"]") /* is rebuilt as A */
 
 #define AT(year, value) "{\"updated\":\"" year "-01-01T00:00:00Z\",\"value\":\"" value "\"}"
+
+#define TWO(x, y) "{\"x\":\"" x "\",\"y\":\"" y "\"}"
 
 #define ABSENT ""    /* this side has no entry */
 #define UNKNOWN NULL /* nobody knows the base */
@@ -26,8 +28,8 @@ struct row {
     const char *theirs;
     enum author their_author;
     enum resolution resolution;
-    bool is_mcp; /* else the type has no rule of its own but a time of update */
-    const char *merged;
+    bool is_mcp;        /* else the type has no rule of its own but a time of update */
+    const char *merged; /* null to forbid merging */
 };
 
 #define USER AUTHOR_USER
@@ -35,7 +37,7 @@ struct row {
 #define UNWATCHED AUTHOR_OWNER_UNWATCHED
 #define UNDOING AUTHOR_OWNER_UNDOING
 #define STALE AUTHOR_OWNER_STALE
-#define OVERWRITTEN AUTHOR_OWNER_OVERWRITTEN
+#define SAVING AUTHOR_SAVING
 #define IMPORT AUTHOR_IMPORT
 #define REPLACING AUTHOR_IMPORT_REPLACING
 
@@ -93,22 +95,33 @@ static const struct row ROWS[] = {
     {"a dropped key is an edit in other types", A_WITH_EXTRA, B, USER, A, OWNER,
      .resolution = CONFLICT_OURS_WINS},
 
-    {"a lost addition is carried", A, WITH("\"a\",\"b\""), OVERWRITTEN, WITH("\"a\",\"c\""), OWNER,
+    {"different fields join", TWO("a", "a"), TWO("b", "a"), USER, TWO("a", "c"), OWNER,
+     RESOLVED_MERGED, .merged = TWO("b", "c")},
+    {"they join in replay too", TWO("a", "a"), TWO("b", "a"), USER, TWO("a", "c"), UNWATCHED,
+     RESOLVED_MERGED, .merged = TWO("b", "c")},
+    {"the save wins a field that both changed", TWO("a", "a"), TWO("b", "a"), USER, TWO("c", "c"),
+     OWNER, CONFLICT_MERGED, .merged = TWO("b", "c")},
+    {"so does one that is being made", TWO("a", "a"), TWO("b", "a"), SAVING, TWO("c", "c"), OWNER,
+     CONFLICT_MERGED, .merged = TWO("b", "c")},
+    {"nothing of theirs is left", TWO("a", "a"), TWO("b", "a"), USER, TWO("c", "a"), UNWATCHED,
+     CONFLICT_OURS_WINS, .merged = TWO("b", "a")},
+    {"ours has their change", TWO("a", "a"), TWO("b", "c"), USER, TWO("a", "c"), OWNER,
+     RESOLVED_OURS, .merged = TWO("b", "c")},
+    {"theirs has our change", TWO("a", "a"), TWO("b", "a"), USER, TWO("b", "c"), OWNER,
+     RESOLVED_THEIRS, .merged = TWO("b", "c")},
+    {"the owner's later write wins a field", TWO("a", "a"), TWO("b", "b"), OWNER, TWO("c", "a"),
+     OWNER, RESOLVED_MERGED, .merged = TWO("c", "b")},
+    {"a queued addition comes first", A, WITH("\"a\",\"b\""), USER, WITH("\"a\",\"c\""), OWNER,
      RESOLVED_MERGED, true, WITH("\"a\",\"b\",\"c\"")},
-    {"a lost removal is carried", WITH("\"a\",\"b\""), A, OVERWRITTEN, WITH("\"a\",\"b\",\"c\""),
-     OWNER, RESOLVED_MERGED, true, WITH("\"a\",\"c\"")},
-    {"a lost add is carried", ABSENT, B, OVERWRITTEN, C, OWNER,
-     RESOLVED_MERGED, true, WITH("\"b\",\"c\"")},
-    {"they have the change already", A, WITH("\"a\",\"b\""), OVERWRITTEN, WITH("\"a\",\"b\",\"c\""),
-     OWNER, RESOLVED_THEIRS, .is_mcp = true},
-    {"nothing is carried into a delete", A, B, OVERWRITTEN, ABSENT, OWNER, RESOLVED_THEIRS,
-     .is_mcp = true},
-    {"nothing is carried into an array", A, B, OVERWRITTEN, "[]", OWNER, RESOLVED_THEIRS,
-     .is_mcp = true},
-    {"nothing is carried from an unknown base", UNKNOWN, B, OVERWRITTEN, C, OWNER, RESOLVED_THEIRS,
-     .is_mcp = true},
-    {"nothing is carried in other types", A, B, OVERWRITTEN, C, OWNER,
-     .resolution = RESOLVED_THEIRS},
+    {"one that is being saved comes last", A, WITH("\"a\",\"b\""), SAVING, WITH("\"a\",\"c\""), OWNER,
+     RESOLVED_MERGED, true, WITH("\"a\",\"c\",\"b\"")},
+    {"a removal joins an addition", WITH("\"a\",\"b\""), A, OWNER, WITH("\"a\",\"b\",\"c\""), OWNER,
+     RESOLVED_MERGED, true, WITH("\"a\",\"c\"")},
+    {"an object does not join an array", A, B, USER, "[]", OWNER, CONFLICT_OURS_WINS, true, ""},
+    {"nothing joins without a base", UNKNOWN, B, USER, C, OWNER, CONFLICT_OURS_WINS, true, ""},
+    {"nothing joins a delete", A, B, USER, ABSENT, OWNER, CONFLICT_OURS_WINS, true, ""},
+    {"an invalid result is not taken", A, WITH("\"a\",\"b\""), USER, WITH("\"a\",1"), OWNER,
+     CONFLICT_OURS_WINS, true, WITH("\"a\",\"b\",1")},
 
     {"an equal import", UNKNOWN, A, USER, A_SPACED, IMPORT, .resolution = RESOLVED_EQUAL},
     {"a newer import", UNKNOWN, AT("2020", "a"), USER, AT("2021", "b"), IMPORT,
@@ -145,10 +158,10 @@ static void row_holds(void **state)
     const struct side ours = side_from(row->ours, row->our_author);
     const struct side theirs = side_from(row->theirs, row->their_author);
     CLEANUP(buffer_release) struct buffer merged = {0};
-    assert_int_equal(resolve(row->base ? &base : NULL, &ours, &theirs, type,
-                             row->our_author == OVERWRITTEN ? &merged : NULL),
-                     row->resolution);
-    if (row->resolution == RESOLVED_MERGED)
+    assert_int_equal(
+        resolve(row->base ? &base : NULL, &ours, &theirs, type, row->merged ? &merged : NULL),
+        row->resolution);
+    if (row->merged)
         assert_text(buffer_text(&merged), row->merged);
 }
 

@@ -113,7 +113,7 @@ static void model_reopen(struct model *model, size_t index)
     model->store = pairs_open();
 }
 
-/* While nobody has the store open, the outside change wins. */
+/* While nobody has the store open, an outside change wins over all but a queued edit. */
 static void model_owner_unobserved(struct model *model, size_t index)
 {
     const int ours = model->view[index], stored = model->file[index];
@@ -122,9 +122,11 @@ static void model_owner_unobserved(struct model *model, size_t index)
         owner_write(model, index);
     while (model->file[index] == 0);
     model->store = pairs_open();
-    model->view[index] = model->file[index];
+    if (ours == stored || ours == 0 || stored == 0)
+        model->view[index] = model->file[index];
     if (ours != stored)
         assert_kept(model, index, ours);
+    assert_kept(model, index, model->file[index]);
 }
 
 static void the_store_follows_the_model(void **state)

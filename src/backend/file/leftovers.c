@@ -43,7 +43,8 @@ static int overwritten_report(const struct backend *backend, const char *path, s
         result = host->name(host->context, changeset.after, error);
     if (result < 0)
         return result == -EIO || result == -ENOMEM ? result : 0;
-    return host->take_in(host->context, &(struct outside_change){&changeset, 0, true}, error);
+    return host->take_in(host->context,
+                         &(struct outside_change){&changeset, .is_overwritten = true}, error);
 }
 
 static int leftover_examine(struct file_backend *self, unsigned which, const struct intent *intent,

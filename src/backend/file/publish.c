@@ -129,8 +129,10 @@ int publish(struct backend *backend, const struct changeset *changeset, bool *is
     int result = publish_clear_temporary(self, error);
     if (result == 0)
         result = temporary_write(self, changeset->after, &fd, &fingerprint, error);
-    if (result == 0)
+    if (result == 0) {
+        watch_prepare(&self->file.watch, self->temporary_paths[self->temporary]);
         result = intent_record(self, fingerprint, error);
+    }
     if (result == 0 && !replaced_file_is_quiet(&self->replaced))
         result = error_keeps_changing(backend->path, error);
     if (result == 0) {
@@ -148,7 +150,7 @@ int publish(struct backend *backend, const struct changeset *changeset, bool *is
     }
 
     *is_applied = true;
-    watch_follow(&self->file.watch, backend->path);
+    backend->replaced_readers = watch_advance(&self->file.watch);
     store_file_adopt(&self->file, &fd, fingerprint);
     backend->size = fingerprint.size;
     backend->unread_since = 0;

@@ -121,7 +121,8 @@ int read_store_fd(const struct backend *backend, int fd, struct stat *status, st
     return error_in_file(error, backend->path);
 }
 
-static int reload(struct backend *backend, struct error *error)
+/* Returns 1 if the content has changed. */
+static int reload(struct backend *backend, struct readers readers, struct error *error)
 {
     struct store_file *const file = &file_backend_of(backend)->file;
     const struct backend_host *const host = &backend->host;
@@ -140,12 +141,14 @@ static int reload(struct backend *backend, struct error *error)
         result = changeset_between(&changeset, host->stored(host->context), image, error);
     const int64_t changed = time_from_timespec(status.st_ctim);
     const struct outside_change change = {
-        &changeset, changed < backend->unread_since ? changed : backend->unread_since, false};
+        &changeset, changed < backend->unread_since ? changed : backend->unread_since, readers,
+        false};
     if (result == 0)
         result = host->take_in(host->context, &change, error);
-    if (result == 0)
-        file_adopt(backend, &fd, &status);
-    return result;
+    if (result < 0)
+        return result;
+    file_adopt(backend, &fd, &status);
+    return changeset.count > 0 || changeset_alters_envelope(&changeset);
 }
 
 /* An owner that renames onto a link replaces the link, and goes on in a file of its own. */
@@ -174,5 +177,11 @@ int read_store_if_changed(struct backend *backend, struct error *error)
         return result;
     if (backend->unread_since == 0)
         backend->unread_since = clock_now();
-    return reload(backend, error);
+    /* Our own reading raises events too. They are dropped, once those before it are noted. */
+    store_file_drain(&self->file);
+    const struct readers readers = self->file.watch.file.readers;
+    result = reload(backend, readers, error);
+    store_file_drain(&self->file);
+    self->file.watch.file.readers = result > 0 ? (struct readers){0} : readers;
+    return result < 0 ? result : 0;
 }

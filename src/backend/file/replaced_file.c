@@ -39,7 +39,8 @@ static int change_report(struct backend *backend, struct error *error)
     if (load_error_is_in_content(result)) {
         result = replaced_file_keep(backend, replaced->fd, error);
     } else if (result == 0) {
-        const struct outside_change change = {&changeset, replaced->replaced, true};
+        const struct outside_change change = {&changeset, replaced->replaced,
+                                              backend->replaced_readers, true};
         if (changeset_between(&changeset, replaced->image, theirs, error) < 0 ||
             backend->host.take_in(backend->host.context, &change, error) < 0)
             return error->code;

@@ -32,8 +32,10 @@ void store_file_reject(struct store_file *file, struct fingerprint fingerprint,
 
 void store_file_drain(struct store_file *file)
 {
-    if (watch_drain(&file->watch))
+    watch_drain(&file->watch);
+    if (file->watch.file.was_written)
         store_file_distrust(file);
+    file->watch.file.was_written = false;
 }
 
 int store_file_has_changed(struct store_file *file, const char *path, struct error *error)

@@ -1,5 +1,6 @@
 #include "backend/file/watch.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #include <stdalign.h>
@@ -24,28 +25,53 @@ void watch_release(struct watch *watch)
     fd_close(&watch->fd);
 }
 
-void watch_follow(struct watch *watch, const char *path)
+/* A file's watch ends with the file, so it reports writes through descriptors that are left open.
+ */
+static int file_watch_add(const struct watch *watch, const char *path)
 {
-    if (watch->fd < 0)
-        return;
-    /*
-     * The old file's watch is left to end with that file. Until then it reports writes through
-     * descriptors that are still open on it.
-     */
-    watch->file = inotify_add_watch(watch->fd, path, IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB);
+    const uint32_t events = IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_ACCESS | IN_CLOSE_NOWRITE;
+    return watch->fd < 0 ? -1 : inotify_add_watch(watch->fd, path, events);
 }
 
-bool watch_drain(struct watch *watch)
+void watch_follow(struct watch *watch, const char *path)
+{
+    watch->file.descriptor = file_watch_add(watch, path);
+}
+
+void watch_prepare(struct watch *watch, const char *temporary)
+{
+    const int descriptor = file_watch_add(watch, temporary);
+    watch->next = (struct watched_file){descriptor, .readers.are_none = descriptor >= 0};
+}
+
+struct readers watch_advance(struct watch *watch)
+{
+    watch_drain(watch);
+    const struct readers readers = watch->file.readers;
+    watch->file = watch->next;
+    watch->next.descriptor = -1;
+    return readers;
+}
+
+static void event_note(struct watched_file *file, const struct inotify_event *event)
+{
+    if (event->mask & IN_Q_OVERFLOW)
+        *file = (struct watched_file){file->descriptor, .was_written = true};
+    else if (event->wd == file->descriptor && (event->mask & (IN_ACCESS | IN_CLOSE_NOWRITE)))
+        file->readers = (struct readers){.last = clock_now()};
+    else if (event->wd == file->descriptor && (event->mask & IN_CLOSE_WRITE))
+        file->was_written = true;
+}
+
+void watch_drain(struct watch *watch)
 {
     alignas(struct inotify_event) char events[8192];
-    bool was_written = false;
     for (ssize_t size; watch->fd >= 0 && (size = read(watch->fd, events, sizeof events)) > 0;) {
         for (const char *at = events; at < events + size;) {
             const struct inotify_event *const event = (const void *)at;
-            was_written |= (event->wd == watch->file && (event->mask & IN_CLOSE_WRITE)) ||
-                           (event->mask & IN_Q_OVERFLOW);
+            event_note(&watch->file, event);
+            event_note(&watch->next, event);
             at += sizeof *event + event->len;
         }
     }
-    return was_written;
 }

@@ -1,22 +1,30 @@
-/* inotify on the store file and its directory. */
+/* inotify on the store file and its directory: who writes the file, and whether anyone reads it. */
 #pragma once
 
-#include <stdbool.h>
+#include "backend/backend.h"
+
+struct watched_file {
+    int descriptor; /* inotify's; negative for none */
+    struct readers readers;
+    bool was_written; /* closed after writing, which its size and time need not show */
+};
 
 struct watch {
     int fd; /* to poll; negative where inotify is not to be had, and the caller must look itself */
     int directory;
-    int file;
+    struct watched_file file;
+    struct watched_file next; /* the file that a commit is about to rename into place */
 };
 
-#define WATCH_NONE ((struct watch){-1, -1, -1})
+#define WATCH_NONE ((struct watch){-1, -1, {.descriptor = -1}, {.descriptor = -1}})
 
 void watch_init(struct watch *watch, const char *path);
 void watch_release(struct watch *watch);
 /* Follows the file now at `path`, so that writes under another name or a bind mount show too. */
 void watch_follow(struct watch *watch, const char *path);
-/*
- * Takes all waiting events. True if someone closed the file after writing it, which its size and
- * time need not show.
- */
-bool watch_drain(struct watch *watch);
+/* Watches a commit's new file before the rename, so that not even its first reader is missed. */
+void watch_prepare(struct watch *watch, const char *temporary);
+/* After the rename: follows that file, and returns who read the old one. */
+struct readers watch_advance(struct watch *watch);
+/* Takes all waiting events, and notes them in `file` and `next`. */
+void watch_drain(struct watch *watch);

@@ -3,7 +3,6 @@
 #include "format/builtin/builtin.h"
 #include "format/rule.h"
 #include "format/transcript/turns.h"
-#include "format/value_set.h"
 #include "json/edit.h"
 #include "json/string.h"
 
@@ -40,31 +39,6 @@ static const struct rule RELATION_RULES[] = {
     {"relationType", JSON_STRING, .presence = RULE_REQUIRED},
     {0},
 };
-
-static void observations_collect(struct value_set *set, struct text entry)
-{
-    for (struct json_cursor at = json_cursor(json_get(entry, "observations")); json_next(&at);)
-        value_set_add(set, at.value);
-}
-
-/* All that the server does to an entity is to add and remove observations. */
-static void entity_catch_up(struct buffer *document, struct text base, struct text lost)
-{
-    const struct text later = json_document(document);
-    CLEANUP(value_set_release) struct value_set in_base = {0}, in_lost = {0}, in_later = {0};
-    observations_collect(&in_base, base);
-    observations_collect(&in_lost, lost);
-    observations_collect(&in_later, later);
-    CLEANUP(buffer_release) struct buffer list = {0};
-    for (struct json_cursor at = json_cursor(json_get(lost, "observations")); json_next(&at);)
-        if (value_set_has(&in_later, at.value) || !value_set_has(&in_base, at.value))
-            list_add(&list, at.value);
-    for (struct json_cursor at = json_cursor(json_get(later, "observations")); json_next(&at);)
-        if (!value_set_has(&in_lost, at.value) && !value_set_has(&in_base, at.value))
-            list_add(&list, at.value);
-    list.failed |= in_base.failed || in_lost.failed || in_later.failed;
-    list_store(&list, document, "observations");
-}
 
 static bool entity_turns(struct text entry, struct turns *turns)
 {
@@ -109,7 +83,6 @@ static const struct entry_type TYPES[] = {
         .fields = {.id = "name", .title = "name"},
         .rules = ENTITY_RULES,
         .is_rebuilt = true,
-        .catch_up = entity_catch_up,
         .turns = entity_turns,
     },
     {

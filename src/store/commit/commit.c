@@ -5,6 +5,7 @@
 #include "store/commit/commit.h"
 
 #include "base/clock.h"
+#include "state/bases.h"
 #include "state/file_meta.h"
 #include "state/journal.h"
 #include "store/commit/snapshot_writer.h"
@@ -142,6 +143,24 @@ static int batch_dequeue(struct store *store, const struct batch *batch, struct 
     return 0;
 }
 
+/* Lazily: without these rows, an owner that missed the commit undoes it as an ordinary change. */
+static void bases_record(struct store *store, const struct changeset *changeset)
+{
+    /* A digest is kept once computed, so this spares computing it under the lock. */
+    for (size_t i = 0; i < changeset->count; i++) {
+        entry_digest(changeset->changes[i].before);
+        entry_digest(changeset->changes[i].after);
+    }
+    struct state_db *const db = queue_begin(&store->queue, STATE_DB_LAZY);
+    if (!store->commits.backend->replaced_readers.are_none)
+        bases_note_read(db);
+    for (size_t i = 0; i < changeset->count; i++)
+        bases_note_commit(db, &changeset->changes[i]);
+    struct error error = {0};
+    if (queue_end(&store->queue, &error) < 0)
+        log_error(&store->options.logger, &error);
+}
+
 int commit_changeset(struct store *store, const struct changeset *changeset, uint64_t through,
                      bool *is_applied, struct error *error)
 {
@@ -153,6 +172,7 @@ int commit_changeset(struct store *store, const struct changeset *changeset, uin
     if (*is_applied) {
         commits->is_unsynced = result < 0;
         progress_set_size(&store->progress, commits->backend->size, true);
+        bases_record(store, changeset);
     }
     return result;
 }
@@ -250,6 +270,7 @@ void commit_tidy(struct store *store)
     index_tidy(&store->index);
     lock_release(&locked);
 
+    bases_drop_texts(db, false);
     positions_clear(db);
     for (struct slot_cursor at = {.index = &store->index}; index_next_slot(&at);)
         if (!at.slot->stored || at.slot->state != SLOT_LIVE)

@@ -21,9 +21,10 @@ struct commits {
     struct blob *envelope;      /* an outside change to it that a commit overwrote; or null */
     struct changeset rewritten; /* what a rewrite has committed, until the index has it too */
     bool rewrite_keeps_versions;
-    bool must_tidy;       /* slots have moved or become useless */
-    int64_t snapshot_day; /* of the last automatic snapshot; 0 before this process's first */
-    int64_t cost;         /* how long the last commit took */
+    bool owner_never_reads; /* see store/reconcile/owner_knowledge.h */
+    bool must_tidy;         /* slots have moved or become useless */
+    int64_t snapshot_day;   /* of the last automatic snapshot; 0 before this process's first */
+    int64_t cost;           /* how long the last commit took */
 };
 
 /* Takes in outside changes. Fails while the store cannot be read, so that nothing is committed. */

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "store/index/entry_table.h"
-#include "store/index/lost_update.h"
 
 #include <stdlib.h>
 
@@ -21,7 +20,6 @@ struct slot *slot_new(struct entry_table *table, const char *name)
 void slot_free(struct slot *slot)
 {
     slot_forget(slot, TIME_NEVER);
-    lost_update_clear(slot);
     file_release(&slot->file);
     entry_drop(&slot->deleting);
     free(slot);
@@ -65,6 +63,16 @@ const char *slot_natural(const struct slot *slot, const struct entry *entry, str
         return NULL;
     *name = identity_name(&slot->table->identity, entry_text(entry));
     return name->string;
+}
+
+int slot_entry_make(const struct slot *slot, const struct entry *old, struct text value,
+                    struct entry **entry, struct error *error)
+{
+    if (entry_splice(entry_text(old), value, &slot->table->layout, entry, error) < 0)
+        return error->code;
+    const struct name natural = identity_name(&slot->table->identity, value);
+    entry_set_gap(*entry, entry_gap(old));
+    return entry_set_name(*entry, slot->name, natural.string) ? 0 : error_no_memory(error);
 }
 
 /* `deleting` is null in every state but SLOT_DELETING. */
@@ -145,4 +153,12 @@ bool slot_recalls(const struct slot *slot, uint64_t digest, int64_t limit)
         if (at->digest == digest)
             return true;
     return false;
+}
+
+bool slot_oldest_replaced(const struct slot *slot, int64_t limit, uint64_t *digest)
+{
+    const struct replaced_version *at = slot->replaced;
+    for (; at && at->replaced >= limit; at = at->older)
+        *digest = at->digest;
+    return at != slot->replaced;
 }

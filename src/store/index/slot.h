@@ -37,7 +37,6 @@ struct slot {
     struct entry *stored;   /* what the store file holds; borrowed from the index's base */
     struct entry *deleting; /* what commits keep, in that state */
     struct replaced_version *replaced; /* newest first */
-    struct lost_update *lost_update;
     int64_t since; /* monotonic: when DELETING began, else when a save created the entry; or 0 */
     uint64_t sequence; /* of its last queued change; 0 if the store file has them all */
     uint32_t position; /* in the table */
@@ -64,6 +63,11 @@ struct file slot_file(const struct slot *slot, int64_t fallback);
 /* The name that an aliased entry's content would give it, in `name`. Null for any other. */
 const char *slot_natural(const struct slot *slot, const struct entry *entry, struct name *name);
 
+/* A named entry for the slot, with the tokens of `value` in the bytes of `old`, which may be null.
+ */
+int slot_entry_make(const struct slot *slot, const struct entry *old, struct text value,
+                    struct entry **entry, struct error *error);
+
 /* ---- Transitions. They need the locks of the queue and the index. ---- */
 
 /*
@@ -83,3 +87,5 @@ void slot_remember(struct slot *slot, int64_t now, int64_t limit);
 void slot_forget(struct slot *slot, int64_t limit);
 /* Whether a commit at or after `limit` replaced this very version. */
 bool slot_recalls(const struct slot *slot, uint64_t digest, int64_t limit);
+/* The digest of the first version that a commit at or after `limit` replaced. False if none. */
+bool slot_oldest_replaced(const struct slot *slot, int64_t limit, uint64_t *digest);

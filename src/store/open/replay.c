@@ -2,11 +2,14 @@
 
 #include "base/clock.h"
 #include "model/resolve.h"
+#include "state/bases.h"
 #include "state/journal.h"
 #include "state/versions.h"
 #include "store/commit/snapshot_writer.h"
 #include "store/mutation.h"
 #include "store/open/load_index.h"
+#include "store/reconcile/owner_knowledge.h"
+#include "store/shared_steps.h"
 #include "store/store_struct.h"
 #include "json/strict.h"
 
@@ -17,6 +20,8 @@ struct chain {
     uint64_t stored;         /* what the store holds now */
     uint64_t last;           /* what the last change leaves */
     bool starts_from_stored; /* a change that no commit has made starts from the store's version */
+    bool is_uncommitted;     /* it has a change that no commit has made */
+    uint64_t base;           /* what the first such change starts from */
     int32_t additions;
 };
 
@@ -38,6 +43,67 @@ static struct entry *queued_entry(struct state_db *db, const struct slot *slot, 
     return TAKE(entry);
 }
 
+/* The slot shows `entry`, or none, and the next commit writes that. */
+static void slot_requeue(struct store *store, struct slot *slot, struct entry *entry,
+                         int32_t additions)
+{
+    CLEANUP(file_release) struct file file = {0};
+    if (entry)
+        file = index_plain_file(store, entry);
+    slot_swap_file(slot, &file, SLOT_VACANT);
+    slot->additions = additions;
+    index_mark_dirty(&store->index, slot, store->queue.sequence);
+}
+
+/*
+ * The owner changed an entry that has a queued save. Merges the two as if entryfs had been running.
+ * False if the base is gone, or the merge gives no valid entry.
+ */
+static bool chain_merge(struct store *store, struct slot *slot, const struct chain *chain)
+{
+    struct state_db *const db = store->queue.db;
+    const struct entry_key key = slot_key(slot);
+    CLEANUP(entry_drop) struct entry *before = bases_load(db, key, chain->base);
+    /* An owner that lacks earlier saves too started from what it last wrote. */
+    const uint64_t written = bases_written(db, key, chain->base);
+    if (before && undo_find(db, slot, written, before, slot->stored) != UNDO_NONE) {
+        entry_drop(&before);
+        before = bases_load(db, key, written);
+    }
+    CLEANUP(entry_drop) struct entry *saved = before ? queued_entry(db, slot, chain->last) : NULL;
+    if (!saved)
+        return false;
+    const struct side base = side_of(before, AUTHOR_OWNER), ours = side_of(saved, AUTHOR_USER);
+    const struct side theirs = side_of(slot->stored, AUTHOR_OWNER_UNWATCHED);
+    CLEANUP(buffer_release) struct buffer text = {0};
+    const enum resolution resolution =
+        resolve(&base, &ours, &theirs, slot->table->identity.type, &text);
+    CLEANUP(entry_drop) struct entry *next = NULL;
+    struct error error = {0};
+    if (text.failed)
+        state_db_fail_no_memory(db);
+    if (text.failed || resolution == CONFLICT_THEIRS_WINS || resolution == RESOLVED_THEIRS)
+        return resolution == RESOLVED_THEIRS;
+    if (resolution != RESOLVED_MERGED && resolution != CONFLICT_MERGED)
+        next = entry_ref(saved);
+    else if (slot_entry_make(slot, slot->stored, buffer_text(&text), &next, &error) < 0)
+        state_db_fail(db, &error);
+    else
+        versions_retire(db, key, saved, VERSION_HISTORY, false);
+    if (resolution == CONFLICT_OURS_WINS || resolution == CONFLICT_MERGED) {
+        bases_keep_for_conflict(
+            db, key, versions_retire(db, key, slot->stored, VERSION_HISTORY, true), base.text);
+        record_conflict(store, key);
+    }
+    bases_keep_text(db, key, slot->stored);
+    bases_note_overwritten(db, key, theirs.digest, theirs.digest);
+    if (error.code == 0) {
+        versions_add_current(db, key, next);
+        slot_requeue(store, slot, next, chain->additions);
+    }
+    return true;
+}
+
 static void chain_replay(struct store *store, const struct chain *chain)
 {
     struct state_db *const db = store->queue.db;
@@ -51,23 +117,20 @@ static void chain_replay(struct store *store, const struct chain *chain)
     if (resolution == RESOLVED_EQUAL)
         return;
     struct slot *const slot = table ? entry_table_claim(table, key.name) : NULL;
+    const bool may_merge = slot && slot->stored && chain->last && chain->is_uncommitted &&
+                           !store->options.never_merges;
     if ((table && !slot) || !index_reserve_dirty(&store->index, 1)) {
         state_db_fail_no_memory(db);
-    } else if (!slot || resolution == CONFLICT_THEIRS_WINS) {
+    } else if (slot && resolution == RESOLVED_OURS) {
+        CLEANUP(entry_drop)
+        struct entry *entry = chain->last ? queued_entry(db, slot, chain->last) : NULL;
+        slot_requeue(store, slot, entry, chain->additions);
+    } else if (!may_merge || !chain_merge(store, slot, chain)) {
         versions_mark_conflict(db, key);
         store_log(store, LOG_WARNING,
                   "%s/%s: conflict; the store changed under a queued save, which is in .history "
                   "or .trash",
                   key.directory, key.name);
-    } else {
-        CLEANUP(entry_drop)
-        struct entry *entry = chain->last ? queued_entry(db, slot, chain->last) : NULL;
-        CLEANUP(file_release) struct file file = {0};
-        if (entry)
-            file = index_plain_file(store, entry);
-        slot_swap_file(slot, &file, SLOT_VACANT);
-        slot->additions = chain->additions;
-        index_mark_dirty(&store->index, slot, store->queue.sequence);
     }
 }
 
@@ -88,6 +151,8 @@ static void chains_replay(struct store *store, uint64_t committed)
         chain.last = record.digest;
         if (record.sequence > committed) {
             chain.starts_from_stored |= record.base_digest == chain.stored;
+            chain.base = chain.is_uncommitted ? chain.base : record.base_digest;
+            chain.is_uncommitted = true;
             chain.additions += record.additions;
         }
     }
@@ -115,6 +180,36 @@ static void journal_replay(struct store *store, const struct intent *intent, uin
     }
 }
 
+/*
+ * Committed saves that the owner took back while entryfs was not running. Whether it had seen them
+ * cannot be known, so they are conflicts.
+ */
+static void undone_saves_mark(struct store *store)
+{
+    struct state_db *const db = store->queue.db;
+    bool has_written = false;
+    struct rows rows = bases_select(db);
+    for (struct owner_base base; bases_next(&rows, &base);) {
+        struct entry_table *const table = index_table(&store->index, base.key.directory);
+        const struct slot *const slot = table ? entry_table_claim(table, base.key.name) : NULL;
+        if (table && !slot)
+            state_db_fail_no_memory(db);
+        if (!slot || slot->sequence || entry_digest(slot->stored) == base.committed)
+            continue;
+        has_written = true;
+        /* A crash can come between a commit and its row, so the last save may be a later one. */
+        CLEANUP(entry_drop) struct entry *saved = versions_load(db, base.key, VERSION_CURRENT);
+        if (entry_digest(saved) == base.committed && !store->options.never_merges &&
+            undo_find(db, slot, base.written, saved, slot->stored) != UNDO_NONE) {
+            versions_mark_conflict(db, base.key);
+            record_conflict(store, base.key);
+        }
+    }
+    rows_close(&rows);
+    if (has_written)
+        bases_clear(db);
+}
+
 int replay(struct store *store, bool state_is_lost, struct error *error)
 {
     struct state_db *const db = queue_begin(&store->queue, STATE_DB_READ);
@@ -127,6 +222,7 @@ int replay(struct store *store, bool state_is_lost, struct error *error)
     index_load_slots(store);
     journal_replay(store, intent, through);
     index_load_files(store);
+    undone_saves_mark(store);
     index_load_trash(store);
     const size_t queued = store->index.dirty_count;
     store->progress.marks.due = queued > 0 ? store->queue.sequence : 0;

@@ -1,0 +1,115 @@
+#include "state/bases.h"
+
+#include "state/sql.h"
+#include "json/strict.h"
+#include "json/value.h"
+
+void bases_note_commit(struct state_db *db, const struct change *change)
+{
+    sql_run(db,
+            "INSERT INTO owner_bases VALUES (?1, ?2, ?3, ?3, ?4)"
+            " ON CONFLICT (collection, name) DO UPDATE SET committed = ?4",
+            PARAMETERS(KEY_PARAMETERS(change_key(change)),
+                       parameter_hash(entry_digest(change->before)),
+                       parameter_hash(entry_digest(change->after))));
+}
+
+void bases_note_read(struct state_db *db)
+{
+    sql_run(db, "UPDATE owner_bases SET read = committed WHERE read != committed", NULL);
+}
+
+void bases_note_overwritten(struct state_db *db, struct entry_key key, uint64_t digest,
+                            uint64_t committed)
+{
+    sql_run(db, "INSERT OR REPLACE INTO owner_bases VALUES (?1, ?2, ?3, ?3, ?4)",
+            PARAMETERS(KEY_PARAMETERS(key), parameter_hash(digest), parameter_hash(committed)));
+}
+
+void bases_clear(struct state_db *db)
+{
+    sql_run(db, "DELETE FROM owner_bases WHERE 1", NULL);
+}
+
+uint64_t bases_written(struct state_db *db, struct entry_key key, uint64_t otherwise)
+{
+    return (uint64_t)sql_number(
+        db,
+        "SELECT coalesce(max(written), ?3) FROM owner_bases WHERE collection = ?1 AND name = ?2",
+        PARAMETERS(KEY_PARAMETERS(key), parameter_hash(otherwise)));
+}
+
+struct rows bases_select(struct state_db *db)
+{
+    return sql_query(db, "SELECT collection, name, written, read, committed FROM owner_bases",
+                     NULL);
+}
+
+bool bases_next(struct rows *rows, struct owner_base *base)
+{
+    if (!rows_next(rows))
+        return false;
+    *base = (struct owner_base){rows_key(rows), rows_hash(rows, 2), rows_hash(rows, 3),
+                                rows_hash(rows, 4)};
+    return true;
+}
+
+static void text_keep(struct state_db *db, struct entry_key key, struct text text, uint64_t digest)
+{
+    if (text.data)
+        sql_run(db, "INSERT OR IGNORE INTO base_texts VALUES (?, ?, ?, ?)",
+                PARAMETERS(KEY_PARAMETERS(key), parameter_hash(digest), parameter_bytes(text)));
+}
+
+void bases_keep_text(struct state_db *db, struct entry_key key, struct entry *entry)
+{
+    if (entry_is_loaded(entry))
+        text_keep(db, key, entry_text(entry), entry_digest(entry));
+}
+
+void bases_keep_for_conflict(struct state_db *db, struct entry_key key, int64_t version,
+                             struct text base)
+{
+    const uint64_t digest = json_digest(base);
+    text_keep(db, key, base, digest);
+    sql_run(db, "INSERT OR REPLACE INTO conflict_bases VALUES (?, ?)",
+            PARAMETERS(parameter_number(version), parameter_hash(digest)));
+}
+
+uint64_t bases_of_conflict(struct state_db *db, int64_t version)
+{
+    return (uint64_t)sql_number(db, "SELECT digest FROM conflict_bases WHERE version = ?",
+                                PARAMETERS(parameter_number(version)));
+}
+
+struct entry *bases_load(struct state_db *db, struct entry_key key, uint64_t digest)
+{
+    CLEANUP(rows_close)
+    struct rows rows = sql_query(
+        db,
+        "SELECT text FROM base_texts WHERE (collection, name, digest) = (?1, ?2, ?3) UNION ALL"
+        " SELECT text FROM versions CROSS JOIN texts ON version = id"
+        " WHERE (collection, name, digest) = (?1, ?2, ?3)",
+        PARAMETERS(KEY_PARAMETERS(key), parameter_hash(digest)));
+    if (digest == 0 || !rows_next(&rows))
+        return NULL;
+    const struct text text = rows_bytes(&rows, 0);
+    if (json_check(text, &(struct error){0}) < 0)
+        return NULL;
+    struct entry *const entry = entry_new(text);
+    if (!entry)
+        state_db_fail_no_memory(db);
+    return entry;
+}
+
+void bases_drop_texts(struct state_db *db, bool all)
+{
+    if (all)
+        sql_run(db, "DELETE FROM conflict_bases", NULL);
+    sql_run(db,
+            "DELETE FROM base_texts AS kept WHERE ? OR NOT (EXISTS (SELECT 1 FROM owner_bases"
+            " WHERE (collection, name) = (kept.collection, kept.name)"
+            " AND kept.digest IN (written, read)) OR digest IN (SELECT base_digest FROM queue)"
+            " OR digest IN (SELECT digest FROM conflict_bases))",
+            PARAMETERS(parameter_number(all)));
+}

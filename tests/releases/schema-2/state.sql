@@ -1,0 +1,77 @@
+PRAGMA journal_mode = WAL;
+PRAGMA user_version = 2;
+PRAGMA foreign_keys=OFF;
+BEGIN TRANSACTION;
+CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
+INSERT INTO settings VALUES('format','entryfs');
+INSERT INTO settings VALUES('id',NULL);
+CREATE TABLE queue (sequence INTEGER PRIMARY KEY, collection TEXT NOT NULL, name TEXT NOT NULL, base_digest INTEGER NOT NULL, base_natural TEXT, digest INTEGER NOT NULL, natural_name TEXT, additions INTEGER NOT NULL);
+INSERT INTO queue VALUES(8,'notes','queued.json',-4110569685364893045,NULL,9006342291494948406,NULL,0);
+INSERT INTO queue VALUES(9,'notes','new.json',0,NULL,-8928763800933826204,NULL,1);
+INSERT INTO queue VALUES(10,'notes','dropped.json',-3452358049612284770,NULL,0,NULL,0);
+CREATE TABLE intent (id INTEGER PRIMARY KEY CHECK (id = 1), through INTEGER NOT NULL, temporary INTEGER NOT NULL, new_inode INTEGER NOT NULL, old_inode INTEGER NOT NULL, old_size INTEGER NOT NULL, old_modified INTEGER NOT NULL);
+CREATE TABLE versions (id INTEGER PRIMARY KEY, collection TEXT NOT NULL, name TEXT NOT NULL, state TEXT NOT NULL CHECK (state IN ('current', 'history', 'trash')), time INTEGER NOT NULL, ordinal INTEGER NOT NULL DEFAULT 0, digest INTEGER NOT NULL, view_size INTEGER NOT NULL, conflict INTEGER NOT NULL DEFAULT 0);
+INSERT INTO versions VALUES(1,'notes','deleted.json','trash',1798227533354783713,1,-3774258519629618507,120,0);
+INSERT INTO versions VALUES(2,'notes','twin.json','trash',1798227533357627027,1,-8893363711847053750,114,0);
+INSERT INTO versions VALUES(3,'notes','edited.json','history',1798227533360046876,1,989726384772840296,118,0);
+INSERT INTO versions VALUES(4,'notes','edited.json','history',1798227533368833559,2,-5983317533725601234,117,0);
+INSERT INTO versions VALUES(5,'notes','edited.json','current',1798227533368861381,0,-4511535097209078934,116,0);
+INSERT INTO versions VALUES(6,'notes','exact.json','history',1798227533397168401,1,-3417531183022475293,116,0);
+INSERT INTO versions VALUES(7,'notes','exact.json','current',1798227533397189180,0,631669061876143099,117,0);
+INSERT INTO versions VALUES(8,'notes','queued.json','history',1798227533413770835,1,-4110569685364893045,118,0);
+INSERT INTO versions VALUES(9,'notes','queued.json','current',1798227533413793457,0,9006342291494948406,123,0);
+INSERT INTO versions VALUES(10,'notes','new.json','current',1798227535415186700,0,-8928763800933826204,117,0);
+INSERT INTO versions VALUES(11,'notes','dropped.json','trash',1798227535418197287,1,-3452358049612284770,120,0);
+CREATE TABLE texts (version INTEGER PRIMARY KEY, text BLOB NOT NULL);
+INSERT INTO texts VALUES(1,CAST('{"id": "deleted", "title": "Grüße, deleted", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' AS BLOB));
+INSERT INTO texts VALUES(2,CAST('{"id": "twin", "title": "Grüße, twin", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' AS BLOB));
+INSERT INTO texts VALUES(3,CAST('{"id": "edited", "title": "Grüße, edited", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' AS BLOB));
+INSERT INTO texts VALUES(4,CAST('{"id": "edited", "title": "second version", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' AS BLOB));
+INSERT INTO texts VALUES(5,CAST('{"id": "edited", "title": "third version", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' AS BLOB));
+INSERT INTO texts VALUES(6,CAST('{"id": "exact", "title": "Grüße, exact", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' AS BLOB));
+INSERT INTO texts VALUES(7,CAST('{"id": "exact", "title": "saved with tabs", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' AS BLOB));
+INSERT INTO texts VALUES(8,CAST('{"id": "queued", "title": "Grüße, queued", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' AS BLOB));
+INSERT INTO texts VALUES(9,CAST('{"id": "queued", "title": "not yet in the store", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' AS BLOB));
+INSERT INTO texts VALUES(10,CAST('{"id": "new", "title": "only in the queue", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' AS BLOB));
+INSERT INTO texts VALUES(11,CAST('{"id": "dropped", "title": "Grüße, dropped", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' AS BLOB));
+CREATE TABLE files (collection TEXT NOT NULL, name TEXT NOT NULL, digest INTEGER NOT NULL, bytes_hash INTEGER NOT NULL, natural_name TEXT, mode INTEGER, user INTEGER, grp INTEGER, modified INTEGER NOT NULL, changed INTEGER NOT NULL, held INTEGER NOT NULL, exact BLOB, UNIQUE (collection, name));
+INSERT INTO files VALUES('notes','twin~95c51bc7.json',-7674180438352867685,1373033521825469443,'twin.json',NULL,NULL,NULL,1767323045000000000,1767323045000000000,0,NULL);
+INSERT INTO files VALUES('notes','plain.json',4245245177644589026,-5188574886616015857,NULL,NULL,NULL,NULL,1767323045000000000,1767323045000000000,0,NULL);
+INSERT INTO files VALUES('notes','edited.json',-4511535097209078934,-4401625517065707899,NULL,NULL,NULL,NULL,1798227533368733992,1798227533368733992,0,CAST('{"id": "edited", "title": "third version", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' AS BLOB));
+INSERT INTO files VALUES('notes','exact.json',631669061876143099,3054397794335596942,NULL,NULL,NULL,NULL,1798227533396968115,1798227533396968115,0,CAST('{
+	"id": "exact",
+	"title": "saved with tabs",
+	"body": "",
+	"tags": [],
+	"createdAt": "2026-01-02T03:04:05Z"
+}
+' AS BLOB));
+INSERT INTO files VALUES('notes','private.json',1566572456215420334,-3747862345709656395,NULL,384,NULL,NULL,981173106789000000,1798227533403421421,0,NULL);
+INSERT INTO files VALUES('notes','held.json',2014985505530848754,8787392901210590669,NULL,NULL,NULL,NULL,1798227533405306366,1798227533405306366,1,CAST('<<<<<<< ours
+{"id": "held", "title": "ours", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' || char(10) || '=======
+{"id": "held", "title": "theirs", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' || char(10) || '>>>>>>> theirs
+' AS BLOB));
+INSERT INTO files VALUES('notes','queued.json',9006342291494948406,5148084103685003648,NULL,NULL,NULL,NULL,1798227533413615213,1798227533413615213,0,CAST('{"id": "queued", "title": "not yet in the store", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' AS BLOB));
+INSERT INTO files VALUES('notes','new.json',-8928763800933826204,2480239383628366073,NULL,NULL,NULL,NULL,1798227535415028273,1798227535415028273,0,CAST('{"id": "new", "title": "only in the queue", "body": "", "tags": [], "createdAt": "2026-01-02T03:04:05Z"}' AS BLOB));
+CREATE TABLE positions (collection TEXT NOT NULL, name TEXT NOT NULL, position INTEGER NOT NULL, PRIMARY KEY (collection, name)) WITHOUT ROWID;
+INSERT INTO positions VALUES('notes','deleted.json',1);
+INSERT INTO positions VALUES('notes','dropped.json',7);
+INSERT INTO positions VALUES('notes','new.json',10);
+INSERT INTO positions VALUES('notes','twin.json',8);
+CREATE TABLE rejected (id INTEGER PRIMARY KEY AUTOINCREMENT, stem TEXT NOT NULL UNIQUE, collection TEXT NOT NULL, name TEXT NOT NULL, time INTEGER NOT NULL, reason TEXT NOT NULL, text BLOB NOT NULL);
+INSERT INTO rejected VALUES(1,'2026-12-25-193853-plain','notes','plain.json',1798227533406355013,'notes/plain.json:1:2: a bare word that is not true, false or null; put text in double quotes',CAST('not JSON
+' AS BLOB));
+CREATE TABLE owner_bases (collection TEXT NOT NULL, name TEXT NOT NULL, written INTEGER NOT NULL, read INTEGER NOT NULL, committed INTEGER NOT NULL, PRIMARY KEY (collection, name)) WITHOUT ROWID;
+INSERT INTO owner_bases VALUES('notes','deleted.json',-3774258519629618507,-3774258519629618507,0);
+INSERT INTO owner_bases VALUES('notes','edited.json',989726384772840296,989726384772840296,-4511535097209078934);
+INSERT INTO owner_bases VALUES('notes','exact.json',-3417531183022475293,-3417531183022475293,631669061876143099);
+INSERT INTO owner_bases VALUES('notes','twin.json',-8893363711847053750,-8893363711847053750,0);
+CREATE TABLE base_texts (collection TEXT NOT NULL, name TEXT NOT NULL, digest INTEGER NOT NULL, text BLOB NOT NULL, UNIQUE (collection, name, digest));
+CREATE TABLE conflict_bases (version INTEGER PRIMARY KEY, digest INTEGER NOT NULL);
+DELETE FROM sqlite_sequence;
+INSERT INTO sqlite_sequence VALUES('rejected',1);
+CREATE INDEX versions_by_name ON versions (collection, name);
+CREATE TRIGGER versions_own_texts AFTER DELETE ON versions BEGIN DELETE FROM texts WHERE version = old.id; END;
+CREATE INDEX files_aliased ON files (natural_name) WHERE natural_name IS NOT NULL;
+CREATE TRIGGER versions_keep_bases BEFORE DELETE ON versions WHEN old.state = 'history' BEGIN DELETE FROM conflict_bases WHERE version = old.id; INSERT OR IGNORE INTO base_texts SELECT old.collection, old.name, old.digest, text FROM texts WHERE version = old.id AND (EXISTS (SELECT 1 FROM owner_bases  WHERE (collection, name) = (old.collection, old.name) AND old.digest IN (written, read)) OR old.digest = (SELECT base_digest FROM queue  WHERE (collection, name) = (old.collection, old.name) ORDER BY sequence)); END;
+COMMIT;
