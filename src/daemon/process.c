@@ -42,7 +42,6 @@ int process_fork(struct process *process, int *status, struct error *error)
         return child < 0 ? error_system(error, failure, "start the daemon", NULL)
                          : parent_wait(reader, child, status, error);
     }
-    (void)setsid();
     /* Close inherited descriptors, or a program that reads a pipe of ours to its end would wait
      * until the unmount. */
     const int first = STDERR_FILENO + 1;
@@ -62,6 +61,8 @@ void process_configure(void)
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
+    /* With io_uring, libfuse 3.18 would call the handlers on its own threads, without the lock. */
+    (void)setenv("FUSE_URING_ENABLE", "0", 1);
     /* Each open side file takes two descriptors. */
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
@@ -96,6 +97,11 @@ void process_announce_ready(struct process *process)
         service_manager_notify();
         return;
     }
+    /*
+     * Not before the mount. An automounter lets only its own process group reach the mountpoint,
+     * and makes any other wait until the mount is there.
+     */
+    (void)setsid();
     CLEANUP(fd_close) int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && nothing > STDERR_FILENO; fd++)
         (void)dup2(nothing, fd);
