@@ -96,6 +96,17 @@ whenever it can tell.
 *--json*
 	Print one JSON object.
 
+## resolve TARGET NAME --ours | --theirs
+
+Settle the conflicts of one entry: give one side whatever both changed. Other
+fields stay as they are, and both versions stay in _.history_.
+
+*--ours*
+	The save through the mount is right.
+
+*--theirs*
+	The change that it met is right: the owner's, or an earlier save.
+
 ## check TARGET [--json]
 
 List every problem in the store file, with its line and column. Exits 1 if there
@@ -255,6 +266,9 @@ it to undo the move. The owner stops seeing those entries.
 
 *backups=*_N_
 	Keep the newest _N_ automatic snapshots. The default is 10.
+
+*nomerge*
+	Do not merge concurrent changes to one entry: one version stands whole.
 
 *show_hidden*
 	List _.backups_ and the other dot directories in the mount's root.

@@ -87,13 +87,15 @@ the last valid version.
 
 ## The owner
 
-The owner's changes show in the mount promptly, and queued saves are applied on
-top of them, entry by entry. What they replace or remove goes to _.history_ or
+The owner's changes show in the mount promptly, and queued saves are merged
+with them, field by field. What they replace or remove goes to _.history_ or
 _.trash_. While the store file does not parse, is gone or is open for writing, the
 mount shows the last good state and queues saves.
 
-A save that replaces a version of the owner's which nobody had opened through
-the mount wins, and is a _conflict_. *entryfs status* names the other version.
+An owner that has not read the store since a commit does not undo it: its write is
+merged with the save. Likewise a save is merged with whatever changed since its
+writer read the file. Where both changed the same thing the save wins, and it is a
+_conflict_. *entryfs status* names the other version, and *entryfs resolve* settles it.
 
 # FORMATS
 

@@ -11,6 +11,7 @@ program_sources += files(
   'commands/mount.c',
   'commands/purge.c',
   'commands/recover.c',
+  'commands/resolve.c',
   'commands/restore.c',
   'commands/rotate.c',
   'commands/search.c',

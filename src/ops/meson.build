@@ -10,6 +10,7 @@ core_sources += files(
   'maintain/diff.c',
   'maintain/restore.c',
   'maintain/rotator.c',
+  'maintain/settle.c',
   'maintain/stats.c',
   'maintain/summary.c',
   'maintain/vacuum.c',

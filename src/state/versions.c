@@ -57,7 +57,7 @@ bool versions_next(struct rows *rows, struct version *version)
                                 .ordinal = (unsigned)rows_number(rows, 5),
                                 .digest = rows_hash(rows, 6),
                                 .view_size = (size_t)rows_number(rows, 7),
-                                .is_conflict = rows_number(rows, 8) != 0,
+                                .conflict = (enum conflict)rows_number(rows, 8),
                                 .text = rows_bytes(rows, 9)};
     return true;
 }
@@ -126,14 +126,14 @@ int64_t versions_add_current(struct state_db *db, struct entry_key key, struct e
 
 /* Also prunes the entry's history. */
 static void version_move(struct state_db *db, struct entry_key key, int64_t id,
-                         enum version_state state, bool is_conflict)
+                         enum version_state state, enum conflict conflict)
 {
     sql_run(db,
             "UPDATE versions SET state = ?4, time = ?5, conflict = max(conflict, ?6), ordinal ="
             " (SELECT coalesce(max(ordinal), 0) + 1 FROM versions WHERE collection = ?1"
             "  AND name = ?2 AND time / 1000000000 = ?5 / 1000000000) WHERE id = ?3",
             PARAMETERS(KEY_PARAMETERS(key), parameter_number(id), parameter_state(state),
-                       parameter_number(clock_now()), parameter_number(is_conflict)));
+                       parameter_number(clock_now()), parameter_number(conflict)));
     sql_run(db,
             "DELETE FROM versions WHERE id IN (SELECT id FROM versions WHERE collection = ?"
             " AND name = ? AND state = 'history' AND NOT conflict"
@@ -148,21 +148,21 @@ void versions_drop_current(struct state_db *db, struct entry_key key)
 }
 
 int64_t versions_retire(struct state_db *db, struct entry_key key, struct entry *entry,
-                        enum version_state state, bool is_conflict)
+                        enum version_state state, enum conflict conflict)
 {
     const int64_t id = versions_add_current(db, key, entry);
-    version_move(db, key, id, state, is_conflict);
+    version_move(db, key, id, state, conflict);
     return id;
 }
 
 void versions_retire_unmerged(struct state_db *db, struct entry_key key, struct text text)
 {
     version_move(db, key, text_insert(db, key, text, DIGEST_OF_UNMERGED, text.size),
-                 VERSION_HISTORY, false);
+                 VERSION_HISTORY, NO_CONFLICT);
 }
 
 void versions_untrash(struct state_db *db, struct entry_key key, struct entry *entry,
-                      bool is_conflict)
+                      enum conflict conflict)
 {
     sql_run(db,
             "DELETE FROM versions WHERE collection = ? AND name = ? AND state = 'trash'"
@@ -170,15 +170,16 @@ void versions_untrash(struct state_db *db, struct entry_key key, struct entry *e
             PARAMETERS(KEY_PARAMETERS(key), parameter_hash(entry_digest(entry))));
     const int64_t id = versions_find(db, key, VERSION_TRASH);
     if (id != 0)
-        version_move(db, key, id, VERSION_HISTORY, is_conflict);
+        version_move(db, key, id, VERSION_HISTORY, conflict);
 }
 
 void versions_mark_conflict(struct state_db *db, struct entry_key key)
 {
     sql_run(db,
-            "UPDATE versions SET conflict = 1 WHERE collection = ? AND name = ?"
-            " AND state != 'history'",
-            PARAMETERS(KEY_PARAMETERS(key)));
+            "UPDATE versions SET conflict = iif(state = 'trash', ?3, ?4) WHERE collection = ?1"
+            " AND name = ?2 AND state != 'history'",
+            PARAMETERS(KEY_PARAMETERS(key), parameter_number(LOST_DELETE),
+                       parameter_number(LOST_SAVE)));
 }
 
 void versions_clear_conflict(struct state_db *db, struct entry_key key, uint64_t digest)

@@ -25,6 +25,15 @@ enum version_state {
     VERSION_TRASH,
 };
 
+/* What lost the conflict that a version is kept for. State files hold these numbers. */
+enum conflict {
+    NO_CONFLICT,
+    LOST_THEIR_EDIT,   /* this version, to a save or a delete */
+    LOST_THEIR_DELETE, /* their delete of this version, to a save */
+    LOST_SAVE,         /* this version, to the owner's write */
+    LOST_DELETE,       /* our delete of this version, to the owner's write */
+};
+
 struct version {
     int64_t id;
     struct entry_key key;
@@ -33,7 +42,7 @@ struct version {
     unsigned ordinal; /* among an entry's history of the same second, from 1 */
     uint64_t digest;
     size_t view_size;
-    bool is_conflict;
+    enum conflict conflict;
     struct text text; /* only from the selections that say so */
 };
 
@@ -64,13 +73,13 @@ int64_t versions_add_current(struct state_db *db, struct entry_key key, struct e
 void versions_drop_current(struct state_db *db, struct entry_key key);
 /* Keeps `entry`, which is being replaced or deleted, in the history or trash. Returns its id. */
 int64_t versions_retire(struct state_db *db, struct entry_key key, struct entry *entry,
-                        enum version_state state, bool is_conflict);
+                        enum version_state state, enum conflict conflict);
 /* Keeps text with conflict markers, which is being replaced, in the history. */
 void versions_retire_unmerged(struct state_db *db, struct entry_key key, struct text text);
 /* The name is back, as `entry`. What the trash had becomes history, unless it is the same. */
 void versions_untrash(struct state_db *db, struct entry_key key, struct entry *entry,
-                      bool is_conflict);
-/* Marks an entry's current or trashed version as the loser of a conflict. */
+                      enum conflict conflict);
+/* Marks an entry's current version as LOST_SAVE, or its trashed one as LOST_DELETE. */
 void versions_mark_conflict(struct state_db *db, struct entry_key key);
 /* Makes the version with this digest, or every one for 0, an ordinary one again. */
 void versions_clear_conflict(struct state_db *db, struct entry_key key, uint64_t digest);

@@ -7,6 +7,7 @@ core_sources += files(
   'commit/policy.c',
   'commit/progress.c',
   'commit/snapshot_writer.c',
+  'conflicts.c',
   'index/entry_table.c',
   'index/index.c',
   'index/slot.c',

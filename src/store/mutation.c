@@ -57,10 +57,10 @@ static void step_record_entry(struct store *store, struct step *step)
     const struct entry_key key = slot_key(slot);
     struct entry *const before = slot->file.entry, *const after = step->file.entry;
     const bool to_trash = !after && step->if_removed != SLOT_VACANT;
+    const enum conflict conflict = step->is_conflict ? LOST_THEIR_EDIT : NO_CONFLICT;
     int64_t other = 0; /* the version that is kept if this is a conflict */
     if (before && (after || to_trash)) {
-        other = versions_retire(db, key, before, after ? VERSION_HISTORY : VERSION_TRASH,
-                                step->is_conflict);
+        other = versions_retire(db, key, before, after ? VERSION_HISTORY : VERSION_TRASH, conflict);
     } else if (before) {
         versions_drop_current(db, key);
     } else if (slot_is_trashed(slot)) {
@@ -68,7 +68,7 @@ static void step_record_entry(struct store *store, struct step *step)
         if (step->base.data && slot->state == SLOT_DELETING)
             versions_clear_conflict(db, key, entry_digest(slot->deleting));
         other = versions_find(db, key, VERSION_TRASH);
-        versions_untrash(db, key, after, step->is_conflict);
+        versions_untrash(db, key, after, conflict);
     }
     if (step->is_conflict && step->base.data)
         bases_keep_for_conflict(db, key, other, step->base);

@@ -12,16 +12,22 @@
 #include "store/shared_steps.h"
 #include "store/store_struct.h"
 
-/* Keeps `other` as the version that a conflict left out. */
-static void conflict_record(const struct plan *plan, const struct contest *contest,
-                            struct entry *other, struct entry *base)
+/* Keeps the version that lost, and the one that its writer started from. */
+static void conflict_record(const struct plan *plan, struct entry_key key, struct entry *loser,
+                            enum version_state state, enum conflict conflict, struct entry *base)
 {
     struct state_db *const db = plan->store->queue.db;
-    const struct entry_key key = slot_key(contest->change.slot);
-    const int64_t version = versions_retire(db, key, other, VERSION_HISTORY, true);
+    const int64_t version = versions_retire(db, key, loser, state, conflict);
     if (base && entry_is_loaded(base))
         bases_keep_for_conflict(db, key, version, entry_text(base));
     record_conflict(plan->store, key);
+}
+
+/* The owner's write takes back a change of ours. */
+static bool is_undone(const struct merge *merge)
+{
+    return merge->replaces && merge->contest && merge->contest->change.undoes_save &&
+           !merge->contest->is_conflict;
 }
 
 static void contest_record(const struct plan *plan, const struct merge *merge)
@@ -31,18 +37,23 @@ static void contest_record(const struct plan *plan, const struct merge *merge)
     const struct owner_change *const change = &contest->change;
     const struct slot *const slot = merge->slot;
     const struct entry_key key = slot_key(slot);
-    if (contest->is_conflict)
-        conflict_record(plan, contest, change->theirs ? change->theirs : change->before,
-                        change->base);
-    else if (change->undoes_save && merge->replaces && slot->state == SLOT_LIVE)
-        record_conflict(plan->store, key);
-    else if (change->undoes_save && merge->replaces)
-        conflict_record(plan, contest, change->theirs, NULL);
+    if (contest->is_conflict && change->theirs) {
+        conflict_record(plan, key, change->theirs, VERSION_HISTORY, LOST_THEIR_EDIT, change->base);
+    } else if (contest->is_conflict) {
+        conflict_record(plan, key, change->before ? change->before : slot_committed_entry(slot),
+                        VERSION_HISTORY, LOST_THEIR_DELETE, NULL);
+    } else if (is_undone(merge) && slot->state == SLOT_LIVE) {
+        CLEANUP(entry_drop) struct entry *base = bases_load(db, key, contest->recorded.written);
+        conflict_record(plan, key, slot->file.entry, merge->next ? VERSION_HISTORY : VERSION_TRASH,
+                        LOST_SAVE, base);
+    } else if (is_undone(merge)) {
+        conflict_record(plan, key, change->theirs, VERSION_HISTORY, LOST_DELETE, NULL);
+    }
     /* If no save follows, the delete has overridden their change. A save that merges clears this.
      */
     if (slot->state == SLOT_DELETING && contest->outcome && contest->outcome != slot->deleting) {
-        versions_untrash(db, key, NULL, false);
-        versions_retire(db, key, contest->outcome, VERSION_TRASH, true);
+        versions_untrash(db, key, NULL, NO_CONFLICT);
+        versions_retire(db, key, contest->outcome, VERSION_TRASH, LOST_THEIR_EDIT);
     }
     if (plan->change->is_overwritten)
         bases_note_overwritten(db, key, entry_digest(change->theirs), entry_digest(merge->stored));
@@ -57,20 +68,18 @@ static void merge_record(const struct plan *plan, struct merge *merge)
     struct state_db *const db = store->queue.db;
     const struct slot *const slot = merge->slot;
     const struct entry_key key = slot_key(slot);
-    const bool is_undone =
-        merge->contest && merge->contest->change.undoes_save && !merge->contest->is_conflict;
     if (merge->contest)
         contest_record(plan, merge);
     if (merge->replaces) {
         if (slot->file.is_unmerged)
             record_dropped_unmerged(store, key, blob_text(slot->file.verbatim));
-        if (slot->state == SLOT_LIVE && plan->keeps_versions)
+        if (slot->state == SLOT_LIVE && plan->keeps_versions && !is_undone(merge))
             versions_retire(db, key, slot->file.entry,
-                            merge->next ? VERSION_HISTORY : VERSION_TRASH, is_undone);
+                            merge->next ? VERSION_HISTORY : VERSION_TRASH, NO_CONFLICT);
         else if (slot->state == SLOT_LIVE)
             versions_drop_current(db, key);
         else if (slot_is_trashed(slot) && merge->next)
-            versions_untrash(db, key, merge->next, false);
+            versions_untrash(db, key, merge->next, NO_CONFLICT);
         record_file(store, slot, &merge->file);
     }
     if (merge->next == merge->stored)

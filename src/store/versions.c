@@ -54,7 +54,7 @@ int store_trash_to_history(struct store *store, struct entry_key key, struct err
     struct state_db *const db = store->queue.db;
     CLEANUP(lock_release) struct lock *queue_locked = lock_take(&store->queue.lock);
     state_db_begin(db, STATE_DB_LAZY);
-    versions_untrash(db, key, NULL, false);
+    versions_untrash(db, key, NULL, NO_CONFLICT);
     const int result = state_db_end(db, error);
     CLEANUP(lock_release) struct lock *index_locked = lock_take(&store->index.lock);
     struct slot *const slot = index_slot(&store->index, key);

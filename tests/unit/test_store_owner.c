@@ -274,6 +274,21 @@ static void what_the_owner_replaces_while_nobody_watches_is_kept(void **state)
     assert_pairs(pairs_of_versions(store, VERSIONS_CONFLICTS), "b=9 c=1");
 }
 
+static void replay_merges_though_the_history_has_dropped_the_base(void **state)
+{
+    (void)state;
+    CLEANUP(store_close) struct store *store = pairs_create("a=0");
+    for (int i = 1; i <= 2 * HISTORY_KEPT; i++)
+        assert_int_equal(pairs_save(store, kept_printf("a=%d", i)), 0);
+    assert_false(pairs_include(pairs_of_versions(store, VERSIONS_HISTORY), "a=0"));
+    store_close(&store);
+    disk_write(PAIRS_STORE, TEXT("{\"items\":[{\"id\":\"a\",\"value\":\"0\",\"theirs\":1}]}"));
+    store = pairs_open();
+    assert_pairs(pairs_sync(store), "a=40");
+    assert_contains(disk_read(PAIRS_STORE), "\"theirs\":1");
+    assert_pairs(pairs_of_versions(store, VERSIONS_CONFLICTS), "");
+}
+
 static void store_await(struct store *store, const char *pairs)
 {
     const int64_t deadline = clock_monotonic() + shell_patience();
@@ -334,6 +349,7 @@ int main(void)
         scratch_test(saving_over_an_unseen_version_is_a_conflict),
         scratch_test(a_change_that_overtakes_a_rename_is_kept),
         scratch_test(what_the_owner_replaces_while_nobody_watches_is_kept),
+        scratch_test(replay_merges_though_the_history_has_dropped_the_base),
         scratch_test(the_committer_notices_outside_changes_by_itself),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

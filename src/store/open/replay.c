@@ -89,10 +89,11 @@ static bool chain_merge(struct store *store, struct slot *slot, const struct cha
     else if (slot_entry_make(slot, slot->stored, buffer_text(&text), &next, &error) < 0)
         state_db_fail(db, &error);
     else
-        versions_retire(db, key, saved, VERSION_HISTORY, false);
+        versions_retire(db, key, saved, VERSION_HISTORY, NO_CONFLICT);
     if (resolution == CONFLICT_OURS_WINS || resolution == CONFLICT_MERGED) {
         bases_keep_for_conflict(
-            db, key, versions_retire(db, key, slot->stored, VERSION_HISTORY, true), base.text);
+            db, key, versions_retire(db, key, slot->stored, VERSION_HISTORY, LOST_THEIR_EDIT),
+            base.text);
         record_conflict(store, key);
     }
     bases_keep_text(db, key, slot->stored);
@@ -201,7 +202,11 @@ static void undone_saves_mark(struct store *store)
         CLEANUP(entry_drop) struct entry *saved = versions_load(db, base.key, VERSION_CURRENT);
         if (entry_digest(saved) == base.committed && !store->options.never_merges &&
             undo_find(db, slot, base.written, saved, slot->stored) != UNDO_NONE) {
+            CLEANUP(entry_drop) struct entry *before = bases_load(db, base.key, base.written);
             versions_mark_conflict(db, base.key);
+            if (before && saved)
+                bases_keep_for_conflict(db, base.key, versions_find(db, base.key, VERSION_CURRENT),
+                                        entry_text(before));
             record_conflict(store, base.key);
         }
     }
@@ -257,7 +262,7 @@ static int overwritten_entry_resolve(struct store *store, struct entry_key key, 
                                                                              : NULL;
     const enum resolution resolution = resolve(base, &ours, &theirs, type, NULL);
     if (resolution == CONFLICT_OURS_WINS)
-        versions_retire(db, key, entry, VERSION_HISTORY, true);
+        versions_retire(db, key, entry, VERSION_HISTORY, LOST_THEIR_EDIT);
     return queue_end(&store->queue, error) < 0 ? error->code : resolution == RESOLVED_THEIRS;
 }
 
