@@ -48,7 +48,8 @@ static struct text find_passage(const struct phrase *phrase, struct text entry, 
 static const char *longest_match(const struct query *query, struct text stored)
 {
     const char *longest = stored.data;
-    for (const struct term *term = query->terms; term < query->terms + query->count; term++) {
+    for (size_t i = 0; i < query->count; i++) {
+        const struct term *const term = &query->terms[i];
         const char *const end = is_shown(term) ? phrase_match(&term->phrase, stored) : NULL;
         if (end && end > longest)
             longest = end;
