@@ -1,6 +1,7 @@
-#include "base/error.h"
 /* How a command describes itself, and the table of all commands. Each file in commands/ has one. */
 #pragma once
+
+#include "base/error.h"
 
 enum {
     EXIT_PROBLEMS = 1,
@@ -44,9 +45,11 @@ struct command {
     enum command_needs needs;
     bool takes_dashed;   /* an unknown "-word" is an operand, as in a query */
     bool runs_read_only; /* despite NEEDS_WRITING, it also runs on a read-only mount */
+    /* Optional. Refuses a mistake in the operands, before TARGET is looked up. */
+    int (*check)(const struct invocation *invocation, struct error *error);
     /*
-     * Optional. Runs first, in the caller's process: checks the options, or fills `input`. Returns
-     * 0, PREPARE_FINISHED or a negative errno.
+     * Optional. Runs next, in the caller's process: checks the options, or fills `input` and
+     * `sources`. Returns 0, PREPARE_FINISHED or a negative errno.
      */
     int (*prepare)(struct invocation *invocation, struct error *error);
     /* Returns 0, EXIT_PROBLEMS if it has printed what is wrong itself, or a negative errno. */

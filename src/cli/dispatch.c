@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "cli/settings.h"
 #include "daemon/mount_table.h"
+#include "ops/transfer/spool.h"
 #include "state/paths.h"
 
 #include <stdlib.h>
@@ -12,8 +13,7 @@
 /* How long to wait for a daemon that is starting or stopping, or for another command. */
 #define BUSY_TIMEOUT (30 * SECOND)
 
-int dispatch_in_daemon(const struct control_host *host, struct control_request *request,
-                       pid_t caller)
+int dispatch_in_daemon(const struct control_host *host, struct control_request *request)
 {
     CLEANUP(invocation_release)
     struct invocation invocation = {.command = command_find(request->name),
@@ -23,7 +23,7 @@ int dispatch_in_daemon(const struct control_host *host, struct control_request *
                                     .terminal = request->terminal,
                                     .progress = &(struct progress){.stream = NULL},
                                     .directory = request->directory,
-                                    .caller = caller,
+                                    .attachment = request->attachment,
                                     .store_path = store_info(host->store)->path,
                                     .mountpoint = host->mountpoint,
                                     .store = host->store,
@@ -79,6 +79,25 @@ static int target_resolve(struct invocation *invocation, struct mount_entry *mou
     return 0;
 }
 
+static int run_in_daemon(struct invocation *invocation, int fd, size_t count,
+                         const char *const *arguments)
+{
+    struct error error = {0};
+    const bool has_sources = invocation->sources.count > 0;
+    CLEANUP(fd_close) int spool = has_sources ? spool_write(&invocation->sources, &error) : -1;
+    const struct control_request request = {.name = invocation->command->name,
+                                            .arguments = arguments,
+                                            .count = count,
+                                            .directory = invocation->directory,
+                                            .input = invocation->input,
+                                            .attachment = has_sources ? &spool : NULL,
+                                            .terminal = invocation->terminal,
+                                            .out = invocation->out,
+                                            .err = invocation->err};
+    const int status = error.code < 0 ? error.code : control_run(fd, &request, &error);
+    return status < 0 ? invocation_fail(invocation, &error) : status;
+}
+
 /* Sends the command to the daemon if one listens, and else opens the store in this process. */
 static int run_with_store(struct invocation *invocation, bool writes, size_t count,
                           const char *const *arguments)
@@ -88,18 +107,8 @@ static int run_with_store(struct invocation *invocation, bool writes, size_t cou
     const int64_t deadline = clock_monotonic() + BUSY_TIMEOUT;
     for (;;) {
         CLEANUP(fd_close) int fd = state_path ? control_connect(state_path) : -1;
-        if (fd >= 0) {
-            const struct control_request request = {.name = invocation->command->name,
-                                                    .arguments = arguments,
-                                                    .count = count,
-                                                    .directory = invocation->directory,
-                                                    .input = invocation->input,
-                                                    .terminal = invocation->terminal,
-                                                    .out = invocation->out,
-                                                    .err = invocation->err};
-            const int status = control_run(fd, &request, &error);
-            return status < 0 ? invocation_fail(invocation, &error) : status;
-        }
+        if (fd >= 0)
+            return run_in_daemon(invocation, fd, count, arguments);
         CLEANUP(store_close) struct store *store = NULL;
         const int result =
             invocation_open(invocation, writes ? STORE_WRITE : STORE_READ, &store, &error);
@@ -121,6 +130,8 @@ int dispatch(struct invocation *invocation, size_t count, const char *const *arg
     struct error error = {0};
     CLEANUP(mount_entry_release) struct mount_entry mount = {0};
     CLEANUP(settings_release) struct settings settings = {0};
+    if (command->check && command->check(invocation, &error) < 0)
+        return invocation_fail(invocation, &error);
     if (command->needs != NEEDS_NOTHING && (settings_parse(&settings, invocation, &error) < 0 ||
                                             target_resolve(invocation, &mount, &error) < 0))
         return invocation_fail(invocation, &error);

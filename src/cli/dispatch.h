@@ -8,5 +8,4 @@
 int dispatch(struct invocation *invocation, size_t count, const char *const *arguments);
 
 /* For control_host.run: runs a command that another process has sent to this daemon. */
-int dispatch_in_daemon(const struct control_host *host, struct control_request *request,
-                       pid_t caller);
+int dispatch_in_daemon(const struct control_host *host, struct control_request *request);

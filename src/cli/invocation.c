@@ -1,13 +1,11 @@
 /* Parses a command line into an invocation, runs it, and prints its error. */
 #include "cli/invocation.h"
 
-#include "base/file.h"
 #include "cli/options.h"
 #include "cli/output.h"
 #include "json/value.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 static int operands_check(const struct invocation *invocation, struct error *error)
 {
@@ -57,6 +55,7 @@ void invocation_release(struct invocation *invocation)
     free(TAKE(invocation->operands));
     free(TAKE(invocation->options));
     buffer_release(&invocation->input);
+    import_sources_release(&invocation->sources);
 }
 
 const char *invocation_option_next(const struct invocation *invocation, const char *name,
@@ -93,18 +92,6 @@ int invocation_number(const struct invocation *invocation, const char *name, uin
     return error_set(error, ERROR_USAGE, "%s is '%s'; give it a whole number", name, value);
 }
 
-char *invocation_path(const struct invocation *invocation, const char *path)
-{
-    if (strcmp(path, "/dev/stdin") == 0 || strcmp(path, "-") == 0)
-        path = "/dev/fd/0";
-    if (text_starts_with(text_of(path), TEXT("/dev/fd/")))
-        return path_printf("/proc/%d/%s", invocation->caller, path + strlen("/dev/"));
-    if (text_starts_with(text_of(path), TEXT("/proc/self/")))
-        return path_printf("/proc/%d/%s", invocation->caller, path + strlen("/proc/self/"));
-    return path[0] == '/' || !invocation->fs ? strdup(path)
-                                             : path_printf("%s/%s", invocation->directory, path);
-}
-
 int invocation_open(const struct invocation *invocation, enum store_access access,
                     struct store **store, struct error *error)
 {
@@ -127,9 +114,7 @@ void invocation_progress(const struct invocation *invocation, const char *stage)
 
 void invocation_progress_yield(const struct invocation *invocation)
 {
-    CLEANUP(pointer_free) char *output = invocation_path(invocation, "/dev/fd/1");
-    struct stat status;
-    if (!output || stat(output, &status) < 0 || !S_ISREG(status.st_mode))
+    if (!invocation->terminal.is_output_file)
         progress_stop(invocation->progress);
 }
 

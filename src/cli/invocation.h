@@ -4,12 +4,15 @@
  * A command on a TARGET is written once, against an open store. If that store is mounted, the
  * command runs on a thread of the daemon, which passes the output back. So it must use nothing of
  * its process: no globals, environment, working directory or standard streams, only its invocation.
+ * Nor may it touch a path that the user names: its `prepare` does that (ops/transfer/read_inputs.h
+ * says why).
  */
 #pragma once
 
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "daemon/control_socket.h"
+#include "ops/transfer/source.h"
 #include "store/store.h"
 
 struct given_option {
@@ -26,13 +29,14 @@ struct invocation {
     struct given_option *options;
     size_t option_count;
     struct buffer input; /* what `prepare` passes on to `run`, which may be in the daemon */
+    struct import_sources sources; /* the files that `prepare` has read */
+    const int *attachment;         /* in the daemon: those files as a spool, or null */
 
     FILE *out;
     FILE *err;
     struct terminal terminal;
     struct progress *progress;
     const char *directory; /* the caller's working directory */
-    pid_t caller;
 
     const struct store_options *store_options; /* from -o; null in the daemon */
     const char *store_path;
@@ -55,9 +59,6 @@ bool invocation_is_dry(const struct invocation *invocation);
 /* Leaves `*number` alone if the option is not given. */
 int invocation_number(const struct invocation *invocation, const char *name, uint64_t *number,
                       struct error *error);
-/* Makes a path of the caller's usable in the daemon, even a relative one, /dev/stdin or /dev/fd/N.
- * To free; null without memory. */
-char *invocation_path(const struct invocation *invocation, const char *path);
 /* Opens `store_path` with the caller's -o options. */
 int invocation_open(const struct invocation *invocation, enum store_access access,
                     struct store **store, struct error *error);

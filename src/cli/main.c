@@ -11,9 +11,11 @@
 static struct terminal terminal_detect(void)
 {
     const char *const no_colour = getenv("NO_COLOR"), *const type = getenv("TERM");
-    struct terminal terminal = {isatty(STDOUT_FILENO), isatty(STDERR_FILENO), false, 80};
+    struct terminal terminal = {isatty(STDOUT_FILENO), isatty(STDERR_FILENO), false, 80, false};
     terminal.has_colour =
         terminal.is_output && !(no_colour && no_colour[0]) && !(type && strcmp(type, "dumb") == 0);
+    struct stat status;
+    terminal.is_output_file = fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode);
     struct winsize size;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
         terminal.columns = size.ws_col;
@@ -107,8 +109,7 @@ int main(int count, char **arguments)
                                     .err = stderr,
                                     .terminal = terminal_detect(),
                                     .progress = &(struct progress){.stream = NULL},
-                                    .directory = directory ? directory : "/",
-                                    .caller = getpid()};
+                                    .directory = directory ? directory : "/"};
     const int status = arguments_run(&invocation, count > 0 ? (size_t)count - 1 : 0,
                                      (const char *const *)arguments + 1);
     if (fflush(stdout) == 0 && !ferror(stdout))

@@ -41,6 +41,7 @@ struct received {
     size_t count;
     size_t capacity;
     char *directory;
+    int attachment;
     struct control_request request;
 };
 
@@ -51,17 +52,18 @@ static void received_release(struct received *received)
         free(received->arguments[i]);
     free(received->arguments);
     free(received->directory);
+    fd_close(&received->attachment);
 }
 
 static struct terminal terminal_parse(const char *text)
 {
-    unsigned long numbers[4];
+    unsigned long numbers[5];
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         char *end = NULL;
         numbers[i] = strtoul(text, &end, 10);
         text = end;
     }
-    return (struct terminal){numbers[0], numbers[1], numbers[2], (unsigned)numbers[3]};
+    return (struct terminal){numbers[0], numbers[1], numbers[2], (unsigned)numbers[3], numbers[4]};
 }
 
 /* Returns the frame that ended the request, or 0. */
@@ -69,7 +71,7 @@ static int request_receive(int fd, struct received *received)
 {
     CLEANUP(buffer_release) struct buffer payload = {0};
     for (size_t total = 0; total < REQUEST_SIZE_MAX; total += payload.size + 64) {
-        const int type = control_receive(fd, &payload);
+        const int type = control_receive_attached(fd, &payload, &received->attachment);
         if (type == FRAME_ARGUMENT) {
             if (!ARRAY_APPEND(received->arguments, received->count, received->capacity,
                               text_copy(buffer_text(&payload))) ||
@@ -104,20 +106,19 @@ static void request_serve(const struct control_host *host, int fd, struct receiv
 {
     const cookie_io_functions_t functions = {.write = channel_write};
     struct channel out = {fd, FRAME_OUT}, err = {fd, FRAME_ERR};
-    struct ucred peer = {0};
-    (void)getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
     struct control_request *const request = &received->request;
     request->name = received->arguments[0];
     request->arguments = (const char *const *)received->arguments + 1;
     request->count = received->count - 1;
     request->directory = received->directory;
+    request->attachment = received->attachment < 0 ? NULL : &received->attachment;
     request->out = fopencookie(&out, "w", functions);
     request->err = fopencookie(&err, "w", functions);
     char status = EXIT_FAILURE;
     if (request->out && request->err && setvbuf(request->err, NULL, _IONBF, 0) == 0) {
         /* The owner may have written an instant ago. If its file cannot be read, status says so. */
         store_refresh(host->store);
-        status = (char)host->run(host, request, peer.pid);
+        status = (char)host->run(host, request);
         fs_settle(host->fs);
     }
     if (request->out)
@@ -131,7 +132,7 @@ static void *connection_run(void *context)
 {
     struct connection *const connection = context;
     struct control_server *const server = connection->server;
-    CLEANUP(received_release) struct received received = {0};
+    CLEANUP(received_release) struct received received = {.attachment = -1};
     const int type = request_receive(connection->fd, &received);
     if (type == FRAME_RUN && received.count > 0 && received.directory)
         request_serve(server->host, connection->fd, &received);

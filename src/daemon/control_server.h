@@ -15,7 +15,7 @@ struct control_host {
     struct fs *fs;
     const char *mountpoint;
     /* Returns the exit status. It is called on several threads at once, and may take the input. */
-    int (*run)(const struct control_host *host, struct control_request *request, pid_t caller);
+    int (*run)(const struct control_host *host, struct control_request *request);
 };
 
 struct control_server;

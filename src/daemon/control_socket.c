@@ -108,6 +108,44 @@ int control_receive(int fd, struct buffer *payload)
     return header[0];
 }
 
+/* Room for one descriptor in a message. */
+union rights {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+/* Sends a frame without a payload, and a descriptor with it. */
+static bool attached_send(int fd, enum frame_type type, int attachment)
+{
+    char header[1 + sizeof(uint32_t)] = {(char)type};
+    union rights rights = {.bytes = {0}};
+    rights.header = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(sizeof attachment), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(&rights.header), &attachment, sizeof attachment);
+    const struct msghdr message = {.msg_iov = &(struct iovec){header, sizeof header},
+                                   .msg_iovlen = 1,
+                                   .msg_control = &rights,
+                                   .msg_controllen = sizeof rights};
+    return TEMP_FAILURE_RETRY(sendmsg(fd, &message, MSG_NOSIGNAL)) == sizeof header;
+}
+
+int control_receive_attached(int fd, struct buffer *payload, int *attachment)
+{
+    /* Peeking at the frame's first byte gives a copy of the descriptor. Reading drops the other. */
+    union rights rights;
+    struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &rights,
+                             .msg_controllen = CMSG_LEN(sizeof *attachment)};
+    if (TEMP_FAILURE_RETRY(recvmsg(fd, &message, MSG_PEEK | MSG_CMSG_CLOEXEC)) <= 0)
+        return 0;
+    if (CMSG_FIRSTHDR(&message) && rights.header.cmsg_type == SCM_RIGHTS) {
+        fd_close(attachment);
+        memcpy(attachment, CMSG_DATA(&rights.header), sizeof *attachment);
+    }
+    return control_receive(fd, payload);
+}
+
 int control_relay(int fd, FILE *out, FILE *err, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer payload = {0};
@@ -129,14 +167,18 @@ int control_run(int fd, const struct control_request *request, struct error *err
 {
     const struct terminal *const terminal = &request->terminal;
     char described[64];
-    (void)snprintf(described, sizeof described, "%d %d %d %u", terminal->is_output,
-                   terminal->is_errors, terminal->has_colour, terminal->columns);
+    (void)snprintf(described, sizeof described, "%d %d %d %u %d", terminal->is_output,
+                   terminal->is_errors, terminal->has_colour, terminal->columns,
+                   terminal->is_output_file);
     control_send(fd, FRAME_ARGUMENT, text_of(request->name));
     for (size_t i = 0; i < request->count; i++)
         control_send(fd, FRAME_ARGUMENT, text_of(request->arguments[i]));
     control_send(fd, FRAME_DIRECTORY, text_of(request->directory));
     control_send(fd, FRAME_INPUT, buffer_text(&request->input));
     control_send(fd, FRAME_TERMINAL, text_of(described));
-    control_send(fd, FRAME_RUN, TEXT(""));
+    if (!request->attachment)
+        control_send(fd, FRAME_RUN, TEXT(""));
+    else if (!attached_send(fd, FRAME_RUN, *request->attachment))
+        (void)shutdown(fd, SHUT_WR); /* or both sides would wait */
     return control_relay(fd, request->out, request->err, error);
 }

@@ -15,8 +15,8 @@ enum frame_type {
     FRAME_ARGUMENT = 'a', /* the first is the command's name */
     FRAME_DIRECTORY = 'd',
     FRAME_INPUT = 'i',
-    FRAME_TERMINAL = 't', /* "OUTPUT ERRORS COLOUR COLUMNS", as numbers */
-    FRAME_RUN = 'r',
+    FRAME_TERMINAL = 't', /* "OUTPUT ERRORS COLOUR COLUMNS FILE", as numbers */
+    FRAME_RUN = 'r',      /* the request's attachment comes with it, as SCM_RIGHTS */
     /*
      * Sent alone, to wait for the daemon's end. The daemon echoes it at once and again when it
      * begins to stop, and sends FRAME_STATUS after its last commit.
@@ -34,6 +34,7 @@ struct terminal {
     bool is_errors;  /* standard error is */
     bool has_colour; /* standard output is, and NO_COLOR is not set */
     unsigned columns;
+    bool is_output_file; /* standard output is a regular file */
 };
 
 /* A command line for the daemon to run, and what it needs to know of the calling process. */
@@ -43,6 +44,7 @@ struct control_request {
     size_t count;
     const char *directory; /* the caller's working directory */
     struct buffer input;
+    const int *attachment; /* a descriptor that goes along, or null */
     struct terminal terminal;
     FILE *out; /* these two lead to the caller's standard output and error */
     FILE *err;
@@ -58,6 +60,8 @@ void control_remove(const char *state_path);
 bool control_send(int fd, enum frame_type type, struct text payload);
 /* Replaces the buffer's content. Returns the type, or 0 once the other side has gone. */
 int control_receive(int fd, struct buffer *payload);
+/* Likewise, and sets `*attachment` if a descriptor comes with the frame. The caller closes it. */
+int control_receive_attached(int fd, struct buffer *payload, int *attachment);
 
 /* A command's side. `fd` comes from control_connect. */
 

@@ -81,6 +81,8 @@ struct format {
     const struct database_table *database_table; /* see format/database_table.h */
     /* In a zip or a directory that the owner exported, entries are in STEM.json or STEM-N.json. */
     const char *export_stem;
+    /* Whether an object is no export, but the owner's list of where to download its parts. */
+    bool (*lists_downloads)(struct text object);
     uint64_t rotate_size; /* past this many bytes the owner slows down; 0 if it does not */
 };
 

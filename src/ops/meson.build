@@ -48,5 +48,6 @@ core_sources += files(
   'transfer/read_inputs.c',
   'transfer/route.c',
   'transfer/source.c',
+  'transfer/spool.c',
   'transfer/unzip.c',
 )

@@ -208,7 +208,8 @@ bytes_put() {
         import new.json flipped.zip
     zip -qP secret locked.zip conversations.json
     refuses 1 'unpack the zip yourself' import new.json locked.zip
-    zip -q outer.zip good.zip
+    echo hello >chat.html
+    zip -q outer.zip chat.html
     refuses 1 'outer.zip: it holds no conversations.json' import new.json outer.zip
 
     # A member's unpacked size stands 24 bytes into its record in the zip's directory.

@@ -1,34 +1,140 @@
-/* `entryfs import`. A missing store is created in `prepare`, since there is none to open yet. */
+/*
+ * `entryfs import`. The files are read in `prepare`, before the store is opened. A missing store is
+ * created there too, since there is none to open yet.
+ */
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/io.h"
 #include "cli/output.h"
+#include "daemon/mount_table.h"
 #include "format/phrases.h"
 #include "ops/transfer/importer.h"
 #include "ops/transfer/read_inputs.h"
+#include "ops/transfer/spool.h"
+#include "state/paths.h"
 #include "store/lookup.h"
 
-#include <sys/mman.h>
+#include <dirent.h>
 #include <unistd.h>
 
-static int importer_read(struct importer *importer, const struct invocation *invocation,
-                         struct error *error)
+static bool is_standard_input(const char *operand)
+{
+    return strcmp(operand, "-") == 0 || strcmp(operand, "/dev/stdin") == 0;
+}
+
+static bool is_mounted_on(const char *directory)
+{
+    CLEANUP(pointer_free) char *path = path_resolve(directory);
+    CLEANUP(mount_entry_release) struct mount_entry mount = {0};
+    return path && mount_table_find_path(path, &mount);
+}
+
+/* An empty directory is more likely a mountpoint that is not in use than an unpacked export. */
+static bool is_full_directory(const char *path)
+{
+    DIR *const directory = is_mounted_on(path) ? NULL : opendir(path);
+    bool is_full = false;
+    for (const struct dirent *child; directory && !is_full && (child = readdir(directory));)
+        is_full = child->d_name[0] != '.';
+    if (directory)
+        (void)closedir(directory);
+    return is_full;
+}
+
+/* Whether the path is a mountpoint, or a store that entryfs has opened before. */
+static bool is_known_store(const char *path)
+{
+    CLEANUP(pointer_free) char *state_path = state_path_of(path);
+    return (state_path && access(state_path, F_OK) == 0) || is_mounted_on(path);
+}
+
+/* Adds the command line with its last operand put first. */
+static void swapped_line_add(struct buffer *out, const struct invocation *invocation)
+{
+    const size_t count = invocation->operand_count;
+    buffer_add_string(out, "entryfs import");
+    for (size_t i = 0; i < count; i++) {
+        buffer_add_byte(out, ' ');
+        output_shell_word(out, invocation->operands[(i + count - 1) % count]);
+    }
+}
+
+/* cp and mv take the destination last, so people write that here too. */
+static int import_check(const struct invocation *invocation, struct error *error)
+{
+    const char *const first = invocation->operands[0];
+    const char *const last = invocation->operands[invocation->operand_count - 1];
+    const char *const what = is_standard_input(first)   ? "standard input"
+                             : is_full_directory(first) ? "a directory with nothing mounted on it"
+                                                        : input_describe_container(first);
+    CLEANUP(buffer_release) struct buffer line = {0};
+    swapped_line_add(&line, invocation);
+    if (what) {
+        error_describe(error, -EINVAL, "it is %s, not a store; the store comes first, as in: %s",
+                       what, buffer_string(&line));
+        return error_in_file(error, first);
+    }
+    if (access(first, F_OK) < 0 || is_known_store(first))
+        return 0;
+    if (access(last, F_OK) < 0 && errno == ENOENT && store_suffix_of(last) != SUFFIX_UNKNOWN) {
+        error_system(error, -ENOENT, "open it", last);
+        return error_append(error, ". If it is to be the new store, that comes first: %s",
+                            buffer_string(&line));
+    }
+    if (is_known_store(last) && !is_standard_input(last))
+        output_warning(invocation, "importing into %s; the other way round is: %s", first,
+                       buffer_string(&line));
+    return 0;
+}
+
+static void passed_over_print(const struct invocation *invocation, const struct passed_over *list,
+                              const char *one, const char *many)
+{
+    for (size_t i = 0; i < list->count && i < PASSED_OVER_NAMES; i++)
+        output_warning(invocation, "passed over %s", list->names[i]);
+    if (list->count > PASSED_OVER_NAMES)
+        output_warning(invocation, "passed over %s",
+                       amount_of(list->count - PASSED_OVER_NAMES, one, many).string);
+}
+
+static int files_read(struct invocation *invocation, struct error *error)
+{
+    struct import_sources *const sources = &invocation->sources;
+    sources->meter = &invocation->progress->meter;
+    bool is_typed = false;
+    for (size_t i = 1; i < invocation->operand_count; i++)
+        is_typed |= is_standard_input(invocation->operands[i]) && isatty(STDIN_FILENO);
+    if (!is_typed)
+        invocation_progress(invocation, "Reading");
+    for (size_t i = 1; i < invocation->operand_count; i++) {
+        const char *const given = invocation->operands[i];
+        const char *const name = strcmp(given, "-") == 0 ? "standard input" : given;
+        if ((is_standard_input(given) ? read_standard_input(sources, name, error)
+                                      : read_inputs(sources, given, name, error)) < 0)
+            return error->code;
+    }
+    progress_stop(invocation->progress);
+    passed_over_print(invocation, &sources->passed_candidates, "more JSON file, zip or directory",
+                      "more JSON files, zips or directories");
+    passed_over_print(invocation, &sources->passed_others, "more file that is not JSON",
+                      "more files that are not JSON");
+    return 0;
+}
+
+/* Takes over the files that `prepare` has read. */
+static int importer_begin(struct importer *importer, struct invocation *invocation,
+                          struct error *error)
 {
     importer->rules.replaces = invocation_option(invocation, "--replace") != NULL;
     importer->rules.now = clock_now();
     importer->is_dry = invocation_is_dry(invocation);
+    importer->sources = invocation->sources;
+    invocation->sources = (struct import_sources){0};
     importer->sources.meter = &invocation->progress->meter;
-    invocation_progress(invocation, "Reading");
-    for (size_t i = 1; i < invocation->operand_count; i++) {
-        const char *const given = invocation->operands[i];
-        CLEANUP(pointer_free) char *path = invocation_path(invocation, given);
-        if (!path)
-            return error_no_memory(error);
-        const char *const name = strcmp(given, "-") == 0 ? "standard input" : given;
-        if (read_inputs(&importer->sources, path, name, error) < 0)
-            return error->code;
-    }
-    return 0;
+    invocation_progress(invocation, "Merging");
+    if (!invocation->fs)
+        return 0;
+    return spool_read(invocation->attachment ? *invocation->attachment : -1, &importer->sources,
+                      error);
 }
 
 static void tally_print(const struct invocation *invocation, const struct import_tally *tally)
@@ -47,69 +153,18 @@ static void tally_print(const struct invocation *invocation, const struct import
                     amount_of(tally->stale, "differs but is", "differ but are").string);
 }
 
-static bool input_is_wanted(const struct invocation *invocation)
-{
-    for (size_t i = 1; i < invocation->operand_count; i++)
-        if (strcmp(invocation->operands[i], "-") == 0 ||
-            strcmp(invocation->operands[i], "/dev/stdin") == 0)
-            return true;
-    return false;
-}
-
-static bool input_can_reopen(void)
-{
-    struct stat status;
-    return fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode) &&
-           lseek(STDIN_FILENO, 0, SEEK_CUR) == 0 && access("/proc/self/fd/0", R_OK) == 0;
-}
-
-/* Stops once it has copied more than a store may hold. Whoever reads the copy reports that. */
-static int input_copy(int to)
-{
-    char block[1 << 16];
-    for (uint64_t total = 0; total <= IMAGE_SIZE_MAX;) {
-        const ssize_t got = io_read(STDIN_FILENO, block, sizeof block);
-        const int result = got > 0 ? file_write(to, (struct text){block, (size_t)got}) : (int)got;
-        if (got == 0 || result < 0)
-            return result;
-        total += (uint64_t)got;
-    }
-    return 0;
-}
-
-/*
- * If an operand after TARGET is standard input, replaces standard input with a seekable copy. The
- * command reads it by path, perhaps in the daemon, but a socket cannot be opened again, a named
- * pipe would wait for a new writer, and a file would start over. Reading it all first also keeps
- * Ctrl-C from passing for the end of the input.
- */
-static int input_spool(const struct invocation *invocation, struct error *error)
-{
-    if (!input_is_wanted(invocation) || input_can_reopen())
-        return 0;
-    if (!isatty(STDIN_FILENO))
-        invocation_progress(invocation, "Reading");
-    CLEANUP(fd_close) int copy = memfd_create("standard input", MFD_CLOEXEC);
-    int result = copy < 0 ? -errno : input_copy(copy);
-    if (result == 0 && dup2(copy, STDIN_FILENO) < 0)
-        result = -errno;
-    progress_stop(invocation->progress);
-    return result < 0 ? error_system(error, result, "read it", "standard input") : 0;
-}
-
 static int import_prepare(struct invocation *invocation, struct error *error)
 {
-    if (input_spool(invocation, error) < 0)
-        return error->code;
     const int is_new = importer_needs_new_store(invocation->store_path, error);
+    invocation->sources.id_key = invocation->store_options->id_key;
+    if (is_new < 0 || files_read(invocation, error) < 0)
+        return error->code;
+    if (!is_new)
+        return 0;
 
-    if (is_new <= 0)
-        return is_new;
-
-    CLEANUP(importer_release)
-    struct importer importer = {.sources.id_key = invocation->store_options->id_key};
+    CLEANUP(importer_release) struct importer importer = {0};
     const struct format *format = invocation->store_options->format;
-    if (importer_read(&importer, invocation, error) < 0 ||
+    if (importer_begin(&importer, invocation, error) < 0 ||
         importer_create(&importer, invocation->store_path, &format, error) < 0)
         return error->code;
     output_line(invocation, "%s %s in the format %s.", importer.is_dry ? "Would create" : "Created",
@@ -128,11 +183,11 @@ static int import_run(struct invocation *invocation, struct error *error)
     if (invocation->input.size > 0)
         return 0;
     CLEANUP(image_drop) struct image *target = store_file_image(invocation->store);
-    CLEANUP(importer_release)
-    struct importer importer = {
-        .sources = {.target = target, .id_key = store_info(invocation->store)->id_key}};
-    if (importer_read(&importer, invocation, error) < 0 ||
-        importer_merge(&importer, invocation->store, error) < 0)
+    CLEANUP(importer_release) struct importer importer = {0};
+    if (importer_begin(&importer, invocation, error) < 0)
+        return error->code;
+    import_sources_aim(&importer.sources, target);
+    if (importer_merge(&importer, invocation->store, error) < 0)
         return error->code;
     tally_print(invocation, &importer.tally);
     return 0;
@@ -155,6 +210,7 @@ const struct command COMMAND_IMPORT = {
             {0}},
     .operands = {.min = 2, .max = SIZE_MAX},
     .needs = NEEDS_WRITING,
+    .check = import_check,
     .prepare = import_prepare,
     .run = import_run,
 };

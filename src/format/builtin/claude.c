@@ -25,6 +25,12 @@ static bool detect(const struct sample *sample)
     return json_get(sample->value, "uuid").data && json_get(sample->value, "chat_messages").data;
 }
 
+static bool lists_downloads(struct text object)
+{
+    struct json_cursor first = json_cursor(json_get(object, "data_files"));
+    return json_next(&first) && json_get(first.value, "export_url").data;
+}
+
 const struct format FORMAT_CLAUDE = {
     .name = "claude",
     .shapes = SHAPE_ARRAY,
@@ -33,4 +39,5 @@ const struct format FORMAT_CLAUDE = {
     .detect = detect,
     .empty_store = "[]\n",
     .export_stem = "conversations",
+    .lists_downloads = lists_downloads,
 };

@@ -4,12 +4,12 @@
 #include "base/file.h"
 #include "base/io.h"
 #include "format/database_table.h"
-#include "ops/transfer/bundle.h"
 #include "ops/transfer/unzip.h"
 #include "state/paths.h"
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 /* A file whose first bytes were read to see what it is, and are handed out again. */
 struct stream {
@@ -49,7 +49,7 @@ static int piped_zip_read(struct import_sources *sources, const struct stream *s
     if (result == -EFBIG)
         return error_set(error, -EFBIG, "the zip is too large for a pipe; name its file");
     return result < 0 ? error_system(error, result, "read it", name)
-                      : unzip_text(sources, buffer_text(&zip), name, error);
+                      : unzip_text(sources, buffer_text(&zip), name, GOAL_BEST, error);
 }
 
 static int row_count(void *context, size_t size, struct error *error)
@@ -72,30 +72,39 @@ static int database_read(struct import_sources *sources, const char *path, const
     return import_sources_add(sources, name, SOURCE_DATABASE, image, error);
 }
 
+static bool is_database(struct text front)
+{
+    return text_equal(front, TEXT("SQLite format 3\0"));
+}
+
+/* `path` opens the same file again, at its start. It is null for a pipe, which cannot do that. */
+static int input_fd_read(struct import_sources *sources, int fd, const char *path, uint64_t size,
+                         const char *name, struct error *error)
+{
+    struct stream stream = {.fd = fd};
+    const int result = stream_peek(&stream);
+    if (result < 0)
+        return error_system(error, result, "read it", name);
+    if (unzip_recognises(stream.unread))
+        return path ? unzip_path(sources, path, name, GOAL_BEST, error)
+                    : piped_zip_read(sources, &stream, name, error);
+    if (is_database(stream.unread))
+        return path ? database_read(sources, path, name, error)
+                    : error_set(error, -ESPIPE,
+                                "a database cannot be read from a pipe; name its file");
+    if (path && import_sources_check_size(sources, size, error) < 0)
+        return error->code;
+    return import_sources_read(sources, name, &(struct byte_reader){stream_read, &stream}, error);
+}
+
 static int input_file_read(struct import_sources *sources, const char *path, const char *name,
                            const struct stat *status, struct error *error)
 {
     CLEANUP(fd_close) int fd = io_open(path, O_RDONLY, 0);
     if (fd < 0)
         return error_system(error, fd, "open it", name);
-    struct stream stream = {.fd = fd};
-    const int result = stream_peek(&stream);
-    if (result < 0)
-        return error_system(error, result, "read it", name);
-    const bool is_file = S_ISREG(status->st_mode);
-    if (text_starts_with(stream.unread, TEXT("PK\3\4")) ||
-        text_starts_with(stream.unread, TEXT("PK\5\6")))
-        return is_file ? unzip_path(sources, path, name, error)
-                       : piped_zip_read(sources, &stream, name, error);
-    if (text_equal(stream.unread, TEXT("SQLite format 3\0"))) {
-        fd_close(&fd);
-        return is_file ? database_read(sources, path, name, error)
-                       : error_set(error, -ESPIPE,
-                                   "a database cannot be read from a pipe; name its file");
-    }
-    if (is_file && import_sources_check_size(sources, (uint64_t)status->st_size, error) < 0)
-        return error->code;
-    return import_sources_read(sources, name, &(struct byte_reader){stream_read, &stream}, error);
+    return input_fd_read(sources, fd, S_ISREG(status->st_mode) ? path : NULL,
+                         (uint64_t)status->st_size, name, error);
 }
 
 static void directory_close(DIR **directory)
@@ -129,36 +138,33 @@ static int directory_list(struct bundle *bundle, const char *root, const char *p
         if (inner && is_directory && !prefix[0] &&
             !text_ends_with(text_of(inner), TEXT(STATE_SUFFIX "/")))
             result = directory_list(bundle, root, inner);
-        else if (inner && (S_ISREG(status.st_mode) || status.st_mode == 0))
+        else if (inner && (is_directory || S_ISREG(status.st_mode) || status.st_mode == 0))
             result = bundle_offer(bundle, inner, (uint64_t)status.st_size, 0) ? 0 : -ENOMEM;
         if (result < 0)
             return result;
     }
 }
 
+static int directory_member_read(const struct bundle *bundle, const struct member *member,
+                                 const char *name, enum bundle_goal goal, struct error *error)
+{
+    CLEANUP(pointer_free)
+    char *path = path_printf("%s/%s", (const char *)bundle->context, member->path);
+    if (!path)
+        return error_no_memory(error);
+    const struct stat status = {.st_mode = S_IFREG, .st_size = (off_t)member->size};
+    return member_is_zip(member) ? unzip_path(bundle->sources, path, name, goal, error)
+                                 : input_file_read(bundle->sources, path, name, &status, error);
+}
+
 static int input_directory_read(struct import_sources *sources, const char *path, const char *name,
                                 struct error *error)
 {
-    CLEANUP(bundle_release) struct bundle bundle = {0};
+    CLEANUP(bundle_release)
+    struct bundle bundle = {sources, name, directory_member_read, .context = (void *)path};
     const int result = directory_list(&bundle, path, "");
-    if (result < 0)
-        return error_system(error, result, "list it", name);
-    if (bundle_choose(&bundle, error) < 0 ||
-        import_sources_check_size(sources, bundle_size(&bundle), error) < 0)
-        return error->code;
-    meter_begin(sources->meter, "Reading", bundle_size(&bundle));
-    const char *const slash = text_ends_with(text_of(name), TEXT("/")) ? "" : "/";
-    for (size_t i = 0; i < bundle.count; i++) {
-        const struct bundle_file *const file = &bundle.items[i];
-        CLEANUP(pointer_free) char *inner_path = path_printf("%s/%s", path, file->path);
-        CLEANUP(pointer_free) char *inner_name = path_printf("%s%s%s", name, slash, file->path);
-        if (!inner_path || !inner_name)
-            return error_no_memory(error);
-        const struct stat status = {.st_mode = S_IFREG, .st_size = (off_t)file->size};
-        if (input_file_read(sources, inner_path, inner_name, &status, error) < 0)
-            return error_in_file(error, inner_name);
-    }
-    return 0;
+    return result < 0 ? error_system(error, result, "list it", name)
+                      : bundle_read(&bundle, GOAL_BEST, error);
 }
 
 int read_inputs(struct import_sources *sources, const char *path, const char *name,
@@ -172,4 +178,35 @@ int read_inputs(struct import_sources *sources, const char *path, const char *na
     result = S_ISDIR(status.st_mode) ? input_directory_read(sources, path, name, error)
                                      : input_file_read(sources, path, name, &status, error);
     return result < 0 ? error_in_file(error, name) : 0;
+}
+
+int read_standard_input(struct import_sources *sources, const char *name, struct error *error)
+{
+    static const char path[] = "/proc/self/fd/0";
+    struct stat status;
+    const int result = io_fstat(STDIN_FILENO, &status);
+    if (result < 0)
+        return error_system(error, result, "read it", name);
+    const bool can_reopen =
+        S_ISREG(status.st_mode) && lseek(STDIN_FILENO, 0, SEEK_CUR) == 0 && access(path, R_OK) == 0;
+    if (can_reopen)
+        return read_inputs(sources, path, name, error);
+    meter_begin(sources->meter, "Reading", 0);
+    return input_fd_read(sources, STDIN_FILENO, NULL, 0, name, error) < 0
+               ? error_in_file(error, name)
+               : 0;
+}
+
+const char *input_describe_container(const char *path)
+{
+    struct stat status;
+    if (io_stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    CLEANUP(fd_close) int fd = io_open(path, O_RDONLY, 0);
+    struct stream stream = {.fd = fd};
+    if (fd < 0 || stream_peek(&stream) < 0)
+        return NULL;
+    return unzip_recognises(stream.unread) ? "a zip"
+           : is_database(stream.unread)    ? "a database"
+                                           : NULL;
 }

@@ -8,12 +8,22 @@
 
 #include <stdlib.h>
 
+static void passed_over_release(struct passed_over *list)
+{
+    for (size_t i = 0; i < PASSED_OVER_NAMES; i++)
+        free(list->names[i]);
+    *list = (struct passed_over){0};
+}
+
 void import_sources_release(struct import_sources *sources)
 {
     for (size_t i = 0; i < sources->count; i++) {
         free(sources->files[i].name);
         image_drop(&sources->files[i].image);
+        image_drop(&sources->files[i].as_store);
     }
+    passed_over_release(&sources->passed_candidates);
+    passed_over_release(&sources->passed_others);
     free(TAKE(sources->files));
     sources->count = sources->capacity = 0;
 }
@@ -33,7 +43,7 @@ int import_sources_add(struct import_sources *sources, const char *name, enum so
 {
     CLEANUP(pointer_free) char *copy = strdup(name);
     if (!copy || !ARRAY_APPEND(sources->files, sources->count, sources->capacity,
-                               (struct import_source){TAKE(copy), origin, image_ref(image)}))
+                               (struct import_source){TAKE(copy), origin, image_ref(image), NULL}))
         return error_no_memory(error);
     return 0;
 }
@@ -69,20 +79,19 @@ static ssize_t counting_reader_read(void *context, void *data, size_t size)
     return counter->sources->bytes > IMAGE_SIZE_MAX ? -EFBIG : got;
 }
 
+static bool has_id(struct text object)
+{
+    const struct identity identity = {.type = format_generic(SHAPE_OBJECT)->types};
+    return identity_id(&identity, object, NULL).data != NULL;
+}
+
 /* An entry that has an array of objects also loads as a store. This tells the two apart. */
-static bool is_entry(const struct image *image, struct text object, const char *name,
-                     const struct image *target)
+static bool is_entry(const struct image *image, struct text object, const char *name)
 {
     if (image->shape != SHAPE_OBJECT)
         return image->shape == SHAPE_LINES && image_count_entries(image) == 1 &&
                store_suffix_of(name) != SUFFIX_LINES;
-    if (identity_id(&(struct identity){.type = format_generic(SHAPE_OBJECT)->types}, object, NULL)
-            .data)
-        return true;
-    for (size_t c = 0; target && target->shape == SHAPE_OBJECT && c < image->count; c++)
-        if (image_collection(target, image->collections[c].directory.string))
-            return false;
-    return route_format_of(object) != NULL ||
+    return has_id(object) || route_format_of(object) != NULL ||
            (image_count_entries(image) == 0 && json_count(object) > image->count);
 }
 
@@ -105,6 +114,18 @@ static int entry_add(struct import_sources *sources, const char *name, struct te
 static bool is_one_object(struct text whole)
 {
     return json_check(whole, &(struct error){0}) == 0 && json_type(json_root(whole)) == JSON_OBJECT;
+}
+
+static int downloads_refuse(struct text object, struct error *error)
+{
+    size_t cursor = 0;
+    for (const struct format *format; (format = format_next(&cursor));)
+        if (format->lists_downloads && format->lists_downloads(object))
+            return error_set(error, -ENODATA,
+                             "it only lists the downloads of a %s export, and has no entries; "
+                             "download each %s zip that it names, and import those",
+                             format->name, format->export_stem);
+    return 0;
 }
 
 static int text_read(struct import_sources *sources, const char *name,
@@ -130,10 +151,34 @@ static int text_read(struct import_sources *sources, const char *name,
                              "the file is empty; export or download it again");
         return is_one_object(whole) ? entry_add(sources, name, whole, error) : result;
     }
-    const bool is_single = image->format->is_generic && !counter.is_not_one_entry &&
-                           is_entry(image, json_root(whole), name, sources->target);
-    return is_single ? entry_add(sources, name, whole, error)
-                     : import_sources_add(sources, name, SOURCE_STORE, image, error);
+    if (!image->format->is_generic || counter.is_not_one_entry)
+        return import_sources_add(sources, name, SOURCE_STORE, image, error);
+    if (image->shape == SHAPE_OBJECT && downloads_refuse(json_root(whole), error) < 0)
+        return error->code;
+    if (!is_entry(image, json_root(whole), name))
+        return import_sources_add(sources, name, SOURCE_STORE, image, error);
+    if (entry_add(sources, name, whole, error) < 0)
+        return error->code;
+    if (image->shape == SHAPE_OBJECT && !has_id(json_root(whole)))
+        sources->files[sources->count - 1].as_store = TAKE(image);
+    return 0;
+}
+
+void import_sources_aim(struct import_sources *sources, const struct image *target)
+{
+    for (size_t i = 0; i < sources->count; i++) {
+        struct import_source *const source = &sources->files[i];
+        const struct image *const store = source->as_store;
+        bool fits = false;
+        for (size_t c = 0; store && target->shape == SHAPE_OBJECT && c < store->count; c++)
+            fits |= image_collection(target, store->collections[c].directory.string) != NULL;
+        if (fits) {
+            image_drop(&source->image);
+            source->image = TAKE(source->as_store);
+            source->origin = SOURCE_STORE;
+        }
+        image_drop(&source->as_store);
+    }
 }
 
 int import_sources_read(struct import_sources *sources, const char *name,

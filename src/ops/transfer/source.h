@@ -14,12 +14,30 @@ struct import_source {
     char *name; /* for errors */
     enum source_origin origin;
     struct image *image;
+    /* For an entry that also reads as a store: that store. See import_sources_aim. */
+    struct image *as_store;
+};
+
+enum {
+    PASSED_OVER_NAMES = 20
+};
+
+/* Files of zips and directories that were not read. */
+struct passed_over {
+    size_t count;
+    char *names[PASSED_OVER_NAMES]; /* of the first ones */
+};
+
+#define INNER_ZIPS_SIZE_MAX ((uint64_t)4 << 30)
+
+/* What the zips of an import have used of their limits. */
+struct unpacked {
+    uint64_t members;
+    uint64_t zip_bytes; /* of zips inside zips */
 };
 
 /* Start from {0}. */
 struct import_sources {
-    /* The store that will take the entries, or null. It helps to tell an entry from a store. */
-    const struct image *target;
     const char *id_key;
     struct meter *meter;
 
@@ -27,6 +45,9 @@ struct import_sources {
     size_t count;
     size_t capacity;
     uint64_t bytes; /* unpacked, of all files; at most IMAGE_SIZE_MAX */
+    struct unpacked unpacked;
+    struct passed_over passed_candidates; /* JSON files, zips and directories */
+    struct passed_over passed_others;
 };
 
 void import_sources_release(struct import_sources *sources);
@@ -36,6 +57,11 @@ int import_sources_read(struct import_sources *sources, const char *name,
 /* Takes a reference of its own. */
 int import_sources_add(struct import_sources *sources, const char *name, enum source_origin origin,
                        struct image *image, struct error *error);
+/*
+ * An object such as {"title": "a", "posts": [{}]} can be one entry, or a store with a collection.
+ * This takes it for a store where `target` has a collection of the same name.
+ */
+void import_sources_aim(struct import_sources *sources, const struct image *target);
 /* -EFBIG if `more` bytes would take the import past its limit. */
 int import_sources_check_size(const struct import_sources *sources, uint64_t more,
                               struct error *error);
