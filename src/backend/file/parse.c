@@ -6,6 +6,7 @@
 
 enum {
     READ_SIZE = 128 << 10,
+    FIRST_READ_SIZE = 4 << 10, /* so that a short text needs no large buffer */
     /* Enough to tell a code fence from a comment, and a zip file from UTF-16. */
     LOOKAHEAD = 32,
 };
@@ -52,10 +53,11 @@ static int window_fill(struct parser *parser, struct error *error)
         parser->entry_start -= parser->in_entry ? parser->kept : 0;
         parser->kept = 0;
     }
-    if (!buffer_reserve(window, READ_SIZE))
+    const size_t wanted = parser->total < FIRST_READ_SIZE ? FIRST_READ_SIZE : READ_SIZE;
+    if (!buffer_reserve(window, wanted))
         return error_no_memory(error);
     const struct byte_reader *const reader = parser->reader;
-    const ssize_t got = reader->read(reader->context, window->data + window->size, READ_SIZE);
+    const ssize_t got = reader->read(reader->context, window->data + window->size, wanted);
     if (got < 0)
         return error_system(error, (int)got, "read it", NULL);
     for (size_t i = 0; i < (size_t)got && parser->total + i < LOOKAHEAD; i++)

@@ -17,8 +17,11 @@ static struct finder finder_start(struct fragments *found, struct text text)
     const struct text bom = TEXT(UTF8_BOM);
     found->bom = (struct text){text.data, text_starts_with(text, bom) ? bom.size : 0};
     const struct text body = text_between(text_end(found->bom), text_end(text));
-    return (struct finder){
-        .found = found, .text = body, .end = text_end(body), .checked = body.data};
+    return (struct finder){.found = found,
+                           .text = body,
+                           .end = text_end(body),
+                           .checked = body.data,
+                           .nesting = {.at = body.data, .is_unsure = true}};
 }
 
 void fragments_find(struct fragments *found, struct text text, enum shape shape)
@@ -74,6 +77,23 @@ struct text finder_indent_before(const struct finder *finder, const char *at)
     return text_between(begin ? begin : at, at);
 }
 
+bool finder_is_aligned(const struct finder *finder, const char *at)
+{
+    return finder->found->indent.size > 0 &&
+           text_equal(finder_indent_before(finder, at), finder->found->indent);
+}
+
+bool value_read(const char *at, const char *end, const char **stop)
+{
+    struct json_scanner scanner = {.watch = 1};
+    struct text rest = text_between(at, end);
+    enum json_event event = JSON_EVENT_BEGIN;
+    while (event == JSON_EVENT_BEGIN)
+        event = json_scanner_feed(&scanner, &rest);
+    *stop = rest.data;
+    return event == JSON_EVENT_END;
+}
+
 bool finder_starts_entry(const struct finder *finder, const char *at)
 {
     return *at == '{' && finder_byte_after(finder, at + 1) == '"';
@@ -85,6 +105,10 @@ const char *finder_fault_origin(const struct finder *finder, const char *start, 
         const char *const before = json_space_before(finder->text, stop - 1).data - 1;
         return before > start ? before : stop;
     }
+    const char *const last = json_space_before(finder->text, stop).data;
+    if (last > start + 1 && last[-1] == '{' && stop < finder->end &&
+        byte_is_one_of(*stop, "\r\n\t"))
+        return last - 1;
     return stop > start ? stop : start + 1;
 }
 
@@ -102,6 +126,7 @@ struct fragment *finder_begin_fragment(struct finder *finder, const char *at)
     found->items[found->count] = (struct fragment){.span = {at, 0},
                                                    .first = found->value_count,
                                                    .segment = finder->segment,
+                                                   .proof = PROOF_NONE,
                                                    .is_array = true,
                                                    .is_stale = finder->is_stale,
                                                    .after_hole = finder->after_hole};

@@ -11,10 +11,13 @@
 
 #include "format/format.h"
 
+/* From the weakest to the strongest. */
 enum proof {
-    PROOF_NONE,   /* the values may be nested inside an entry */
-    PROOF_DEPTH,  /* their indent, or the brackets after them, show that they are entries */
-    PROOF_MEMBER, /* their member is known too: they follow its key, or fill whole lines */
+    PROOF_AGAINST, /* the value seems to lie inside an entry, which may have swallowed it */
+    PROOF_NONE,    /* the values may be nested inside an entry */
+    PROOF_COUNT,   /* the brackets before them, counted across damage, suggest entries */
+    PROOF_DEPTH,   /* their indent, or the brackets after them, show that they are entries */
+    PROOF_MEMBER,  /* their member is known too: they follow its key, or fill whole lines */
 };
 
 /* Whole values that follow each other in one array, or the value of a member that is no array. */
@@ -30,6 +33,7 @@ struct fragment {
     bool is_opened;  /* it starts where its array does */
     bool is_closed;  /* it ends where its array does */
     bool is_stale;   /* it lies in a stale tail */
+    bool is_adrift;  /* the brackets before it cannot be counted, as after NUL bytes */
     bool after_hole; /* NUL bytes come before it, and may have replaced anything */
 };
 

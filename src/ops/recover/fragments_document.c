@@ -3,7 +3,8 @@
  *
  * Each segment is read by the JSON scanner until that fails (segment_read). Values that the damage
  * may have cut short are then dropped (segment_trim). A later segment is also checked for having
- * begun inside an entry (segment_assess). "Aligned" means indented as the entries of the first
+ * begun inside an entry (segment_assess). Text that yields no fragment is searched for whole
+ * objects (finder_sweep). "Aligned" means indented as the entries of the first
  * segment are.
  */
 #include "ops/recover/fragments_internal.h"
@@ -22,8 +23,9 @@ struct segment {
     struct json_scanner scanner;
     const char *start;
     const char *stop;
-    const char *mark;  /* where the last member ended */
-    const char *entry; /* where the entry that is still open began */
+    const char *mark;   /* where the last member ended */
+    const char *entry;  /* where the entry that is still open began */
+    const char *member; /* a key that was read as an element, since an array lost its end */
     size_t first_fragment;
     bool in_fragment;
     bool is_done; /* the outermost value closed at `stop` */
@@ -48,12 +50,6 @@ static void indent_learn(struct finder *finder, struct text entry)
     const char *const inside = line_next(entry.data, text_end(entry));
     if (inside == text_end(entry) || finder_indent_before(finder, inside).size > indent.size)
         finder->found->indent = indent;
-}
-
-static bool is_aligned(const struct finder *finder, const char *at)
-{
-    return finder->found->indent.size > 0 &&
-           text_equal(finder_indent_before(finder, at), finder->found->indent);
 }
 
 static void member_begin(struct finder *finder, struct segment *segment, const char *at)
@@ -112,11 +108,69 @@ static void segment_read(struct finder *finder, struct segment *segment)
     segment->stop = rest.data;
 }
 
+/* Whether a member's value is followed by what only an array's element can be followed by. */
+static bool lost_its_bracket(const struct finder *finder, const struct segment *segment,
+                             struct text value)
+{
+    const char *const next = json_skip_space(text_end(value), segment->stop);
+    if (segment->is_done || segment->stop == finder->end)
+        return false;
+    return next == segment->stop ? *next == ']'
+                                 : *next == ',' && *segment->stop == '{' &&
+                                       json_skip_space(next + 1, segment->stop) == segment->stop;
+}
+
+/* How far into a broken entry its keys are looked for. */
+#define KEYS_REACH 200
+
+/* Whether the text from `key` on repeats a key of `entry`, which the same object would not do. */
+static bool repeats_key(const struct finder *finder, struct text entry, struct text key)
+{
+    const size_t left = (size_t)(finder->end - key.data);
+    struct text rest = {key.data, left < KEYS_REACH ? left : KEYS_REACH};
+    const char *const brace = memchr(rest.data, '{', rest.size);
+    rest = text_between(rest.data, brace ? brace : text_end(rest));
+    for (struct json_cursor at = json_cursor(entry); at.is_object && json_next(&at);)
+        if (text_find(rest, at.key))
+            return true;
+    return false;
+}
+
+/* Whether an array of objects follows the colon, and no bracket of an entry closes after it. */
+static bool starts_collection(const struct finder *finder, const char *colon)
+{
+    const char *const bracket = json_skip_space(colon + 1, finder->end), *stop = NULL;
+    if (finder->entry_depth == 1 || finder_byte_after(finder, bracket) != '[' ||
+        finder_byte_after(finder, bracket + 1) != '{')
+        return false;
+    if (!value_read(bracket, finder->end, &stop))
+        return true;
+    stop = json_skip_space(stop, finder->end);
+    return stop == finder->end || *stop != '}' ||
+           !byte_is_one_of(finder_byte_after(finder, stop + 1), ",]");
+}
+
+/*
+ * After a key was read as an element. Either the array lost its end, or an entry lost its opening
+ * brace, or the entry before the key closed too early and must be dropped.
+ */
+static void stray_key_explain(const struct finder *finder, struct segment *segment, struct text key)
+{
+    struct fragments *const found = finder->found;
+    const struct text previous = found->values[found->value_count - 1];
+    if (starts_collection(finder, segment->stop))
+        segment->member = key.data;
+    if (json_type(previous) == JSON_ARRAY)
+        segment->entry = previous.data;
+    if (segment->entry || (!segment->member && !repeats_key(finder, previous, key)))
+        value_take_back(found);
+}
+
 /*
  * Drops the last values of a segment if the damage right after them means that they may not be
  * whole, such as a number that may have lost digits.
  */
-static void segment_trim(const struct finder *finder, const struct segment *segment)
+static void segment_trim(const struct finder *finder, struct segment *segment)
 {
     struct fragments *const found = finder->found;
     if (found->count == segment->first_fragment)
@@ -128,6 +182,11 @@ static void segment_trim(const struct finder *finder, const struct segment *segm
     const bool meets_fault =
         !segment->is_done && last.data &&
         json_skip_space(text_end(fragment->span), segment->stop) == segment->stop;
+    if (!fragment->is_array && json_type(last) == JSON_OBJECT &&
+        lost_its_bracket(finder, segment, last)) {
+        fragment->is_array = true;
+        fragment->is_closed = false;
+    }
     if (!fragment->is_array) {
         const bool is_doubtful = text_end(last) == segment->stop &&
                                  (json_type(last) == JSON_NUMBER || !is_cut) &&
@@ -142,15 +201,10 @@ static void segment_trim(const struct finder *finder, const struct segment *segm
         (is_cut && json_type(last) != JSON_NUMBER))
         return;
     value_take_back(found);
-    if (is_cut || *segment->stop != ':' || fragment->count == 0)
-        return;
-    /*
-     * A colon follows, so that string was a key. Either it belongs to an entry that lost its
-     * opening brace, or the previous entry closed too early and must be dropped too.
-     */
-    struct json_cursor previous = json_cursor(found->values[found->value_count - 1]);
-    if (!json_next(&previous) || !text_equal(previous.key, last))
-        value_take_back(found);
+    if (json_type(last) == JSON_ARRAY)
+        segment->entry = last.data;
+    else if (!is_cut && *segment->stop == ':' && fragment->count > 0)
+        stray_key_explain(finder, segment, last);
 }
 
 /* Whether a member's line is indented as those of the outermost object are. */
@@ -169,17 +223,31 @@ static bool segment_is_aligned(const struct finder *finder, const struct segment
     const struct fragment *const fragment = &found->items[segment->first_fragment];
     if (fragment->key.data)
         return member_is_aligned(finder, fragment);
+    if (found->count > segment->first_fragment + 1 && member_is_aligned(finder, fragment + 1))
+        return true;
     /* The damage may have taken the first value's indent, so the second's counts too. */
-    return (fragment->count > 0 && is_aligned(finder, found->values[fragment->first].data)) ||
-           (fragment->count > 1 && is_aligned(finder, found->values[fragment->first + 1].data));
+    return (fragment->count > 0 &&
+            finder_is_aligned(finder, found->values[fragment->first].data)) ||
+           (fragment->count > 1 &&
+            finder_is_aligned(finder, found->values[fragment->first + 1].data));
 }
 
-/* Sets the proof of a later segment's fragments, or drops them if they lie inside an entry. */
-static void segment_assess(struct finder *finder, const struct segment *segment)
+/* Whether the brackets that are open before a segment are those that it was assumed to have. */
+static bool count_agrees(const struct finder *finder, const struct segment *segment)
+{
+    return !finder->nesting.is_unsure &&
+           finder->nesting.depth == (*segment->start == '{' ? finder->entry_depth : 1);
+}
+
+/*
+ * Sets the proof of a later segment's fragments. Drops them and returns false if they lie inside an
+ * entry.
+ */
+static bool segment_assess(struct finder *finder, const struct segment *segment)
 {
     struct fragments *const found = finder->found;
     if (found->count == segment->first_fragment)
-        return;
+        return false;
     const struct fragment *const first = &found->items[segment->first_fragment];
     const char before = finder_byte_before(finder, segment->start);
     const char next = finder_byte_after(finder, segment->stop);
@@ -187,17 +255,30 @@ static void segment_assess(struct finder *finder, const struct segment *segment)
     const bool aligned = segment_is_aligned(finder, segment);
     const bool is_indented_otherwise =
         !aligned && found->indent.size > 0 && finder_indent_before(finder, segment->start).size > 0;
-    const bool is_enclosed = (segment->is_done && byte_is_one_of(next, ",]}")) ||
-                             (before != '\0' && !byte_is_one_of(before, ",]}")) ||
-                             (first->count == 1 && !first->is_closed && next == '}');
-    if (!reaches_end && !aligned && (is_enclosed || is_indented_otherwise)) {
+    const bool is_counted = count_agrees(finder, segment);
+    const bool is_detached = before != '\0' && !byte_is_one_of(before, ",]}");
+    const bool is_enclosed =
+        (segment->is_done && byte_is_one_of(next, ",]}")) ||
+        (is_detached && !is_counted && (first->key.data || first->count < 2 || before == '[')) ||
+        (first->count == 1 && !first->is_closed && !segment->entry && next == '}' &&
+         finder_byte_before(finder, segment->stop) != ',');
+    if (!reaches_end && !aligned && (is_enclosed || (is_indented_otherwise && !is_counted))) {
         found->value_count = first->first;
         found->count = segment->first_fragment;
-        return;
+        return false;
     }
     const bool is_proven = reaches_end || (aligned && !segment->is_done);
-    for (size_t i = segment->first_fragment; i < found->count && is_proven; i++)
-        found->items[i].proof = found->items[i].key.data ? PROOF_MEMBER : PROOF_DEPTH;
+    for (size_t i = segment->first_fragment; i < found->count; i++) {
+        struct fragment *const fragment = &found->items[i];
+        fragment->is_adrift = finder->nesting.is_unsure;
+        if (is_proven)
+            fragment->proof = fragment->key.data ? PROOF_MEMBER : PROOF_DEPTH;
+        else if (is_counted && !segment->is_done)
+            fragment->proof = PROOF_COUNT;
+    }
+    if (first->proof >= PROOF_COUNT)
+        nesting_set(&finder->nesting, &segment->scanner, segment->stop);
+    return true;
 }
 
 /*
@@ -206,14 +287,19 @@ static void segment_assess(struct finder *finder, const struct segment *segment)
  */
 static const char *segment_leave(struct finder *finder, const struct segment *segment)
 {
+    if (segment->member) {
+        nesting_set(&finder->nesting, &(struct json_scanner){.depth = 1, .is_object = {true}},
+                    segment->member);
+        return segment->member;
+    }
     const char *const stop = finder_fault_origin(finder, segment->start, segment->stop);
-    if (!segment->entry || !is_aligned(finder, segment->entry) ||
+    if (!segment->entry || !finder_is_aligned(finder, segment->entry) ||
         finder->reread / REREAD_FACTOR > finder->text.size)
         return stop;
     const char *line = line_next(segment->entry, segment->stop);
     while (line < stop && finder_indent_before(finder, line).size > finder->found->indent.size)
         line = line_next(line, segment->stop);
-    if (line >= stop || !is_aligned(finder, line) || !byte_is_one_of(*line, "{}"))
+    if (line >= stop || !finder_is_aligned(finder, line) || !byte_is_one_of(*line, "{}"))
         return stop;
     finder->reread += (size_t)(stop - line);
     return line;
@@ -246,6 +332,7 @@ static const char *segment_resume(struct finder *finder, const char *at)
 {
     const bool is_entry = *at == '{';
     finder->segment++;
+    nesting_advance(finder, at);
     struct segment segment = {
         .scanner = {.depth = is_entry ? finder->entry_depth : 1,
                     .state = is_entry ? JSON_STATE_NEXT_ELEMENT : JSON_STATE_NEXT_KEY,
@@ -256,10 +343,13 @@ static const char *segment_resume(struct finder *finder, const char *at)
     segment.in_fragment = is_entry && finder_begin_fragment(finder, at);
     segment_read(finder, &segment);
     segment_trim(finder, &segment);
-    segment_assess(finder, &segment);
+    const bool is_kept = segment_assess(finder, &segment);
     if (segment.is_done && !finder->is_stale && finder_byte_after(finder, segment.stop) == ' ')
         closing_note(finder, &segment);
-    return segment_leave(finder, &segment);
+    const char *const next = segment_leave(finder, &segment);
+    if (!is_kept || segment.entry)
+        finder_sweep(finder, is_kept ? segment.entry : at, next);
+    return next;
 }
 
 const char *document_front(struct text text)
@@ -284,7 +374,10 @@ void finder_read_document(struct finder *finder)
         found->front_is_whole = finder->is_stale = front.is_done;
         if (front.is_done)
             closing_note(finder, &front);
+        nesting_set(&finder->nesting, &front.scanner, front.stop);
         at = segment_leave(finder, &front);
+        if (front.entry)
+            finder_sweep(finder, front.entry, at);
     }
     while (at < finder->end && !found->failed)
         at = finder_starts_entry(finder, at) || starts_member(finder, at)

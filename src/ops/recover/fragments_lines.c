@@ -1,20 +1,7 @@
 /* Finding the fragments of damaged JSON Lines. */
 #include "ops/recover/fragments_internal.h"
 
-#include "json/scanner.h"
 #include "json/token.h"
-
-/* Whether a whole value starts at `at`. Sets `*stop` to its end, or to the syntax error. */
-static bool value_read(const char *at, const char *end, const char **stop)
-{
-    struct json_scanner scanner = {.watch = 1};
-    struct text rest = text_between(at, end);
-    enum json_event event = JSON_EVENT_BEGIN;
-    while (event == JSON_EVENT_BEGIN)
-        event = json_scanner_feed(&scanner, &rest);
-    *stop = rest.data;
-    return event == JSON_EVENT_END;
-}
 
 static bool ends_line(const struct finder *finder, const char *at)
 {
@@ -82,7 +69,10 @@ void finder_read_lines(struct finder *finder)
             finder->segment++;
         }
         follows = is_taken;
-        at = is_whole ? stop : finder_fault_origin(finder, at, stop);
+        const char *const next = is_whole ? stop : finder_fault_origin(finder, at, stop);
+        if (!is_taken)
+            finder_sweep(finder, at, next);
+        at = next;
     }
     if (follows && finder->found->count > 0)
         finder->found->items[finder->found->count - 1].is_closed = true;
@@ -90,13 +80,16 @@ void finder_read_lines(struct finder *finder)
 
 bool finder_sees_lines(const struct finder *finder, const char *front)
 {
+    size_t alone = 0, listed = 0;
     for (const char *at = line_next(finder->text.data, finder->end); at < finder->end;) {
         const char *const next = line_next(at, finder->end), *stop = NULL;
-        if (*at == '{' && at[-1] == '\n' && at != front &&
-            !byte_is_one_of(finder_byte_before(finder, at), ",[:") && value_read(at, next, &stop) &&
-            ends_line(finder, stop))
-            return true;
+        if (*at == '{' && at[-1] == '\n' && at != front && value_read(at, next, &stop)) {
+            const bool is_listed = byte_is_one_of(finder_byte_before(finder, at), ",[:") ||
+                                   byte_is_one_of(finder_byte_after(finder, stop), ",]");
+            listed += is_listed;
+            alone += !is_listed && ends_line(finder, stop);
+        }
         at = next;
     }
-    return false;
+    return alone > listed;
 }

@@ -149,6 +149,18 @@ static int frame_build(struct builder *builder, struct error *error)
                                            : error_no_memory(error);
 }
 
+/* The same, but also with the members that the damage left in doubt, if they prove to be such. */
+static int first_frame_build(struct builder *builder, struct error *error)
+{
+    const int result = frame_build(builder, error);
+    bool has_confirmed = false;
+    if (result < 0 && result != ERROR_INVALID)
+        return result;
+    if (!builder_confirm_members(builder, &has_confirmed))
+        return error_no_memory(error);
+    return has_confirmed ? frame_build(builder, error) : result;
+}
+
 /*
  * Without a reference, a blank store of the format takes its place, since that has the members
  * that the owner needs. `builder->blank` then shows whether one was made.
@@ -175,6 +187,53 @@ static bool is_first_line(const struct builder *builder)
                 .data);
 }
 
+/* The orphans with the best proof go first, and are then examples by which to judge the others. */
+static int orphans_place(struct builder *builder, struct error *error)
+{
+    static const enum proof rounds[] = {PROOF_COUNT, PROOF_NONE, PROOF_AGAINST};
+    for (size_t i = 0; i < COUNT_OF(rounds); i++) {
+        bool has_adopted = false;
+        if (!builder_adopt_orphans(builder, rounds[i], &has_adopted))
+            return error_no_memory(error);
+        if (has_adopted && builder_build_image(builder, error) < 0)
+            return error->code;
+    }
+    return BUILD_DONE;
+}
+
+/*
+ * Whether what was read as lines is one object that a program wrote several times, with no line
+ * break between. Keeps only the last copy then, which is the latest.
+ */
+static bool copies_drop(struct builder *builder)
+{
+    struct fragments *const found = &builder->found;
+    const struct text root = json_root(builder->text);
+    if (builder->shape != SHAPE_LINES || !builder->image->format->is_generic ||
+        store_suffix_of(builder->options.file_name) == SUFFIX_LINES || found->count == 0 ||
+        found->values[0].data != root.data || text_find(root, TEXT("\n")) ||
+        (builder->reference && image_count_entries(builder->reference) > 1))
+        return false;
+    const struct text first = found->values[0];
+    bool holds_only_objects = true, are_equal = true;
+    for (struct json_cursor at = json_cursor(first); json_next(&at);)
+        holds_only_objects &= json_type(at.value) == JSON_OBJECT;
+    size_t last = 0;
+    while (last + 1 < found->count && found->items[last + 1].proof == PROOF_MEMBER)
+        are_equal &= json_equal(first, found->values[found->items[++last].first]);
+    /* Records may lack their line breaks too, but a file that ended without one held no log. */
+    const bool was_one_object =
+        builder->reference && image_count_entries(builder->reference) == 1 &&
+        !text_find(blob_text(builder->reference->collections->close), TEXT("\n"));
+    if (!holds_only_objects && !was_one_object && !(are_equal && last > 0))
+        return false;
+    found->items[0] = found->items[last];
+    found->items[0].proof = PROOF_MEMBER;
+    found->count = 1;
+    found->front_is_whole = true;
+    return true;
+}
+
 /* Builds `builder->image` as `builder->shape`. Returns BUILD_DONE, BUILD_FOUND_LINES or an error.
  */
 static int builder_run(struct builder *builder, struct error *error)
@@ -186,18 +245,17 @@ static int builder_run(struct builder *builder, struct error *error)
     if (builder->found.failed)
         return error_no_memory(error);
     if (blank_use(builder, options->forced ? options->forced : options->remembered, error) < 0 ||
-        frame_build(builder, error) < 0)
+        first_frame_build(builder, error) < 0)
         return error->code;
     if (is_first_line(builder))
         return BUILD_FOUND_LINES;
+    if (copies_drop(builder))
+        return frame_build(builder, error);
     /* This first image may be what reveals the format, and so the members that are missing. */
     if (!builder->reference && (blank_use(builder, builder->image->format, error) < 0 ||
                                 (builder->blank && frame_build(builder, error) < 0)))
         return error->code;
-    bool has_adopted = false;
-    if (!builder_adopt_orphans(builder, &has_adopted))
-        return error_no_memory(error);
-    return has_adopted ? builder_build_image(builder, error) : BUILD_DONE;
+    return orphans_place(builder, error);
 }
 
 static enum shape shape_choose(struct text text, const struct image *reference,

@@ -1,6 +1,7 @@
 /* Writing the text of a valid store from the fragments that are assigned to a member. */
 #include "ops/recover/salvage_internal.h"
 
+#include "json/layout.h"
 #include "json/token.h"
 #include "json/value.h"
 
@@ -133,8 +134,20 @@ static void lines_render(const struct builder *builder, struct buffer *out)
 {
     const struct text line_end = line_end_of(builder->text);
     for (const struct assignment *link = builder->members->first; link; link = link->next) {
-        buffer_add(out, fragment_values(&builder->found, link->fragment));
-        if (link->next || text_end(link->fragment->span) < text_end(builder->text))
+        const struct fragment *const fragment = link->fragment;
+        const struct text first = builder->found.values[fragment->first];
+        /* A first line that was broken in two would make the file one object with a tail. */
+        if (link == builder->members->first &&
+            (text_find(first, TEXT("\n")) || text_find(first, TEXT("\r"))))
+            json_compact(out, first);
+        else
+            buffer_add(out, first);
+        buffer_add(out, text_between(text_end(first),
+                                     text_end(fragment_values(&builder->found, fragment))));
+        const bool ends_line = builder->found.front_is_whole
+                                   ? text_ends_with(builder->text, TEXT("\n"))
+                                   : text_end(fragment->span) < text_end(builder->text);
+        if (link->next || ends_line)
             buffer_add(out, line_end);
     }
 }

@@ -64,8 +64,15 @@ int builder_build_image(struct builder *builder, struct error *error);
 
 /* salvage_adopt.c */
 
+/* Both judge by `image`, and return false without memory. */
+
+/*
+ * Raises to PROOF_MEMBER the fragments whose key belongs to the outermost object rather than to an
+ * entry, and sets `*has_confirmed` if there was any such. The members must then be gathered again.
+ */
+bool builder_confirm_members(struct builder *builder, bool *has_confirmed);
 /*
  * Assigns each orphan, a fragment of an array whose key was lost, to the collection whose entries
- * it resembles, and sets `*has_adopted` if there was any such. Needs `image`. False without memory.
+ * it resembles, and sets `*has_adopted` if there was any such. Passes over proof below `least`.
  */
-bool builder_adopt_orphans(const struct builder *builder, bool *has_adopted);
+bool builder_adopt_orphans(const struct builder *builder, enum proof least, bool *has_adopted);
