@@ -64,6 +64,14 @@ struct derived_fields {
     const char *paths[6];
 };
 
+/* Where a chat's messages link to each other by id. They are keyed by it, or have it as "id". */
+struct message_tree {
+    const char *nodes;    /* the path of the messages */
+    const char *parent;   /* a message's key for the id that it follows */
+    const char *children; /* its key for the list of ids that follow it */
+    const char *current;  /* the path of the id that ends the shown branch; may be null */
+};
+
 struct rule;
 struct turns;
 
@@ -81,6 +89,9 @@ struct entry_type {
      */
     bool is_rebuilt;
     struct derived_fields derived;
+    struct message_tree trees[2];
+    /* The path of a list that merges as a set, and to which an import only ever adds. */
+    const char *facts;
     const char
         *body; /* the path of its text, for an entry that has just one and so needs no `turns` */
 

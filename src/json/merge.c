@@ -4,6 +4,7 @@
  */
 #include "json/merge.h"
 
+#include "json/merge_lines.h"
 #include "json/value.h"
 
 #include <assert.h>
@@ -34,6 +35,7 @@ enum decision {
     DECISION_OURS,
     DECISION_THEIRS,
     DECISION_JOIN,
+    DECISION_JOIN_LINES,
     DECISION_CONFLICT,
 };
 
@@ -85,6 +87,22 @@ static enum decision decide_times(struct json_sides values, bool wants_later)
     return has_theirs && json_type(values.ours) <= JSON_NULL ? DECISION_THEIRS : DECISION_CONFLICT;
 }
 
+static bool has_lines(const struct json_aligned *row)
+{
+    return !row->is_guess && json_lines_can_merge(row->values);
+}
+
+/* With a winner, contested lines do not keep the others from joining. */
+static enum decision decide_lines(const struct merge_writer *writer, const struct json_aligned *row)
+{
+    if (writer->plan->winner != JSON_MERGE_JOIN)
+        return DECISION_JOIN_LINES;
+    CLEANUP(buffer_release) struct buffer trial = {0};
+    const bool is_clean = json_lines_merge(&trial, row->values, false);
+    writer->out->failed |= trial.failed;
+    return is_clean ? DECISION_JOIN_LINES : DECISION_CONFLICT;
+}
+
 static enum decision decide(const struct merge_writer *writer, const struct json_aligned *row,
                             const struct key_path *outer, size_t depth)
 {
@@ -106,7 +124,7 @@ static enum decision decide(const struct merge_writer *writer, const struct json
         return row->is_guess || depth >= MERGE_LEVELS ? DECISION_CONFLICT : DECISION_JOIN;
     if (strategy == JSON_MERGE_LATER || strategy == JSON_MERGE_EARLIER)
         return decide_times(values, strategy == JSON_MERGE_LATER);
-    return DECISION_CONFLICT;
+    return has_lines(row) ? decide_lines(writer, row) : DECISION_CONFLICT;
 }
 
 static struct text value_for(const struct json_aligned *row, enum decision decision)
@@ -156,7 +174,11 @@ static void add_conflict_side(const struct merge_writer *writer, const struct co
         if (!value.data)
             continue;
         add_key(writer, conflict->rows[i].key, follows, depth);
-        json_render(writer->out, value, writer->layout, depth);
+        /* Either side has the lines that do not conflict, so choosing one loses none of those. */
+        if (has_lines(&conflict->rows[i]))
+            json_lines_merge(writer->out, conflict->rows[i].values, side == DECISION_THEIRS);
+        else
+            json_render(writer->out, value, writer->layout, depth);
         follows = true;
     }
     if (follows && !conflict->is_last)
@@ -251,6 +273,9 @@ static void add_joined(struct merge_writer *writer, struct json_sides values,
         add_key(writer, row->key, follows, depth + 1);
         if (decisions[i] == DECISION_JOIN)
             add_joined(writer, row->values, row->key.data ? &inner : keys, depth + 1);
+        else if (decisions[i] == DECISION_JOIN_LINES)
+            writer->conflicts += !json_lines_merge(writer->out, row->values,
+                                                   writer->plan->winner == JSON_MERGE_THEIRS);
         else
             json_render(writer->out, value_for(row, decisions[i]), writer->layout, depth + 1);
     }

@@ -6,7 +6,7 @@
 
 /* What to do with a member that both sides changed in different ways. */
 enum json_merge_strategy {
-    JSON_MERGE_JOIN, /* merge its children if it is a container, else mark a conflict */
+    JSON_MERGE_JOIN, /* merge a container's children or a string's lines, else conflict */
     JSON_MERGE_SET,  /* likewise, but elements are only ever added or removed, not edited */
     JSON_MERGE_OURS,
     JSON_MERGE_THEIRS,

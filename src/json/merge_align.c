@@ -9,6 +9,7 @@
 #include "json/merge_align.h"
 
 #include "base/memory.h"
+#include "json/string.h"
 #include "json/value.h"
 
 #include <stdlib.h>
@@ -239,9 +240,29 @@ static size_t list_nameless(struct child **list, struct range range)
     return count;
 }
 
-/* How many members two containers have in common at the same positions. */
+size_t json_string_likeness(struct text a, struct text b)
+{
+    a = json_string_inside(a);
+    b = json_string_inside(b);
+    const size_t shorter = a.size < b.size ? a.size : b.size;
+    size_t shared = 0;
+    while (shared < shorter && a.data[shared] == b.data[shared])
+        shared++;
+    for (size_t i = 1; shared < shorter && a.data[a.size - i] == b.data[b.size - i]; i++)
+        shared++;
+    return 2 * shared >= shorter ? shared : 0;
+}
+
+/*
+ * For containers, how many members they have in common at the same positions. 0 means that one
+ * element is probably no edit of the other. Numbers and literals give no sign of that.
+ */
 static size_t similarity(const struct child *a, const struct child *b)
 {
+    if (is_string(a) && is_string(b))
+        return json_string_likeness(a->value, b->value);
+    if (!(json_type(a->value) & (JSON_STRING | JSON_ARRAY | JSON_OBJECT)))
+        return 1;
     size_t count = 0;
     for (struct json_cursor left = json_cursor(a->value), right = json_cursor(b->value);
          json_next(&left) && json_next(&right);)
@@ -261,17 +282,42 @@ static bool is_best_paired(const struct child *child, struct child *const *candi
     return true;
 }
 
-/* An element that appears where another disappeared is taken to be an edit of it. */
+/* The index of the candidate that is most like `child`, or `count` if none is. */
+static size_t most_similar(const struct child *child, struct child *const *candidates, size_t count)
+{
+    size_t best = count, most = 0;
+    for (size_t i = 0; i < count; i++) {
+        const size_t score = similarity(child, candidates[i]);
+        if (score > most) {
+            best = i;
+            most = score;
+        }
+    }
+    return best;
+}
+
+/*
+ * An element that appears where another disappeared is taken to be an edit of it. If more or fewer
+ * appear, the edit is the most similar one.
+ */
 static void pair_by_index(const struct aligner *aligner, struct range base, struct range own)
 {
     struct child **const removed = aligner->scratch, **const added = removed + range_size(base);
     const size_t removed_count = list_nameless(removed, base),
                  added_count = list_nameless(added, own);
-    for (size_t i = 0; i < removed_count && i < added_count; i++) {
-        pair(removed[i], added[i], true);
-        added[i]->is_guess =
-            removed_count != added_count && !(is_best_paired(removed[i], added, added_count) &&
-                                              is_best_paired(added[i], removed, removed_count));
+    const bool is_uneven = removed_count != added_count;
+    const bool searches =
+        is_uneven && removed_count <= CANDIDATES_MAX && added_count <= CANDIDATES_MAX;
+    for (size_t i = 0, next = 0; i < removed_count && next < added_count; i++) {
+        const size_t j =
+            next + (searches ? most_similar(removed[i], added + next, added_count - next) : 0);
+        if (j == added_count ||
+            (searches && most_similar(added[j], removed + i, removed_count - i) != 0))
+            continue;
+        pair(removed[i], added[j], true);
+        added[j]->is_guess = is_uneven && !(is_best_paired(removed[i], added, added_count) &&
+                                            is_best_paired(added[j], removed, removed_count));
+        next = j + 1;
     }
 }
 
@@ -297,6 +343,26 @@ static void side_align(const struct aligner *aligner, const struct pair_lists *s
     visit_gaps(aligner, side, pair_repeated);
     pair_by_name(aligner, side->base, side->own, is_named, true);
     visit_gaps(aligner, side, pair_by_index);
+}
+
+/*
+ * Where the other side has removed an element, what this side has in its place is an addition
+ * unless it is clearly an edit. So it is kept, with no conflict.
+ */
+static void unpair_replacements(const struct pair_lists *side, const struct pair_lists *other)
+{
+    for (size_t i = 0; i < range_size(side->base); i++) {
+        struct child *const base = &side->base.begin[i], *const own = base->partner;
+        if (!own || own->is_named || other->base.begin[i].partner ||
+            json_equal(base->value, own->value) || (!own->is_guess && similarity(base, own) > 0))
+            continue;
+        base->partner = own->partner = NULL;
+        base->is_stable = own->is_stable = own->is_guess = false;
+    }
+}
+
+static void mark_new(const struct pair_lists *side)
+{
     for (struct child *child = side->own.begin; child < side->own.end; child++)
         child->is_new = !child->partner;
 }
@@ -424,7 +490,33 @@ bool json_align(struct json_alignment *alignment, struct json_sides containers, 
         return false;
     side_align(&aligner, &aligner.ours);
     side_align(&aligner, &aligner.theirs);
+    unpair_replacements(&aligner.ours, &aligner.theirs);
+    unpair_replacements(&aligner.theirs, &aligner.ours);
+    mark_new(&aligner.ours);
+    mark_new(&aligner.theirs);
     pair_by_name(&aligner, aligner.ours.own, aligner.theirs.own, is_named, true);
     add_rows(&aligner);
     return true;
+}
+
+size_t *json_align_kept(struct text base, struct text side)
+{
+    CLEANUP(aligner_release) struct aligner aligner = {0};
+    struct pair_lists *const lists = &aligner.ours;
+    if (!range_read(&lists->base, base, false) || !range_read(&lists->own, side, false))
+        return NULL;
+    const size_t count = range_size(lists->base);
+    aligner.scratch = calloc(2 * range_size(lists->own) + count + 1, sizeof(struct child *));
+    size_t *const kept = aligner.scratch ? calloc(count + 1, sizeof *kept) : NULL;
+    if (!kept)
+        return NULL;
+    /* An element that is repeated in the whole may be unique in the gap where it stands. */
+    visit_gaps(&aligner, lists, pair_unique);
+    visit_gaps(&aligner, lists, pair_unique);
+    visit_gaps(&aligner, lists, pair_repeated);
+    for (size_t i = 0; i < count; i++) {
+        const struct child *const child = &lists->base.begin[i];
+        kept[i] = child->is_stable ? (size_t)(child->partner - lists->own.begin) : SIZE_MAX;
+    }
+    return kept;
 }

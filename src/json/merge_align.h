@@ -31,3 +31,13 @@ void json_alignment_release(struct json_alignment *alignment);
  * value, else by position; in a set, never by position. False without memory.
  */
 bool json_align(struct json_alignment *alignment, struct json_sides containers, bool is_set);
+/*
+ * For each element of the array `base`, its index in `side` if it is there unchanged and was not
+ * moved, and otherwise SIZE_MAX. For the caller to free; null without memory.
+ */
+size_t *json_align_kept(struct text base, struct text side);
+/*
+ * How many bytes two strings share at their starts and ends. 0 if that is less than half of the
+ * shorter one, so that one is probably no edit of the other.
+ */
+size_t json_string_likeness(struct text a, struct text b);

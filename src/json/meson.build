@@ -6,6 +6,7 @@ core_sources += files(
   'layout.c',
   'merge.c',
   'merge_align.c',
+  'merge_lines.c',
   'scanner.c',
   'secret.c',
   'splice.c',

@@ -1,24 +1,30 @@
 #include "model/merge_file.h"
 
 #include "model/entry.h"
+#include "model/merge_tree.h"
 #include "model/name.h"
 #include "json/edit.h"
+#include "json/merge_lines.h"
 #include "json/splice.h"
 #include "json/strict.h"
 #include "json/value.h"
 
-/* The values to merge, and how. Values that had to be changed first live in `copies`. */
+/* The values to merge, and how. Values that had to be changed first live in the buffers. */
 struct job {
     const struct merge *merge;
     struct json_sides values;
     struct json_merge_plan plan;
+    struct buffer pruned[3];
     struct buffer copies[3];
+    size_t settled; /* conflicts that went to the winner before the merge itself */
 };
 
 static void job_release(struct job *job)
 {
-    for (size_t i = 0; i < COUNT_OF(job->copies); i++)
+    for (size_t i = 0; i < COUNT_OF(job->copies); i++) {
+        buffer_release(&job->pruned[i]);
         buffer_release(&job->copies[i]);
+    }
 }
 
 static void plan_add(struct json_merge_plan *plan, const char *path,
@@ -37,6 +43,32 @@ static void plan_fields(struct job *job)
         if (!json_get(job->values.base, at->time).data)
             plan_add(&job->plan, at->time, JSON_MERGE_EARLIER);
     }
+    plan_add(&job->plan, job->merge->type->facts, JSON_MERGE_SET);
+}
+
+/* False without memory. */
+static bool plan_trees(struct job *job)
+{
+    const struct message_tree *tree = job->merge->type->trees;
+    if (!tree->nodes)
+        return true;
+    if (!job->values.base.data) {
+        /* Theirs is the later version, so the branch that it shows has the new messages. */
+        if (job->plan.winner != JSON_MERGE_JOIN)
+            plan_add(&job->plan, tree->current, JSON_MERGE_THEIRS);
+        return true;
+    }
+    struct text *const values[] = {&job->values.base, &job->values.ours, &job->values.theirs};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        buffer_add(&job->pruned[i], *values[i]);
+    for (size_t i = 0; i < COUNT_OF(job->merge->type->trees) && tree[i].nodes; i++)
+        job->settled += merge_tree_prune(&tree[i], job->pruned, job->plan.winner);
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        if (job->pruned[i].failed)
+            return false;
+        *values[i] = json_document(&job->pruned[i]);
+    }
+    return true;
 }
 
 /*
@@ -58,23 +90,48 @@ static bool rederive(const struct entry_type *type, struct text *value, struct b
     return !copy->failed;
 }
 
-/* Derived fields come from theirs if only they changed the source, and otherwise from ours. */
+/* What the merge will make of a source field. It may be built in `joined`. */
+static struct text source_merge(const struct job *job, struct json_sides source,
+                                struct buffer *joined)
+{
+    const bool theirs_wins = job->plan.winner == JSON_MERGE_THEIRS;
+    if (json_equal(source.base, source.theirs) || json_equal(source.ours, source.theirs))
+        return source.ours;
+    if (json_equal(source.base, source.ours))
+        return source.theirs;
+    if (!json_lines_can_merge(source))
+        return theirs_wins ? source.theirs : source.ours;
+    json_lines_merge(joined, source, theirs_wins);
+    return buffer_text(joined);
+}
+
+/* Derived fields follow the merged source. They come from theirs if that is their source alone. */
 static bool plan_derived(struct job *job)
 {
     const struct derived_fields *const derived = &job->merge->type->derived;
     const char *const path = derived->source;
-    const struct text base = json_get(job->values.base, path);
-    const struct text ours = json_get(job->values.ours, path);
-    const struct text theirs = json_get(job->values.theirs, path);
-    const bool theirs_wins = json_equal(base, ours) && !json_equal(base, theirs);
+    const struct json_sides sources = {json_get(job->values.base, path),
+                                       json_get(job->values.ours, path),
+                                       json_get(job->values.theirs, path)};
+    CLEANUP(buffer_release) struct buffer joined = {0};
+    const struct text source = source_merge(job, sources, &joined);
+    if (joined.failed)
+        return false;
+    const bool is_theirs = json_equal(source, sources.theirs) && !json_equal(source, sources.ours);
     for (size_t i = 0; i < COUNT_OF(derived->paths); i++)
-        plan_add(&job->plan, derived->paths[i], theirs_wins ? JSON_MERGE_THEIRS : JSON_MERGE_OURS);
+        plan_add(&job->plan, derived->paths[i], is_theirs ? JSON_MERGE_THEIRS : JSON_MERGE_OURS);
     struct text *const values[] = {&job->values.base, &job->values.ours, &job->values.theirs};
     for (size_t i = 0; i < COUNT_OF(values); i++)
-        if (!rederive(job->merge->type, values[i], &job->copies[i], path,
-                      theirs_wins ? theirs : ours))
+        if (!rederive(job->merge->type, values[i], &job->copies[i], path, source))
             return false;
     return true;
+}
+
+/* False without memory. */
+static bool plan_make(struct job *job)
+{
+    plan_fields(job);
+    return plan_trees(job) && plan_derived(job);
 }
 
 static void add_lines(struct buffer *out, struct text text)
@@ -185,9 +242,7 @@ static int job_run(struct job *job, struct buffer *out, struct error *error)
                        "keep the side whose id fits the file's name");
         return refuse(job, out);
     }
-    if (type)
-        plan_fields(job);
-    if (type && !plan_derived(job))
+    if (type && !plan_make(job))
         return error_no_memory(error);
 
     CLEANUP(buffer_release) struct buffer joined = {0};
@@ -210,23 +265,34 @@ static int job_run(struct job *job, struct buffer *out, struct error *error)
     return MERGE_CLEAN;
 }
 
+static bool is_valid(const struct entry_type *type, struct text value, enum entry_type_stage stage)
+{
+    return value.data &&
+           (!type || entry_type_validate(type, value, stage, &(struct error){0}) == 0);
+}
+
 enum merge_outcome merge_entry(struct json_sides values, const struct entry_type *type,
                                enum json_merge_strategy winner, struct buffer *out)
 {
     CLEANUP(job_release)
     struct job job = {
         .merge = &(struct merge){.type = type}, .values = values, .plan.winner = winner};
-    plan_fields(&job);
-    out->failed |= !plan_derived(&job);
+    const struct text other = json_equal(values.base, values.theirs) ? values.ours
+                              : json_equal(values.base, values.ours) ? values.theirs
+                                                                     : TEXT_NONE;
+    if (is_valid(type, other, STAGE_DRAFT)) {
+        buffer_add(out, other);
+        return out->failed ? MERGE_REFUSED : MERGE_CLEAN;
+    }
+    out->failed |= !plan_make(&job);
     if (out->failed || !json_merge_can_join(values))
         return MERGE_REFUSED;
     const bool is_clean = join(&job, out);
     if (!out->failed)
         entry_type_derive(type, out, values.base);
-    if (out->failed || out->size > ENTRY_SIZE_MAX ||
-        entry_type_validate(type, buffer_text(out), STAGE_DRAFT, &(struct error){0}) < 0)
+    if (out->failed || out->size > ENTRY_SIZE_MAX || !is_valid(type, buffer_text(out), STAGE_DRAFT))
         return MERGE_REFUSED;
-    return is_clean ? MERGE_CLEAN : MERGE_CONFLICT;
+    return is_clean && job.settled == 0 ? MERGE_CLEAN : MERGE_CONFLICT;
 }
 
 static struct text value_read(struct text file)
@@ -245,7 +311,13 @@ int merge_file(const struct merge *merge, struct buffer *out, struct error *erro
         .plan.marker_size =
             merge->marker_size > MERGE_MARKER_SIZE ? merge->marker_size : MERGE_MARKER_SIZE};
     int outcome = MERGE_REFUSED;
-    if (job.values.ours.data && job.values.theirs.data) {
+    const bool is_ours_untouched = text_equal(texts.base, texts.ours);
+    if ((is_ours_untouched || text_equal(texts.base, texts.theirs)) && job.values.base.data &&
+        is_valid(merge->type, is_ours_untouched ? job.values.theirs : job.values.ours,
+                 STAGE_STORED)) {
+        buffer_add(out, is_ours_untouched ? texts.theirs : texts.ours);
+        outcome = MERGE_CLEAN;
+    } else if (job.values.ours.data && job.values.theirs.data) {
         outcome = job_run(&job, out, error);
     } else {
         error_describe(error, ERROR_INVALID, "%s version is not JSON; keep the other, or repair it",

@@ -22,13 +22,14 @@ enum merge_outcome {
 
 /*
  * Adds the merged file and returns an outcome, or -ENOMEM. A clean result is a valid entry, and has
- * our bytes wherever it has our tokens. Any other has conflict markers.
+ * our bytes wherever it has our tokens. Any other has conflict markers. If one file is the base,
+ * byte for byte, the result is the other.
  */
 int merge_file(const struct merge *merge, struct buffer *out, struct error *error);
 /*
- * Adds the merge of three valid values, without markers: `winner`, JSON_MERGE_OURS or _THEIRS, gets
- * what both changed. The result is compact. MERGE_REFUSED if they do not join to a valid entry, or
- * if `out` has failed.
+ * Adds the merge of valid values, whose base may be missing, without markers: `winner`,
+ * JSON_MERGE_OURS or _THEIRS, gets what both changed. The result may have any layout. MERGE_REFUSED
+ * if they do not join to a valid entry, or if `out` has failed.
  */
 enum merge_outcome merge_entry(struct json_sides values, const struct entry_type *type,
                                enum json_merge_strategy winner, struct buffer *out);

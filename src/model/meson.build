@@ -5,6 +5,7 @@ core_sources += files(
   'file.c',
   'image.c',
   'merge_file.c',
+  'merge_tree.c',
   'name.c',
   'naming.c',
   'redact.c',

@@ -52,7 +52,7 @@ enum resolution {
 
 /*
  * A pure function. `base` is null if it is not known. With a null `merged`, one version stands
- * whole. Otherwise the two MERGED outcomes leave a valid entry there, as compact JSON, and the
+ * whole. Otherwise the two MERGED outcomes leave a valid entry there, in any layout, and the
  * caller must check whether that buffer has failed.
  */
 enum resolution resolve(const struct side *base, const struct side *ours, const struct side *theirs,

@@ -116,6 +116,85 @@ static void list_elements_are_followed_through_edits_and_moves(void **state)
     assert_joins("[0]", "[{'id':1,'o':1},0]", "[0,{'id':1,'t':1}]", "[{'id':1,'o':1,'t':1},0]");
 }
 
+static void additions_survive_a_change_to_their_neighbour(void **state)
+{
+    (void)state;
+    assert_joins("['a','old']", "['a','x']", "['a']", "['a','x']");
+    assert_joins("['a','old']", "['a','x']", "['a','y','z']", "['a','x','y','z']");
+    assert_joins("['old']", "['x','older']", "['old','y']", "['x','older','y']");
+    assert_joins("['old']", "['x','older']", "['older','y']", "['x','older','y']");
+    assert_joins("[{'a':1,'b':1}]", "[{'x':0},{'a':1,'b':2}]", "[{'a':3,'b':1},{'y':0}]",
+                 "[{'x':0},{'a':3,'b':2},{'y':0}]");
+    assert_joins("{}", "{'l':['x']}", "{'l':['y']}", "{'l':['x','y']}");
+    assert_int_equal(plain("['old']", "['x']", "['y']").outcome, MERGE_CONFLICT);
+    assert_int_equal(plain("['old']", "['older']", "[]").outcome, MERGE_CONFLICT);
+}
+
+/* A list of one string, written with | for each line break. */
+static const char *lines(const char *string)
+{
+    struct buffer out = buffer_of(TEXT("['"));
+    for (; *string; string++)
+        buffer_add(&out, *string == '|' ? TEXT("\\n") : (struct text){string, 1});
+    buffer_add_string(&out, "']");
+    return kept_buffer(&out).data;
+}
+
+#define assert_lines_join(base, ours, theirs, expected)                                            \
+    assert_joins(lines(base), lines(ours), lines(theirs), lines(expected))
+
+static void edits_to_different_lines_join(void **state)
+{
+    (void)state;
+    assert_lines_join("a|b|c", "A|b|c", "a|b|C", "A|b|C");
+    assert_lines_join("a|b", "A|b", "a|B", "A|B");
+    assert_lines_join("a|b|c", "b|c", "a|B|c", "B|c");
+    assert_lines_join("a|b|c|d", "a|d", "a|b", "a");
+    assert_lines_join("a|b|c", "A|B|c", "a|B|C", "A|B|C");
+    assert_lines_join("a||b||c", "A||b||C", "a||B||c", "A||B||C");
+    assert_lines_join("a|b", "a|b|", "A|b", "A|b|");
+    assert_lines_join("a\\r|b", "a\\r|b\\r|x", "A\\r|b\\r|y", "A\\r|b\\r|x\\r|y");
+    assert_lines_join("a|\\u0000\\ud83e|b", "A|\\u0000\\ud83e|b", "a\\u000a\\u0000\\ud83e|B",
+                      "A|\\u0000\\ud83e|B");
+    assert_int_equal(plain(lines(""), lines("x"), lines("y")).outcome, MERGE_CONFLICT);
+    assert_int_equal(plain("{}", "{'s':'x\\n'}", "{'s':'y\\n'}").outcome, MERGE_CONFLICT);
+}
+
+static void lines_that_both_added_are_kept(void **state)
+{
+    (void)state;
+    assert_lines_join("a", "a|x", "a|y", "a|x|y");
+    assert_lines_join("a|", "a|x|", "a|y|", "a|x|y|");
+    assert_lines_join("a|", "a|x", "a|y", "a|x|y");
+    assert_lines_join("", "x|", "y|", "x|y|");
+    assert_lines_join("a", "a||x", "a||y", "a||x||y");
+    assert_lines_join("a", "a|x", "a|x|y", "a|x|y");
+    assert_lines_join("a", "a|x|o", "a|x|t", "a|x|o|t");
+    assert_lines_join("a", "B|x", "B|y", "B|x|y");
+    assert_lines_join("milk", "milk, 2 l|x", "milk|y", "milk, 2 l|x|y");
+}
+
+static struct text body_won_by(enum json_merge_strategy winner, const char *base, const char *ours,
+                               const char *theirs)
+{
+    struct buffer out = {0};
+    const struct json_sides values = {quoted(lines(base)), quoted(lines(ours)),
+                                      quoted(lines(theirs))};
+    const struct json_merge_plan plan = {.winner = winner};
+    assert_int_equal(json_merge(&out, values, &plan, &JSON_LAYOUT_COMPACT), 1);
+    return kept_buffer(&out);
+}
+
+static void only_contested_lines_go_to_one_side(void **state)
+{
+    (void)state;
+    assert_json(body_won_by(JSON_MERGE_OURS, "a|b|c", "A|o|c", "a|t|C"), lines("A|o|C"));
+    assert_json(body_won_by(JSON_MERGE_THEIRS, "a|b|c", "A|o|c", "a|t|C"), lines("A|t|C"));
+    assert_json(body_won_by(JSON_MERGE_THEIRS, "milk", "milk?|x", "milk!"), lines("milk!|x"));
+    assert_conflicts(lines("a|b|c"), lines("A|o|c"), lines("a|t|C"),
+                     "[\n" CONFLICT("  'A\\no\\nC'\n", "  'A\\nt\\nC'\n") "]");
+}
+
 static void markers_stand_around_only_what_conflicts(void **state)
 {
     (void)state;
@@ -251,6 +330,42 @@ static void choff_derived_fields_follow_the_merged_content(void **state)
         merged("choff", 0, base, ours, with(edited, "choffDocument.parseTime", "2")).text, ours);
 }
 
+static void choff_derived_fields_follow_content_from_both_sides(void **state)
+{
+    (void)state;
+    const struct entry_type *const type = type_of("choff", 0);
+    const struct text base = choff_edited(sample_entry("choff.json", "entries", 0), "'a\\nb\\nc'");
+    const struct text ours = choff_edited(base, "'[context:garden] a\\nb\\nc'");
+    const struct text theirs = choff_edited(base, "'a\\nb\\n{state:calm}[context:sea] c'");
+    const struct text both =
+        compact(choff_edited(base, "'[context:garden] a\\nb\\n{state:calm}[context:sea] c'"));
+    assert_text_equal(compact(merged("choff", 0, base, ours, theirs).text), both);
+    assert_text_equal(compact(merged("choff", 0, base, theirs, ours).text), both);
+
+    const struct text rival = choff_edited(base, "'[context:sea] a\\nb\\nc'");
+    struct buffer out = {0};
+    assert_int_equal(
+        merge_entry((struct json_sides){base, ours, rival}, type, JSON_MERGE_THEIRS, &out),
+        MERGE_CONFLICT);
+    assert_text_equal(compact(kept_buffer(&out)), compact(rival));
+}
+
+#define CHAT(current, nodes) "{'id':'c','current_node':'" current "','mapping':{" nodes "}}"
+#define NODE(id, parent, children) "'" id "':{'parent':'" parent "','children':[" children "]}"
+
+static void a_reply_to_a_deleted_message_follows_the_one_before(void **state)
+{
+    (void)state;
+    const struct text base = quoted(CHAT("b", NODE("a", "", "'b'") "," NODE("b", "a", "")));
+    const struct text replied =
+        quoted(CHAT("c", NODE("a", "", "'b'") "," NODE("b", "a", "'c'") "," NODE("c", "b", "")));
+    /* With the links mended by whoever deleted it, and without. */
+    const char *const deleted[] = {CHAT("a", NODE("a", "", "")), CHAT("b", NODE("a", "", "'b'"))};
+    for (size_t i = 0; i < COUNT_OF(deleted); i++)
+        assert_merge(merged("chatgpt", 0, base, quoted(deleted[i]), replied), MERGE_CLEAN,
+                     CHAT("c", NODE("a", "", "'c'") "," NODE("c", "a", "")));
+}
+
 static void a_choff_conflict_is_in_the_content_alone(void **state)
 {
     (void)state;
@@ -326,6 +441,24 @@ static void long_lists_merge(void **state)
                           long_list("-3", count, periods[i], true, "-4,-5"));
 }
 
+static void long_strings_merge(void **state)
+{
+    (void)state;
+    const size_t count = 100000, periods[] = {count, 7};
+    for (size_t i = 0; i < COUNT_OF(periods); i++) {
+        const char *const ends[][2] = {{"a", "b"}, {"A", "b"}, {"a", "B"}, {"A", "B"}};
+        const char *texts[COUNT_OF(ends)];
+        for (size_t j = 0; j < COUNT_OF(ends); j++) {
+            struct buffer out = buffer_of(text_of(ends[j][0]));
+            for (size_t line = 0; line < count; line++)
+                buffer_printf(&out, "|%zu", (j % 2 ? count - line : line) % periods[i]);
+            buffer_printf(&out, "|end|%s", ends[j][1]);
+            texts[j] = kept_buffer(&out).data;
+        }
+        assert_lines_join(texts[0], texts[1], texts[2], texts[3]);
+    }
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): `depth` counts down. */
 static void add_random(struct buffer *out, struct random *random, size_t depth, bool is_object)
 {
@@ -385,6 +518,10 @@ int main(void)
         cmocka_unit_test(tokens_and_our_layout_are_kept),
         cmocka_unit_test(lists_keep_what_both_added),
         cmocka_unit_test(list_elements_are_followed_through_edits_and_moves),
+        cmocka_unit_test(additions_survive_a_change_to_their_neighbour),
+        cmocka_unit_test(edits_to_different_lines_join),
+        cmocka_unit_test(lines_that_both_added_are_kept),
+        cmocka_unit_test(only_contested_lines_go_to_one_side),
         cmocka_unit_test(markers_stand_around_only_what_conflicts),
         cmocka_unit_test(an_edit_is_not_applied_to_an_element_that_may_be_another),
         cmocka_unit_test(tags_are_a_set),
@@ -393,10 +530,13 @@ int main(void)
         cmocka_unit_test(without_a_time_only_a_bare_rename_joins_an_edit),
         cmocka_unit_test(an_invalid_result_is_never_clean),
         cmocka_unit_test(choff_derived_fields_follow_the_merged_content),
+        cmocka_unit_test(choff_derived_fields_follow_content_from_both_sides),
+        cmocka_unit_test(a_reply_to_a_deleted_message_follows_the_one_before),
         cmocka_unit_test(a_choff_conflict_is_in_the_content_alone),
         cmocka_unit_test(a_forge_checksum_covers_both_edits),
         cmocka_unit_test(nesting_past_the_limit_is_one_conflict),
         cmocka_unit_test(long_lists_merge),
+        cmocka_unit_test(long_strings_merge),
         cmocka_unit_test(any_choice_of_sides_is_valid_json),
     };
     return cmocka_run_group_tests(tests, NULL, release_kept);

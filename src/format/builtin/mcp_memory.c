@@ -82,6 +82,7 @@ static const struct entry_type TYPES[] = {
         .line_type = "entity",
         .fields = {.id = "name", .title = "name"},
         .rules = ENTITY_RULES,
+        .facts = "observations",
         .is_rebuilt = true,
         .turns = entity_turns,
     },

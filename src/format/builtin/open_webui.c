@@ -50,6 +50,8 @@ static const struct entry_type CONVERSATION = {
                .updated = "updated_at",
                .tags = "meta.tags"},
     .rules = RULES,
+    .trees = {{"chat.history.messages", "parentId", "childrenIds", "chat.history.currentId"},
+              {"chat.messages", "parentId", "childrenIds", NULL}},
     .turns = conversation_turns,
 };
 

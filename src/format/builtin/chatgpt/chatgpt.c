@@ -44,6 +44,7 @@ static const struct entry_type CONVERSATION = {
                .time = "create_time",
                .updated = "update_time"},
     .rules = RULES,
+    .trees = {{"mapping", "parent", "children", "current_node"}},
     .turns = conversation_turns,
 };
 
