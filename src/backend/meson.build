@@ -7,6 +7,7 @@ core_sources += files(
   'file/load.c',
   'file/owner_lock.c',
   'file/parse.c',
+  'file/path_watch.c',
   'file/publish.c',
   'file/read_store.c',
   'file/replaced_file.c',

@@ -135,6 +135,8 @@ int dispatch(struct invocation *invocation, size_t count, const char *const *arg
     if (command->needs != NEEDS_NOTHING && (settings_parse(&settings, invocation, &error) < 0 ||
                                             target_resolve(invocation, &mount, &error) < 0))
         return invocation_fail(invocation, &error);
+    if (invocation->mountpoint && !mount.is_read_only)
+        control_await(mount.store);
     invocation->store_options = &settings.store;
     const int prepared = command->prepare ? command->prepare(invocation, &error) : 0;
     if (prepared != 0)

@@ -2,10 +2,14 @@
 #include "daemon/control_server.h"
 
 #include "base/clock.h"
+#include "state/paths.h"
+#include "store/open/keep_state.h"
 #include "store/sync.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 enum {
     CONNECTIONS_MAX = 64,
@@ -26,12 +30,13 @@ struct connection {
 
 struct control_server {
     const struct control_host *host;
-    int listener;
+    int listener;            /* keeps its number when the socket is made anew */
+    struct held_file socket; /* the listener's name; under the store's commit lock */
     pthread_t acceptor;
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t ended;
-    bool is_stopping;
+    atomic_bool is_stopping;
     struct connection connections[CONNECTIONS_MAX];
 };
 
@@ -178,7 +183,7 @@ static void *acceptor_run(void *context)
     struct control_server *const server = context;
     for (bool goes_on = true; goes_on;) {
         int fd = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
-        if (fd < 0 && errno != EINVAL)
+        if (fd < 0 && (errno != EINVAL || !server->is_stopping))
             clock_sleep(10 * MILLISECOND);
         pthread_mutex_lock(&server->lock);
         struct connection *const connection = connection_find_free(server);
@@ -195,6 +200,31 @@ static void *acceptor_run(void *context)
     return NULL;
 }
 
+/* Makes the socket, unless it is there. The acceptor goes over to the new one. */
+static int socket_keep(struct control_server *server)
+{
+    const char *const state_path = store_info(server->host->store)->state_path;
+    CLEANUP(pointer_free) char *path = state_file_path(state_path, STATE_FILE_SOCKET);
+    if (!path || held_file_is_at(&server->socket, path))
+        return path ? 0 : -ENOMEM;
+    CLEANUP(fd_close) int fresh = control_listen(state_path);
+    if (fresh < 0)
+        return fresh;
+    CLEANUP(fd_close) int old = fcntl(server->listener, F_DUPFD_CLOEXEC, 0);
+    if (old < 0 || dup3(fresh, server->listener, O_CLOEXEC) < 0)
+        return -errno;
+    shutdown(old, SHUT_RDWR);
+    held_file_set(&server->socket, open(path, O_PATH | O_CLOEXEC), path);
+    return 0;
+}
+
+static void state_follow(void *context)
+{
+    struct control_server *const server = context;
+    fs_follow_state(server->host->fs);
+    (void)socket_keep(server);
+}
+
 int control_server_start(const struct control_host *host, struct control_server **server,
                          struct error *error)
 {
@@ -202,16 +232,21 @@ int control_server_start(const struct control_host *host, struct control_server 
     CLEANUP(pointer_free) struct control_server *made = malloc(sizeof *made);
     if (!made)
         return error_no_memory(error);
-    *made = (struct control_server){
-        .host = host, .listener = control_listen(state_path), .lock = PTHREAD_MUTEX_INITIALIZER};
+    *made = (struct control_server){.host = host,
+                                    .listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0),
+                                    .socket = HELD_FILE_NONE,
+                                    .lock = PTHREAD_MUTEX_INITIALIZER};
     clock_condition_init(&made->ended);
-    const int result = made->listener < 0
-                           ? made->listener
-                           : -pthread_create(&made->acceptor, NULL, acceptor_run, made);
+    int result = made->listener < 0 ? -errno : socket_keep(made);
+    /* On a full disk the socket comes later, with the rest of the state. */
+    if (result == 0 || result == -ENOSPC || result == -EDQUOT || result == -ENOENT)
+        result = -pthread_create(&made->acceptor, NULL, acceptor_run, made);
     if (result < 0) {
+        held_file_release(&made->socket);
         fd_close(&made->listener);
         return error_system(error, result, "make the control socket", state_path);
     }
+    store_listen_to_state(host->store, (struct state_listener){state_follow, made});
     *server = TAKE(made);
     return 0;
 }
@@ -220,7 +255,12 @@ void control_server_stop(struct control_server *server)
 {
     if (!server)
         return;
-    control_remove(store_info(server->host->store)->state_path);
+    store_listen_to_state(server->host->store, (struct state_listener){0});
+    const char *const state_path = store_info(server->host->store)->state_path;
+    CLEANUP(pointer_free) char *path = state_file_path(state_path, STATE_FILE_SOCKET);
+    if (path && held_file_is_at(&server->socket, path))
+        control_remove(state_path);
+    held_file_release(&server->socket);
     pthread_mutex_lock(&server->lock);
     server->is_stopping = true;
     pthread_cond_broadcast(&server->ended);

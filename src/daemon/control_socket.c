@@ -1,5 +1,7 @@
 /* Opens the control socket, sends and receives frames, and relays a command's answer. */
 #include "daemon/control_socket.h"
+
+#include "base/clock.h"
 #include "state/paths.h"
 
 #include <fcntl.h>
@@ -11,6 +13,8 @@
 enum {
     FRAME_SIZE_MAX = 16 << 20
 };
+
+#define RETURN_PATIENCE (3 * SECOND)
 
 /* Commands run with the daemon's rights, so only its own user may send one. */
 static bool socket_listen(int fd, const struct sockaddr *name)
@@ -47,6 +51,18 @@ int control_listen(const char *state_path)
 int control_connect(const char *state_path)
 {
     return control_open(state_path, false);
+}
+
+void control_await(const char *store_path)
+{
+    CLEANUP(pointer_free) char *state_path = state_path_of(store_path);
+    const int64_t deadline = clock_monotonic() + RETURN_PATIENCE;
+    while (state_path && clock_monotonic() < deadline) {
+        CLEANUP(fd_close) int fd = control_connect(state_path);
+        if ((fd != -ENOENT && fd != -ECONNREFUSED) || access(store_path, F_OK) < 0)
+            return;
+        clock_sleep(10 * MILLISECOND);
+    }
 }
 
 void control_remove(const char *state_path)

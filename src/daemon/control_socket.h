@@ -53,6 +53,8 @@ struct control_request {
 /* These two return a descriptor or a negative errno. */
 int control_listen(const char *state_path);
 int control_connect(const char *state_path);
+/* For a store that is mounted writable: waits briefly for a removed socket to come back. */
+void control_await(const char *store_path);
 /* Unlinks the socket. */
 void control_remove(const char *state_path);
 

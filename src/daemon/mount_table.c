@@ -110,12 +110,14 @@ void mount_table_visit(void (*visit)(void *context, const struct mount_entry *mo
 int mount_check_state(const struct mount_entry *mount, struct error *error)
 {
     CLEANUP(pointer_free) char *path = state_path_of(mount->store);
-    if (mount->is_read_only || !path || access(path, F_OK) == 0 || errno != ENOENT)
+    if (mount->is_read_only || !path || access(mount->store, F_OK) == 0 ||
+        access(path, F_OK) == 0 || errno != ENOENT)
         return 0;
     error_describe(
         error, -ENOENT,
         "it has moved since it was mounted, and holds the queued saves; move it back, or "
-        "unmount and run 'entryfs sync' on the store at its new path");
+        "unmount and run 'entryfs sync' on the store at its new path. If it was removed, make "
+        "its directory again, or copy the entries out of the mount");
     return error_in_file(error, path);
 }
 

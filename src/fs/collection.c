@@ -69,6 +69,12 @@ static int backing_open(struct fs *fs, const struct node *node)
     return openat(root, node->name, flags);
 }
 
+void collection_reopen(struct fs *fs, struct node *node)
+{
+    if (node->class == &CLASS_COLLECTION && node_child(fs->root, node->name) == node)
+        node->fd = backing_open(fs, node);
+}
+
 static int collection_lookup(struct fs *fs, const char *name, struct found *found)
 {
     if (map_get(&fs->removed_collections, text_of(name)))
@@ -158,5 +164,5 @@ int root_open(struct fs *fs)
     if (!fs->root)
         return -ENOMEM;
     fs->root->fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return fs->root->fd < 0 && fs->info->is_writable ? -errno : 0;
+    return fs->root->fd < 0 && fs->info->is_writable && errno != ENOENT ? -errno : 0;
 }

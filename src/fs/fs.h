@@ -41,3 +41,5 @@ void fs_visit_drafts(struct fs *fs, draft_visitor *visit, void *context);
 
 /* Adds the names of the views, such as .trash, separated by spaces. */
 void fs_list_hidden(struct buffer *out);
+/* The state may have been written anew: serves side files from the directory now at its path. */
+void fs_follow_state(struct fs *fs);

@@ -13,6 +13,7 @@ program_sources += files(
   'side/file.c',
   'side/names.c',
   'side/node.c',
+  'side/reopen.c',
   'views/backups.c',
   'views/by.c',
   'views/link_cache.c',

@@ -1,12 +1,17 @@
 core_sources += files(
   'bases.c',
+  'claim.c',
+  'connection.c',
   'file_meta.c',
+  'held_file.c',
   'journal.c',
   'paths.c',
   'reader.c',
   'rejected.c',
   'schema.c',
   'settings.c',
+  'sharing.c',
+  'sqlite_open.c',
   'state_db.c',
   'versions.c',
 )

@@ -58,18 +58,32 @@ static int part_make(const char *state_path, enum state_file file, mode_t mode, 
     CLEANUP(pointer_free) char *path = state_file_path(state_path, file);
     if (!path)
         return -ENOMEM;
+    /* Closing a descriptor of an open database would drop SQLite's lock on it. */
+    struct stat status = {0};
+    if (file == STATE_FILE_DATABASE && lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+        status.st_size > 0)
+        return 0;
     const int flags = O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK;
     CLEANUP(fd_close) int fd = content ? io_open(path, flags, mode) : -1;
     int result = content ? fd : io_mkdir(path, mode);
     if (result < 0)
         return result == -EEXIST ? 0 : result;
     /* A file that is there but empty is as good as new: a crash or state_lock left it. */
-    struct stat status = {0};
     result = content ? io_fstat(fd, &status) : 0;
     if (result < 0 || status.st_size > 0)
         return result;
     state_hand_over(path, store);
     return content && content[0] ? file_write(fd, text_of(content)) : 0;
+}
+
+int state_make_directory(const char *state_path, const struct stat *store, struct error *error)
+{
+    const int result = io_mkdir(state_path, 0700);
+    if (result == 0)
+        state_hand_over(state_path, store);
+    else if (result != -EEXIST)
+        return error_system(error, result, "create it", state_path);
+    return result == 0;
 }
 
 int state_prepare(const char *state_path, const struct stat *store, struct error *error)
@@ -119,6 +133,11 @@ int state_lock(const char *state_path, struct error *error)
     fd_close(&fd);
     if (result != -EWOULDBLOCK)
         return error_system(error, result, "lock it", path);
+    return state_error_busy(error);
+}
+
+int state_error_busy(struct error *error)
+{
     return error_set(error, ERROR_BUSY,
                      "another entryfs process has this store open; use its mount, or unmount it");
 }

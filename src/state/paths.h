@@ -28,10 +28,14 @@ char *state_path_of(const char *store_path);
 char *state_file_path(const char *state_path, enum state_file file);
 const char *state_file_name(enum state_file file);
 
+/* Returns 1 if it made the directory, and 0 if that was there. */
+int state_make_directory(const char *state_path, const struct stat *store, struct error *error);
 /* Fills the directory with what it lacks, private and (under root) the store owner's. */
 int state_prepare(const char *state_path, const struct stat *store, struct error *error);
 /* Takes the lock of the one process that commits, and returns it. ERROR_BUSY if it is taken. */
 int state_lock(const char *state_path, struct error *error);
+/* Fills in that ERROR_BUSY. */
+int state_error_busy(struct error *error);
 /* Under root, gives a file of the state to the store's owner, who may be the next to mount it. */
 void state_hand_over(const char *path, const struct stat *store);
 /* Makes such a file durably, by way of `temporary`. Returns a negative errno; -EEXIST if taken. */

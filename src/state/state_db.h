@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 
+struct stat;
 struct state_db;
 
 /*
@@ -20,9 +21,35 @@ struct state_db;
 int state_db_open(const char *path, bool writable, struct state_db **db, struct error *error);
 /* Accepts null, and nulls the variable. */
 void state_db_close(struct state_db **db);
-/* Renames a closed database and its log out of the way. `*moved` is the new path, to free. */
-int state_db_set_aside(const char *path, char **moved, struct error *error);
+/* Renames a closed database, with its log, to PATH.LABEL-STAMP. `*moved` is that, to free. */
+int state_db_set_aside(const char *path, const char *label, char **moved, struct error *error);
 bool state_db_is_writable(const struct state_db *db);
+
+/*
+ * A reader sees the database as it was when opened, and keeps the writer from shortening its log.
+ * From this call on it does so for one transaction at a time, and each sees the latest.
+ */
+void state_db_follow(struct state_db *db);
+
+/* Runs before each durable transaction, which fails if it does. It may call state_db_rewrite. */
+struct state_db_guard {
+    int (*check)(void *context, struct error *error);
+    void *context;
+};
+
+void state_db_set_guard(struct state_db *db, struct state_db_guard guard);
+/* Turns a reader that was just opened into the writer of a copy in memory. */
+int state_db_move_to_memory(struct state_db *db, struct error *error);
+bool state_db_is_in_memory(const struct state_db *db);
+/* Whether a writer's files are at their paths; and whether they have any name at all. */
+bool state_db_is_in_place(const struct state_db *db);
+bool state_db_is_linked(const struct state_db *db);
+/*
+ * Writes all that a writer holds to its path, durably, and goes on there. `store` is as for
+ * state_hand_over. Another database at that path is set aside, and `*moved` says where.
+ */
+int state_db_rewrite(struct state_db *db, const struct stat *store, char **moved,
+                     struct error *error);
 
 enum state_db_mode {
     STATE_DB_READ,

@@ -32,11 +32,13 @@ int limits_check_queue(struct store *store, int64_t growth, struct error *error)
 
 int store_check_room(struct store *store, size_t size, struct error *error)
 {
+    if (store_keep_state(store, error) < 0)
+        return error->code;
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
     struct statvfs volume;
-    if (fstatvfs(store->state_lock, &volume) == 0 && volume.f_blocks > 0 &&
+    if (fstatvfs(store->keeper.claim.lock.fd, &volume) == 0 && volume.f_blocks > 0 &&
         (geteuid() == 0 ? volume.f_bfree : volume.f_bavail) * volume.f_frsize <
             3 * (uint64_t)size + PAGES_PER_SAVE)
         return error_system(error, -ENOSPC, "queue the save", store->info.state_path);
-    CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
     return limits_check_queue(store, 0, error);
 }

@@ -7,7 +7,7 @@
 #define QUEUE_CHANGES_MAX 10000
 #define QUEUE_BYTES_MAX ((uint64_t)64 << 20)
 
-/* Fails with -ENOSPC if the disk or the queue is too full for an entry of this size. */
+/* Fails as store_keep_state does, or with -ENOSPC if the disk or the queue lacks this much room. */
 int store_check_room(struct store *store, size_t size, struct error *error);
 /* Fails with -EROFS if the store is open for reading only. */
 int store_check_writable(const struct store *store, struct error *error);

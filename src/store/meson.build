@@ -15,6 +15,7 @@ core_sources += files(
   'lookup.c',
   'mutation.c',
   'open/attach_state.c',
+  'open/keep_state.c',
   'open/load_index.c',
   'open/open.c',
   'open/replay.c',

@@ -7,6 +7,7 @@
 #include "store/commit/commit.h"
 #include "store/commit/progress.h"
 #include "store/index/index.h"
+#include "store/open/keep_state.h"
 #include "store/queue.h"
 
 struct store {
@@ -15,8 +16,9 @@ struct store {
     struct store_options options;
     struct store_listener listener;
     struct committer *committer; /* null unless it is started */
-    int state_lock;
-    bool is_open; /* opening ran to its end */
+    bool is_open;                /* opening ran to its end */
+
+    struct state_keeper keeper;
 
     struct commits commits;
     struct queue queue;

@@ -79,7 +79,8 @@ int store_wait(struct store *store, uint64_t sequence, int64_t deadline, struct 
 
 int store_sync(struct store *store, struct error *error)
 {
-    if (!store->info.is_writable)
+    if (!store->info.is_writable ||
+        (store_keep_state(store, &(struct error){0}) < 0 && state_keeper_is_idle_in_memory(store)))
         return 0;
     deferred_deletes_end(store, TIME_NEVER);
     struct lock *locked = lock_take(&store->queue.lock);

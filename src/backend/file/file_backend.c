@@ -84,6 +84,7 @@ static int file_watch(struct backend *backend)
 static void file_drain(struct backend *backend)
 {
     store_file_drain(&file_backend_of(backend)->file);
+    watch_renew(&file_backend_of(backend)->file.watch, backend->path);
 }
 
 static int file_lock(struct backend *backend, struct error *error)

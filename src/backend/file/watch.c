@@ -9,13 +9,11 @@
 
 void watch_init(struct watch *watch, const char *path)
 {
-    CLEANUP(pointer_free) char *parent = path_parent(path);
     *watch = WATCH_NONE;
-    watch->fd = parent ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1;
+    watch->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (watch->fd < 0)
         return;
-    watch->directory = inotify_add_watch(watch->fd, parent, IN_MOVE | IN_CREATE | IN_DELETE);
-    if (watch->directory < 0)
+    if (!path_watch_renew(&watch->directories, watch->fd, path))
         watch_release(watch);
     watch_follow(watch, path);
 }
@@ -23,6 +21,13 @@ void watch_init(struct watch *watch, const char *path)
 void watch_release(struct watch *watch)
 {
     fd_close(&watch->fd);
+    path_watch_release(&watch->directories);
+}
+
+void watch_renew(struct watch *watch, const char *path)
+{
+    if (watch->fd >= 0)
+        (void)path_watch_renew(&watch->directories, watch->fd, path);
 }
 
 /* A file's watch ends with the file, so it reports writes through descriptors that are left open.

@@ -1,7 +1,8 @@
-/* inotify on the store file and its directory: who writes the file, and whether anyone reads it. */
+/* inotify on the store file and its path: who writes the file, and whether anyone reads it. */
 #pragma once
 
 #include "backend/backend.h"
+#include "backend/file/path_watch.h"
 
 struct watched_file {
     int descriptor; /* inotify's; negative for none */
@@ -11,15 +12,17 @@ struct watched_file {
 
 struct watch {
     int fd; /* to poll; negative where inotify is not to be had, and the caller must look itself */
-    int directory;
+    struct path_watch directories;
     struct watched_file file;
     struct watched_file next; /* the file that a commit is about to rename into place */
 };
 
-#define WATCH_NONE ((struct watch){-1, -1, {.descriptor = -1}, {.descriptor = -1}})
+#define WATCH_NONE ((struct watch){-1, {0}, {.descriptor = -1}, {.descriptor = -1}})
 
 void watch_init(struct watch *watch, const char *path);
 void watch_release(struct watch *watch);
+/* Watches the directories that `path` leads through now, in case one was moved or replaced. */
+void watch_renew(struct watch *watch, const char *path);
 /* Follows the file now at `path`, so that writes under another name or a bind mount show too. */
 void watch_follow(struct watch *watch, const char *path);
 /* Watches a commit's new file before the rename, so that not even its first reader is missed. */

@@ -3,6 +3,7 @@
 #include "cli/report.h"
 #include "fs/fs.h"
 #include "ops/maintain/summary.h"
+#include "store/open/keep_state.h"
 #include "store/rejected.h"
 
 /* The text report shows this many of the latest refusals; --json and .rejected have all. */
@@ -117,7 +118,7 @@ static void report_begin(const struct invocation *invocation, struct status_outp
     report_number(report, root, "commits", output->status.store.commits);
     report_number(report, root, "bytes_written", output->status.store.bytes_written);
     report_string(report, root, "fault", fault);
-    report_string(report, root, "notice", info->notice);
+    report_string(report, root, "notice", store_notice(invocation->store));
     report_boolean(report, root, "suggests_rotation", output->status.suggests_rotation);
     report_number(report, root, "snapshots", output->status.snapshot_count);
     output->drafts = (struct section){report, report_array(report, root, "drafts"), {0}, 0};
@@ -163,8 +164,9 @@ static void text_print(const struct invocation *invocation, const struct status_
     section_print(invocation, "held", &output->unmerged, SIZE_MAX);
     section_print(invocation, "conflict", &output->conflicts, SIZE_MAX);
     section_print(invocation, "refused", &output->rejected, REJECTED_SHOWN);
-    if (info->notice)
-        output_line(invocation, "notice     %s", info->notice);
+    const char *const notice = store_notice(invocation->store);
+    if (notice)
+        output_line(invocation, "notice     %s", notice);
     if (output->status.suggests_rotation)
         output_line(invocation, "advice     its owner slows down at this size; 'entryfs rotate' "
                                 "archives the oldest entries");

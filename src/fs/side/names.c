@@ -6,6 +6,7 @@
 
 #include "base/utf8.h"
 #include "fs/directory.h"
+#include "fs/side/reopen.h"
 #include "fs/views/node.h"
 #include "store/rejected.h"
 
@@ -175,6 +176,7 @@ static gid_t group_for(const struct request *request, int directory)
 int side_make(struct request *request, struct node *directory, const char *name, mode_t mode,
               const char *target)
 {
+    side_reopen_if_gone(request->fs);
     const int parent = side_directory(request->fs, directory, true);
     if (parent < 0)
         return parent;

@@ -85,6 +85,13 @@ void side_close_path_fd(struct fs *fs, struct node *node)
     fd_close(&node->fd);
 }
 
+void side_node_disown(struct fs *fs, struct node *node)
+{
+    node_unindex(fs, node);
+    if (node->handles == 0)
+        side_close_path_fd(fs, node);
+}
+
 void side_trim_path_fds(struct fs *fs)
 {
     if (fs->fd_node_count <= PATH_FDS_MAX)

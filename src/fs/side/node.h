@@ -14,6 +14,8 @@ struct fd_path fd_path_of(int fd);
 /* Returns the node's `fd`, opened if need be. It lasts at least until the end of the request. */
 int side_path_fd(struct fs *fs, struct node *node);
 void side_close_path_fd(struct fs *fs, struct node *node);
+/* Its file is no longer under the mount's root. It stays usable for those who have it open. */
+void side_node_disown(struct fs *fs, struct node *node);
 /* Call between requests. If there are many, closes the descriptors of files that are not open. */
 void side_trim_path_fds(struct fs *fs);
 /* Opens the node's own file, even if its name now leads to another. Returns a descriptor. */

@@ -213,7 +213,9 @@ int commit_refresh(struct store *store, struct error *error)
 {
     assert(lock_is_held(RANK_COMMIT));
     struct backend *const backend = store->commits.backend;
-    int result = reconcile_rewrite(store, error);
+    int result = state_keeper_check(store, error);
+    if (result == 0)
+        result = reconcile_rewrite(store, error);
     if (result == 0)
         result = backend->class->refresh(backend, error);
     progress_set_size(&store->progress, backend->size, false);

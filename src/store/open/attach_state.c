@@ -16,16 +16,6 @@ static void notice_set(struct store *store, char *notice)
         store_log(store, LOG_WARNING, "%s", notice);
 }
 
-int state_create(const struct store *store, struct error *error)
-{
-    const int result = io_mkdir(store->info.state_path, 0700);
-    if (result == 0)
-        state_hand_over(store->info.state_path, &store->commits.backend->status);
-    else if (result != -EEXIST)
-        return error_system(error, result, "create it", store->info.state_path);
-    return result == 0;
-}
-
 int state_replace(struct store *store, struct error *error)
 {
     CLEANUP(pointer_free) char *path = state_file_path(store->info.state_path, STATE_FILE_DATABASE);
@@ -39,7 +29,7 @@ int state_replace(struct store *store, struct error *error)
                                       path));
         return state_db_open("", false, &store->queue.db, error);
     }
-    if (state_db_set_aside(path, &moved, error) < 0 ||
+    if (state_db_set_aside(path, "damaged", &moved, error) < 0 ||
         state_prepare(store->info.state_path, &store->commits.backend->status, error) < 0)
         return error->code;
     notice_set(store,
@@ -49,6 +39,20 @@ int state_replace(struct store *store, struct error *error)
     return state_db_open(path, true, &store->queue.db, error);
 }
 
+int state_attach_in_memory(struct store *store, bool *is_new, struct error *error)
+{
+    const char *const state_path = store->info.state_path;
+    CLEANUP(pointer_free) char *path = state_file_path(state_path, STATE_FILE_DATABASE);
+    if (!path)
+        return error_no_memory(error);
+    if (claim_take_state(&store->keeper.claim, state_path, error) == ERROR_BUSY ||
+        state_db_open(path, false, &store->queue.db, error) < 0)
+        return error->code;
+    *is_new = store->keeper.was_lost = state_db_is_in_memory(store->queue.db);
+    notice_set(store, strdup("the disk is full, so saves fail until there is room"));
+    return state_db_move_to_memory(store->queue.db, error);
+}
+
 int state_attach(struct store *store, bool existed, bool *is_new, struct error *error)
 {
     const struct store_info *const info = &store->info;
@@ -56,9 +60,8 @@ int state_attach(struct store *store, bool existed, bool *is_new, struct error *
     if (!path)
         return error_no_memory(error);
     if (info->is_writable) {
-        store->state_lock = state_lock(info->state_path, error);
-        if (store->state_lock < 0)
-            return store->state_lock;
+        if (claim_take_state(&store->keeper.claim, info->state_path, error) < 0)
+            return error->code;
         struct stat status;
         const int found = io_stat(path, &status);
         *is_new = found == -ENOENT || (found == 0 && status.st_size == 0);
@@ -68,7 +71,7 @@ int state_attach(struct store *store, bool existed, bool *is_new, struct error *
                                           "the history start afresh",
                                           path));
             /* Its log may still be there, and does not belong to a new one. */
-            if (state_db_set_aside(path, &moved, error) < 0)
+            if (state_db_set_aside(path, "damaged", &moved, error) < 0)
                 return error->code;
         }
         if (state_prepare(info->state_path, &store->commits.backend->status, error) < 0)

@@ -3,12 +3,12 @@
 
 #include "store/store.h"
 
-/* Makes the directory. Returns 1 if it did, and 0 if another process was quicker. */
-int state_create(const struct store *store, struct error *error);
 /*
  * Takes the state's lock, if the store is writable, and opens state.db. `existed` says whether the
  * directory was there before. Sets `*is_new` if the database starts empty.
  */
 int state_attach(struct store *store, bool existed, bool *is_new, struct error *error);
+/* The same on a full disk: works on a copy in memory, until keep_state.h can write that. */
+int state_attach_in_memory(struct store *store, bool *is_new, struct error *error);
 /* Sets a damaged state.db aside and starts a new one; or, if read-only, does without. */
 int state_replace(struct store *store, struct error *error);

@@ -45,7 +45,7 @@ void store_close(struct store **store)
     state_db_close(&closed->queue.db);
     index_clear(&closed->index);
     backend_close(&closed->commits.backend);
-    fd_close(&closed->state_lock);
+    claim_release(&closed->keeper.claim);
     const struct store_info *const info = &closed->info;
     const char *const strings[] = {info->path, info->given_path, info->state_path, info->id_key,
                                    info->notice};
@@ -61,7 +61,7 @@ static struct store *store_new(const struct store_options *options)
     if (!store)
         return NULL;
     *store = (struct store){.options = *options,
-                            .state_lock = -1,
+                            .keeper.claim = CLAIM_NONE,
                             .commits.lock = LOCK_OF_RANK(RANK_COMMIT),
                             .queue.lock = LOCK_OF_RANK(RANK_QUEUE),
                             .index.lock = LOCK_OF_RANK(RANK_INDEX),
@@ -100,7 +100,7 @@ static int backend_attach(struct store *store, struct opening *opening, struct e
     info->is_writable = !info->read_only_reason;
     if (!info->is_writable && options->access == STORE_WRITE)
         return error_set(error, -EROFS, "cannot change the store: %s", info->read_only_reason);
-    return 0;
+    return info->is_writable ? claim_take_directory(&store->keeper.claim, info->path, error) : 0;
 }
 
 static int entries_load(struct store *store, const struct opening *opening, struct error *error)
@@ -153,10 +153,16 @@ static int store_assemble(struct store *store, struct error *error)
     struct opening opening = {0};
     if (backend_attach(store, &opening, error) < 0)
         return error->code;
+    if (store->keeper.defers_recovery)
+        return state_attach_in_memory(store, &opening.db_is_new, error) < 0
+                   ? error->code
+                   : index_build(store, &opening, error);
     /* A file that is no store gets no state beside it, so a first opening reads the file first. */
     if (!opening.has_state && store->info.is_writable) {
-        const int made =
-            entries_load(store, &opening, error) < 0 ? error->code : state_create(store, error);
+        const int made = entries_load(store, &opening, error) < 0
+                             ? error->code
+                             : state_make_directory(store->info.state_path,
+                                                    &store->commits.backend->status, error);
         if (made < 0)
             return made;
         if (made == 0)
@@ -172,13 +178,16 @@ static int store_assemble(struct store *store, struct error *error)
     return state_replace(store, error) < 0 ? error->code : index_build(store, &opening, error);
 }
 
-static int open_as(const struct store_options *options, struct store **store, struct error *error)
+static int open_as(const struct store_options *options, bool is_disk_full, struct store **store,
+                   struct error *error)
 {
     CLEANUP(store_close) struct store *made = store_new(options);
     if (!made)
         return error_no_memory(error);
+    made->keeper.defers_recovery = is_disk_full;
     if (store_assemble(made, error) < 0)
         return error_in_file(error, options->path);
+    state_keeper_start(made);
     made->is_open = true;
     *store = TAKE(made);
     return 0;
@@ -186,12 +195,15 @@ static int open_as(const struct store_options *options, struct store **store, st
 
 int store_open(const struct store_options *options, struct store **store, struct error *error)
 {
-    const int result = open_as(options, store, error);
+    const int result = open_as(options, false, store, error);
     if (options->access != STORE_WRITE_IF_ALLOWED || (result != -ENOSPC && result != -EDQUOT))
         return result;
+    if (open_as(options, true, store, &(struct error){0}) == 0)
+        return 0;
+    /* A damaged state.db cannot even be replaced. */
     struct store_options reading = *options;
     reading.access = STORE_READ;
-    if (open_as(&reading, store, &(struct error){0}) < 0)
+    if (open_as(&reading, false, store, &(struct error){0}) < 0)
         return result;
     (*store)->info.read_only_reason = "its disk is full; make room, then mount it again";
     return 0;

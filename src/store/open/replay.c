@@ -233,7 +233,7 @@ int replay(struct store *store, bool state_is_lost, struct error *error)
     store->progress.marks.due = queued > 0 ? store->queue.sequence : 0;
     lock_release(&locked);
     const int result = queue_end(&store->queue, error);
-    if (result < 0 || !store->info.is_writable)
+    if (result < 0 || !store->info.is_writable || store->keeper.defers_recovery)
         return result;
     if (queued > 0)
         store_log(store, LOG_NOTICE, "replaying %zu queued changes", queued);
