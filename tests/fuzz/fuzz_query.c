@@ -10,6 +10,7 @@
 #include "base/utf8.h"
 #include "fuzz.h"
 #include "ops/search/excerpt.h"
+#include "ops/search/prefilter.h"
 #include "json/string.h"
 
 enum {
@@ -18,6 +19,40 @@ enum {
     ALL_ENTRIES = (1 << ENTRY_COUNT) - 1,
     FIRSTS_OF_TWINS = 0x15,
 };
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): the linker's --wrap asks for these names. */
+bool __real_prefilter_init(struct prefilter *prefilter, struct text folded);
+bool __wrap_prefilter_init(struct prefilter *prefilter, struct text folded);
+
+/*
+ * Building a prefilter walks all of Unicode, which under the fuzzer's tracing takes a hundred times
+ * as long as the rest. Most mutations leave the start of a phrase alone, so this keeps the results.
+ * Of the phrases that are new, most go without one, except while a single input is being rerun.
+ */
+bool __wrap_prefilter_init(struct prefilter *prefilter, struct text folded)
+{
+    static struct built {
+        uint64_t key;
+        bool is_usable;
+        struct prefilter prefilter;
+    } cache[2048];
+    /* A prefilter depends on no more characters than this. */
+    const size_t length = PREFILTER_LENGTH > PREFILTER_ASCII ? PREFILTER_LENGTH : PREFILTER_ASCII;
+    struct text rest = folded;
+    for (size_t i = 0; i < length && rest.size > 0; i++)
+        utf8_next(&rest);
+    const uint64_t key = text_hash(text_between(folded.data, rest.data));
+    struct built *const built = &cache[key % COUNT_OF(cache)];
+    static unsigned misses;
+    if (built->key != key && ++misses > 2 * QUERY_TERMS_MAX && misses % 16 != 0)
+        return false;
+    if (built->key != key)
+        built->is_usable = __real_prefilter_init(&built->prefilter, folded);
+    built->key = key;
+    *prefilter = built->prefilter;
+    return built->is_usable;
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl*) */
 
 static void string_add(struct buffer *out, struct text plain, bool is_escaped)
 {
