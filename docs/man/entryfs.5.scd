@@ -116,7 +116,7 @@ The format is told from the content. *-o format=*_NAME_ overrides that.
 *mcp-memory*
 	The MCP knowledge graph server, in JSON Lines: _entities_ and _relations_.
 
-*chatgpt*, *claude*, *open-webui*
+*chatgpt*, *claude*, *open-webui*, *librechat*
 	Chat exports: _conversations_.
 
 *json*

@@ -14,6 +14,7 @@ core_sources += files(
   'builtin/forge/transfer.c',
   'builtin/generic.c',
   'builtin/jotter.c',
+  'builtin/librechat.c',
   'builtin/mcp_memory.c',
   'builtin/native.c',
   'builtin/open_webui.c',

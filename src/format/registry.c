@@ -7,8 +7,9 @@
 
 /* Detection tries them in this order. */
 static const struct format *const FORMATS[] = {
-    &FORMAT_NATIVE,  &FORMAT_CHOFF,  &FORMAT_FORGE,      &FORMAT_JOTTER, &FORMAT_MCP_MEMORY,
-    &FORMAT_CHATGPT, &FORMAT_CLAUDE, &FORMAT_OPEN_WEBUI, &FORMAT_JSON,   &FORMAT_JSONL,
+    &FORMAT_NATIVE,     &FORMAT_CHOFF,   &FORMAT_FORGE,  &FORMAT_JOTTER,
+    &FORMAT_MCP_MEMORY, &FORMAT_CHATGPT, &FORMAT_CLAUDE, &FORMAT_OPEN_WEBUI,
+    &FORMAT_LIBRECHAT,  &FORMAT_JSON,    &FORMAT_JSONL,
 };
 
 const struct format *format_next(size_t *cursor)

@@ -3,6 +3,7 @@ core_sources += files(
   'git/git.c',
   'git/merge_driver.c',
   'git/remote.c',
+  'git/remote_format.c',
   'git/repository.c',
   'maintain/check.c',
   'maintain/checkpoints.c',

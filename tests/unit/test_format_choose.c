@@ -61,6 +61,7 @@ static void every_sample_is_recognised(void **state)
         {"chatgpt-shards/conversations-000.json", "chatgpt"},
         {"claude.json", "claude"},
         {"open-webui.json", "open-webui"},
+        {"librechat.json", "librechat"},
         {"lowdb.json", "json"},
         {"fine-tuning.jsonl", "jsonl"},
     };

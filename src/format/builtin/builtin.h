@@ -11,6 +11,7 @@ extern const struct format FORMAT_MCP_MEMORY;
 extern const struct format FORMAT_CHATGPT;
 extern const struct format FORMAT_CLAUDE;
 extern const struct format FORMAT_OPEN_WEBUI;
+extern const struct format FORMAT_LIBRECHAT;
 /* Both are in generic.c. */
 extern const struct format FORMAT_JSON;
 extern const struct format FORMAT_JSONL;

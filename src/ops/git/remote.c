@@ -2,6 +2,7 @@
 #include "ops/git/remote.h"
 
 #include "base/file.h"
+#include "ops/git/remote_format.h"
 
 #include <stdlib.h>
 
@@ -126,7 +127,20 @@ static int remote_merge(struct repository *repository)
         GIT_ARGUMENTS("merge", "--ff", "--no-edit", "--allow-unrelated-histories", "@{upstream}"));
 }
 
-int remote_attach(struct repository *repository, const char *given_url, struct upstream *upstream)
+/* Fetches the branch without making a remote for it, so that a refusal leaves none behind. */
+static int branch_check(struct repository *repository, const char *url, const char *branch,
+                        const struct image *store)
+{
+    CLEANUP(pointer_free) char *reference = path_printf(BRANCHES "%s", branch);
+    if (!reference)
+        return error_no_memory(repository->error);
+    if (repository_do(repository, "fetch", "--no-tags", "--", url, reference) < 0)
+        return repository->error->code;
+    return remote_format_check(repository, "FETCH_HEAD", store);
+}
+
+int remote_attach(struct repository *repository, const char *given_url, const struct image *store,
+                  struct upstream *upstream)
 {
     struct error *const error = repository->error;
     if (check_no_merge(repository) < 0 ||
@@ -148,7 +162,8 @@ int remote_attach(struct repository *repository, const char *given_url, struct u
     const char *const branch = upstream->branch = text_copy(is_empty ? text_of(own) : chosen);
     if (!branch)
         return error_no_memory(error);
-    if (remote_add(repository, url) < 0 || entries_commit(repository) < 0 ||
+    if ((!is_empty && branch_check(repository, url, branch, store) < 0) ||
+        remote_add(repository, url) < 0 || entries_commit(repository) < 0 ||
         branch_follow(repository, own, branch) < 0 || (!is_empty && remote_merge(repository) < 0))
         return error->code;
     return 0;

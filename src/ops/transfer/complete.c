@@ -6,6 +6,7 @@
 #include "json/value.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 static const struct session_counter *sessions_count(void *context)
 {
@@ -17,13 +18,40 @@ static const struct session_counter *sessions_count(void *context)
     return &completer->sessions;
 }
 
+bool complete_id_is_empty(struct text id)
+{
+    return text_equal(id, TEXT("\"\""));
+}
+
+struct text complete_stand_in_id(const struct entry_type *type, struct text entry,
+                                 char room[STAND_IN_SIZE])
+{
+    const struct text other = json_get(entry, type->fields.other_id);
+    if ((json_type(other) & (JSON_STRING | JSON_NUMBER)) && !complete_id_is_empty(other))
+        return other;
+    (void)snprintf(room, STAND_IN_SIZE, "\"%016" PRIx64 "\"", json_digest(entry));
+    return text_of(room);
+}
+
+static bool is_given(struct text id)
+{
+    return id.data && !complete_id_is_empty(id);
+}
+
 void completer_add_id(struct buffer *out, const struct collection *collection,
                       const struct import_source *source, struct text entry)
 {
     const struct entry_type *const type = collection->identity.type;
-    if (!type->fields.id || json_type(entry) != JSON_OBJECT ||
-        json_get(entry, type->fields.id).data || json_get(entry, type->fields.other_id).data)
+    const struct text own = json_get(entry, type->fields.id);
+    const struct text other = json_get(entry, type->fields.other_id);
+    if (!type->fields.id || json_type(entry) != JSON_OBJECT || is_given(own) ||
+        (!own.data && is_given(other)))
         return;
+    char room[STAND_IN_SIZE];
+    if (is_given(other)) {
+        buffer_add(out, complete_stand_in_id(type, entry, room));
+        return;
+    }
     CLEANUP(buffer_release) struct buffer plain = {0};
     const char *const name = path_name(source->name), *const suffix = strrchr(name, '.');
     if (source->origin == SOURCE_ENTRY && store_suffix_of(name) == SUFFIX_JSON && suffix > name) {
@@ -34,7 +62,7 @@ void completer_add_id(struct buffer *out, const struct collection *collection,
         /* An id that people read as a title cannot be made up. */
         return;
     } else {
-        buffer_printf(&plain, "%016" PRIx64, json_digest(entry));
+        json_decode(&plain, complete_stand_in_id(type, entry, room));
     }
     CLEANUP(buffer_release) struct buffer id = {0};
     json_quote(&id, buffer_text(&plain));
@@ -82,7 +110,7 @@ int completer_run(struct completer *completer, const struct import_source *sourc
         margin > image_margin(source->image) || source->origin == SOURCE_DATABASE;
     struct error problem;
     const char *at = goes_deeper ? too_deep_find(entry, margin, &problem) : NULL;
-    if (!at && !entry_type_find_problem(type, entry, STAGE_STORED, &problem))
+    if (!at && id.size == 0 && !entry_type_find_problem(type, entry, STAGE_STORED, &problem))
         return 0;
     at = at ? at : entry_type_find_problem(type, entry, STAGE_DRAFT, &problem);
     if (at)

@@ -14,6 +14,19 @@ struct completer {
     size_t counted;                  /* the collection's entries that `sessions` takes account of */
 };
 
+enum {
+    STAND_IN_SIZE = 19 /* 16 digits in quotes */
+};
+
+/* Some exports give every entry the id "". An import takes that for no id. */
+bool complete_id_is_empty(struct text id);
+/*
+ * What identifies an entry whose id is missing or empty: its type's `other_id`, or else a hash of
+ * its content, as a JSON string in `room`.
+ */
+struct text complete_stand_in_id(const struct entry_type *type, struct text entry,
+                                 char room[STAND_IN_SIZE]);
+
 /*
  * Adds the id, a JSON string, that an entry without one is to have: a lone entry's file name, or
  * else one made from its content, so that it is the same on every run. Adds nothing if the entry

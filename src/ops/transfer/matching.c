@@ -2,6 +2,7 @@
 
 #include "format/rule.h"
 #include "format/session_export.h"
+#include "ops/transfer/complete.h"
 
 #include <stdlib.h>
 
@@ -57,6 +58,9 @@ struct match_key matching_key(const struct collection *collection, struct text e
 {
     const struct entry_type *const type = collection->identity.type;
     id = id.size > 0 ? id : identity_id(&collection->identity, entry, NULL);
+    char room[STAND_IN_SIZE];
+    if (complete_id_is_empty(id))
+        id = complete_stand_in_id(type, entry, room);
     if (id.data)
         return (struct match_key){name_of_id(id), 0};
     struct match_key key = {identity_name(&collection->identity, entry), 0};

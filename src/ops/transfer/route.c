@@ -1,10 +1,32 @@
 #include "ops/transfer/route.h"
 
 #include "format/rule.h"
+#include "format/transcript/message.h"
 
 static bool is_valid_draft(const struct entry_type *type, struct text entry)
 {
     return entry_type_validate(type, entry, STAGE_DRAFT, &(struct error){0}) == 0;
+}
+
+/* Whether a member of the entry is a list of messages, or a tree of nodes that hold them. */
+static bool has_messages(struct text entry)
+{
+    for (struct json_cursor member = json_cursor(entry); json_next(&member);)
+        for (struct json_cursor at = json_cursor(member.value); json_next(&at);)
+            if (message_is_one(at.value) || json_type(json_get(at.value, "message")) == JSON_OBJECT)
+                return true;
+    return false;
+}
+
+/* A note needs only a title, so a chat of an unknown kind would pass for an empty one. */
+static bool is_chat_as_note(const struct entry_type *type, struct text entry)
+{
+    return type->body && !json_get(entry, type->body).data && has_messages(entry);
+}
+
+static bool entry_fits(const struct entry_type *type, struct text entry)
+{
+    return is_valid_draft(type, entry) && !is_chat_as_note(type, entry);
 }
 
 static size_t known_keys_count(const struct entry_type *type, struct text entry)
@@ -27,15 +49,30 @@ static bool format_claims(const struct format *format, struct text entry)
     return format->detect(&(struct sample){.shape = shape, .value = entry});
 }
 
-const struct format *route_format_of(struct text entry)
+/* The chat or memory format that the entry comes from, or null. */
+static const struct format *format_claiming(struct text entry)
 {
     size_t cursor = 0;
     for (const struct format *format; (format = format_next(&cursor));)
         if (is_known_by_entries(format) && format_claims(format, entry))
             return format;
+    return NULL;
+}
+
+bool route_is_at_home(const struct format *format, const struct entry_type *type, struct text entry)
+{
+    return is_valid_draft(type, entry) &&
+           (format->shapes != SHAPE_ARRAY || format_claims(format, entry));
+}
+
+const struct format *route_format_of(struct text entry)
+{
+    const struct format *const claiming = format_claiming(entry);
+    if (claiming)
+        return claiming;
     const struct format *const fallback = format_default();
     for (size_t i = 0; i < fallback->type_count; i++)
-        if (is_valid_draft(&fallback->types[i], entry))
+        if (entry_fits(&fallback->types[i], entry))
             return fallback;
     return NULL;
 }
@@ -87,6 +124,30 @@ static bool takes_nameless(const struct image *target, const struct collection *
     return target->shape != SHAPE_ARRAY || has_entry_of(entries, target->format);
 }
 
+/* Refuses entries without a collection's name that are chats, and would become empty notes. */
+static int chats_refuse(const struct image *target, const struct collection *entries,
+                        struct error *error)
+{
+    if (target->format->is_generic || target->shape != SHAPE_OBJECT)
+        return 0;
+    for (size_t i = 0; i < entries->count; i++) {
+        const struct text entry = entry_text(entries->items[i].entry);
+        bool is_note = false, fits = false;
+        for (size_t c = 0; c < target->count; c++)
+            is_note |= is_chat_as_note(target->collections[c].identity.type, entry);
+        for (size_t c = 0; is_note && c < target->count; c++)
+            fits |= entry_fits(target->collections[c].identity.type, entry);
+        const struct format *const own = is_note ? format_claiming(entry) : NULL;
+        /* With several collections, the one for conversations says what the entry lacks. */
+        if (is_note && !fits && (own || target->count == 1))
+            return error_set(error, -EMEDIUMTYPE,
+                             "the store is of the format %s and cannot hold this file's chat "
+                             "(format %s); import the file into a new store",
+                             target->format->name, (own ? own : format_generic(SHAPE_ARRAY))->name);
+    }
+    return 0;
+}
+
 int route_collection(const struct image *target, const struct import_source *source,
                      const struct collection *entries, struct collection **destination,
                      struct error *error)
@@ -95,6 +156,8 @@ int route_collection(const struct image *target, const struct import_source *sou
     const struct format *const from = image->format, *const to = target->format;
     struct collection *found = image_collection(target, entries->directory.string);
     if (from->is_generic && image->shape != SHAPE_OBJECT) {
+        if (chats_refuse(target, entries, error) < 0)
+            return error->code;
         if (takes_nameless(target, entries)) {
             *destination = target->count == 1 ? target->collections : NULL;
             return 0;
@@ -127,6 +190,8 @@ struct collection *route_entry(const struct image *target, struct text entry)
     size_t best_score = 0;
     for (size_t c = 0; c < target->count; c++) {
         const struct entry_type *const type = target->collections[c].identity.type;
+        if (is_chat_as_note(type, entry))
+            continue;
         const size_t score =
             known_keys_count(type, entry) + (is_valid_draft(type, entry) ? RULES_MAX : 0);
         if (score > best_score) {

@@ -5,6 +5,9 @@
 
 /* The format that a single entry belongs to, or null if only a generic one would take it. */
 const struct format *route_format_of(struct text entry);
+/* Whether an entry could have come from a collection of this `type` in a store of `format`. */
+bool route_is_at_home(const struct format *format, const struct entry_type *type,
+                      struct text entry);
 
 /*
  * Makes an empty store for the first source that has entries: in the default format if that can

@@ -1,6 +1,7 @@
 /* `entryfs git-setup` keeps a mount in git. */
 #include "cli/output.h"
 #include "ops/git/remote.h"
+#include "store/lookup.h"
 
 #include <stdlib.h>
 
@@ -15,11 +16,15 @@ static int git_setup_run(struct invocation *invocation, struct error *error)
     CLEANUP(store_close) struct store *store = NULL;
     if (invocation_open(invocation, STORE_READ, &store, error) < 0)
         return error->code;
-    const struct format *const format = store_info(store)->format;
+    CLEANUP(image_drop) struct image *full = store_file_image(store);
+    CLEANUP(image_drop) struct image *image = image_copy_empty(full);
+    image_drop(&full);
     store_close(&store);
+    if (!image)
+        return error_no_memory(error);
 
     struct repository repository = {.git.directory = invocation->mountpoint, .error = error};
-    int result = repository_prepare(&repository, format);
+    int result = repository_prepare(&repository, image->format);
     if (repository.is_new)
         output_line(invocation, "Made a git repository in %s.", invocation->mountpoint);
     if (repository.has_new_identity)
@@ -30,7 +35,7 @@ static int git_setup_run(struct invocation *invocation, struct error *error)
     if (result == 0)
         output_line(invocation, "git merges entries by key, and ignores editors' leftovers.");
     struct upstream upstream = {0};
-    if (result == 0 && url && (result = remote_attach(&repository, url, &upstream)) == 0)
+    if (result == 0 && url && (result = remote_attach(&repository, url, image, &upstream)) == 0)
         output_line(invocation, "%s origin/%s. Send this machine's with 'git push'.",
                     upstream.is_empty ? "There are no entries yet in" : "Merged the entries of",
                     upstream.branch);
