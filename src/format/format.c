@@ -33,7 +33,7 @@ static bool may_be_lines(const struct sample *sample)
 
 static bool fits(const struct format *format, const struct sample *sample)
 {
-    return (format->shapes & sample->shape) || is_empty(sample) ||
+    return (format->shapes & sample->shape) || (is_empty(sample) && !format->directory) ||
            (may_be_lines(sample) && (format->shapes & SHAPE_LINES));
 }
 
@@ -106,6 +106,8 @@ bool format_is_foreign(const struct format *found, const struct format *remember
 
 static const char *shapes_name(unsigned shapes)
 {
+    if (shapes & SHAPE_DIRECTORY)
+        return "a directory";
     if (shapes & SHAPE_LINES)
         return "JSON Lines";
     if (shapes & SHAPE_OBJECT)

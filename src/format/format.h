@@ -13,9 +13,10 @@
 
 /* Bits, so that a format can allow several. */
 enum shape {
-    SHAPE_OBJECT = 1 << 0, /* collections are arrays in one object */
-    SHAPE_ARRAY = 1 << 1,  /* one array of entries */
-    SHAPE_LINES = 1 << 2,  /* JSON Lines, or a file with no value at all */
+    SHAPE_OBJECT = 1 << 0,    /* collections are arrays in one object */
+    SHAPE_ARRAY = 1 << 1,     /* one array of entries */
+    SHAPE_LINES = 1 << 2,     /* JSON Lines, or a file with no value at all */
+    SHAPE_DIRECTORY = 1 << 3, /* a file for each entry; see format/directory/directory.h */
 };
 
 /* What detection sees of a file. */
@@ -79,6 +80,8 @@ struct format {
     const char *line_type_key;
     const struct session_export *session_export; /* see format/session_export.h */
     const struct database_table *database_table; /* see format/database_table.h */
+    /* With SHAPE_DIRECTORY, in place of `detect` and `empty_store`. */
+    const struct directory_format *directory;
     /* In a zip or a directory that the owner exported, entries are in STEM.json or STEM-N.json. */
     const char *export_stem;
     /* Whether an object is no export, but the owner's list of where to download its parts. */

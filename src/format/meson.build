@@ -19,6 +19,8 @@ core_sources += files(
   'builtin/native.c',
   'builtin/open_webui.c',
   'common.c',
+  'directory/revision.c',
+  'directory/summary.c',
   'entry_type.c',
   'facet.c',
   'format.c',
