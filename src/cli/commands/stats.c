@@ -205,7 +205,7 @@ static int summary_print_json(const struct invocation *invocation, const struct 
 
 static int stats_run(struct invocation *invocation, struct error *error)
 {
-    CLEANUP(summary_release) struct summary summary = {0};
+    CLEANUP(store_summary_release) struct summary summary = {0};
     invocation_progress(invocation, "Counting");
     if (summary_read(invocation->store, &summary, error) < 0)
         return error->code;

@@ -13,7 +13,7 @@ static void trash_count(void *context, const struct version *version)
     summary->trash_bytes += version->view_size;
 }
 
-void summary_release(struct summary *summary)
+void store_summary_release(struct summary *summary)
 {
     stats_release(&summary->stats);
     image_drop(&summary->image);

@@ -16,7 +16,7 @@ struct summary {
 };
 
 int summary_read(struct store *store, struct summary *summary, struct error *error);
-void summary_release(struct summary *summary);
+void store_summary_release(struct summary *summary);
 
 struct status {
     struct store_status store;
