@@ -4,14 +4,23 @@
 #include "fs/collection.h"
 #include "fs/entry_file.h"
 #include "fs/side/names.h"
+#include "fs/watchers.h"
+#include "model/conflict_copy.h"
 
 #include <unistd.h>
 
-bool directory_holds_entry(const struct node *directory, const char *name)
+bool directory_holds_entry(const struct fs *fs, const struct node *directory, const char *name)
 {
     const struct codec *const codec = directory->class->codec;
-    return codec && text_ends_with(text_of(name), text_of(codec->suffix)) &&
-           directory->class->is_entry_name(name);
+    if (!codec || !text_ends_with(text_of(name), text_of(codec->suffix)) ||
+        !directory->class->is_entry_name(name))
+        return false;
+    if (!name_is_conflict_copy(name))
+        return true;
+    /* An entry that has such a name stays one, also while an editor has moved it away. */
+    const struct entry_key key = entry_key_at(directory, name);
+    CLEANUP(file_release) struct file file = {0};
+    return store_find(fs->store, key, &file) || store_is_trashed(fs->store, key);
 }
 
 struct entry_key entry_key_at(const struct node *directory, const char *name)
@@ -36,10 +45,12 @@ int directory_lookup(struct request *request, struct node *directory, const char
     if (strlen(name) > NAME_MAX)
         return -ENAMETOOLONG;
     int result = -ENOENT;
-    if (directory_holds_entry(directory, name))
+    if (directory_holds_entry(request->fs, directory, name))
         result = entry_lookup(request, directory, name, found);
     else if (directory->class->lookup)
         result = directory->class->lookup(request->fs, directory, name, found);
+    if (result == -ENOENT && directory->class->codec && watchers_own_request(request))
+        return watchers_lookup_stand_in(request->fs, directory, name, found);
     return result == -ENOENT ? side_lookup(request->fs, directory, name, found) : result;
 }
 
@@ -59,6 +70,43 @@ int directory_list(struct fs *fs, struct node *directory, struct listing *listin
     return result;
 }
 
+/*
+ * The kernel caches a listing piece by piece, from whichever reader gets to each piece first. A
+ * reader that went on with an old listing would put that in the cache for all who come later.
+ */
+void directory_note_change(struct fs *fs, const struct node *directory, const char *name)
+{
+    if (!directory->class->caches_listing || directory->handles == 0)
+        return;
+    for (struct handle *handle = fs->handles; handle; handle = handle->next)
+        if (handle->node == directory)
+            listing_note_change(&handle->listing, name);
+}
+
+/* Whether an entry or a side file has the name. Sets the type and inode as a listing has them. */
+static bool name_find(struct fs *fs, struct node *directory, const char *name, struct stat *status)
+{
+    CLEANUP(file_release) struct file file = {0};
+    *status = (struct stat){.st_mode = S_IFREG};
+    return (directory_holds_entry(fs, directory, name) &&
+            save_manager_find(fs->saves, entry_key_at(directory, name), &file)) ||
+           side_name_stat(fs, directory, name, status) == 0;
+}
+
+int directory_update_listing(struct fs *fs, struct node *directory, struct listing *listing)
+{
+    const struct text changed = buffer_text(&listing->changed);
+    for (const char *name = changed.data; name < text_end(changed); name += strlen(name) + 1) {
+        struct stat status;
+        if (name_find(fs, directory, name, &status))
+            listing_put(listing, name, status.st_mode & S_IFMT, status.st_ino);
+        else
+            listing_remove(listing, name);
+    }
+    buffer_release(&listing->changed);
+    return listing->names.failed ? directory_list(fs, directory, listing) : 0;
+}
+
 /* Even after rmdir, only a directory can take a collection's name, and that brings it back. */
 int directory_make_side(struct request *request, struct node *directory, const char *name,
                         mode_t mode, const char *target)
@@ -75,7 +123,7 @@ int directory_make_side(struct request *request, struct node *directory, const c
 int directory_make(struct request *request, struct node *directory, const char *name, mode_t mode,
                    const char *target)
 {
-    if (S_ISREG(mode) && directory_holds_entry(directory, name)) {
+    if (S_ISREG(mode) && directory_holds_entry(request->fs, directory, name)) {
         const struct attributes attributes = {mode & 07777, request->user, request->group,
                                               clock_now(), 0};
         directory_touch(directory);
@@ -91,8 +139,10 @@ int directory_make(struct request *request, struct node *directory, const char *
 
 int directory_remove(struct request *request, struct node *directory, const char *name, int flags)
 {
+    if (watchers_own_request(request))
+        return name_find(request->fs, directory, name, &(struct stat){0}) ? -EBUSY : 0;
     int result = -ENOENT;
-    if (flags == 0 && directory_holds_entry(directory, name))
+    if (flags == 0 && directory_holds_entry(request->fs, directory, name))
         result = save_manager_remove(request->fs->saves, request_caller(request),
                                      entry_key_at(directory, name),
                                      request_replaces_by_removing(request));

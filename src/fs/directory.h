@@ -7,7 +7,7 @@
 #include "fs/node.h"
 
 /* Whether a regular file of this name is, or would be, an entry. */
-bool directory_holds_entry(const struct node *directory, const char *name);
+bool directory_holds_entry(const struct fs *fs, const struct node *directory, const char *name);
 /* Only for a name that directory_holds_entry accepts. Valid as long as the arguments are. */
 struct entry_key entry_key_at(const struct node *directory, const char *name);
 bool directory_holds_collection(const struct fs *fs, const struct node *directory,
@@ -19,6 +19,10 @@ int directory_lookup(struct request *request, struct node *directory, const char
                      struct found *found);
 /* Replaces what `listing` had. */
 int directory_list(struct fs *fs, struct node *directory, struct listing *listing);
+/* Call when a name may have come or gone, so that the listings being read can follow. */
+void directory_note_change(struct fs *fs, const struct node *directory, const char *name);
+/* Brings a listing up to date with the changes that were noted since it was made. */
+int directory_update_listing(struct fs *fs, struct node *directory, struct listing *listing);
 /* Makes anything but a hard link. `target` is a symbolic link's. */
 int directory_make(struct request *request, struct node *directory, const char *name, mode_t mode,
                    const char *target);

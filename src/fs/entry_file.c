@@ -5,7 +5,7 @@
  *    for ever. All versions have one inode number.
  * 2. A writer gets a private draft node, since O_TRUNC would zero a shared one. To that end its
  *    open is answered with ESTALE. The kernel then looks the name up again, and this thread alone
- *    is given the draft node. The retry is never refused.
+ *    is given the draft node.
  * 3. That second lookup has dropped the cached name. While a writer is retrying or has the file
  *    open, the name is given out uncached. So when a save returns, nothing cached is stale.
  * 4. Should a name still lead to an old version, opening it is answered with ESTALE, once.
@@ -16,6 +16,7 @@
 #include "fs/directory.h"
 #include "fs/estale_retry.h"
 #include "fs/notify.h"
+#include "fs/watchers.h"
 #include "save/draft.h"
 
 static const struct node_class CLASS_VERSION, CLASS_DRAFT;
@@ -175,8 +176,7 @@ static int entry_set(struct request *request, struct node *node, const struct se
 {
     struct fs *const fs = request->fs;
     struct draft *const draft = node->entry.draft;
-    /* notify.c touches files only to wake watchers. */
-    if (request->thread != 0 && request->thread == fs->touch_process)
+    if (watchers_own_request(request))
         return 0;
     int result = 0;
     if (args->which & FUSE_SET_ATTR_SIZE) {
@@ -222,20 +222,33 @@ static int writer_open(struct request *request, struct handle *handle, struct fu
     return 0;
 }
 
+/*
+ * For a writer that got no private node. An open through /proc/self/fd brings no lookup, and is
+ * refused if anyone else has the node open. A thread of another pid namespace can never get a
+ * private node, so it is let in all the same.
+ */
+static int version_take_over(struct request *request, struct handle *handle,
+                             struct fuse_file_info *info)
+{
+    struct node *const node = handle->node;
+    const bool is_known = request->thread != 0;
+    const int result = is_known && node->handles > 1 ? -ESTALE : writer_open(request, handle, info);
+    if (result < 0)
+        return result;
+    /* Readers who come by name get another node. */
+    notify_entry_changed(request->fs, node_key(node));
+    node->class = &CLASS_DRAFT;
+    node->entry.is_taken_over = is_known;
+    return 0;
+}
+
 static int version_open(struct request *request, struct handle *handle, struct fuse_file_info *info)
 {
     struct node *const node = handle->node;
-    if (info->flags & (O_ACCMODE | O_TRUNC)) {
-        const int result = estale_retry_begin(request, node->parent, node->name, RETRY_WRITE)
-                               ? -ESTALE
-                               : writer_open(request, handle, info);
-        if (result < 0)
-            return result;
-        /* The writer got no private node. It takes this one over, and readers get another. */
-        notify_entry_changed(request->fs, node_key(node));
-        node->class = &CLASS_DRAFT;
-        return 0;
-    }
+    if (info->flags & (O_ACCMODE | O_TRUNC))
+        return estale_retry_begin(request, node->parent, node->name, RETRY_WRITE)
+                   ? -ESTALE
+                   : version_take_over(request, handle, info);
     if (version_refresh(request->fs, node)) {
         estale_retry_take(request, node->parent, node->name, RETRY_READ);
         store_mark_seen(request->fs->store, node_key(node));
@@ -249,9 +262,15 @@ static int version_open(struct request *request, struct handle *handle, struct f
 static int private_open(struct request *request, struct handle *handle, struct fuse_file_info *info)
 {
     struct node *const node = handle->node;
+    const bool writes = info->flags & (O_ACCMODE | O_TRUNC);
+    /* Others can still reach such a node, and may not share it with a writer. */
+    if (node->entry.is_taken_over && node->handles > 1 && (writes || node->entry.draft)) {
+        estale_retry_begin(request, node->parent, node->name, writes ? RETRY_WRITE : RETRY_READ);
+        return -ESTALE;
+    }
     estale_retry_take(request, node->parent, node->name, RETRY_WRITE);
     const bool is_creation = node->entry.file.serial == 0 && !node->entry.draft;
-    if ((info->flags & (O_ACCMODE | O_TRUNC)) || is_creation)
+    if (writes || is_creation)
         return writer_open(request, handle, info);
     /* A reader should have a version node, which its retry will look up. */
     info->direct_io = true;

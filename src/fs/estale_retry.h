@@ -14,7 +14,7 @@ enum retry_purpose {
 
 /*
  * Whether to answer ESTALE; if so, the retry is expected from now on. False if this request is the
- * retry, which is never refused, or if the thread cannot be remembered.
+ * retry, which gets no further one, or if the thread cannot be remembered.
  */
 bool estale_retry_begin(const struct request *request, struct node *directory, const char *name,
                         enum retry_purpose purpose);

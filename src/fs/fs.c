@@ -9,6 +9,7 @@
 #include "fs/side/node.h"
 #include "fs/views/node.h"
 
+#include <linux/fuse.h>
 #include <malloc.h>
 #include <poll.h>
 #include <sched.h>
@@ -74,9 +75,7 @@ static int parts_start(struct fs *fs)
         fs->views[i] = (struct view_context){.store = fs->store, .variant = VIEWS[i]->variant};
     int result = root_open(fs);
     if (result == 0)
-        result = work_queue_start(&fs->brief_waits);
-    if (result == 0)
-        result = work_queue_start(&fs->full_waits);
+        result = commit_waits_start(&fs->waits, fs->store);
     return result < 0 ? result : work_queue_start(&fs->notifier);
 }
 
@@ -116,15 +115,25 @@ static void loop_release(struct loop *loop)
     fd_close(&loop->signals);
 }
 
+/* Ends the waits that are due, and returns how many milliseconds to sleep at most, or -1. */
+static int loop_timeout(const struct loop *loop)
+{
+    const int64_t now = clock_monotonic();
+    const int64_t due = commit_waits_expire(&loop->fs->waits, now);
+    if (loop->stopping)
+        return 1;
+    if (due != TIME_NEVER)
+        return (int)((due - now) / MILLISECOND) + 1;
+    return loop->fs->has_caches ? (int)(VIEW_CACHE_LIFE / MILLISECOND) : -1;
+}
+
 static void loop_sleep(struct loop *loop, bool may_block)
 {
     struct fs *const fs = loop->fs;
     struct pollfd events[] = {{fuse_session_fd(fs->session), POLLIN, 0},
                               {loop->signals, POLLIN, 0}};
-    const int64_t timeout = loop->stopping   ? MILLISECOND
-                            : fs->has_caches ? VIEW_CACHE_LIFE
-                                             : -MILLISECOND;
-    const int ready = poll(events, COUNT_OF(events), may_block ? (int)(timeout / MILLISECOND) : 0);
+    const int timeout = loop_timeout(loop);
+    const int ready = poll(events, COUNT_OF(events), may_block ? timeout : 0);
     const int64_t now = loop->last_look = clock_monotonic();
     struct signalfd_siginfo signal;
     struct lock *locked = lock_take(&fs->lock);
@@ -151,6 +160,23 @@ static bool loop_is_over(const struct loop *loop)
                                clock_monotonic() - loop->stopping > WIND_DOWN_TIME));
 }
 
+/*
+ * libfuse 3.18.0 to 3.18.2, if built without statx, never answer that request. After one ENOSYS the
+ * kernel uses getattr instead. False for any other request.
+ */
+static bool statx_refuse(int device, const struct fuse_buf *buffer)
+{
+    enum {
+        OPCODE_STATX = 52 /* older kernel headers lack FUSE_STATX */
+    };
+    const struct fuse_in_header *const request = buffer->mem;
+    if ((buffer->flags & FUSE_BUF_IS_FD) || request->opcode != OPCODE_STATX)
+        return false;
+    const struct fuse_out_header reply = {sizeof reply, -ENOSYS, request->unique};
+    /* If the caller has given up meanwhile, the request is done with too. */
+    return write(device, &reply, sizeof reply) > 0 || errno == ENOENT;
+}
+
 int fs_run(struct fs *fs, struct error *error)
 {
     sigset_t signals;
@@ -165,7 +191,8 @@ int fs_run(struct fs *fs, struct error *error)
         const int size = fuse_session_receive_buf(fs->session, &loop.buffer);
         if (size > 0) {
             struct lock *locked = lock_take(&fs->lock);
-            fuse_session_process_buf(fs->session, &loop.buffer);
+            if (!statx_refuse(device, &loop.buffer))
+                fuse_session_process_buf(fs->session, &loop.buffer);
             side_trim_path_fds(fs);
             lock_release(&locked);
             loop.last_request = clock_monotonic();
@@ -190,8 +217,7 @@ void fs_unmount(struct fs *fs)
     while (fs->handles)
         handle_free(fs, fs->handles);
     lock_release(&locked);
-    work_queue_stop(&fs->brief_waits);
-    work_queue_stop(&fs->full_waits);
+    commit_waits_stop(&fs->waits);
     /* Closing the device fails every request that waits, which frees the notifier if it waits. */
     if (fs->is_mounted)
         fuse_session_unmount(fs->session);
@@ -217,7 +243,8 @@ void fs_free(struct fs **fs)
         free(name);
     map_release(&freed->removed_collections);
     map_release(&freed->side_nodes);
-    buffer_release(&freed->touch_paths);
+    buffer_release(&freed->watchers.changed);
+    buffer_release(&freed->watchers.deleted);
     free(freed->fd_nodes);
     free(freed->views);
     free(freed);

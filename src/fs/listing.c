@@ -2,12 +2,20 @@
 
 #include <stdlib.h>
 
+enum {
+    CHANGED_BYTES_MAX = 256 << 10
+};
+
+static uint64_t offset_of(struct text name)
+{
+    const bool is_dots = text_equal(name, TEXT(".")) || text_equal(name, TEXT(".."));
+    return is_dots ? name.size : (text_hash(name) >> 2) + 3;
+}
+
 void listing_add_inode(struct listing *listing, const char *name, mode_t type, ino_t inode)
 {
     const struct text text = text_of(name);
-    const bool is_dots = text_equal(text, TEXT(".")) || text_equal(text, TEXT(".."));
-    const uint64_t offset = is_dots ? text.size : (text_hash(text) >> 2) + 3;
-    const struct listed listed = {offset, inode, listing->names.size, type};
+    const struct listed listed = {offset_of(text), inode, listing->names.size, type, false};
     listing->names.failed |=
         !ARRAY_APPEND(listing->items, listing->count, listing->capacity, listed);
     buffer_add(&listing->names, (struct text){name, text.size + 1});
@@ -56,9 +64,52 @@ size_t listing_seek(const struct listing *listing, uint64_t offset)
     return low;
 }
 
+void listing_note_change(struct listing *listing, const char *name)
+{
+    if (listing->count > 0)
+        buffer_add(&listing->changed, (struct text){name, strlen(name) + 1});
+    if (listing->changed.failed || listing->changed.size > CHANGED_BYTES_MAX)
+        listing_release(listing);
+}
+
+static struct listed *listing_find(const struct listing *listing, const char *name)
+{
+    const uint64_t offset = offset_of(text_of(name));
+    for (size_t i = listing_seek(listing, offset - 1);
+         i < listing->count && listing->items[i].offset == offset; i++)
+        if (strcmp(listing->names.data + listing->items[i].name, name) == 0)
+            return &listing->items[i];
+    return NULL;
+}
+
+void listing_put(struct listing *listing, const char *name, mode_t type, ino_t inode)
+{
+    struct listed *const found = listing->names.failed ? NULL : listing_find(listing, name);
+    if (found) {
+        *found = (struct listed){found->offset, inode, found->name, type, false};
+        return;
+    }
+    const size_t place = listing_seek(listing, offset_of(text_of(name)));
+    listing_add_inode(listing, name, type, inode);
+    if (listing->names.failed)
+        return;
+    const struct listed added = listing->items[listing->count - 1];
+    memmove(listing->items + place + 1, listing->items + place,
+            (listing->count - 1 - place) * sizeof added);
+    listing->items[place] = added;
+}
+
+void listing_remove(struct listing *listing, const char *name)
+{
+    struct listed *const found = listing->names.failed ? NULL : listing_find(listing, name);
+    if (found)
+        found->is_removed = true;
+}
+
 void listing_release(struct listing *listing)
 {
     free(listing->items);
     buffer_release(&listing->names);
+    buffer_release(&listing->changed);
     *listing = (struct listing){0};
 }

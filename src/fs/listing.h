@@ -11,6 +11,7 @@ struct listed {
     ino_t inode; /* 0 if the caller is to work it out */
     size_t name; /* where it starts in `names` */
     mode_t type;
+    bool is_removed;
 };
 
 /* Start from {0}. */
@@ -19,6 +20,7 @@ struct listing {
     size_t count;
     size_t capacity;
     struct buffer names;
+    struct buffer changed; /* names that may have come or gone since, each ending in NUL */
 };
 
 void listing_add_inode(struct listing *listing, const char *name, mode_t type, ino_t inode);
@@ -26,4 +28,13 @@ void listing_add_inode(struct listing *listing, const char *name, mode_t type, i
 bool listing_finish(struct listing *listing);
 /* The index of the first name after an offset. */
 size_t listing_seek(const struct listing *listing, uint64_t offset);
+
+/* These three are for a finished listing. */
+
+/* Adds to `changed`. If that grows large, empties the listing, so that it is made anew. */
+void listing_note_change(struct listing *listing, const char *name);
+/* Failure shows in `names.failed`. */
+void listing_put(struct listing *listing, const char *name, mode_t type, ino_t inode);
+void listing_remove(struct listing *listing, const char *name);
+
 void listing_release(struct listing *listing);

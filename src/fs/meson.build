@@ -1,5 +1,6 @@
 program_sources += files(
   'collection.c',
+  'commit_wait.c',
   'directory.c',
   'entry_file.c',
   'estale_retry.c',
@@ -24,4 +25,5 @@ program_sources += files(
   'views/table.c',
   'views/text.c',
   'views/versions.c',
+  'watchers.c',
 )

@@ -3,7 +3,7 @@
  *
  * One thread reads the kernel's requests, and holds `lock` while it handles each. It waits there
  * for the disk, as when a save is journalled, but leaves waits for a commit or for the kernel to
- * the work queues. Other threads take the lock briefly: the store's listener, the notifier, and
+ * other threads. Some threads take the lock briefly: the store's listener, the notifier, and
  * callers of fs_visit_drafts. base/lock.h gives the order of the locks.
  *
  * Functions in fs/ need the lock unless they say otherwise. Only fs_mount and fs_free, which run
@@ -14,6 +14,7 @@
 #include "base/lock.h"
 #include "base/time.h"
 #include "base/work_queue.h"
+#include "fs/commit_wait.h"
 #include "fs/fs.h"
 
 #include <fuse_lowlevel.h>
@@ -29,9 +30,8 @@ struct fs {
     struct fs_options options;
     struct fuse_session *session;
     bool is_mounted;
-    struct work_queue brief_waits; /* replies once a commit is done, or has taken too long */
-    struct work_queue full_waits;  /* the same with no deadline; apart, so as not to delay those */
-    struct work_queue notifier;    /* tells the kernel what to drop from its cache */
+    struct commit_waits waits;
+    struct work_queue notifier; /* tells the kernel what to drop from its cache */
 
     struct lock lock; /* guards the rest */
     bool is_serving;  /* false once the mount is being stopped */
@@ -53,7 +53,10 @@ struct fs {
     struct view_context *views; /* one for each of VIEWS */
     bool has_caches;            /* some view may have a cache */
 
-    struct buffer touch_paths; /* files to touch for watchers (notify.c), each ending in NUL */
-    bool is_touch_queued;
-    pid_t touch_process; /* 0 unless it is running */
+    struct {
+        struct buffer changed; /* paths, each ending in NUL */
+        struct buffer deleted;
+        bool is_queued;
+        pid_t process; /* 0 unless it is running */
+    } watchers;        /* see watchers.h */
 };

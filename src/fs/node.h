@@ -24,6 +24,7 @@ struct node {
             struct file file;
             struct draft *draft; /* while it is open for writing */
             unsigned writers;
+            bool is_taken_over; /* it was a version node, until a writer had to use it */
         } entry;
         struct {
             struct open_rename *open_rename;

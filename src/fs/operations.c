@@ -23,6 +23,14 @@ static void on_init(void *context, struct fuse_conn_info *connection)
     fs->skips_opens = !fs->info->is_writable && (connection->capable & FUSE_CAP_NO_OPEN_SUPPORT);
 }
 
+/* The directory of a request that makes or removes a name in it. */
+static struct node *directory_to_change(struct fs *fs, fuse_ino_t id, const char *name)
+{
+    struct node *const directory = node_of(fs, id);
+    directory_note_change(fs, directory, name);
+    return directory;
+}
+
 static int entry_describe(struct fs *fs, struct found found, struct fuse_entry_param *entry)
 {
     *entry =
@@ -107,7 +115,7 @@ static void make_and_reply(fuse_req_t fuse, fuse_ino_t parent, const char *name,
                            const char *target)
 {
     struct request request = request_begin(fuse);
-    struct node *const directory = node_of(request.fs, parent);
+    struct node *const directory = directory_to_change(request.fs, parent, name);
     reply_name(&request, directory_make(&request, directory, name, mode, target), directory, name);
 }
 
@@ -131,7 +139,7 @@ static void on_symlink(fuse_req_t fuse, const char *target, fuse_ino_t parent, c
 static void on_link(fuse_req_t fuse, fuse_ino_t id, fuse_ino_t parent, const char *name)
 {
     struct request request = request_begin(fuse);
-    struct node *const directory = node_of(request.fs, parent);
+    struct node *const directory = directory_to_change(request.fs, parent, name);
     struct node *const node = node_of(request.fs, id);
     const int result =
         node->class->link ? node->class->link(request.fs, node, directory, name) : -EXDEV;
@@ -141,23 +149,28 @@ static void on_link(fuse_req_t fuse, fuse_ino_t id, fuse_ino_t parent, const cha
 static void on_unlink(fuse_req_t fuse, fuse_ino_t parent, const char *name)
 {
     struct request request = request_begin(fuse);
-    request_reply(&request, directory_remove(&request, node_of(request.fs, parent), name, 0));
+    request_reply(&request, directory_remove(
+                                &request, directory_to_change(request.fs, parent, name), name, 0));
 }
 
 static void on_rmdir(fuse_req_t fuse, fuse_ino_t parent, const char *name)
 {
     struct request request = request_begin(fuse);
     request_reply(&request,
-                  directory_remove(&request, node_of(request.fs, parent), name, AT_REMOVEDIR));
+                  directory_remove(&request, directory_to_change(request.fs, parent, name), name,
+                                   AT_REMOVEDIR));
 }
 
 static void on_rename(fuse_req_t fuse, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,
                       const char *new_name, unsigned flags)
 {
     struct request request = request_begin(fuse);
-    request_reply(&request,
-                  rename_run(&request, (struct dir_name){node_of(request.fs, parent), name},
-                             (struct dir_name){node_of(request.fs, new_parent), new_name}, flags));
+    request_reply(
+        &request,
+        rename_run(
+            &request, (struct dir_name){directory_to_change(request.fs, parent, name), name},
+            (struct dir_name){directory_to_change(request.fs, new_parent, new_name), new_name},
+            flags));
 }
 
 /* Takes `fd`, which is that of a side file just made, or -1. On success `info` has the handle. */
@@ -197,10 +210,10 @@ static void on_create(fuse_req_t fuse, fuse_ino_t parent, const char *name, mode
                       struct fuse_file_info *info)
 {
     struct request request = request_begin(fuse);
-    struct node *const directory = node_of(request.fs, parent);
+    struct node *const directory = directory_to_change(request.fs, parent, name);
     struct found found = {0};
     int fd = -1, result = 0;
-    if (directory_holds_entry(directory, name)) {
+    if (directory_holds_entry(request.fs, directory, name)) {
         result = entry_create(&request, directory, name, mode, info->flags, &found.node);
     } else {
         fd = directory_make_side(&request, directory, name, S_IFREG | mode, NULL);
@@ -306,8 +319,10 @@ static void on_readdir(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset
     struct listing *const listing = &handle_of(info)->listing;
     CLEANUP(pointer_free) char *reply = malloc(size);
     int result = reply ? 0 : -ENOMEM;
-    if (result == 0 && (offset == 0 || listing->count == 0))
-        result = directory_list(request.fs, node, listing);
+    if (result == 0)
+        result = offset == 0 || listing->count == 0
+                     ? directory_list(request.fs, node, listing)
+                     : directory_update_listing(request.fs, node, listing);
     if (result < 0) {
         request_reply(&request, result);
         return;
@@ -315,6 +330,8 @@ static void on_readdir(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset
     size_t used = 0;
     for (size_t i = listing_seek(listing, (uint64_t)offset); i < listing->count; i++) {
         const struct listed *const listed = &listing->items[i];
+        if (listed->is_removed)
+            continue;
         const char *const name = listing->names.data + listed->name;
         const struct stat status = {.st_ino =
                                         listed->inode ? listed->inode : node_inode_for(node, name),

@@ -119,7 +119,7 @@ static int from_entry(struct request *request, struct dir_name from, struct dir_
      */
     if (estale_retry_begin(request, from.directory, from.name, RETRY_RENAME))
         return -ESTALE;
-    const bool to_entry = directory_holds_entry(to.directory, to.name);
+    const bool to_entry = directory_holds_entry(request->fs, to.directory, to.name);
     const int result = to_entry ? save_manager_rename(request->fs->saves, request_caller(request),
                                                       entry_key_at(from.directory, from.name),
                                                       entry_key_at(to.directory, to.name))
@@ -142,7 +142,7 @@ static int from_view(struct request *request, struct dir_name from, struct dir_n
     const struct view *const view = view_of(from.directory);
     if (!view->moved_out)
         return view->follow ? -EPERM : -EROFS;
-    if (!is_regular || !directory_holds_entry(to.directory, to.name))
+    if (!is_regular || !directory_holds_entry(fs, to.directory, to.name))
         return -EXDEV;
     CLEANUP(buffer_release) struct buffer text = {0};
     int result = view_node_read(fs, from.directory, from.name, &text);
@@ -175,7 +175,7 @@ static int from_side(struct request *request, struct dir_name from, struct dir_n
     }
     if (followed != -ENOENT || (class->is_computed && !is_regular))
         return followed == 0 ? -EPERM : -EROFS;
-    if (!directory_holds_entry(to.directory, to.name) || (!is_regular && !replaces_entry))
+    if (!directory_holds_entry(fs, to.directory, to.name) || (!is_regular && !replaces_entry))
         return side_rename(fs, from, to, flags);
     if (!is_regular)
         return -EXDEV;
@@ -206,10 +206,10 @@ static struct occupant occupant_of(struct request *request, struct dir_name at)
 }
 
 /* Whether it is a side file, and would still be one at `at`. */
-static bool stays_side(struct occupant occupant, struct dir_name at)
+static bool stays_side(const struct fs *fs, struct occupant occupant, struct dir_name at)
 {
     return occupant.is_side && !at.directory->class->is_computed &&
-           !(occupant.is_regular && directory_holds_entry(at.directory, at.name));
+           !(occupant.is_regular && directory_holds_entry(fs, at.directory, at.name));
 }
 
 int rename_run(struct request *request, struct dir_name from, struct dir_name to, unsigned flags)
@@ -226,15 +226,16 @@ int rename_run(struct request *request, struct dir_name from, struct dir_name to
         return source.exists ? -EEXIST : -ENOENT;
     }
     if (flags & RENAME_EXCHANGE)
-        return stays_side(source, to) && stays_side(target, from) ? side_rename(fs, from, to, flags)
-                                                                  : -EXDEV;
+        return stays_side(fs, source, to) && stays_side(fs, target, from)
+                   ? side_rename(fs, from, to, flags)
+                   : -EXDEV;
     if ((from.directory == fs->root && view_name_is_reserved(from.name)) ||
         (to.directory == fs->root && view_name_is_reserved(to.name)))
         return -EROFS;
     if (source.is_side)
         return from_side(request, from, to, source.is_regular, target.exists && !target.is_side,
                          flags);
-    if (!directory_holds_entry(from.directory, from.name))
+    if (!directory_holds_entry(fs, from.directory, from.name))
         return from_view(request, from, to, source.is_regular);
     if (from.directory == to.directory && strcmp(from.name, to.name) == 0)
         return 0;

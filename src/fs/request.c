@@ -1,14 +1,10 @@
 #include "fs/request.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "store/sync.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-/* How long a save on a small store waits for its commit. */
-#define BRIEF_WAIT (2 * SECOND)
 
 struct request request_begin(fuse_req_t fuse)
 {
@@ -55,57 +51,20 @@ bool request_replaces_by_removing(const struct request *request)
     return false;
 }
 
-struct wait {
-    struct work_item item;
-    struct store *store;
-    fuse_req_t fuse;
-    uint64_t sequence; /* 0 for everything */
-    int64_t deadline;
-};
-
-static void wait_run(struct work_item *item)
-{
-    const struct wait *const wait = (const struct wait *)item;
-    struct error error = {0};
-    const int result = wait->sequence
-                           ? store_wait(wait->store, wait->sequence, wait->deadline, &error)
-                           : store_sync(wait->store, &error);
-    /*
-     * Most of the store's errors become EIO, since they would mislead a program. ENOSYS from flush
-     * or fsync would even make the kernel stop sending those.
-     */
-    const bool is_plain = result == 0 || result == -ENOSPC || result == -EDQUOT || result == -EROFS;
-    const int failure = is_plain ? -result : EIO;
-    /* The save is in the journal, so it has succeeded even if a brief wait for its commit fails. */
-    fuse_reply_err(wait->fuse, wait->deadline == TIME_NEVER ? failure : 0);
-}
-
-static void reply_later(const struct request *request, uint64_t sequence, int64_t deadline)
-{
-    struct wait *const wait = malloc(sizeof *wait);
-    if (!wait) {
-        fuse_reply_err(request->fuse, deadline == TIME_NEVER ? ENOMEM : 0);
-        return;
-    }
-    *wait = (struct wait){{NULL, wait_run}, request->fs->store, request->fuse, sequence, deadline};
-    work_queue_push(deadline == TIME_NEVER ? &request->fs->full_waits : &request->fs->brief_waits,
-                    &wait->item);
-}
-
 void request_reply(struct request *request, int result)
 {
     const uint64_t sequence = result == 0 ? request->caller.sequence : 0;
     if (sequence && request->fs->options.is_sync)
-        reply_later(request, sequence, TIME_NEVER);
+        commit_wait_fully(&request->fs->waits, request->fuse, sequence);
     else if (sequence && store_is_small(request->fs->store))
-        reply_later(request, sequence, clock_monotonic() + BRIEF_WAIT);
+        commit_wait_briefly(&request->fs->waits, request->fuse, sequence);
     else
         fuse_reply_err(request->fuse, -result);
 }
 
 void request_reply_synced(struct request *request)
 {
-    reply_later(request, 0, TIME_NEVER);
+    commit_wait_fully(&request->fs->waits, request->fuse, 0);
 }
 
 void request_reply_part(const struct request *request, struct text content, size_t size,

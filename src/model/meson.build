@@ -1,6 +1,7 @@
 core_sources += files(
   'changeset.c',
   'complete.c',
+  'conflict_copy.c',
   'entry.c',
   'file.c',
   'image.c',

@@ -22,7 +22,7 @@ struct section {
 struct status_output {
     struct status status;
     struct report report;
-    struct section drafts, unmerged, conflicts, rejected;
+    struct section drafts, unmerged, conflicts, copies, rejected;
 };
 
 static void status_output_release(struct status_output *output)
@@ -31,6 +31,7 @@ static void status_output_release(struct status_output *output)
     buffer_release(&output->drafts.lines);
     buffer_release(&output->unmerged.lines);
     buffer_release(&output->conflicts.lines);
+    buffer_release(&output->copies.lines);
     buffer_release(&output->rejected.lines);
     image_drop(&output->status.image);
 }
@@ -85,6 +86,16 @@ static void conflict_note(void *context, const struct version *version)
                   key.directory, key.name, buffer_string(&other), 0);
 }
 
+static void copy_note(void *context, struct entry_key key)
+{
+    struct section *const section = context;
+    section_add(section, key);
+    buffer_printf(&section->lines,
+                  "%s/%s is a sync tool's conflict copy, and not in the store; take what you need "
+                  "from it, and remove it%c",
+                  key.directory, key.name, 0);
+}
+
 static void rejection_note(void *context, const struct rejection *rejection)
 {
     struct section *const section = context;
@@ -124,6 +135,8 @@ static void report_begin(const struct invocation *invocation, struct status_outp
     output->drafts = (struct section){report, report_array(report, root, "drafts"), {0}, 0};
     output->unmerged = (struct section){report, report_array(report, root, "held"), {0}, 0};
     output->conflicts = (struct section){report, report_array(report, root, "conflicts"), {0}, 0};
+    output->copies =
+        (struct section){report, report_array(report, root, "conflict_copies"), {0}, 0};
     output->rejected = (struct section){report, report_array(report, root, "rejected"), {0}, 0};
 }
 
@@ -163,6 +176,7 @@ static void text_print(const struct invocation *invocation, const struct status_
     section_print(invocation, "draft", &output->drafts, SIZE_MAX);
     section_print(invocation, "held", &output->unmerged, SIZE_MAX);
     section_print(invocation, "conflict", &output->conflicts, SIZE_MAX);
+    section_print(invocation, "copy", &output->copies, SIZE_MAX);
     section_print(invocation, "refused", &output->rejected, REJECTED_SHOWN);
     const char *const notice = store_notice(invocation->store);
     if (notice)
@@ -190,6 +204,8 @@ static int status_run(struct invocation *invocation, struct error *error)
     store_visit(invocation->store, NULL, unmerged_note, &output.unmerged);
     if (store_visit_versions(invocation->store, VERSIONS_CONFLICTS, (struct entry_key){0},
                              conflict_note, &output.conflicts, error) < 0 ||
+        status_visit_conflict_copies(invocation->store, output.status.image, copy_note,
+                                     &output.copies, error) < 0 ||
         store_visit_rejected(invocation->store, rejection_note, &output.rejected, error) < 0)
         return error->code;
     if (is_json) {

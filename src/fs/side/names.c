@@ -64,7 +64,7 @@ static bool is_shadowed(const struct fs *fs, const struct node *directory, const
 {
     if (directory == fs->root)
         return view_name_is_reserved(name) || directory_holds_collection(fs, directory, name);
-    return S_ISREG(type) && directory_holds_entry(directory, name);
+    return S_ISREG(type) && directory_holds_entry(fs, directory, name);
 }
 
 static bool name_move_aside(int directory, const char *name)
@@ -104,7 +104,7 @@ void side_move_shadowed(struct fs *fs, const struct node *collection)
     store_reject(fs->store, (struct entry_key){collection->name, moved.string}, TEXT(""), &reason);
 }
 
-static int name_stat(struct fs *fs, struct node *directory, const char *name, struct stat *status)
+int side_name_stat(struct fs *fs, struct node *directory, const char *name, struct stat *status)
 {
     const int parent = side_directory(fs, directory, false);
     const int result =
@@ -115,7 +115,7 @@ static int name_stat(struct fs *fs, struct node *directory, const char *name, st
 struct node *side_node_at(struct fs *fs, struct node *directory, const char *name)
 {
     struct stat status = {0};
-    return name_stat(fs, directory, name, &status) == 0
+    return side_name_stat(fs, directory, name, &status) == 0
                ? map_get(&fs->side_nodes, MAP_KEY(status.st_ino))
                : NULL;
 }
@@ -123,7 +123,7 @@ struct node *side_node_at(struct fs *fs, struct node *directory, const char *nam
 int side_lookup(struct fs *fs, struct node *directory, const char *name, struct found *found)
 {
     struct stat status = {0};
-    const int result = name_stat(fs, directory, name, &status);
+    const int result = side_name_stat(fs, directory, name, &status);
     if (result < 0)
         return result;
     const bool is_directory = S_ISDIR(status.st_mode);
@@ -207,7 +207,8 @@ int side_make(struct request *request, struct node *directory, const char *name,
 
 int side_link(struct fs *fs, struct node *node, struct node *directory, const char *name)
 {
-    if (directory_holds_entry(directory, name) || directory_holds_collection(fs, directory, name))
+    if (directory_holds_entry(fs, directory, name) ||
+        directory_holds_collection(fs, directory, name))
         return -EXDEV;
     const int parent = side_directory(fs, directory, true);
     const int fd = parent < 0 ? parent : side_path_fd(fs, node);
@@ -227,7 +228,7 @@ int side_expect_removal(struct fs *fs, struct node *directory, const char *name)
 
 int side_remove(struct fs *fs, struct node *directory, const char *name, int flags)
 {
-    int result = name_stat(fs, directory, name, &(struct stat){0});
+    int result = side_name_stat(fs, directory, name, &(struct stat){0});
     if (result == 0)
         result = side_expect_removal(fs, directory, name);
     return result < 0 ? result : system_result(unlinkat(directory->fd, name, flags));

@@ -9,6 +9,7 @@
 /* The O_PATH descriptor of the real directory that keeps a directory's side files. Do not close. */
 int side_directory(struct fs *fs, struct node *directory, bool creates);
 int side_lookup(struct fs *fs, struct node *directory, const char *name, struct found *found);
+int side_name_stat(struct fs *fs, struct node *directory, const char *name, struct stat *status);
 int side_list(struct fs *fs, struct node *directory, struct listing *listing);
 /* Makes anything but a hard link. `target` is a symbolic link's. Returns a regular file's fd. */
 int side_make(struct request *request, struct node *directory, const char *name, mode_t mode,

@@ -2,9 +2,15 @@
 #include "ops/maintain/summary.h"
 
 #include "backend/file/serialize.h"
+#include "base/file.h"
 #include "base/time.h"
+#include "model/conflict_copy.h"
+#include "state/paths.h"
 #include "store/lookup.h"
 #include "store/snapshots.h"
+
+#include <dirent.h>
+#include <stdlib.h>
 
 static void trash_count(void *context, const struct version *version)
 {
@@ -60,4 +66,31 @@ void status_add_other_version(struct buffer *path, const struct version *conflic
     else
         buffer_printf(path, ".history/%s/%.*s/%s.json", key.directory, (int)stem.size, stem.data,
                       time_stamp(conflict->time, conflict->ordinal).string);
+}
+
+static int is_conflict_copy(const struct dirent *found)
+{
+    return name_is_conflict_copy(found->d_name);
+}
+
+int status_visit_conflict_copies(struct store *store, const struct image *image,
+                                 void (*visit)(void *context, struct entry_key key), void *context,
+                                 struct error *error)
+{
+    for (size_t i = 0; i < image->count; i++) {
+        const char *const directory = image->collections[i].directory.string;
+        CLEANUP(pointer_free)
+        char *path = path_printf("%s/%s/%s", store_info(store)->state_path,
+                                 state_file_name(STATE_FILE_SIDE_FILES), directory);
+        if (!path)
+            return error_no_memory(error);
+        /* A collection that was never looked at in a mount has no such directory. */
+        CLEANUP(pointer_free) struct dirent **found = NULL;
+        const int count = scandir(path, &found, is_conflict_copy, alphasort);
+        for (int k = 0; k < count; k++) {
+            visit(context, (struct entry_key){directory, found[k]->d_name});
+            free(found[k]);
+        }
+    }
+    return 0;
 }

@@ -27,5 +27,9 @@ struct status {
 };
 
 int status_read(struct store *store, struct status *status, struct error *error);
+/* Visits the side files in the image's collections that are sync tools' conflict copies. */
+int status_visit_conflict_copies(struct store *store, const struct image *image,
+                                 void (*visit)(void *context, struct entry_key key), void *context,
+                                 struct error *error);
 /* Adds the path in the mount at which the losing version of a conflict is kept. */
 void status_add_other_version(struct buffer *path, const struct version *conflict);
