@@ -4,6 +4,7 @@
 #include "fs/collection.h"
 #include "fs/entry_file.h"
 #include "fs/side/names.h"
+#include "fs/side/open_rename.h"
 #include "fs/watchers.h"
 #include "model/conflict_copy.h"
 
@@ -146,8 +147,10 @@ int directory_remove(struct request *request, struct node *directory, const char
         result = save_manager_remove(request->fs->saves, request_caller(request),
                                      entry_key_at(directory, name),
                                      request_replaces_by_removing(request));
-    if (result == 0)
+    if (result == 0) {
+        open_renames_unlink(request, entry_key_at(directory, name));
         directory_touch(directory);
+    }
     return result == -ENOENT ? directory->class->remove(request->fs, directory, name, flags)
                              : result;
 }

@@ -9,12 +9,17 @@
  * 3. That second lookup has dropped the cached name. While a writer is retrying or has the file
  *    open, the name is given out uncached. So when a save returns, nothing cached is stale.
  * 4. Should a name still lead to an old version, opening it is answered with ESTALE, once.
+ * 5. A lock holder must read the present text, so its descriptor is the exception to 1: the node is
+ *    refreshed to the new version. To spare other readers, those of an entry that programs lock get
+ *    private nodes too. If some share the node all the same, each handle keeps its own version, and
+ *    the kernel's pages are dropped before every read.
  */
 #include "fs/entry_file.h"
 
 #include "base/clock.h"
 #include "fs/directory.h"
 #include "fs/estale_retry.h"
+#include "fs/locks.h"
 #include "fs/notify.h"
 #include "fs/watchers.h"
 #include "save/draft.h"
@@ -43,6 +48,42 @@ static void node_set_file(struct node *node, const struct file *file)
     node->entry.file = file_copy(file);
 }
 
+ino_t entry_lock_id(const struct fs *fs, struct entry_key key)
+{
+    const struct node collection = {.inode = node_inode_for(fs->root, key.directory)};
+    return node_inode_for(&collection, key.name);
+}
+
+static struct node *entry_node_new(struct fs *fs, const struct node_class *class,
+                                   struct node *directory, const char *name)
+{
+    struct node *const node = node_new(fs, class, directory, name);
+    if (node)
+        node->lock_id = entry_lock_id(fs, node_key(node));
+    return node;
+}
+
+void entry_nodes_move(struct fs *fs, struct entry_key from, struct node *directory,
+                      const char *name)
+{
+    const ino_t lock_id = entry_lock_id(fs, from);
+    for (const struct handle *handle = fs->handles; handle; handle = handle->next) {
+        struct node *const node = handle->node;
+        if (node->lock_id != lock_id || node->class->is_side)
+            continue;
+        node_detach(node);
+        if (node_move(fs, node, directory, name))
+            node->lock_id = entry_lock_id(fs, node_key(node));
+    }
+    locks_wake(fs);
+}
+
+void entry_note_read(struct fs *fs, pid_t process, struct entry_key key, const struct file *file)
+{
+    (void)process, (void)file;
+    store_mark_seen(fs->store, key);
+}
+
 int entry_lookup(struct request *request, struct node *directory, const char *name,
                  struct found *found)
 {
@@ -53,10 +94,14 @@ int entry_lookup(struct request *request, struct node *directory, const char *na
         return -ENOENT;
     }
     const bool has_writer = name_has_writer(fs, directory, name);
-    struct node **const private = estale_retry_node(request, directory, name);
+    struct node **const writers = estale_retry_node(request, directory, name, RETRY_WRITE);
+    struct node **const readers = estale_retry_node(request, directory, name, RETRY_READ);
+    struct node **private = writers;
+    if (!writers && readers && locks_are_used(fs, entry_lock_id(fs, entry_key_at(directory, name))))
+    private = readers;
     struct node *node = private ? *private : node_child(directory, name);
     if (!node || (!private && node->entry.file.serial != file.serial)) {
-        node = node_new(fs, private ? &CLASS_DRAFT : &CLASS_VERSION, directory, name);
+        node = entry_node_new(fs, writers ? &CLASS_DRAFT : &CLASS_VERSION, directory, name);
         if (!node)
             return -ENOMEM;
         if (private) {
@@ -78,7 +123,7 @@ int entry_create(struct request *request, struct node *directory, const char *na
     if (save_manager_find(request->fs->saves, entry_key_at(directory, name), &file) &&
         (flags & O_EXCL))
         return -EEXIST;
-    *node = node_new(request->fs, &CLASS_DRAFT, directory, name);
+    *node = entry_node_new(request->fs, &CLASS_DRAFT, directory, name);
     if (!*node)
         return -ENOMEM;
     const int64_t now = clock_now();
@@ -89,7 +134,7 @@ int entry_create(struct request *request, struct node *directory, const char *na
 }
 
 /* Reloads the attributes. False if the node is no longer the entry's current version. */
-static bool version_refresh(struct fs *fs, struct node *node)
+static bool version_reload(struct fs *fs, struct node *node)
 {
     CLEANUP(file_release) struct file file = {0};
     if (!save_manager_find(fs->saves, node_key(node), &file) ||
@@ -103,13 +148,13 @@ static int entry_stat(struct fs *fs, struct node *node, struct stat *status, dou
 {
     const struct draft *const draft = node->entry.draft;
     if (!draft)
-        version_refresh(fs, node);
+        version_reload(fs, node);
     const struct attributes attributes =
         draft ? draft_attributes(draft) : node->entry.file.attributes;
     const size_t size = draft
                             ? draft_text(draft).size
                             : node_codec(node)->size(fs->store, node_key(node), &node->entry.file);
-    *status = stat_plain(fs, node, S_IFREG, size, attributes.modified);
+    *status = stat_plain(fs, node, S_IFREG, size, attributes.modified + node->entry.time_shift);
     status->st_mode = S_IFREG | attributes.mode;
     status->st_uid = attributes.user;
     status->st_gid = attributes.group;
@@ -122,7 +167,8 @@ static int entry_stat(struct fs *fs, struct node *node, struct stat *status, dou
 static int version_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
 {
     const int result = entry_stat(fs, node, status, timeout);
-    *timeout = name_has_writer(fs, node->parent, node->name) ? 0 : CACHE_LONG;
+    *timeout =
+        node->entry.is_mixed || name_has_writer(fs, node->parent, node->name) ? 0 : CACHE_LONG;
     return result;
 }
 
@@ -215,7 +261,8 @@ static int writer_open(struct request *request, struct handle *handle, struct fu
         return result;
     if ((info->flags & O_ACCMODE) == O_RDWR && !truncates)
         store_mark_seen(request->fs->store, node_key(node));
-    node->entry.writers++;
+    if (node->entry.writers++ == 0)
+        node->entry.opener = request_caller(request)->process;
     handle->writes = true;
     handle->appends = info->flags & O_APPEND;
     info->direct_io = true;
@@ -242,6 +289,60 @@ static int version_take_over(struct request *request, struct handle *handle,
     return 0;
 }
 
+/* Makes a node that is not being written read as another version. */
+static void node_show(struct node *node, const struct file *file)
+{
+    if (node->entry.file.serial == file->serial)
+        return;
+    node_set_file(node, file);
+    buffer_release(&node->content);
+}
+
+/*
+ * Before each read, the kernel asks for expired attributes, and drops its pages if the mtime has
+ * changed. So where those may be another handle's, each such answer gets a slightly different one.
+ */
+static void version_select(const struct request *request, struct node *node,
+                           const struct handle *handle)
+{
+    if (!node->entry.is_refreshed)
+        return;
+    /* fstat names no handle. Take the caller's, or else the one with the newest version. */
+    const struct handle *chosen = handle;
+    for (const struct handle *next = request->fs->handles; next && !handle; next = next->next) {
+        if (next->node != node || next->version.serial == 0)
+            continue;
+        if (!chosen || next->thread == request->thread ||
+            (chosen->thread != request->thread && next->version.serial > chosen->version.serial))
+            chosen = next;
+    }
+    if (chosen)
+        node_show(node, &chosen->version);
+    node->entry.time_shift = handle && node->entry.is_mixed ? node->entry.time_shift % 1000 + 1 : 0;
+}
+
+static int version_refresh(struct fs *fs, struct handle *handle, pid_t holder)
+{
+    struct node *const node = handle->node;
+    CLEANUP(file_release) struct file file = {0};
+    if (!save_manager_find(fs->saves, node_key(node), &file))
+        return 0;
+    entry_note_read(fs, holder, node_key(node), &file);
+    if (file.serial == (node->entry.is_refreshed ? handle->version : node->entry.file).serial)
+        return 0;
+    for (struct handle *other = fs->handles; other; other = other->next)
+        if (other->node == node && other->version.serial == 0)
+            other->version = file_copy(&node->entry.file);
+    file_release(&handle->version);
+    handle->version = file_copy(&file);
+    if (node_child(node->parent, node->name) == node)
+        notify_name_changed(fs, node->parent, node->name);
+    node_show(node, &file);
+    node->entry.is_refreshed = true;
+    node->entry.is_mixed |= node->handles > 1;
+    return 1;
+}
+
 static int version_open(struct request *request, struct handle *handle, struct fuse_file_info *info)
 {
     struct node *const node = handle->node;
@@ -249,11 +350,16 @@ static int version_open(struct request *request, struct handle *handle, struct f
         return estale_retry_begin(request, node->parent, node->name, RETRY_WRITE)
                    ? -ESTALE
                    : version_take_over(request, handle, info);
-    if (version_refresh(request->fs, node)) {
+    const bool is_current = version_reload(request->fs, node) && !node->entry.is_refreshed;
+    if (is_current && !(node->handles > 1 && locks_are_used(request->fs, node->lock_id)))
         estale_retry_take(request, node->parent, node->name, RETRY_READ);
-        store_mark_seen(request->fs->store, node_key(node));
-    } else if (estale_retry_begin(request, node->parent, node->name, RETRY_READ)) {
+    else if (estale_retry_begin(request, node->parent, node->name, RETRY_READ))
         return -ESTALE;
+    if (is_current)
+        store_mark_seen(request->fs->store, node_key(node));
+    if (node->entry.is_refreshed) {
+        version_select(request, node, NULL);
+        handle->version = file_copy(&node->entry.file);
     }
     info->keep_cache = true;
     return 0;
@@ -313,6 +419,34 @@ static int entry_sync(struct request *request, struct handle *handle, bool data_
     return handle->writes ? draft_sync(handle->node->entry.draft, request_caller(request)) : 0;
 }
 
+static int private_save(struct fs *fs, struct caller *caller, struct handle *handle)
+{
+    (void)fs;
+    return draft_sync(handle->node->entry.draft, caller);
+}
+
+/* A draft with unsaved text stays as it is, and is merged when it is saved. */
+static int private_refresh(struct fs *fs, struct handle *handle, pid_t holder)
+{
+    struct node *const node = handle->node;
+    CLEANUP(file_release) struct file file = {0};
+    if ((node->entry.draft && draft_is_dirty(node->entry.draft)) ||
+        !store_find(fs->store, node_key(node), &file))
+        return 0;
+    if (node->entry.draft) {
+        struct draft *fresh = NULL;
+        const int result = draft_open(fs->saves, &(struct caller){.process = node->entry.opener},
+                                      node_codec(node), node_key(node), NULL, false, &fresh);
+        if (result < 0)
+            return result;
+        draft_close(node->entry.draft);
+        node->entry.draft = fresh;
+    }
+    node_show(node, &file);
+    entry_note_read(fs, holder, node_key(node), &file);
+    return 1;
+}
+
 static void entry_close(struct fs *fs, struct handle *handle)
 {
     struct node *const node = handle->node;
@@ -340,6 +474,8 @@ static const struct node_class CLASS_VERSION = {
     .truncate = version_truncate,
     .release = entry_release,
     .open = version_open,
+    .refresh = version_refresh,
+    .select = version_select,
     .render = entry_render,
 };
 
@@ -355,4 +491,6 @@ static const struct node_class CLASS_DRAFT = {
     .flush = entry_flush,
     .sync = entry_sync,
     .close = entry_close,
+    .save = private_save,
+    .refresh = private_refresh,
 };

@@ -9,3 +9,10 @@ int entry_lookup(struct request *request, struct node *directory, const char *na
 int entry_create(struct request *request, struct node *directory, const char *name, mode_t mode,
                  int flags, struct node **node);
 struct attribute_change attribute_change_of(const struct setattr_args *args);
+/* What the locks on an entry are kept under, whichever node they were taken through. */
+ino_t entry_lock_id(const struct fs *fs, struct entry_key key);
+/* An entry has been renamed. Its open files follow it, and so do the locks on them. */
+void entry_nodes_move(struct fs *fs, struct entry_key from, struct node *directory,
+                      const char *name);
+/* A process has been given this version to read. */
+void entry_note_read(struct fs *fs, pid_t process, struct entry_key key, const struct file *file);

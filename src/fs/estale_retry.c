@@ -74,9 +74,9 @@ bool estale_retry_take(const struct request *request, const struct node *directo
 }
 
 struct node **estale_retry_node(const struct request *request, const struct node *directory,
-                                const char *name)
+                                const char *name, enum retry_purpose purpose)
 {
-    struct estale_retry **const link = retry_find(request, directory, name, RETRY_WRITE);
+    struct estale_retry **const link = retry_find(request, directory, name, purpose);
     return link ? &(*link)->node : NULL;
 }
 

@@ -22,11 +22,11 @@ bool estale_retry_begin(const struct request *request, struct node *directory, c
 bool estale_retry_take(const struct request *request, const struct node *directory,
                        const char *name, enum retry_purpose purpose);
 /*
- * Where to keep the private node of a thread that is retrying a write; null for other threads.
- * A node that is put there needs a reference, which is dropped when the retry ends.
+ * Where to keep the private node of a thread that is retrying for that purpose; null for other
+ * threads. A node that is put there needs a reference, which is dropped when the retry ends.
  */
 struct node **estale_retry_node(const struct request *request, const struct node *directory,
-                                const char *name);
+                                const char *name, enum retry_purpose purpose);
 /*
  * Call when the name was not found. The retry may never come now, so it expires soon. It is not
  * ended, since the kernel may look once more, find the name, and repeat the request after all.

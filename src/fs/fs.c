@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "fs/collection.h"
 #include "fs/estale_retry.h"
+#include "fs/locks.h"
 #include "fs/notify.h"
 #include "fs/side/node.h"
 #include "fs/views/node.h"
@@ -76,6 +77,8 @@ static int parts_start(struct fs *fs)
     int result = root_open(fs);
     if (result == 0)
         result = commit_waits_start(&fs->waits, fs->store);
+    if (result == 0)
+        result = work_queue_start(&fs->refresher);
     return result < 0 ? result : work_queue_start(&fs->notifier);
 }
 
@@ -214,6 +217,7 @@ void fs_unmount(struct fs *fs)
 {
     struct lock *locked = lock_take(&fs->lock);
     fs->is_serving = false;
+    locks_stop(fs);
     while (fs->handles)
         handle_free(fs, fs->handles);
     lock_release(&locked);
@@ -222,6 +226,7 @@ void fs_unmount(struct fs *fs)
     if (fs->is_mounted)
         fuse_session_unmount(fs->session);
     fs->is_mounted = false;
+    work_queue_stop(&fs->refresher);
     work_queue_stop(&fs->notifier);
 }
 
@@ -245,6 +250,7 @@ void fs_free(struct fs **fs)
     map_release(&freed->side_nodes);
     buffer_release(&freed->watchers.changed);
     buffer_release(&freed->watchers.deleted);
+    free(freed->locks.table.locks);
     free(freed->fd_nodes);
     free(freed->views);
     free(freed);

@@ -16,6 +16,7 @@
 #include "base/work_queue.h"
 #include "fs/commit_wait.h"
 #include "fs/fs.h"
+#include "fs/lock_table.h"
 
 #include <fuse_lowlevel.h>
 
@@ -31,7 +32,8 @@ struct fs {
     struct fuse_session *session;
     bool is_mounted;
     struct commit_waits waits;
-    struct work_queue notifier; /* tells the kernel what to drop from its cache */
+    struct work_queue refresher; /* sends each fresh_reply; apart, as the notifier may wait long */
+    struct work_queue notifier;  /* tells the kernel what to drop from its cache */
 
     struct lock lock; /* guards the rest */
     bool is_serving;  /* false once the mount is being stopped */
@@ -49,6 +51,12 @@ struct fs {
     struct node **fd_nodes; /* side nodes whose descriptor side_trim_path_fds may close */
     size_t fd_node_count;
     size_t fd_node_capacity;
+
+    struct {
+        struct lock_table table;
+        struct lock_waiter *waiters; /* the oldest first */
+        ino_t used[1024];            /* for locks_are_used */
+    } locks;                         /* see locks.h */
 
     struct view_context *views; /* one for each of VIEWS */
     bool has_caches;            /* some view may have a cache */

@@ -1,5 +1,7 @@
 #include "fs/node.h"
 
+#include "fs/locks.h"
+
 #include <stdlib.h>
 
 struct node *node_new(struct fs *fs, const struct node_class *class, struct node *parent,
@@ -14,7 +16,7 @@ struct node *node_new(struct fs *fs, const struct node_class *class, struct node
     node->class = class;
     node->parent = parent;
     node->fd = -1;
-    node->inode = node_inode_for(parent, name);
+    node->inode = node->lock_id = node_inode_for(parent, name);
     if (parent)
         parent->references++;
     node->next = fs->nodes;
@@ -148,6 +150,7 @@ void handle_free(struct fs *fs, struct handle *handle)
 {
     struct node *const node = handle->node;
     assert(lock_is_held(RANK_FS) && node->handles > 0);
+    locks_close(fs, handle);
     if (node->class->close)
         node->class->close(fs, handle);
     *(handle->previous ? &handle->previous->next : &fs->handles) = handle->next;
@@ -155,10 +158,12 @@ void handle_free(struct fs *fs, struct handle *handle)
         handle->next->previous = handle->previous;
     fd_close(&handle->fd);
     listing_release(&handle->listing);
+    file_release(&handle->version);
     free(handle);
     if (--node->handles == 0)
         buffer_release(&node->content);
     node_drop(fs, node, 1);
+    locks_wake(fs);
 }
 
 void nodes_free(struct fs *fs)

@@ -18,13 +18,18 @@ struct node {
     unsigned handles;
     int fd; /* O_PATH, in STORE.entryfs/files, or -1. For a side node, use side_path_fd. */
     ino_t inode;
+    ino_t lock_id;       /* `inode`, or that of the entry that the open file was renamed to */
     struct map children; /* the current node for each name, except those of side files */
     union {
         struct {
             struct file file;
             struct draft *draft; /* while it is open for writing */
             unsigned writers;
-            bool is_taken_over; /* it was a version node, until a writer had to use it */
+            pid_t opener;        /* of the draft */
+            bool is_refreshed;   /* a version node that has been moved on for a lock holder */
+            bool is_mixed;       /* and whose handles may have different versions */
+            unsigned time_shift; /* nanoseconds added to its mtime: see version_select */
+            bool is_taken_over;  /* it was a version node, until a writer had to use it */
         } entry;
         struct {
             struct open_rename *open_rename;
@@ -45,8 +50,10 @@ struct handle {
     struct node *node;
     struct handle *previous; /* in the list of all handles */
     struct handle *next;
-    int fd;       /* of a side file, or -1 */
-    pid_t opener; /* the process that opened a side file for writing */
+    int fd;              /* of a side file, or -1 */
+    pid_t opener;        /* the process that opened a side file for writing */
+    pid_t thread;        /* that opened it; 0 if unknown */
+    struct file version; /* what it reads, if its node is refreshed */
     bool writes;
     bool appends;
     struct listing listing;
@@ -91,6 +98,16 @@ struct node_class {
     int (*flush)(struct request *request, struct handle *handle);
     int (*sync)(struct request *request, struct handle *handle, bool data_only);
     void (*close)(struct fs *fs, struct handle *handle);
+
+    /* Saves what was written through a handle, because a lock is about to pass on. */
+    int (*save)(struct fs *fs, struct caller *caller, struct handle *handle);
+    /*
+     * Makes a handle read the present text, because `holder` is getting a lock. Returns 1 if the
+     * kernel has to drop what it caches of the node.
+     */
+    int (*refresh)(struct fs *fs, struct handle *handle, pid_t holder);
+    /* Called before `stat` and `render`, with the request's handle or null. */
+    void (*select)(const struct request *request, struct node *node, const struct handle *handle);
 
     int (*link)(struct fs *fs, struct node *node, struct node *directory, const char *name);
 

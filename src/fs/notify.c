@@ -94,3 +94,51 @@ void notify_store_changed(void *context, struct entry_key key)
         watchers_tell(fs);
     }
 }
+
+struct fresh_reply {
+    struct work_item item;
+    struct fuse_session *session;
+    fuse_req_t fuse;
+    int result;
+    size_t count;
+    fuse_ino_t nodes[];
+};
+
+bool fresh_reply_reserve(struct fresh_reply **reply)
+{
+    const size_t count = *reply ? (*reply)->count : 0;
+    struct fresh_reply *const grown =
+        realloc(*reply, sizeof *grown + (count + 1) * sizeof *grown->nodes);
+    if (!grown)
+        return false;
+    grown->count = count;
+    *reply = grown;
+    return true;
+}
+
+void fresh_reply_add(const struct fs *fs, struct fresh_reply *reply, const struct node *node)
+{
+    reply->nodes[reply->count++] = node_id(fs, node);
+}
+
+static void fresh_reply_run(struct work_item *item)
+{
+    const struct fresh_reply *const reply = (const struct fresh_reply *)item;
+    for (size_t i = 0; i < reply->count; i++)
+        (void)fuse_lowlevel_notify_inval_inode(reply->session, reply->nodes[i], 0, 0);
+    fuse_reply_err(reply->fuse, -reply->result);
+}
+
+void fresh_reply_send(struct fs *fs, struct fresh_reply *reply, fuse_req_t fuse, int result)
+{
+    if (!reply || reply->count == 0) {
+        free(reply);
+        fuse_reply_err(fuse, -result);
+        return;
+    }
+    reply->item.run = fresh_reply_run;
+    reply->session = fs->session;
+    reply->fuse = fuse;
+    reply->result = result;
+    work_queue_push(&fs->refresher, &reply->item);
+}

@@ -9,3 +9,13 @@ void notify_store_changed(void *context, struct entry_key key);
 void notify_entry_changed(void *context, struct entry_key key);
 /* Makes the kernel look this name up again. It returns before the kernel has been told. */
 void notify_name_changed(struct fs *fs, struct node *directory, const char *name);
+
+/*
+ * A reply that is sent only once the kernel has dropped the pages and attributes of some nodes.
+ * Start from null. Call fresh_reply_reserve, which is false without memory, before each addition.
+ */
+struct fresh_reply;
+bool fresh_reply_reserve(struct fresh_reply **reply);
+void fresh_reply_add(const struct fs *fs, struct fresh_reply *reply, const struct node *node);
+/* Takes `reply`, which may be null. */
+void fresh_reply_send(struct fs *fs, struct fresh_reply *reply, fuse_req_t fuse, int result);

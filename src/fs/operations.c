@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "fs/directory.h"
 #include "fs/entry_file.h"
+#include "fs/locks.h"
 #include "fs/rename.h"
 #include "fs/side/names.h"
 
@@ -21,6 +22,9 @@ static void on_init(void *context, struct fuse_conn_info *connection)
     connection->want &= ~(unsigned)(FUSE_CAP_READDIRPLUS | FUSE_CAP_READDIRPLUS_AUTO |
                                     FUSE_CAP_HANDLE_KILLPRIV | FUSE_CAP_SPLICE_READ);
     fs->skips_opens = !fs->info->is_writable && (connection->capable & FUSE_CAP_NO_OPEN_SUPPORT);
+    /* Without closes, the end of a lock would go unnoticed. The kernel keeps the locks then. */
+    if (fs->skips_opens)
+        connection->want &= ~(unsigned)(FUSE_CAP_POSIX_LOCKS | FUSE_CAP_FLOCK_LOCKS);
 }
 
 /* The directory of a request that makes or removes a name in it. */
@@ -83,9 +87,11 @@ static void reply_attributes(struct request *request, int result, struct node *n
 
 static void on_getattr(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info)
 {
-    (void)info;
     struct request request = request_begin(fuse);
-    reply_attributes(&request, 0, node_of(request.fs, id));
+    struct node *const node = node_of(request.fs, id);
+    if (node->class->select)
+        node->class->select(&request, node, handle_of(info));
+    reply_attributes(&request, 0, node);
 }
 
 static void on_setattr(fuse_req_t fuse, fuse_ino_t id, struct stat *values, int which,
@@ -183,6 +189,7 @@ static int node_open(struct request *request, struct node *node, int fd,
         return -ENOMEM;
     }
     handle->fd = fd;
+    handle->thread = request->thread;
     const int result = node->class->open ? node->class->open(request, handle, info) : -EISDIR;
     if (result < 0) {
         handle_free(request->fs, handle);
@@ -190,7 +197,9 @@ static int node_open(struct request *request, struct node *node, int fd,
     }
     info->fh = (uintptr_t)handle;
 #if FUSE_VERSION >= FUSE_MAKE_VERSION(3, 11)
-    info->noflush = !handle->writes;
+    /* A flush ends fcntl locks. Readers of entries are spared it until that matters. */
+    info->noflush =
+        !handle->writes && !node->class->is_side && !locks_are_used(request->fs, node->lock_id);
 #endif
     return 0;
 }
@@ -246,6 +255,8 @@ static void on_read(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset,
 {
     struct request request = request_begin(fuse);
     struct node *const node = node_of(request.fs, id);
+    if (node->class->select)
+        node->class->select(&request, node, handle_of(info));
     struct text content = TEXT_NONE;
     const int result = node->class->read
                            ? node->class->read(&request, node, handle_of(info), size, offset)
@@ -273,10 +284,13 @@ static void on_flush(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info
 {
     struct request request = request_begin(fuse);
     const struct node_class *const class = node_of(request.fs, id)->class;
-    if (request.fs->skips_opens)
+    if (request.fs->skips_opens) {
         request_reply(&request, -ENOSYS);
-    else
-        request_reply(&request, class->flush ? class->flush(&request, handle_of(info)) : 0);
+        return;
+    }
+    const int result = class->flush ? class->flush(&request, handle_of(info)) : 0;
+    locks_flush(&request, handle_of(info), info->lock_owner);
+    request_reply(&request, result);
 }
 
 static void on_fsync(fuse_req_t fuse, fuse_ino_t id, int data_only, struct fuse_file_info *info)
@@ -375,7 +389,29 @@ static void on_statfs(fuse_req_t fuse, fuse_ino_t id)
     fuse_reply_statfs(fuse, &volume);
 }
 
-/* With no operations for locks, the kernel keeps them itself, as for a local file. */
+static void on_getlk(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info,
+                     struct flock *range)
+{
+    (void)id;
+    struct request request = request_begin(fuse);
+    locks_test(&request, handle_of(info), info->lock_owner, range);
+}
+
+static void on_setlk(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info,
+                     struct flock *range, int waits)
+{
+    (void)id;
+    struct request request = request_begin(fuse);
+    locks_set(&request, handle_of(info), info->lock_owner, range, waits);
+}
+
+static void on_flock(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info, int operation)
+{
+    (void)id;
+    struct request request = request_begin(fuse);
+    locks_flock(&request, handle_of(info), info->lock_owner, operation);
+}
+
 const struct fuse_lowlevel_ops OPERATIONS = {
     .init = on_init,
     .lookup = on_lookup,
@@ -402,4 +438,7 @@ const struct fuse_lowlevel_ops OPERATIONS = {
     .fsyncdir = on_fsyncdir,
     .releasedir = on_release,
     .statfs = on_statfs,
+    .getlk = on_getlk,
+    .setlk = on_setlk,
+    .flock = on_flock,
 };

@@ -3,10 +3,12 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "fs/directory.h"
+#include "fs/entry_file.h"
 #include "fs/estale_retry.h"
 #include "fs/notify.h"
 #include "fs/side/file.h"
 #include "fs/side/names.h"
+#include "fs/side/open_rename.h"
 #include "fs/views/node.h"
 
 #include <stdio.h>
@@ -47,9 +49,11 @@ static int side_to_entry(struct request *request, struct dir_name from, const st
     struct node *const node = side_node_at(fs, from.directory, from.name);
     if (!node)
         return -ENOENT;
-    int result = side_file_save(fs, request_caller(request), node, codec, key);
-    if (result == 0)
-        result = open_rename_begin(node, codec, key);
+    int result = side_file_save(fs, request_caller(request), node, codec, key, NULL);
+    if (result == 0) {
+        open_renames_unlink(request, key);
+        result = open_rename_begin(fs, node, codec, key);
+    }
     if (result == 0)
         result = side_remove(fs, from.directory, from.name, 0);
     /*
@@ -87,7 +91,7 @@ static int entry_to_side(struct request *request, struct dir_name from, struct d
     const int target = side_directory(fs, to.directory, true);
     if (target < 0 || !temporary)
         return target < 0 ? target : -ENOMEM;
-    if (save_manager_has_draft(fs->saves, key))
+    if (save_manager_has_draft(fs->saves, key) || open_renames_have_writer(fs, key))
         return -EXDEV;
     if (!save_manager_find(fs->saves, key, &file))
         return -ENOENT;
@@ -108,7 +112,26 @@ static int entry_to_side(struct request *request, struct dir_name from, struct d
         if (directory >= 0 && fsync(directory) < 0)
             return -errno;
     }
-    return save_manager_remove(fs->saves, request_caller(request), key, true);
+    result = save_manager_remove(fs->saves, request_caller(request), key, true);
+    if (result == 0)
+        open_renames_unlink(request, key);
+    return result;
+}
+
+static int entry_to_entry(struct request *request, struct dir_name from, struct dir_name to)
+{
+    struct fs *const fs = request->fs;
+    const struct entry_key source = entry_key_at(from.directory, from.name);
+    const struct entry_key target = entry_key_at(to.directory, to.name);
+    CLEANUP(file_release) struct file file = {0};
+    (void)save_manager_find(fs->saves, source, &file);
+    const int result = save_manager_rename(fs->saves, request_caller(request), source, target);
+    if (result < 0)
+        return result;
+    open_renames_unlink(request, target);
+    open_renames_move(fs, source, target, file.entry);
+    entry_nodes_move(fs, source, to.directory, to.name);
+    return 0;
 }
 
 static int from_entry(struct request *request, struct dir_name from, struct dir_name to)
@@ -120,10 +143,8 @@ static int from_entry(struct request *request, struct dir_name from, struct dir_
     if (estale_retry_begin(request, from.directory, from.name, RETRY_RENAME))
         return -ESTALE;
     const bool to_entry = directory_holds_entry(request->fs, to.directory, to.name);
-    const int result = to_entry ? save_manager_rename(request->fs->saves, request_caller(request),
-                                                      entry_key_at(from.directory, from.name),
-                                                      entry_key_at(to.directory, to.name))
-                                : entry_to_side(request, from, to);
+    const int result =
+        to_entry ? entry_to_entry(request, from, to) : entry_to_side(request, from, to);
     if (result < 0)
         return result;
     directory_touch(from.directory);
@@ -154,6 +175,7 @@ static int from_view(struct request *request, struct dir_name from, struct dir_n
                              entry_key_at(to.directory, to.name), buffer_text(&text), &attributes);
     if (result < 0)
         return result;
+    open_renames_unlink(request, entry_key_at(to.directory, to.name));
     entry_arrived(fs, to);
     return view_node_moved_out(fs, from.directory, from.name);
 }

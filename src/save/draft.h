@@ -18,6 +18,8 @@ int draft_open(struct save_manager *saves, const struct caller *caller, const st
                struct draft **draft);
 struct text draft_text(const struct draft *draft);
 struct attributes draft_attributes(const struct draft *draft);
+/* Whether it has text that is not saved, as every refused draft has. */
+bool draft_is_dirty(const struct draft *draft);
 
 #define DRAFT_APPEND SIZE_MAX
 /* Refuses as soon as what was written from the start can no longer become an entry. */

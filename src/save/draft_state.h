@@ -56,8 +56,6 @@ void draft_state_init(struct draft *draft, bool is_new, bool is_changed);
 /* The event must be possible in the draft's state. */
 void draft_transition(struct draft *draft, enum draft_event event);
 bool draft_is_new(const struct draft *draft);
-/* Whether it has text that is not saved, as every refused draft has. */
-bool draft_is_dirty(const struct draft *draft);
 bool draft_is_unlinked(const struct draft *draft);
 
 struct entry_key draft_key(const struct draft *draft);

@@ -101,11 +101,19 @@ int save_manager_replace(struct save_manager *saves, struct caller *caller,
                          const struct codec *codec, struct entry_key key, struct text text,
                          const struct attributes *attributes)
 {
+    return save_manager_replace_renamed(saves, caller, codec, key, text, attributes, NULL);
+}
+
+int save_manager_replace_renamed(struct save_manager *saves, struct caller *caller,
+                                 const struct codec *codec, struct entry_key key, struct text text,
+                                 const struct attributes *attributes, struct entry *renamed)
+{
     struct attributes stamped = *attributes;
     stamped.changed = clock_now();
     return submit_whole(
         saves, caller,
-        &(struct submission){.codec = codec, .key = key, .text = text, .attributes = &stamped});
+        &(struct submission){
+            .codec = codec, .key = key, .text = text, .attributes = &stamped, .renamed = renamed});
 }
 
 void save_manager_refuse_oversize(struct save_manager *saves, struct caller *caller,

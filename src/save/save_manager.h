@@ -41,6 +41,10 @@ void save_manager_visit_drafts(const struct save_manager *saves, draft_visitor *
 int save_manager_replace(struct save_manager *saves, struct caller *caller,
                          const struct codec *codec, struct entry_key key, struct text text,
                          const struct attributes *attributes);
+/* The same for a text that was written as `renamed`, which has since been renamed to `key`. */
+int save_manager_replace_renamed(struct save_manager *saves, struct caller *caller,
+                                 const struct codec *codec, struct entry_key key, struct text text,
+                                 const struct attributes *attributes, struct entry *renamed);
 /* Records the refusal of a text that is too large to read and pass to save_manager_replace. */
 void save_manager_refuse_oversize(struct save_manager *saves, struct caller *caller,
                                   struct entry_key key);

@@ -2,29 +2,13 @@
 #include "fs/side/file.h"
 
 #include "base/file.h"
-#include "fs/entry_file.h"
-#include "fs/notify.h"
 #include "fs/side/names.h"
+#include "fs/side/open_rename.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
-/* The entry that a file was renamed to while it was open. */
-struct open_rename {
-    const struct codec *codec;
-    struct name directory;
-    struct name name;
-    bool is_dirty;
-    int outcome; /* of the last save; reported again until the next write */
-};
-
-static struct entry_key open_rename_key(const struct open_rename *open_rename)
-{
-    return (struct entry_key){open_rename->directory.string, open_rename->name.string};
-}
-
 int side_file_save(struct fs *fs, struct caller *caller, struct node *node,
-                   const struct codec *codec, struct entry_key key)
+                   const struct codec *codec, struct entry_key key, struct entry *renamed)
 {
     CLEANUP(fd_close) int fd = side_open(fs, node, O_RDONLY);
     CLEANUP(buffer_release) struct buffer text = {0};
@@ -41,48 +25,8 @@ int side_file_save(struct fs *fs, struct caller *caller, struct node *node,
         return result;
     const struct attributes attributes = {status.st_mode & 07777, status.st_uid, status.st_gid,
                                           time_from_timespec(status.st_mtim), 0};
-    return save_manager_replace(fs->saves, caller, codec, key, buffer_text(&text), &attributes);
-}
-
-int open_rename_begin(struct node *node, const struct codec *codec, struct entry_key key)
-{
-    if (node->handles == 0)
-        return 0;
-    if (!node->side.open_rename)
-        node->side.open_rename = malloc(sizeof *node->side.open_rename);
-    if (!node->side.open_rename)
-        return -ENOMEM;
-    *node->side.open_rename =
-        (struct open_rename){codec, name_copy(key.directory), name_copy(key.name), false, 0};
-    return 0;
-}
-
-/* Only for a node that has an `open_rename`, as is open_rename_set. */
-static int open_rename_save(struct fs *fs, struct caller *caller, struct node *node)
-{
-    struct open_rename *const open_rename = node->side.open_rename;
-    if (open_rename->is_dirty) {
-        open_rename->outcome =
-            side_file_save(fs, caller, node, open_rename->codec, open_rename_key(open_rename));
-        open_rename->is_dirty = open_rename->outcome < 0 && open_rename->outcome != ERROR_INVALID;
-        if (open_rename->outcome == 0)
-            notify_entry_changed(fs, open_rename_key(open_rename));
-    }
-    return open_rename->outcome;
-}
-
-static int open_rename_set(struct fs *fs, const struct node *node, const struct setattr_args *args)
-{
-    struct open_rename *const open_rename = node->side.open_rename;
-    open_rename->is_dirty |= (args->which & FUSE_SET_ATTR_SIZE) != 0;
-    /* The next save will take the attributes from the side file. */
-    if (open_rename->is_dirty)
-        return 0;
-    const struct attribute_change change = attribute_change_of(args);
-    const int result =
-        save_manager_set_attributes(fs->saves, open_rename_key(open_rename), &change);
-    notify_entry_changed(fs, open_rename_key(open_rename));
-    return result == -ENOENT ? 0 : result;
+    return save_manager_replace_renamed(fs->saves, caller, codec, key, buffer_text(&text),
+                                        &attributes, renamed);
 }
 
 static int file_set(struct request *request, struct node *node, const struct setattr_args *args)
@@ -125,7 +69,7 @@ static int file_read_part(struct request *request, struct node *node, struct han
 static int file_write_part(struct handle *handle, struct text bytes, off_t offset)
 {
     if (handle->node->side.open_rename)
-        handle->node->side.open_rename->is_dirty = true;
+        open_rename_note_write(handle->node);
     while (bytes.size > 0) {
         const ssize_t written = pwrite(handle->fd, bytes.data, bytes.size, offset);
         if (written < 0)
@@ -152,14 +96,23 @@ static int file_sync(struct request *request, struct handle *handle, bool data_o
     return (data_only ? fdatasync(handle->fd) : fsync(handle->fd)) < 0 ? -errno : 0;
 }
 
+static int file_save(struct fs *fs, struct caller *caller, struct handle *handle)
+{
+    return handle->node->side.open_rename ? open_rename_save(fs, caller, handle->node) : 0;
+}
+
+static int file_refresh(struct fs *fs, struct handle *handle, pid_t holder)
+{
+    return handle->node->side.open_rename ? open_rename_refresh(fs, handle->node, holder) : 0;
+}
+
 static void file_close(struct fs *fs, struct handle *handle)
 {
     struct node *const node = handle->node;
     if (node->handles > 1)
         return;
     if (node->side.open_rename)
-        (void)open_rename_save(fs, &(struct caller){0}, node);
-    free(TAKE(node->side.open_rename));
+        open_rename_end(fs, node);
     side_close_path_fd(fs, node);
 }
 
@@ -188,5 +141,7 @@ const struct node_class CLASS_SIDE_FILE = {
     .flush = file_flush,
     .sync = file_sync,
     .close = file_close,
+    .save = file_save,
+    .refresh = file_refresh,
     .link = side_link,
 };

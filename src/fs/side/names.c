@@ -137,7 +137,7 @@ int side_lookup(struct fs *fs, struct node *directory, const char *name, struct 
                             name);
         if (!node)
             return -ENOMEM;
-        node->inode = status.st_ino;
+        node->inode = node->lock_id = status.st_ino;
         node->side.is_indexed = map_put(&fs->side_nodes, MAP_KEY(node->inode), node);
     }
     /* A file's name is not cached: renamed onto an entry, the kernel would keep this node there. */

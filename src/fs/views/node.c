@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "fs/side/file.h"
 #include "fs/side/names.h"
+#include "fs/side/open_rename.h"
 #include "ops/render/links.h"
 
 #include <stdlib.h>
@@ -144,7 +145,7 @@ static int view_node_created(struct fs *fs, struct node *file)
     CLEANUP(file_release) struct file present = {0};
     if (store_find(fs->store, key, &present))
         (void)chmod(fd_path_of(file->fd).string, present.attributes.mode);
-    const int result = open_rename_begin(file, &CODEC_JSON, key);
+    const int result = open_rename_begin(fs, file, &CODEC_JSON, key);
     const int removed = side_remove(fs, directory, file->name, 0);
     return result < 0 ? result : removed;
 }
