@@ -7,6 +7,7 @@
 #include "fs/side/open_rename.h"
 #include "fs/watchers.h"
 #include "model/conflict_copy.h"
+#include "save/save_base.h"
 
 #include <unistd.h>
 
@@ -52,7 +53,13 @@ int directory_lookup(struct request *request, struct node *directory, const char
         result = directory->class->lookup(request->fs, directory, name, found);
     if (result == -ENOENT && directory->class->codec && watchers_own_request(request))
         return watchers_lookup_stand_in(request->fs, directory, name, found);
-    return result == -ENOENT ? side_lookup(request->fs, directory, name, found) : result;
+    if (result == -ENOENT)
+        result = side_lookup(request->fs, directory, name, found);
+    if (text_starts_with(text_of(name), TEXT(".#")) &&
+        directory_holds_entry(request->fs, directory, name + 2))
+        save_base_note_lock(request->fs->saves, request_caller(request),
+                            entry_key_at(directory, name + 2), result == 0);
+    return result;
 }
 
 int directory_list(struct fs *fs, struct node *directory, struct listing *listing)

@@ -23,6 +23,7 @@
 #include "fs/notify.h"
 #include "fs/watchers.h"
 #include "save/draft.h"
+#include "save/save_base.h"
 
 static const struct node_class CLASS_VERSION, CLASS_DRAFT;
 
@@ -96,9 +97,9 @@ int entry_lookup(struct request *request, struct node *directory, const char *na
     const bool has_writer = name_has_writer(fs, directory, name);
     struct node **const writers = estale_retry_node(request, directory, name, RETRY_WRITE);
     struct node **const readers = estale_retry_node(request, directory, name, RETRY_READ);
-    struct node **private = writers;
-    if (!writers && readers && locks_are_used(fs, entry_lock_id(fs, entry_key_at(directory, name))))
-    private = readers;
+    const bool is_locker =
+        readers && locks_are_used(fs, entry_lock_id(fs, entry_key_at(directory, name)));
+    struct node **const private = !writers && is_locker ? readers : writers;
     struct node *node = private ? *private : node_child(directory, name);
     if (!node || (!private && node->entry.file.serial != file.serial)) {
         node = entry_node_new(fs, writers ? &CLASS_DRAFT : &CLASS_VERSION, directory, name);
@@ -361,6 +362,8 @@ static int version_open(struct request *request, struct handle *handle, struct f
         version_select(request, node, NULL);
         handle->version = file_copy(&node->entry.file);
     }
+    save_base_note_read(request->fs->saves, request_caller(request), node_key(node),
+                        &node->entry.file);
     info->keep_cache = true;
     return 0;
 }
@@ -393,6 +396,8 @@ static int private_read(struct request *request, struct node *node, struct handl
                         size_t size, off_t offset)
 {
     (void)handle;
+    if (node->entry.draft)
+        draft_note_read(node->entry.draft, request_caller(request));
     struct text content = node->entry.draft ? draft_text(node->entry.draft) : TEXT_NONE;
     const int result = content.data ? 0 : node_content(request->fs, node, &content);
     if (result == 0)

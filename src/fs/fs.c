@@ -264,8 +264,9 @@ void fs_settle(struct fs *fs)
 
 void fs_visit_drafts(struct fs *fs, draft_visitor *visit, void *context)
 {
-    CLEANUP(lock_release) struct lock *locked = lock_take(&fs->lock);
+    struct lock *locked = lock_take(&fs->lock);
     save_manager_visit_drafts(fs->saves, visit, context);
+    lock_release(&locked);
 }
 
 void fs_list_hidden(struct buffer *out)

@@ -85,7 +85,7 @@ void notify_entry_changed(void *context, struct entry_key key)
 void notify_store_changed(void *context, struct entry_key key)
 {
     struct fs *const fs = context;
-    CLEANUP(lock_release) struct lock *locked = lock_take(&fs->lock);
+    struct lock *locked = lock_take(&fs->lock);
     if (key.name) {
         entry_name_forget(fs, key);
         watchers_note_change(fs, key);
@@ -93,6 +93,7 @@ void notify_store_changed(void *context, struct entry_key key)
         collection_changed(fs, key.directory);
         watchers_tell(fs);
     }
+    lock_release(&locked);
 }
 
 struct fresh_reply {

@@ -10,6 +10,7 @@
 #include "fs/side/names.h"
 #include "fs/side/open_rename.h"
 #include "fs/views/node.h"
+#include "save/save_base.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -42,6 +43,19 @@ static void entry_arrived(struct fs *fs, struct dir_name to)
     directory_touch(to.directory);
 }
 
+/* Whoever wrote the file that is moved may have read the entry that it replaces. */
+static void source_note(struct request *request, struct dir_name from)
+{
+    CLEANUP(pointer_free) char *path = strdup(from.name);
+    for (const struct node *node = from.directory; path && node; node = node->parent) {
+        CLEANUP(pointer_free) char *rest = path;
+        path =
+            path_printf("%s/%s", node->parent ? node->name : request->fs->options.mountpoint, rest);
+    }
+    if (path)
+        save_base_note_move(request->fs->saves, request_caller(request), text_of(path));
+}
+
 static int side_to_entry(struct request *request, struct dir_name from, const struct codec *codec,
                          struct entry_key key)
 {
@@ -49,6 +63,7 @@ static int side_to_entry(struct request *request, struct dir_name from, const st
     struct node *const node = side_node_at(fs, from.directory, from.name);
     if (!node)
         return -ENOENT;
+    source_note(request, from);
     int result = side_file_save(fs, request_caller(request), node, codec, key, NULL);
     if (result == 0) {
         open_renames_unlink(request, key);
@@ -143,6 +158,8 @@ static int from_entry(struct request *request, struct dir_name from, struct dir_
     if (estale_retry_begin(request, from.directory, from.name, RETRY_RENAME))
         return -ESTALE;
     const bool to_entry = directory_holds_entry(request->fs, to.directory, to.name);
+    if (to_entry)
+        source_note(request, from);
     const int result =
         to_entry ? entry_to_entry(request, from, to) : entry_to_side(request, from, to);
     if (result < 0)
@@ -169,6 +186,7 @@ static int from_view(struct request *request, struct dir_name from, struct dir_n
     int result = view_node_read(fs, from.directory, from.name, &text);
     if (result < 0)
         return result;
+    save_base_note_view(fs->saves, request_caller(request));
     const struct attributes attributes = store_default_attributes(fs->store, clock_now());
     result =
         save_manager_replace(fs->saves, request_caller(request), to.directory->class->codec,

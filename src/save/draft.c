@@ -17,6 +17,21 @@ struct text draft_text(const struct draft *draft)
     return buffer_text(&draft->text);
 }
 
+void draft_note_read(struct draft *draft, const struct caller *caller)
+{
+    if (!draft->base.entry || draft->base.is_known)
+        return;
+    draft->base.is_known = true;
+    save_base_note_read(draft->saves, caller, draft_key(draft),
+                        &(struct file){.entry = draft->base.entry});
+}
+
+static void base_forget(struct draft *draft)
+{
+    entry_drop(&draft->base.entry);
+    draft->base.is_known = false;
+}
+
 struct attributes draft_attributes(const struct draft *draft)
 {
     return draft->attributes;
@@ -38,6 +53,7 @@ void draft_move(struct draft *draft, struct entry_key to, struct entry *entry)
     draft->directory = name_copy(to.directory);
     draft->name = name_copy(to.name);
     draft_transition(draft, ON_RENAME);
+    base_forget(draft);
     if (!draft->renamed)
         draft->renamed = entry_ref(entry);
 }
@@ -87,6 +103,9 @@ int draft_open(struct save_manager *saves, const struct caller *caller, const st
         return -ENOMEM;
     }
     prefix_reset(made, 0);
+    save_base_begin(saves, caller, key);
+    if (!truncates && !file.is_unmerged && entry_pin(&file.entry, &(struct error){0}) == 0)
+        made->base.entry = entry_ref(file.entry);
     saves->draft_bytes += made->text.size;
     *draft = saves->drafts = TAKE(made);
     return 0;
@@ -130,7 +149,7 @@ static int draft_resize(struct draft *draft, size_t size)
     return 0;
 }
 
-static struct submission submission_of(const struct draft *draft, struct text text, bool is_dry_run)
+static struct submission submission_of(struct draft *draft, struct text text, bool is_dry_run)
 {
     return (struct submission){.codec = draft->codec,
                                .key = draft_key(draft),
@@ -138,6 +157,7 @@ static struct submission submission_of(const struct draft *draft, struct text te
                                .attributes = &draft->attributes,
                                .renamed = draft->renamed,
                                .check = &draft->check,
+                               .draft_base = &draft->base,
                                .is_dry_run = is_dry_run};
 }
 
@@ -207,6 +227,9 @@ int draft_truncate(struct draft *draft, size_t size)
     /* A refused draft is only kept for its text. */
     if (draft->refusal.code < 0 || size == draft->text.size)
         return draft->refusal.code;
+    /* Editors empty a file that they have opened, and write what they read long before. */
+    if (size == 0 && !draft->base.is_known)
+        base_forget(draft);
     if (size < draft->prefix_size)
         prefix_reset(draft, size);
     return draft_resize(draft, size);
@@ -310,6 +333,7 @@ void draft_close(struct draft *draft)
     assert(saves->draft_bytes >= draft->text.size);
     saves->draft_bytes -= draft->text.size;
     buffer_release(&draft->text);
+    base_forget(draft);
     entry_drop(&draft->renamed);
     free(draft);
 }

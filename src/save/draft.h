@@ -3,8 +3,8 @@
  *
  *     draft_open, any writes, truncations and flushes, draft_close
  *
- * It follows its file through a rename. Whatever else replaces the file meanwhile, the last save
- * wins. If another process removes the file, saving fails with -ENOENT.
+ * It follows its file through a rename. Saving merges it with what others have saved meanwhile
+ * (save_base.h). If another process removes the file, saving fails with -ENOENT.
  */
 #pragma once
 
@@ -17,6 +17,8 @@ int draft_open(struct save_manager *saves, const struct caller *caller, const st
                struct entry_key key, const struct attributes *fresh, bool truncates,
                struct draft **draft);
 struct text draft_text(const struct draft *draft);
+/* The caller is reading the draft, and so sees the version that it started as. */
+void draft_note_read(struct draft *draft, const struct caller *caller);
 struct attributes draft_attributes(const struct draft *draft);
 /* Whether it has text that is not saved, as every refused draft has. */
 bool draft_is_dirty(const struct draft *draft);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "save/draft.h"
+#include "save/save_base.h"
 
 /* draft_state.c has the table of transitions. */
 enum draft_state {
@@ -38,6 +39,7 @@ struct draft {
     pid_t opener;
     struct buffer text;
     struct attributes attributes;
+    struct draft_base base;
 
     struct prefix_check check;
     size_t prefix_size;   /* how much has been written from the start without a gap */

@@ -12,8 +12,10 @@
 struct save_manager *save_manager_new(struct store *store, struct save_manager_listener listener)
 {
     struct save_manager *const saves = malloc(sizeof *saves);
-    if (saves)
-        *saves = (struct save_manager){.store = store, .listener = listener};
+    if (!saves)
+        return NULL;
+    *saves = (struct save_manager){.store = store, .listener = listener};
+    last_seen_init(&saves->last_seen);
     return saves;
 }
 
@@ -22,6 +24,7 @@ void save_manager_free(struct save_manager *saves)
     if (!saves)
         return;
     assert(!saves->drafts && saves->draft_bytes == 0);
+    last_seen_release(&saves->last_seen);
     recent_unlinks_release(&saves->unlinks);
     session_counter_release(&saves->sessions.counter);
     free(saves);

@@ -77,6 +77,7 @@ int save_submit(struct save_manager *saves, struct caller *caller,
     if (entry_pin(&previous, error) < 0)
         return error->code;
     CLEANUP(buffer_release) struct buffer applied = {0}, completed = {0};
+    CLEANUP(save_base_release) struct save_base base = {0};
     struct prefix_check check =
         submission->check ? *submission->check : codec->begin_check(saves->store, save.key);
     const enum prefix_status status = codec->check_prefix(&check, text, error);
@@ -90,9 +91,16 @@ int save_submit(struct save_manager *saves, struct caller *caller,
     } else if (text.size > 0 || previous) {
         struct candidate candidate = {save.key, text, previous, submission->renamed,
                                       &saves->sessions};
-        const struct text base = entry_text(previous);
-        if (codec->apply(&check, base, text, &applied, &candidate.text, error) < 0 ||
-            save_prepare(saves, &candidate, submission->is_dry_run, &completed, &save, error) < 0)
+        if (codec->apply(&check, entry_text(previous), text, &applied, &candidate.text, error) < 0)
+            return error->code;
+        if (!submission->is_dry_run)
+            base = save_base_find(saves, caller, save.key, json_root(candidate.text), previous,
+                                  submission->draft_base);
+        /* Completion goes by what the writer changed, not by what others did meanwhile. */
+        if (base.entry && previous)
+            candidate.previous = base.entry;
+        save.base = entry_text(base.entry);
+        if (save_prepare(saves, &candidate, submission->is_dry_run, &completed, &save, error) < 0)
             return error->code;
     }
     if (submission->is_dry_run)
@@ -100,11 +108,15 @@ int save_submit(struct save_manager *saves, struct caller *caller,
     const int result = save_journal(saves, caller, &save, error);
     if (result == 0 && save.value.data && !previous && !save.from.name)
         session_cache_note_addition(&saves->sessions, saves->store, save.key.directory, save.value);
+    if (result == 0)
+        save_base_end(saves, caller, save.key, &base, save.is_unmerged ? TEXT_NONE : save.value,
+                      previous, submission->draft_base);
     return result;
 }
 
 bool save_restore_unlinked(struct save_manager *saves, struct caller *caller, struct entry_key key)
 {
+    save_base_refuse(saves, caller, key);
     const struct file *const removed = recent_unlinks_find(&saves->unlinks, key, caller->process);
     CLEANUP(file_release) struct file present = {0};
     /* An unmerged file that never had a valid version is not in the trash. */

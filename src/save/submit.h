@@ -2,6 +2,7 @@
 #pragma once
 
 #include "save/manager_state.h"
+#include "save/save_base.h"
 
 struct submission {
     const struct codec *codec;
@@ -12,7 +13,8 @@ struct submission {
     uint64_t from_serial;             /* and its serial when `text` was read */
     struct entry *renamed;            /* the entry that is being or was renamed to `key`, or null */
     const struct prefix_check *check; /* how far the text has been checked; may be null */
-    bool is_dry_run;                  /* validate, but save nothing */
+    struct draft_base *draft_base; /* of the draft that has the text, or null; a save updates it */
+    bool is_dry_run;               /* validate, but save nothing */
 };
 
 /* Leaves it to the caller to record a refusal. */

@@ -64,6 +64,7 @@ static void locks_follow_a_rename(void **state)
     assert_text(fd_text(fd), NOTE("a", "Since"));
 
     CLEANUP(fd_close) int other = open_locked(ENTRY, O_RDWR);
+    assert_works(other);
     assert_works(rename(ENTRY, "mnt/notes/b.json"));
     disk_write(ENTRY, TEXT(NOTE("renew", "New")));
     assert_true(is_locked("mnt/notes/b.json"));
@@ -155,6 +156,7 @@ static void a_wait_ends_with_a_signal_or_the_mount(void **state)
     (void)state;
     struct mount *const mount = mount_sample("entryfs.json", NULL);
     CLEANUP(fd_close) int holder = open_locked(ENTRY, O_RDWR), fd = fd_open(ENTRY, O_RDWR);
+    assert_works(holder);
     assert_works(sigaction(SIGALRM, &(struct sigaction){.sa_handler = signal_ignore}, NULL));
     assert_works(setitimer(ITIMER_REAL, &(struct itimerval){{0, 50000}, {0, 50000}}, NULL));
     assert_fails(flock(fd, LOCK_EX), EINTR);

@@ -5,6 +5,7 @@
 #include "fs/side/names.h"
 #include "fs/side/open_rename.h"
 #include "ops/render/links.h"
+#include "save/save_base.h"
 
 #include <stdlib.h>
 
@@ -224,6 +225,7 @@ static int view_node_open(struct request *request, struct handle *handle,
 {
     if ((info->flags & O_ACCMODE) != O_RDONLY || (info->flags & O_TRUNC))
         return -EROFS;
+    save_base_note_view(request->fs->saves, request_caller(request));
     struct text content = TEXT_NONE;
     const int result = node_content(request->fs, handle->node, &content);
     /* If the content has changed since the lookup, the cache would cut it at the old size. */

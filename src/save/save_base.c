@@ -1,0 +1,264 @@
+#include "save/save_base.h"
+
+#include "base/clock.h"
+#include "save/inherit.h"
+#include "save/manager_state.h"
+#include "store/versions.h"
+#include "json/value.h"
+
+/* The longest that an editor takes from reading a file for its backup to writing it. */
+#define BACKUP_TIME (10 * SECOND)
+/* A shell lives long, and keeps no file open as an editor does. Its reads count for this long. */
+#define SHELL_BASE_LIFE (600 * SECOND)
+/* vim writes its swap file in pages of this size. */
+#define SWAP_PAGE_SIZE 4096
+
+static bool is_emacs(const struct client *client)
+{
+    return text_starts_with(text_of(client->process.name), TEXT("emacs"));
+}
+
+/* ---- Which reads count ---- */
+
+static void reread_settle(struct last_seen *table, struct client *client, struct seen *seen,
+                          bool counts)
+{
+    if (!seen->reread)
+        return;
+    if (counts)
+        seen->how = SEEN_READ;
+    last_seen_set(table, client, seen, counts ? seen->reread : seen->entry, NULL);
+}
+
+void save_base_note_read(struct save_manager *saves, const struct caller *caller,
+                         struct entry_key key, const struct file *file)
+{
+    struct last_seen *const table = &saves->last_seen;
+    struct client *const client = last_seen_meet(table, caller->process);
+    struct seen *const seen = last_seen_claim(table, client, key);
+    if (!seen)
+        return;
+    /* Text with conflict markers is no version of the entry. */
+    CLEANUP(entry_drop) struct entry *entry = file->is_unmerged ? NULL : entry_ref(file->entry);
+    if (entry_pin(&entry, &(struct error){0}) < 0)
+        entry_drop(&entry);
+    reread_settle(table, client, seen, !is_emacs(client));
+    uint64_t written = 0;
+    const bool is_in_doubt = entry && seen->entry && entry != seen->entry &&
+                             (is_emacs(client) || process_bytes_written(caller->process, &written));
+    if (is_in_doubt) {
+        last_seen_set(table, client, seen, seen->entry, entry);
+        seen->written_with_copy = written + file_size(file);
+        seen->lock_misses = 0;
+    } else {
+        last_seen_set(table, client, seen, entry, NULL);
+        seen->how = SEEN_READ;
+    }
+    last_seen_trim(table);
+}
+
+/*
+ * Before the first change to a buffer whose file has changed, emacs reads the file to compare, and
+ * then makes its lock, which takes one look. After a real reload it looks twice, and makes none.
+ */
+void save_base_note_lock(struct save_manager *saves, const struct caller *caller,
+                         struct entry_key key, bool was_found)
+{
+    struct client *const client = last_seen_client(&saves->last_seen, caller->process);
+    struct seen *const seen = last_seen_find(client, key);
+    if (seen && is_emacs(client) && (was_found || ++seen->lock_misses >= 2))
+        reread_settle(&saves->last_seen, client, seen, !was_found);
+}
+
+/* Whether all that the process has written since it reread the file is a copy, and swap pages. */
+static bool reread_was_for_backup(const struct client *client, const struct seen *seen)
+{
+    uint64_t written = 0;
+    return clock_monotonic() - seen->time < BACKUP_TIME &&
+           process_bytes_written(client->process.id, &written) &&
+           written >= seen->written_with_copy &&
+           (written - seen->written_with_copy) % SWAP_PAGE_SIZE == 0;
+}
+
+void save_base_begin(struct save_manager *saves, const struct caller *caller, struct entry_key key)
+{
+    struct client *const client = last_seen_meet(&saves->last_seen, caller->process);
+    if (!client)
+        return;
+    struct seen *const seen = last_seen_find(client, key);
+    if (seen && seen->reread && reread_was_for_backup(client, seen))
+        reread_settle(&saves->last_seen, client, seen, false);
+    /* From another filesystem, mv copies. It has the source open by now. */
+    client->source_count =
+        client_is_mv(client)
+            ? process_files_read(caller->process, client->sources, COUNT_OF(client->sources))
+            : 0;
+}
+
+void save_base_note_move(struct save_manager *saves, const struct caller *caller, struct text path)
+{
+    struct client *const client = last_seen_meet(&saves->last_seen, caller->process);
+    if (!client)
+        return;
+    client->sources[0] = process_file_at(path);
+    client->source_count = 1;
+}
+
+void save_base_note_view(struct save_manager *saves, const struct caller *caller)
+{
+    struct client *const client = last_seen_meet(&saves->last_seen, caller->process);
+    if (client)
+        client->view_read = clock_monotonic();
+}
+
+/* ---- Choosing the base ---- */
+
+/* What would show that the writer did not start from a supposed base. Each includes the last. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_SAME_TEXT,   /* it saves that very text, and so means to put it back */
+    DOUBT_OLD_VERSION, /* it saves any version that the entry has had */
+    DOUBT_UNLIKE,      /* it saves a text that keeps less than half of the base's fields */
+};
+
+struct choice {
+    struct entry *entry;
+    enum doubt doubt;
+    pid_t reader;
+};
+
+static bool keeps_half(struct text base, struct text value)
+{
+    /* A sample is enough, and keeps this linear. */
+    enum {
+        FIELDS_COMPARED = 32
+    };
+    size_t count = 0, kept = 0;
+    for (struct json_cursor at = json_cursor(base);
+         at.is_object && count < FIELDS_COMPARED && json_next(&at); count++) {
+        struct json_cursor other = json_cursor(value);
+        bool is_kept = false;
+        while (!is_kept && other.is_object && json_next(&other))
+            is_kept = json_equal(at.key, other.key) && json_equal(at.value, other.value);
+        kept += is_kept;
+    }
+    return 2 * kept >= count;
+}
+
+static bool choice_is_refuted(struct store *store, struct entry_key key, struct choice choice,
+                              struct text value)
+{
+    const struct text base = entry_text(choice.entry);
+    return (choice.doubt >= DOUBT_SAME_TEXT && json_equal(base, value)) ||
+           (choice.doubt >= DOUBT_OLD_VERSION &&
+            store_had_version(store, key, json_digest(value))) ||
+           (choice.doubt >= DOUBT_UNLIKE && !keeps_half(base, value));
+}
+
+static struct choice own_choice(const struct client *client, const struct seen *seen)
+{
+    const bool is_shell = client->process.is_shell;
+    if (!seen || (is_shell && clock_monotonic() - seen->time > SHELL_BASE_LIFE))
+        return (struct choice){0};
+    const enum doubt doubt = is_shell || client->view_read >= seen->time ? DOUBT_OLD_VERSION
+                             : seen->how == SEEN_SAVED_BLIND             ? DOUBT_SAME_TEXT
+                                                                         : DOUBT_NONE;
+    return (struct choice){seen->entry, doubt, 0};
+}
+
+static struct choice inherited_choice(const struct last_seen *table, const struct client *client,
+                                      struct entry_key key, struct entry *present)
+{
+    static const enum doubt doubts[] = {
+        [ROUTE_PIPE] = DOUBT_NONE, [ROUTE_FILE] = DOUBT_SAME_TEXT, [ROUTE_SHELL] = DOUBT_UNLIKE};
+    const struct inheritance found = inheritance_find(table, client, key, present);
+    return (struct choice){found.entry, doubts[found.route], found.reader};
+}
+
+static struct choice process_choice(struct last_seen *table, struct client *client,
+                                    struct entry_key key, struct entry *present)
+{
+    struct seen *const seen = last_seen_find(client, key);
+    if (seen)
+        reread_settle(table, client, seen, !is_emacs(client));
+    const struct choice own = own_choice(client, seen);
+    if (own.entry && seen->how == SEEN_READ)
+        return own;
+    const struct choice inherited = inherited_choice(table, client, key, present);
+    return inherited.entry ? inherited : own;
+}
+
+struct save_base save_base_find(struct save_manager *saves, const struct caller *caller,
+                                struct entry_key key, struct text value, struct entry *present,
+                                const struct draft_base *draft)
+{
+    struct client *const client = last_seen_client(&saves->last_seen, caller->process);
+    struct choice choice = {0};
+    if (client && !(draft && draft->is_known))
+        choice = process_choice(&saves->last_seen, client, key, present);
+    if (!choice.entry && draft)
+        choice = (struct choice){draft->entry, draft->is_known ? DOUBT_NONE : DOUBT_OLD_VERSION, 0};
+    if (choice.entry && !entry_equal(choice.entry, present) &&
+        choice_is_refuted(saves->store, key, choice, value))
+        choice.entry = NULL;
+    return (struct save_base){entry_ref(choice.entry), choice.reader};
+}
+
+void save_base_release(struct save_base *base)
+{
+    entry_drop(&base->entry);
+}
+
+/* ---- After a save ---- */
+
+void save_base_refuse(struct save_manager *saves, const struct caller *caller, struct entry_key key)
+{
+    struct seen *const seen =
+        last_seen_find(last_seen_client(&saves->last_seen, caller->process), key);
+    if (seen)
+        seen->was_refused = true;
+}
+
+/* Shares the store's entry, unless a merge has made that another. Null without memory. */
+static struct entry *saved_entry(struct store *store, struct entry_key key, struct text value)
+{
+    CLEANUP(file_release) struct file file = {0};
+    if (store_find(store, key, &file) && file.entry && entry_is_loaded(file.entry) &&
+        json_equal(entry_text(file.entry), value))
+        return entry_ref(file.entry);
+    return entry_new(value);
+}
+
+void save_base_end(struct save_manager *saves, const struct caller *caller, struct entry_key key,
+                   const struct save_base *base, struct text value, struct entry *replaced,
+                   struct draft_base *draft)
+{
+    struct last_seen *const table = &saves->last_seen;
+    CLEANUP(entry_drop)
+    struct entry *saved = value.data ? saved_entry(saves->store, key, value) : NULL;
+    if (draft) {
+        entry_assign(&draft->entry, saved);
+        draft->is_known = saved != NULL;
+    }
+    /* What one process read is the base of one save. */
+    struct client *const reader = last_seen_client(table, base->reader);
+    struct seen *const used = last_seen_find(reader, key);
+    if (used && base->reader != caller->process)
+        last_seen_set(table, reader, used, NULL, NULL);
+
+    struct client *const client = last_seen_client(table, caller->process);
+    struct seen *const seen = last_seen_claim(table, client, key);
+    if (!seen)
+        return;
+    /* After a refusal vim puts its backup back, and that is not the text in its buffer. */
+    const bool is_restore = seen->was_refused && seen->entry && entry_equal(saved, replaced);
+    const bool has_read = seen->entry && seen->how != SEEN_SAVED_BLIND;
+    if (!is_restore) {
+        /* Each `>` of a shell is a text of its own, unless the shell has read the entry itself. */
+        last_seen_set(table, client, seen, has_read || !client->process.is_shell ? saved : NULL,
+                      NULL);
+        seen->how = has_read ? SEEN_SAVED : SEEN_SAVED_BLIND;
+    }
+    seen->was_refused = false;
+    last_seen_trim(table);
+}

@@ -1,0 +1,55 @@
+/*
+ * Finding the base of a save: the version that its writer last saw. The store merges the save with
+ * whatever has changed since. A save without a base replaces the entry.
+ *
+ * 1. An editor reads a file, closes it, and writes much later. So bases go by process.
+ * 2. After a save, the base is the saved text and not the merged one, which the writer has not
+ * seen.
+ * 3. Some reads show nothing to anyone, and do not count: vim's for its backup, emacs's to compare.
+ * 4. In `jq . X | sponge X`, one process reads and another saves. The saver inherits the base.
+ *
+ * A base that is wrong can make a save change nothing. So the less sure a base is, the more of the
+ * saved text must speak for it.
+ *
+ * The save_base_note functions are for fs/, the others for the files of save/.
+ */
+#pragma once
+
+#include "save/save_manager.h"
+
+/* The caller has opened this version of a file for reading, or has otherwise been shown it. */
+void save_base_note_read(struct save_manager *saves, const struct caller *caller,
+                         struct entry_key key, const struct file *file);
+/* It has read a file of a view, and so may be about to put an old version back. */
+void save_base_note_view(struct save_manager *saves, const struct caller *caller);
+/* It is about to rename the file at this absolute path onto an entry. */
+void save_base_note_move(struct save_manager *saves, const struct caller *caller, struct text path);
+/* It has looked for the lock that emacs keeps beside this file, under the name ".#NAME". */
+void save_base_note_lock(struct save_manager *saves, const struct caller *caller,
+                         struct entry_key key, bool was_found);
+
+/* What an open draft knows of its own base. */
+struct draft_base {
+    struct entry *entry; /* the version that its text started as, or was last saved as; or null */
+    bool is_known;       /* the writer has seen that: it read the draft, or saved it */
+};
+
+struct save_base {
+    struct entry *entry; /* pinned; null if there is none */
+    pid_t reader;        /* the process that it was inherited from, or 0 */
+};
+
+void save_base_release(struct save_base *base);
+
+/* The caller is opening the file for writing. */
+void save_base_begin(struct save_manager *saves, const struct caller *caller, struct entry_key key);
+/* `value` is the entry as it was written. `present` and `draft` may be null. */
+struct save_base save_base_find(struct save_manager *saves, const struct caller *caller,
+                                struct entry_key key, struct text value, struct entry *present,
+                                const struct draft_base *draft);
+/* The save has succeeded. `value` is the entry as it was completed, before any merge. */
+void save_base_end(struct save_manager *saves, const struct caller *caller, struct entry_key key,
+                   const struct save_base *base, struct text value, struct entry *replaced,
+                   struct draft_base *draft);
+void save_base_refuse(struct save_manager *saves, const struct caller *caller,
+                      struct entry_key key);
