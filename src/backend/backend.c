@@ -20,7 +20,7 @@ int backend_open(struct backend common, const struct format *create_as, struct b
     if (result < 0)
         return error_system(error, result, "open it", NULL);
     for (size_t i = 0; !common.class && i < COUNT_OF(CLASSES); i++)
-        if (CLASSES[i]->claims(&common.status))
+        if (CLASSES[i]->claims(common.path, &common.status))
             common.class = CLASSES[i];
     if (!common.class && S_ISDIR(common.status.st_mode))
         return error_set(error, -EISDIR, "this is a directory; name a store file or a mountpoint");

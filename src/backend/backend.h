@@ -1,5 +1,5 @@
 /*
- * A backend is where a store's entries live: today, one JSON file. It knows how to read them, how
+ * A backend is where a store's entries live, such as a JSON file. It knows how to read them, how
  * to notice what other programs change, and how to commit atomically. It knows nothing of the
  * queue, of conflicts or of the mount.
  *
@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "base/time.h"
 #include "model/changeset.h"
+#include "json/secret.h"
 
 #include <sys/stat.h>
 
@@ -47,6 +48,18 @@ struct outside_change {
     int64_t written;
     struct readers readers; /* of the store as it was before */
     bool is_overwritten;    /* one of our commits replaced it unseen, so the backend lacks it now */
+};
+
+/* A new version of an entry, on its way into the store. */
+struct admission {
+    struct entry_key key;
+    struct text previous; /* the version that it replaces, or missing */
+    struct text original; /* the entry that it was copied or renamed from, or missing */
+};
+
+enum purge_outcome {
+    PURGE_FOUND = 1 << 0, /* and cleaned, unless the run is dry */
+    PURGE_LEFT = 1 << 1,  /* in data that is no entry, and so is not entryfs's to change */
 };
 
 /* What a backend may ask of whoever opened it. */
@@ -86,8 +99,10 @@ struct backend {
 struct backend_class {
     bool unloads; /* some of its entries may be unloaded (model/entry.h) */
 
-    /* Whether it serves a path of this kind. */
-    bool (*claims)(const struct stat *status);
+    const char *snapshot_suffix; /* of its snapshots' files; null for .json */
+
+    /* Whether it serves what lies at `path`. */
+    bool (*claims)(const char *path, const struct stat *status);
     /* Makes a store without entries. Returns 1 if it did, 0 if another process was quicker. */
     int (*create)(const struct backend *common, const struct format *format, struct error *error);
     /* Allocates the backend around a copy of `common`, and sets `obstacle`. Null without memory. */
@@ -134,6 +149,27 @@ struct backend_class {
     /* Reads such a file. The entries have no names yet. */
     int (*load_snapshot)(const struct backend *backend, const char *path, struct image **image,
                          struct error *error);
+
+    /* The rest is optional. */
+
+    /*
+     * Before an entry is queued or committed: refuses one that the backend could not hold, and
+     * changes `document` to what it would read back. It may be called from any thread at any time.
+     */
+    int (*admit)(const struct backend *backend, const struct admission *admission,
+                 struct buffer *document, struct error *error);
+    /* Reports what is wrong outside the entries. */
+    int (*inspect)(struct backend *backend, const struct reporter *reporter, struct error *error);
+    /* Gives back the space of what was deleted, and leaves none of its bytes. */
+    int (*reclaim)(struct backend *backend, struct error *error);
+    /*
+     * Once the entries are clean: clears a secret from the rest of the store. Or, given a
+     * `snapshot`, from all of that file. Returns a set of enum purge_outcome.
+     */
+    int (*purge)(struct backend *backend, const char *snapshot, struct secret *secret, bool is_dry,
+                 struct error *error);
+    /* Whether a file beside the store is part of it. No other code may even open such a file. */
+    bool (*owns_file)(const struct backend *backend, const char *path);
 };
 
 /*

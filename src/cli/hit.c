@@ -13,7 +13,8 @@ cJSON *hit_report(struct report *report, cJSON *array, const struct hit *hit)
     CLEANUP(buffer_release) struct buffer scratch = {0};
     CLEANUP(buffer_release) struct buffer title = {0};
     cJSON *const object = report_object(report, array, NULL);
-    const struct text id = identity_id(&hit->collection->identity, entry_text(hit->entry), NULL);
+    CLEANUP(entry_drop) struct entry *pinned = entry_pinned(hit->entry);
+    const struct text id = identity_id(&hit->collection->identity, entry_text(pinned), NULL);
     if (json_type(id) == JSON_STRING)
         report_text(report, object, "id", json_string(id, &scratch));
     else
@@ -23,7 +24,7 @@ cJSON *hit_report(struct report *report, cJSON *array, const struct hit *hit)
     title_add_own(&title, hit);
     report_text(report, object, "title", title.size > 0 ? buffer_text(&title) : TEXT_NONE);
     report_time(report, object, "time", hit->has_time ? &hit->time : NULL);
-    report->failed |= scratch.failed || title.failed;
+    report->failed |= !pinned || scratch.failed || title.failed;
     return object;
 }
 

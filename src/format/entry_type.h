@@ -23,6 +23,9 @@ struct fields {
     const char *tags;
     const char *session;
     const char *sequence;
+    /* For checkpoints without a `sequence`: a string that is greater in a newer one. */
+    const char *rank;
+    const char *scope; /* divides a session into parts that each have their own newest checkpoint */
     /* For a type with no schema: paths to try in turn after those above. See entry_type_title. */
     const struct fields *otherwise;
 };
@@ -104,6 +107,8 @@ struct entry_type {
     void (*derive)(struct buffer *document, struct text previous);
     /* Adds the id to use for `wanted`, a JSON string, where not every string is a valid id. */
     void (*make_id)(struct buffer *out, struct text wanted);
+    /* Whether a checkpoint's state is incomplete without the checkpoints before it. */
+    bool (*needs_ancestors)(struct text entry);
     /* For a type without ids: adds plain text that names the entry. */
     void (*label)(struct text entry, struct buffer *out);
     void (*inspect_links)(struct text entry, const struct id_lookup *ids,

@@ -30,6 +30,14 @@ void session_counter_add(struct session_counter *counter, const struct fields *f
         session->next = number + (number < UINT64_MAX);
 }
 
+void session_counter_add_entry(struct session_counter *counter, const struct fields *fields,
+                               struct entry *entry)
+{
+    CLEANUP(entry_drop) struct entry *pinned = entry_pinned(entry);
+    counter->failed |= !pinned;
+    session_counter_add(counter, fields, entry_text(pinned));
+}
+
 void session_counter_release(struct session_counter *counter)
 {
     size_t cursor = 0;

@@ -11,6 +11,9 @@ struct session_counter {
 
 void session_counter_add(struct session_counter *counter, const struct fields *fields,
                          struct text entry);
+/* The same for an entry that may be unloaded. */
+void session_counter_add_entry(struct session_counter *counter, const struct fields *fields,
+                               struct entry *entry);
 /* Leaves it as {0}. */
 void session_counter_release(struct session_counter *counter);
 

@@ -26,7 +26,8 @@ struct entry {
 struct absent_text {
     struct entry_locator locator;
     uint64_t bytes_hash;
-    int64_t updated; /* TIME_NEVER if it does not say */
+    int64_t time;    /* TIME_NEVER if it does not say */
+    int64_t updated; /* likewise */
 };
 
 static struct absent_text absent_text_of(const struct entry *entry)
@@ -58,6 +59,11 @@ void entry_drop(struct entry **entry)
     struct entry *const dropped = TAKE(*entry);
     if (!dropped || atomic_fetch_sub(&dropped->references, 1) > 1)
         return;
+    if (dropped->is_unloaded) {
+        const struct entry_locator locator = absent_text_of(dropped).locator;
+        if (locator.release)
+            locator.release(locator.source, locator.position, dropped->size);
+    }
     blob_drop(&dropped->gap);
     free(dropped->name);
     free(dropped);
@@ -88,7 +94,8 @@ struct entry *entry_unloaded(struct entry *entry, const struct entry_type *type,
                              struct entry_locator locator)
 {
     assert(entry->name && !entry->is_aliased && !type->is_rebuilt);
-    struct absent_text absent = {locator, text_hash(entry_text(entry)), TIME_NEVER};
+    struct absent_text absent = {locator, text_hash(entry_text(entry)), TIME_NEVER, TIME_NEVER};
+    entry_time(entry, type, &absent.time);
     entry_updated(entry, type, &absent.updated);
     return entry_twin(entry, (struct text){(const char *)&absent, sizeof absent});
 }
@@ -110,6 +117,15 @@ int entry_pin(struct entry **entry, struct error *error)
     return 0;
 }
 
+struct entry *entry_pinned(struct entry *entry)
+{
+    struct entry *pinned = entry_ref(entry);
+    struct error error;
+    if (entry_pin(&pinned, &error) < 0)
+        entry_drop(&pinned);
+    return pinned;
+}
+
 bool entry_is_loaded(const struct entry *entry)
 {
     return !entry || !entry->is_unloaded;
@@ -119,6 +135,16 @@ struct text entry_text(const struct entry *entry)
 {
     assert(entry_is_loaded(entry));
     return entry ? (struct text){entry->text, entry->size} : TEXT_NONE;
+}
+
+bool entry_time(const struct entry *entry, const struct entry_type *type, int64_t *time)
+{
+    if (entry_is_loaded(entry))
+        return entry_type_time(type, entry_text(entry), time);
+    const int64_t made = absent_text_of(entry).time;
+    if (made != TIME_NEVER)
+        *time = made;
+    return made != TIME_NEVER;
 }
 
 bool entry_updated(const struct entry *entry, const struct entry_type *type, int64_t *time)

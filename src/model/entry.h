@@ -28,6 +28,8 @@ struct entry_locator {
     int (*read)(void *source, uint64_t position, struct buffer *out, struct error *error);
     void *source;
     uint64_t position;
+    /* Optional. Called from any thread when the entry is freed, with the size of its text. */
+    void (*release)(void *source, uint64_t position, size_t size);
 };
 
 /*
@@ -39,6 +41,8 @@ struct entry *entry_unloaded(struct entry *entry, const struct entry_type *type,
                              struct entry_locator locator);
 /* Swaps a reference to an unloaded entry for one to the same version with its text in memory. */
 int entry_pin(struct entry **entry, struct error *error);
+/* A new reference to the same version with its text in memory. Null for null, and on failure. */
+struct entry *entry_pinned(struct entry *entry);
 
 /* For whoever makes an entry, before sharing it. */
 
@@ -55,6 +59,8 @@ const char *entry_name(const struct entry *entry);
 bool entry_is_aliased(const struct entry *entry);
 /* The size of what view_render makes of it. */
 size_t entry_view_size(struct entry *entry);
+/* When it says that it was made. Leaves `*time` alone, and is false, if it does not say. */
+bool entry_time(const struct entry *entry, const struct entry_type *type, int64_t *time);
 /* When it says that it last changed. Leaves `*time` alone, and is false, if it does not say. */
 bool entry_updated(const struct entry *entry, const struct entry_type *type, int64_t *time);
 

@@ -36,8 +36,10 @@ int collection_add(struct collection *collection, struct text value, struct erro
 int collection_replace(struct collection *collection, size_t index, struct text value,
                        bool keep_name, struct error *error)
 {
-    struct entry *const old = collection->items[index].entry;
-    CLEANUP(entry_drop) struct entry *entry = NULL;
+    CLEANUP(entry_drop)
+    struct entry *old = entry_ref(collection->items[index].entry), *entry = NULL;
+    if (entry_pin(&old, error) < 0)
+        return error->code;
     const int result = entry_splice(entry_text(old), value, &collection->layout, &entry, error);
     if (result < 0)
         return result;

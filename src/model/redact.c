@@ -63,7 +63,9 @@ static int collection_redact(struct secret *secret, struct collection *collectio
     if (secret_occurs(secret, blob_text(collection->member)))
         return structure_refuse(error);
     for (size_t i = 0; i < collection->count; i++) {
-        const struct entry *const entry = collection->items[i].entry;
+        CLEANUP(entry_drop) struct entry *entry = entry_ref(collection->items[i].entry);
+        if (entry_pin(&entry, error) < 0)
+            return error->code;
         if (!secret_occurs(secret, entry_text(entry)))
             continue;
         CLEANUP(buffer_release) struct buffer value = {0};

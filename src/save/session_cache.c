@@ -10,12 +10,12 @@ const struct session_counter *session_cache_get(struct session_cache *cache, str
         cache->generation != generation || cache->counter.failed) {
         session_counter_release(&cache->counter);
         *cache = (struct session_cache){cache->counter, fields, name_copy(directory), generation};
-        CLEANUP(image_drop) struct image *image = store_image(store);
+        CLEANUP(image_drop) struct image *image = store_image_unpinned(store);
         const struct collection *const collection =
             image ? image_collection(image, directory) : NULL;
         cache->counter.failed = !image;
         for (size_t i = 0; collection && i < collection->count; i++)
-            session_counter_add(&cache->counter, fields, entry_text(collection->items[i].entry));
+            session_counter_add_entry(&cache->counter, fields, collection->items[i].entry);
     }
     return &cache->counter;
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/utf8.h"
 #include "store/lookup.h"
+#include "store/upkeep.h"
 #include "store/versions.h"
 #include "json/diagnose.h"
 #include "json/edit.h"
@@ -162,7 +163,10 @@ static int document_complete(struct validation *validation, struct error *error)
                                        clock_now(),
                                        sessions_count,
                                        validation};
-    return entry_complete(&args, validation->document, error);
+    const struct admission admission = {candidate->key, args.previous, args.original};
+    if (entry_complete(&args, validation->document, error) < 0)
+        return error->code;
+    return store_admit(validation->store, &admission, validation->document, error);
 }
 
 int candidate_validate(struct store *store, const struct candidate *candidate, struct buffer *out,

@@ -1,6 +1,7 @@
 #include "state/bases.h"
 
 #include "state/sql.h"
+#include "state/versions.h"
 #include "json/strict.h"
 #include "json/value.h"
 
@@ -63,8 +64,8 @@ static void text_keep(struct state_db *db, struct entry_key key, struct text tex
 
 void bases_keep_text(struct state_db *db, struct entry_key key, struct entry *entry)
 {
-    if (entry_is_loaded(entry))
-        text_keep(db, key, entry_text(entry), entry_digest(entry));
+    CLEANUP(entry_drop) struct entry *pinned = versions_pin(db, entry);
+    text_keep(db, key, entry_text(pinned), entry_digest(pinned));
 }
 
 void bases_keep_for_conflict(struct state_db *db, struct entry_key key, int64_t version,

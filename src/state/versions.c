@@ -225,3 +225,13 @@ void versions_delete(struct state_db *db, int64_t id)
 {
     sql_run(db, "DELETE FROM versions WHERE id = ?", PARAMETERS(parameter_number(id)));
 }
+
+struct entry *versions_pin(struct state_db *db, struct entry *entry)
+{
+    CLEANUP(entry_drop) struct entry *pinned = entry_ref(entry);
+    struct error error;
+    if (entry_pin(&pinned, &error) == 0)
+        return TAKE(pinned);
+    state_db_fail(db, &error);
+    return NULL;
+}

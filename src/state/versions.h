@@ -91,3 +91,6 @@ void versions_set_text(struct state_db *db, int64_t id, struct text text, uint64
                        size_t view_size);
 void versions_rename(struct state_db *db, int64_t id, const char *name, enum version_state state);
 void versions_delete(struct state_db *db, int64_t id);
+
+/* entry_pinned within a transaction, which fails if the text cannot be read. */
+struct entry *versions_pin(struct state_db *db, struct entry *entry);

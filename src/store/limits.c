@@ -20,7 +20,8 @@ int limits_check_queue(struct store *store, int64_t growth, struct error *error)
     assert(lock_is_held(RANK_QUEUE));
     const struct store_status status = progress_read(&store->progress).status;
     const struct queue_size *const size = &store->queue.size;
-    if (growth > 0 && (int64_t)status.file_size + size->growth + growth > (int64_t)IMAGE_SIZE_MAX)
+    if (growth > 0 && !store->info.unloads &&
+        (int64_t)status.file_size + size->growth + growth > (int64_t)IMAGE_SIZE_MAX)
         return image_too_large(error);
     if (status.fault.code == 0 ||
         (size->changes < QUEUE_CHANGES_MAX && size->bytes < QUEUE_BYTES_MAX))

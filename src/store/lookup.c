@@ -65,7 +65,7 @@ struct entry *store_last_entry(struct store *store, const char *directory)
     return NULL;
 }
 
-struct image *store_image(struct store *store)
+struct image *store_image_unpinned(struct store *store)
 {
     struct live_index *const index = &store->index;
     struct lock *locked = lock_take(&index->lock);
@@ -73,8 +73,18 @@ struct image *store_image(struct store *store)
     struct image *image = is_clean ? image_ref(index->base) : index_capture(index, false);
     lock_release(&locked);
     struct error error = {0};
-    if (image && ((!is_clean && image_settle(image, NULL, &error) < 0) ||
-                  (store->commits.backend->class->unloads && image_pin(&image, &error) < 0))) {
+    if (image && !is_clean && image_settle(image, NULL, &error) < 0) {
+        log_error(&store->options.logger, &error);
+        image_drop(&image);
+    }
+    return image;
+}
+
+struct image *store_image(struct store *store)
+{
+    struct image *image = store_image_unpinned(store);
+    struct error error = {0};
+    if (image && store->info.unloads && image_pin(&image, &error) < 0) {
         log_error(&store->options.logger, &error);
         image_drop(&image);
     }

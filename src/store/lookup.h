@@ -22,6 +22,8 @@ struct entry *store_last_entry(struct store *store, const char *directory);
 
 /* The store as it reads now, queued changes included, and pinned. Null on failure. */
 struct image *store_image(struct store *store);
+/* The same without reading a text, for a caller that pins one entry at a time. */
+struct image *store_image_unpinned(struct store *store);
 /* The store as the file was last read or written. Not pinned. Drop the reference. */
 struct image *store_file_image(struct store *store);
 /* Changes whenever store_image would. */

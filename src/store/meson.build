@@ -31,5 +31,6 @@ core_sources += files(
   'snapshots.c',
   'store.c',
   'sync.c',
+  'upkeep.c',
   'versions.c',
 )

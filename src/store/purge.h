@@ -14,9 +14,10 @@ enum trace {
     TRACE_FILE, /* a snapshot, a damaged store that was kept, or a temporary file */
     /* The rest are not cleaned. */
     TRACE_SIDE_FILE,
-    TRACE_NEIGHBOUR, /* a file beside the store: the owner's backup, an archive, a copy */
-    TRACE_NAME,      /* of a file in the mount that is no entry yet */
-    TRACE_SAVE,      /* a save that arrived meanwhile */
+    TRACE_NEIGHBOUR,  /* a file beside the store: the owner's backup, an archive, a copy */
+    TRACE_OTHER_DATA, /* in a store or snapshot, but in none of its entries */
+    TRACE_NAME,       /* of a file in the mount that is no entry yet */
+    TRACE_SAVE,       /* a save that arrived meanwhile */
     /* Nor can these be searched. */
     TRACE_OLD_STATE,
     TRACE_GIT,
@@ -38,5 +39,8 @@ void purge_report(const struct purge_job *purge, enum trace trace, struct entry_
 
 /* Versions, refused and unmerged text, and then the database's free pages and log. */
 int purge_state(struct store *store, const struct purge_job *purge, struct error *error);
-/* Snapshots and the other copies of the store. They keep their times. */
+/* Whether a file beside the store is part of it, and so must not be opened. */
+bool store_owns_file(const struct store *store, const char *path);
+/* What the backend keeps beside the entries, snapshots, and other copies. These keep their times.
+ */
 int purge_copies(struct store *store, const struct purge_job *purge, struct error *error);

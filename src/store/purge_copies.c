@@ -7,6 +7,7 @@
 #include "model/redact.h"
 #include "state/paths.h"
 #include "store/purge.h"
+#include "store/snapshots.h"
 #include "store/store_struct.h"
 
 #include <glob.h>
@@ -70,9 +71,35 @@ static void copy_redact(const struct store *store, struct secret *secret, struct
     secret_redact_text(secret, buffer_text(&old), &copy->bytes);
 }
 
+/* `snapshot` is null for the store itself. */
+static int backend_purge(const struct store *store, const struct purge_job *purge,
+                         const char *snapshot, struct error *error)
+{
+    struct backend *const backend = store->commits.backend;
+    const int outcome =
+        backend->class->purge(backend, snapshot, purge->secret, purge->is_dry, error);
+    const char *const path = snapshot ? snapshot : store->info.path;
+    if (outcome < 0)
+        return error_in_file(error, path);
+    if (outcome & PURGE_FOUND)
+        purge->found(purge->context, snapshot ? TRACE_FILE : TRACE_ENVELOPE, path);
+    if (outcome & PURGE_LEFT)
+        purge->found(purge->context, TRACE_OTHER_DATA, path);
+    return 0;
+}
+
+static bool is_snapshot(const struct store *store, const char *path)
+{
+    return text_starts_with(text_of(path + strlen(store->info.path)),
+                            TEXT(STATE_SUFFIX "/" STATE_BACKUPS_NAME "/")) &&
+           text_ends_with(text_of(path), text_of(snapshots_suffix(&store->info)));
+}
+
 static int copy_purge(const struct store *store, const struct purge_job *purge, const char *path,
                       struct error *error)
 {
+    if (store->commits.backend->class->purge && is_snapshot(store, path))
+        return backend_purge(store, purge, path, error);
     const bool is_database =
         text_starts_with(text_of(path_name(path)), TEXT(STATE_DATABASE_NAME ".damaged-"));
     CLEANUP(copy_release) struct copy copy = {.path = path};
@@ -136,8 +163,16 @@ int purge_copies(struct store *store, const struct purge_job *purge, struct erro
     char *leftover = path_printf("%s/" TEMPORARY_NAME, store->info.state_path);
     if (leftover && !purge->is_dry)
         (void)io_unlink(leftover);
+    if (store->commits.backend->class->purge && backend_purge(store, purge, NULL, error) < 0)
+        return error->code;
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         if (pattern_purge(store, purge, suffixes[i], error) < 0)
             return error->code;
     return 0;
+}
+
+bool store_owns_file(const struct store *store, const char *path)
+{
+    const struct backend *const backend = store->commits.backend;
+    return backend->class->owns_file && backend->class->owns_file(backend, path);
 }

@@ -18,8 +18,9 @@ static void conflict_record(const struct plan *plan, struct entry_key key, struc
 {
     struct state_db *const db = plan->store->queue.db;
     const int64_t version = versions_retire(db, key, loser, state, conflict);
-    if (base && entry_is_loaded(base))
-        bases_keep_for_conflict(db, key, version, entry_text(base));
+    CLEANUP(entry_drop) struct entry *pinned = versions_pin(db, base);
+    if (pinned)
+        bases_keep_for_conflict(db, key, version, entry_text(pinned));
     record_conflict(plan->store, key);
 }
 

@@ -8,6 +8,7 @@
 #include "store/limits.h"
 #include "store/reconcile.h"
 #include "store/store_struct.h"
+#include "store/upkeep.h"
 
 #include <stdlib.h>
 
@@ -47,12 +48,14 @@ static int changeset_make(struct store *store, const struct rewrite *rewrite,
 {
     CLEANUP(image_drop) struct image *present = image_ref(store->index.base);
     CLEANUP(image_drop) struct image *next = NULL;
-    int result = image_pin(&present, error);
+    int result = rewrite->pins_as_needed ? 0 : image_pin(&present, error);
     if (result == 0)
         result = rewrite->edit(rewrite->context, present, &next, error);
     if (result < 0 || !next)
         return result;
     result = store_name_image(store, next, error);
+    if (result == 0 && !rewrite->restores)
+        result = store_admit_image(store, present, next, error);
     if (result == 0)
         result = envelope_settle(store->index.base, next, rewrite, error);
     return result < 0 ? result : changeset_between(changeset, store->index.base, next, error);

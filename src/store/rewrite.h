@@ -12,6 +12,8 @@ struct rewrite {
     int (*edit)(void *context, const struct image *present, struct image **next,
                 struct error *error);
     void *context;
+    bool pins_as_needed; /* `edit` takes entries that may be unloaded */
+    bool restores;       /* it brings only versions that the store once held */
     bool skips_snapshot;
     bool skips_bookkeeping; /* the envelope stays as `edit` left it */
     bool skips_versions;    /* what goes is neither deleted nor history: it is gone, or elsewhere */

@@ -35,14 +35,17 @@ bool snapshot_parse_stamp(struct text name, int64_t *time, unsigned *ordinal)
 }
 
 /* `prefix` is that of the owner's backups, or null in our own directory. */
-static int directory_list(const char *directory, const char *prefix, struct snapshots *snapshots)
+static int directory_list(const char *directory, const char *prefix, struct text suffix,
+                          struct snapshots *snapshots)
 {
     DIR *const stream = opendir(directory);
     if (!stream)
         return errno == ENOENT || errno == EACCES ? 0 : -errno;
     int result = 0;
     for (const struct dirent *found; result == 0 && (found = readdir(stream));) {
-        const struct text stem = name_stem(found->d_name);
+        struct text stem = text_of(found->d_name);
+        if (text_ends_with(stem, suffix))
+            stem.size -= suffix.size;
         struct stat status;
         if (found->d_name[0] == '.' || !found->d_name[stem.size] ||
             !text_starts_with(stem, text_of(prefix)) ||
@@ -83,13 +86,21 @@ static int snapshot_compare(const void *left, const void *right)
     return strcmp(a->name.string, b->name.string);
 }
 
+const char *snapshots_suffix(const struct store_info *info)
+{
+    return info->snapshot_suffix ? info->snapshot_suffix : ".json";
+}
+
 int snapshots_list(const struct store_info *info, struct snapshots *snapshots, struct error *error)
 {
     CLEANUP(pointer_free) char *own = state_file_path(info->state_path, STATE_FILE_BACKUPS);
     CLEANUP(pointer_free) char *beside = path_parent(info->given_path);
-    int result = own && beside ? directory_list(own, NULL, snapshots) : -ENOMEM;
+    int result = own && beside
+                     ? directory_list(own, NULL, text_of(snapshots_suffix(info)), snapshots)
+                     : -ENOMEM;
     if (result == 0 && info->format && info->format->owner_backup_prefix)
-        result = directory_list(beside, info->format->owner_backup_prefix, snapshots);
+        result =
+            directory_list(beside, info->format->owner_backup_prefix, TEXT(".json"), snapshots);
     if (result < 0)
         return error_system(error, result, "list the snapshots", own);
     if (snapshots->count > 1)
@@ -144,7 +155,7 @@ int snapshots_take(struct store *store, const char *name, struct name *made, str
     /* When the store file cannot be written, a snapshot of what the mount shows matters most. */
     (void)store_sync(store, &(struct error){0});
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->commits.lock);
-    CLEANUP(image_drop) struct image *image = store_image(store);
+    CLEANUP(image_drop) struct image *image = store_image_unpinned(store);
     return image ? snapshot_write(store, image, name, made, error) : error_no_memory(error);
 }
 

@@ -43,3 +43,6 @@ int snapshots_find(const struct snapshots *snapshots, const char *name,
 int snapshots_take(struct store *store, const char *name, struct name *made, struct error *error);
 /* Removes all but the owner's. */
 int snapshots_remove_all(struct store *store, size_t *removed, struct error *error);
+
+/* What follows a snapshot's name in the name of its file. */
+const char *snapshots_suffix(const struct store_info *info);

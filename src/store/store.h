@@ -65,6 +65,8 @@ struct store_info {
     const struct format *format;
     bool is_new; /* opening created the file */
     bool is_writable;
+    bool unloads; /* it is not one JSON text in memory, and its entries may be unloaded */
+    const char *snapshot_suffix;  /* null for .json */
     const char *read_only_reason; /* null unless writing was wanted */
     const char *notice;           /* what opening had to set aside, or null */
     mode_t mode;                  /* the store file's, when it was opened */

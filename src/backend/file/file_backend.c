@@ -11,8 +11,9 @@
 
 #include <stdlib.h>
 
-static bool file_claims(const struct stat *status)
+static bool file_claims(const char *path, const struct stat *status)
 {
+    (void)path;
     return S_ISREG(status->st_mode);
 }
 

@@ -24,7 +24,10 @@ static void visit_item(const struct walk *walk, const struct collection *frame, 
     const struct blob *const gap =
         entry_gap(item->entry) ? entry_gap(item->entry) : frame->separator;
     visit_text(walk, blob_text(is_first ? frame->open : gap));
-    walk->visit(walk->context, &(struct piece){entry_text(item->entry), collection, item});
+    const struct text text = entry_is_loaded(item->entry)
+                                 ? entry_text(item->entry)
+                                 : (struct text){NULL, entry_size(item->entry)};
+    walk->visit(walk->context, &(struct piece){text, collection, item});
 }
 
 enum {

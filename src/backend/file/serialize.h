@@ -13,9 +13,13 @@ struct piece {
 
 typedef void piece_visitor(void *context, const struct piece *piece);
 
-/* Visits the whole file in order. The pieces last as long as the image. */
+/*
+ * Visits the whole file in order. The pieces last as long as the image. The piece of an unloaded
+ * entry has a size but no data.
+ */
 void image_walk(const struct image *image, piece_visitor *visit, void *context);
 uint64_t image_size(const struct image *image);
+/* These two need a pinned image. */
 void image_render(const struct image *image, struct buffer *out);
 /* Returns a negative errno. Does not sync. */
 int image_write(const struct image *image, int fd);

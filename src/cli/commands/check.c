@@ -11,6 +11,7 @@ struct check_result {
     const struct finding *findings;
     size_t count;
     size_t errors;
+    bool is_by_entry; /* lines and columns are in the entries' files */
 };
 
 static int result_print_json(const struct invocation *invocation,
@@ -43,11 +44,15 @@ static void result_print_text(const struct invocation *invocation,
     for (size_t i = 0; i < checked->count; i++) {
         const struct finding *const finding = &checked->findings[i];
         CLEANUP(buffer_release) struct buffer where = {0};
-        if (finding->name)
-            buffer_printf(&where, "%s/%s: ", finding->directory, finding->name);
-        output_line(invocation, "%s:%zu:%zu: %s%s%s", checked->path, finding->line, finding->column,
-                    finding->is_warning ? "warning: " : "", buffer_string(&where),
-                    finding->message);
+        const bool is_in_entry = checked->is_by_entry && finding->name;
+        if (is_in_entry)
+            buffer_printf(&where, ": %s/%s", finding->directory, finding->name);
+        if (finding->line > 0)
+            buffer_printf(&where, ":%zu:%zu", finding->line, finding->column);
+        buffer_add_string(&where, finding->is_warning ? ": warning" : "");
+        if (finding->name && !is_in_entry)
+            buffer_printf(&where, ": %s/%s", finding->directory, finding->name);
+        output_line(invocation, "%s%s: %s", checked->path, buffer_string(&where), finding->message);
     }
     CLEANUP(buffer_release) struct buffer tally = {0};
     buffer_add_string(
@@ -69,7 +74,7 @@ static int check_run(struct invocation *invocation, struct error *error)
     if (result < 0 && is_json && load_error_is_in_content(result)) {
         const struct finding unreadable = {
             .line = error->line, .column = error->column, .message = error->message};
-        checked = (struct check_result){checked.path, NULL, &unreadable, 1, 1};
+        checked = (struct check_result){checked.path, NULL, &unreadable, 1, 1, false};
         return result_print_json(invocation, &checked, error) < 0 ? error->code : EXIT_PROBLEMS;
     }
     if (result < 0)
@@ -77,10 +82,11 @@ static int check_run(struct invocation *invocation, struct error *error)
     CLEANUP(image_drop) struct image *image = store_file_image(store);
     CLEANUP(findings_release) struct findings findings = {0};
     invocation_progress(invocation, "Checking");
-    if (image_pin(&image, error) < 0 || check_image(image, &findings, error) < 0)
+    if (check_store(store, image, &findings, error) < 0)
         return error->code;
     progress_stop(invocation->progress);
-    checked = (struct check_result){checked.path, image, findings.items, findings.count, 0};
+    checked = (struct check_result){checked.path,   image, findings.items,
+                                    findings.count, 0,     store_info(store)->unloads};
     for (size_t i = 0; i < findings.count; i++)
         checked.errors += !findings.items[i].is_warning;
     if (!is_json)

@@ -54,7 +54,8 @@ static int compact_run(struct invocation *invocation, struct error *error)
         return error->code;
 
     invocation_progress(invocation, "Compacting");
-    const struct rewrite rewrite = {.edit = compact_edit, .context = &compaction};
+    const struct rewrite rewrite = {
+        .edit = compact_edit, .context = &compaction, .pins_as_needed = true};
     const int result =
         rewrite_or_try(invocation->store, &rewrite, invocation_is_dry(invocation), error);
     progress_stop(invocation->progress);

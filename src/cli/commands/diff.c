@@ -98,7 +98,7 @@ static int diff_run(struct invocation *invocation, struct error *error)
     invocation_progress(invocation, "Reading the snapshot");
     if (restore_load(invocation->store, name, &before, error) < 0)
         return before.snapshot ? error_append(error, ", or name another snapshot") : error->code;
-    CLEANUP(image_drop) struct image *after = store_image(invocation->store);
+    CLEANUP(image_drop) struct image *after = store_image_unpinned(invocation->store);
     if (!after || !diff_visit(before.image, after, entry_print, &printer) || printer.failed)
         return error_no_memory(error);
     output_line(invocation, "Since %s: %zu added, %zu changed, %zu removed.",

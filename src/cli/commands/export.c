@@ -10,6 +10,7 @@ struct printer {
     const struct invocation *invocation;
     bool has_reader;
     bool ends_line;
+    bool failed;
 };
 
 /* For a terminal: a JSON string may hold control characters, so print those as escapes, which mean
@@ -32,11 +33,15 @@ static bool shown_print(const struct invocation *invocation, struct text text)
 static void piece_print(void *context, const struct piece *piece)
 {
     struct printer *const printer = context;
-    if (printer->has_reader)
+    CLEANUP(entry_drop)
+    struct entry *pinned = piece->item ? entry_pinned(piece->item->entry) : NULL;
+    const struct text text = piece->item ? entry_text(pinned) : piece->text;
+    printer->failed |= !text.data;
+    if (printer->has_reader && !printer->failed)
         printer->has_reader = printer->invocation->terminal.is_output
-                                  ? shown_print(printer->invocation, piece->text)
-                                  : output_raw(printer->invocation, piece->text);
-    printer->ends_line = text_ends_with(piece->text, TEXT("\n"));
+                                  ? shown_print(printer->invocation, text)
+                                  : output_raw(printer->invocation, text);
+    printer->ends_line = text_ends_with(text, TEXT("\n"));
 }
 
 static int export_run(struct invocation *invocation, struct error *error)
@@ -45,7 +50,8 @@ static int export_run(struct invocation *invocation, struct error *error)
     if (query_parse_arguments(&query, invocation->operands + 1, invocation->operand_count - 1,
                               error) < 0)
         return error->code;
-    CLEANUP(image_drop) struct image *present = store_image(invocation->store), *exported = NULL;
+    CLEANUP(image_drop)
+    struct image *present = store_image_unpinned(invocation->store), *exported = NULL;
     if (!present)
         return error_no_memory(error);
     const struct export_rules rules = {.query = &query,
@@ -58,9 +64,11 @@ static int export_run(struct invocation *invocation, struct error *error)
         return error->code;
     invocation_progress_yield(invocation);
 
-    struct printer printer = {invocation, true, true};
+    struct printer printer = {invocation, true, true, false};
     image_walk(exported, piece_print, &printer);
     progress_stop(invocation->progress);
+    if (printer.failed)
+        return error_no_memory(error);
     if (invocation->terminal.is_output && !printer.ends_line)
         output_raw(invocation, TEXT("\n"));
     if (tally.environments > 0)

@@ -56,7 +56,7 @@ static void banner_print(const struct invocation *invocation, struct store *stor
                          const char *mountpoint)
 {
     const struct store_info *const info = store_info(store);
-    CLEANUP(image_drop) struct image *image = store_image(store);
+    CLEANUP(image_drop) struct image *image = store_image_unpinned(store);
     CLEANUP(buffer_release) struct buffer counts = {0}, hidden = {0};
     if (image)
         output_counts(&counts, image);

@@ -22,6 +22,8 @@ static const struct {
     [TRACE_FILE] = {"", ""},
     [TRACE_SIDE_FILE] = {"", ": a side file; edit or remove it"},
     [TRACE_NEIGHBOUR] = {"", ": not this store's; purge it too, or remove it"},
+    [TRACE_OTHER_DATA] =
+        {"", ": outside its entries, or in binary data; remove it there, and purge again"},
     [TRACE_NAME] = {"", ": its name; rename or remove it, and purge again"},
     [TRACE_SAVE] = {"", ": it was saved meanwhile; purge again"},
     [TRACE_OLD_STATE] = {"", ": a damaged database, which may hold it in pieces; remove it"},

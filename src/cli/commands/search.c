@@ -121,7 +121,7 @@ static int search_command_run(struct invocation *invocation, struct error *error
         query_parse_arguments(&query, invocation->operands + 1, invocation->operand_count - 1,
                               error) < 0)
         return error->code;
-    CLEANUP(image_drop) struct image *image = store_image(invocation->store);
+    CLEANUP(image_drop) struct image *image = store_image_unpinned(invocation->store);
     CLEANUP(hits_release) struct hits hits = {0};
     invocation_progress(invocation, "Searching");
     if (!image || search_run(&query, image, &hits) < 0)

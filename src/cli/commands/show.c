@@ -47,7 +47,7 @@ static int show_prepare(struct invocation *invocation, struct error *error)
 static int show_run(struct invocation *invocation, struct error *error)
 {
     const struct text wanted = buffer_text(&invocation->input);
-    CLEANUP(image_drop) struct image *image = store_image(invocation->store);
+    CLEANUP(image_drop) struct image *image = store_image_unpinned(invocation->store);
     CLEANUP(hits_release) struct hits hits = {0};
     if (!image || lookup_entries(image, wanted, &hits) < 0)
         return error_no_memory(error);
@@ -58,8 +58,11 @@ static int show_run(struct invocation *invocation, struct error *error)
     if (hits.count > 1)
         return list_candidates(invocation, &hits, error);
     const struct hit *const hit = &hits.items[0];
+    CLEANUP(entry_drop) struct entry *entry = entry_ref(hit->entry);
+    if (entry_pin(&entry, error) < 0)
+        return error->code;
     CLEANUP(buffer_release) struct buffer transcript = {0};
-    transcript_render(hit->collection->identity.type, entry_text(hit->entry),
+    transcript_render(hit->collection->identity.type, entry_text(entry),
                       name_stem(entry_name(hit->entry)), &transcript);
     if (transcript.failed)
         return error_no_memory(error);

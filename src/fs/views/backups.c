@@ -184,7 +184,7 @@ static int backups_read(struct view_context *context, const struct view_path *pa
     struct target target = {0};
     const int result = target_find(context, path, &target);
     if (result == 0)
-        view_render(out, entry_text(target.entry));
+        file_render(&(struct file){.entry = target.entry}, out);
     return result;
 }
 

@@ -14,7 +14,7 @@ void *view_links_cache(struct view_context *context, size_t size, void (*clear)(
     if (basis && (!basis->image || basis->generation != generation)) {
         clear(basis);
 
-        *basis = (struct view_basis){store_image(context->store), generation};
+        *basis = (struct view_basis){store_image_unpinned(context->store), generation};
     }
     return basis && basis->image ? basis : NULL;
 }

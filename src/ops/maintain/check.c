@@ -8,7 +8,9 @@
 #include "base/parallel.h"
 #include "base/utf8.h"
 #include "format/rule.h"
+#include "store/upkeep.h"
 #include "json/diagnose.h"
+#include "json/edit.h"
 #include "json/strict.h"
 
 #include <stdlib.h>
@@ -29,6 +31,7 @@ struct checker {
     const struct image *image;
     struct map *names; /* for each collection, its entries by name */
     size_t worker_count;
+    bool is_by_entry;
 };
 
 struct worker {
@@ -37,6 +40,7 @@ struct worker {
     struct findings findings;
     const char *directory; /* of the entry at hand; null before the first */
     const char *name;
+    struct text view; /* of that entry, when checking by entry */
 };
 
 static void finding_add(struct findings *findings, struct finding finding)
@@ -52,7 +56,14 @@ static void finding_add(struct findings *findings, struct finding finding)
 static void problem_note(void *context, const struct problem *problem)
 {
     struct worker *const worker = context;
-    finding_add(&worker->findings, (struct finding){.directory = worker->directory,
+    struct json_position position = {0};
+    if (worker->view.data) {
+        position = JSON_POSITION_START;
+        json_position_advance(&position, text_between(worker->view.data, problem->at));
+    }
+    finding_add(&worker->findings, (struct finding){.line = position.line,
+                                                    .column = position.column,
+                                                    .directory = worker->directory,
                                                     .name = worker->name,
                                                     .message = strdup(problem->message),
                                                     .hint = problem->hint,
@@ -71,11 +82,19 @@ static bool id_exists(void *context, const struct entry_type *type, struct text 
     return false;
 }
 
-static void entry_inspect(struct worker *worker, size_t c, const struct entry *entry)
+static void entry_inspect(struct worker *worker, size_t c, struct entry *entry)
 {
     const struct collection *const collection = &worker->checker->image->collections[c];
     const struct entry_type *const type = collection->identity.type;
-    const struct text text = entry_text(entry);
+    CLEANUP(buffer_release) struct buffer view = {0};
+    if (worker->checker->is_by_entry) {
+        file_render(&(struct file){.entry = entry}, &view);
+        worker->view = buffer_text(&view);
+        worker->findings.failed |= view.failed;
+        if (view.failed)
+            return;
+    }
+    const struct text text = worker->view.data ? json_document(&view) : entry_text(entry);
     const struct reporter reporter = {problem_note, worker, true};
     worker->directory = collection->directory.string;
     worker->name = entry_name(entry);
@@ -116,6 +135,15 @@ static int position_compare(const void *left, const void *right)
     if (a->column != b->column)
         return a->column < b->column ? -1 : 1;
     return address_compare(left, right);
+}
+
+static int entry_position_compare(const void *left, const void *right)
+{
+    const struct finding *const a = left, *const b = right;
+    int order = strcmp(a->name ? a->directory : "", b->name ? b->directory : "");
+    if (order == 0 && a->name && b->name)
+        order = strcmp(a->name, b->name);
+    return order != 0 ? order : position_compare(left, right);
 }
 
 struct locator {
@@ -179,9 +207,10 @@ static void *worker_run(void *context)
 {
     struct worker *const worker = context;
     const struct checker *const checker = worker->checker;
-    if (worker->index == 0 && checker->image->shape == SHAPE_OBJECT)
+    const bool checks_frame = worker->index == 0 && !checker->is_by_entry;
+    if (checks_frame && checker->image->shape == SHAPE_OBJECT)
         envelope_inspect(checker->image, worker);
-    if (worker->index == 0 && checker->image->shape == SHAPE_LINES)
+    if (checks_frame && checker->image->shape == SHAPE_LINES)
         bom_inspect(checker->image, worker);
     for (size_t c = 0; c < checker->image->count; c++) {
         const struct collection *const collection = &checker->image->collections[c];
@@ -220,11 +249,12 @@ static bool needs_names(const struct image *image)
     return false;
 }
 
-int check_image(const struct image *image, struct findings *findings, struct error *error)
+static int image_inspect(const struct image *image, bool is_by_entry, struct findings *findings,
+                         struct error *error)
 {
     CLEANUP(checker_release)
     struct checker checker = {image, calloc(image->count + 1, sizeof(struct map)),
-                              worker_count_for(image)};
+                              worker_count_for(image), is_by_entry};
     if (!checker.names)
         return error_no_memory(error);
     const size_t indexed = needs_names(image) ? image->count : 0;
@@ -242,6 +272,29 @@ int check_image(const struct image *image, struct findings *findings, struct err
         findings->failed |= workers[i].findings.failed;
         free(workers[i].findings.items);
     }
-    findings_locate(image, findings);
+    if (!is_by_entry)
+        findings_locate(image, findings);
+    else if (findings->count > 0)
+        qsort(findings->items, findings->count, sizeof *findings->items, entry_position_compare);
     return findings->failed ? error_no_memory(error) : 0;
+}
+
+int check_image(const struct image *image, struct findings *findings, struct error *error)
+{
+    return image_inspect(image, false, findings, error);
+}
+
+int check_entries(const struct image *image, struct findings *findings, struct error *error)
+{
+    return image_inspect(image, true, findings, error);
+}
+
+int check_store(struct store *store, const struct image *image, struct findings *findings,
+                struct error *error)
+{
+    struct worker outside = {0};
+    const int result =
+        store_inspect(store, &(struct reporter){problem_note, &outside, true}, error);
+    *findings = outside.findings;
+    return result < 0 ? result : image_inspect(image, store_info(store)->unloads, findings, error);
 }

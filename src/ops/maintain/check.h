@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/image.h"
+#include "store/store.h"
 
 struct finding {
     size_t line;
@@ -26,4 +27,12 @@ struct findings {
 
 /* The image's entries must have names. */
 int check_image(const struct image *image, struct findings *findings, struct error *error);
+/*
+ * For a store that is not one JSON text. A line and column are then those in the entry's own file,
+ * and the entries may be unloaded.
+ */
+int check_entries(const struct image *image, struct findings *findings, struct error *error);
+/* Checks an open store as it is on the disk. `image` is its store_file_image. */
+int check_store(struct store *store, const struct image *image, struct findings *findings,
+                struct error *error);
 void findings_release(struct findings *findings);

@@ -4,14 +4,21 @@
 
 bool checkpoint_is_in(const struct collection *checkpoints, size_t index, const char *session)
 {
-    return !session || json_get_is(entry_text(checkpoints->items[index].entry),
-                                   checkpoints->identity.type->fields.session, session);
+    CLEANUP(entry_drop)
+    struct entry *entry = session ? entry_pinned(checkpoints->items[index].entry) : NULL;
+    return !session ||
+           json_get_is(entry_text(entry), checkpoints->identity.type->fields.session, session);
+}
+
+static bool is_checkpoint(const struct entry_type *type)
+{
+    return type->fields.sequence || type->fields.rank;
 }
 
 static bool has_checkpoints(const struct format *format)
 {
     for (size_t i = 0; i < format->type_count; i++)
-        if (format->types[i].fields.sequence)
+        if (is_checkpoint(&format->types[i]))
             return true;
     return false;
 }
@@ -21,7 +28,7 @@ int checkpoints_find(const struct image *image, const char *session,
 {
     const struct collection *found = NULL;
     for (size_t c = 0; c < image->count && !found; c++)
-        if (image->collections[c].identity.type->fields.sequence)
+        if (is_checkpoint(image->collections[c].identity.type))
             found = &image->collections[c];
     if (!found)
         return error_set(error, -ENOENT, "%s stores have no checkpoints; name an %s store",

@@ -4,7 +4,7 @@
 #include "model/image.h"
 
 /*
- * The collection whose entries have a session and a sequence number. Fails with -ENOENT if there
+ * The collection whose entries have a session and an order in it. Fails with -ENOENT if there
  * is none, or if `session` is not null and no checkpoint is in it.
  */
 int checkpoints_find(const struct image *image, const char *session,

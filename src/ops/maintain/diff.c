@@ -17,11 +17,15 @@ static bool side_visit(const struct image *side, const struct image *other, bool
             struct entry *const entry = collection->items[i].entry;
             struct entry *const counterpart = map_get(&names, text_of(entry_name(entry)));
             const struct entry_key key = {collection->directory.string, entry_name(entry)};
-            if (is_before && !counterpart)
-                visit(context, &(struct entry_change){key, entry_text(entry), TEXT_NONE});
-            else if (!is_before && !entry_equal(entry, counterpart))
-                visit(context,
-                      &(struct entry_change){key, entry_text(counterpart), entry_text(entry)});
+            if (is_before ? counterpart != NULL : entry_equal(entry, counterpart))
+                continue;
+            CLEANUP(entry_drop)
+            struct entry *own = entry_pinned(entry), *theirs = entry_pinned(counterpart);
+            if (!own || (counterpart && !theirs))
+                return false;
+            visit(context, is_before
+                               ? &(struct entry_change){key, entry_text(own), TEXT_NONE}
+                               : &(struct entry_change){key, entry_text(theirs), entry_text(own)});
         }
     }
     return true;

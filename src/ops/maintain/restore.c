@@ -28,8 +28,11 @@ int restore_commit(struct store *store, const struct loaded_snapshot *loaded, st
                        loaded->image->format->name, store_info(store)->format->name);
         return error_in_file(error, loaded->snapshot->path);
     }
-    const struct rewrite rewrite = {
-        .edit = restore_edit, .context = loaded->image, .skips_bookkeeping = true};
+    const struct rewrite rewrite = {.edit = restore_edit,
+                                    .context = loaded->image,
+                                    .pins_as_needed = true,
+                                    .restores = true,
+                                    .skips_bookkeeping = true};
     return store_rewrite(store, &rewrite, error);
 }
 

@@ -163,6 +163,10 @@ static int rotate_edit(void *context, const struct image *present, struct image 
                        struct error *error)
 {
     struct rotator *const rotator = context;
+    if (store_info(rotator->store)->unloads)
+        return error_set(error, -EINVAL,
+                         "only a store that is one JSON file can be rotated; thin this one out "
+                         "with 'entryfs compact' or rm");
     /*
      * If this is a retry, the earlier attempt was never committed. The store still has all the
      * entries of that archive, so it can be removed.
@@ -187,5 +191,6 @@ static int rotate_edit(void *context, const struct image *present, struct image 
 
 struct rewrite rotator_rewrite(struct rotator *rotator)
 {
-    return (struct rewrite){.edit = rotate_edit, .context = rotator, .skips_versions = true};
+    return (struct rewrite){
+        .edit = rotate_edit, .context = rotator, .pins_as_needed = true, .skips_versions = true};
 }

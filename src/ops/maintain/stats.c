@@ -68,7 +68,10 @@ int stats_compute(struct stats *stats, const struct image *image)
     for (size_t i = 0; i < image->count; i++) {
         for (size_t index = 0; index < image->collections[i].count; index++) {
             const struct hit hit = hit_of(&image->collections[i], index);
-            const struct recorded_counts counts = facet_recorded_counts(entry_text(hit.entry));
+            CLEANUP(entry_drop) struct entry *pinned = entry_pinned(hit.entry);
+            if (!pinned)
+                return -ENOMEM;
+            const struct recorded_counts counts = facet_recorded_counts(entry_text(pinned));
             figures_add(&stats->all, &hit, &counts);
             figures_add(&stats->collections[i], &hit, &counts);
             largest_offer(stats, &hit);

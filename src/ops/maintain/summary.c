@@ -28,14 +28,16 @@ void store_summary_release(struct summary *summary)
 int summary_read(struct store *store, struct summary *summary, struct error *error)
 {
     CLEANUP(snapshots_release) struct snapshots snapshots = {0};
-    summary->image = store_image(store);
+    summary->image = store_image_unpinned(store);
     if (!summary->image || stats_compute(&summary->stats, summary->image) < 0)
         return error_no_memory(error);
     if (snapshots_list(store_info(store), &snapshots, error) < 0 ||
         store_visit_versions(store, VERSIONS_TRASH, (struct entry_key){0}, trash_count, summary,
                              error) < 0)
         return error->code;
-    summary->size = image_size(summary->image);
+    struct store_status status;
+    store_status(store, &status);
+    summary->size = store_info(store)->unloads ? status.file_size : image_size(summary->image);
     summary->snapshot_count = snapshots.count;
     for (size_t i = 0; i < snapshots.count; i++)
         summary->snapshot_bytes += snapshots.items[i].size;
@@ -45,7 +47,7 @@ int summary_read(struct store *store, struct summary *summary, struct error *err
 int status_read(struct store *store, struct status *status, struct error *error)
 {
     CLEANUP(snapshots_release) struct snapshots snapshots = {0};
-    status->image = store_image(store);
+    status->image = store_image_unpinned(store);
     if (!status->image)
         return error_no_memory(error);
     if (snapshots_list(store_info(store), &snapshots, error) < 0)

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "store/rewrite.h"
 #include "store/snapshots.h"
+#include "store/upkeep.h"
 #include "store/versions.h"
 
 /* Some formats list the deleted ids in the store file itself. This empties that list. */
@@ -22,7 +23,8 @@ static int envelope_vacuum(void *context, const struct image *present, struct im
 int vacuum_store(struct store *store, bool drops_snapshots, struct vacuum_tally *tally,
                  struct error *error)
 {
-    const struct rewrite rewrite = {.edit = envelope_vacuum, .skips_snapshot = true};
+    const struct rewrite rewrite = {
+        .edit = envelope_vacuum, .pins_as_needed = true, .skips_snapshot = true};
 
     if (store_count_versions(store, VERSIONS_TRASH, &tally->trashed, error) < 0 ||
         store_count_versions(store, VERSIONS_HISTORY, &tally->earlier, error) < 0)
@@ -34,5 +36,5 @@ int vacuum_store(struct store *store, bool drops_snapshots, struct vacuum_tally 
         store_rewrite(store, &rewrite, error) < 0 || store_vacuum(store, error) < 0 ||
         (drops_snapshots && snapshots_remove_all(store, &tally->snapshots, error) < 0))
         return error->code;
-    return 0;
+    return store_reclaim(store, error);
 }

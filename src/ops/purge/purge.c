@@ -36,11 +36,16 @@ static bool findings_include(const struct findings *findings, const struct findi
 
 /*
  * Serializes `next` and loads it again, as the next reader will. Its format may then be detected
- * differently, if the secret was in something that identifies the format.
+ * differently, if the secret was in something that identifies the format. A store that is not one
+ * JSON text only needs its names.
  */
 static int result_load(const struct purger *purger, const struct image *next, struct image **loaded,
                        struct error *error)
 {
+    if (purger->info->unloads) {
+        *loaded = image_copy(next);
+        return *loaded ? image_name(*loaded, NULL, error) : error_no_memory(error);
+    }
     CLEANUP(buffer_release) struct buffer text = {0};
     image_render(next, &text);
     if (text.failed)
@@ -60,8 +65,9 @@ static int result_check(const struct purger *purger, const struct image *next, s
     CLEANUP(image_drop) struct image *loaded = NULL;
     CLEANUP(findings_release) struct findings before = {0};
     CLEANUP(findings_release) struct findings after = {0};
-    if (result_load(purger, next, &loaded, error) < 0 || check_image(loaded, &after, error) < 0 ||
-        (errors_count(&after) > 0 && check_image(*purger->before, &before, error) < 0))
+    __typeof__(check_image) *const check = purger->info->unloads ? check_entries : check_image;
+    if (result_load(purger, next, &loaded, error) < 0 || check(loaded, &after, error) < 0 ||
+        (errors_count(&after) > 0 && check(*purger->before, &before, error) < 0))
         return error->code;
     const struct finding *added = NULL;
     for (size_t i = 0; i < after.count && (!added || findings_include(&before, added)); i++)
@@ -94,8 +100,9 @@ static void entries_report(const struct purge_job *job, const struct image *imag
     for (size_t c = 0; c < image->count; c++) {
         const struct collection *const collection = &image->collections[c];
         for (size_t i = 0; i < collection->count; i++) {
-            const struct entry *const entry = collection->items[i].entry;
-            if (secret_occurs(job->secret, entry_text(entry)))
+            CLEANUP(entry_drop) struct entry *entry = entry_pinned(collection->items[i].entry);
+            job->secret->failed |= !entry;
+            if (entry && secret_occurs(job->secret, entry_text(entry)))
                 purge_report(job, TRACE_ENTRY,
                              (struct entry_key){collection->directory.string, entry_name(entry)});
         }
@@ -108,6 +115,7 @@ int purge(struct store *store, const struct purge_job *job, struct error *error)
     struct purger purger = {job, store_info(store), &before};
     const struct rewrite rewrite = {.edit = purge_edit,
                                     .context = &purger,
+                                    .pins_as_needed = true,
                                     .skips_snapshot = true,
                                     .skips_bookkeeping = true,
                                     .skips_versions = true};
@@ -119,5 +127,5 @@ int purge(struct store *store, const struct purge_job *job, struct error *error)
     /* state.db comes last, since purging it also tells the views that their caches are stale. */
     if (purge_copies(store, job, error) < 0 || purge_state(store, job, error) < 0)
         return error_append(error, ", then purge again");
-    return traces_find(purger.info, job, error);
+    return traces_find(store, job, error);
 }

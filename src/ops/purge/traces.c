@@ -68,9 +68,10 @@ static bool is_neighbour(const struct store_info *info, const char *store, const
 }
 
 /* Skips directories without so much as a stat, since one of them may be our own mountpoint. */
-static bool neighbours_search(const struct store_info *info, const char *store,
+static bool neighbours_search(const struct store *open, const char *store,
                               const struct purge_job *job)
 {
+    const struct store_info *const info = store_info(open);
     CLEANUP(pointer_free) char *parent = path_parent(store);
     struct dirent **names = NULL;
     const int count = parent ? scandir(parent, &names, NULL, alphasort) : -1;
@@ -83,7 +84,7 @@ static bool neighbours_search(const struct store_info *info, const char *store,
             !is_neighbour(info, store, name->d_name))
             continue;
         CLEANUP(pointer_free) char *path = path_printf("%s/%s", parent, name->d_name);
-        if (path)
+        if (path && !store_owns_file(open, path))
             file_search(job, path, TRACE_NEIGHBOUR);
         has_memory = has_memory && path;
     }
@@ -106,12 +107,13 @@ static bool repository_find(const char *store, const struct purge_job *job)
     return true;
 }
 
-int traces_find(const struct store_info *info, const struct purge_job *job, struct error *error)
+int traces_find(const struct store *store, const struct purge_job *job, struct error *error)
 {
+    const struct store_info *const info = store_info(store);
     const bool is_linked = strcmp(info->path, info->given_path) != 0;
     const bool has_memory = side_files_search(info, job) &&
-                            neighbours_search(info, info->path, job) &&
-                            (!is_linked || neighbours_search(info, info->given_path, job)) &&
+                            neighbours_search(store, info->path, job) &&
+                            (!is_linked || neighbours_search(store, info->given_path, job)) &&
                             repository_find(info->path, job);
     return has_memory && !job->secret->failed ? 0 : error_no_memory(error);
 }

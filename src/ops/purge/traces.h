@@ -8,4 +8,4 @@
  * that may. A neighbour is a file in the store's directory whose name starts like the store's, or
  * like that of a backup made by the store's owner.
  */
-int traces_find(const struct store_info *info, const struct purge_job *job, struct error *error);
+int traces_find(const struct store *store, const struct purge_job *job, struct error *error);

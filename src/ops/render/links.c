@@ -18,7 +18,8 @@ enum {
 static bool sequence_of(const struct hit *hit, uint64_t *number)
 {
     const char *const path = hit->collection->identity.type->fields.sequence;
-    return json_unsigned(json_get(entry_text(hit->entry), path), number);
+    CLEANUP(entry_drop) struct entry *pinned = path ? entry_pinned(hit->entry) : NULL;
+    return json_unsigned(json_get(entry_text(pinned), path), number);
 }
 
 /* The width to pad sequence numbers to, so that the names sort as the numbers do. */

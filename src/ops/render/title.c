@@ -12,10 +12,12 @@ enum {
 void title_add_own(struct buffer *out, const struct hit *hit)
 {
     const struct entry_type *const type = hit->collection->identity.type;
-    const struct text title = entry_type_title(type, entry_text(hit->entry));
+    CLEANUP(entry_drop) struct entry *pinned = entry_pinned(hit->entry);
+    out->failed |= !pinned;
+    const struct text title = entry_type_title(type, entry_text(pinned));
     json_decode(out, title);
-    if (!title.data && type->label)
-        type->label(entry_text(hit->entry), out);
+    if (pinned && !title.data && type->label)
+        type->label(entry_text(pinned), out);
 }
 
 struct first_text {
@@ -42,7 +44,8 @@ void title_add_opening(struct buffer *out, const struct hit *hit)
 {
     struct first_text opening = {out, false};
     const struct listener listener = {ignore_turn, keep_first_text, &opening};
-    if (turns_walk(hit->collection->identity.type, entry_text(hit->entry), &listener) < 0)
+    CLEANUP(entry_drop) struct entry *pinned = entry_pinned(hit->entry);
+    if (!pinned || turns_walk(hit->collection->identity.type, entry_text(pinned), &listener) < 0)
         out->failed = true;
 }
 

@@ -103,7 +103,12 @@ static void add_passage(struct buffer *out, const struct query *query, struct te
 void excerpt_add(struct buffer *out, const struct query *query, const struct hit *hit,
                  const struct excerpt_style *style)
 {
-    const struct text entry = entry_text(hit->entry);
+    CLEANUP(entry_drop) struct entry *pinned = entry_pinned(hit->entry);
+    if (!pinned) {
+        out->failed = true;
+        return;
+    }
+    const struct text entry = entry_text(pinned);
     const struct text title = entry_type_title(hit->collection->identity.type, entry);
     struct text passage = TEXT_NONE;
     bool is_cut = false;

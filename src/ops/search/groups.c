@@ -46,10 +46,13 @@ int groups_build(struct groups *groups, const struct image *image, enum facet fa
         const struct collection *const collection = &image->collections[i];
         for (size_t index = 0; index < collection->count && !grouping.failed; index++) {
             grouping.hit = hit_of(collection, index);
+            CLEANUP(entry_drop) struct entry *pinned = entry_pinned(grouping.hit.entry);
+            if (!pinned)
+                return -ENOMEM;
             if (facet == FACET_MONTH && !grouping.hit.has_time)
                 add_to_group(&grouping, TEXT(GROUP_UNDATED));
-            else if (facet_visit(facet, collection->identity.type, entry_text(grouping.hit.entry),
-                                 add_to_group, &grouping) < 0)
+            else if (facet_visit(facet, collection->identity.type, entry_text(pinned), add_to_group,
+                                 &grouping) < 0)
                 return -ENOMEM;
         }
     }

@@ -47,7 +47,9 @@ int lookup_entries(const struct image *image, struct text wanted, struct hits *h
         const struct collection *const collection = &image->collections[i];
         const struct text inner = within(collection, wanted);
         for (size_t index = 0; index < collection->count; index++) {
-            const struct entry *const entry = collection->items[index].entry;
+            CLEANUP(entry_drop) struct entry *entry = entry_pinned(collection->items[index].entry);
+            if (!entry)
+                return -ENOMEM;
             struct text id = identity_id(&collection->identity, entry_text(entry), NULL);
             if (json_type(id) == JSON_STRING)
                 id = json_string(id, &scratch);

@@ -62,8 +62,9 @@ static int clause_holds(struct clause clause, const struct collection *collectio
 }
 
 int search_matches(const struct query *query, const struct collection *collection,
-                   const struct entry *entry)
+                   struct entry *entry)
 {
+    CLEANUP(entry_drop) struct entry *pinned = NULL;
     /* The cheapest kinds of term are tested first. */
     for (enum term_type type = TERM_COLLECTION; type <= TERM_FACET; type++) {
         for (size_t i = 0; i < query->count; i++) {
@@ -73,6 +74,11 @@ int search_matches(const struct query *query, const struct collection *collectio
             if (first->type != type)
                 continue;
             const struct clause clause = {first, &query->terms[i] + 1, false};
+            if (!pinned && !entry_is_loaded(entry)) {
+                entry = pinned = entry_pinned(entry);
+                if (!pinned)
+                    return -ENOMEM;
+            }
             const int result = clause_holds(clause, collection, entry_text(entry));
             if (result < 0 || (result > 0) == first->is_negated)
                 return result < 0 ? result : 0;

@@ -11,7 +11,7 @@
 struct hit hit_of(const struct collection *collection, size_t index)
 {
     struct hit hit = {collection, collection->items[index].entry, index, false, 0};
-    hit.has_time = entry_type_time(collection->identity.type, entry_text(hit.entry), &hit.time);
+    hit.has_time = entry_time(hit.entry, collection->identity.type, &hit.time);
     return hit;
 }
 

@@ -20,7 +20,8 @@
 #include "model/image.h"
 #include "ops/search/query.h"
 
-/* An entry that was selected. It points into an image, which must outlive it. */
+/* An entry that was selected. It points into an image, which must outlive it. It may be unloaded.
+ */
 struct hit {
     const struct collection *collection;
     struct entry *entry;
@@ -46,7 +47,7 @@ void hits_sort_newest_first(struct hits *hits);
 
 /* 1 if the entry matches, 0 if not, or -ENOMEM. */
 int search_matches(const struct query *query, const struct collection *collection,
-                   const struct entry *entry);
+                   struct entry *entry);
 /*
  * Adds the entries that match, in the store's order. A large store is searched by several threads.
  * Fails only with -ENOMEM.

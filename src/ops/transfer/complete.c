@@ -13,8 +13,8 @@ static const struct session_counter *sessions_count(void *context)
     struct completer *const completer = context;
     const struct collection *const collection = completer->collection;
     for (; completer->counted < collection->count; completer->counted++)
-        session_counter_add(&completer->sessions, &collection->identity.type->fields,
-                            entry_text(collection->items[completer->counted].entry));
+        session_counter_add_entry(&completer->sessions, &collection->identity.type->fields,
+                                  collection->items[completer->counted].entry);
     return &completer->sessions;
 }
 

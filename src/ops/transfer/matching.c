@@ -115,7 +115,9 @@ bool matching_init(struct matching *matching, const struct collection *collectio
     const struct entry_type *const type = collection->identity.type;
     matching->collection = collection;
     for (size_t i = 0; i < collection->count; i++) {
-        const struct entry *const entry = collection->items[i].entry;
+        CLEANUP(entry_drop) struct entry *entry = entry_pinned(collection->items[i].entry);
+        if (!entry)
+            return false;
         const struct match_key key = matching_key(collection, entry_text(entry), TEXT_NONE);
         if (!matching_add(matching, &key))
             return false;

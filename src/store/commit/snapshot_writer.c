@@ -73,7 +73,8 @@ static int backup_save(const struct store *store, const struct image *image, str
     CLEANUP(pointer_free)
     char *directory = state_file_path(store->info.state_path, STATE_FILE_BACKUPS);
     CLEANUP(pointer_free)
-    char *path = directory ? path_printf("%s/%s.json", directory, name) : NULL;
+    char *path =
+        directory ? path_printf("%s/%s%s", directory, name, snapshots_suffix(&store->info)) : NULL;
     CLEANUP(pointer_free) char *temporary = temporary_path(store);
     if (!path || !temporary)
         return error_no_memory(error);

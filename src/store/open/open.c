@@ -119,6 +119,8 @@ static int entries_load(struct store *store, const struct opening *opening, stru
     if (backend->class->load(backend, &options, past, &store->index.base, error) < 0)
         return error->code;
     info->format = store->index.base->format;
+    info->unloads = backend->class->unloads;
+    info->snapshot_suffix = backend->class->snapshot_suffix;
     info->mode = backend->status.st_mode & 07777;
     info->user = backend->status.st_uid;
     info->group = backend->status.st_gid;

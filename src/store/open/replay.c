@@ -71,10 +71,11 @@ static bool chain_merge(struct store *store, struct slot *slot, const struct cha
         before = bases_load(db, key, written);
     }
     CLEANUP(entry_drop) struct entry *saved = before ? queued_entry(db, slot, chain->last) : NULL;
-    if (!saved)
+    CLEANUP(entry_drop) struct entry *stored = saved ? versions_pin(db, slot->stored) : NULL;
+    if (!stored)
         return false;
     const struct side base = side_of(before, AUTHOR_OWNER), ours = side_of(saved, AUTHOR_USER);
-    const struct side theirs = side_of(slot->stored, AUTHOR_OWNER_UNWATCHED);
+    const struct side theirs = side_of(stored, AUTHOR_OWNER_UNWATCHED);
     CLEANUP(buffer_release) struct buffer text = {0};
     const enum resolution resolution =
         resolve(&base, &ours, &theirs, slot->table->identity.type, &text);
@@ -86,7 +87,7 @@ static bool chain_merge(struct store *store, struct slot *slot, const struct cha
         return resolution == RESOLVED_THEIRS;
     if (resolution != RESOLVED_MERGED && resolution != CONFLICT_MERGED)
         next = entry_ref(saved);
-    else if (slot_entry_make(slot, slot->stored, buffer_text(&text), &next, &error) < 0)
+    else if (slot_entry_make(slot, stored, buffer_text(&text), &next, &error) < 0)
         state_db_fail(db, &error);
     else
         versions_retire(db, key, saved, VERSION_HISTORY, NO_CONFLICT);

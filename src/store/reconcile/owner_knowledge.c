@@ -2,6 +2,7 @@
 
 #include "backend/backend.h"
 #include "model/merge_file.h"
+#include "state/versions.h"
 #include "store/index/entry_table.h"
 #include "json/value.h"
 
@@ -14,8 +15,12 @@ enum undo undo_find(struct state_db *db, const struct slot *slot, uint64_t older
         return UNDO_ONLY;
     const struct entry_type *const type = slot->table->identity.type;
     CLEANUP(entry_drop) struct entry *base = bases_load(db, slot_key(slot), older);
-    const struct side ours = side_of(newer, AUTHOR_USER), written = side_of(theirs, AUTHOR_OWNER);
-    if (!base || !ours.text.data || !written.text.data ||
+    if (!base)
+        return UNDO_NONE;
+    CLEANUP(entry_drop)
+    struct entry *own = versions_pin(db, newer), *other = versions_pin(db, theirs);
+    const struct side ours = side_of(own, AUTHOR_USER), written = side_of(other, AUTHOR_OWNER);
+    if (!ours.text.data || !written.text.data ||
         written.digest == entry_type_rebuilt_digest(type, ours.text))
         return UNDO_NONE;
     if (written.digest == entry_type_rebuilt_digest(type, entry_text(base)))

@@ -1,5 +1,6 @@
 #include "store/reconcile/plan.h"
 
+#include "state/versions.h"
 #include "store/store_struct.h"
 #include "json/value.h"
 
@@ -150,9 +151,20 @@ static bool contest_resolve(const struct plan *plan, struct contest *contest)
     const struct slot *const slot = change->slot;
     /* A program that has moved the file aside is about to save it: merge as if it were there. */
     struct entry *const present = slot_committed_entry(slot);
-    const struct side ours = side_of(present, slot->changed_outside ? AUTHOR_OWNER : AUTHOR_USER);
-    const struct side theirs = side_of(change->theirs, change->author);
-    struct side base = side_of(change->base, AUTHOR_OWNER);
+    CLEANUP(entry_drop)
+    struct entry *own = entry_ref(present), *other = entry_ref(change->theirs),
+                 *common = entry_ref(change->base);
+    /* The texts matter only if both sides have changed the entry. */
+    struct error error;
+    if (entry_digest(present) != change->base_digest &&
+        (entry_pin(&own, &error) < 0 || entry_pin(&other, &error) < 0 ||
+         entry_pin(&common, &error) < 0)) {
+        state_db_fail(plan->store->queue.db, &error);
+        return false;
+    }
+    const struct side ours = side_of(own, slot->changed_outside ? AUTHOR_OWNER : AUTHOR_USER);
+    const struct side theirs = side_of(other, change->author);
+    struct side base = side_of(common, AUTHOR_OWNER);
     base.digest = change->base_digest;
     CLEANUP(buffer_release) struct buffer text = {0};
     const enum resolution resolution = resolve(&base, &ours, &theirs, slot->table->identity.type,
@@ -161,8 +173,7 @@ static bool contest_resolve(const struct plan *plan, struct contest *contest)
     contest->outcome = resolution == RESOLVED_THEIRS ? change->theirs : present;
     if (text.failed || (resolution != RESOLVED_MERGED && resolution != CONFLICT_MERGED))
         return !text.failed;
-    if (slot_entry_make(slot, change->theirs, buffer_text(&text), &contest->merged,
-                        &(struct error){0}) < 0)
+    if (slot_entry_make(slot, other, buffer_text(&text), &contest->merged, &(struct error){0}) < 0)
         return false;
     contest->outcome = contest->merged;
     return true;

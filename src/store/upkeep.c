@@ -1,0 +1,68 @@
+#include "store/upkeep.h"
+
+#include "store/store_struct.h"
+#include "json/edit.h"
+#include "json/value.h"
+
+int store_admit(const struct store *store, const struct admission *admission,
+                struct buffer *document, struct error *error)
+{
+    const struct backend *const backend = store->commits.backend;
+    return backend->class->admit ? backend->class->admit(backend, admission, document, error) : 0;
+}
+
+/* `old` is the entry of the same name before the rewrite, or null. */
+static int item_admit(const struct store *store, struct collection *collection, size_t index,
+                      struct entry *old, struct error *error)
+{
+    CLEANUP(entry_drop) struct entry *previous = entry_ref(old);
+    CLEANUP(entry_drop) struct entry *entry = entry_ref(collection->items[index].entry);
+    if (entry_pin(&previous, error) < 0 || entry_pin(&entry, error) < 0)
+        return error->code;
+    const struct admission admission = {.key = {collection->directory.string, entry_name(entry)},
+                                        .previous = entry_text(previous)};
+    CLEANUP(buffer_release) struct buffer document = buffer_of(entry_text(entry));
+    if (document.failed)
+        return error_no_memory(error);
+    if (store_admit(store, &admission, &document, error) < 0)
+        return error_set(error, error->code, "%s/%s: %s", admission.key.directory,
+                         admission.key.name, error->message);
+    return json_equal(json_document(&document), entry_text(entry))
+               ? 0
+               : collection_replace(collection, index, json_document(&document), true, error);
+}
+
+int store_admit_image(const struct store *store, const struct image *present, struct image *next,
+                      struct error *error)
+{
+    for (size_t c = 0; store->commits.backend->class->admit && c < next->count; c++) {
+        struct collection *const collection = &next->collections[c];
+        CLEANUP(map_release) struct map names = {0};
+        if (!collection_index(image_collection(present, collection->directory.string), &names))
+            return error_no_memory(error);
+        for (size_t i = 0; i < collection->count; i++) {
+            struct entry *const entry = collection->items[i].entry;
+            struct entry *const old = map_get(&names, text_of(entry_name(entry)));
+            if (!entry_equal(old, entry) && item_admit(store, collection, i, old, error) < 0)
+                return error->code;
+        }
+    }
+    return 0;
+}
+
+int store_inspect(struct store *store, const struct reporter *reporter, struct error *error)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->commits.lock);
+    struct backend *const backend = store->commits.backend;
+    return backend->class->inspect ? backend->class->inspect(backend, reporter, error) : 0;
+}
+
+int store_reclaim(struct store *store, struct error *error)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->commits.lock);
+    struct backend *const backend = store->commits.backend;
+    if (backend->class->reclaim && backend->class->reclaim(backend, error) < 0)
+        return error->code;
+    progress_set_size(&store->progress, backend->size, false);
+    return 0;
+}

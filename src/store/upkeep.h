@@ -1,0 +1,16 @@
+/* What only some backends have to do (backend/backend.h). With the others, these do nothing. */
+#pragma once
+
+#include "backend/backend.h"
+#include "store/store.h"
+
+/* Refuses an entry that the backend could not hold, or changes it to what would be read back. */
+int store_admit(const struct store *store, const struct admission *admission,
+                struct buffer *document, struct error *error);
+/* The same for each entry of `next`, which must be named, that `present` does not have. */
+int store_admit_image(const struct store *store, const struct image *present, struct image *next,
+                      struct error *error);
+/* Reports what is wrong outside the entries. */
+int store_inspect(struct store *store, const struct reporter *reporter, struct error *error);
+/* Gives back the space of what was deleted from the store. */
+int store_reclaim(struct store *store, struct error *error);
