@@ -15,11 +15,6 @@ if not get_option('tests').enabled()
   add_project_arguments('-DNDEBUG', language: 'c')
 endif
 
-# Before version 15, clang takes a variable that only its cleanup reads for unused.
-if cc.get_id() == 'clang' and cc.version().version_compare('< 15')
-  add_project_arguments('-Wno-unused-variable', language: 'c')
-endif
-
 # Debian's hardening. Fortifying needs the optimiser and hides calls from the sanitizers; a level
 # that the compiler or the packager has chosen stands.
 hardening = cc.get_supported_arguments(

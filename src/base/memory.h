@@ -4,7 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define CLEANUP(function) __attribute__((cleanup(function)))
+/* Before version 15, clang takes a variable that only its cleanup reads for unused. */
+#define CLEANUP(function) __attribute__((cleanup(function), unused))
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
