@@ -78,6 +78,14 @@ int directory_list(struct fs *fs, struct node *directory, struct listing *listin
     return result;
 }
 
+/* Where a save can change a name, the kernel would hear of it only after the save has returned. */
+bool directory_caches_listing(const struct fs *fs, const struct node *directory)
+{
+    struct identity identity;
+    return directory->class->caches_listing &&
+           !(store_describe(fs->store, directory->name, &identity, NULL) && identity.type->label);
+}
+
 /*
  * The kernel caches a listing piece by piece, from whichever reader gets to each piece first. A
  * reader that went on with an old listing would put that in the cache for all who come later.

@@ -31,3 +31,6 @@ int directory_make_side(struct request *request, struct node *directory, const c
                         mode_t mode, const char *target);
 /* `flags` are those of unlinkat. */
 int directory_remove(struct request *request, struct node *directory, const char *name, int flags);
+
+/* Whether the kernel may keep its listing. */
+bool directory_caches_listing(const struct fs *fs, const struct node *directory);

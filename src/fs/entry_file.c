@@ -37,10 +37,11 @@ static const struct codec *node_codec(const struct node *node)
     return node->parent->class->codec;
 }
 
-static bool name_has_writer(struct fs *fs, const struct node *directory, const char *name)
+static bool name_is_uncached(struct fs *fs, const struct node *directory, const char *name)
 {
     return estale_retry_is_pending(fs, directory, name) ||
-           save_manager_has_draft(fs->saves, entry_key_at(directory, name));
+           save_manager_has_draft(fs->saves, entry_key_at(directory, name)) ||
+           save_manager_is_former_name(fs->saves, entry_key_at(directory, name));
 }
 
 static void node_set_file(struct node *node, const struct file *file)
@@ -81,7 +82,7 @@ void entry_nodes_move(struct fs *fs, struct entry_key from, struct node *directo
 
 void entry_note_read(struct fs *fs, pid_t process, struct entry_key key, const struct file *file)
 {
-    (void)process, (void)file;
+    save_base_note_shown(fs->saves, &(struct caller){process, 0}, key, file);
     store_mark_seen(fs->store, key);
 }
 
@@ -94,7 +95,7 @@ int entry_lookup(struct request *request, struct node *directory, const char *na
         estale_retry_shorten(request, directory, name);
         return -ENOENT;
     }
-    const bool has_writer = name_has_writer(fs, directory, name);
+    const bool is_uncached = name_is_uncached(fs, directory, name);
     struct node **const writers = estale_retry_node(request, directory, name, RETRY_WRITE);
     struct node **const readers = estale_retry_node(request, directory, name, RETRY_READ);
     const bool is_locker =
@@ -113,7 +114,7 @@ int entry_lookup(struct request *request, struct node *directory, const char *na
         }
     }
     node_set_file(node, &file);
-    *found = (struct found){node, has_writer ? 0 : CACHE_LONG};
+    *found = (struct found){node, is_uncached ? 0 : CACHE_LONG};
     return 0;
 }
 
@@ -169,7 +170,7 @@ static int version_stat(struct fs *fs, struct node *node, struct stat *status, d
 {
     const int result = entry_stat(fs, node, status, timeout);
     *timeout =
-        node->entry.is_mixed || name_has_writer(fs, node->parent, node->name) ? 0 : CACHE_LONG;
+        node->entry.is_mixed || name_is_uncached(fs, node->parent, node->name) ? 0 : CACHE_LONG;
     return result;
 }
 

@@ -320,7 +320,7 @@ static void on_opendir(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *in
         return;
     }
     info->fh = (uintptr_t)handle;
-    info->cache_readdir = info->keep_cache = node->class->caches_listing;
+    info->cache_readdir = info->keep_cache = directory_caches_listing(request.fs, node);
     if (fuse_reply_open(fuse, info) < 0)
         handle_free(request.fs, handle);
 }

@@ -166,15 +166,17 @@ static bool is_variant(const char *name, const char *natural)
     return strcmp(rest, ".json") == 0;
 }
 
-bool name_fits(const char *name, const char *natural)
+struct name name_respell(const char *name)
 {
-    if (strcmp(name, natural) == 0 || is_variant(name, natural))
-        return true;
-    /* People type "100%.json" for what is written "100%25.json". */
     CLEANUP(buffer_release) struct buffer id = {0};
     name_decode(&id, name);
-    const struct name canonical = name_encode(buffer_text(&id), ".json");
-    return strcmp(canonical.string, natural) == 0;
+    return name_encode(buffer_text(&id), ".json");
+}
+
+bool name_fits(const char *name, const char *natural)
+{
+    return strcmp(name, natural) == 0 || is_variant(name, natural) ||
+           strcmp(name_respell(name).string, natural) == 0;
 }
 
 bool name_is_entry(const char *name)

@@ -41,6 +41,8 @@ struct name name_of_id(struct text id);
 struct name name_variant(const char *natural, uint64_t digest, unsigned attempt);
 /* Adds the id that a name stands for, as plain text. */
 void name_decode(struct buffer *out, const char *name);
+/* The usual spelling of a name. People type "100%.json" for "100%25.json". */
+struct name name_respell(const char *name);
 /* Whether `name` is an acceptable file name for an entry with this natural name. */
 bool name_fits(const char *name, const char *natural);
 

@@ -57,6 +57,16 @@ void save_base_note_read(struct save_manager *saves, const struct caller *caller
     last_seen_trim(table);
 }
 
+void save_base_note_shown(struct save_manager *saves, const struct caller *caller,
+                          struct entry_key key, const struct file *file)
+{
+    save_base_note_read(saves, caller, key, file);
+    struct client *const client = last_seen_client(&saves->last_seen, caller->process);
+    struct seen *const seen = last_seen_find(client, key);
+    if (seen)
+        reread_settle(&saves->last_seen, client, seen, true);
+}
+
 /*
  * Before the first change to a buffer whose file has changed, emacs reads the file to compare, and
  * then makes its lock, which takes one look. After a real reload it looks twice, and makes none.

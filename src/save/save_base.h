@@ -17,9 +17,12 @@
 
 #include "save/save_manager.h"
 
-/* The caller has opened this version of a file for reading, or has otherwise been shown it. */
+/* The caller has opened this version of a file for reading. */
 void save_base_note_read(struct save_manager *saves, const struct caller *caller,
                          struct entry_key key, const struct file *file);
+/* It has been given this version to work on, as a lock's holder is. That always counts. */
+void save_base_note_shown(struct save_manager *saves, const struct caller *caller,
+                          struct entry_key key, const struct file *file);
 /* It has read a file of a view, and so may be about to put an old version back. */
 void save_base_note_view(struct save_manager *saves, const struct caller *caller);
 /* It is about to rename the file at this absolute path onto an entry. */

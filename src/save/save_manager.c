@@ -25,6 +25,7 @@ void save_manager_free(struct save_manager *saves)
         return;
     assert(!saves->drafts && saves->draft_bytes == 0);
     last_seen_release(&saves->last_seen);
+    former_names_release(&saves->former_names);
     recent_unlinks_release(&saves->unlinks);
     session_counter_release(&saves->sessions.counter);
     free(saves);
@@ -40,9 +41,19 @@ static struct draft *draft_find(const struct save_manager *saves, struct entry_k
     return draft;
 }
 
+static struct entry_key stored_key(const struct save_manager *saves, struct entry_key key)
+{
+    return former_names_follow(&saves->former_names, saves->store, key);
+}
+
+bool save_manager_is_former_name(const struct save_manager *saves, struct entry_key key)
+{
+    return former_names_find(&saves->former_names, saves->store, key) != NULL;
+}
+
 bool save_manager_find(struct save_manager *saves, struct entry_key key, struct file *file)
 {
-    if (store_find(saves->store, key, file))
+    if (store_find(saves->store, stored_key(saves, key), file))
         return true;
     const struct draft *const draft = draft_find(saves, key, draft_is_new);
     if (draft)
@@ -134,19 +145,22 @@ int save_manager_remove(struct save_manager *saves, struct caller *caller, struc
     CLEANUP(file_release) struct file file = {0};
     if (!save_manager_find(saves, key, &file))
         return -ENOENT;
+    const struct entry_key stored = stored_key(saves, key);
     if (file.serial != SERIAL_UNSAVED) {
         /* After a refusal, vim removes the restored entry and renames its backup in. */
         const bool is_deferred =
-            expects_replacement || recent_unlinks_find(&saves->unlinks, key, caller->process);
+            expects_replacement || recent_unlinks_find(&saves->unlinks, stored, caller->process);
         uint64_t sequence = 0;
         const int result =
-            store_remove(saves->store, key, is_deferred, &sequence, &(struct error){0});
+            store_remove(saves->store, stored, is_deferred, &sequence, &(struct error){0});
         if (result < 0)
             return result;
         caller->sequence = sequence > caller->sequence ? sequence : caller->sequence;
     }
     if (file.entry || file.is_unmerged)
-        recent_unlinks_add(&saves->unlinks, key, caller->process, &file);
+        recent_unlinks_add(&saves->unlinks, stored, caller->process, &file);
+    if (stored.name != key.name)
+        saves->listener.name_changed(saves->listener.context, stored);
     drafts_unlink(saves, caller, key);
     return 0;
 }
@@ -171,16 +185,24 @@ int save_manager_rename(struct save_manager *saves, struct caller *caller, struc
     if (text.failed)
         return -ENOMEM;
     file.attributes.changed = clock_now();
+    const struct name source = name_copy(stored_key(saves, from).name);
+    const bool is_former_name = strcmp(source.string, from.name) != 0;
     result = submit_whole(saves, caller,
                           &(struct submission){.codec = &CODEC_JSON,
                                                .key = to,
                                                .text = buffer_text(&text),
                                                .attributes = &file.attributes,
-                                               .from = from,
+                                               .from = {from.directory, source.string},
                                                .from_serial = file.serial,
-                                               .renamed = file.entry});
+                                               .renamed = file.entry,
+                                               .keeps_label = is_former_name});
     if (result < 0)
         return result;
+    if (is_former_name) {
+        former_names_remove(&saves->former_names, from);
+        saves->listener.name_changed(saves->listener.context,
+                                     (struct entry_key){from.directory, source.string});
+    }
     for (struct draft *draft = saves->drafts; draft; draft = draft->next)
         if (draft_is_at(draft, from))
             draft_move(draft, to, file.entry);
@@ -207,10 +229,10 @@ int save_manager_set_attributes(struct save_manager *saves, struct entry_key key
     if (!save_manager_find(saves, key, &file))
         return -ENOENT;
     attributes_change(&file.attributes, change);
-    const int result =
-        file.serial == SERIAL_UNSAVED
-            ? 0
-            : store_set_attributes(saves->store, key, &file.attributes, &(struct error){0});
+    const int result = file.serial == SERIAL_UNSAVED
+                           ? 0
+                           : store_set_attributes(saves->store, stored_key(saves, key),
+                                                  &file.attributes, &(struct error){0});
     for (struct draft *draft = saves->drafts; draft && result == 0; draft = draft->next)
         if (draft_is_at(draft, key))
             attributes_change(&draft->attributes, change);

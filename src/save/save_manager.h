@@ -69,3 +69,6 @@ struct attribute_change {
 void attributes_change(struct attributes *attributes, const struct attribute_change *change);
 int save_manager_set_attributes(struct save_manager *saves, struct entry_key key,
                                 const struct attribute_change *change);
+
+/* Whether the name only leads to an entry that has got another; see former_names.h. */
+bool save_manager_is_former_name(const struct save_manager *saves, struct entry_key key);

@@ -2,6 +2,7 @@
 
 #include "save/validate.h"
 #include "store/mutation.h"
+#include "store/versions.h"
 #include "json/value.h"
 
 static int save_journal(struct save_manager *saves, struct caller *caller, const struct save *save,
@@ -14,6 +15,30 @@ static int save_journal(struct save_manager *saves, struct caller *caller, const
     return result;
 }
 
+/* A copy of the file that `process` removed lately, but for what a purge has taken out since. */
+static bool unlinked_find(struct save_manager *saves, struct entry_key key, pid_t process,
+                          struct file *file)
+{
+    const struct file *const removed = recent_unlinks_find(&saves->unlinks, key, process);
+    if (!removed)
+        return false;
+    if (store_may_have_purged(saves->store, key, removed->is_unmerged ? NULL : removed->entry))
+        *file = (struct file){.entry = store_load_trashed(saves->store, key),
+                              .attributes = removed->attributes};
+    else
+        *file = file_copy(removed);
+    return file->entry || file->is_unmerged;
+}
+
+/* The entry that `process` removed lately, if it is still in the trash. Drop the reference. */
+static struct entry *unlinked_entry(struct save_manager *saves, struct entry_key key, pid_t process)
+{
+    CLEANUP(file_release) struct file file = {0};
+    return unlinked_find(saves, key, process, &file) && store_is_trashed(saves->store, key)
+               ? entry_ref(file.entry)
+               : NULL;
+}
+
 /* The entry that a save replaces. The same process may have removed it just before. */
 static struct entry *previous_find(struct save_manager *saves, const struct caller *caller,
                                    struct entry_key key)
@@ -21,20 +46,7 @@ static struct entry *previous_find(struct save_manager *saves, const struct call
     CLEANUP(file_release) struct file file = {0};
     if (store_find(saves->store, key, &file) && file.entry)
         return entry_ref(file.entry);
-    const struct file *const removed = recent_unlinks_find(&saves->unlinks, key, caller->process);
-    return removed && store_is_trashed(saves->store, key) ? entry_ref(removed->entry) : NULL;
-}
-
-/*
- * The version that the store keeps while the file has conflict markers. Any process may have
- * removed it, because git mergetool removes with mv and then writes with cp.
- */
-static struct text last_valid(struct save_manager *saves, struct entry_key key,
-                              const struct entry *previous)
-{
-    const struct file *const removed = recent_unlinks_find(&saves->unlinks, key, ANY_PROCESS);
-    const bool is_removed = !previous && removed && store_is_trashed(saves->store, key);
-    return entry_text(is_removed ? removed->entry : previous);
+    return unlinked_entry(saves, key, caller->process);
 }
 
 /* A hash of the candidate, and of everything that its validation depends on. Never 0. */
@@ -45,6 +57,7 @@ static uint64_t candidate_hash(struct save_manager *saves, const struct candidat
                               text_hash(text_of(candidate->key.name)),
                               entry_digest(candidate->previous),
                               entry_digest(candidate->renamed),
+                              candidate->keeps_label,
                               store_generation(saves->store)};
     return text_hash(MAP_KEY(parts)) | 1;
 }
@@ -64,12 +77,53 @@ static int save_prepare(struct save_manager *saves, const struct candidate *cand
     return 0;
 }
 
-int save_submit(struct save_manager *saves, struct caller *caller,
-                const struct submission *submission, struct error *error)
+/*
+ * Gives a saved entry the name that its content asks for, if that is free. Should this fail, or a
+ * crash come first, the entry is as safe under the name that it has.
+ */
+static void name_follow_content(struct save_manager *saves, struct caller *caller,
+                                struct entry_key key, const struct entry *replaced)
+{
+    struct identity identity;
+    CLEANUP(file_release) struct file file = {0};
+    CLEANUP(file_release) struct file holder = {0};
+    if (!store_describe(saves->store, key.directory, &identity, NULL) ||
+        !(identity.type->label || strchr(key.name, '%')) || !store_find(saves->store, key, &file) ||
+        !file.entry || entry_pin(&file.entry, &(struct error){0}) < 0)
+        return;
+    const struct name natural = identity_name(&identity, entry_text(file.entry));
+    const struct entry_key target = {key.directory, natural.string};
+    /* An id's name stays, unless it escapes what needs no escape, as "a%20b.json" does. */
+    const bool is_misnamed = name_fits(key.name, natural.string)
+                                 ? strchr(key.name, '%') && !strchr(natural.string, '%')
+                                 : identity.type->label != NULL;
+    const struct save save = {.key = target,
+                              .value = entry_text(file.entry),
+                              .verbatim = blob_text(file.verbatim),
+                              .attributes = file.attributes,
+                              .from = key,
+                              .from_serial = file.serial};
+    if (!is_misnamed || store_find(saves->store, target, &holder) ||
+        save_journal(saves, caller, &save, &(struct error){0}) < 0)
+        return;
+    const bool was_natural =
+        replaced && name_fits(key.name, identity_name(&identity, entry_text(replaced)).string);
+    former_names_add(&saves->former_names, key, natural.string, was_natural);
+    saves->listener.name_changed(saves->listener.context, key);
+    saves->listener.name_changed(saves->listener.context, target);
+}
+
+/* What save_at returns, having saved nothing, if it finds that `key` was not meant. */
+#define SAVE_IS_OF_NEW_ENTRY 1
+
+/* `key` is where the store has the entry. With `needs_base`, only an edit of it is saved. */
+static int save_at(struct save_manager *saves, struct caller *caller,
+                   const struct submission *submission, struct entry_key key, bool needs_base,
+                   struct error *error)
 {
     const struct codec *const codec = submission->codec;
     const struct text text = submission->text;
-    struct save save = {.key = submission->key,
+    struct save save = {.key = key,
                         .attributes = *submission->attributes,
                         .from = submission->from,
                         .from_serial = submission->from_serial};
@@ -86,18 +140,26 @@ int save_submit(struct save_manager *saves, struct caller *caller,
     /* Renaming an unmerged entry is refused. An empty new file is saved with no entry. */
     if (status == PREFIX_UNMERGED && !(submission->renamed && save.from.name)) {
         save.verbatim = text;
-        save.value = last_valid(saves, save.key, previous);
+        /* Any process may have removed it: git mergetool removes with mv, and writes with cp. */
+        if (!previous)
+            previous = unlinked_entry(saves, key, ANY_PROCESS);
+        save.value = entry_text(previous);
         save.is_unmerged = true;
     } else if (text.size > 0 || previous) {
-        struct candidate candidate = {save.key, text, previous, submission->renamed,
-                                      &saves->sessions};
+        struct candidate candidate = {save.key,         text,
+                                      previous,         submission->renamed,
+                                      &saves->sessions, submission->keeps_label};
         if (codec->apply(&check, entry_text(previous), text, &applied, &candidate.text, error) < 0)
             return error->code;
         if (!submission->is_dry_run)
-            base = save_base_find(saves, caller, save.key, json_root(candidate.text), previous,
-                                  submission->draft_base);
+            base = save_base_find(saves, caller, submission->key, json_root(candidate.text),
+                                  previous, submission->draft_base);
+        if (needs_base && !base.entry)
+            return SAVE_IS_OF_NEW_ENTRY;
+        save.is_base_secret = base.entry && !entry_equal(base.entry, previous) &&
+                              store_may_have_purged(saves->store, key, base.entry);
         /* Completion goes by what the writer changed, not by what others did meanwhile. */
-        if (base.entry && previous)
+        if (base.entry && previous && store_merges(saves->store) && !save.is_base_secret)
             candidate.previous = base.entry;
         save.base = entry_text(base.entry);
         if (save_prepare(saves, &candidate, submission->is_dry_run, &completed, &save, error) < 0)
@@ -108,26 +170,55 @@ int save_submit(struct save_manager *saves, struct caller *caller,
     const int result = save_journal(saves, caller, &save, error);
     if (result == 0 && save.value.data && !previous && !save.from.name)
         session_cache_note_addition(&saves->sessions, saves->store, save.key.directory, save.value);
-    if (result == 0)
-        save_base_end(saves, caller, save.key, &base, save.is_unmerged ? TEXT_NONE : save.value,
-                      previous, submission->draft_base);
-    return result;
+    if (result < 0)
+        return result;
+    save_base_end(saves, caller, submission->key, &base, save.is_unmerged ? TEXT_NONE : save.value,
+                  previous, submission->draft_base);
+    if (strcmp(key.name, submission->key.name) != 0)
+        saves->listener.name_changed(saves->listener.context, key);
+    if (!save.is_unmerged)
+        name_follow_content(saves, caller, key, previous);
+    return 0;
+}
+
+/*
+ * A former name leads to its entry. But if it also spells another entry, then a rename, or a
+ * program that has not read the file, means to make that one.
+ */
+int save_submit(struct save_manager *saves, struct caller *caller,
+                const struct submission *submission, struct error *error)
+{
+    const struct entry_key given = submission->key;
+    const struct former_name *const former =
+        former_names_find(&saves->former_names, saves->store, given);
+    const bool is_rename = submission->from.name && !submission->keeps_label;
+    int result = SAVE_IS_OF_NEW_ENTRY;
+    if (former && !is_rename) {
+        const struct name present = former->present;
+        result =
+            save_at(saves, caller, submission, (struct entry_key){given.directory, present.string},
+                    former->was_natural && !submission->is_dry_run, error);
+    }
+    return result == SAVE_IS_OF_NEW_ENTRY ? save_at(saves, caller, submission, given, false, error)
+                                          : result;
 }
 
 bool save_restore_unlinked(struct save_manager *saves, struct caller *caller, struct entry_key key)
 {
     save_base_refuse(saves, caller, key);
-    const struct file *const removed = recent_unlinks_find(&saves->unlinks, key, caller->process);
+    key = former_names_follow(&saves->former_names, saves->store, key);
+    CLEANUP(file_release) struct file removed = {0};
     CLEANUP(file_release) struct file present = {0};
     /* An unmerged file that never had a valid version is not in the trash. */
-    if (!removed || (removed->entry ? !store_is_trashed(saves->store, key)
-                                    : store_find(saves->store, key, &present)))
+    if (!unlinked_find(saves, key, caller->process, &removed) ||
+        (removed.entry ? !store_is_trashed(saves->store, key)
+                       : store_find(saves->store, key, &present)))
         return false;
     const struct save save = {.key = key,
-                              .value = entry_text(removed->entry),
-                              .verbatim = blob_text(removed->verbatim),
-                              .is_unmerged = removed->is_unmerged,
-                              .attributes = removed->attributes};
+                              .value = entry_text(removed.entry),
+                              .verbatim = blob_text(removed.verbatim),
+                              .is_unmerged = removed.is_unmerged,
+                              .attributes = removed.attributes};
     /* If this fails too, the entry is still in the trash. */
     if (save_journal(saves, caller, &save, &(struct error){0}) < 0)
         return false;

@@ -14,6 +14,7 @@ struct submission {
     struct entry *renamed;            /* the entry that is being or was renamed to `key`, or null */
     const struct prefix_check *check; /* how far the text has been checked; may be null */
     struct draft_base *draft_base; /* of the draft that has the text, or null; a save updates it */
+    bool keeps_label;              /* as in struct candidate */
     bool is_dry_run;               /* validate, but save nothing */
 };
 

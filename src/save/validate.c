@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/utf8.h"
+#include "save/label.h"
 #include "store/lookup.h"
 #include "store/upkeep.h"
 #include "store/versions.h"
@@ -28,20 +29,42 @@ static bool ids_are_numbers(const struct validation *validation, struct text old
            json_type(identity_id(&validation->identity, entry_text(last), NULL)) == JSON_NUMBER;
 }
 
+struct spelling_search {
+    const char *natural;
+    const struct candidate *candidate;
+    struct name found;
+};
+
+static void spelling_look(void *context, struct entry_key key, const struct file *file)
+{
+    struct spelling_search *const search = context;
+    if (file->entry && file->entry != search->candidate->renamed && entry_is_aliased(file->entry) &&
+        strcmp(key.name, search->candidate->key.name) != 0 &&
+        strcmp(name_respell(key.name).string, search->natural) == 0)
+        search->found = name_copy(key.name);
+}
+
 /* "100%.json" and "100%25.json" stand for one id, and only one of them may have it. */
 static int name_check_free(const struct validation *validation, struct text id, struct error *error)
 {
-    const struct entry_key key = validation->candidate->key;
+    const struct candidate *const candidate = validation->candidate;
+    const struct entry_key key = candidate->key;
     const struct name natural = name_of_id(id);
+    if (candidate->previous || strcmp(name_respell(key.name).string, natural.string) != 0)
+        return 0;
+    struct spelling_search search = {natural.string, candidate, {""}};
     CLEANUP(file_release) struct file holder = {0};
-    if (strcmp(natural.string, key.name) == 0 ||
-        !store_find(validation->store, (struct entry_key){key.directory, natural.string},
-                    &holder) ||
-        !holder.entry || holder.entry == validation->candidate->renamed)
+    if (strcmp(natural.string, key.name) != 0 &&
+        store_find(validation->store, (struct entry_key){key.directory, natural.string}, &holder) &&
+        holder.entry && holder.entry != candidate->renamed)
+        search.found = natural;
+    else if (strchr(natural.string, '%'))
+        store_visit(validation->store, key.directory, spelling_look, &search);
+    if (!search.found.string[0])
         return 0;
     return error_set(error, ERROR_INVALID,
                      "this name stands for the id of %s; save to that file instead",
-                     natural.string);
+                     search.found.string);
 }
 
 /* Sets the id to that of the entry being replaced, or else to the one that the name spells. */
@@ -114,7 +137,9 @@ static int id_assign(struct validation *validation, struct error *error)
     const struct text id = identity_id(identity, json_root(candidate->text), &key);
     const struct text previous_id = identity_id(identity, entry_text(candidate->previous), NULL);
     if (!identity->usual_key && !previous_id.data)
-        return 0;
+        return identity->type->label ? label_assign(validation->store, identity, candidate,
+                                                    validation->document, error)
+                                     : 0;
     if (!id.data) {
         const bool never_had_one = !previous_id.data && (candidate->previous || candidate->renamed);
         /* An id such as {"$oid": ...} cannot name a file, but must not be overwritten. */
@@ -127,7 +152,7 @@ static int id_assign(struct validation *validation, struct error *error)
     const struct name natural = name_of_id(id);
     if (previous_id.data ? strcmp(natural.string, name_of_id(previous_id).string) == 0
                          : name_fits(candidate->key.name, natural.string))
-        return 0;
+        return name_check_free(validation, id, error);
     const struct entry_key holder = {candidate->key.directory, natural.string};
     if (!candidate->renamed && !store_is_trashed(validation->store, holder) &&
         !(store_find(validation->store, holder, validation->original) &&
@@ -183,9 +208,15 @@ int candidate_validate(struct store *store, const struct candidate *candidate, s
     if (out->failed)
         return error_no_memory(error);
     /* A version that the store has had under this name may return, even if it breaks a rule. */
-    if (json_equal(entry_text(candidate->previous), value) ||
-        store_had_version(store, candidate->key, json_digest(value)))
+    if (json_equal(entry_text(candidate->previous), value))
         return 0;
+    if (store_had_version(store, candidate->key, json_digest(value))) {
+        const struct text id = identity_id(&validation.identity, value, NULL);
+        /* But not as a second copy of an entry. */
+        if (id.data || !validation.identity.type->label)
+            return id.data ? name_check_free(&validation, id, error) : 0;
+        return label_assign(store, &validation.identity, candidate, out, error);
+    }
 
     const struct entry_type *const type = validation.identity.type;
     if (entry_type_validate(type, candidate->text, STAGE_DRAFT, error) < 0 ||

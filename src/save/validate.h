@@ -12,6 +12,7 @@ struct candidate {
     struct entry *previous; /* the entry that it replaces, or null */
     struct entry *renamed;  /* the entry that is being renamed to `key`, or null */
     struct session_cache *sessions;
+    bool keeps_label; /* `renamed` is moved by a former name, as a temporary file is */
 };
 
 /*

@@ -27,6 +27,7 @@ struct step {
     enum slot_state if_removed; /* its state if that takes its entry away */
     bool is_conflict;           /* the version that it replaces is one that its writer never saw */
     struct text base;           /* what its writer started from, if a merge has used that */
+    bool is_base_secret;
     int32_t additions;
     uint64_t sequence;
 };
@@ -70,7 +71,7 @@ static void step_record_entry(struct store *store, struct step *step)
         other = versions_find(db, key, VERSION_TRASH);
         versions_untrash(db, key, after, conflict);
     }
-    if (step->is_conflict && step->base.data)
+    if (step->is_conflict && step->base.data && !step->is_base_secret)
         bases_keep_for_conflict(db, key, other, step->base);
     if (after)
         versions_add_current(db, key, after);
@@ -306,6 +307,11 @@ static void identity_learn(struct store *store, struct entry_table *table, struc
         identity_id(&table->identity, value, &table->identity.usual_key);
 }
 
+bool store_merges(const struct store *store)
+{
+    return !store->options.never_merges;
+}
+
 int store_save(struct store *store, const struct save *save, uint64_t *sequence,
                struct error *error)
 {
@@ -322,12 +328,13 @@ int store_save(struct store *store, const struct save *save, uint64_t *sequence,
         source.slot = NULL;
 
     CLEANUP(merged_save_release) struct merged_save merged = {.save = *save};
-    if (store->options.never_merges || save->is_unmerged || !save->value.data)
+    if (!store_merges(store) || save->is_unmerged || !save->value.data)
         merged.save.base = TEXT_NONE;
     if (merged.save.base.data && save_merge(store, slot, &merged, error) < 0)
         return error->code;
     save = &merged.save;
     step.base = save->base;
+    step.is_base_secret = save->is_base_secret;
     step.file = (struct file){
         .is_unmerged = save->is_unmerged, .serial = 1, .attributes = save->attributes};
     if (save->value.data)

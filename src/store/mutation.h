@@ -15,12 +15,15 @@ struct save {
      * merged in, and the file then reads as the result. Without it, `value` replaces the entry.
      */
     struct text base;
+    bool is_base_secret; /* it may hold purged text, so a conflict must not keep it */
     bool is_unmerged;
     struct attributes attributes;
     struct entry_key from; /* if named: a file that this one takes over from, in the same step */
     uint64_t from_serial;  /* if not 0: that file's when it was read; a later version is kept */
 };
 
+/* False if every save replaces its entry, whatever its base. */
+bool store_merges(const struct store *store);
 /* `*sequence` is 0 if the store file need not change. */
 int store_save(struct store *store, const struct save *save, uint64_t *sequence,
                struct error *error);

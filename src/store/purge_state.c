@@ -219,6 +219,7 @@ static void job_apply(const struct job *job)
     for (struct slot_cursor at = {.index = &store->index}; index_next_slot(&at);)
         if (!at.slot->file.serial && name_holds(job->secret, at.slot->name))
             slot_forget(at.slot, TIME_NEVER);
+    store->index.was_purged = true;
     /* The views cache by this. */
     store->index.serial++;
 }

@@ -49,6 +49,23 @@ bool store_had_version(struct store *store, struct entry_key key, uint64_t diges
     return queue_end(&store->queue, &(struct error){0}) == 0 && found;
 }
 
+bool store_may_have_purged(struct store *store, struct entry_key key, struct entry *entry)
+{
+    struct lock *locked = lock_take(&store->index.lock);
+    const bool was_purged = store->index.was_purged;
+    lock_release(&locked);
+    return was_purged && !(entry && store_had_version(store, key, entry_digest(entry)));
+}
+
+struct entry *store_load_trashed(struct store *store, struct entry_key key)
+{
+    struct entry *entry =
+        versions_load(queue_begin(&store->queue, STATE_DB_READ), key, VERSION_TRASH);
+    if (queue_end(&store->queue, &(struct error){0}) < 0)
+        entry_drop(&entry);
+    return entry;
+}
+
 int store_trash_to_history(struct store *store, struct entry_key key, struct error *error)
 {
     struct state_db *const db = store->queue.db;

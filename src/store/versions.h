@@ -16,6 +16,10 @@ int store_count_versions(struct store *store, enum version_set set, uint64_t *co
 int store_read_version(struct store *store, int64_t id, struct buffer *out, struct error *error);
 /* Whether the entry ever had this digest, as far as is remembered. */
 bool store_had_version(struct store *store, struct entry_key key, uint64_t digest);
+/* Whether a version that was kept in memory may hold text that has been purged since. */
+bool store_may_have_purged(struct store *store, struct entry_key key, struct entry *entry);
+/* The version that is in the trash, or null. Drop the reference. */
+struct entry *store_load_trashed(struct store *store, struct entry_key key);
 /* Moves an entry from the trash to its history. */
 int store_trash_to_history(struct store *store, struct entry_key key, struct error *error);
 /* Empties the trash and the history, and gives the space back. */

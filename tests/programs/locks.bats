@@ -2,12 +2,12 @@
 
 load common
 
-# Merging is off, so that only the locks can keep the count.
+# A merge cannot keep the count: two programs that both add 1 make the same change.
 setup() {
     common_setup
     require jq sponge flock python3
     echo '{"items": [{"id": "count", "n": 0}]}' >store.json
-    mount_store store.json mnt nomerge
+    mount_store store.json mnt
     export X=mnt/items/count.json
 }
 

@@ -18,6 +18,7 @@ struct live_index {
     struct slot **dirty; /* the slots that have a queued change */
     size_t dirty_count;
     size_t dirty_capacity;
+    bool was_purged; /* since the store was opened */
     uint64_t serial; /* the last one given to a file; it rises with every change */
 };
 
