@@ -32,6 +32,12 @@ void bases_clear(struct state_db *db)
     sql_run(db, "DELETE FROM owner_bases WHERE 1", NULL);
 }
 
+void bases_forget(struct state_db *db, struct entry_key key)
+{
+    sql_run(db, "DELETE FROM owner_bases WHERE collection = ? AND name = ?",
+            PARAMETERS(KEY_PARAMETERS(key)));
+}
+
 uint64_t bases_written(struct state_db *db, struct entry_key key, uint64_t otherwise)
 {
     return (uint64_t)sql_number(

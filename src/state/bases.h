@@ -27,6 +27,7 @@ void bases_note_overwritten(struct state_db *db, struct entry_key key, uint64_t 
                             uint64_t committed);
 /* The store file is the owner's own work, so the owner knows all of it. */
 void bases_clear(struct state_db *db);
+void bases_forget(struct state_db *db, struct entry_key key);
 /* An entry's `written`, or `otherwise` if it has no row. */
 uint64_t bases_written(struct state_db *db, struct entry_key key, uint64_t otherwise);
 struct rows bases_select(struct state_db *db);

@@ -171,6 +171,21 @@ static void slot_purge(struct job *job, struct slot *slot)
     amendment_add(job, (struct amendment){slot, verbatim, NULL});
 }
 
+/* Without its base, a later change to an entry is a conflict, and loses nothing. */
+static void bases_purge(struct job *job)
+{
+    struct state_db *const db = job->store->queue.db;
+    CLEANUP(rows_close) struct rows rows = bases_select(db);
+    for (struct owner_base base; bases_next(&rows, &base);) {
+        /* Copies, since the row is about to go. */
+        const struct name directory = name_copy(base.key.directory);
+        const struct name name = name_copy(base.key.name);
+        if (name_holds(job->secret, name.string))
+            bases_forget(db, (struct entry_key){directory.string, name.string});
+    }
+    bases_drop_texts(db, true);
+}
+
 static int job_record(struct job *job, struct error *error)
 {
     struct state_db *const db = job->store->queue.db;
@@ -185,9 +200,8 @@ static int job_record(struct job *job, struct error *error)
     rows_close(&rows);
     for (struct slot_cursor at = {.index = &job->store->index}; index_next_slot(&at);)
         slot_purge(job, at.slot);
-    /* Without its base, a later change to an entry is a conflict, and loses nothing. */
     if (!job->purge->is_dry)
-        bases_drop_texts(db, true);
+        bases_purge(job);
     if (job->secret->failed)
         state_db_fail_no_memory(db);
     return state_db_end(db, error);
