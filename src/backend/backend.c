@@ -26,7 +26,7 @@ int backend_open(struct backend common, const struct format *create_as, struct b
         return error_set(error, -EISDIR, "this is a directory; name a store file or a mountpoint");
     if (!common.class)
         return error_set(error, -EINVAL, "this is not a regular file; name a store file");
-    common.expires = TIME_NEVER;
+    common.expires = common.recheck = TIME_NEVER;
     *backend = common.class->open(&common);
     return *backend ? 0 : error_no_memory(error);
 }

@@ -62,6 +62,17 @@ enum purge_outcome {
     PURGE_LEFT = 1 << 1,  /* in data that is no entry, and so is not entryfs's to change */
 };
 
+/* Lines that another program added to a JSON Lines store. */
+struct appended_lines {
+    /* An image like the stored one, with only these entries, unnamed, and the frame of the whole.
+     */
+    const struct image *lines;
+    /* They landed in a file that a commit replaced, so the backend lacks them. Then also: */
+    bool is_late;
+    uint64_t follows;            /* how many of the backend's lines come before them */
+    const struct intent *intent; /* to amend the intent with, in the same step; or null */
+};
+
 /* What a backend may ask of whoever opened it. */
 struct backend_host {
     void *context;
@@ -72,10 +83,15 @@ struct backend_host {
     int (*name)(void *context, struct image *image, struct error *error);
     /* Durably takes in an outside change. Until that succeeds, the backend must keep it. */
     int (*take_in)(void *context, const struct outside_change *change, struct error *error);
+    /* Takes in appended lines; late ones durably. Returns 1 if it needs the whole change instead.
+     */
+    int (*take_appended)(void *context, const struct appended_lines *lines, struct error *error);
     /* Durably keeps what another program wrote, where it cannot be taken in. */
     int (*keep_unmerged)(void *context, struct text bytes, struct error *error);
     /* Durably records the intent of the commit that is under way. Null clears it. */
     int (*set_intent)(void *context, const struct intent *intent, struct error *error);
+    /* Changes that intent, but for its first five words. Quick, and a power cut may undo it. */
+    int (*amend_intent)(void *context, const struct intent *intent, struct error *error);
 };
 
 /* The first member of a backend's own structure. The host reads it between calls. */
@@ -90,9 +106,11 @@ struct backend {
 
     struct load_options options;     /* after load: how to read another version of this store */
     uint64_t size;                   /* in bytes */
+    uint64_t pending_size;           /* of those, a last line that is half written */
     struct readers replaced_readers; /* of the version that the last commit replaced */
     int64_t unread_since;            /* when it noticed an outside change not yet taken in; or 0 */
     int64_t expires;                 /* monotonic: when to call `expire`; or TIME_NEVER */
+    int64_t recheck;       /* monotonic: when `refresh` has work without an event; or TIME_NEVER */
     const char *busy_path; /* a file beside the store that nobody else may replace; or null */
 };
 
@@ -129,6 +147,8 @@ struct backend_class {
     /* Reports outside changes to the host. Fails while the store cannot be read. */
     int (*refresh)(struct backend *backend, struct error *error);
 
+    /* Optional. ERROR_BUSY if a commit would be in vain, since someone holds the store open. */
+    int (*check_writers)(struct backend *backend, struct error *error);
     /* Keeps the owner out from now until the end of the next commit, or `unlock`. */
     int (*lock)(struct backend *backend, struct error *error);
     void (*unlock)(struct backend *backend);

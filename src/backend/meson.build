@@ -1,9 +1,13 @@
 core_sources += files(
   'backend.c',
+  'file/appended.c',
+  'file/carry.c',
   'file/damaged_file.c',
   'file/file_backend.c',
   'file/fingerprint.c',
+  'file/late_lines.c',
   'file/leftovers.c',
+  'file/lines.c',
   'file/load.c',
   'file/owner_lock.c',
   'file/parse.c',
@@ -15,5 +19,6 @@ core_sources += files(
   'file/store_file.c',
   'file/watch.c',
   'file/writability.c',
+  'file/writers.c',
   'sqlite/table_reader.c',
 )

@@ -37,7 +37,7 @@ bool changeset_alters_envelope(const struct changeset *changeset);
 struct entry_key change_key(const struct change *change);
 
 enum {
-    INTENT_WORDS = 5
+    INTENT_WORDS = 11
 };
 
 /* A backend's note to itself, from which it can tell after a crash whether a commit took effect. */

@@ -5,6 +5,7 @@ core_sources += files(
   'entry.c',
   'file.c',
   'image.c',
+  'lines_mark.c',
   'merge_file.c',
   'merge_tree.c',
   'name.c',

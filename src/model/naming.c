@@ -1,47 +1,65 @@
 #include "model/naming.h"
 
-#include "base/file.h"
 #include "json/value.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Thousands of lines can share an id, so an alias is found by its digest and not searched for. */
 struct alias {
-    struct alias *next;
-    char *key;
-    uint64_t digest;
+    struct alias *next;       /* with the same natural name */
+    struct alias *next_twin;  /* with the same digest too, and just as former or not */
+    struct alias *first_free; /* in the first of twins: those before it are taken */
+    char *key;                /* in `by_digest`; its front is the key in `by_natural` */
     bool is_former;
     char name[];
 };
 
-static struct alias *alias_add(struct aliases *aliases, const char *directory, const char *natural,
-                               const char *name, uint64_t digest)
+struct alias_key {
+    char string[2 * sizeof(struct name) + 24];
+    size_t natural_size; /* of the part that is the key in `by_natural` */
+};
+
+static struct alias_key alias_key_of(const char *directory, const char *natural, uint64_t digest,
+                                     bool is_former)
+{
+    struct alias_key key;
+    (void)snprintf(key.string, sizeof key.string, "%.*s/%.*s/%" PRIx64 "%s", NAME_MAX, directory,
+                   NAME_MAX, natural, digest, is_former ? "-" : "");
+    key.natural_size = (size_t)(strrchr(key.string, '/') - key.string);
+    return key;
+}
+
+static void alias_add(struct aliases *aliases, struct alias_key key, const char *name,
+                      bool is_former)
 {
     const size_t size = strlen(name) + 1;
     CLEANUP(pointer_free) struct alias *alias = malloc(sizeof *alias + size);
-    CLEANUP(pointer_free) char *key = path_printf("%s/%s", directory, natural);
-    if (!alias || !key || !map_reserve(&aliases->by_natural, 1)) {
+    CLEANUP(pointer_free) char *copy = strdup(key.string);
+    if (!alias || !copy || !map_reserve(&aliases->by_natural, 1) ||
+        !map_reserve(&aliases->by_digest, 1)) {
         aliases->failed = true;
-        return NULL;
+        return;
     }
-    *alias = (struct alias){map_get(&aliases->by_natural, text_of(key)), key, digest, false};
+    const struct text whole = text_of(copy), natural = {copy, key.natural_size};
+    *alias = (struct alias){map_get(&aliases->by_natural, natural),
+                            map_get(&aliases->by_digest, whole), alias, TAKE(copy), is_former};
     memcpy(alias->name, name, size);
-    map_put(&aliases->by_natural, text_of(TAKE(key)), alias);
-    return TAKE(alias);
+    map_put(&aliases->by_natural, natural, alias);
+    map_put(&aliases->by_digest, whole, TAKE(alias));
 }
 
 void aliases_add(struct aliases *aliases, const char *directory, const char *natural,
                  const char *name, uint64_t digest)
 {
-    alias_add(aliases, directory, natural, name, digest);
+    alias_add(aliases, alias_key_of(directory, natural, digest, false), name, false);
 }
 
 void aliases_add_former(struct aliases *aliases, const char *directory, const char *natural,
                         const char *name, uint64_t digest)
 {
-    struct alias *const alias = alias_add(aliases, directory, natural, name, digest);
-    if (alias)
-        alias->is_former = true;
+    alias_add(aliases, alias_key_of(directory, natural, digest, true), name, true);
 }
 
 void aliases_release(struct aliases *aliases)
@@ -56,18 +74,19 @@ void aliases_release(struct aliases *aliases)
         }
     }
     map_release(&aliases->by_natural);
+    map_release(&aliases->by_digest);
 }
 
 /* A natural name, and how far the search for free names has come among those who share it. */
 struct claim {
     const struct alias *aliases; /* those before it in the list are taken */
     size_t seekers;              /* entries with this natural name that no alias has named */
-    uint64_t last_digest;
-    unsigned last_attempt;
     char natural[];
 };
 
 struct namer {
+    const struct aliases *aliases;
+    const char *directory;
     struct map taken;
     struct map claims;
     struct claim **of_item; /* null for an entry that came with a name */
@@ -116,25 +135,34 @@ static struct claim *claim_for(struct namer *namer, const struct collection *col
     return claim;
 }
 
-static bool alias_try(struct namer *namer, struct entry *entry, struct claim *claim, bool any)
+/* The first alias with the entry's digest that is still free, or null. */
+static const char *alias_find(const struct namer *namer, struct entry *entry,
+                              const struct claim *claim, bool is_former)
 {
-    while (claim->aliases && map_get(&namer->taken, text_of(claim->aliases->name)))
-        claim->aliases = claim->aliases->next;
-    for (const struct alias *alias = claim->aliases; alias; alias = alias->next)
-        if (!alias->is_former && (any || alias->digest == entry_digest(entry)) &&
-            name_try(namer, entry, alias->name, claim))
-            return true;
-    return false;
+    if (!claim->aliases)
+        return NULL;
+    const struct alias_key key =
+        alias_key_of(namer->directory, claim->natural, entry_digest(entry), is_former);
+    struct alias *const first = map_get(&namer->aliases->by_digest, text_of(key.string));
+    while (first && first->first_free && map_get(&namer->taken, text_of(first->first_free->name)))
+        first->first_free = first->first_free->next_twin;
+    return first && first->first_free ? first->first_free->name : NULL;
 }
 
-static const char *former_name(const struct namer *namer, struct entry *entry,
-                               const struct claim *claim)
+static bool alias_try(struct namer *namer, struct entry *entry, const struct claim *claim)
 {
-    for (const struct alias *alias = claim->aliases; alias; alias = alias->next)
-        if (alias->is_former && alias->digest == entry_digest(entry) &&
-            !map_get(&namer->taken, text_of(alias->name)))
-            return alias->name;
-    return NULL;
+    const char *const name = alias_find(namer, entry, claim, false);
+    return name && name_try(namer, entry, name, claim);
+}
+
+static bool any_alias_try(struct namer *namer, struct entry *entry, struct claim *claim)
+{
+    for (const struct alias *alias = claim->aliases; alias; alias = alias->next) {
+        if (!alias->is_former && name_try(namer, entry, alias->name, claim))
+            return true;
+        claim->aliases = alias->next;
+    }
+    return false;
 }
 
 /* Entries with a former name go last, since that may be the natural name of another. */
@@ -143,23 +171,39 @@ static void naturals_give(struct namer *namer, const struct collection *collecti
     for (size_t i = 0; i < collection->count; i++) {
         const struct claim *const claim = namer->of_item[i];
         struct entry *const entry = collection->items[i].entry;
-        const char *const former = claim ? former_name(namer, entry, claim) : NULL;
+        const char *const former = claim ? alias_find(namer, entry, claim, true) : NULL;
         if (claim && (is_last || !former) &&
             name_try(namer, entry, former ? former : claim->natural, claim))
             namer->of_item[i] = NULL;
     }
 }
 
-static void variant_give(struct namer *namer, struct entry *entry, struct claim *claim)
+/* There may be thousands of equal lines, so this doubles the attempt and then bisects. */
+static struct name variant_find(const struct entry *entry, const char *natural,
+                                bool (*is_taken)(void *context, const char *name), void *context)
 {
     const uint64_t digest = json_digest_unordered(entry_text(entry));
-    if (claim->last_digest != digest)
-        claim->last_attempt = 0;
-    claim->last_digest = digest;
-    struct name name;
-    do
-        name = name_variant(claim->natural, claim->last_digest, ++claim->last_attempt);
-    while (!name_try(namer, entry, name.string, claim));
+    unsigned taken = 0, vacant = 1;
+    for (; is_taken(context, name_variant(natural, digest, vacant).string); vacant *= 2)
+        taken = vacant;
+    while (vacant - taken > 1) {
+        const unsigned middle = taken + (vacant - taken) / 2;
+        if (is_taken(context, name_variant(natural, digest, middle).string))
+            taken = middle;
+        else
+            vacant = middle;
+    }
+    return name_variant(natural, digest, vacant);
+}
+
+static bool namer_has(void *context, const char *name)
+{
+    return map_get(&((const struct namer *)context)->taken, text_of(name)) != NULL;
+}
+
+static void variant_give(struct namer *namer, struct entry *entry, const struct claim *claim)
+{
+    name_try(namer, entry, variant_find(entry, claim->natural, namer_has, namer).string, claim);
 }
 
 /* A twin that turns up in front of an entry must not take its name. */
@@ -183,7 +227,10 @@ static void holders_confirm(struct namer *namer, const struct collection *collec
 static bool collection_name(const struct collection *collection, const struct aliases *aliases)
 {
     const size_t count = collection->count;
-    CLEANUP(namer_release) struct namer namer = {.of_item = calloc(count + 1, sizeof(void *))};
+    CLEANUP(namer_release)
+    struct namer namer = {.aliases = aliases,
+                          .directory = collection->directory.string,
+                          .of_item = calloc(count + 1, sizeof(void *))};
     if (!namer.of_item || !map_reserve(&namer.taken, count) || !map_reserve(&namer.claims, count))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -198,8 +245,7 @@ static bool collection_name(const struct collection *collection, const struct al
     }
     /* Backwards, because of identical twins it is the later ones that have aliases. */
     for (size_t i = count; i-- > 0;)
-        if (namer.of_item[i] &&
-            alias_try(&namer, collection->items[i].entry, namer.of_item[i], false))
+        if (namer.of_item[i] && alias_try(&namer, collection->items[i].entry, namer.of_item[i]))
             namer.of_item[i] = NULL;
     if (aliases && aliases->had_name)
         holders_confirm(&namer, collection, aliases);
@@ -207,7 +253,7 @@ static bool collection_name(const struct collection *collection, const struct al
     naturals_give(&namer, collection, true);
     for (size_t i = 0; i < count; i++) {
         struct entry *const entry = collection->items[i].entry;
-        if (namer.of_item[i] && !alias_try(&namer, entry, namer.of_item[i], true))
+        if (namer.of_item[i] && !any_alias_try(&namer, entry, namer.of_item[i]))
             variant_give(&namer, entry, namer.of_item[i]);
     }
     return !namer.failed;
@@ -219,4 +265,14 @@ int image_name(struct image *image, const struct aliases *aliases, struct error 
     for (size_t i = 0; named && i < image->count; i++)
         named = collection_name(&image->collections[i], aliases);
     return named ? 0 : error_no_memory(error);
+}
+
+bool entry_name_anew(struct entry *entry, const struct identity *identity,
+                     bool (*is_taken)(void *context, const char *name), void *context)
+{
+    const struct name natural = identity_name(identity, entry_text(entry));
+    if (!is_taken(context, natural.string))
+        return entry_set_name(entry, natural.string, natural.string);
+    return entry_set_name(entry, variant_find(entry, natural.string, is_taken, context).string,
+                          natural.string);
 }

@@ -6,6 +6,7 @@
 /* Names that entries went by although their content suggests another. Start from {0}. */
 struct aliases {
     struct map by_natural; /* "DIRECTORY/NATURAL" to a list, the one added last first */
+    struct map by_digest;  /* the same lists, but of one digest each: "DIRECTORY/NATURAL/DIGEST" */
     /* Whether an entry with this digest went by this name. Optional; asked only about twins. */
     bool (*had_name)(void *context, const char *directory, const char *name, uint64_t digest);
     void *context;
@@ -23,6 +24,13 @@ void aliases_release(struct aliases *aliases);
  * Names the entries that have no name yet. `aliases` may be null. In order of precedence, an entry
  * gets an alias with its digest, a former one that is still free, its natural name (of twins, the
  * one that held it, else the first), an alias left over for its natural name (the owner edited one
- * of two twins), or a variant.
+ * of two twins), or a variant. One set of aliases serves one call.
  */
 int image_name(struct image *image, const struct aliases *aliases, struct error *error);
+
+/*
+ * Names an entry that is known to be new: by its natural name unless that is taken, else by a
+ * variant that comes after those of its twins. False without memory.
+ */
+bool entry_name_anew(struct entry *entry, const struct identity *identity,
+                     bool (*is_taken)(void *context, const char *name), void *context);

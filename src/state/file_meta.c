@@ -85,7 +85,7 @@ bool file_meta_had_name(struct state_db *db, struct entry_key key, uint64_t dige
                       PARAMETERS(KEY_PARAMETERS(key), parameter_hash(digest))) != 0;
 }
 
-void file_meta_add_aliases(struct state_db *db, struct aliases *aliases)
+void file_meta_add_aliases(struct state_db *db, uint64_t applied, struct aliases *aliases)
 {
     CLEANUP(rows_close)
     struct rows rows = sql_query(
@@ -93,8 +93,11 @@ void file_meta_add_aliases(struct state_db *db, struct aliases *aliases)
         "SELECT * FROM (SELECT collection, natural_name, name, digest FROM files"
         " WHERE natural_name IS NOT NULL UNION SELECT collection, natural_name, name, digest"
         " FROM queue WHERE natural_name IS NOT NULL UNION SELECT collection, base_natural, name,"
-        " base_digest FROM queue WHERE base_natural IS NOT NULL) ORDER BY length(name), name",
-        NULL);
+        " base_digest FROM queue WHERE base_natural IS NOT NULL)"
+        " WHERE (collection, name) NOT IN (SELECT collection, name FROM (SELECT collection, name,"
+        " base_digest, min(sequence) FROM queue WHERE sequence > ? GROUP BY collection, name)"
+        " WHERE base_digest = 0) ORDER BY length(name), name",
+        PARAMETERS(parameter_hash(applied)));
     while (rows_next(&rows))
         aliases_add(aliases, rows_string(&rows, 0), rows_string(&rows, 1), rows_string(&rows, 2),
                     rows_hash(&rows, 3));

@@ -32,8 +32,11 @@ bool file_meta_next(struct rows *rows, const struct attributes *usual, struct fi
 bool file_meta_has_entries(struct state_db *db);
 /* Whether this version went by this name, when last seen or at any point of the journal. */
 bool file_meta_had_name(struct state_db *db, struct entry_key key, uint64_t digest);
-/* Adds every alias that an entry had at those points. */
-void file_meta_add_aliases(struct state_db *db, struct aliases *aliases);
+/*
+ * Adds every alias that an entry had at those points, except the names that a queued change after
+ * `applied` creates. INT64_MAX leaves out none.
+ */
+void file_meta_add_aliases(struct state_db *db, uint64_t applied, struct aliases *aliases);
 
 void positions_put(struct state_db *db, struct entry_key key, size_t position);
 void positions_clear(struct state_db *db);

@@ -63,17 +63,31 @@ bool journal_next(struct rows *rows, struct journal_record *record)
     return true;
 }
 
-/* An intent's words fill the table's last five columns, in order, whatever those are called. */
+/* An intent's first words fill the table's last columns, in order, whatever those are called. */
+enum {
+    INTENT_COLUMNS = 5
+};
+
+void journal_amend_intent(struct state_db *db, const struct intent *intent)
+{
+    sql_run(db, "DELETE FROM intent_words WHERE 1", NULL);
+    for (int i = INTENT_COLUMNS; i < INTENT_WORDS; i++)
+        if (intent->words[i] != 0)
+            sql_run(db, "INSERT INTO intent_words VALUES (?, ?)",
+                    PARAMETERS(parameter_number(i), parameter_hash(intent->words[i])));
+}
+
 void journal_set_intent(struct state_db *db, const struct intent *intent, uint64_t through)
 {
     if (!intent) {
         sql_run(db, "DELETE FROM intent", NULL);
         return;
     }
-    struct parameter parameters[1 + INTENT_WORDS + 1] = {parameter_hash(through)};
-    for (int i = 0; i < INTENT_WORDS; i++)
+    struct parameter parameters[1 + INTENT_COLUMNS + 1] = {parameter_hash(through)};
+    for (int i = 0; i < INTENT_COLUMNS; i++)
         parameters[1 + i] = parameter_hash(intent->words[i]);
     sql_run(db, "INSERT OR REPLACE INTO intent VALUES (1, ?, ?, ?, ?, ?, ?)", parameters);
+    journal_amend_intent(db, intent);
 }
 
 bool journal_intent(struct state_db *db, struct intent *intent, uint64_t *through)
@@ -83,6 +97,10 @@ bool journal_intent(struct state_db *db, struct intent *intent, uint64_t *throug
         return false;
     *through = rows_hash(&rows, 1);
     for (int i = 0; i < INTENT_WORDS; i++)
-        intent->words[i] = rows_hash(&rows, 2 + i);
+        intent->words[i] =
+            i < INTENT_COLUMNS
+                ? rows_hash(&rows, 2 + i)
+                : (uint64_t)sql_number(db, "SELECT word FROM intent_words WHERE position = ?",
+                                       PARAMETERS(parameter_number(i)));
     return true;
 }

@@ -37,5 +37,7 @@ bool journal_next(struct rows *rows, struct journal_record *record);
 
 /* Records that a commit of the changes up to `through` is about to take effect. Null clears it. */
 void journal_set_intent(struct state_db *db, const struct intent *intent, uint64_t through);
+/* Changes the recorded intent, but for its first five words. */
+void journal_amend_intent(struct state_db *db, const struct intent *intent);
 /* False if there is none. */
 bool journal_intent(struct state_db *db, struct intent *intent, uint64_t *through);

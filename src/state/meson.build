@@ -1,4 +1,5 @@
 core_sources += files(
+  'appends.c',
   'bases.c',
   'claim.c',
   'connection.c',

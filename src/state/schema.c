@@ -47,6 +47,12 @@ const char SCHEMA_1[] =
 
 /* clang-format off */
 #define TABLES_2(TABLE)                                                                            \
+    /* See state/appends.h for these two. */                                                       \
+    TABLE " line_marks (file INTEGER PRIMARY KEY, count INTEGER NOT NULL, hash INTEGER NOT NULL);" \
+    TABLE " late_lines (id INTEGER PRIMARY KEY, collection TEXT NOT NULL, name TEXT NOT NULL,"     \
+    " follows INTEGER NOT NULL);"                                                                  \
+    /* Those words of the intent that its own table has no column for, unless they are 0. */       \
+    TABLE " intent_words (position INTEGER PRIMARY KEY, word INTEGER NOT NULL);"                   \
     /* See state/bases.h for these three. */                                                       \
     TABLE " owner_bases (collection TEXT NOT NULL, name TEXT NOT NULL, written INTEGER NOT NULL,"  \
     " read INTEGER NOT NULL, committed INTEGER NOT NULL, PRIMARY KEY (collection, name))"          \

@@ -1,10 +1,12 @@
 #include "store/backend_host.h"
 
+#include "state/appends.h"
 #include "state/file_meta.h"
 #include "state/journal.h"
 #include "store/commit/snapshot_writer.h"
 #include "store/open/replay.h"
 #include "store/reconcile.h"
+#include "store/reconcile/append.h"
 #include "store/store_struct.h"
 
 /* If state.db cannot be read the answer is no, and entries with one id are named by their order. */
@@ -33,7 +35,9 @@ int store_name_image(struct store *store, struct image *image, struct error *err
     struct state_db *const db = queue_begin(&store->queue, STATE_DB_READ);
     for (struct slot_cursor at = {.index = &store->index}; index_next_slot(&at);)
         former_names_add(&aliases, at.slot);
-    file_meta_add_aliases(db, &aliases);
+    /* Where equal entries may repeat, a stored one must not pass for its twin in the queue. */
+    file_meta_add_aliases(db, image->format->is_generic ? store->commits.applied : INT64_MAX,
+                          &aliases);
     return queue_end(&store->queue, error) < 0 ? error->code : image_name(image, &aliases, error);
 }
 
@@ -56,12 +60,20 @@ static int host_take_in(void *context, const struct outside_change *change, stru
         return replay_overwritten(store, changeset->after, error);
     if (reconcile_outside(store, change, error) < 0)
         return error->code;
+    if (!change->is_overwritten)
+        append_mark_anew(store);
     struct error failure = {0};
     if (store->info.is_writable && !change->is_overwritten &&
         !image_same(changeset->before, changeset->after) &&
         snapshot_write_if_due(store, changeset->before, &failure) < 0)
         log_error(&store->options.logger, &failure);
     return 0;
+}
+
+static int host_take_appended(void *context, const struct appended_lines *lines,
+                              struct error *error)
+{
+    return append_take(context, lines, error);
 }
 
 static int host_keep_unmerged(void *context, struct text bytes, struct error *error)
@@ -72,8 +84,18 @@ static int host_keep_unmerged(void *context, struct text bytes, struct error *er
 static int host_set_intent(void *context, const struct intent *intent, struct error *error)
 {
     struct store *const store = context;
-    journal_set_intent(queue_begin(&store->queue, STATE_DB_DURABLE), intent,
-                       store->commits.through);
+    const struct commits *const commits = &store->commits;
+    struct state_db *const db = queue_begin(&store->queue, STATE_DB_DURABLE);
+    journal_set_intent(db, intent, commits->through);
+    if (append_has_marks(store->index.base))
+        appends_set_marks(db, &commits->mark, intent ? &commits->next_mark : NULL);
+    return queue_end(&store->queue, error);
+}
+
+static int host_amend_intent(void *context, const struct intent *intent, struct error *error)
+{
+    struct store *const store = context;
+    journal_amend_intent(queue_begin(&store->queue, STATE_DB_LAZY), intent);
     return queue_end(&store->queue, error);
 }
 
@@ -84,6 +106,8 @@ struct backend_host backend_host_of(struct store *store)
                                  .stored = host_stored,
                                  .name = host_name,
                                  .take_in = host_take_in,
+                                 .take_appended = host_take_appended,
                                  .keep_unmerged = host_keep_unmerged,
-                                 .set_intent = host_set_intent};
+                                 .set_intent = host_set_intent,
+                                 .amend_intent = host_amend_intent};
 }

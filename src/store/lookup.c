@@ -70,7 +70,7 @@ struct image *store_image_unpinned(struct store *store)
     struct live_index *const index = &store->index;
     struct lock *locked = lock_take(&index->lock);
     const bool is_clean = index->dirty_count == 0;
-    struct image *image = is_clean ? image_ref(index->base) : index_capture(index, false);
+    struct image *image = is_clean ? index_share_base(index) : index_capture(index, false);
     lock_release(&locked);
     struct error error = {0};
     if (image && !is_clean && image_settle(image, NULL, &error) < 0) {
@@ -94,7 +94,7 @@ struct image *store_image(struct store *store)
 struct image *store_file_image(struct store *store)
 {
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
-    return image_ref(store->index.base);
+    return index_share_base(&store->index);
 }
 
 uint64_t store_generation(struct store *store)

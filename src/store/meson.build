@@ -23,6 +23,7 @@ core_sources += files(
   'purge_state.c',
   'queue.c',
   'reconcile.c',
+  'reconcile/append.c',
   'reconcile/owner_knowledge.c',
   'reconcile/plan.c',
   'rejected.c',

@@ -83,6 +83,7 @@ struct attributes store_default_attributes(const struct store *store, int64_t ti
 struct store_status {
     size_t queued;
     uint64_t file_size;
+    uint64_t pending_size; /* of a half-written last line */
     uint64_t commits;
     uint64_t bytes_written;
     struct error fault; /* why the store file is not being read or written; code 0 if it is */

@@ -3,6 +3,7 @@
 #include "fault/allocator.h"
 #include "fault/crash.h"
 #include "fault/seam.h"
+#include "fault/sweep_appends.h"
 #include "store/mutation.h"
 #include "store/snapshots.h"
 #include "store/sync.h"
@@ -85,10 +86,25 @@ static void faults_start(void)
         seam_intercept(fault_inject);
 }
 
-static void faults_stop(void)
+void sweep_faults_stop(void)
 {
     allocator_intercept(NULL);
     seam_intercept(NULL);
+}
+
+static void (*observer)(const struct call *call);
+
+static int call_observe(const struct call *call)
+{
+    observer(call);
+    return trial->fault->allocators ? 0 : fault_inject(call);
+}
+
+void sweep_faults_start(void (*observe)(const struct call *call))
+{
+    faults_start();
+    observer = observe;
+    seam_intercept(call_observe);
 }
 
 static void theirs_write(void)
@@ -108,7 +124,7 @@ static int operation_run(struct store **store)
     faults_start();
     if (result == 0)
         result = scenario->operate(*store);
-    faults_stop();
+    sweep_faults_stop();
     /* If the commit failed before the owner could slip in, it writes now. */
     theirs_write();
     return result;
@@ -197,7 +213,7 @@ static bool never_open(void)
     return true;
 }
 
-static void trial_run(void)
+static void trial_run(const struct fault *fault)
 {
     const struct text descriptors = disk_list("/proc/self/fd");
     if (disk_exists(PAIRS_STATE))
@@ -210,7 +226,7 @@ static void trial_run(void)
         (void)crash_after(trial->scenario->earlier);
     struct store *store = NULL;
     const bool is_acknowledged =
-        trial->fault->is_fatal ? crash_after(operation_run_in_child) : operation_run(&store) == 0;
+        fault->is_fatal ? crash_after(operation_run_in_child) : operation_run(&store) == 0;
     assert_true(is_acknowledged || trial->calls >= trial->target);
     file_check(is_acknowledged);
     outsider_write();
@@ -226,25 +242,27 @@ static void trial_run(void)
     kept_release();
 }
 
-static size_t stride_of(const struct scenario *scenario, const struct fault *fault)
+static size_t stride_of(const struct fault *fault, bool is_opening)
 {
-    if (scenario->earlier && fault->opening_stride > 0)
+    if (is_opening && fault->opening_stride > 0)
         return fault->opening_stride;
     return fault->stride > 0 ? fault->stride : 1;
 }
 
-static void sweep(const struct scenario *scenario)
+static void trials_run(const struct scenario *scenario, void (*run)(const struct fault *fault),
+                       bool is_opening)
 {
     fake_clock_skip_sleeps();
     size_t trials = 0;
     for (const struct fault *fault = faults_begin; fault < faults_end; fault++) {
-        if (fault->is_thorough && !random_trials(false, true))
+        if ((fault->is_thorough && !random_trials(false, true)) ||
+            (!scenario && fault->outsider != OUTSIDER_NONE))
             continue;
-        const size_t stride = random_trials(stride_of(scenario, fault), 1);
+        const size_t stride = random_trials(stride_of(fault, is_opening), 1);
         size_t count = 0;
         do {
             *trial = (struct trial){scenario, fault, .target = 1 + count++ * stride};
-            trial_run();
+            run(fault);
             trial->has_passed = true;
         } while (trial->calls >= trial->target);
         assert_true(count > 1);
@@ -253,9 +271,19 @@ static void sweep(const struct scenario *scenario)
     print_message("%zu faults\n", trials);
 }
 
+void sweep_trials(void (*run)(const struct fault *fault), bool is_opening)
+{
+    trials_run(NULL, run, is_opening);
+}
+
+static void sweep(const struct scenario *scenario)
+{
+    trials_run(scenario, trial_run, scenario->earlier != NULL);
+}
+
 static int sweep_teardown(void **state)
 {
-    faults_stop();
+    sweep_faults_stop();
     if (!trial->has_passed)
         print_error("under %s at call %zu (%s)\n", trial->fault->name, trial->target, trial->key);
     return scratch_teardown(state);
@@ -468,6 +496,8 @@ int sweep_main(const struct fault *faults, size_t count)
         sweep_test(test_restore),
         sweep_test(test_replay_before_rename),
         sweep_test(test_replay_after_rename),
+        sweep_test(test_commit_beside_appender),
+        sweep_test(test_replay_beside_appender),
     };
     /* Only for allocations, since the owner needs the I/O seam here to time its write. */
     const struct CMUnitTest owner_tests[] = {

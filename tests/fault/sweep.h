@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "fault/seam.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -25,6 +27,13 @@ struct fault {
     size_t stride;          /* without ENTRYFS_TEST_LONG, only every so many calls; 0 for all */
     size_t opening_stride;  /* if not 0: the same where the operation is opening */
 };
+
+/* For trials that are not about pairs. Between these two the fault strikes; `observe` sees each
+ * call. */
+void sweep_faults_start(void (*observe)(const struct call *call));
+void sweep_faults_stop(void);
+/* Runs `run` for each call that each fault without an outsider can strike. */
+void sweep_trials(void (*run)(const struct fault *fault), bool is_opening);
 
 /* The whole of a test program's main. */
 int sweep_main(const struct fault *faults, size_t count);

@@ -118,12 +118,12 @@ fields_printed() {
     sed -i 's/Grüße, queued/the owner/; s/"title": "Grüße, plain", //' store.json
     mount_store store.json mnt
     echo '{"message":"m","tags":["t"]}' >mnt/checkpoints/c.json
-    exec 5>>mnt/notes/edited.json
+    exec 5>>mnt/notes/edited.json 6>>store.json
     local command
     for command in status check search stats; do
         entryfs "$command" mnt --json >"$command.json" || [[ $command == check ]]
     done
-    exec 5>&-
+    exec 5>&- 6>&-
 
     # Only a CHOFF store has tokens and anchors.
     entryfs stats "$SAMPLES_DIR/choff.json" --json >>stats.json

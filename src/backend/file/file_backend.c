@@ -1,5 +1,6 @@
 #include "backend/file/file_backend.h"
 
+#include "backend/file/carry.h"
 #include "backend/file/leftovers.h"
 #include "backend/file/load.h"
 #include "backend/file/publish.h"
@@ -124,10 +125,11 @@ const struct backend_class FILE_BACKEND = {
     .watch = file_watch,
     .drain = file_drain,
     .refresh = read_store_if_changed,
+    .check_writers = carry_check_writers,
     .lock = file_lock,
     .unlock = file_unlock,
     .commit = publish,
-    .confirm = replaced_file_check,
+    .confirm = replaced_file_confirm,
     .expire = replaced_file_release,
     .snapshot = file_snapshot,
     .load_snapshot = file_load_snapshot,

@@ -3,8 +3,11 @@
  *
  *   store_file.c     whether the file is still the one that was read
  *   read_store.c     reading it, at first and after another program has written it
+ *   appended.c       reading only the lines that were appended to it
  *   publish.c        committing, by renaming a new file into place
+ *   carry.c          carrying over the lines that are appended meanwhile
  *   replaced_file.c  catching a write that landed in the old file just as it was replaced
+ *   late_lines.c     the same, where that write appended lines
  *   leftovers.c      clearing up after a commit that a crash interrupted
  */
 #pragma once
@@ -20,6 +23,8 @@ struct file_backend {
     struct store_file file;
     struct replaced_file replaced;
     struct owner_lock owner_lock;
+    struct intent intent; /* of the commit that is under way */
+    int64_t appended;     /* monotonic: when lines were last seen to be appended; or 0 */
     char *temporary_paths[2];
     unsigned temporary;  /* which of the two the next commit uses */
     bool has_intent;     /* the recorded intent names that file, though it was not renamed */

@@ -30,7 +30,7 @@ static bool is_on_network(int fd)
     return type == NFS_SUPER_MAGIC || type == CIFS_SUPER_MAGIC || type == SMB2_SUPER_MAGIC;
 }
 
-enum writers writers_of(int fd)
+enum writers lease_take(int fd)
 {
     /* An open in the instant of the lease raises a signal. SIGIO kills; SIGURG is ignored. */
     if (fcntl(fd, F_SETSIG, SIGURG) < 0)
@@ -38,8 +38,27 @@ enum writers writers_of(int fd)
     const int result = io_lease(fd, F_RDLCK);
     if (result < 0)
         return result == -EAGAIN && !is_on_network(fd) ? WRITERS_SOME : WRITERS_UNKNOWN;
-    const bool is_breaking = fcntl(fd, F_GETLEASE) == F_UNLCK;
+    return WRITERS_NONE;
+}
+
+/* A lease that is being broken reads as none. */
+bool lease_is_wanted(int fd)
+{
+    return fcntl(fd, F_GETLEASE) == F_UNLCK;
+}
+
+void lease_release(int fd)
+{
     if (io_lease(fd, F_UNLCK) < 0)
         (void)fcntl(fd, F_SETLEASE, F_UNLCK);
-    return is_breaking ? WRITERS_SOME : WRITERS_NONE;
+}
+
+enum writers writers_of(int fd)
+{
+    const enum writers writers = lease_take(fd);
+    if (writers != WRITERS_NONE)
+        return writers;
+    const bool is_wanted = lease_is_wanted(fd);
+    lease_release(fd);
+    return is_wanted ? WRITERS_SOME : WRITERS_NONE;
 }

@@ -23,3 +23,10 @@ enum writers {
 
 /* Whether any process has the file open for writing. `fd` must be read-only. */
 enum writers writers_of(int fd);
+
+/* The same, but after WRITERS_NONE, whoever opens the file for writing waits for lease_release. */
+enum writers lease_take(int fd);
+/* Whether someone is waiting. Also true if there is no lease. */
+bool lease_is_wanted(int fd);
+/* Harmless without a lease. */
+void lease_release(int fd);

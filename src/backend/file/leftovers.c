@@ -1,6 +1,8 @@
 #include "backend/file/leftovers.h"
 
+#include "backend/file/late_lines.h"
 #include "backend/file/publish.h"
+#include "base/clock.h"
 #include "base/io.h"
 
 #include <fcntl.h>
@@ -56,6 +58,12 @@ static int leftover_examine(struct file_backend *self, unsigned which, const str
     const int result = fd < 0 ? fd : io_fstat(fd, &status);
     if (result < 0)
         return result == -ENOENT ? 0 : error_system(error, result, "read it", path);
+    const int has_lines =
+        intent && temporary_of(intent) == which ? late_lines_resume(self, &fd, intent, error) : 0;
+    if (has_lines != 0) {
+        self->common.busy_path = has_lines > 0 ? path : NULL;
+        return has_lines < 0 ? has_lines : 0;
+    }
     /* Neither our new file nor the old one as we read it: the owner wrote just before the rename.
      */
     const bool is_overwritten = intent && temporary_of(intent) == which &&
@@ -73,10 +81,20 @@ int leftovers_clear(struct backend *backend, const struct intent *intent, bool s
     int result = 0;
     for (unsigned which = 0; which < 2 && result == 0; which++)
         result = leftover_examine(self, which, intent, state_is_lost, error);
+    owner_lock_clear(backend->options.remembered, backend->path, backend->given_path);
+    if (result == 0 && intent && backend->busy_path) {
+        /* That commit goes on where it was cut short. If the file is held open, a refresh ends it.
+         */
+        self->temporary = temporary_of(intent) ^ 1;
+        backend->expires = clock_monotonic() + RACE_WINDOW;
+        result = publish_clear_temporary(self, error);
+        if (result == 0)
+            result = replaced_file_check(backend, error);
+        return result == ERROR_BUSY ? 0 : result;
+    }
     self->has_intent = intent != NULL;
     for (self->temporary = 0; self->temporary < 2 && result == 0; self->temporary++)
         result = publish_clear_temporary(self, error);
     self->temporary = 0;
-    owner_lock_clear(backend->options.remembered, backend->path, backend->given_path);
     return result;
 }

@@ -9,15 +9,30 @@
  *    there to merge. Only replaced_file_check removes it.
  * 5. The queue is not shortened before the directory is on the disk. That is the host's part.
  *
+ * Lines that are appended to a JSON Lines file meanwhile are carried over (carry.h):
+ *
+ * 6. The last look takes a lease, which lasts until after the rename. So nobody has the file open
+ * for writing then, and the last copy ends with a whole write.
+ * 7. How much was carried over is added to the intent before the rename. Equal lines may follow in
+ *    either file, so after a crash nothing else could tell.
+ * 8. Nothing is synced under the lease, or a steady appender would be waiting for it every time. So
+ *    the last lines are an exception to 1: they are synced after the rename, and until then the old
+ *    file has them. After a power cut, recovery compares the two files.
+ * 9. If the old file has changed at all, replaced_file_check compares it whole. So a rewrite that
+ *    was taken for an append is merged after all.
+ *
  * Commits alternate between two temporary names. The file that the intent names is thus never one
  * that a later commit had begun to write.
  */
 #include "backend/file/publish.h"
 
+#include "backend/file/appended.h"
+#include "backend/file/carry.h"
 #include "backend/file/serialize.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
+#include "model/lines_mark.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -46,46 +61,88 @@ static void time_set_apart(int fd)
     (void)futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, time_to_timespec(earlier)});
 }
 
-/* Yields a read-only descriptor, since one for writing would look like the owner's. */
-static int temporary_write(const struct file_backend *self, const struct image *image, int *reader,
-                           struct fingerprint *fingerprint, struct error *error)
+static void next_file_release(struct next_file *next)
+{
+    fd_close(&next->reader);
+    fd_close(&next->writer);
+}
+
+static int next_file_sync(const struct file_backend *self, struct next_file *next,
+                          struct error *error)
+{
+    /* By then the writer may be closed. Any descriptor will do. */
+    const int result =
+        next->is_synced ? 0 : io_sync(next->writer < 0 ? next->reader : next->writer);
+    next->is_synced = result == 0;
+    return result < 0 ? error_system(error, result, "write its new version", self->common.path) : 0;
+}
+
+/* The reader is the descriptor to keep, since one for writing would look like the owner's. */
+static int temporary_write(const struct file_backend *self, const struct image *image,
+                           struct next_file *next, struct error *error)
 {
     const char *const path = self->temporary_paths[self->temporary];
-    CLEANUP(fd_close) int fd = io_open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
-    *reader = fd < 0 ? fd : io_open(path, O_RDONLY | O_NOFOLLOW, 0);
-    int result = *reader < 0 ? *reader : image_write(image, fd);
+    const int fd = next->writer = io_open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    next->reader = fd < 0 ? fd : io_open(path, O_RDONLY | O_NOFOLLOW, 0);
+    int result = next->reader < 0 ? next->reader : image_write(image, fd);
     if (result < 0)
         return error_system(error, result, "write its new version", self->common.path);
     result = file_copy_access(self->file.fd, fd);
     if (result < 0)
         return error_system(error, result, "keep its owner and permissions", self->common.path);
     time_set_apart(fd);
+    if (next_file_sync(self, next, error) < 0)
+        return error->code;
     struct stat status;
-    result = io_sync(fd);
-    if (result == 0)
-        result = io_fstat(fd, &status);
+    result = io_fstat(fd, &status);
     if (result < 0)
         return error_system(error, result, "write its new version", self->common.path);
-    *fingerprint = fingerprint_of(&status);
-    if (fingerprint->size <= IMAGE_SIZE_MAX)
+    next->fingerprint = fingerprint_of(&status);
+    if (next->fingerprint.size <= IMAGE_SIZE_MAX)
         return 0;
     image_too_large(error);
     return error_in_file(error, self->common.path);
 }
 
-static int intent_record(struct file_backend *self, struct fingerprint new, struct error *error)
+/* All but the last few lines are carried over and synced here, while no appender has to wait. */
+static int temporary_prepare(struct file_backend *self, const struct image *image, bool carries,
+                             struct next_file *next, struct error *error)
+{
+    if (carries &&
+        (carry_check_writers(&self->common, error) < 0 || appended_verify(self, error) < 0))
+        return error->code;
+    if (publish_clear_temporary(self, error) < 0 || temporary_write(self, image, next, error) < 0)
+        return error->code;
+    if (!carries)
+        fd_close(&next->writer);
+    else if (carry_copy(self, next, error) < 0 || next_file_sync(self, next, error) < 0)
+        return error->code;
+    watch_prepare(&self->file.watch, self->temporary_paths[self->temporary]);
+    return 0;
+}
+
+static int intent_record(struct file_backend *self, const struct changeset *changeset, bool carries,
+                         struct fingerprint new, struct error *error)
 {
     const struct fingerprint old = self->file.fingerprint;
-    const struct intent intent = {{
+    self->intent = (struct intent){{
         [INTENT_TEMPORARY] = self->temporary,
         [INTENT_NEW_INODE] = new.inode,
         [INTENT_OLD_INODE] = old.inode,
-        [INTENT_OLD_SIZE] = old.size,
+        [INTENT_OLD_SIZE] = carries ? self->file.lines.size : old.size,
         [INTENT_OLD_MODIFIED] = (uint64_t)old.modified,
     }};
+    if (carries) {
+        uint64_t *const words = self->intent.words;
+        words[INTENT_HAS_LINES] = true;
+        words[INTENT_OLD_HASH] = lines_mark_of(changeset->before).hash;
+        words[INTENT_NEW_SIZE] = new.size;
+        words[INTENT_NEW_LINES] = image_count_entries(changeset->after);
+        words[INTENT_CARRIED] = CARRIED_UNKNOWN;
+    }
     /* Even a failed transaction may turn out to have reached the disk. */
     self->has_intent = true;
-    return self->common.host.set_intent(self->common.host.context, &intent, error);
+    return self->common.host.set_intent(self->common.host.context, &self->intent, error);
 }
 
 static int last_look(struct file_backend *self, struct error *error)
@@ -110,7 +167,14 @@ static int files_exchange(struct file_backend *self, struct image *old, struct e
         return error_system(error, result, "replace it", backend->path);
 
     self->replaced = (struct replaced_file){is_exchanged ? -1 : self->file.fd,
-                                            self->file.fingerprint, image_ref(old), clock_now()};
+                                            self->file.fingerprint,
+                                            image_ref(old),
+                                            clock_now(),
+                                            self->intent,
+                                            .is_fresh = true};
+    /* A write that its fingerprint does not show was seen, so the old file needs comparing. */
+    if (self->file.state != STORE_FILE_CURRENT)
+        self->replaced.expected = (struct fingerprint){0};
     backend->busy_path = is_exchanged ? temporary : NULL;
     backend->expires = clock_monotonic() + RACE_WINDOW;
     if (!is_exchanged)
@@ -124,15 +188,11 @@ int publish(struct backend *backend, const struct changeset *changeset, bool *is
             struct error *error)
 {
     struct file_backend *const self = file_backend_of(backend);
-    CLEANUP(fd_close) int fd = -1;
-    struct fingerprint fingerprint = {0};
-    int result = publish_clear_temporary(self, error);
+    const bool carries = self->file.lines.is_followed;
+    CLEANUP(next_file_release) struct next_file next = {.reader = -1, .writer = -1};
+    int result = temporary_prepare(self, changeset->after, carries, &next, error);
     if (result == 0)
-        result = temporary_write(self, changeset->after, &fd, &fingerprint, error);
-    if (result == 0) {
-        watch_prepare(&self->file.watch, self->temporary_paths[self->temporary]);
-        result = intent_record(self, fingerprint, error);
-    }
+        result = intent_record(self, changeset, carries, next.fingerprint, error);
     if (result == 0 && !replaced_file_is_quiet(&self->replaced))
         result = error_keeps_changing(backend->path, error);
     if (result == 0) {
@@ -140,9 +200,13 @@ int publish(struct backend *backend, const struct changeset *changeset, bool *is
         result = backend->class->lock(backend, error);
     }
     if (result == 0)
-        result = last_look(self, error);
+        result = carries ? carry_finish(self, &next, error) : last_look(self, error);
+    fd_close(&next.writer);
+    const int old = self->file.fd;
     if (result == 0)
         result = files_exchange(self, changeset->before, error);
+    if (carries)
+        lease_release(old);
     backend->class->unlock(backend);
     if (result < 0) {
         (void)publish_clear_temporary(self, &(struct error){0});
@@ -151,9 +215,15 @@ int publish(struct backend *backend, const struct changeset *changeset, bool *is
 
     *is_applied = true;
     backend->replaced_readers = watch_advance(&self->file.watch);
-    store_file_adopt(&self->file, &fd, fingerprint);
-    backend->size = fingerprint.size;
+    result = next_file_sync(self, &next, error);
+    store_file_adopt(&self->file, &next.reader, next.fingerprint, changeset->after,
+                     next.fingerprint.size);
+    backend->size = next.fingerprint.size;
+    backend->pending_size = 0;
     backend->unread_since = 0;
+    backend->recheck = clock_monotonic();
+    if (result < 0)
+        return result;
     result = file_sync_parent(backend->path);
     return result < 0 ? error_system(error, result, "sync its directory", backend->path) : 0;
 }

@@ -1,7 +1,10 @@
 #include "backend/file/read_store.h"
 
-#include "backend/file/file_backend.h"
+#include "backend/file/appended.h"
+#include "backend/file/lines.h"
 #include "backend/file/load.h"
+#include "backend/file/serialize.h"
+#include "backend/file/writers.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
@@ -21,8 +24,38 @@ static bool is_being_written(int fd, const struct stat *status)
     return writers == WRITERS_SOME || (writers == WRITERS_UNKNOWN && age >= 0 && age < QUIET_TIME);
 }
 
+/* Whether all that has happened to the file since `before` is that lines were appended. */
+static bool has_only_grown(int fd, const struct stat *before, const struct image *image)
+{
+    return image->shape == SHAPE_LINES && image_size(image) >= (uint64_t)before->st_size &&
+           lines_begin_file(image, fd) > 0;
+}
+
+/*
+ * For a file that does not load: tries it without a half-written last line. In a format whose owner
+ * writes the file whole, that is damage, unless someone is appending to it.
+ */
+static int unfinished_load(int fd, const struct load_options *options, bool has_appender,
+                           const struct stat *status, struct image **image, struct error *error)
+{
+    struct error other = {0};
+    const int result = lines_load_finished(fd, (uint64_t)status->st_size, options, image, &other);
+    if (result == 0 && (has_appender || (*image)->format->is_generic))
+        return 0;
+    image_drop(image);
+    if (result < 0 && !load_error_is_in_content(result))
+        *error = other;
+    return error->code;
+}
+
+enum reading {
+    READING_AGAIN,
+    READING_FIRST,
+    READING_DESPITE_WRITERS, /* also the first */
+};
+
 /* `fd` may be the error of opening. `*image` may be set even on failure. */
-static int whole_read(int fd, const struct load_options *options, bool despite_writers,
+static int whole_read(int fd, const struct load_options *options, enum reading reading,
                       struct stat *status, struct image **image, struct error *error)
 {
     const char *const path = options->file_name;
@@ -33,20 +66,34 @@ static int whole_read(int fd, const struct load_options *options, bool despite_w
         error_system(error, result, fd < 0 ? "open it" : "read it", path);
         return result;
     }
-    if (!despite_writers && is_being_written(fd, status))
+    const bool heeds_writers = reading != READING_DESPITE_WRITERS;
+    const bool is_written = is_being_written(fd, status);
+    const bool may_be_lines = !options->remembered || format_allows_lines(options->remembered);
+    const struct writer_list writers =
+        is_written && may_be_lines ? writers_find_by_fd(fd) : (struct writer_list){0};
+    const bool has_appender = writers_only_append(&writers);
+    if (heeds_writers && is_written && !has_appender)
         return error_being_written(path, error);
     result = image_load_fd(fd, options, image, error);
+    /* A file that was rewritten while we watched, and stops in mid-line, was cut off. */
+    if (result == ERROR_INVALID && (reading != READING_AGAIN || has_appender))
+        result = unfinished_load(fd, options, has_appender, status, image, error);
     struct stat after;
-    if (!despite_writers && (writers_of(fd) == WRITERS_SOME || io_fstat(fd, &after) < 0 ||
-                             !fingerprint_equal(fingerprint_of(&after), fingerprint_of(status))))
-        return error_being_written(path, error);
-    return result;
+    if (!heeds_writers || (writers_of(fd) != WRITERS_SOME && io_fstat(fd, &after) == 0 &&
+                           fingerprint_equal(fingerprint_of(&after), fingerprint_of(status))))
+        return result;
+    const bool is_append = result == 0 && (has_appender ? (*image)->shape == SHAPE_LINES
+                                                        : has_only_grown(fd, status, *image));
+    return is_append ? 0 : error_being_written(path, error);
 }
 
-static void file_adopt(struct backend *backend, int *fd, const struct stat *status)
+static void file_adopt(struct backend *backend, int *fd, const struct stat *status,
+                       const struct image *image)
 {
-    store_file_adopt(&file_backend_of(backend)->file, fd, fingerprint_of(status));
     backend->size = (uint64_t)status->st_size;
+    const uint64_t size = image->shape == SHAPE_LINES ? image_size(image) : backend->size;
+    store_file_adopt(&file_backend_of(backend)->file, fd, fingerprint_of(status), image, size);
+    backend->pending_size = backend->size > size ? backend->size - size : 0;
     backend->unread_since = 0;
 }
 
@@ -70,7 +117,9 @@ int read_store_first(struct backend *backend, const struct load_options *options
     for (bool is_late = false;; is_late = clock_monotonic() > deadline) {
         CLEANUP(fd_close) int fd = io_open(backend->path, O_RDONLY | O_NONBLOCK, 0);
         CLEANUP(image_drop) struct image *loaded = NULL;
-        const int result = whole_read(fd, options, is_late, &backend->status, &loaded, error);
+        const int result =
+            whole_read(fd, options, is_late ? READING_DESPITE_WRITERS : READING_FIRST,
+                       &backend->status, &loaded, error);
         if (result == ERROR_BUSY && !is_late) {
             clock_sleep(5 * MILLISECOND);
             continue;
@@ -84,7 +133,7 @@ int read_store_first(struct backend *backend, const struct load_options *options
         const enum reset reset = image_reset(loaded, backend->status.st_size == 0, options);
         if (past == PAST_HAD_ENTRIES && reset != RESET_NONE)
             return reset_refuse(reset, loaded, options, error);
-        file_adopt(backend, &fd, &backend->status);
+        file_adopt(backend, &fd, &backend->status, loaded);
         if (is_late)
             store_file_distrust(&file_backend_of(backend)->file);
 
@@ -103,7 +152,7 @@ int read_store_fd(const struct backend *backend, int fd, struct stat *status, st
                   struct error *error)
 {
     const struct load_options *const options = &backend->options;
-    const int result = whole_read(fd, options, false, status, image, error);
+    const int result = whole_read(fd, options, READING_AGAIN, status, image, error);
     if (result < 0)
         return result;
     const struct image *const stored = backend->host.stored(backend->host.context);
@@ -147,7 +196,7 @@ static int reload(struct backend *backend, struct readers readers, struct error 
         result = host->take_in(host->context, &change, error);
     if (result < 0)
         return result;
-    file_adopt(backend, &fd, &status);
+    file_adopt(backend, &fd, &status, image);
     return changeset.count > 0 || changeset_alters_envelope(&changeset);
 }
 
@@ -172,6 +221,8 @@ int read_store_if_changed(struct backend *backend, struct error *error)
     link_check(self);
     int result = replaced_file_check(backend, error);
     if (result == 0)
+        result = appended_take(self, error);
+    if (result > 0)
         result = store_file_has_changed(&self->file, backend->path, error);
     if (result <= 0)
         return result;
@@ -183,5 +234,7 @@ int read_store_if_changed(struct backend *backend, struct error *error)
     result = reload(backend, readers, error);
     store_file_drain(&self->file);
     self->file.watch.file.readers = result > 0 ? (struct readers){0} : readers;
+    if (result >= 0)
+        backend->recheck = clock_monotonic() + RECHECK_PAUSE;
     return result < 0 ? result : 0;
 }

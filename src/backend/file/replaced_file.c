@@ -1,7 +1,9 @@
 #include "backend/file/replaced_file.h"
 
 #include "backend/file/file_backend.h"
+#include "backend/file/late_lines.h"
 #include "backend/file/load.h"
+#include "backend/file/publish.h"
 #include "backend/file/read_store.h"
 #include "base/file.h"
 #include "base/io.h"
@@ -52,6 +54,23 @@ static int change_report(struct backend *backend, struct error *error)
     return result;
 }
 
+/* For a file that may have been rewritten. */
+static int whole_check(struct backend *backend, struct error *error)
+{
+    struct replaced_file *const replaced = &file_backend_of(backend)->replaced;
+    /* From now on `image` follows the file, and the intent's sizes say nothing of it. */
+    replaced->intent.words[INTENT_HAS_LINES] = false;
+    if (writers_of(replaced->fd) == WRITERS_SOME)
+        return error_being_written(backend->path, error);
+    struct stat status;
+    const int result = io_fstat(replaced->fd, &status);
+    if (result < 0)
+        return error_system(error, result, "read the replaced file", backend->path);
+    return fingerprint_equal(fingerprint_of(&status), replaced->expected)
+               ? 0
+               : change_report(backend, error);
+}
+
 int replaced_file_check(struct backend *backend, struct error *error)
 {
     struct replaced_file *const replaced = &file_backend_of(backend)->replaced;
@@ -65,20 +84,25 @@ int replaced_file_check(struct backend *backend, struct error *error)
         replaced_file_release(backend);
         return 0;
     }
-    if (writers_of(replaced->fd) == WRITERS_SOME)
-        return error_being_written(backend->path, error);
-    struct stat status;
-    int result = io_fstat(replaced->fd, &status);
-    if (result < 0)
-        return error_system(error, result, "read the replaced file", backend->path);
-    if (!fingerprint_equal(fingerprint_of(&status), replaced->expected) &&
-        change_report(backend, error) < 0)
+    int result = replaced->intent.words[INTENT_HAS_LINES]
+                     ? late_lines_take(file_backend_of(backend), error)
+                     : 1;
+    if (result < 0 || (result > 0 && whole_check(backend, error) < 0))
         return error->code;
     result = path ? io_unlink(path) : 0;
     if (result < 0 && result != -ENOENT)
         return error_system(error, result, "remove it", path);
     backend->busy_path = NULL;
     return 0;
+}
+
+int replaced_file_confirm(struct backend *backend, struct error *error)
+{
+    const struct file_backend *const self = file_backend_of(backend);
+    if (self->replaced.is_fresh && self->replaced.intent.words[INTENT_HAS_LINES])
+        late_lines_await(self);
+    file_backend_of(backend)->replaced.is_fresh = false;
+    return replaced_file_check(backend, error);
 }
 
 bool replaced_file_is_quiet(const struct replaced_file *replaced)

@@ -16,10 +16,14 @@ struct replaced_file {
     struct fingerprint expected;
     struct image *image; /* what it holds if it is as expected */
     int64_t replaced;
+    struct intent intent; /* of the commit that replaced it */
+    bool is_fresh;        /* that commit is yet to be confirmed */
 };
 
-/* Reports what was written to it, and removes its name. The backend's `confirm`. */
+/* Reports what was written to it, and removes its name. */
 int replaced_file_check(struct backend *backend, struct error *error);
+/* The same, right after the commit. The backend's `confirm`. */
+int replaced_file_confirm(struct backend *backend, struct error *error);
 /* False if replaced_file_check has work to do again. */
 bool replaced_file_is_quiet(const struct replaced_file *replaced);
 void replaced_file_release(struct backend *backend);

@@ -1,5 +1,6 @@
 #include "backend/file/store_file.h"
 
+#include "backend/file/writers.h"
 #include "base/io.h"
 
 void store_file_release(struct store_file *file)
@@ -8,13 +9,26 @@ void store_file_release(struct store_file *file)
     watch_release(&file->watch);
 }
 
-void store_file_adopt(struct store_file *file, int *fd, struct fingerprint fingerprint)
+void store_file_adopt(struct store_file *file, int *fd, struct fingerprint fingerprint,
+                      const struct image *image, uint64_t size)
 {
     fd_close(&file->fd);
     file->fd = *fd;
     *fd = -1;
     file->fingerprint = fingerprint;
     file->state = STORE_FILE_CURRENT;
+    file->lines = (struct followed_lines){image->shape == SHAPE_LINES, size, TIME_NEVER};
+}
+
+void store_file_trust(struct store_file *file)
+{
+    file->state = STORE_FILE_CURRENT;
+}
+
+void store_file_note_rewrite(struct store_file *file)
+{
+    file->lines.is_followed = false;
+    store_file_distrust(file);
 }
 
 void store_file_distrust(struct store_file *file)
@@ -28,6 +42,7 @@ void store_file_reject(struct store_file *file, struct fingerprint fingerprint,
     file->fingerprint = fingerprint;
     file->reason = *reason;
     file->state = STORE_FILE_BROKEN;
+    file->lines.is_followed = false;
 }
 
 void store_file_drain(struct store_file *file)
@@ -36,6 +51,13 @@ void store_file_drain(struct store_file *file)
     if (file->watch.file.was_written)
         store_file_distrust(file);
     file->watch.file.was_written = false;
+}
+
+void store_file_drain_own(struct store_file *file)
+{
+    file->watch.ignores_reads = true;
+    store_file_drain(file);
+    file->watch.ignores_reads = false;
 }
 
 int store_file_has_changed(struct store_file *file, const char *path, struct error *error)
@@ -64,6 +86,18 @@ int error_being_written(const char *path, struct error *error)
 {
     error_describe(error, ERROR_BUSY,
                    "another program has it open for writing; saves stay queued until it is done");
+    error_in_file(error, path);
+    return ERROR_BUSY;
+}
+
+int error_held_open(const char *path, int fd, struct error *error)
+{
+    const struct writer_list writers = writers_find_by_fd(fd);
+    if (writers.count == 0)
+        return error_being_written(path, error);
+    error_describe(error, ERROR_BUSY,
+                   "%s (process %d) has it open for writing; saves stay queued until it is done",
+                   writers.items->command, writers.items->pid);
     error_in_file(error, path);
     return ERROR_BUSY;
 }

@@ -74,8 +74,10 @@ void watch_drain(struct watch *watch)
     for (ssize_t size; watch->fd >= 0 && (size = read(watch->fd, events, sizeof events)) > 0;) {
         for (const char *at = events; at < events + size;) {
             const struct inotify_event *const event = (const void *)at;
-            event_note(&watch->file, event);
-            event_note(&watch->next, event);
+            if (!watch->ignores_reads || event->mask != IN_ACCESS) {
+                event_note(&watch->file, event);
+                event_note(&watch->next, event);
+            }
             at += sizeof *event + event->len;
         }
     }

@@ -13,11 +13,12 @@ struct watched_file {
 struct watch {
     int fd; /* to poll; negative where inotify is not to be had, and the caller must look itself */
     struct path_watch directories;
+    bool ignores_reads; /* while they are our own; a reader still shows when it closes the file */
     struct watched_file file;
     struct watched_file next; /* the file that a commit is about to rename into place */
 };
 
-#define WATCH_NONE ((struct watch){-1, {0}, {.descriptor = -1}, {.descriptor = -1}})
+#define WATCH_NONE ((struct watch){-1, {0}, false, {.descriptor = -1}, {.descriptor = -1}})
 
 void watch_init(struct watch *watch, const char *path);
 void watch_release(struct watch *watch);

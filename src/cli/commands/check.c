@@ -1,9 +1,11 @@
 /* `entryfs check` prints the problems in a store file. */
 #include "ops/maintain/check.h"
 #include "backend/file/load.h"
+#include "backend/file/writers.h"
 #include "cli/output.h"
 #include "cli/report.h"
 #include "store/lookup.h"
+#include "store/rewrite.h"
 
 struct check_result {
     const char *path;
@@ -65,12 +67,28 @@ static void result_print_text(const struct invocation *invocation,
                 amount_of(image_count_entries(checked->image), "entry", "entries").string);
 }
 
+/* A half-written last line is a problem once nobody is writing it. Loading says where it ends. */
+static int last_line_check(struct store *store, struct error *error)
+{
+    struct store_status status;
+    store_status(store, &status);
+    const char *const path = store_info(store)->path;
+    if (status.pending_size == 0 || writers_find(path).count > 0)
+        return 0;
+    CLEANUP(image_drop) struct image *image = NULL;
+    const int result = store_load_like(store, path, &image, error);
+    return result == ERROR_INVALID ? error_append(error, ", or run 'entryfs recover' on the store")
+                                   : result;
+}
+
 static int check_run(struct invocation *invocation, struct error *error)
 {
     const bool is_json = invocation_option(invocation, "--json") != NULL;
     struct check_result checked = {.path = invocation->store_path};
     CLEANUP(store_close) struct store *store = NULL;
-    const int result = invocation_open(invocation, STORE_READ, &store, error);
+    int result = invocation_open(invocation, STORE_READ, &store, error);
+    if (result == 0)
+        result = last_line_check(store, error);
     if (result < 0 && is_json && load_error_is_in_content(result)) {
         const struct finding unreadable = {
             .line = error->line, .column = error->column, .message = error->message};
@@ -81,6 +99,8 @@ static int check_run(struct invocation *invocation, struct error *error)
         return result;
     CLEANUP(image_drop) struct image *image = store_file_image(store);
     CLEANUP(findings_release) struct findings findings = {0};
+    if (!image)
+        return error_no_memory(error);
     invocation_progress(invocation, "Checking");
     if (check_store(store, image, &findings, error) < 0)
         return error->code;

@@ -128,6 +128,15 @@ static void report_begin(const struct invocation *invocation, struct status_outp
     report_number(report, root, "queued", output->status.store.queued);
     report_number(report, root, "commits", output->status.store.commits);
     report_number(report, root, "bytes_written", output->status.store.bytes_written);
+    report_number(report, root, "pending_bytes", output->status.store.pending_size);
+    cJSON *const writers = report_array(report, root, "writers");
+    for (size_t i = 0; i < output->status.writers.count; i++) {
+        const struct writer_process *const writer = &output->status.writers.items[i];
+        cJSON *const item = report_object(report, writers, NULL);
+        report_number(report, item, "pid", (uint64_t)writer->pid);
+        report_string(report, item, "command", writer->command);
+        report_boolean(report, item, "appends", writer->appends);
+    }
     report_string(report, root, "fault", fault);
     report_string(report, root, "notice", store_notice(invocation->store));
     report_boolean(report, root, "suggests_rotation", output->status.suggests_rotation);
@@ -173,6 +182,14 @@ static void text_print(const struct invocation *invocation, const struct status_
     output_line(invocation, "kept       %s, %s",
                 amount_of(output->status.snapshot_count, "snapshot", "snapshots").string,
                 amount_of(output->status.trash_count, "deleted entry", "deleted entries").string);
+    for (size_t i = 0; i < output->status.writers.count; i++) {
+        const struct writer_process *const writer = &output->status.writers.items[i];
+        output_line(invocation, "writer     %s (process %d) has the store file open for %s",
+                    writer->command, writer->pid, writer->appends ? "appending" : "writing");
+    }
+    if (output->status.store.pending_size > 0)
+        output_line(invocation, "pending    the last line is half written (%s so far)",
+                    amount_bytes(output->status.store.pending_size).string);
     section_print(invocation, "draft", &output->drafts, SIZE_MAX);
     section_print(invocation, "held", &output->unmerged, SIZE_MAX);
     section_print(invocation, "conflict", &output->conflicts, SIZE_MAX);

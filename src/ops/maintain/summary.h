@@ -1,6 +1,7 @@
 /* A store as a whole: its figures (struct summary), and its condition (struct status). */
 #pragma once
 
+#include "backend/file/writers.h"
 #include "ops/maintain/stats.h"
 #include "store/versions.h"
 
@@ -23,7 +24,8 @@ struct status {
     struct image *image; /* for the caller to drop, even after a failure */
     size_t snapshot_count;
     uint64_t trash_count;
-    bool suggests_rotation; /* the file is past the size at which its owner slows down */
+    struct writer_list writers; /* of the store file */
+    bool suggests_rotation;     /* the file is past the size at which its owner slows down */
 };
 
 int status_read(struct store *store, struct status *status, struct error *error);

@@ -5,11 +5,13 @@
 #include "store/commit/commit.h"
 
 #include "base/clock.h"
+#include "state/appends.h"
 #include "state/bases.h"
 #include "state/file_meta.h"
 #include "state/journal.h"
 #include "store/commit/snapshot_writer.h"
 #include "store/reconcile.h"
+#include "store/reconcile/append.h"
 #include "store/store_struct.h"
 
 #include <stdlib.h>
@@ -134,6 +136,7 @@ static int batch_dequeue(struct store *store, const struct batch *batch, struct 
     CLEANUP(lock_release) struct lock *queue_locked = lock_take(&queue->lock);
     state_db_begin(queue->db, STATE_DB_LAZY);
     journal_trim(queue->db, batch->through);
+    appends_clear_late(queue->db);
     if (state_db_end(queue->db, error) < 0)
         return error->code;
     queue->size.changes -= batch->size.changes;
@@ -167,10 +170,16 @@ int commit_changeset(struct store *store, const struct changeset *changeset, uin
     assert(lock_is_held(RANK_COMMIT) && changeset->before == store->index.base);
     struct commits *const commits = &store->commits;
     commits->through = through;
+    if (append_has_marks(changeset->after))
+        commits->next_mark = lines_mark_of(changeset->after);
     const int result =
         commits->backend->class->commit(commits->backend, changeset, is_applied, error);
     if (*is_applied) {
         commits->is_unsynced = result < 0;
+        commits->applied = through;
+        commits->mark = commits->next_mark;
+        commits->late_in_a_row = commits->has_late ? commits->late_in_a_row + 1 : 0;
+        commits->has_late = false;
         progress_set_size(&store->progress, commits->backend->size, true);
         bases_record(store, changeset);
     }
@@ -213,13 +222,26 @@ int commit_refresh(struct store *store, struct error *error)
 {
     assert(lock_is_held(RANK_COMMIT));
     struct backend *const backend = store->commits.backend;
+    backend->recheck = TIME_NEVER;
     int result = state_keeper_check(store, error);
     if (result == 0)
         result = reconcile_rewrite(store, error);
     if (result == 0)
         result = backend->class->refresh(backend, error);
     progress_set_size(&store->progress, backend->size, false);
+    progress_set_pending(&store->progress, backend->pending_size);
     return result;
+}
+
+/* Spares capturing the whole index, again and again, for as long as an appender holds the file. */
+static int writers_check(struct store *store, struct error *error)
+{
+    struct backend *const backend = store->commits.backend;
+    struct store_status status;
+    store_status(store, &status);
+    return status.queued > 0 && backend->class->check_writers
+               ? backend->class->check_writers(backend, error)
+               : 0;
 }
 
 static int commit_once(struct store *store, bool locks_first, struct error *error)
@@ -229,6 +251,8 @@ static int commit_once(struct store *store, bool locks_first, struct error *erro
     int result = locks_first ? backend->class->lock(backend, error) : 0;
     if (result == 0)
         result = commit_refresh(store, error);
+    if (result == 0)
+        result = writers_check(store, error);
     if (result == 0)
         result = batch_capture(store, &batch, error);
     if (result == 0)

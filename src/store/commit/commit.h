@@ -3,6 +3,7 @@
 
 #include "backend/backend.h"
 #include "base/lock.h"
+#include "model/lines_mark.h"
 
 struct store;
 
@@ -25,7 +26,18 @@ struct commits {
     bool must_tidy;         /* slots have moved or become useless */
     int64_t snapshot_day;   /* of the last automatic snapshot; 0 before this process's first */
     int64_t cost;           /* how long the last commit took */
+    uint64_t applied;       /* the store file has the queued changes up to this sequence number */
+
+    /* For JSON Lines: see store/reconcile/append.h. */
+    struct lines_mark mark;      /* of the index's base */
+    struct lines_mark next_mark; /* of the commit that is under way */
+    struct image *set_aside;     /* while the store is being opened: the appended lines */
+    bool has_late;               /* late lines have been queued since the last commit */
+    unsigned late_in_a_row;      /* how many commits in a row had such lines to write */
 };
+
+/* A very fast appender is late for every commit, so store_sync waits only for that many more. */
+#define LATE_COMMITS_AWAITED 8
 
 /* Takes in outside changes. Fails while the store cannot be read, so that nothing is committed. */
 int commit_refresh(struct store *store, struct error *error);

@@ -156,6 +156,7 @@ static void *committer_run(void *context)
         store->commits.backend->class->drain(store->commits.backend);
         int64_t next = round_run(committer);
         next = earlier(next, chores_run(committer));
+        next = earlier(next, store->commits.backend->recheck);
         lock_release(&locked);
         if (oldest != TIME_NEVER)
             next = earlier(next, oldest + DEFERRED_DELETE_TIME + 1);

@@ -45,6 +45,12 @@ void progress_set_size(struct progress *progress, uint64_t size, bool by_commit)
     status->bytes_written += by_commit ? size : 0;
 }
 
+void progress_set_pending(struct progress *progress, uint64_t size)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&progress->lock);
+    progress->marks.status.pending_size = size;
+}
+
 struct progress_marks progress_begin_round(struct progress *progress)
 {
     CLEANUP(lock_release) struct lock *locked = lock_take(&progress->lock);

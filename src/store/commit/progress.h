@@ -35,6 +35,7 @@ bool progress_mark_due(struct progress *progress, uint64_t sequence, bool is_req
 void progress_set_committed(struct progress *progress, uint64_t through);
 /* The store file has a new size, by a commit of ours or not. */
 void progress_set_size(struct progress *progress, uint64_t size, bool by_commit);
+void progress_set_pending(struct progress *progress, uint64_t size);
 
 /* Returns the marks as the round finds them. */
 struct progress_marks progress_begin_round(struct progress *progress);

@@ -49,6 +49,21 @@ void entry_table_move_to_end(struct slot *slot)
     entry_table_append(table, slot);
 }
 
+void entry_table_move_before(struct slot *slot, const struct slot *next)
+{
+    struct entry_table *const table = slot->table;
+    const uint32_t position = next->position;
+    if (slot->position < position)
+        return;
+    for (uint32_t i = slot->position; i > position; i--) {
+        table->slots[i] = table->slots[i - 1];
+        if (table->slots[i])
+            table->slots[i]->position = i;
+    }
+    table->slots[position] = slot;
+    slot->position = position;
+}
+
 void entry_table_swap(struct slot *a, struct slot *b)
 {
     const uint32_t position = a->position, line = a->line;

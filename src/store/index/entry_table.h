@@ -23,6 +23,8 @@ struct slot *entry_table_find(const struct entry_table *table, const char *name)
 struct slot *entry_table_claim(struct entry_table *table, const char *name);
 /* Cannot fail right after entry_table_claim. */
 void entry_table_move_to_end(struct slot *slot);
+/* Moves a slot forward, to just before `next`. Does nothing if it is before that already. */
+void entry_table_move_before(struct slot *slot, const struct slot *next);
 /* Exchanges the positions of two slots of one table. */
 void entry_table_swap(struct slot *a, struct slot *b);
 /*

@@ -10,6 +10,7 @@
 #include "store/backfill.h"
 #include "store/open/attach_state.h"
 #include "store/open/replay.h"
+#include "store/reconcile/append.h"
 #include "store/store_struct.h"
 
 #include <stdlib.h>
@@ -42,6 +43,7 @@ void store_close(struct store **store)
         chores_finish(closed);
     changeset_release(&closed->commits.rewritten);
     blob_drop(&closed->commits.envelope);
+    image_drop(&closed->commits.set_aside);
     state_db_close(&closed->queue.db);
     index_clear(&closed->index);
     backend_close(&closed->commits.backend);
@@ -126,6 +128,7 @@ static int entries_load(struct store *store, const struct opening *opening, stru
     info->group = backend->status.st_gid;
     info->modified = time_from_timespec(backend->status.st_mtim);
     progress_set_size(&store->progress, backend->size, false);
+    progress_set_pending(&store->progress, backend->pending_size);
     return 0;
 }
 
@@ -138,6 +141,10 @@ static int index_build(struct store *store, struct opening *opening, struct erro
     int result = queue_end(&store->queue, error);
     if (result == 0 && !store->index.base)
         result = entries_load(store, opening, error);
+    if (result == 0)
+        result = replay_check_intent(store, error);
+    if (result >= 0)
+        result = append_set_aside(store, result > 0, error);
     if (result == 0)
         result = store_name_image(store, store->index.base, error);
     if (result == 0)

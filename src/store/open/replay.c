@@ -8,6 +8,7 @@
 #include "store/commit/snapshot_writer.h"
 #include "store/mutation.h"
 #include "store/open/load_index.h"
+#include "store/reconcile/append.h"
 #include "store/reconcile/owner_knowledge.h"
 #include "store/shared_steps.h"
 #include "store/store_struct.h"
@@ -162,19 +163,14 @@ static void chains_replay(struct store *store, uint64_t committed)
 }
 
 /* Leaves the journal with one change for each entry that differs from the store's. */
-static void journal_replay(struct store *store, const struct intent *intent, uint64_t through)
+static void journal_replay(struct store *store, uint64_t through)
 {
     struct queue *const queue = &store->queue;
-    struct backend *const backend = store->commits.backend;
     const uint64_t last = journal_last(queue->db);
     queue->sequence = last > through ? last : through;
     if (last == 0)
         return;
-    struct error error = {0};
-    const int was_committed = intent ? backend->class->was_committed(backend, intent, &error) : 0;
-    if (was_committed < 0)
-        state_db_fail(queue->db, &error);
-    chains_replay(store, was_committed > 0 ? through : 0);
+    chains_replay(store, store->commits.applied);
     journal_clear(queue->db);
     for (size_t i = 0; i < store->index.dirty_count; i++) {
         struct slot *const slot = store->index.dirty[i];
@@ -216,6 +212,20 @@ static void undone_saves_mark(struct store *store)
         bases_clear(db);
 }
 
+int replay_check_intent(struct store *store, struct error *error)
+{
+    struct backend *const backend = store->commits.backend;
+    struct intent intent;
+    uint64_t through = 0;
+    const bool has_intent =
+        journal_intent(queue_begin(&store->queue, STATE_DB_READ), &intent, &through);
+    int result = queue_end(&store->queue, error);
+    if (result == 0 && has_intent)
+        result = backend->class->was_committed(backend, &intent, error);
+    store->commits.applied = result > 0 ? through : 0;
+    return result;
+}
+
 int replay(struct store *store, bool state_is_lost, struct error *error)
 {
     struct state_db *const db = queue_begin(&store->queue, STATE_DB_READ);
@@ -226,14 +236,15 @@ int replay(struct store *store, bool state_is_lost, struct error *error)
     uint64_t through = 0;
     const struct intent *const intent = journal_intent(db, &recorded, &through) ? &recorded : NULL;
     index_load_slots(store);
-    journal_replay(store, intent, through);
+    journal_replay(store, through);
     index_load_files(store);
     undone_saves_mark(store);
     index_load_trash(store);
     const size_t queued = store->index.dirty_count;
     store->progress.marks.due = queued > 0 ? store->queue.sequence : 0;
     lock_release(&locked);
-    const int result = queue_end(&store->queue, error);
+    const int result =
+        queue_end(&store->queue, error) < 0 ? error->code : append_resume(store, error);
     if (result < 0 || !store->info.is_writable || store->keeper.defers_recovery)
         return result;
     if (queued > 0)
