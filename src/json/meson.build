@@ -7,6 +7,7 @@ core_sources += files(
   'merge.c',
   'merge_align.c',
   'merge_lines.c',
+  'patch.c',
   'scanner.c',
   'secret.c',
   'splice.c',

@@ -1,0 +1,37 @@
+/*
+ * Marks inside a stored text, such as citations or HTML tags, which a transcript shows as words or
+ * not at all.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "json/value.h"
+
+struct mark_scan {
+    struct text rest;    /* decoded text that has not been read */
+    struct text message; /* the JSON object that holds the text; may be missing */
+    bool is_full;        /* whatever words a mark holds are wanted */
+    size_t count;        /* of marks so far */
+    /* For the hooks' own use, and 0 at first. */
+    struct json_cursor references;
+    struct text pending;
+    unsigned state;
+};
+
+struct markup {
+    /* The first mark in `scan->rest`, which is never empty, or TEXT_NONE. */
+    struct text (*find)(struct mark_scan *scan);
+    /* Adds what is shown for it. `out` holds all that is shown before it. */
+    void (*show)(struct mark_scan *scan, struct text mark, struct buffer *out);
+    /* Adds plain text so that none of it is taken for a mark. Null if there is no way to. */
+    void (*escape)(struct buffer *out, struct text plain);
+};
+
+/* Puts what is shown for `scan.rest` into `out`, which must be empty. */
+void markup_show(const struct markup *markup, struct mark_scan scan, struct buffer *out);
+/*
+ * Adds a text to store that is shown as `edited`. It has those marks of `scan.rest`, the text that
+ * is stored now, whose words and place the edit left alone.
+ */
+void markup_store(const struct markup *markup, struct mark_scan scan, struct text edited,
+                  struct buffer *out);
