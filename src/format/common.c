@@ -4,6 +4,7 @@
 #include "json/string.h"
 
 #include <inttypes.h>
+#include <uuid.h>
 
 static bool is_time(struct text value)
 {
@@ -43,4 +44,14 @@ bool common_is_one_of(struct text value, const char *const *choices)
         if (json_string_is(value, text_of(*choices)))
             return true;
     return false;
+}
+
+struct quoted_uuid common_random_uuid(void)
+{
+    uuid_t uuid;
+    uuid_generate_random(uuid);
+    struct quoted_uuid quoted = {"\""};
+    uuid_unparse_lower(uuid, quoted.string + 1);
+    quoted.string[UUID_STR_LEN] = '"';
+    return quoted;
 }

@@ -15,3 +15,10 @@ void common_make_sequence(struct buffer *value, struct text entry,
 
 /* Whether a value is one of these strings. The list ends with null. */
 bool common_is_one_of(struct text value, const char *const *choices);
+
+/* A UUID as a JSON string. */
+struct quoted_uuid {
+    char string[40];
+};
+
+struct quoted_uuid common_random_uuid(void);

@@ -1,6 +1,8 @@
 #include "format/entry_type.h"
 
 #include "format/rule.h"
+#include "format/transcript/tags.h"
+#include "format/transcript/tree.h"
 #include "json/diagnose.h"
 #include "json/edit.h"
 #include "json/strict.h"
@@ -21,6 +23,10 @@ void entry_type_inspect(const struct entry_type *type, struct text entry,
     rules_inspect(type->rules, entry, stage, reporter);
     if (type->validate)
         type->validate(entry, reporter);
+    if (type->chat && !type->has_loose_ids && reporter->wants_warnings) {
+        tree_inspect(type->chat, entry, reporter);
+        tags_inspect(type, entry, reporter);
+    }
 }
 
 struct earliest {
@@ -99,7 +105,7 @@ bool entry_type_time(const struct entry_type *type, struct text entry, int64_t *
     for (const struct fields *fields = &type->fields; fields; fields = fields->otherwise)
         if (json_time(json_get(entry, fields->time), time))
             return true;
-    return false;
+    return type->find_time && type->find_time(entry, false, time);
 }
 
 bool entry_type_updated(const struct entry_type *type, struct text entry, int64_t *time)
@@ -107,7 +113,8 @@ bool entry_type_updated(const struct entry_type *type, struct text entry, int64_
     for (const struct fields *fields = &type->fields; fields; fields = fields->otherwise)
         if (json_time(json_get(entry, fields->updated), time))
             return true;
-    return entry_type_time(type, entry, time);
+    return (type->find_time && type->find_time(entry, true, time)) ||
+           entry_type_time(type, entry, time);
 }
 
 struct text entry_type_title(const struct entry_type *type, struct text entry)

@@ -75,6 +75,7 @@ struct message_tree {
     const char *current;  /* the path of the id that ends the shown branch; may be null */
 };
 
+struct chat_type;
 struct rule;
 struct turns;
 
@@ -95,8 +96,8 @@ struct entry_type {
     struct message_tree trees[2];
     /* The path of a list that merges as a set, and to which an import only ever adds. */
     const char *facts;
-    const char
-        *body; /* the path of its text, for an entry that has just one and so needs no `turns` */
+    const char *body;             /* the path of its text, if it is or can be a note */
+    const struct chat_type *chat; /* if it can be a chat: see format/transcript/chat_type.h */
 
     /*
      * Optional hooks, for what `rules` cannot express. Where a function below wraps a hook, call
@@ -111,11 +112,13 @@ struct entry_type {
     bool (*needs_ancestors)(struct text entry);
     /* For a type without ids: adds plain text that names the entry. */
     void (*label)(struct text entry, struct buffer *out);
+    /* For a type without a time of its own: when the entry was made, or when it last changed. */
+    bool (*find_time)(struct text entry, bool wants_latest, int64_t *time);
     void (*inspect_links)(struct text entry, const struct id_lookup *ids,
                           const struct reporter *reporter);
     /*
-     * Reports who said what, for a transcript (format/transcript/turns.h). Returns false, having
-     * reported nothing, if the entry has no such structure.
+     * Builds a transcript (format/transcript/turns.h), where `body` or `chat` alone is not enough.
+     * Returns false, having added nothing, if the entry has no such structure.
      */
     bool (*turns)(struct text entry, struct turns *turns);
 };

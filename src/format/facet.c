@@ -68,15 +68,23 @@ static void visit_source(struct visit *visit, struct text entry, const struct fa
         visit_markers(visit, entry, source->markers);
 }
 
+/* An owner's own list of tags counts beside one that the user added. */
+static void visit_tags(struct visit *visit, const struct entry_type *type, struct text entry)
+{
+    for (const struct fields *fields = &type->fields; fields; fields = fields->otherwise)
+        for (struct json_cursor at = json_cursor(json_get(entry, fields->tags));
+             !at.is_object && json_next(&at);)
+            visit_value(visit,
+                        json_type(at.value) == JSON_OBJECT ? json_get(at.value, "name") : at.value);
+}
+
 int facet_visit(enum facet facet, const struct entry_type *type, struct text entry,
                 facet_visitor *visit, void *context)
 {
     struct visit state = {.visit = visit, .context = context};
     int64_t time = 0;
     if (facet == FACET_TAG) {
-        for (struct json_cursor at = json_cursor(entry_type_tags(type, entry)); json_next(&at);)
-            visit_value(&state,
-                        json_type(at.value) == JSON_OBJECT ? json_get(at.value, "name") : at.value);
+        visit_tags(&state, type, entry);
     } else if (facet == FACET_SESSION) {
         visit_value(&state, json_get(entry, type->fields.session));
     } else if (facet != FACET_MONTH) {

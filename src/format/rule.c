@@ -263,3 +263,11 @@ void rules_complete(const struct rule *rules, struct buffer *document,
     if (rules && lacks_members(rules, json_document(document)))
         complete_members(rules, "", document, completion);
 }
+
+bool rules_have(const struct rule *rules, struct text key)
+{
+    for (; rules && rules->key; rules++)
+        if (json_string_is(key, text_of(rules->key)))
+            return true;
+    return false;
+}

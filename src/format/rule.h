@@ -51,6 +51,8 @@ struct rule {
 /* Reads each member of `object` once. Null `rules` allow anything. */
 void rules_inspect(const struct rule *rules, struct text object, enum entry_type_stage stage,
                    const struct reporter *reporter);
+/* Whether there is a row for this key, a JSON string. */
+bool rules_have(const struct rule *rules, struct text key);
 void rules_complete(const struct rule *rules, struct buffer *document,
                     const struct completion *completion);
 

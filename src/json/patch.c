@@ -99,7 +99,8 @@ void json_patch_remove(struct json_patch *patch, struct text container, struct t
                TEXT_NONE);
 }
 
-/* Adds `value` inside an object for each key of `rest`, a path that is empty or starts with a dot. */
+/* Adds `value` inside an object for each key of `rest`, a path that is empty or starts with a dot.
+ */
 static void wrapped_add(struct buffer *out, const char *rest, struct text value)
 {
     size_t depth = 0;
@@ -321,7 +322,8 @@ void json_patch_apply(struct json_patch *patch, struct buffer *out)
         if (next->old.data < done)
             continue;
         buffer_add(out, text_between(done, next->old.data));
-        buffer_add(out, (struct text){buffer_text(&writer.written).data + next->offset, next->size});
+        buffer_add(out,
+                   (struct text){buffer_text(&writer.written).data + next->offset, next->size});
         done = text_end(next->old);
     }
     buffer_add(out, text_between(done, text_end(patch->text)));

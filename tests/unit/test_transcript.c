@@ -196,7 +196,7 @@ static void citation_marks_are_left_out(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buffer out = {0};
-        citation_strip(&out, text_of(cases[i][0]));
+        markup_show(&CITATION_MARKUP, (struct mark_scan){.rest = text_of(cases[i][0])}, &out);
         assert_text(kept_buffer(&out), cases[i][1]);
     }
     assert_transcript("jotter", "{'body':'\\ue200x\\ue201'}", "# ID\n\n\ue200x\ue201\n");

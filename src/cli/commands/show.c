@@ -62,7 +62,8 @@ static int show_run(struct invocation *invocation, struct error *error)
     if (entry_pin(&entry, error) < 0)
         return error->code;
     CLEANUP(buffer_release) struct buffer transcript = {0};
-    transcript_render(hit->collection->identity.type, entry_text(entry),
+    const bool is_full = invocation_option(invocation, "--full") != NULL;
+    (is_full ? transcript_render_full : transcript_render)(hit->collection->identity.type, entry_text(entry),
                       name_stem(entry_name(hit->entry)), &transcript);
     if (transcript.failed)
         return error_no_memory(error);
@@ -72,12 +73,15 @@ static int show_run(struct invocation *invocation, struct error *error)
 
 const struct command COMMAND_SHOW = {
     .name = "show",
-    .synopsis = "TARGET ID",
+    .synopsis = "TARGET ID [--full]",
     .summary = "print an entry as readable Markdown",
     .description =
         "Prints an entry's transcript, as .text has it in a mount. ID is an id, the start of\n"
         "one, COLLECTION/ID, or a file or link in the mount. If several fit, it lists them.",
     .example = "entryfs show conversations.json 67eb | less",
+    .options =
+        (const struct option_spec[]){
+            {"--full", NULL, "add tool calls, reasoning, other branches and all other text"}, {0}},
     .operands = {.min = 2, .max = 2},
     .needs = NEEDS_READING,
     .takes_dashed = true,

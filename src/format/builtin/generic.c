@@ -1,7 +1,9 @@
 /* json and jsonl: any other file of objects. Nothing is required of an entry. */
 #include "format/builtin/builtin.h"
 #include "format/rule.h"
+#include "format/transcript/members.h"
 #include "format/transcript/message.h"
+#include "format/transcript/tree.h"
 
 static const struct fields USUAL_KEYS[] = {
     {.title = "name",
@@ -20,16 +22,35 @@ static const struct fields USUAL_KEYS[] = {
 };
 
 /* ShareGPT's "conversations", a fine-tuning set's "messages", or a list like them. */
-static bool chat_turns(struct text entry, struct turns *turns)
+static const struct chat_type CHAT = {
+    .nodes = {"messages", "conversations", "conversation", "turns"},
+    .id = "id",
+    .make_node = message_make,
+    .empty_chat = "{}",
+};
+
+static bool is_chat(struct text messages)
 {
-    static const char *const keys[] = {"messages", "conversations", "conversation", "turns"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const struct text messages = json_get(entry, keys[i]);
-        for (struct json_cursor at = json_cursor(messages); !at.is_object && json_next(&at);)
-            if (message_is_one(at.value))
-                return message_add_all(turns, messages);
-    }
-    return false;
+    struct json_cursor at = json_cursor(messages);
+    bool is_empty = messages.data != NULL;
+    for (; json_next(&at); is_empty = false)
+        if (message_is_one(at.value))
+            return true;
+    return is_empty;
+}
+
+static bool entry_turns(struct text entry, struct turns *turns)
+{
+    static const char *const bodies[] = {"body", "content", "text"};
+    bool has_body = false;
+    for (size_t i = 0; i < COUNT_OF(bodies) && !has_body; i++)
+        has_body = turns_add_body(turns, entry, bodies[i]);
+    const struct text messages = tree_container(&CHAT, entry);
+    const bool has_messages = is_chat(messages);
+    if (!has_body && !has_messages)
+        return false;
+    members_add_unknown(turns, entry, has_messages ? messages : TEXT_NONE);
+    return !has_messages || tree_add(turns, &CHAT, entry);
 }
 
 #define GENERIC_TYPE                                                                               \
@@ -39,7 +60,7 @@ static bool chat_turns(struct text entry, struct turns *turns)
                .tags = "tags",                                                                     \
                .session = "session_id",                                                            \
                .otherwise = USUAL_KEYS},                                                           \
-    .has_loose_ids = true, .turns = chat_turns
+    .has_loose_ids = true, .body = "body", .chat = &CHAT, .turns = entry_turns
 
 /* The type for each array of objects in an object, and for a file that is one array. */
 static const struct entry_type ELEMENT = {GENERIC_TYPE};

@@ -1,7 +1,9 @@
 /* The store that entryfs itself makes. */
 #include "format/builtin/builtin.h"
 #include "format/common.h"
+#include "format/transcript/members.h"
 #include "format/transcript/message.h"
+#include "format/transcript/tree.h"
 
 static const struct rule MESSAGE_RULES[] = {
     {"role", JSON_STRING, .presence = RULE_REQUIRED},
@@ -57,10 +59,22 @@ static const struct rule ENVELOPE_RULES[] = {
     {0},
 };
 
+static const struct chat_type CHAT = {
+    .nodes = {"messages"},
+    .id = "id",
+    .make_node = message_make,
+    .empty_chat = "{'title':'','messages':[]}",
+};
+
 static bool conversation_turns(struct text entry, struct turns *turns)
 {
     const bool has_content = turns_add_body(turns, entry, "content");
-    return message_add_all(turns, json_get(entry, "messages")) || has_content;
+    if (!has_content && !tree_container(&CHAT, entry).data)
+        return false;
+    turns_add_field(turns, entry, "summary");
+    members_add_unknown(turns, entry, TEXT_NONE);
+    tree_add(turns, &CHAT, entry);
+    return true;
 }
 
 static bool checkpoint_turns(struct text entry, struct turns *turns)
@@ -84,6 +98,8 @@ static const struct entry_type TYPES[] = {
         .member = "conversations",
         .fields = {.id = "id", .title = "title", .time = "timestamp", .tags = "tags"},
         .rules = CONVERSATION_RULES,
+        .body = "content",
+        .chat = &CHAT,
         .turns = conversation_turns,
     },
     {
@@ -96,6 +112,7 @@ static const struct entry_type TYPES[] = {
                    .session = "session_id",
                    .sequence = "sequence_number"},
         .rules = CHECKPOINT_RULES,
+        .body = "message",
         .turns = checkpoint_turns,
     },
     {

@@ -1,7 +1,7 @@
 /* A chat export of Open WebUI. */
 #include "format/builtin/builtin.h"
 #include "format/rule.h"
-#include "format/transcript/branch.h"
+#include "format/transcript/markup.h"
 #include "format/transcript/message.h"
 
 static const struct rule RULES[] = {
@@ -9,38 +9,100 @@ static const struct rule RULES[] = {
     {0},
 };
 
-/* Open WebUI writes a tool call, with its arguments and result, into the answer's own text. */
-static void tool_calls_shorten(struct buffer *out, struct text text)
+#define DETAILS "<details type=\""
+
+/* Open WebUI writes reasoning, and a tool call with its result, into the answer's own text. */
+static struct text find_details(struct mark_scan *scan)
 {
-    const struct text opening = TEXT("<details type=\"tool_calls\""), closing = TEXT("</details>");
-    const struct text attribute = TEXT(" name=\"");
-    const char *const end = text_end(text);
-    for (const char *begin, *close; (begin = text_find(text, opening)) &&
-                                    (close = text_find(text_between(begin, end), closing));) {
-        buffer_add(out, text_between(text.data, begin));
-        buffer_add(out, TEXT("*[tool call"));
-        const char *const name = text_find(text_between(begin, close), attribute);
-        const char *const quote =
-            name ? text_find(text_between(name + attribute.size, close), TEXT("\"")) : NULL;
-        if (quote) {
-            buffer_add(out, TEXT(": "));
-            buffer_add(out, text_between(name + attribute.size, quote));
-        }
-        buffer_add(out, TEXT("]*"));
-        text = text_between(close + closing.size, end);
-    }
-    buffer_add(out, text);
+    const struct text closing = TEXT("</details>");
+    const char *const end = text_end(scan->rest);
+    const char *const begin = scan->is_full ? NULL : text_find(scan->rest, TEXT(DETAILS));
+    const char *const close = begin ? text_find(text_between(begin, end), closing) : NULL;
+    return close ? text_between(begin, close + closing.size) : TEXT_NONE;
 }
 
-static bool conversation_turns(struct text entry, struct turns *turns)
+static void show_details(struct mark_scan *scan, struct text mark, struct buffer *out)
 {
-    turns->clean = tool_calls_shorten;
-    const struct text history = json_get(entry, "chat.history");
-    const struct text nodes = json_get(history, "messages");
-    return branch_add(turns, nodes, json_get(history, "currentId"), "parentId", message_add) ||
-           message_add_all(turns, json_get(entry, "chat.messages")) ||
-           json_type(nodes) == JSON_OBJECT;
+    (void)scan;
+    const struct text type = markup_attribute(mark, "type"), name = markup_attribute(mark, "name");
+    if (text_equal(type, TEXT("tool_calls")))
+        markup_add_note(out, part_label(PART_TOOL_CALL), name);
+    else
+        markup_add_note(out, part_label(PART_OTHER), type);
 }
+
+static const struct markup DETAILS_MARKUP = {find_details, show_details, NULL};
+
+/* Calls `add` for each text in the message's "output". False if there is none. */
+static bool visit_output(struct turns *turns, struct text message,
+                         void (*add)(struct turns *turns, struct text text))
+{
+    bool has_text = false;
+    for (struct json_cursor item = json_cursor(json_get(message, "output")); json_next(&item);) {
+        if (!json_get_is(item.value, "type", "message"))
+            continue;
+        for (struct json_cursor at = json_cursor(json_get(item.value, "content"));
+             json_next(&at);) {
+            const struct text text = json_get(at.value, "text");
+            has_text |= json_type(text) == JSON_STRING;
+            if (add)
+                add(turns, text);
+        }
+    }
+    return has_text;
+}
+
+/* Since 0.10 an answer is a list of items in "output", and "content" is empty or repeats them. */
+static void add_output(struct turns *turns, struct text message)
+{
+    turns_begin_message(turns, json_get(message, "role"), message);
+    for (struct json_cursor at = json_cursor(json_get(message, "output")); json_next(&at);)
+        message_add_content(turns, json_get_is(at.value, "type", "message")
+                                       ? json_get(at.value, "content")
+                                       : at.value);
+}
+
+static void add_node(struct turns *turns, struct text message)
+{
+    const struct text content = json_get(message, "content");
+    if (visit_output(turns, message, NULL)) {
+        add_output(turns, message);
+        message_add_lists(turns, message);
+        turns_add_copy(turns, content);
+    } else if (json_count(json_get(message, "output")) > 0) {
+        add_output(turns, message);
+        message_add_parts(turns, message);
+    } else {
+        message_add(turns, message);
+    }
+    turns_add_copy(turns, json_get(turns->copy, "content"));
+    visit_output(turns, turns->copy, turns_add_copy);
+}
+
+/* Without "done", Open WebUI waits for the rest of an answer. */
+static void make_node(struct buffer *out, const struct new_message *message)
+{
+    message_fill(out, "{'id':$i,'parentId':null,'childrenIds':[],'role':$r,'content':$t,", message);
+    message_fill(out, message->is_from_user ? "'timestamp':$s}" : "'timestamp':$s,'done':true}",
+                 message);
+}
+
+static const struct chat_type CHAT = {
+    .nodes = {"chat.history.messages", "chat.messages"},
+    .copy = "chat.messages",
+    .current = "chat.history.currentId",
+    .id = "id",
+    .parent = "parentId",
+    .children = "childrenIds",
+    .add_node = add_node,
+    .make_node = make_node,
+    .roles = {"user", "assistant", "system"},
+    .markup = &DETAILS_MARKUP,
+    .title_copy = "chat.title",
+    .empty_chat = "{'title':'','chat':{'title':'','models':[],'history':{'messages':{},"
+                  "'currentId':null},'messages':[]},'created_at':$s,'updated_at':$s,"
+                  "'meta':{'tags':[]}}",
+};
 
 static const struct entry_type CONVERSATION = {
     .directory = "conversations",
@@ -48,11 +110,12 @@ static const struct entry_type CONVERSATION = {
                .title = "title",
                .time = "created_at",
                .updated = "updated_at",
-               .tags = "meta.tags"},
+               .tags = "meta.tags",
+               .otherwise = &(const struct fields){.tags = "tags"}},
     .rules = RULES,
     .trees = {{"chat.history.messages", "parentId", "childrenIds", "chat.history.currentId"},
               {"chat.messages", "parentId", "childrenIds", NULL}},
-    .turns = conversation_turns,
+    .chat = &CHAT,
 };
 
 static bool detect(const struct sample *sample)

@@ -38,13 +38,13 @@ struct chat_type {
      * array, a node that lacks the member `parent` follows the one before it.
      */
     const char *nodes[4];
-    const char *copy; /* the path of an array in which the owner repeats the current branch */
+    const char *copy;    /* the path of an array in which the owner repeats the current branch */
     const char *current; /* the path of the id that ends that branch; else the last leaf does */
     /* Paths in a node. Null where it has no such member. */
     const char *id;
     const char *parent;
     const char *children; /* a list of ids */
-    const char *nested;   /* a list of nodes; such a tree keeps its shape, though its texts change */
+    const char *nested; /* a list of nodes; such a tree keeps its shape, though its texts change */
     const char *no_parent; /* the JSON that a first node has as its parent, if not null */
 
     /* Reads a node, with the functions of transcript/turns.h. Null means message_add. */
@@ -60,8 +60,8 @@ struct chat_type {
     /* Is asked first about each part that is an object and no text. False to leave it. */
     bool (*add_part)(struct turns *turns, struct text part);
     const char *title_copy; /* a second path of the title, changed if it is there */
-    /* Adds the JSON of a chat without title, id and messages. Null if entryfs cannot make one. */
-    void (*create)(struct buffer *out, int64_t now);
+    /* A message_fill pattern for a chat without id and messages. Null if none can be made. */
+    const char *empty_chat;
     /* Is asked first about each edit. Returns 1 if it has made the edit, and 0 to leave it. */
     int (*intercept)(struct editing *editing, const struct edit *edit);
     /* Makes every EDIT_REMOVE and EDIT_INSERT, in place of tree_restructure. */

@@ -1,6 +1,8 @@
 #include "format/transcript/edit.h"
 
+#include "format/common.h"
 #include "format/transcript/markup.h"
+#include "format/transcript/message.h"
 #include "format/transcript/tags.h"
 #include "format/transcript/tree.h"
 #include "format/transcript/verify.h"
@@ -14,7 +16,7 @@ struct rewrites {
     struct rewrite {
         bool is_edited;
         struct buffer stored;
-    } *parts;
+    } * parts;
     size_t count;
 };
 
@@ -93,9 +95,10 @@ static int edit_part(struct editing *editing, struct rewrites *rewrites, const s
     *rewrite = (struct rewrite){.is_edited = !text_equal(text, part->text)};
     CLEANUP(buffer_release) struct buffer scratch = {0};
     if (part->markup)
-        markup_store(part->markup,
-                     (struct mark_scan){json_string(part->stored, &scratch), .message = turn->message},
-                     text, &rewrite->stored);
+        markup_store(
+            part->markup,
+            (struct mark_scan){json_string(part->stored, &scratch), .message = turn->message}, text,
+            &rewrite->stored);
     else
         buffer_add(&rewrite->stored, text);
     editing->patch.failed |= scratch.failed || rewrite->stored.failed;
@@ -265,14 +268,14 @@ int transcript_create(const struct entry_type *type, struct text title, int64_t 
                       struct buffer *out, struct error *error)
 {
     const struct chat_type *const chat = type->chat;
-    if (!type->fields.title || !(type->body || (chat && chat->create)))
-        return error_set(error, ERROR_INVALID,
-                         "this kind of entry cannot be made from a title; save a JSON file instead");
+    if (!type->fields.title || !(type->body || (chat && chat->empty_chat)))
+        return error_set(
+            error, ERROR_INVALID,
+            "this kind of entry cannot be made from a title; save a JSON file instead");
     CLEANUP(buffer_release) struct buffer entry = {0};
-    if (chat && chat->create)
-        chat->create(&entry, now);
-    else
-        buffer_add(&entry, TEXT("{}"));
+    const struct quoted_uuid id = common_random_uuid();
+    message_fill(&entry, chat && chat->empty_chat ? chat->empty_chat : "{}",
+                 &(struct new_message){text_of(id.string), .now = now});
     if (!entry.failed)
         json_set_string(&entry, type->fields.title, title);
     if (!entry.failed && chat && chat->title_copy)

@@ -136,3 +136,61 @@ void markup_store(const struct markup *markup, struct mark_scan scan, struct tex
     else
         plain_add(markup, out, edited);
 }
+
+void markup_add_note(struct buffer *out, const char *label, struct text name)
+{
+    buffer_printf(out, "*[%s%s", label, name.size > 0 ? ": " : "");
+    buffer_add(out, name);
+    buffer_add(out, TEXT("]*"));
+}
+
+bool markup_is_web_address(struct text address)
+{
+    return text_starts_with(address, TEXT("https://")) ||
+           text_starts_with(address, TEXT("http://"));
+}
+
+void markup_end_link(struct buffer *out, struct text address)
+{
+    buffer_add(out, TEXT("]("));
+    for (size_t i = 0; i < address.size; i++) {
+        const char byte = address.data[i];
+        if ((uint8_t)byte <= ' ' || strchr("()<>\\", byte))
+            buffer_printf(out, "%%%02X", (unsigned)byte);
+        else
+            buffer_add_byte(out, byte);
+    }
+    buffer_add_byte(out, ')');
+}
+
+void markup_add_link(struct buffer *out, struct text words, struct text address)
+{
+    if (!markup_is_web_address(address)) {
+        buffer_add(out, words);
+        return;
+    }
+    buffer_add_byte(out, '[');
+    for (words = words.size > 0 ? words : address; words.size > 0; words.data++, words.size--) {
+        if (*words.data && strchr("[]\\", *words.data))
+            buffer_add_byte(out, '\\');
+        buffer_add_byte(out, *words.data);
+    }
+    markup_end_link(out, address);
+}
+
+struct text markup_attribute(struct text tag, const char *name)
+{
+    const struct text key = text_of(name);
+    const char *const end = text_end(tag);
+    for (const char *at = tag.data; (at = text_find(text_between(at, end), TEXT("=\"")));) {
+        const struct text before = text_between(tag.data, at);
+        const char *const begin = at + 2;
+        at = text_find(text_between(begin, end), TEXT("\""));
+        if (!at)
+            break;
+        if (before.size > key.size && text_ends_with(before, key) &&
+            (uint8_t)before.data[before.size - key.size - 1] <= ' ')
+            return text_between(begin, at);
+    }
+    return TEXT_NONE;
+}

@@ -35,3 +35,15 @@ void markup_show(const struct markup *markup, struct mark_scan scan, struct buff
  */
 void markup_store(const struct markup *markup, struct mark_scan scan, struct text edited,
                   struct buffer *out);
+
+/* For the hooks. */
+
+/* Adds *[LABEL: NAME]*, or *[LABEL]* if there is no name. */
+void markup_add_note(struct buffer *out, const char *label, struct text name);
+/* Adds a Markdown link, or only the words if the address is not that of a web page. */
+void markup_add_link(struct buffer *out, struct text words, struct text address);
+/* Adds the part of a link that follows its words: ](ADDRESS). */
+void markup_end_link(struct buffer *out, struct text address);
+bool markup_is_web_address(struct text address);
+/* The value of NAME="VALUE" in a tag, with its entities as they are, or TEXT_NONE. */
+struct text markup_attribute(struct text tag, const char *name);

@@ -53,20 +53,16 @@ void members_add_all(struct turns *turns, struct text entry)
             add_whole(turns, at.key, at.value);
 }
 
-static bool has_rule(const struct entry_type *type, struct text key)
-{
-    for (const struct rule *rule = type->rules; rule && rule->key; rule++)
-        if (json_string_is(key, text_of(rule->key)))
-            return true;
-    return false;
-}
-
 void members_add_unknown(struct turns *turns, struct text entry, struct text shown)
 {
     const struct entry_type *const type = turns->transcript->type;
     const struct text title = entry_type_title(type, entry);
+    const struct text body =
+        turns->has_body && !turns->failed ? turns->transcript->parts->stored : TEXT_NONE;
+    const struct text tags = entry_type_tags(type, entry);
     for (struct json_cursor at = json_cursor(entry); at.is_object && json_next(&at);) {
-        if (at.value.data == shown.data || has_rule(type, at.key) ||
+        if (at.value.data == shown.data || at.value.data == body.data ||
+            at.value.data == tags.data || rules_have(type->rules, at.key) ||
             (at.value.data == title.data && is_short(title)))
             continue;
         if (is_short(at.value))

@@ -9,15 +9,15 @@
 static const char *const SPEAKER_PATHS[] = {"role",    "author.role", "sender", "from",
                                             "speaker", "author",      NULL};
 static const char *const CONTENT_PATHS[] = {"content", "text", "value", "parts", NULL};
-static const char *const NAME_PATHS[] = {"name",          "file_name",   "filename",
-                                         "file.filename", "function.name", "tool_call.name",
-                                         "author.name",   NULL};
+static const char *const NAME_PATHS[] = {
+    "name",          "file_name",      "filename",    "file.filename",
+    "function.name", "tool_call.name", "author.name", NULL};
 static const char *const FILE_ID_PATHS[] = {"asset_pointer", "file_uuid", "file_id", "id", NULL};
 static const char *const TYPE_PATHS[] = {"type", "content_type", NULL};
 /* Where a part that is not a text has what it says. Otherwise the whole part stands for that. */
 static const char *const DETAIL_PATHS[] = {
-    "input",   "arguments", "function.arguments", "thinking", "think", "thoughts",
-    "content", "text",      "parts",              NULL};
+    "input", "arguments", "function.arguments", "thinking", "think", "thoughts", "content", "text",
+    "parts", NULL};
 
 /* Parts that are named and not shown, by how their type begins. */
 static const struct {

@@ -1,5 +1,6 @@
 #include "format/transcript/tags.h"
 
+#include "format/rule.h"
 #include "json/edit.h"
 #include "json/string.h"
 #include "json/value.h"
@@ -26,7 +27,8 @@ static void tag_set_release(struct tag_set *set)
 /* An element that has no name is not shown as a tag, and stays. */
 static struct text element_name(struct text element, struct buffer *scratch)
 {
-    const struct text name = json_type(element) == JSON_OBJECT ? json_get(element, "name") : element;
+    const struct text name =
+        json_type(element) == JSON_OBJECT ? json_get(element, "name") : element;
     return json_type(name) == JSON_NUMBER ? name : json_string(name, scratch);
 }
 
@@ -97,4 +99,14 @@ int tags_edit(struct editing *editing, const struct edit *edit)
         return 0;
     return error_set(editing->error, ERROR_INVALID,
                      "\"%s\" is no list of tags; make it one in the JSON file", type->fields.tags);
+}
+
+void tags_inspect(const struct entry_type *type, struct text entry, const struct reporter *reporter)
+{
+    const struct text tags = json_get(entry, "tags");
+    if (json_type(tags) > JSON_NULL && json_type(tags) != JSON_ARRAY &&
+        !rules_have(type->rules, TEXT("\"tags\"")))
+        reporter_printf(reporter, tags.data, true,
+                        "\"tags\" is %s, and so is ignored; write it like [\"one\", \"two\"]",
+                        json_type_name(json_type(tags)));
 }

@@ -102,7 +102,7 @@ static bool add_known(struct turns *turns, const struct entry_type *type, struct
         return tree_add(turns, type->chat, entry);
     if (!turns_add_body(turns, entry, type->body))
         return false;
-    members_add_unknown(turns, entry, json_get(entry, type->body));
+    members_add_unknown(turns, entry, TEXT_NONE);
     return true;
 }
 
@@ -125,6 +125,14 @@ int transcript_read(struct transcript *transcript, const struct entry_type *type
 const struct turn *transcript_find(const struct transcript *transcript, struct text anchor)
 {
     return map_get(&transcript->by_anchor, anchor);
+}
+
+struct text turn_opening(const struct turn *turn)
+{
+    for (size_t i = 0; i < turn->part_count; i++)
+        if (turn->parts[i].type == PART_TEXT && json_root(turn->parts[i].text).data)
+            return turn->parts[i].text;
+    return TEXT_NONE;
 }
 
 const char *part_label(enum part_type type)

@@ -48,8 +48,9 @@ struct turn {
      * so its anchor outlasts every edit of other turns, but not one of its own.
      */
     char anchor[ANCHOR_SIZE];
-    char long_anchor[ANCHOR_SIZE]; /* the anchor if the start of the id is that of an earlier turn */
-    int64_t time; /* 0 if unknown */
+    char
+        long_anchor[ANCHOR_SIZE]; /* the anchor if the start of the id is that of an earlier turn */
+    int64_t time;                 /* 0 if unknown */
     const struct part *parts;
     size_t part_count; /* at least 1 */
     /* Under TRANSCRIPT_FULL: another branch begins here, after the turn with this number or 0. */
@@ -98,5 +99,7 @@ int transcript_read(struct transcript *transcript, const struct entry_type *type
 /* Null if there is none. It also knows the anchor that a turn had before others were removed. */
 const struct turn *transcript_find(const struct transcript *transcript, struct text anchor);
 
+/* The first text of a turn that is not blank, or TEXT_NONE. */
+struct text turn_opening(const struct turn *turn);
 /* What the mark of a part with a name begins with: "attachment", "not shown" and so on. */
 const char *part_label(enum part_type type);

@@ -216,8 +216,8 @@ static void inspect_link(const struct tree *tree, struct text id, const char *pa
     const struct text shown =
         utf8_cut(json_type(id) == JSON_STRING ? json_string_inside(id) : id, ID_SHOWN);
     reporter_printf(reporter, id.data, true,
-                    "the branch is broken, since \"%s\" names the missing message \"%.*s\"; %s", path,
-                    (int)shown.size, shown.data, remedy);
+                    "the branch is broken, since \"%s\" names the missing message \"%.*s\"; %s",
+                    path, (int)shown.size, shown.data, remedy);
 }
 
 void tree_inspect(const struct chat_type *chat, struct text entry, const struct reporter *reporter)

@@ -32,9 +32,9 @@ struct chain {
     struct tree tree;
     struct link *links; /* the tree's nodes in their order, and then the new ones */
     size_t count;
-    struct link head;     /* stands before the first node */
-    struct link *end;     /* the last after the edits, or `head` */
-    struct map by_value;  /* the links on the branch, by the address of their node's text */
+    struct link head;    /* stands before the first node */
+    struct link *end;    /* the last after the edits, or `head` */
+    struct map by_value; /* the links on the branch, by the address of their node's text */
     struct text no_parent;
 };
 
@@ -79,7 +79,8 @@ static struct link *link_of_turn(const struct chain *chain, const struct turn *t
     return turn && turn->role.size > 0 ? map_get(&chain->by_value, MAP_KEY(turn->node.data)) : NULL;
 }
 
-/* What a new first turn follows: the nodes before the first turn, such as an empty root, stay so. */
+/* What a new first turn follows: the nodes before the first turn, such as an empty root, stay so.
+ */
 static struct link *find_start(struct chain *chain)
 {
     const struct transcript *const transcript = chain->editing->transcript;
@@ -126,8 +127,9 @@ static int take_edit(struct chain *chain, const struct edit *edit, struct link *
                          "these messages are nested in each other, so only their texts can be "
                          "edited; change the JSON file instead");
     if (!link && edit->turn && (edit->turn->role.size > 0 || edit->type == EDIT_REMOVE))
-        return error_set(error, ERROR_INVALID,
-                         "this is a field of the entry, and no message; change the JSON file instead");
+        return error_set(
+            error, ERROR_INVALID,
+            "this is a field of the entry, and no message; change the JSON file instead");
     if (edit->type == EDIT_REMOVE) {
         link->is_removed = true;
         return 0;
@@ -219,7 +221,8 @@ static void write_links(struct chain *chain, const struct link *link, struct tex
         return;
     if (link->parent && link->parent != (old_parent ? old_parent : &chain->head))
         json_patch_set(&chain->editing->patch, node, chain->chat->parent, parent_id(chain, link));
-    if (link->node->is_on_branch && (link->adopted || link->child != link_of(chain, link->node->next)))
+    if (link->node->is_on_branch &&
+        (link->adopted || link->child != link_of(chain, link->node->next)))
         write_children(chain, link, node);
 }
 
@@ -313,8 +316,8 @@ int tree_restructure(struct editing *editing, const struct chat_type *chat)
     if (!chain_read(&chain))
         return error_no_memory(editing->error);
     const struct text entry = editing->transcript->entry;
-    if (!chain.tree.container.data && (json_get(entry, chat->nodes[0]).data ||
-                                       json_type(entry) != JSON_OBJECT))
+    if (!chain.tree.container.data &&
+        (json_get(entry, chat->nodes[0]).data || json_type(entry) != JSON_OBJECT))
         return error_set(editing->error, ERROR_INVALID,
                          "\"%s\" is no list of messages; change the JSON file instead",
                          chat->nodes[0]);

@@ -29,7 +29,8 @@ static struct fate *fate_of(struct fate *fates, const struct editing *editing,
 }
 
 /* Whether the turns that stay are in their places, with the right number between them. */
-static bool has_turns(const struct editing *editing, struct fate *fates, const struct spoken *spoken)
+static bool has_turns(const struct editing *editing, struct fate *fates,
+                      const struct spoken *spoken)
 {
     const struct transcript *const old = editing->transcript;
     for (size_t i = 0; i < editing->count; i++) {

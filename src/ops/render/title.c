@@ -2,7 +2,7 @@
 #include "ops/render/title.h"
 
 #include "base/utf8.h"
-#include "format/transcript/turns.h"
+#include "format/transcript/transcript.h"
 #include "ops/search/casefold.h"
 
 enum {
@@ -20,33 +20,20 @@ void title_add_own(struct buffer *out, const struct hit *hit)
         type->label(entry_text(pinned), out);
 }
 
-struct first_text {
-    struct buffer *out;
-    bool is_found;
-};
-
-static void ignore_turn(void *context, struct text speaker)
-{
-    (void)context;
-    (void)speaker;
-}
-
-static void keep_first_text(void *context, enum part_type type, struct text text)
-{
-    struct first_text *const opening = context;
-    if (type != PART_TEXT || opening->is_found)
-        return;
-    opening->is_found = true;
-    buffer_add(opening->out, utf8_cut(text, OPENING_MAX));
-}
-
 void title_add_opening(struct buffer *out, const struct hit *hit)
 {
-    struct first_text opening = {out, false};
-    const struct listener listener = {ignore_turn, keep_first_text, &opening};
     CLEANUP(entry_drop) struct entry *pinned = entry_pinned(hit->entry);
-    if (!pinned || turns_walk(hit->collection->identity.type, entry_text(pinned), &listener) < 0)
-        out->failed = true;
+    if (!pinned) {
+ out->failed = true;
+ return;
+ }
+    CLEANUP(transcript_release) struct transcript transcript = {0};
+    out->failed |= transcript_read(&transcript, hit->collection->identity.type,
+                                   entry_text(pinned), TRANSCRIPT_SHOWN) < 0;
+    struct text opening = TEXT_NONE;
+    for (size_t i = 0; i < transcript.turn_count && !opening.data; i++)
+        opening = turn_opening(&transcript.turns[i]);
+    buffer_add(out, utf8_cut(opening, OPENING_MAX));
 }
 
 /* Takes the rest of a colour code, such as "[1;32m", which a pasted log line brings along. */

@@ -3,25 +3,13 @@
 
 #include "base/time.h"
 #include "base/utf8.h"
-#include "format/transcript/turns.h"
+#include "format/transcript/transcript.h"
 #include "json/run.h"
 #include "json/string.h"
 
 enum {
-    NAME_BYTES_MAX = 200 /* of a title, a speaker or an attachment's name */
-};
-
-static const char *const PART_LABELS[] = {
-    [PART_ATTACHMENT] = "attachment",
-    [PART_TOOL_CALL] = "tool call",
-    [PART_TOOL_RESULT] = "tool result",
-    [PART_OTHER] = "not shown",
-};
-
-/* The context of add_turn and add_part. */
-struct page {
-    struct buffer *out;
-    bool is_in_list;
+    NAME_BYTES_MAX = 200, /* of a title, a speaker or an attachment's name */
+    QUOTE_BYTES_MAX = 60, /* of the text that another branch follows */
 };
 
 /* Removes blank lines in front and white space behind. The first line keeps its indent. */
@@ -114,38 +102,90 @@ static void add_lines(struct buffer *out, struct text text, const char *indent)
     }
 }
 
-static void add_turn(void *context, struct text speaker)
+static void add_data(struct buffer *out, struct text json)
 {
-    struct page *const page = context;
-    page->is_in_list = false;
-    if (trim(speaker).size == 0)
-        return;
-    buffer_add(page->out, TEXT("\n## "));
-    add_name(page->out, speaker);
-    buffer_add_byte(page->out, '\n');
+    buffer_add(out, TEXT("```json\n"));
+    add_lines(out, json, "");
+    buffer_add(out, TEXT("```\n"));
 }
 
-static void add_part(void *context, enum part_type type, struct text text)
+/* What a mark stands for is quoted, so that it cannot be taken for the speaker's own words. */
+static void add_quoted(struct buffer *out, struct text text)
 {
-    struct page *const page = context;
-    struct buffer *const out = page->out;
-    if (type != PART_ITEM || !page->is_in_list)
-        buffer_add_byte(out, '\n');
-    page->is_in_list = type == PART_ITEM;
-    if (type == PART_TEXT) {
-        add_lines(out, text, "");
-    } else if (type == PART_ITEM) {
-        buffer_add(out, TEXT("- "));
-        add_lines(out, text, "  ");
-    } else if (type == PART_DATA) {
-        buffer_add(out, TEXT("```json\n"));
-        add_lines(out, text, "");
-        buffer_add(out, TEXT("```\n"));
-    } else {
-        buffer_printf(out, "*[%s%s", PART_LABELS[type], trim(text).size > 0 ? ": " : "");
-        add_name(out, text);
-        buffer_add(out, TEXT("]*\n"));
+    buffer_add_byte(out, '\n');
+    for (text = trim(text); text.size > 0;) {
+        const struct text line = take_until(&text, "\r\n");
+        buffer_add(out, line.size > 0 ? TEXT("> ") : TEXT(">"));
+        add_line(out, line);
     }
+}
+
+static void add_marked(struct buffer *out, const struct part *part)
+{
+    const bool has_name = trim(part->name).size > 0, has_text = trim(part->text).size > 0;
+    const bool has_label = part->type != PART_OTHER || !has_text;
+    buffer_printf(out, "*[%s%s",
+                  has_label  ? part_label(part->type)
+                  : has_name ? ""
+                             : "other",
+                  has_label && has_name ? ": " : "");
+    add_name(out, part->name);
+    buffer_add(out, TEXT("]*\n"));
+    if (has_text && part->is_data) {
+        buffer_add_byte(out, '\n');
+        add_data(out, part->text);
+    } else if (has_text) {
+        add_quoted(out, part->text);
+    }
+}
+
+static bool is_blank(const struct part *part)
+{
+    return part->type == PART_TEXT && trim(part->text).size == 0;
+}
+
+static void add_turn(struct buffer *out, const struct turn *turn)
+{
+    bool owes_heading = trim(turn->role).size > 0;
+    for (const struct part *part = turn->parts; part < turn->parts + turn->part_count; part++) {
+        if (is_blank(part))
+            continue;
+        if (owes_heading) {
+            buffer_add(out, TEXT("\n## "));
+            add_name(out, turn->role);
+            buffer_add_byte(out, '\n');
+            owes_heading = false;
+        }
+        if (part->type != PART_ITEM || part == turn->parts || part[-1].type != PART_ITEM)
+            buffer_add_byte(out, '\n');
+        if (part->type == PART_TEXT) {
+            add_lines(out, part->text, "");
+        } else if (part->type == PART_ITEM) {
+            buffer_add(out, TEXT("- "));
+            add_lines(out, part->text, "  ");
+        } else if (part->type == PART_DATA) {
+            add_data(out, part->text);
+        } else {
+            add_marked(out, part);
+        }
+    }
+}
+
+static void add_branch_heading(struct buffer *out, const struct transcript *transcript,
+                               size_t after)
+{
+    if (after == 0) {
+        buffer_add(out, TEXT("\n# Another branch, from the start\n"));
+        return;
+    }
+    const struct turn *const parent = &transcript->turns[after - 1];
+    const struct text opening = trim(turn_opening(parent));
+    const struct text quoted = utf8_cut(opening, QUOTE_BYTES_MAX);
+    buffer_add(out, TEXT("\n# Another branch, after "));
+    add_name(out, parent->role);
+    buffer_add_string(out, quoted.size > 0 ? ": " : "");
+    add_name(out, quoted);
+    buffer_add_string(out, quoted.size < opening.size ? "…\n" : "\n");
 }
 
 static void add_title(struct buffer *out, const struct entry_type *type, struct text entry,
@@ -162,14 +202,30 @@ static void add_title(struct buffer *out, const struct entry_type *type, struct 
     buffer_add_byte(out, '\n');
 }
 
-void transcript_render(const struct entry_type *type, struct text entry, struct text fallback_title,
-                       struct buffer *out)
+static void render(const struct entry_type *type, struct text entry, struct text fallback_title,
+                   enum transcript_detail detail, struct buffer *out)
 {
     add_title(out, type, entry, fallback_title);
     int64_t time = 0;
     if (entry_type_time(type, entry, &time))
         buffer_printf(out, "\n%s\n", time_format(time, "%Y-%m-%d %H:%M UTC").string);
-    struct page page = {.out = out};
-    if (turns_walk(type, entry, &(struct listener){add_turn, add_part, &page}) < 0)
-        out->failed = true;
+    CLEANUP(transcript_release) struct transcript transcript = {0};
+    out->failed |= transcript_read(&transcript, type, entry, detail) < 0;
+    for (size_t i = 0; i < transcript.turn_count; i++) {
+        if (transcript.turns[i].starts_branch)
+            add_branch_heading(out, &transcript, transcript.turns[i].branch_after);
+        add_turn(out, &transcript.turns[i]);
+    }
+}
+
+void transcript_render(const struct entry_type *type, struct text entry, struct text fallback_title,
+                       struct buffer *out)
+{
+    render(type, entry, fallback_title, TRANSCRIPT_SHOWN, out);
+}
+
+void transcript_render_full(const struct entry_type *type, struct text entry,
+                            struct text fallback_title, struct buffer *out)
+{
+    render(type, entry, fallback_title, TRANSCRIPT_FULL, out);
 }

@@ -9,3 +9,6 @@
  */
 void transcript_render(const struct entry_type *type, struct text entry, struct text fallback_title,
                        struct buffer *out);
+/* Likewise, with what the marks stand for, the other branches, and all else that search reads. */
+void transcript_render_full(const struct entry_type *type, struct text entry,
+                            struct text fallback_title, struct buffer *out);

@@ -21,7 +21,7 @@ static bool has_messages(struct text entry)
 /* A note needs only a title, so a chat of an unknown kind would pass for an empty one. */
 static bool is_chat_as_note(const struct entry_type *type, struct text entry)
 {
-    return type->body && !json_get(entry, type->body).data && has_messages(entry);
+    return type->body && !type->turns && !json_get(entry, type->body).data && has_messages(entry);
 }
 
 static bool entry_fits(const struct entry_type *type, struct text entry)

@@ -1,7 +1,10 @@
-/* The private-use marks, U+E200 to U+E204, by which ChatGPT ties its text to its sources. */
+/*
+ * The marks by which ChatGPT ties its text to its sources: the private-use characters U+E200 to
+ * U+E204, and the older 【3†source】.
+ */
 #pragma once
 
-#include "base/buffer.h"
+#include "format/transcript/markup.h"
 
-/* Adds decoded text without the marks, and without the references that they enclose. */
-void citation_strip(struct buffer *out, struct text text);
+/* Shows the words that a mark stands for, with its source as a link if the message names one. */
+extern const struct markup CITATION_MARKUP;

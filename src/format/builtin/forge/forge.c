@@ -133,6 +133,7 @@ static const struct entry_type CHECKPOINT = {
                .session = "session_id",
                .sequence = "sequence_number"},
     .rules = CHECKPOINT_RULES,
+    .body = "message",
     .turns = checkpoint_turns,
     .validate = validate,
     .make_id = forge_uuid_add,

@@ -145,9 +145,7 @@ static struct exported_id derive(struct text url)
 
 void forge_uuid_add_random(struct buffer *out)
 {
-    uuid_t uuid;
-    uuid_generate_random(uuid);
-    buffer_add_string(out, quote(uuid).string);
+    buffer_add_string(out, common_random_uuid().string);
 }
 
 void forge_uuid_add(struct buffer *out, struct text id)
