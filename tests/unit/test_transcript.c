@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "format/builtin/chatgpt/citation.h"
+#include "format/transcript/transcript.h"
 #include "ops/render/transcript.h"
 #include "test_format.h"
 
@@ -28,9 +29,10 @@ static void every_sample_reads_as_it_should(void **state)
     } cases[] = {
         {"chatgpt.json", NULL, 0, "chatgpt", 0,
          "# Knots for mooring\n\n2025-04-01 10:00 UTC\n\n## user\n\nWhich knot holds best?\n\n"
-         "## assistant\n\nA bowline.\n"},
+         "## assistant\n\nA bowline.\n\n*[not shown: 1 other branch]*\n"},
         {"chatgpt.json", NULL, 2, "chatgpt", 0,
-         "# ID\n\n2025-06-01 10:00 UTC\n\n## user\n\nhi\n\n## assistant\n\nHello.\n"},
+         "# ID\n\n2025-06-01 10:00 UTC\n\n## user\n\nhi\n\n## assistant\n\nHello.\n\n*[not shown: "
+         "1 other branch]*\n"},
         {"claude.json", NULL, 0, "claude", 0,
          "# Varnish or oil\n\n2026-05-01 10:00 UTC\n\n## human\n\nTeak deck: varnish or oil?\n\n"
          "## assistant\n\nNeither; let it go grey. Voilà.\n"},
@@ -96,11 +98,13 @@ static struct text branch_of(const char *parents, const char *current)
                       (int)at.key.size, at.key.data, (int)at.key.size, at.key.data,
                       (int)at.value.size, at.value.data);
     buffer_add_string(&entry, "}}}}");
-    const struct text page = rendered("open-webui", 0, kept_buffer(&entry));
+    CLEANUP(transcript_release) struct transcript transcript = {0};
+    assert_int_equal(transcript_read(&transcript, type_of("open-webui", 0), kept_buffer(&entry),
+                                     TRANSCRIPT_SHOWN),
+                     0);
     struct buffer said = {0};
-    for (size_t i = strlen("# ID"); i < page.size; i++)
-        if (page.data[i] != '\n')
-            buffer_add_byte(&said, page.data[i]);
+    for (size_t i = 0; i < transcript.turn_count; i++)
+        buffer_add(&said, turn_opening(&transcript.turns[i]));
     return kept_buffer(&said);
 }
 
@@ -150,7 +154,7 @@ static void attachments_and_tools_are_named(void **state)
     assert_transcript(
         "claude",
         "{'chat_messages':[null,7,{'sender':'human','text':'See','content':[],"
-        "'attachments':[{'file_name':'a.txt','extracted_content':'DUMP'}],'files':[{}]},"
+        "'attachments':[{'file_name':'a.txt','extracted_content':''}],'files':[{}]},"
         "{'sender':'assistant','text':'DUMP','content':[{'type':'thinking','thinking':'DUMP'},"
         "{'type':'tool_use','name':'search','input':{'q':'DUMP'}},{'type':'tool_result',"
         "'name':'search','text':'DUMP'},null,[1],{'type':'text','text':'Done'}]}]}",

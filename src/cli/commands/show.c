@@ -63,8 +63,9 @@ static int show_run(struct invocation *invocation, struct error *error)
         return error->code;
     CLEANUP(buffer_release) struct buffer transcript = {0};
     const bool is_full = invocation_option(invocation, "--full") != NULL;
-    (is_full ? transcript_render_full : transcript_render)(hit->collection->identity.type, entry_text(entry),
-                      name_stem(entry_name(hit->entry)), &transcript);
+    (is_full ? transcript_render_full
+             : transcript_render)(hit->collection->identity.type, entry_text(entry),
+                                  name_stem(entry_name(hit->entry)), &transcript);
     if (transcript.failed)
         return error_no_memory(error);
     output_raw(invocation, buffer_text(&transcript));

@@ -3,6 +3,7 @@
 #include "format/transcript/members.h"
 #include "format/transcript/tree.h"
 #include "json/string.h"
+#include "json/value.h"
 
 #include <ctype.h>
 #include <inttypes.h>

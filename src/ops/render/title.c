@@ -24,12 +24,12 @@ void title_add_opening(struct buffer *out, const struct hit *hit)
 {
     CLEANUP(entry_drop) struct entry *pinned = entry_pinned(hit->entry);
     if (!pinned) {
- out->failed = true;
- return;
- }
+        out->failed = true;
+        return;
+    }
     CLEANUP(transcript_release) struct transcript transcript = {0};
-    out->failed |= transcript_read(&transcript, hit->collection->identity.type,
-                                   entry_text(pinned), TRANSCRIPT_SHOWN) < 0;
+    out->failed |= transcript_read(&transcript, hit->collection->identity.type, entry_text(pinned),
+                                   TRANSCRIPT_SHOWN) < 0;
     struct text opening = TEXT_NONE;
     for (size_t i = 0; i < transcript.turn_count && !opening.data; i++)
         opening = turn_opening(&transcript.turns[i]);
