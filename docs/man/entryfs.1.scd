@@ -286,6 +286,13 @@ it to undo the move. The owner stops seeing those entries.
 *noexec*
 	Run no side file as a program, not even a git hook.
 
+*nosymfollow*
+	Follow no symbolic link in the mount. For root only.
+
+*context=*_LABEL_
+	The SELinux label of every file. Like *fscontext*, *defcontext* and
+	*rootcontext*, it is dropped where SELinux is off.
+
 *debug*
 	The same as *-d*.
 

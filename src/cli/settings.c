@@ -5,6 +5,7 @@
 #include "json/value.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     BACKUPS_MAX = 100000
@@ -17,7 +18,8 @@ enum {
 static const char IGNORED[] =
     ",defaults,auto,noauto,user,user=,users,nouser,owner,group,nofail,_netdev,comment=,dev,nodev,"
     "suid,nosuid,atime,relatime,norelatime,strictatime,nostrictatime,diratime,nodiratime,lazytime,"
-    "nolazytime,iversion,noiversion,nomand,silent,loud,nonempty,default_permissions,";
+    "nolazytime,iversion,noiversion,nomand,silent,loud,nonempty,default_permissions,"
+    "fsname=,subtype=,seclabel,";
 
 static bool is_ignored(struct text name)
 {
@@ -56,6 +58,20 @@ static int backups_set(struct settings *settings, struct text value, struct erro
     return 0;
 }
 
+/* Like mount(8), drops the label where SELinux is off, since the kernel would refuse it. */
+static int label_add(struct settings *settings, const char *name, struct text label,
+                     struct error *error)
+{
+    if (label.size == 0)
+        return error_set(error, ERROR_USAGE, "-o %s names no label; write -o %sLABEL", name, name);
+    if (access("/sys/fs/selinux/enforce", F_OK) < 0)
+        return 0;
+    buffer_printf(&settings->kernel_options, ",%s", name);
+    for (const char *at = label.data; at < text_end(label); at++)
+        buffer_printf(&settings->kernel_options, *at == ',' || *at == '\\' ? "\\%c" : "%c", *at);
+    return 0;
+}
+
 #define FLAG(field, to) .flag = offsetof(struct settings, field), .flag_value = (to)
 
 /* Each has a value to parse, or goes to the kernel, or else sets a bool in struct settings. */
@@ -65,6 +81,7 @@ static const struct setting {
     size_t flag;
     bool flag_value;
     bool is_for_kernel;
+    bool is_label; /* its value is an SELinux label */
 } SETTINGS[] = {
     {{"ro", NULL, "read only, and write nothing anywhere"}, FLAG(is_read_only, true)},
     {{"rw", NULL, NULL}, FLAG(is_read_only, false)},
@@ -83,6 +100,13 @@ static const struct setting {
     {{"noexec", NULL, "run no side file as a program, not even a git hook"}, .is_for_kernel = true},
     {{"exec", NULL, NULL}, .is_for_kernel = true},
     {{"noatime", NULL, NULL}, .is_for_kernel = true},
+    {{"nosymfollow", NULL, "follow no symbolic link in the mount; for root only"},
+     FLAG(fs.forbids_symlinks, true)},
+    {{"symfollow", NULL, NULL}, FLAG(fs.forbids_symlinks, false)},
+    {{"context=", "LABEL", "the SELinux label of every file"}, .is_label = true},
+    {{"fscontext=", "LABEL", NULL}, .is_label = true},
+    {{"defcontext=", "LABEL", NULL}, .is_label = true},
+    {{"rootcontext=", "LABEL", NULL}, .is_label = true},
     {{"debug", NULL, "the same as -d"}, FLAG(is_debugging, true)},
 };
 
@@ -101,6 +125,10 @@ static int setting_unknown(struct text name, struct error *error)
     if (text_equal(name, TEXT("remount")))
         return error_set(error, ERROR_USAGE,
                          "a mount's options cannot change; unmount it, and mount it again");
+    if (text_equal(name, TEXT("drop_privileges")) || text_equal(name, TEXT("setuid=")))
+        return error_set(error, ERROR_USAGE,
+                         "-o %.*s is carried out by mount(8); run 'mount -t fuse.entryfs' with it",
+                         (int)name.size, name.data);
     if (text_equal(name, TEXT("uid=")) || text_equal(name, TEXT("gid=")) ||
         text_equal(name, TEXT("umask=")))
         return error_set(error, ERROR_USAGE,
@@ -129,6 +157,9 @@ static int word_apply(struct settings *settings, struct text word, struct error 
             continue;
         if (setting->parse)
             return setting->parse(settings, text_between(value, text_end(word)), error);
+        if (setting->is_label)
+            return label_add(settings, setting->spec.name, text_between(value, text_end(word)),
+                             error);
         if (setting->is_for_kernel)
             buffer_printf(&settings->kernel_options, ",%s", setting->spec.name);
         else
@@ -138,6 +169,14 @@ static int word_apply(struct settings *settings, struct text word, struct error 
     return is_ignored(name) ? 0 : setting_unknown(name, error);
 }
 
+/* A value in double quotes may hold commas, as SELinux labels do. */
+static const char *word_end(const char *word)
+{
+    const char *const value = word + strcspn(word, "=,");
+    const char *const closing = value[0] == '=' && value[1] == '"' ? strchr(value + 2, '"') : NULL;
+    return strchrnul(closing ? closing : word, ',');
+}
+
 int settings_parse(struct settings *settings, const struct invocation *invocation,
                    struct error *error)
 {
@@ -145,7 +184,7 @@ int settings_parse(struct settings *settings, const struct invocation *invocatio
     size_t cursor = 0;
     for (const char *list; (list = invocation_option_next(invocation, "-o", &cursor));) {
         for (const char *end = list; *end; list = end + 1) {
-            end = strchrnul(list, ',');
+            end = word_end(list);
             if (word_apply(settings, text_between(list, end), error) < 0)
                 return error->code;
         }

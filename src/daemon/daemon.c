@@ -14,8 +14,8 @@
 #define HANDOVER_TIMEOUT (30 * SECOND)
 
 /* While another process has the store, waits for it to end, unless it is a live mount. */
-static int store_open_for_mount(const struct store_options *options, struct store **store,
-                                struct error *error)
+static int store_open_for_mount(const struct store_options *options, const struct mountpoint *own,
+                                struct store **store, struct error *error)
 {
     CLEANUP(pointer_free) char *resolved = path_resolve(options->path);
     CLEANUP(pointer_free) char *state_path = state_path_of(options->path);
@@ -26,6 +26,7 @@ static int store_open_for_mount(const struct store_options *options, struct stor
         if (result != ERROR_BUSY || !resolved || clock_monotonic() > deadline)
             return result;
         if (mount_table_find_store(resolved, &mount) && !mount.is_read_only &&
+            !(own->channel && strcmp(mount.mountpoint, own->path) == 0) &&
             mount_is_alive(mount.mountpoint))
             return error_set(error, -EBUSY, "it is mounted at %s already; use that, or add -o ro",
                              mount.mountpoint);
@@ -46,7 +47,7 @@ int daemon_open(struct daemon *daemon, struct store_options options, struct erro
 {
     options.create = true;
     options.logger = (struct logger){process_log, &daemon->process};
-    if (store_open_for_mount(&options, &daemon->host.store, error) < 0)
+    if (store_open_for_mount(&options, &daemon->mountpoint, &daemon->host.store, error) < 0)
         return error->code;
     return mountpoint_prepare(&daemon->mountpoint, error);
 }
@@ -55,6 +56,7 @@ int daemon_mount(struct daemon *daemon, struct fs_options options, struct error 
 {
     struct control_host *const host = &daemon->host;
     options.mountpoint = host->mountpoint = daemon->mountpoint.path;
+    options.channel = daemon->mountpoint.channel;
     /* The modes in the kernel's requests already have the calling program's umask applied. */
     umask(0);
     if (chdir("/") < 0)

@@ -21,6 +21,11 @@ void mount_entry_release(struct mount_entry *mount)
     *mount = (struct mount_entry){0};
 }
 
+bool mount_names_store(const struct mount_entry *mount)
+{
+    return mount->store[0] == '/';
+}
+
 static bool is_entryfs(const struct mntent *row)
 {
     return strcmp(row->mnt_type, "fuse.entryfs") == 0;
@@ -31,8 +36,9 @@ static void mount_entry_set(struct mount_entry *mount, const struct mntent *row)
     mount_entry_release(mount);
     if (!is_entryfs(row))
         return;
-    *mount = (struct mount_entry){strdup(row->mnt_fsname), strdup(row->mnt_dir),
-                                  hasmntopt(row, "ro") != NULL};
+    *mount = (struct mount_entry){
+        strdup(row->mnt_fsname), strdup(row->mnt_dir), hasmntopt(row, "ro") != NULL,
+        hasmntopt(row, "allow_other") && !hasmntopt(row, "default_permissions")};
     if (!mount->store || !mount->mountpoint)
         mount_entry_release(mount);
 }
@@ -109,6 +115,12 @@ void mount_table_visit(void (*visit)(void *context, const struct mount_entry *mo
 
 int mount_check_state(const struct mount_entry *mount, struct error *error)
 {
+    if (!mount_names_store(mount)) {
+        error_describe(error, -EINVAL,
+                       "this mount does not name its store; name the store instead, unmount with "
+                       "umount, or add fsname=STORE to drop_privileges");
+        return error_in_file(error, mount->mountpoint);
+    }
     CLEANUP(pointer_free) char *path = state_path_of(mount->store);
     if (mount->is_read_only || !path || access(mount->store, F_OK) == 0 ||
         access(path, F_OK) == 0 || errno != ENOENT)

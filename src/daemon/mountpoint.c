@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 static int dead_mounts_clear(const char *path, struct error *error)
@@ -24,9 +25,63 @@ static int dead_mounts_clear(const char *path, struct error *error)
     }
 }
 
+static bool is_channel(const char *given)
+{
+    enum {
+        FUSE_MAJOR = 10,
+        FUSE_MINOR = 229
+    };
+    struct stat status;
+    return text_starts_with(text_of(given), TEXT("/dev/fd/")) && stat(given, &status) == 0 &&
+           S_ISCHR(status.st_mode) && status.st_rdev == makedev(FUSE_MAJOR, FUSE_MINOR);
+}
+
+struct newest_mount {
+    const char *store;
+    char *mountpoint;
+    bool is_unguarded;
+};
+
+static void newest_mount_note(void *context, const struct mount_entry *mount)
+{
+    struct newest_mount *const newest = context;
+    if (mount_names_store(mount) && strcmp(mount->store, newest->store) != 0)
+        return;
+    free(newest->mountpoint);
+    newest->mountpoint = strdup(mount->mountpoint);
+    newest->is_unguarded = mount->is_unguarded;
+}
+
+/*
+ * mount.fuse3 has just mounted, and does not say where. Nothing may look at that directory yet:
+ * the look would wait for this very process.
+ */
+static int channel_adopt(struct mountpoint *mountpoint, const char *channel, const char *store,
+                         struct error *error)
+{
+    CLEANUP(pointer_free) char *resolved = path_resolve(store);
+    struct newest_mount newest = {.store = resolved};
+    if (!resolved)
+        return error_no_memory(error);
+    mount_table_visit(newest_mount_note, &newest);
+    mountpoint->path = newest.mountpoint;
+    mountpoint->channel = (int)strtol(path_name(channel), NULL, 10);
+    if (!newest.mountpoint)
+        return error_set(error, -ENOENT,
+                         "no mount of type fuse.entryfs is this store's; unmount it, and give "
+                         "fsname= the store's resolved path");
+    if (newest.is_unguarded)
+        return error_set(error, -EACCES,
+                         "every user could change every entry; unmount it, and add "
+                         "default_permissions to allow_other and drop_privileges");
+    return 0;
+}
+
 int mountpoint_check(struct mountpoint *mountpoint, const char *given, const char *store,
                      struct error *error)
 {
+    if (is_channel(given))
+        return channel_adopt(mountpoint, given, store, error);
     mountpoint->path = path_resolve(given);
     CLEANUP(pointer_free) char *resolved = path_resolve(store);
     CLEANUP(pointer_free) char *as_given = path_absolute(store);
@@ -53,6 +108,8 @@ int mountpoint_check(struct mountpoint *mountpoint, const char *given, const cha
 
 int mountpoint_prepare(struct mountpoint *mountpoint, struct error *error)
 {
+    if (mountpoint->channel)
+        return 0;
     const char *const path = mountpoint->path;
     int result = file_make_directories(path, 0777);
     mountpoint->is_new = result > 0;

@@ -11,12 +11,16 @@
 
 /* Start from {.fd = -1}. */
 struct mountpoint {
-    char *path; /* absolute and resolved */
-    int fd;     /* the directory itself, if it is to be left at mode 000 */
+    char *path;  /* absolute and resolved */
+    int channel; /* the /dev/fuse that mount.fuse3 has mounted already; else 0 */
+    int fd;      /* the directory itself, if it is to be left at mode 000 */
     bool is_new;
 };
 
-/* Refuses a mountpoint that is in use or would cover the store, and clears a dead mount. */
+/*
+ * Refuses a mountpoint that is in use or would cover the store, and clears a dead mount. Under
+ * drop_privileges, `given` is "/dev/fd/N", the channel.
+ */
 int mountpoint_check(struct mountpoint *mountpoint, const char *given, const char *store,
                      struct error *error);
 /* Makes it if it is missing, and lifts mode 000, which fusermount3 would refuse. */

@@ -29,7 +29,7 @@ static int parent_wait(int fd, pid_t child, int *status, struct error *error)
     return PROCESS_IS_PARENT;
 }
 
-int process_fork(struct process *process, int *status, struct error *error)
+int process_fork(struct process *process, int *kept, int *status, struct error *error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -45,9 +45,14 @@ int process_fork(struct process *process, int *status, struct error *error)
     /* Close inherited descriptors, or a program that reads a pipe of ours to its end would wait
      * until the unmount. */
     const int first = STDERR_FILENO + 1;
+    /* Its number may be needed for the pipe. */
+    const int copy = *kept > 0 ? fcntl(*kept, F_DUPFD, first + 2) : -1;
     process->ready_fd = ends[1] == first ? first : dup3(ends[1], first, O_CLOEXEC);
-    if (syscall(SYS_close_range, first + 1, ~0U, 0) < 0)
-        for (int fd = first + 1; fd < 1024; fd++)
+    if (copy >= 0)
+        *kept = dup3(copy, first + 1, O_CLOEXEC);
+    const int closed = first + 1 + (copy >= 0);
+    if (syscall(SYS_close_range, closed, ~0U, 0) < 0)
+        for (int fd = closed; fd < 1024; fd++)
             close(fd);
     process->is_forked = true;
     openlog("entryfs", LOG_PID, LOG_DAEMON);

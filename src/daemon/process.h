@@ -23,8 +23,9 @@ enum {
  * Call before any thread or database exists. Returns PROCESS_IS_DAEMON in the child, which keeps
  * the standard streams until it is ready. The parent waits for that, or for the child's exit, and
  * returns PROCESS_IS_PARENT with the `status` to exit with.
+ * The daemon closes what it inherits, except `*kept`, which it renumbers. 0 stands for none.
  */
-int process_fork(struct process *process, int *status, struct error *error);
+int process_fork(struct process *process, int *kept, int *status, struct error *error);
 /* Sets signals, limits and the allocator for a long run. Call before any thread exists. */
 void process_configure(void);
 /* Tells the waiting parent that the mount is ready; in the foreground, systemd if it listens. */

@@ -47,6 +47,8 @@ int daemon_unmount(const char *given, struct mount_entry *mount, int *control, s
     if (!mount_is_alive(mount->mountpoint))
         return mount_detach(mount->mountpoint, true, error) < 0 ? error->code : UNMOUNT_DAEMON_DEAD;
 
+    if (!mount_names_store(mount))
+        return mount_check_state(mount, error);
     if (!mount->is_read_only)
         control_await(mount->store);
     /* Connect first: once the mount is gone, the daemon takes no more connections. */

@@ -1,4 +1,4 @@
-/* Mounting, the request loop, and unmounting. */
+/* Starting a mount, the request loop, and unmounting. */
 #include "fs/fs.h"
 
 #include "base/clock.h"
@@ -7,6 +7,7 @@
 #include "fs/estale_retry.h"
 #include "fs/locks.h"
 #include "fs/notify.h"
+#include "fs/session.h"
 #include "fs/side/node.h"
 #include "fs/views/node.h"
 
@@ -34,37 +35,6 @@ void fs_stop_signals(sigset_t *signals)
     sigaddset(signals, SIGHUP);
 }
 
-static int session_mount(struct fs *fs, struct error *error)
-{
-    CLEANUP(buffer_release) struct buffer options = {0};
-    buffer_printf(&options, "-o%s,default_permissions,subtype=entryfs%s,fsname=",
-                  fs->info->is_writable ? "rw" : "ro", fs->options.kernel_options);
-    for (const char *at = fs->info->path; *at; at++)
-        buffer_printf(&options, *at == ',' || *at == '\\' ? "\\%c" : "%c", *at);
-    if (options.failed)
-        return error_no_memory(error);
-    char program[] = "entryfs";
-    char *words[] = {program, (char *)buffer_string(&options), NULL};
-    struct fuse_args arguments = FUSE_ARGS_INIT(2, words);
-    fs->session = fuse_session_new(&arguments, &OPERATIONS, sizeof OPERATIONS, fs);
-    fuse_opt_free_args(&arguments);
-    fs->is_mounted = fs->session && fuse_session_mount(fs->session, fs->options.mountpoint) == 0;
-    if (fs->is_mounted)
-        return 0;
-    if (access("/dev/fuse", F_OK) < 0)
-        error_describe(
-            error, -ENODEV,
-            "/dev/fuse is missing; load the fuse module, or give the container that device");
-    else if (access("/dev/fuse", R_OK | W_OK) < 0)
-        error_describe(error, -EACCES,
-                       "you may not open /dev/fuse; ask root to give it mode 0666, as is usual");
-    else
-        error_describe(error, -EIO,
-                       "cannot mount here, for the reason above; check that fuse3 is installed and "
-                       "that you may use /dev/fuse");
-    return error_in_file(error, fs->options.mountpoint);
-}
-
 static int parts_start(struct fs *fs)
 {
     fs->views = calloc(VIEW_COUNT, sizeof *fs->views);
@@ -85,6 +55,8 @@ static int parts_start(struct fs *fs)
 int fs_mount(struct store *store, const struct fs_options *options, struct fs **fs,
              struct error *error)
 {
+    /* libfuse 3.18 would call the handlers from threads of its own, and so without the lock. */
+    (void)unsetenv("FUSE_URING_ENABLE");
     CLEANUP(fs_free) struct fs *made = malloc(sizeof *made);
     if (!made)
         return error_no_memory(error);

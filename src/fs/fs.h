@@ -15,9 +15,11 @@ struct fs;
 
 struct fs_options {
     const char *mountpoint;
+    int channel;                /* the /dev/fuse that mount.fuse3 has mounted already; else 0 */
     const char *kernel_options; /* further options for libfuse, each after a comma */
     bool is_sync;               /* every save waits for its commit */
     bool shows_hidden;
+    bool forbids_symlinks; /* the kernel follows none in the mount */
 };
 
 /* The signals that end fs_run. Block them before the first thread is started. */

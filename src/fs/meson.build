@@ -13,6 +13,7 @@ program_sources += files(
   'operations.c',
   'rename.c',
   'request.c',
+  'session.c',
   'side/file.c',
   'side/names.c',
   'side/node.c',

@@ -82,6 +82,66 @@ END
     assert_equal "$(jq -r '.notes[-1].title' 'a, b.json' store.json)" $'boot\nmilk'
 }
 
+mount_hardened() {
+    mount -t fuse.entryfs store.json mnt -o nosymfollow,noexec
+    assert_equal "$(findmnt --noheadings --output VFS-OPTIONS mnt)" \
+        rw,nosuid,nodev,noexec,relatime,nosymfollow
+    ln -s notes/renew.json mnt/link
+    assert_contains "$(cat mnt/link 2>&1)" "Too many levels"
+    umount mnt
+    entryfs mount store.json mnt -o 'context="system_u:object_r:tmp_t:s0:c1,c2",show_hidden'
+    assert_contains "$(ls -a mnt)" .backups
+    entryfs unmount mnt
+}
+
+@test "nosymfollow, and an SELinux label with a comma" {
+    privately mount_hardened
+}
+
+mount_without_privileges() {
+    mount -t fuse.entryfs store.json mnt -o "drop_privileges,fsname=$PWD/store.json"
+    echo '{"title":"milk"}' >mnt/notes/shop.json
+    assert_contains "$(grep CapEff "/proc/$(pgrep -x entryfs)/status")" 0000000000000000
+    entryfs status mnt
+    entryfs unmount mnt
+    mount -t fuse.entryfs store.json mnt -o drop_privileges
+    sed -i s/milk/oats/ mnt/notes/shop.json
+    assert_contains "$(entryfs status mnt 2>&1)" "add fsname=STORE"
+    entryfs sync store.json
+    umount mnt
+    assert_contains "$(mount -t fuse.entryfs store.json mnt -o drop_privileges,allow_other 2>&1)" \
+        "add default_permissions"
+    umount mnt
+}
+
+@test "drop_privileges" {
+    privately mount_without_privileges
+    assert_equal "$(jq -r '.notes[-1].title' store.json)" oats
+}
+
+mount_where_apparmor_forbids() {
+    mount --types tmpfs none /etc
+    mkdir /etc/apparmor.d
+    # A user namespace without a mapping may not mount, as if it were confined.
+    local attempt=(unshare --user entryfs mount store.json /usr/local/sbin/mnt -o ro)
+    assert_contains "$("${attempt[@]}" 2>&1)" "check that fuse3 is installed"
+    touch /etc/apparmor.d/fusermount3
+    assert_contains "$("${attempt[@]}" 2>&1)" "because of AppArmor"
+}
+
+@test "a failed mount names AppArmor where its profile may be the cause" {
+    privately mount_where_apparmor_forbids
+}
+
+@test "a lone operand with a store's suffix is not made a directory" {
+    local name
+    for name in typo.json typo.jsonl typo.ndjson; do
+        run -2 entryfs mount "$name"
+        assert_contains "$output" "looks like a store"
+        [[ ! -e $name ]]
+    done
+}
+
 mount_what_is_broken() {
     local said
     if said=$(mount -t fuse.entryfs store.json mnt 2>&1); then

@@ -115,7 +115,7 @@ static int mount_run(struct invocation *invocation, struct error *error)
         mountpoint_check(&daemon.mountpoint, directory, invocation->store_path, error) < 0)
         result = error->code;
     else if (!invocation_option(invocation, "-f") && !settings.is_debugging)
-        result = process_fork(&daemon.process, &status, error);
+        result = process_fork(&daemon.process, &daemon.mountpoint.channel, &status, error);
     if (result == PROCESS_IS_DAEMON)
         result = mount_serve(invocation, &daemon, &settings, error);
     if (result < 0 && result != ERROR_USAGE)
