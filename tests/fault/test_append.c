@@ -61,7 +61,7 @@ static void lines_equal_to_changed_ones_undo_nothing(void **state)
             lines_sync(store);
         if (is_closed)
             store_close(&store);
-        lines_append(C B A);
+        lines_owner_append(C B A);
         if (is_closed)
             store = lines_open();
         assert_text(lines_sync(store), EDITED "\n" RENAMED "\n" C B A);
@@ -85,7 +85,7 @@ static void a_queued_delete_keeps_to_its_own_of_equal_lines(void **state)
     assert_int_equal(lines_remove(store, kept_printf("%.*s", (int)strcspn(second, " "), second)),
                      0);
     store_close(&store);
-    lines_append(SAME);
+    lines_owner_append(SAME);
     store = lines_open();
     assert_text(lines_sync(store), SAME B SAME);
 }
@@ -105,7 +105,7 @@ static void a_half_written_line_is_pending(void **state)
 {
     (void)state;
     CLEANUP(store_close) struct store *store = lines_create(A);
-    lines_append(B "{\"id\":");
+    lines_owner_append(B "{\"id\":");
     for (int opening = 0; opening < 2; opening++) {
         const struct store_status status = status_after_refresh(store);
         assert_int_equal(status.fault.code, 0);
@@ -115,7 +115,7 @@ static void a_half_written_line_is_pending(void **state)
     }
     assert_int_equal(lines_save(store, "a.json", EDITED, NULL), 0);
     assert_text(lines_sync(store), EDITED "\n" B "{\"id\":");
-    lines_append("\"c\",\"n\":1}\n");
+    lines_owner_append("\"c\",\"n\":1}\n");
     assert_int_equal(status_after_refresh(store).pending_size, 0);
     assert_text(lines_of_store(store), EDITED "\n" B C);
 }
@@ -138,7 +138,7 @@ static void appended_text_that_is_no_line_is_a_fault(void **state)
     static const char *const texts[] = {"oops\n", "{\"id\":\n", "{} {}\n", ("{\"id\":" C)};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         CLEANUP(store_close) struct store *store = lines_create(A B);
-        lines_append(texts[i]);
+        lines_owner_append(texts[i]);
         assert_int_equal(status_after_refresh(store).fault.code, ERROR_INVALID);
         assert_text(lines_of_store(store), A B);
     }
@@ -152,7 +152,7 @@ static void the_space_between_appended_lines_is_kept(void **state)
     assert_int_equal(lines_remove(store, "a.json"), 0);
     assert_text(lines_sync(store), "");
     for (size_t i = 0; i < COUNT_OF(pieces); i++) {
-        lines_append(pieces[i]);
+        lines_owner_append(pieces[i]);
         assert_int_equal(status_after_refresh(store).fault.code, 0);
     }
     assert_int_equal(lines_save(store, "b.json", "{\"id\":\"b\"}", NULL), 0);
@@ -194,7 +194,7 @@ static void only_the_new_bytes_are_read(void **state)
     CLEANUP(store_close) struct store *store = lines_create(large_text(A B, ""));
     fake_clock_stop();
     const uint64_t before = bytes_read();
-    lines_append(SAME);
+    lines_owner_append(SAME);
     store_refresh(store);
     assert_in_range(bytes_read() - before, strlen(SAME), LINES_SMALL_SIZE);
     assert_text(lines_of_store(store), large_text(A B, SAME));
@@ -264,7 +264,7 @@ static void late_lines_are_taken_while_their_writer_holds_the_old_file(void **st
     assert_text(lines_sync(store), A);
     CLEANUP(fd_close)
     int fd = open(kept_printf("/proc/self/fd/%d", old), O_WRONLY | O_APPEND | O_CLOEXEC);
-    lines_append(C);
+    lines_owner_append(C);
     for (int i = 0; i < 2; i++) {
         assert_int_equal(write(fd, B, strlen(B)), strlen(B));
         assert_int_equal(status_after_refresh(store).fault.code, ERROR_BUSY);

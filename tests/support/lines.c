@@ -37,7 +37,7 @@ struct store *lines_create(const char *text)
     return lines_open();
 }
 
-void lines_append(const char *text)
+void lines_owner_append(const char *text)
 {
     assert_true(lines_try_append(LINES_STORE, text));
 }

@@ -15,7 +15,7 @@ bool lines_try_append_to(int fd, const char *text);
 /* These fail the test on any error. The first also writes the file. */
 struct store *lines_create(const char *text);
 struct store *lines_open(void);
-void lines_append(const char *text);
+void lines_owner_append(const char *text);
 /* Commits, and returns the store file's text. */
 struct text lines_sync(struct store *store);
 /* The entries in the store's order, each with a line break; and their names, joined by spaces. */
