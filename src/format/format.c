@@ -31,34 +31,137 @@ static bool may_be_lines(const struct sample *sample)
     return sample->shape == SHAPE_OBJECT && sample->is_one_line;
 }
 
+static bool is_entry_of(const struct format *format, enum shape shape, struct text value)
+{
+    return !format->is_generic && (format->shapes & shape) &&
+           format->detect(&(struct sample){.shape = shape, .value = value});
+}
+
+bool format_is_export(const struct format *format)
+{
+    return format->shapes == SHAPE_ARRAY;
+}
+
+bool format_takes_alone(const struct format *format, struct text object)
+{
+    const struct fields *const fields = &format->types->fields;
+    return format_is_export(format) &&
+           (json_get(object, fields->id).data || json_get(object, fields->other_id).data ||
+            is_entry_of(format, SHAPE_ARRAY, object));
+}
+
 static bool fits(const struct format *format, const struct sample *sample)
 {
     return (format->shapes & sample->shape) || (is_empty(sample) && !format->directory) ||
-           (may_be_lines(sample) && (format->shapes & SHAPE_LINES));
+           (may_be_lines(sample) && (format->shapes & SHAPE_LINES)) ||
+           (sample->shape == SHAPE_OBJECT && format_takes_alone(format, sample->value));
 }
 
-static const struct format *detect(const struct sample *sample, bool is_generic)
+/* How many sampled elements look like a format's entries. Start from {0}. */
+struct votes {
+    size_t elements;
+    size_t objects;
+    size_t accepted; /* of the objects */
+    bool first;
+};
+
+static void votes_add(struct votes *votes, struct text element, bool is_accepted)
 {
-    size_t cursor = 0;
-    for (const struct format *format; (format = format_next(&cursor));) {
-        if (format->is_generic == is_generic && (format->shapes & sample->shape) &&
-            format->detect(sample))
-            return format;
+    const bool is_object = json_type(element) == JSON_OBJECT;
+    votes->first |= votes->elements++ == 0 && is_accepted;
+    votes->objects += is_object;
+    votes->accepted += is_object && is_accepted;
+}
+
+static bool votes_suffice(const struct votes *votes, enum quorum quorum)
+{
+    if (quorum == QUORUM_ANY || votes->objects == 0)
+        return votes->first || votes->accepted > 0;
+    return 2 * votes->accepted >= votes->objects && (votes->first || quorum == QUORUM_HALF);
+}
+
+bool sample_agrees(const struct sample *sample, struct text array,
+                   bool (*accepts)(const struct sample *sample, struct text element))
+{
+    struct votes votes = {0};
+    for (struct json_cursor at = json_cursor(array); json_next(&at);)
+        votes_add(&votes, at.value, accepts(sample, at.value));
+    return votes.elements > 0 ? votes_suffice(&votes, sample->quorum) : accepts(sample, TEXT_NONE);
+}
+
+/*
+ * A store keeps its format while any entry still shows it. One that was generic also keeps its
+ * directories, and so its names, unless its first entry has changed too.
+ */
+static enum quorum quorum_for(const struct format *format, const struct format *remembered)
+{
+    if (format == remembered)
+        return QUORUM_ANY;
+    return remembered && remembered->is_generic ? QUORUM_FIRST : QUORUM_HALF;
+}
+
+static bool is_detected(const struct format *format, const struct sample *sample,
+                        const struct format *remembered)
+{
+    struct sample asked = *sample;
+    asked.quorum = quorum_for(format, remembered);
+    if (format->is_generic || !(format->shapes & sample->shape))
+        return false;
+    if (sample->shape == SHAPE_OBJECT)
+        return format->detect(&asked);
+    struct votes votes = {0};
+    const size_t count = sample->other_count + 1;
+    for (size_t i = 0; i < count; i++) {
+        const struct text entry = i == 0 ? sample->value : sample->others[i - 1];
+        votes_add(&votes, entry, is_entry_of(format, sample->shape, entry));
+        /* Stops once the rest cannot change the outcome, since entries may be large. */
+        if (2 * votes.accepted >= count ||
+            (asked.quorum != QUORUM_ANY && 2 * (votes.objects - votes.accepted) > count))
+            break;
     }
+    return votes_suffice(&votes, asked.quorum);
+}
+
+static const struct format *detect_specific(const struct sample *sample,
+                                            const struct format *remembered)
+{
+    if (remembered && sample->shape != SHAPE_OBJECT && is_detected(remembered, sample, remembered))
+        return remembered;
+    size_t cursor = 0;
+    for (const struct format *format; (format = format_next(&cursor));)
+        if (is_detected(format, sample, remembered))
+            return format;
     return NULL;
 }
 
 /*
- * In an array or lines, only the first entry can show the format. That entry may be untypical, so
- * the remembered format is preferred to a generic one.
+ * In an array or lines, only the entries can show the format. They may be untypical, so the
+ * remembered format is preferred to a generic one.
  */
 static const struct format *choose_by_entry(const struct sample *sample,
                                             const struct format *remembered)
 {
-    const struct format *const specific = detect(sample, false);
+    const struct format *const specific = detect_specific(sample, remembered);
     if (specific)
         return specific;
-    return remembered && (remembered->shapes & sample->shape) ? remembered : detect(sample, true);
+    return remembered && (remembered->shapes & sample->shape) ? remembered
+                                                              : format_generic(sample->shape);
+}
+
+/* The format whose array this object is one entry of, such as a chat that was exported alone. */
+static const struct format *choose_for_lone_entry(const struct sample *sample,
+                                                  const struct format *remembered)
+{
+    if (remembered && remembered->is_generic)
+        return NULL;
+    if (may_be_lines(sample) && (store_suffix_of(sample->file_name) == SUFFIX_LINES ||
+                                 (remembered && format_allows_lines(remembered))))
+        return NULL;
+    size_t cursor = 0;
+    for (const struct format *format; (format = format_next(&cursor));)
+        if (format_is_export(format) && is_entry_of(format, SHAPE_ARRAY, sample->value))
+            return format;
+    return remembered && format_takes_alone(remembered, sample->value) ? remembered : NULL;
 }
 
 /*
@@ -73,9 +176,11 @@ static bool has_collection(struct text object)
     for (struct json_cursor at = json_cursor(object); json_next(&at);) {
         if (json_type(at.value) != JSON_ARRAY)
             continue;
-        struct json_cursor first = json_cursor(at.value);
-        if (json_next(&first) ? json_type(first.value) == JSON_OBJECT : !has_id)
+        if (json_count(at.value) == 0 && !has_id)
             return true;
+        for (struct json_cursor element = json_cursor(at.value); json_next(&element);)
+            if (json_type(element.value) == JSON_OBJECT)
+                return true;
     }
     return false;
 }
@@ -83,10 +188,13 @@ static bool has_collection(struct text object)
 static const struct format *choose_for_object(const struct sample *sample,
                                               const struct format *remembered)
 {
-    const struct format *const specific = detect(sample, false);
+    const struct format *specific = detect_specific(sample, remembered);
+    if (!specific)
+        specific = choose_for_lone_entry(sample, remembered);
     if (specific)
         return specific;
-    const struct format *const generic = detect(sample, true);
+    const struct format *const json = format_generic(SHAPE_OBJECT);
+    const struct format *const generic = json->detect(sample) ? json : NULL;
     if (!may_be_lines(sample))
         return generic;
 

@@ -19,17 +19,34 @@ enum shape {
     SHAPE_DIRECTORY = 1 << 3, /* a file for each entry; see format/directory/directory.h */
 };
 
-/* What detection sees of a file. */
+/* Which of an array's sampled elements must look like a format's entries. */
+enum quorum {
+    QUORUM_HALF,  /* half of the objects */
+    QUORUM_FIRST, /* those, and the very first element */
+    QUORUM_ANY,
+};
+
+/*
+ * What detection sees of a file. Of each array it has the first element and the next few objects,
+ * so that no single element decides.
+ */
 struct sample {
     enum shape shape;
     /*
-     * SHAPE_OBJECT: the object, with each member that is an array cut down to its first element.
-     * Other shapes: the first entry, or missing.
+     * SHAPE_OBJECT: the object, with its arrays cut down. An array that holds no entries keeps only
+     * its first element. Other shapes: the first entry, or missing.
      */
     struct text value;
     bool is_one_line; /* an object on one line may as well be JSON Lines with one entry */
     const char *file_name;
+    const struct text *others; /* other shapes: the next few objects */
+    size_t other_count;
+    enum quorum quorum; /* set by format_choose, for sample_agrees */
 };
+
+/* For a `detect` of SHAPE_OBJECT: whether enough elements of one of its arrays pass a test. */
+bool sample_agrees(const struct sample *sample, struct text array,
+                   bool (*accepts)(const struct sample *sample, struct text element));
 
 /*
  * What one commit did to the entries, for a format whose owner keeps records of that. The ids are
@@ -53,6 +70,7 @@ struct format {
     size_t type_count;
     bool is_generic; /* takes any file of its shapes, so it is tried last */
 
+    /* Unless the shape is SHAPE_OBJECT, it judges `value` alone, and is asked for each entry. */
     bool (*detect)(const struct sample *sample);
     /* The text of a store without entries, or a hook that adds it if it varies. Set one. */
     const char *empty_store;
@@ -127,12 +145,17 @@ enum store_suffix store_suffix_of(const char *path);
  * `remembered` is what the file was last time, and decides where the content cannot: an empty
  * file, an empty array, entries that only a generic format would take. Both may be null.
  *
- * The result may allow only SHAPE_LINES for a one-line object, or any shape for an empty file.
+ * The result may allow only SHAPE_LINES for a one-line object, only SHAPE_ARRAY for an object that
+ * is one of its entries, or any shape for an empty file.
  * Fails with ERROR_INVALID if nothing fits, or with ERROR_TOO_NEW for an unknown version.
  */
 int format_choose(const struct sample *sample, const struct format *forced,
                   const struct format *remembered, const struct format **format,
                   struct error *error);
+/* Whether its files are a service's exports of chats, which no owner goes on writing. */
+bool format_is_export(const struct format *format);
+/* Whether a file that is only this object can be opened as one entry of the format's array. */
+bool format_takes_alone(const struct format *format, struct text object);
 /*
  * Whether a store of the `remembered` format, which may be null, has been replaced by an unrelated
  * file. A change from a generic format to a specific one only means that it is now recognised.

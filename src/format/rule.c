@@ -171,7 +171,8 @@ static void inspect_members(const struct inspection *inspection, const struct ru
     }
     for (const struct rule *rule = rules; rule->key; rule++) {
         if (!(seen & rule_bit(rules, rule)) && rule_is_due(rule, inspection->stage) &&
-            !(seen & rule_bit(rules, rules_find(rules, text_of(rule->unless)))))
+            !(seen & rule_bit(rules, rules_find(rules, text_of(rule->unless)))) &&
+            (!rule->only_if.key || json_get_is(object, rule->only_if.key, rule->only_if.string)))
             report_missing(inspection, rule, object, parent);
     }
 }

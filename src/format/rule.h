@@ -35,6 +35,10 @@ struct rule {
 
     enum presence presence;
     const char *unless; /* not required if the member with this key is there */
+    struct {
+        const char *key;
+        const char *string;
+    } only_if; /* if set, required only where that member is that string */
 
     /*
      * A required member with one of these is completed, in the order of the table: from the

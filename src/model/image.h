@@ -39,6 +39,7 @@ struct collection {
     struct blob *separator;
     struct blob *close; /* after the last entry */
     struct blob *blank; /* instead of all three while there is no entry */
+    bool is_bare;       /* while it has one entry, the file is just that, without the brackets */
 };
 
 struct image {

@@ -86,7 +86,9 @@ static void only_an_edit_of_the_content_refreshes(void **state)
     assert_text_equal(derived(TYPE, retagged, stale), retagged);
     assert_member(derived(TYPE, stale, TEXT_NONE), "choffDocument.text", "'other'");
     const struct text both = with(stale, "choffDocument.text", "'other'");
-    assert_text_equal(derived(TYPE, both, entry_at(0)), both);
+    assert_text_equal(derived(TYPE, both, TEXT_NONE), both);
+    assert_lacks(derived(TYPE, both, entry_at(0)), "tide");
+    assert_text_equal(derived(TYPE, entry_at(1), entry_at(0)), entry_at(1));
 }
 
 static void an_edit_changes_only_what_follows_from_it(void **state)
@@ -156,7 +158,8 @@ static void removed_text_lives_on_nowhere(void **state)
 static void an_anchor_goes_with_its_own_sentence(void **state)
 {
     (void)state;
-    const struct text entry = edited(entry_at(1), "harbour gateway", "pier");
+    const struct text entry = edited(entry_at(1), "Stuck on the harbour gateway certificate",
+                                     "All is well with us at sea so");
     assert_member(entry, "metadata.anchors",
                   "[{'id':'anchor_1798196434231_2','type':'question','text':'Should we renew it by "
                   "hand','confidence':0.7875,'position':{'start':67,'end':94},'extractedAt':"
@@ -170,6 +173,72 @@ static void an_anchor_goes_with_its_own_sentence(void **state)
     const struct text calmer = edited(entry_at(1), "{state:blocked}", "{state:relaxed}");
     assert_int_equal(json_count(json_get(calmer, "metadata.anchors")), 2);
     assert_lacks(calmer, "blocked");
+}
+
+static void an_anchor_follows_a_corrected_sentence(void **state)
+{
+    (void)state;
+    const struct text entry = edited(entry_at(0), "tide", "current");
+    assert_contains(json_get(entry, "metadata.anchors"),
+                    "\"[context:technical] We decided to keep the current tables in one file. We "
+                    "decided to keep the current tables in one file\"");
+    assert_lacks(entry, "tide");
+    assert_member(entry, "tags", "['context:technical','anchor:decision']");
+    const struct text twice =
+        edited(edited(entry_at(1), "Should", "Must"), "harbour gateway", "pier");
+    assert_contains(twice, "\"Must we renew it by hand\"");
+    assert_contains(twice, ". Stuck on the pier certificate\"");
+    assert_lacks(twice, "gateway");
+}
+
+static void a_rationale_follows_its_text_or_goes(void **state)
+{
+    (void)state;
+    const struct text entry = with(
+        completed(
+            TYPE,
+            quoted("{'id':'a','content':'We chose oak. Mostly because the teak is too dear.'}"),
+            TEXT_NONE),
+        "metadata.anchors",
+        "[{'type':'decision','text':'We chose oak','rationale':'the teak is too dear'}]");
+    assert_member(edited(entry, "teak", "elm"), "metadata.anchors",
+                  "[{'type':'decision','text':'We chose oak','rationale':'the elm is too dear'}]");
+    assert_member(edited(entry, " Mostly because the teak is too dear.", ""), "metadata.anchors",
+                  "[{'type':'decision','text':'We chose oak'}]");
+}
+
+static void a_summary_that_was_edited_with_the_content_keeps_no_removed_text(void **state)
+{
+    (void)state;
+    static const char *const words[] = {"ebb", "spring and neap"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        /* As sed does: the word changes in the content, the parsed text, the summary and the
+         * anchor. */
+        struct text entry = entry_at(0);
+        while (text_find(entry, TEXT("tide")))
+            entry = kept_replace(entry, "tide", words[i]);
+        entry = derived(TYPE, entry, entry_at(0));
+        const struct text replaced = derived(TYPE, with(entry, "content", "'gone'"), entry);
+        assert_member(replaced, "summary", "'gone... (1 anchors)'");
+        assert_lacks(replaced, "tables");
+    }
+}
+
+static void what_the_owners_search_reads_is_required(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"metadata.anchors", "[{'type':'question'}]", "'metadata.anchors[0].text' is missing"},
+        {"choffDocument.contexts", "[{}]", "'choffDocument.contexts[0].value' is missing"},
+        {"choffDocument.contexts", "[{'value':1}]",
+         "'choffDocument.contexts[0].value' is a number"},
+        {"choffDocument.states", "[{'type':'simple'}]",
+         "'choffDocument.states[0].value' is missing"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_contains(problems(TYPE, with(entry_at(0), cases[i][0], cases[i][1]), STAGE_DRAFT),
+                        quoted(cases[i][2]).data);
+    assert_text(problems(TYPE, entry_at(2), STAGE_STORED), "");
 }
 
 static void an_anchor_that_was_no_quotation_goes_with_its_words(void **state)
@@ -264,6 +333,10 @@ int main(void)
         cmocka_unit_test(repeated_markers_take_the_occurrences_that_are_left),
         cmocka_unit_test(removed_text_lives_on_nowhere),
         cmocka_unit_test(an_anchor_goes_with_its_own_sentence),
+        cmocka_unit_test(an_anchor_follows_a_corrected_sentence),
+        cmocka_unit_test(a_rationale_follows_its_text_or_goes),
+        cmocka_unit_test(a_summary_that_was_edited_with_the_content_keeps_no_removed_text),
+        cmocka_unit_test(what_the_owners_search_reads_is_required),
         cmocka_unit_test(an_anchor_that_was_no_quotation_goes_with_its_words),
         cmocka_unit_test(tags_of_the_user_stay),
         cmocka_unit_test(the_summary_follows_only_if_it_was_the_beginning),

@@ -12,7 +12,8 @@ struct choice {
 static struct text choose_for(struct text file, struct choice choice)
 {
     struct json_cursor values = {.rest = json_root(file)};
-    struct sample sample = {SHAPE_LINES, TEXT_NONE, false, choice.name ? choice.name : "s.json"};
+    struct sample sample = {.shape = SHAPE_LINES,
+                            .file_name = choice.name ? choice.name : "s.json"};
     if (json_next(&values))
         sample.value = values.value;
     if (json_type(sample.value) == JSON_ARRAY) {

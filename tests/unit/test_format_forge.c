@@ -152,9 +152,39 @@ static void a_lone_surrogate_is_refused(void **state)
         "or write the whole character");
 }
 
+#define HYPOTHESIS_ID "'6f1c2a9e-0b7d-4c58-9a31-5e8d2f7b4c10'"
+
+static void a_hypothesis_state_is_checked_throughout(void **state)
+{
+    (void)state;
+    const struct text sound = quoted(
+        "{'hypotheses':[{'id':" HYPOTHESIS_ID ",'statement':'The cache is stale','prior':0.5,"
+        "'posterior':1e-3,'status':'UnderTest','created_at':" TIME ",'updated_at':" TIME "}],"
+        "'dependencies':[[" HYPOTHESIS_ID "," HYPOTHESIS_ID "]],'captured_at':" TIME
+        ",'sequence':4}");
+    static const char *const cases[][3] = {
+        {"hypotheses", "x", "hypotheses\" is missing"},
+        {"statement", "x", "statement\" is missing"},
+        {"0.5", "\"0.5\"", "prior\" is a string"},
+        {"1e-3", "1e999", "posterior\" is not a number that forge can hold"},
+        {"UnderTest", "Open", "status\" is not a status"},
+        {"[[", "[[1,", "dependencies\" is not an array of pairs"},
+        {"captured_at", "x", "captured_at\" is missing"},
+        {":4}", ":-4}", "sequence\" is not"},
+    };
+    assert_lacks(refusal("state.hypothesis_state", sound.data), "hypothesis_state");
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_contains(
+            refusal("state.hypothesis_state", kept_replace(sound, cases[i][0], cases[i][1]).data),
+            cases[i][2]);
+    assert_contains(refusal("state.hypothesis_state", "{}"), "is missing");
+    assert_lacks(refusal("state.working_dir", NULL), "working_dir");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_hypothesis_state_is_checked_throughout),
         cmocka_unit_test(a_message_alone_becomes_a_whole_checkpoint),
         cmocka_unit_test(fresh_values_are_as_the_producer_writes_them),
         cmocka_unit_test(a_wrong_checksum_is_only_a_warning),

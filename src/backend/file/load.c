@@ -14,25 +14,81 @@ enum {
     SPELLING_SAMPLE_SIZE = 1 << 20
 };
 
+/* Detection sees up to SAMPLE_MAX elements of an array, and fewer once they fill SAMPLE_SIZE. */
+enum {
+    SAMPLE_MIN = 3,
+    SAMPLE_MAX = 15,
+    SAMPLE_SIZE = 32 << 10,
+};
+
+static enum json_type item_type(const struct collection *array, size_t index)
+{
+    return json_type(entry_text(array->items[index].entry));
+}
+
+/* Whether an array is empty, begins with an object, or is at least half objects, nulls aside. */
+static bool holds_entries(const struct collection *array)
+{
+    if (array->count == 0 || item_type(array, 0) == JSON_OBJECT)
+        return true;
+    size_t objects = 0, others = 0;
+    for (size_t i = 0; i < array->count; i++) {
+        const enum json_type type = item_type(array, i);
+        objects += type == JSON_OBJECT;
+        others += type != JSON_OBJECT && type != JSON_NULL;
+    }
+    return objects > 0 && objects >= others;
+}
+
+/* Picks the first element, and the next few objects if the array holds entries. */
+static size_t sample_take(const struct collection *array, struct item taken[SAMPLE_MAX])
+{
+    const size_t end = holds_entries(array) ? array->count : 1;
+    size_t count = 0, size = 0;
+    for (size_t i = 0; i < end && count < SAMPLE_MAX && (count < SAMPLE_MIN || size < SAMPLE_SIZE);
+         i++) {
+        if (i == 0 || item_type(array, i) == JSON_OBJECT) {
+            taken[count++] = array->items[i];
+            size += entry_text(array->items[i].entry).size;
+        }
+    }
+    return count;
+}
+
+/* Adds the text of an object with its arrays cut down to their samples. */
+static void samples_render(const struct image *image, struct buffer *out)
+{
+    CLEANUP(image_drop) struct image *cut = image_copy_empty(image);
+    out->failed |= !cut;
+    for (size_t c = 0; cut && c < image->count; c++) {
+        struct item taken[SAMPLE_MAX];
+        const size_t count = sample_take(&image->collections[c], taken);
+        for (size_t i = 0; i < count; i++)
+            out->failed |= !collection_add_item(&cut->collections[c], taken[i]);
+    }
+    if (!out->failed)
+        image_render(cut, out);
+}
+
 static int format_pick(struct image *image, const struct load_options *options, struct error *error)
 {
     struct sample sample = {.shape = image->shape,
                             .file_name = path_name(options->file_name ? options->file_name : "")};
     CLEANUP(buffer_release) struct buffer cut = {0};
+    struct text others[SAMPLE_MAX];
     if (image->shape == SHAPE_OBJECT) {
-        CLEANUP(image_drop) struct image *firsts = image_copy_empty(image);
-        for (size_t i = 0; firsts && i < image->count; i++)
-            if (image->collections[i].count > 0 &&
-                !collection_add_item(&firsts->collections[i], image->collections[i].items[0]))
-                return error_no_memory(error);
-        if (firsts)
-            image_render(firsts, &cut);
-        if (!firsts || cut.failed)
+        samples_render(image, &cut);
+        if (cut.failed)
             return error_no_memory(error);
         sample.value = json_root(buffer_text(&cut));
         sample.is_one_line = image_is_one_line(image);
-    } else if (image->collections->count > 0) {
-        sample.value = entry_text(image->collections->items[0].entry);
+    } else {
+        struct item taken[SAMPLE_MAX];
+        const size_t count = sample_take(image->collections, taken);
+        sample.value = count > 0 ? entry_text(taken[0].entry) : TEXT_NONE;
+        sample.others = others;
+        for (size_t i = 1; i < count; i++)
+            others[sample.other_count++] = entry_text(taken[i].entry);
     }
     return format_choose(&sample, options->forced, options->remembered, &image->format, error);
 }
@@ -56,8 +112,7 @@ static const struct entry_type *type_for_member(const struct format *format, str
         const struct entry_type *const type = &format->types[i];
         if (type->member && json_string_is(key, text_of(type->member)))
             return type;
-        if (!type->member && !type->directory &&
-            (array->count == 0 || json_type(entry_text(array->items[0].entry)) == JSON_OBJECT))
+        if (!type->member && !type->directory && holds_entries(array))
             return type;
     }
     return NULL;
@@ -284,6 +339,25 @@ static int envelope_supply(struct image **image, struct error *error)
     return image_parse(&(struct byte_reader){text_read, &rest}, image, error);
 }
 
+/* Turns an object into an array with that object as its only entry, still without brackets. */
+static int bare_array_make(struct image **image, struct error *error)
+{
+    if (image_make_lines(image, error) < 0)
+        return error->code;
+    struct collection *const array = (*image)->collections;
+    CLEANUP(buffer_release) struct buffer envelope = buffer_of(blob_text(array->open));
+    array->offset = envelope.size + 1;
+    array->is_bare = true;
+    buffer_add_string(&envelope, "[]");
+    buffer_add(&envelope, blob_text(array->close));
+    blob_drop(&array->open);
+    blob_drop(&array->close);
+    blob_drop(&(*image)->envelope);
+    (*image)->envelope = envelope.failed ? NULL : blob_new(buffer_text(&envelope));
+    (*image)->shape = SHAPE_ARRAY;
+    return (*image)->envelope ? 0 : error_no_memory(error);
+}
+
 static int image_interpret(struct image **image, const struct load_options *options,
                            struct error *error)
 {
@@ -292,8 +366,12 @@ static int image_interpret(struct image **image, const struct load_options *opti
         return result;
     const struct format *const format = (*image)->format;
     if (!(format->shapes & (*image)->shape)) {
-        result = (*image)->shape == SHAPE_LINES ? envelope_supply(image, error)
-                                                : image_make_lines(image, error);
+        if ((*image)->shape == SHAPE_LINES)
+            result = envelope_supply(image, error);
+        else if (format_allows_lines(format))
+            result = image_make_lines(image, error);
+        else
+            result = bare_array_make(image, error);
         if (result < 0)
             return result;
         (*image)->format = format;

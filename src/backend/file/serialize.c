@@ -79,6 +79,13 @@ void image_walk(const struct image *image, piece_visitor *visit, void *context)
     const char *at = envelope.data;
     for (size_t c = 0; c < image->count && image->collections[c].offset != SIZE_MAX; c++) {
         const struct collection *const collection = &image->collections[c];
+        if (collection->is_bare && collection->count == 1) {
+            const struct item *const item = collection->items;
+            visit_text(&walk, text_between(at, envelope.data + collection->offset - 1));
+            visit(context, &(struct piece){entry_text(item->entry), collection, item});
+            at = envelope.data + collection->offset + 1;
+            continue;
+        }
         visit_text(&walk, text_between(at, envelope.data + collection->offset));
         at = envelope.data + collection->offset;
         for (size_t i = 0; i < collection->count; i++)

@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "cli/settings.h"
 #include "daemon/daemon.h"
+#include "ops/maintain/check.h"
 #include "state/paths.h"
 
 #include <fcntl.h>
@@ -67,6 +68,9 @@ static void banner_print(const struct invocation *invocation, struct store *stor
     output_line(invocation, "  backups  %s/.backups, kept in %s/%s", mountpoint, info->state_path,
                 state_file_name(STATE_FILE_BACKUPS));
     output_line(invocation, "  hidden   %s", buffer_string(&hidden));
+    const char *const unseen = image ? check_hidden_content(image) : NULL;
+    if (unseen)
+        output_warning(invocation, "warning: %s: %s", info->path, unseen);
     if (info->read_only_reason)
         output_warning(invocation, "%s: mounted read-only: %s", info->path, info->read_only_reason);
 }

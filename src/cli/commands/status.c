@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "cli/report.h"
 #include "fs/fs.h"
+#include "ops/maintain/check.h"
 #include "ops/maintain/summary.h"
 #include "store/open/keep_state.h"
 #include "store/rejected.h"
@@ -22,6 +23,7 @@ struct section {
 struct status_output {
     struct status status;
     struct report report;
+    struct findings warnings;
     struct section drafts, unmerged, conflicts, copies, rejected;
 };
 
@@ -33,6 +35,7 @@ static void status_output_release(struct status_output *output)
     buffer_release(&output->conflicts.lines);
     buffer_release(&output->copies.lines);
     buffer_release(&output->rejected.lines);
+    findings_release(&output->warnings);
     image_drop(&output->status.image);
 }
 
@@ -139,6 +142,9 @@ static void report_begin(const struct invocation *invocation, struct status_outp
     }
     report_string(report, root, "fault", fault);
     report_string(report, root, "notice", store_notice(invocation->store));
+    cJSON *const warnings = report_array(report, root, "warnings");
+    for (size_t i = 0; i < output->warnings.count; i++)
+        report_string(report, warnings, NULL, output->warnings.items[i].message);
     report_boolean(report, root, "suggests_rotation", output->status.suggests_rotation);
     report_number(report, root, "snapshots", output->status.snapshot_count);
     output->drafts = (struct section){report, report_array(report, root, "drafts"), {0}, 0};
@@ -198,6 +204,8 @@ static void text_print(const struct invocation *invocation, const struct status_
     const char *const notice = store_notice(invocation->store);
     if (notice)
         output_line(invocation, "notice     %s", notice);
+    for (size_t i = 0; i < output->warnings.count; i++)
+        output_line(invocation, "warning    %s", output->warnings.items[i].message);
     if (output->status.suggests_rotation)
         output_line(invocation, "advice     its owner slows down at this size; 'entryfs rotate' "
                                 "archives the oldest entries");
@@ -208,7 +216,8 @@ static void text_print(const struct invocation *invocation, const struct status_
 static int status_run(struct invocation *invocation, struct error *error)
 {
     CLEANUP(status_output_release) struct status_output output = {0};
-    if (status_read(invocation->store, &output.status, error) < 0)
+    if (status_read(invocation->store, &output.status, error) < 0 ||
+        check_usability(output.status.image, &output.warnings, error) < 0)
         return error->code;
     CLEANUP(buffer_release) struct buffer described = {0};
     error_format(&output.status.store.fault, &described);

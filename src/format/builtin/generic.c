@@ -68,9 +68,12 @@ static const struct entry_type LINE = {GENERIC_TYPE, .directory = "entries"};
 
 static bool may_hold_entries(struct text value)
 {
-    struct json_cursor first = json_cursor(value);
-    return json_type(value) == JSON_ARRAY &&
-           (!json_next(&first) || json_type(first.value) == JSON_OBJECT);
+    if (json_type(value) != JSON_ARRAY)
+        return false;
+    for (struct json_cursor at = json_cursor(value); json_next(&at);)
+        if (json_type(at.value) == JSON_OBJECT)
+            return true;
+    return json_count(value) == 0;
 }
 
 static bool detect(const struct sample *sample)

@@ -12,6 +12,7 @@
 #include "json/diagnose.h"
 #include "json/edit.h"
 #include "json/strict.h"
+#include "json/string.h"
 
 #include <stdlib.h>
 
@@ -108,6 +109,34 @@ static void entry_inspect(struct worker *worker, size_t c, struct entry *entry)
                         "another entry has this id too; rename one of them with mv");
 }
 
+/* A longer string outside the entries is taken for content, and no longer for a setting. */
+#define SETTING_SIZE_MAX 64
+
+static bool is_ruled(const struct rule *rules, struct text key)
+{
+    for (const struct rule *rule = rules; rule && rule->key; rule++)
+        if (json_string_is(key, text_of(rule->key)))
+            return true;
+    return false;
+}
+
+const char *check_hidden_content(const struct image *image)
+{
+    if (image->shape != SHAPE_OBJECT || image_count_entries(image) > 0)
+        return NULL;
+    for (struct json_cursor at = json_cursor(image_envelope(image)); json_next(&at);) {
+        struct json_cursor inside = json_cursor(at.value);
+        const bool is_content =
+            json_next(&inside) || json_string_is(at.key, TEXT("id")) ||
+            (json_type(at.value) == JSON_STRING && at.value.size > SETTING_SIZE_MAX);
+        if (is_content && !is_ruled(image->format->envelope_rules, at.key))
+            return "no entry is shown, since the file's content lies outside its outermost arrays; "
+                   "if it is one chat, name its format with -o format=, or else use 'entryfs "
+                   "import'";
+    }
+    return NULL;
+}
+
 static void envelope_inspect(const struct image *image, struct worker *worker)
 {
     const struct text envelope = image_envelope(image);
@@ -117,6 +146,56 @@ static void envelope_inspect(const struct image *image, struct worker *worker)
         problem_note(worker, &(struct problem){at, error.message, false, error.hint});
     rules_inspect(image->format->envelope_rules, envelope, STAGE_STORED,
                   &(struct reporter){problem_note, worker, true});
+    const char *const hidden = check_hidden_content(image);
+    if (hidden)
+        reporter_printf(&(struct reporter){problem_note, worker, true}, envelope.data, true, "%s",
+                        hidden);
+}
+
+static void warning_note(void *context, const struct problem *problem)
+{
+    if (problem->is_warning)
+        problem_note(context, problem);
+}
+
+/* One warning for all the ids in a collection that its owner would not make, and cannot use. */
+static void ids_inspect(const struct collection *collection, const struct reporter *reporter)
+{
+    const struct rule *rule = collection->identity.type->rules;
+    while (rule && rule->key && rule->presence != RULE_ID)
+        rule++;
+    if (!rule || !rule->form || !rule->form->only_warns)
+        return;
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < collection->count; i++) {
+        const struct entry *const entry = collection->items[i].entry;
+        if (!rule->form->accepts(json_get(entry_text(entry), rule->key)) && count++ == 0)
+            first = entry_name(entry);
+    }
+    CLEANUP(buffer_release) struct buffer more = {0};
+    if (count > 1)
+        buffer_printf(&more, " and %zu more", count - 1);
+    if (count > 0)
+        reporter_printf(reporter, NULL, true, "%s/%s%s: \"%s\" is not %s; %s",
+                        collection->directory.string, first, buffer_string(&more), rule->key,
+                        rule->form->name, rule->form->advice);
+}
+
+int check_usability(const struct image *image, struct findings *findings, struct error *error)
+{
+    struct worker worker = {0};
+    const struct reporter reporter = {warning_note, &worker, true};
+    const char *const hidden = check_hidden_content(image);
+    if (hidden)
+        reporter_printf(&reporter, NULL, true, "%s", hidden);
+    if (image->shape == SHAPE_OBJECT)
+        rules_inspect(image->format->envelope_rules, image_envelope(image), STAGE_STORED,
+                      &reporter);
+    for (size_t c = 0; c < image->count; c++)
+        ids_inspect(&image->collections[c], &reporter);
+    *findings = worker.findings;
+    return findings->failed ? error_no_memory(error) : 0;
 }
 
 static int address_compare(const void *left, const void *right)

@@ -35,4 +35,11 @@ int check_entries(const struct image *image, struct findings *findings, struct e
 /* Checks an open store as it is on the disk. `image` is its store_file_image. */
 int check_store(struct store *store, const struct image *image, struct findings *findings,
                 struct error *error);
+/*
+ * Only the warnings that a store may be of no use as it is: its content is not shown, or its owner
+ * cannot read its version or reach some entries. It is quick, and sets only each `message`.
+ */
+int check_usability(const struct image *image, struct findings *findings, struct error *error);
+/* The warning for a store that shows no entry though its file has content. Null for any other. */
+const char *check_hidden_content(const struct image *image);
 void findings_release(struct findings *findings);

@@ -34,6 +34,25 @@ void fragments_find(struct fragments *found, struct text text, enum shape shape)
         finder_read_document(&finder);
 }
 
+bool fragments_find_lone(struct fragments *found, struct text text)
+{
+    struct finder finder = finder_start(found, text);
+    const char *const begin = json_skip_space(finder.text.data, finder.end), *end = NULL;
+    if (begin == finder.end || *begin != '{' || !value_read(begin, finder.end, &end))
+        return false;
+    const char *const next = json_skip_space(end, finder.end);
+    if (finder_byte_after(&finder, next) == ',' && finder_byte_after(&finder, next + 1) == '{')
+        return false;
+    struct fragment *const fragment = finder_begin_fragment(&finder, begin);
+    if (!fragment)
+        return true;
+    fragment->proof = PROOF_MEMBER;
+    fragments_add_value(found, text_between(begin, end));
+    found->closing = text_between(end - 1, next);
+    found->front_is_whole = true;
+    return true;
+}
+
 enum shape fragments_guess_shape(struct text text)
 {
     const struct finder finder = finder_start(&(struct fragments){0}, text);

@@ -57,4 +57,9 @@ struct fragments {
 enum shape fragments_guess_shape(struct text text);
 /* Reads `text` as a store of this shape. Check `failed` afterwards. */
 void fragments_find(struct fragments *found, struct text text, enum shape shape);
+/*
+ * For an array that is one entry without the brackets: takes the whole object that `text` begins
+ * with. False, having found nothing, if there is none or if another entry follows it.
+ */
+bool fragments_find_lone(struct fragments *found, struct text text);
 void fragments_release(struct fragments *found);

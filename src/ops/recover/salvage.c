@@ -14,7 +14,8 @@
 /* The results of builder_run, besides an error. */
 enum {
     BUILD_DONE,
-    BUILD_FOUND_LINES /* the text is JSON Lines after all, so start again */
+    BUILD_FOUND_LINES, /* the text is JSON Lines after all, so start again */
+    BUILD_FOUND_ENTRY, /* likewise, it begins with one whole entry of an array */
 };
 
 static void builder_release(struct builder *builder)
@@ -124,6 +125,19 @@ static void deleted_ids_copy(const struct builder *builder, struct buffer *out)
     out->failed |= key.failed;
 }
 
+/* Whether the store was one entry of an array, without the brackets. */
+static bool was_bare(const struct builder *builder, const struct image *image)
+{
+    const struct collection *const array = image->collections;
+    if (image->shape != SHAPE_ARRAY ||
+        (array->count > 0 && !format_takes_alone(image->format, entry_text(array->items->entry))))
+        return false;
+    return builder->reference
+               ? builder->reference->collections->is_bare
+               : array->count > 0 &&
+                     text_starts_with(json_root(builder->text), entry_text(array->items->entry));
+}
+
 static int salvage_finish(struct builder *builder, struct salvage *salvage, struct error *error)
 {
     deleted_ids_copy(builder, &salvage->deleted_ids);
@@ -138,6 +152,8 @@ static int salvage_finish(struct builder *builder, struct salvage *salvage, stru
             return error_no_memory(error);
         frame_borrow(builder, &image->collections[c], &salvage->coverages[c]);
     }
+    if (was_bare(builder, image))
+        image->collections->is_bare = true;
     gaps_find(builder, salvage);
     return 0;
 }
@@ -234,14 +250,22 @@ static bool copies_drop(struct builder *builder)
     return true;
 }
 
-/* Builds `builder->image` as `builder->shape`. Returns BUILD_DONE, BUILD_FOUND_LINES or an error.
- */
+static bool may_be_bare(const struct builder *builder)
+{
+    const struct load_options *const options = &builder->options;
+    const struct format *const format = options->forced ? options->forced : options->remembered;
+    return builder->shape == SHAPE_ARRAY && format && format_is_export(format) &&
+           (!builder->reference || builder->reference->collections->is_bare);
+}
+
+/* Builds `builder->image` as `builder->shape`. Returns a BUILD_ result or an error. */
 static int builder_run(struct builder *builder, struct error *error)
 {
     struct load_options *const options = &builder->options;
     if (builder->shape == SHAPE_LINES && !options->remembered)
         options->remembered = format_generic(SHAPE_LINES);
-    fragments_find(&builder->found, builder->text, builder->shape);
+    if (!may_be_bare(builder) || !fragments_find_lone(&builder->found, builder->text))
+        fragments_find(&builder->found, builder->text, builder->shape);
     if (builder->found.failed)
         return error_no_memory(error);
     if (blank_use(builder, options->forced ? options->forced : options->remembered, error) < 0 ||
@@ -249,6 +273,8 @@ static int builder_run(struct builder *builder, struct error *error)
         return error->code;
     if (is_first_line(builder))
         return BUILD_FOUND_LINES;
+    if (builder->image->shape == SHAPE_ARRAY && builder->shape == SHAPE_OBJECT)
+        return builder->found.front_is_whole ? BUILD_FOUND_ENTRY : BUILD_DONE;
     if (copies_drop(builder))
         return frame_build(builder, error);
     /* This first image may be what reveals the format, and so the members that are missing. */
@@ -283,15 +309,17 @@ int salvage_text(struct salvage *salvage, struct text text, const struct image *
     if (reference)
         builder.options.forced = reference->format;
     int result = builder_run(&builder, error);
-    if (result == BUILD_FOUND_LINES) {
+    if (result > BUILD_DONE) {
+        if (result == BUILD_FOUND_ENTRY)
+            builder.options.forced = builder.image->format;
         builder_release(&builder);
-        builder.shape = SHAPE_LINES;
+        builder.shape = result == BUILD_FOUND_LINES ? SHAPE_LINES : SHAPE_ARRAY;
         result = builder_run(&builder, error);
     }
     if (result == ERROR_INVALID || (result == BUILD_DONE && builder.image->shape != builder.shape))
         return error_set(error, -ENODATA,
                          "too little is left to tell what kind of store this was; name it with -o "
                          "format=NAME, or put back a copy");
-    assert(result != BUILD_FOUND_LINES);
+    assert(result <= BUILD_DONE);
     return result < 0 ? result : salvage_finish(&builder, salvage, error);
 }

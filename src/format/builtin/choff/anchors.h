@@ -3,8 +3,12 @@
 
 #include "base/buffer.h"
 
+/* `old` and `new` are the content before and after an edit. All three texts are decoded. */
+
+/* Whether `text` has a sentence or a word that the edit took out of the content. */
+bool choff_quotes_removed(struct text text, struct text old, struct text new);
 /*
- * After the content went from `old` to `new`, both decoded: drops each anchor whose text is gone,
- * with its share of "anchorsExtracted", and moves the rest.
+ * An anchor follows a sentence that was corrected. One whose text is gone is dropped, with its
+ * share of "anchorsExtracted". The rest are moved.
  */
 void choff_anchors_refresh(struct buffer *entry, struct text old, struct text new);

@@ -68,7 +68,7 @@ static const struct form ANCHOR_TYPE = {
 
 static const struct rule ANCHOR_RULES[] = {
     {"type", .form = &ANCHOR_TYPE, .presence = RULE_REQUIRED},
-    {"text", .types = JSON_STRING},
+    {"text", JSON_STRING, .presence = RULE_REQUIRED},
     {0},
 };
 
@@ -83,13 +83,24 @@ static const struct rule METADATA_RULES[] = {
     {0},
 };
 
+static const struct rule CONTEXT_RULES[] = {
+    {"value", JSON_STRING, .presence = RULE_REQUIRED},
+    {0},
+};
+
+/* The owner's search reads the value of each simple state. A blended state has none. */
+static const struct rule STATE_RULES[] = {
+    {"value", JSON_STRING, .presence = RULE_REQUIRED, .only_if = {"type", "simple"}},
+    {0},
+};
+
 /* The owner's search crashes without the states or the contexts. */
 static const struct rule DOCUMENT_RULES[] = {
     {"text", .types = JSON_STRING},
-    {"states", JSON_ARRAY, JSON_OBJECT, .presence = RULE_REQUIRED, .make = make_states,
-     .source = "content"},
-    {"contexts", JSON_ARRAY, JSON_OBJECT, .presence = RULE_REQUIRED, .make = make_contexts,
-     .source = "content"},
+    {"states", JSON_ARRAY, JSON_OBJECT, .members = STATE_RULES, .presence = RULE_REQUIRED,
+     .make = make_states, .source = "content"},
+    {"contexts", JSON_ARRAY, JSON_OBJECT, .members = CONTEXT_RULES, .presence = RULE_REQUIRED,
+     .make = make_contexts, .source = "content"},
     {"patterns", .types = JSON_ARRAY},
     {"directionals", .types = JSON_ARRAY},
     {"branches", .types = JSON_ARRAY},
@@ -141,13 +152,18 @@ static const struct entry_type CONVERSATION = {
                  "metadata.anchors.position", "metadata.pchoff"}},
 };
 
+static bool has_document(const struct sample *sample, struct text entry)
+{
+    (void)sample;
+    return json_get(entry, "choffDocument").data != NULL;
+}
+
 static bool detect(const struct sample *sample)
 {
     const struct text entries = json_get(sample->value, "entries");
-    struct json_cursor first = json_cursor(entries);
     if (json_type(entries) != JSON_ARRAY)
         return false;
-    return (json_next(&first) && json_get(first.value, "choffDocument").data) ||
+    return sample_agrees(sample, entries, has_document) ||
            (json_get(sample->value, "version").data &&
             (json_get(sample->value, "deletedEntries").data ||
              json_get(sample->value, "metadata.totalWrites").data));

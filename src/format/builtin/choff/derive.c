@@ -9,7 +9,8 @@
 #include "json/value.h"
 
 enum {
-    SUMMARY_UNITS = 100
+    SUMMARY_UNITS = 100,
+    QUOTATION_MIN = 20, /* bytes; a shorter summary that the content starts with may be a title */
 };
 
 static void list_context_tags(struct buffer *list, struct text content)
@@ -70,6 +71,40 @@ static void refresh_tags(struct buffer *entry, struct text content, struct text 
         list_store(&list, entry, "tags");
 }
 
+/* The "... (2 anchors)" that the owner puts after the start of the content. Missing if not there.
+ */
+static struct text summary_tail(struct text summary)
+{
+    const struct text ending = TEXT(" anchors)");
+    if (!text_ends_with(summary, ending))
+        return TEXT_NONE;
+    struct text front = {summary.data, summary.size - ending.size};
+    while (front.size > 0 && front.data[front.size - 1] >= '0' && front.data[front.size - 1] <= '9')
+        front.size--;
+    if (!text_ends_with(front, TEXT(" (")))
+        return TEXT_NONE;
+    front.size -= text_ends_with(front, TEXT("... (")) ? 5 : 2;
+    return text_between(text_end(front), text_end(summary));
+}
+
+/*
+ * How many bytes of a summary quote the start of `old`, where an edit of both has left the two at
+ * different lengths, or not quite the same. 0 for a summary in the user's own words.
+ */
+static size_t excerpt_size(struct text summary, struct text old, struct text new)
+{
+    const struct text tail = summary_tail(summary);
+    struct text excerpt = {summary.data, summary.size - tail.size};
+    if (!tail.data && text_ends_with(excerpt, TEXT("...")))
+        excerpt.size -= 3;
+    if (text_starts_with(new, excerpt))
+        return 0;
+    const bool is_quoted = tail.data
+                               ? choff_quotes_removed(excerpt, old, new)
+                               : excerpt.size >= QUOTATION_MIN && text_starts_with(old, excerpt);
+    return is_quoted ? excerpt.size : 0;
+}
+
 /*
  * If the summary begins with the start of `old`, replaces that part with the start of `new`.
  * Returns whether the summary was of that sort.
@@ -85,11 +120,17 @@ static bool refresh_summary(struct buffer *entry, struct text old, struct text n
     entry->failed |= summary.failed || before.failed || after.failed;
     const struct text text = buffer_text(&summary);
     /* Any text would match empty content, so look for the "..." that the owner appends. */
-    if (!text_starts_with(text, before.size > 0 ? buffer_text(&before) : TEXT("...")))
+    const bool is_exact =
+        text_starts_with(text, before.size > 0 ? buffer_text(&before) : TEXT("..."));
+    size_t quoted = excerpt_size(text, old, new);
+    if (!is_exact && quoted == 0)
         return false;
-    if (after.size > before.size && text_starts_with(text, buffer_text(&after)))
+    if (is_exact && quoted == 0 && after.size > before.size &&
+        text_starts_with(text, buffer_text(&after)))
         return true;
-    buffer_add(&after, text_between(text.data + before.size, text_end(text)));
+    if (is_exact && quoted < before.size)
+        quoted = before.size;
+    buffer_add(&after, text_between(text.data + quoted, text_end(text)));
     entry->failed |= after.failed;
     json_set_string(entry, "summary", buffer_text(&after));
     return true;
@@ -106,6 +147,38 @@ void choff_derive_first_tags(struct buffer *entry, const struct completion *comp
     refresh_tags(entry, buffer_text(&content), TEXT_NONE);
 }
 
+static bool member_quotes_removed(struct text object, const char *key, struct text old,
+                                  struct text new)
+{
+    CLEANUP(buffer_release) struct buffer scratch = {0};
+    return choff_quotes_removed(json_string(json_get(object, key), &scratch), old, new);
+}
+
+/*
+ * Whether an edit of both the content and its parsed text left the summary or the anchors as they
+ * were, with text that it removed. A whole other version of the entry brings its own.
+ */
+static bool has_leftovers(struct text entry, struct text previous)
+{
+    CLEANUP(buffer_release) struct buffer before = {0}, after = {0}, scratch = {0};
+    if (!previous.data || json_equal(json_get(previous, "content"), json_get(entry, "content")))
+        return false;
+    const struct text old = json_string(json_get(previous, "content"), &before);
+    const struct text new = json_string(json_get(entry, "content"), &after);
+    const struct text summary = json_get(entry, "summary");
+    if (json_equal(summary, json_get(previous, "summary")) &&
+        excerpt_size(json_string(summary, &scratch), old, new) > 0)
+        return true;
+    const struct text anchors = json_get(entry, "metadata.anchors");
+    if (!json_equal(anchors, json_get(previous, "metadata.anchors")))
+        return false;
+    for (struct json_cursor at = json_cursor(anchors); json_next(&at);)
+        if (member_quotes_removed(at.value, "text", old, new) ||
+            member_quotes_removed(at.value, "rationale", old, new))
+            return true;
+    return false;
+}
+
 void choff_derive(struct buffer *entry, struct text previous)
 {
     const struct text value = json_document(entry);
@@ -118,7 +191,9 @@ void choff_derive(struct buffer *entry, struct text previous)
      */
     const bool is_untouched = json_equal(content, replaced) &&
                               json_equal(parsed, json_get(previous, "choffDocument.text"));
-    if (json_type(content) != JSON_STRING || json_equal(content, parsed) || is_untouched)
+    const bool is_parsed = json_equal(content, parsed);
+    if (json_type(content) != JSON_STRING || is_untouched ||
+        (is_parsed && !has_leftovers(value, previous)))
         return;
 
     /* Copies, because each edit moves the entry's bytes. */
@@ -128,7 +203,7 @@ void choff_derive(struct buffer *entry, struct text previous)
     CLEANUP(buffer_release)
     struct buffer old_anchors = buffer_of(json_get(value, "metadata.anchors"));
     json_decode(&new, content);
-    json_decode(&old, parsed.data ? parsed : replaced);
+    json_decode(&old, parsed.data && !is_parsed ? parsed : replaced);
     json_decode(&last_saved, replaced);
     entry->failed |= new.failed || old.failed || last_saved.failed || old_anchors.failed;
 

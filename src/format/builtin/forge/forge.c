@@ -56,6 +56,25 @@ static const struct rule METRICS_RULES[] = {
     {0},
 };
 
+static const struct rule HYPOTHESIS_RULES[] = {
+    {"id", JSON_STRING, .form = &FORGE_UUID, .presence = RULE_REQUIRED},
+    {"statement", JSON_STRING, .presence = RULE_REQUIRED},
+    {"prior", JSON_NUMBER, .form = &FORGE_REAL, .presence = RULE_REQUIRED},
+    {"posterior", JSON_NUMBER, .form = &FORGE_REAL, .presence = RULE_REQUIRED},
+    {"status", .form = &FORGE_STATUS, .presence = RULE_REQUIRED},
+    {"created_at", JSON_STRING, .form = &FORGE_TIME, .presence = RULE_REQUIRED},
+    {"updated_at", JSON_STRING, .form = &FORGE_TIME, .presence = RULE_REQUIRED},
+    {0},
+};
+
+static const struct rule HYPOTHESIS_STATE_RULES[] = {
+    {"hypotheses", JSON_ARRAY, JSON_OBJECT, .members = HYPOTHESIS_RULES, .presence = RULE_REQUIRED},
+    {"dependencies", JSON_ARRAY, .form = &FORGE_UUID_PAIRS, .presence = RULE_REQUIRED},
+    {"captured_at", JSON_STRING, .form = &FORGE_TIME, .presence = RULE_REQUIRED},
+    {"sequence", JSON_NUMBER, .form = &FORM_UNSIGNED, .presence = RULE_REQUIRED},
+    {0},
+};
+
 /*
  * No member of a state is completed from the previous entry, since that would bring back an
  * environment that was removed on purpose.
@@ -64,10 +83,10 @@ static const struct rule STATE_RULES[] = {
     {"session_id", JSON_STRING, .form = &FORGE_UUID, .presence = RULE_REQUIRED},
     {"started_at", JSON_STRING, .form = &FORGE_TIME, .presence = RULE_REQUIRED},
     {"checkpoint_timestamp", JSON_STRING, .form = &FORGE_TIME, .presence = RULE_REQUIRED},
-    {"working_dir", JSON_STRING | JSON_NULL, .presence = RULE_REQUIRED},
+    {"working_dir", .types = JSON_STRING | JSON_NULL},
     {"env_vars", JSON_OBJECT, JSON_STRING, .presence = RULE_REQUIRED},
     {"metrics", JSON_OBJECT, .members = METRICS_RULES, .presence = RULE_REQUIRED},
-    {"hypothesis_state", .types = JSON_OBJECT | JSON_NULL},
+    {"hypothesis_state", JSON_OBJECT | JSON_NULL, .members = HYPOTHESIS_STATE_RULES},
     {0},
 };
 

@@ -75,6 +75,51 @@ static bool is_trigger(struct text value)
            (json_count(value) == 1 && common_is_one_of(json_get(value, "Automatic"), automatic));
 }
 
+static bool is_status(struct text value)
+{
+    static const char *const statuses[] = {"Proposed", "UnderTest", "Confirmed", "Rejected", NULL};
+    return common_is_one_of(value, statuses);
+}
+
+/* Whether a number is below 1e308, told by its digits so that the locale plays no part. */
+static bool is_real(struct text number)
+{
+    struct text rest = number;
+    take_pattern(&rest, "-");
+    long magnitude = take_pattern(&rest, "0") ? -1 : 0;
+    while (take_pattern(&rest, "9"))
+        magnitude++;
+    for (bool has_more = take_pattern(&rest, "."); has_more;)
+        has_more = take_pattern(&rest, "9");
+    if (!take_pattern(&rest, "e"))
+        take_pattern(&rest, "E");
+    const long sign = take_pattern(&rest, "-") ? -1 : 1;
+    take_pattern(&rest, "+");
+    long exponent = 0;
+    for (size_t i = 0; i < rest.size && exponent < 100000; i++)
+        exponent = 10 * exponent + (rest.data[i] - '0');
+    return magnitude + sign * exponent <= 308;
+}
+
+static bool are_uuid_pairs(struct text pairs)
+{
+    for (struct json_cursor pair = json_cursor(pairs); json_next(&pair);) {
+        if (json_type(pair.value) != JSON_ARRAY || json_count(pair.value) != 2)
+            return false;
+        for (struct json_cursor id = json_cursor(pair.value); json_next(&id);)
+            if (json_type(id.value) != JSON_STRING || !is_uuid(id.value))
+                return false;
+    }
+    return true;
+}
+
+const struct form FORGE_STATUS = {
+    "a status", "use \"Proposed\", \"UnderTest\", \"Confirmed\" or \"Rejected\"", is_status, false};
+const struct form FORGE_REAL = {"a number that forge can hold", "use one from 0 to 1", is_real,
+                                false};
+const struct form FORGE_UUID_PAIRS = {"an array of pairs of UUIDs",
+                                      "write each pair as [FROM, TO], or use []", are_uuid_pairs,
+                                      false};
 const struct form FORGE_UUID = {"a UUID", "use one from uuidgen", is_uuid, false};
 const struct form FORGE_TIME = {"an RFC 3339 time", "write it like \"2026-12-25T10:15:00Z\"",
                                 is_full_time, false};

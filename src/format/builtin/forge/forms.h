@@ -7,6 +7,9 @@
 extern const struct form FORGE_UUID;
 extern const struct form FORGE_TIME;
 extern const struct form FORGE_TRIGGER;
+extern const struct form FORGE_STATUS;
+extern const struct form FORGE_REAL;
+extern const struct form FORGE_UUID_PAIRS;
 
 /* Reports the first lone surrogate escape, which no Rust string can hold. */
 void forge_inspect_strings(struct text object, const struct reporter *reporter);
