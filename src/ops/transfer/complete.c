@@ -29,7 +29,10 @@ struct text complete_stand_in_id(const struct entry_type *type, struct text entr
     const struct text other = json_get(entry, type->fields.other_id);
     if ((json_type(other) & (JSON_STRING | JSON_NUMBER)) && !complete_id_is_empty(other))
         return other;
-    (void)snprintf(room, STAND_IN_SIZE, "\"%016" PRIx64 "\"", json_digest(entry));
+    /* Stores hold ids that were made for a missing one, so that hash cannot change. */
+    const bool is_missing = !json_get(entry, type->fields.id).data;
+    (void)snprintf(room, STAND_IN_SIZE, "\"%016" PRIx64 "\"",
+                   is_missing ? json_digest(entry) : json_digest_unordered(entry));
     return text_of(room);
 }
 

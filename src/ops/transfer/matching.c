@@ -59,7 +59,10 @@ struct match_key matching_key(const struct collection *collection, struct text e
     const struct entry_type *const type = collection->identity.type;
     id = id.size > 0 ? id : identity_id(&collection->identity, entry, NULL);
     char room[STAND_IN_SIZE];
-    if (complete_id_is_empty(id))
+    /* Where the id is the name that people read, the owner takes an empty one for a name too. */
+    const bool is_title =
+        type->fields.id && text_equal(text_of(type->fields.id), text_of(type->fields.title));
+    if (complete_id_is_empty(id) && !is_title)
         id = complete_stand_in_id(type, entry, room);
     if (id.data)
         return (struct match_key){name_of_id(id), 0};
