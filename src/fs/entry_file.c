@@ -86,12 +86,19 @@ void entry_note_read(struct fs *fs, pid_t process, struct entry_key key, const s
     store_mark_seen(fs->store, key);
 }
 
+/* A former name is for editors. git would take it for a second file. */
+static bool name_is_hidden(const struct request *request, struct entry_key key)
+{
+    return save_manager_is_former_name(request->fs->saves, key) && request_compares_trees(request);
+}
+
 int entry_lookup(struct request *request, struct node *directory, const char *name,
                  struct found *found)
 {
     struct fs *const fs = request->fs;
     CLEANUP(file_release) struct file file = {0};
-    if (!save_manager_find(fs->saves, entry_key_at(directory, name), &file)) {
+    if (!save_manager_find(fs->saves, entry_key_at(directory, name), &file) ||
+        name_is_hidden(request, entry_key_at(directory, name))) {
         estale_retry_shorten(request, directory, name);
         return -ENOENT;
     }
@@ -122,6 +129,8 @@ int entry_create(struct request *request, struct node *directory, const char *na
                  int flags, struct node **node)
 {
     CLEANUP(file_release) struct file file = {0};
+    if (name_is_hidden(request, entry_key_at(directory, name)))
+        save_manager_forget_former_name(request->fs->saves, entry_key_at(directory, name));
     if (save_manager_find(request->fs->saves, entry_key_at(directory, name), &file) &&
         (flags & O_EXCL))
         return -EEXIST;

@@ -39,16 +39,27 @@ struct caller *request_caller(struct request *request)
     return &request->caller;
 }
 
+/* `programs` are as /proc spells them, and end in null. */
+static bool request_comes_from(const struct request *request, const char *const *programs)
+{
+    CLEANUP(buffer_release) struct buffer name = {0};
+    thread_read(request->thread, "comm", &name);
+    while (*programs && !text_equal(buffer_text(&name), text_of(*programs)))
+        programs++;
+    return *programs != NULL;
+}
+
 bool request_replaces_by_removing(const struct request *request)
 {
     /* This is only a guess. A wrong one costs a second commit, or delays a deletion by a moment. */
-    static const char *const programs[] = {"git\n", "mv\n", "install\n", "cp\n", "tar\n"};
-    CLEANUP(buffer_release) struct buffer name = {0};
-    thread_read(request->thread, "comm", &name);
-    for (size_t i = 0; i < COUNT_OF(programs); i++)
-        if (text_equal(buffer_text(&name), text_of(programs[i])))
-            return true;
-    return false;
+    static const char *const programs[] = {"git\n", "mv\n", "install\n", "cp\n", "tar\n", NULL};
+    return request_comes_from(request, programs);
+}
+
+bool request_compares_trees(const struct request *request)
+{
+    static const char *const programs[] = {"git\n", "rsync\n", "unison\n", "syncthing\n", NULL};
+    return request_comes_from(request, programs);
 }
 
 void request_reply(struct request *request, int result)

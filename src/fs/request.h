@@ -19,6 +19,8 @@ struct request request_begin(fuse_req_t fuse);
 struct caller *request_caller(struct request *request);
 /* Whether the caller is a program that replaces a file by removing it first. */
 bool request_replaces_by_removing(const struct request *request);
+/* Whether the caller looks up the names that it knows from another tree, to see which are gone. */
+bool request_compares_trees(const struct request *request);
 /*
  * Replies with 0 or a negative errno. If the request changed the store, the reply waits for the
  * commit: always under `-o sync`, and for a short while if the store is small.

@@ -51,6 +51,11 @@ bool save_manager_is_former_name(const struct save_manager *saves, struct entry_
     return former_names_find(&saves->former_names, saves->store, key) != NULL;
 }
 
+void save_manager_forget_former_name(struct save_manager *saves, struct entry_key key)
+{
+    former_names_remove(&saves->former_names, key);
+}
+
 bool save_manager_find(struct save_manager *saves, struct entry_key key, struct file *file)
 {
     if (store_find(saves->store, stored_key(saves, key), file))

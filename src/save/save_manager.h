@@ -72,3 +72,4 @@ int save_manager_set_attributes(struct save_manager *saves, struct entry_key key
 
 /* Whether the name only leads to an entry that has got another; see former_names.h. */
 bool save_manager_is_former_name(const struct save_manager *saves, struct entry_key key);
+void save_manager_forget_former_name(struct save_manager *saves, struct entry_key key);

@@ -71,6 +71,29 @@ END
     relations_are 'A knows last' 'C owns D'
 }
 
+@test "git and rsync see an edited relation as renamed, and can bring the old one back" {
+    require git rsync
+    mount_relations
+    git init -q ..
+    git config user.name test
+    git config user.email test@example.invalid
+    git add -A
+    git commit -qm first
+    rsync -a ./ "$SCRATCH/copy/"
+    sed -i s/knows/likes/ 'A knows B.json'
+    git add -A
+    git commit -qm second
+    assert_equal "$(git ls-files)" $'A likes B.json\nC owns D.json'
+    git checkout -q HEAD~
+    relations_are 'C owns D' 'A knows B'
+    jq '.to = "E"' 'A knows B.json' | sponge 'A knows B.json'
+    git checkout -q .
+    assert_equal "$(git status --porcelain)" '?? "relations/A knows E.json"'
+    sed -i s/owns/rents/ 'C owns D.json'
+    rsync -a --delete-after "$SCRATCH/copy/" ./
+    assert_equal "$(ls)" $'A knows B.json\nC owns D.json'
+}
+
 @test "a new relation is named from its content, also under a name that another had" {
     mount_relations
     relation E sees F | tee new.json
