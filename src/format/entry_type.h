@@ -76,6 +76,7 @@ struct message_tree {
 };
 
 struct chat_type;
+struct graph;
 struct rule;
 struct turns;
 
@@ -98,6 +99,7 @@ struct entry_type {
     const char *facts;
     const char *body;             /* the path of its text, if it is or can be a note */
     const struct chat_type *chat; /* if it can be a chat: see format/transcript/chat_type.h */
+    const struct graph *graph;    /* if its entries are the nodes or the edges of one */
 
     /*
      * Optional hooks, for what `rules` cannot express. Where a function below wraps a hook, call

@@ -38,8 +38,8 @@ void fs_stop_signals(sigset_t *signals)
 static int parts_start(struct fs *fs)
 {
     fs->views = calloc(VIEW_COUNT, sizeof *fs->views);
-    fs->saves =
-        save_manager_new(fs->store, (struct save_manager_listener){notify_entry_changed, fs});
+    fs->saves = save_manager_new(
+        fs->store, (struct save_manager_listener){notify_entry_changed, .context = fs});
     if (!fs->views || !fs->saves)
         return -ENOMEM;
     for (size_t i = 0; i < VIEW_COUNT; i++)

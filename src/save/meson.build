@@ -3,6 +3,7 @@ core_sources += files(
   'draft.c',
   'draft_state.c',
   'former_names.c',
+  'edges.c',
   'inherit.c',
   'label.c',
   'last_seen.c',

@@ -17,10 +17,19 @@ struct caller {
     uint64_t sequence; /* raised by each change to its number for store_wait */
 };
 
+/* A save that has been journalled. */
+struct saved {
+    struct entry_key key;
+    const char *from;          /* the name in that directory whose place it takes, or null */
+    const struct codec *codec; /* null if it only follows from the save of another entry */
+    pid_t process;
+};
+
 struct save_manager_listener {
     /* A file appeared or disappeared, though the caller did not ask to create or remove it. */
     void (*name_changed)(void *context, struct entry_key key);
     void *context;
+    void (*saved)(void *context, const struct saved *saved); /* may be null */
 };
 
 /* Null without memory. */

@@ -5,13 +5,37 @@
 #include "store/versions.h"
 #include "json/value.h"
 
-static int save_journal(struct save_manager *saves, struct caller *caller, const struct save *save,
-                        struct error *error)
+#include <stdlib.h>
+
+static void save_announce(const struct save_manager *saves, const struct caller *caller,
+                          const struct codec *codec, const struct save *save)
 {
+    if (!saves->listener.saved)
+        return;
+    const bool is_moved = save->from.name && strcmp(save->from.directory, save->key.directory) == 0;
+    saves->listener.saved(
+        saves->listener.context,
+        &(struct saved){save->key, is_moved ? save->from.name : NULL, codec, caller->process});
+    if (save->from.name && !is_moved)
+        saves->listener.saved(saves->listener.context,
+                              &(struct saved){save->from, NULL, codec, caller->process});
+}
+
+int save_journal(struct save_manager *saves, struct caller *caller, const struct codec *codec,
+                 const struct save *save, const struct edge_saves *edges, struct error *error)
+{
+    const size_t count = 1 + (edges ? edges->count : 0);
+    CLEANUP(pointer_free) struct save *all = calloc(count, sizeof *all);
+    if (!all)
+        return error_no_memory(error);
+    for (size_t i = 0; i < count; i++)
+        all[i] = i + 1 < count ? edge_saves_get(edges, i) : *save;
     uint64_t sequence = 0;
-    const int result = store_save(saves->store, save, &sequence, error);
+    const int result = store_save_all(saves->store, all, count, &sequence, error);
     if (sequence > caller->sequence)
         caller->sequence = sequence;
+    for (size_t i = 0; i < count && result == 0; i++)
+        save_announce(saves, caller, i + 1 < count ? NULL : codec, &all[i]);
     return result;
 }
 
@@ -37,6 +61,23 @@ static struct entry *unlinked_entry(struct save_manager *saves, struct entry_key
     return unlinked_find(saves, key, process, &file) && store_is_trashed(saves->store, key)
                ? entry_ref(file.entry)
                : NULL;
+}
+
+int save_plan_edges(struct save_manager *saves, const struct save *save, const struct entry *old,
+                    struct edge_counts *counts, struct edge_saves *edges, struct error *error)
+{
+    struct identity identity;
+    if (!store_describe(saves->store, save->key.directory, &identity, NULL))
+        return 0;
+    const struct text id = identity_id(&identity, save->value, NULL);
+    /* Of two nodes with one id, the one with the natural name has the edges. */
+    const bool has_old = old && identity.type->graph && !entry_is_aliased(old);
+    const struct text old_id = has_old ? identity_id(&identity, entry_text(old), NULL) : id;
+    const struct node_change change = {graph_of_nodes(identity.type), old_id, id, counts,
+                                       &saves->sessions};
+    return change.graph && json_type(old_id) == JSON_STRING && json_type(id) == JSON_STRING
+               ? edge_saves_plan(saves->store, &change, edges, error)
+               : 0;
 }
 
 /* The entry that a save replaces. The same process may have removed it just before. */
@@ -104,7 +145,7 @@ static void name_follow_content(struct save_manager *saves, struct caller *calle
                               .from = key,
                               .from_serial = file.serial};
     if (!is_misnamed || store_find(saves->store, target, &holder) ||
-        save_journal(saves, caller, &save, &(struct error){0}) < 0)
+        save_journal(saves, caller, &CODEC_JSON, &save, NULL, &(struct error){0}) < 0)
         return;
     const bool was_natural =
         replaced && name_fits(key.name, identity_name(&identity, entry_text(replaced)).string);
@@ -167,7 +208,11 @@ static int save_at(struct save_manager *saves, struct caller *caller,
     }
     if (submission->is_dry_run)
         return 0;
-    const int result = save_journal(saves, caller, &save, error);
+    CLEANUP(edge_saves_release) struct edge_saves edges = {0};
+    const bool is_rename = save.from.name && strcmp(save.from.directory, save.key.directory) == 0;
+    if (is_rename && save_plan_edges(saves, &save, submission->renamed, NULL, &edges, error) < 0)
+        return error->code;
+    const int result = save_journal(saves, caller, codec, &save, &edges, error);
     if (result == 0 && save.value.data && !previous && !save.from.name)
         session_cache_note_addition(&saves->sessions, saves->store, save.key.directory, save.value);
     if (result < 0)
@@ -220,7 +265,7 @@ bool save_restore_unlinked(struct save_manager *saves, struct caller *caller, st
                               .is_unmerged = removed.is_unmerged,
                               .attributes = removed.attributes};
     /* If this fails too, the entry is still in the trash. */
-    if (save_journal(saves, caller, &save, &(struct error){0}) < 0)
+    if (save_journal(saves, caller, &CODEC_JSON, &save, NULL, &(struct error){0}) < 0)
         return false;
     saves->listener.name_changed(saves->listener.context, key);
     return true;

@@ -1,6 +1,7 @@
 /* The path of every save: the codec reads the text, validate.c checks it, the store journals it. */
 #pragma once
 
+#include "save/edges.h"
 #include "save/manager_state.h"
 #include "save/save_base.h"
 
@@ -23,3 +24,10 @@ int save_submit(struct save_manager *saves, struct caller *caller,
                 const struct submission *submission, struct error *error);
 /* After a refusal: restores the file that this process removed to make way. False if none. */
 bool save_restore_unlinked(struct save_manager *saves, struct caller *caller, struct entry_key key);
+
+/* Plans what the save of a graph's node, which was `old` or is new, does to its edges. */
+int save_plan_edges(struct save_manager *saves, const struct save *save, const struct entry *old,
+                    struct edge_counts *counts, struct edge_saves *edges, struct error *error);
+/* Journals a validated save, with `edges` if that is not null, and tells the listener. */
+int save_journal(struct save_manager *saves, struct caller *caller, const struct codec *codec,
+                 const struct save *save, const struct edge_saves *edges, struct error *error);

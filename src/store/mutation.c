@@ -17,6 +17,9 @@
 #include "json/splice.h"
 #include "json/value.h"
 
+#include <stdlib.h>
+#include <sys/param.h>
+
 /* An entry that is renamed this soon after it was made was a temporary file. */
 #define TEMPORARY_FILE_AGE (60 * SECOND)
 
@@ -120,12 +123,14 @@ static void step_apply(struct store *store, struct step *step)
     slot->has_meta = true;
 }
 
-static int step_admit(struct store *store, const struct step *step, struct error *error)
+/* `slots` is how many the whole change has at most. */
+static int step_admit(struct store *store, const struct step *step, size_t slots,
+                      struct error *error)
 {
     if (store_check_writable(store, error) < 0)
         return error->code;
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
-    if (!index_reserve_dirty(&store->index, 2))
+    if (!index_reserve_dirty(&store->index, slots))
         return error_no_memory(error);
     const int64_t growth =
         (int64_t)entry_size(step->file.entry) - (int64_t)entry_size(step->slot->file.entry);
@@ -137,40 +142,65 @@ static bool backlog_is_large(const struct queue *queue)
     return backlog_is_past_limit(queue->size.changes, queue->size.bytes);
 }
 
-/* `source`, which may have no slot, gives up its file in the same transaction. */
-static int steps_run(struct store *store, struct step *step, struct step *source,
-                     enum state_db_mode mode, uint64_t *sequence, struct error *error)
+/* One file's change. `source`, which may have no slot, gives up its file in the same step. */
+struct move {
+    struct step step;
+    struct step source;
+};
+
+static bool move_takes_position(const struct move *move)
 {
-    if (step_admit(store, step, error) < 0)
-        return error->code;
-    struct state_db *const db = store->queue.db;
-    struct slot *const slot = step->slot;
-    const bool is_new = slot->state == SLOT_VACANT;
-    const bool takes_position = source->slot && is_new && source->slot->table == slot->table;
-    state_db_begin(db, mode);
-    step_record(store, step);
-    if (source->slot)
-        step_record(store, source);
-    if (takes_position) {
-        positions_put(db, slot_key(slot), source->slot->position);
-        positions_put(db, slot_key(source->slot), slot->position);
+    const struct slot *const slot = move->step.slot, *const source = move->source.slot;
+    return source && slot->state == SLOT_VACANT && source->table == slot->table;
+}
+
+static void move_record(struct store *store, struct move *move)
+{
+    const struct slot *const slot = move->step.slot, *const source = move->source.slot;
+    step_record(store, &move->step);
+    if (source)
+        step_record(store, &move->source);
+    if (move_takes_position(move)) {
+        positions_put(store->queue.db, slot_key(slot), source->position);
+        positions_put(store->queue.db, slot_key(source), slot->position);
     }
-    if (state_db_end(db, error) < 0)
+}
+
+static void move_apply(struct store *store, struct move *move)
+{
+    struct slot *const slot = move->step.slot, *const source = move->source.slot;
+    const bool takes_position = move_takes_position(move);
+    if (slot->state == SLOT_VACANT && !slot->file.serial && !slot->stored)
+        entry_table_move_to_end(slot);
+    step_apply(store, &move->step);
+    if (takes_position) {
+        entry_table_swap(slot, source);
+        slot->since = source->since;
+    }
+    if (source)
+        step_apply(store, &move->source);
+}
+
+static int moves_run(struct store *store, struct move *moves, size_t count, enum state_db_mode mode,
+                     uint64_t *sequence, struct error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        if (step_admit(store, &moves[i].step, 2 * count, error) < 0)
+            return error->code;
+    state_db_begin(store->queue.db, mode);
+    for (size_t i = 0; i < count; i++)
+        move_record(store, &moves[i]);
+    if (state_db_end(store->queue.db, error) < 0)
         return error->code;
 
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
     const bool was_large = backlog_is_large(&store->queue);
-    if (is_new && !slot->file.serial && !slot->stored)
-        entry_table_move_to_end(slot);
-    step_apply(store, step);
-    if (takes_position) {
-        entry_table_swap(slot, source->slot);
-        slot->since = source->slot->since;
+    uint64_t last = 0;
+    for (size_t i = 0; i < count; i++) {
+        move_apply(store, &moves[i]);
+        last = MAX(last, MAX(moves[i].step.sequence, moves[i].source.sequence));
     }
-    if (source->slot)
-        step_apply(store, source);
-    const uint64_t last = source->sequence > step->sequence ? source->sequence : step->sequence;
-    const bool is_deferred = step->if_removed == SLOT_DELETING;
+    const bool is_deferred = moves->step.if_removed == SLOT_DELETING;
     *sequence = is_deferred ? 0 : last;
     const bool was_due =
         last > 0 && !is_deferred && progress_mark_due(&store->progress, last, false);
@@ -178,6 +208,12 @@ static int steps_run(struct store *store, struct step *step, struct step *source
     if (last > 0 && (!was_due || backlog_is_large(&store->queue) != was_large))
         progress_wake(&store->progress);
     return 0;
+}
+
+static void move_release(struct move *move)
+{
+    step_release(&move->step);
+    step_release(&move->source);
 }
 
 /* Leaves `*entry` alone unless the slot is TRASHED. */
@@ -312,20 +348,31 @@ bool store_merges(const struct store *store)
     return !store->options.never_merges;
 }
 
-int store_save(struct store *store, const struct save *save, uint64_t *sequence,
-               struct error *error)
+static int removal_prepare(struct store *store, struct entry_key key, bool is_deferred,
+                           struct step *step, struct error *error)
 {
-    CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
-    CLEANUP(step_release) struct step step = {0};
-    CLEANUP(step_release) struct step source = {0};
+    step->slot = index_slot(&store->index, key);
+    if (!step->slot || step->slot->file.serial == 0)
+        return file_missing(key, error);
+    if (step->slot->state == SLOT_LIVE)
+        step->if_removed = is_deferred ? SLOT_DELETING : SLOT_TRASHED;
+    return 0;
+}
+
+static int save_prepare(struct store *store, const struct save *save, struct move *move,
+                        struct error *error)
+{
+    struct step *const step = &move->step, *const source = &move->source;
+    if (save->removes)
+        return removal_prepare(store, save->key, false, step, error);
     bool is_unseen = false;
-    int result = slot_for_save(store, save->key, &step.slot, &is_unseen, error);
+    int result = slot_for_save(store, save->key, &step->slot, &is_unseen, error);
     if (result < 0)
         return result;
-    const struct slot *const slot = step.slot;
-    source.slot = save->from.name ? index_slot(&store->index, save->from) : NULL;
-    if (source.slot == slot)
-        source.slot = NULL;
+    const struct slot *const slot = step->slot;
+    source->slot = save->from.name ? index_slot(&store->index, save->from) : NULL;
+    if (source->slot == slot)
+        source->slot = NULL;
 
     CLEANUP(merged_save_release) struct merged_save merged = {.save = *save};
     if (!store_merges(store) || save->is_unmerged || !save->value.data)
@@ -333,59 +380,81 @@ int store_save(struct store *store, const struct save *save, uint64_t *sequence,
     if (merged.save.base.data && save_merge(store, slot, &merged, error) < 0)
         return error->code;
     save = &merged.save;
-    step.base = save->base;
-    step.is_base_secret = save->is_base_secret;
-    step.file = (struct file){
+    step->base = save->base;
+    step->is_base_secret = save->is_base_secret;
+    step->file = (struct file){
         .is_unmerged = save->is_unmerged, .serial = 1, .attributes = save->attributes};
     if (save->value.data)
-        result = entry_for_save(store, slot, source.slot, save->value, &step.file.entry, error);
+        result = entry_for_save(store, slot, source->slot, save->value, &step->file.entry, error);
     else
-        step.file.entry = entry_ref(slot->file.entry);
+        step->file.entry = entry_ref(slot->file.entry);
     if (result == 0)
-        result = verbatim_keep(&step.file, save->verbatim, error);
+        result = verbatim_keep(&step->file, save->verbatim, error);
     if (result < 0)
         return result;
-    step.is_conflict = step_changes_entry(&step) &&
-                       (save->base.data ? merged.is_conflict : step_conflicts(&step, !is_unseen));
+    step->is_conflict = step_changes_entry(step) &&
+                        (save->base.data ? merged.is_conflict : step_conflicts(step, !is_unseen));
 
-    const bool is_addition = step.file.entry && slot->state == SLOT_VACANT;
-    const bool is_move = source.slot && source.slot->state == SLOT_LIVE;
-    source.is_conflict =
-        is_move && step_conflicts(&source, save->from_serial == 0 ||
-                                               save->from_serial == source.slot->file.serial);
-    source.if_removed = source.is_conflict ? SLOT_TRASHED : SLOT_VACANT;
-    step.additions = is_addition && !is_move;
-    if (is_move && !is_addition && source.slot->since > 0 &&
-        clock_monotonic() - source.slot->since < TEMPORARY_FILE_AGE)
-        source.additions = -1;
-    const bool has_text = step.file.entry || step.file.verbatim;
-    result = steps_run(store, &step, &source, has_text ? STATE_DB_DURABLE : STATE_DB_LAZY, sequence,
-                       error);
+    const bool is_addition = step->file.entry && slot->state == SLOT_VACANT;
+    const bool is_move = source->slot && source->slot->state == SLOT_LIVE;
+    source->is_conflict =
+        is_move && step_conflicts(source, save->from_serial == 0 ||
+                                              save->from_serial == source->slot->file.serial);
+    source->if_removed = source->is_conflict ? SLOT_TRASHED : SLOT_VACANT;
+    step->additions = is_addition && !is_move;
+    if (is_move && !is_addition && source->slot->since > 0 &&
+        clock_monotonic() - source->slot->since < TEMPORARY_FILE_AGE)
+        source->additions = -1;
+    return 0;
+}
+
+int store_save_all(struct store *store, const struct save *saves, size_t count, uint64_t *sequence,
+                   struct error *error)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
+    CLEANUP(pointer_free) struct move *moves = calloc(count, sizeof *moves);
+    if (!moves)
+        return error_no_memory(error);
+    enum state_db_mode mode = STATE_DB_LAZY;
+    int result = 0;
+    for (size_t i = 0; i < count && result == 0; i++) {
+        result = save_prepare(store, &saves[i], &moves[i], error);
+        if (saves[i].removes || moves[i].step.file.entry || moves[i].step.file.verbatim)
+            mode = STATE_DB_DURABLE;
+    }
     if (result == 0)
-        identity_learn(store, slot->table, save->value);
+        result = moves_run(store, moves, count, mode, sequence, error);
+    for (size_t i = 0; i < count; i++) {
+        if (result == 0)
+            identity_learn(store, moves[i].step.slot->table, saves[i].value);
+        move_release(&moves[i]);
+    }
     return result;
+}
+
+int store_save(struct store *store, const struct save *save, uint64_t *sequence,
+               struct error *error)
+{
+    return store_save_all(store, save, 1, sequence, error);
 }
 
 int store_remove(struct store *store, struct entry_key key, bool is_deferred, uint64_t *sequence,
                  struct error *error)
 {
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
-    CLEANUP(step_release) struct step step = {.slot = index_slot(&store->index, key)};
-    if (!step.slot || step.slot->file.serial == 0)
-        return file_missing(key, error);
-    if (step.slot->state == SLOT_LIVE)
-        step.if_removed = is_deferred ? SLOT_DELETING : SLOT_TRASHED;
-    return steps_run(store, &step, &(struct step){0}, STATE_DB_DURABLE, sequence, error);
+    CLEANUP(move_release) struct move move = {0};
+    const int result = removal_prepare(store, key, is_deferred, &move.step, error);
+    return result < 0 ? result : moves_run(store, &move, 1, STATE_DB_DURABLE, sequence, error);
 }
 
 int store_set_attributes(struct store *store, struct entry_key key,
                          const struct attributes *attributes, struct error *error)
 {
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
-    CLEANUP(step_release) struct step step = {.slot = index_slot(&store->index, key)};
-    if (!step.slot || step.slot->file.serial == 0)
+    CLEANUP(move_release) struct move move = {.step.slot = index_slot(&store->index, key)};
+    if (!move.step.slot || move.step.slot->file.serial == 0)
         return file_missing(key, error);
-    step.file = file_copy(&step.slot->file);
-    step.file.attributes = *attributes;
-    return steps_run(store, &step, &(struct step){0}, STATE_DB_LAZY, &(uint64_t){0}, error);
+    move.step.file = file_copy(&move.step.slot->file);
+    move.step.file.attributes = *attributes;
+    return moves_run(store, &move, 1, STATE_DB_LAZY, &(uint64_t){0}, error);
 }

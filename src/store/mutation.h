@@ -20,6 +20,7 @@ struct save {
     struct attributes attributes;
     struct entry_key from; /* if named: a file that this one takes over from, in the same step */
     uint64_t from_serial;  /* if not 0: that file's when it was read; a later version is kept */
+    bool removes;          /* the file goes to the trash instead; only `key` counts */
 };
 
 /* False if every save replaces its entry, whatever its base. */
@@ -27,6 +28,9 @@ bool store_merges(const struct store *store);
 /* `*sequence` is 0 if the store file need not change. */
 int store_save(struct store *store, const struct save *save, uint64_t *sequence,
                struct error *error);
+/* The same for saves of different files, which take effect together and in one commit. */
+int store_save_all(struct store *store, const struct save *saves, size_t count, uint64_t *sequence,
+                   struct error *error);
 /* If `is_deferred`, commits keep the entry for a moment, in case a replacement follows. */
 int store_remove(struct store *store, struct entry_key key, bool is_deferred, uint64_t *sequence,
                  struct error *error);

@@ -233,9 +233,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static unsigned inputs;
     if (inputs++ % INPUTS_PER_STORE == 0)
         store_renew();
-    struct model model = {
-        .saves = save_manager_new(store, (struct save_manager_listener){name_ignore, NULL}),
-        .file = buffer_of(TEXT(FIRST_TEXT))};
+    struct model model = {.saves = save_manager_new(
+                              store, (struct save_manager_listener){.name_changed = name_ignore}),
+                          .file = buffer_of(TEXT(FIRST_TEXT))};
     const struct attributes attributes = store_default_attributes(store, 0);
     REQUIRE(save_manager_replace(model.saves, WRITER, &CODEC_JSON, KEY, TEXT(FIRST_TEXT),
                                  &attributes) == 0);

@@ -121,3 +121,15 @@ both_writing() {
     await test -e mnt/entities/theirs.json
     server_sees '["new"]' '.entities[] | select(.name == "ours").observations'
 }
+
+@test "renaming an entity carries its relations along, in one commit" {
+    mount_sample mcp-memory.jsonl
+    local commits
+    commits=$(entryfs status --json mnt | jq .commits)
+    timeout 30 mv mnt/entities/tcp%2Fip.json mnt/entities/TCP.json
+    entryfs sync mnt
+    assert_equal "$(jq -r 'select(.type == "relation").to' store.json)" TCP
+    assert_equal "$(ls mnt/relations)" 'Harbour gateway speaks TCP.json'
+    assert_equal "$(entryfs status --json mnt | jq .commits)" $((commits + 1))
+    assert_equal "$(find mnt/.trash -type f)" ''
+}

@@ -32,7 +32,8 @@ static inline int save_setup(void **state)
     if (scratch_setup(state) != 0)
         return -1;
     store = pairs_create("a=1 b=2");
-    saves = save_manager_new(store, (struct save_manager_listener){name_change_count, NULL});
+    saves =
+        save_manager_new(store, (struct save_manager_listener){.name_changed = name_change_count});
     name_changes = 0;
     return saves ? 0 : -1;
 }

@@ -1,6 +1,7 @@
 /* The knowledge graph of @modelcontextprotocol/server-memory. */
 #include "base/utf8.h"
 #include "format/builtin/builtin.h"
+#include "format/graph.h"
 #include "format/rule.h"
 #include "format/transcript/turns.h"
 #include "json/edit.h"
@@ -76,13 +77,24 @@ static void relation_inspect_links(struct text entry, const struct id_lookup *id
     }
 }
 
-static const struct entry_type TYPES[] = {
+static const struct entry_type TYPES[2];
+
+static const struct graph GRAPH = {.nodes = &TYPES[0],
+                                   .kind = "entityType",
+                                   .default_kind = "thing",
+                                   .edges = &TYPES[1],
+                                   .from = "from",
+                                   .to = "to",
+                                   .label = "relationType"};
+
+static const struct entry_type TYPES[2] = {
     {
         .directory = "entities",
         .line_type = "entity",
         .fields = {.id = "name", .title = "name"},
         .rules = ENTITY_RULES,
         .facts = "observations",
+        .graph = &GRAPH,
         .is_rebuilt = true,
         .turns = entity_turns,
     },
@@ -91,6 +103,7 @@ static const struct entry_type TYPES[] = {
         .line_type = "relation",
         .rules = RELATION_RULES,
         .is_rebuilt = true,
+        .graph = &GRAPH,
         .label = relation_label,
         .inspect_links = relation_inspect_links,
     },
