@@ -108,6 +108,8 @@ struct entry_type {
     void (*validate)(struct text entry, const struct reporter *reporter);
     void (*complete)(struct buffer *document, const struct completion *completion);
     void (*derive)(struct buffer *document, struct text previous);
+    /* After a purge has changed `previous`: drops the signatures that no longer fit. */
+    void (*unsign)(struct buffer *document, struct text previous);
     /* Adds the id to use for `wanted`, a JSON string, where not every string is a valid id. */
     void (*make_id)(struct buffer *out, struct text wanted);
     /* Whether a checkpoint's state is incomplete without the checkpoints before it. */

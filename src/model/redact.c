@@ -22,6 +22,8 @@ void redact_entry(struct secret *secret, const struct entry_type *type, struct t
     secret_redact_json(secret, entry, out);
     if (type)
         entry_type_derive(type, out, entry);
+    if (type && type->unsign && !out->failed)
+        type->unsign(out, entry);
     secret->failed |= edited.failed || out->failed;
 }
 

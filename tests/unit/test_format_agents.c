@@ -1,5 +1,6 @@
 /* The formats of Claude Code, Codex, Gemini CLI and pi, on the invented samples. */
 #include "format/agent/process.h"
+#include "model/redact.h"
 #include "support/random.h"
 #include "test_agent.h"
 
@@ -307,8 +308,19 @@ static void signed_reasoning_may_go_but_not_change(void **state)
         change_file(history, CASES[i].before, kept_printf("%s%s", CASES[i].block, CASES[i].before));
         assert_contains(save_changed(history, "Hmm", "Ah!").refusal, "signed reasoning");
         assert_contains(save_changed(history, "c2ln", "b3du").refusal, "signed reasoning");
+        assert_contains(save_changed(history, "'c2ln'", "null").refusal, "signed reasoning");
         accepted(save_changed(history, "leave the", "quit this"));
+        const struct text file = disk_read(path_of(history));
         accepted(save_changed(history, CASES[i].block, ""));
+
+        disk_write(path_of(history), kept_replace(file, "Hmm", "hunter2hunter2"));
+        struct secret secret;
+        assert_int_equal(secret_init(&secret, TEXT("hunter2hunter2"), &(struct error){0}), 0);
+        struct buffer purged = {0};
+        redact_entry(&secret, kind_of(history).type, entry_of(history), &purged);
+        const struct saved saved = accepted(save(history, kept_buffer(&purged)));
+        assert_lacks(saved.file, "hunter2");
+        assert_lacks(saved.file, "c2ln");
     }
 }
 
@@ -328,6 +340,10 @@ static void a_new_title_is_written_as_the_owner_writes_it(void **state)
         if (MAIN[i] != &CODEX)
             assert_member(entry_of(*MAIN[i]), "title", "'Neaps'");
     }
+    const struct text retitled =
+        with(entry_of(CLAUDE_AGENT), "title", "'Find the ebb at Marrow Quay.'");
+    assert_lacks(accepted(save(CLAUDE_AGENT, kept_replace(retitled, "low water", "ebb"))).file,
+                 "custom-title");
     struct buffer titles = {0};
     FORMAT_CODEX.directory->list_titles(disk_read("codex/session_index.jsonl"), remember_title,
                                         &titles);
@@ -351,6 +367,8 @@ static void a_new_project_moves_the_file_to_where_the_owner_looks(void **state)
     assert_text(directory_after_move(CLAUDE, "/srv/cafe\u0301 \U0001F30A.d"), "-srv-caf-----d");
     const struct text cut = directory_after_move(CLAUDE, kept_printf("/%0210d", 0));
     assert_text(cut, kept_printf("-%0199d-uvozfz", 0));
+    append_to(CLAUDE, "{'type':'relocated','relocatedCwd':'/srv/charts'}");
+    assert_member(entry_of(CLAUDE_AGENT), "project", "'/srv/charts'");
     assert_text(directory_after_move(PI, "/srv/a:b c"), "--srv-a-b c--");
     assert_text(directory_after_move(CODEX_AGENT, "/srv/harbour/charts"), "2026");
     assert_text(directory_after_move(GEMINI, "/srv/My Charts!"), "my-charts");

@@ -2,6 +2,8 @@
 
 #include "base/map.h"
 #include "base/utf8.h"
+#include "json/edit.h"
+#include "json/patch.h"
 #include "json/value.h"
 
 #include <stdlib.h>
@@ -110,11 +112,12 @@ void faults_add_reasoning(struct faults *faults, size_t record, struct text bloc
                       (struct reasoning){record, block, is_signed ? signature : TEXT_NONE, place});
 }
 
-static struct faults find_all(const struct lines *lines, fault_finder *find)
+/* Takes over `records`. */
+static struct faults find_all(struct records records, fault_finder *find)
 {
-    CLEANUP(records_release) struct records records = records_of_lines(lines);
     struct faults faults = {.failed = records.failed};
     find(&records, &faults);
+    records_release(&records);
     for (size_t i = 0; i < faults.call_count; i++) {
         const struct call call = faults.calls[i];
         if (!map_get(&faults.answered, call.id))
@@ -148,15 +151,40 @@ static uint64_t key_of(const char *kind, struct text value)
     return text_hash(text_of(kind)) ^ (value.data ? json_digest_unordered(value) : 0);
 }
 
+/* The same for a block with its signature and without. */
+static uint64_t key_of_signed_part(const struct reasoning *block)
+{
+    uint64_t key = 0;
+    for (struct json_cursor at = json_cursor(block->block); json_next(&at);)
+        if (at.value.data != block->signature.data && !text_equal(at.value, TEXT("null")) &&
+            !text_equal(at.value, TEXT("\"\"")))
+            key += json_digest(at.key) ^ json_digest_unordered(at.value);
+    return key;
+}
+
+static bool has_key(const struct known *known, uint64_t key)
+{
+    return bsearch(&key, known->keys, known->count, sizeof key, compare_keys);
+}
+
 static bool is_known(const struct known *known, const char *kind, struct text value)
 {
-    const uint64_t key = key_of(kind, value);
-    return bsearch(&key, known->keys, known->count, sizeof key, compare_keys);
+    return has_key(known, key_of(kind, value));
+}
+
+/* Changing a block and dropping its signature makes it plain text, which a purge relies on. */
+static bool is_tampered(const struct known *known, const struct reasoning *block)
+{
+    if (is_known(known, "block", block->block))
+        return false;
+    return block->signature.data ? is_known(known, "signature", block->signature) ||
+                                       is_known(known, "place", block->place)
+                                 : has_key(known, key_of_signed_part(block));
 }
 
 static struct known known_of(const struct faults *old)
 {
-    struct known known = {calloc(old->count + 3 * old->block_count + 1, sizeof(uint64_t)), 0};
+    struct known known = {calloc(old->count + 4 * old->block_count + 1, sizeof(uint64_t)), 0};
     if (!known.keys)
         return known;
     for (size_t i = 0; i < old->count; i++)
@@ -164,9 +192,11 @@ static struct known known_of(const struct faults *old)
     for (size_t i = 0; i < old->block_count; i++) {
         const struct reasoning *const block = &old->blocks[i];
         known.keys[known.count++] = key_of("block", block->block);
-        if (block->signature.data)
-            known.keys[known.count++] = key_of("signature", block->signature);
-        if (block->signature.data && block->place.data)
+        if (!block->signature.data)
+            continue;
+        known.keys[known.count++] = key_of("signature", block->signature);
+        known.keys[known.count++] = key_of_signed_part(block);
+        if (block->place.data)
             known.keys[known.count++] = key_of("place", block->place);
     }
     qsort(known.keys, known.count, sizeof known.keys[0], compare_keys);
@@ -177,8 +207,9 @@ int faults_check(const struct revision *revision, fault_finder *find, struct err
 {
     if (revision->kind != REVISION_EDIT)
         return 0;
-    CLEANUP(faults_release) struct faults old = find_all(&revision->old_lines, find);
-    CLEANUP(faults_release) struct faults new = find_all(&revision->lines, find);
+    CLEANUP(faults_release)
+    struct faults old = find_all(records_of_lines(&revision->old_lines), find);
+    CLEANUP(faults_release) struct faults new = find_all(records_of_lines(&revision->lines), find);
     CLEANUP(known_release) struct known known = known_of(&old);
     if (old.failed || new.failed || !known.keys)
         return error_no_memory(error);
@@ -195,13 +226,42 @@ int faults_check(const struct revision *revision, fault_finder *find, struct err
     }
     for (size_t i = 0; i < new.block_count; i++) {
         const struct reasoning *const block = &new.blocks[i];
-        if (!is_known(&known, "block", block->block) &&
-            (is_known(&known, "signature", block->signature) ||
-             is_known(&known, "place", block->place)))
+        if (is_tampered(&known, block))
             return error_set(error, ERROR_INVALID,
                              "records[%zu] changes signed reasoning, which the model's vendor "
                              "would refuse; leave it as it was, or remove it whole",
                              block->record);
     }
     return 0;
+}
+
+/* A "thinking" block cannot do without its signature, so it becomes a text. */
+static void unsign(struct json_patch *patch, const struct reasoning *block)
+{
+    const struct text thinking = json_get(block->block, "thinking");
+    if (!thinking.data) {
+        json_patch_remove(patch, block->block, block->signature);
+        return;
+    }
+    CLEANUP(buffer_release) struct buffer text = buffer_of(TEXT("{\"type\":\"text\",\"text\":"));
+    buffer_add(&text, thinking);
+    buffer_add_byte(&text, '}');
+    patch->failed |= text.failed;
+    if (!text.failed)
+        json_patch_replace(patch, block->block, buffer_text(&text));
+}
+
+void faults_unsign(struct buffer *document, struct text previous, fault_finder *find)
+{
+    CLEANUP(json_patch_release) struct json_patch patch = {.text = json_document(document)};
+    CLEANUP(faults_release) struct faults old = find_all(records_of_entry(previous), find);
+    CLEANUP(faults_release) struct faults new = find_all(records_of_entry(patch.text), find);
+    CLEANUP(known_release) struct known known = known_of(&old);
+    for (size_t i = 0; known.keys && i < new.block_count; i++)
+        if (new.blocks[i].signature.data && is_tampered(&known, &new.blocks[i]))
+            unsign(&patch, &new.blocks[i]);
+    struct buffer out = {.failed = old.failed || new.failed || !known.keys};
+    json_patch_apply(&patch, &out);
+    buffer_release(document);
+    *document = out;
 }

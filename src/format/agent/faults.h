@@ -17,6 +17,8 @@ typedef void fault_finder(const struct records *records, struct faults *faults);
  * from the archive has no earlier version here, and passes as it is.
  */
 int faults_check(const struct revision *revision, fault_finder *find, struct error *error);
+/* For an entry type's `unsign` hook. The result passes faults_check. */
+void faults_unsign(struct buffer *document, struct text previous, fault_finder *find);
 
 /*
  * Two faults are the same if their `subject`, which may be missing, and their `cause` are. The

@@ -32,6 +32,25 @@ bool revision_changes_project(const struct revision *revision)
     return changes(&revision->old.project, &revision->wanted.project);
 }
 
+static bool gives_title(const struct lines *lines, const struct buffer *title,
+                        void (*summary_add)(struct summary *summary, struct text record))
+{
+    CLEANUP(summary_release) struct summary summary = SUMMARY_EMPTY;
+    for (size_t i = 0; i < lines->count; i++)
+        if (lines->items[i].record.data)
+            summary_add(&summary, lines->items[i].record);
+    return text_equal(buffer_text(&summary.title), buffer_text(title));
+}
+
+/* An old title that the old records do not give is in the owner's list, and would stay. */
+bool revision_needs_title(const struct revision *revision,
+                          void (*summary_add)(struct summary *summary, struct text record))
+{
+    return revision_changes_title(revision) &&
+           !(gives_title(&revision->lines, &revision->wanted.title, summary_add) &&
+             gives_title(&revision->old_lines, &revision->old.title, summary_add));
+}
+
 struct text revision_id(const struct revision *revision)
 {
     return buffer_text(revision_changes_id(revision) ? &revision->wanted.id : &revision->old.id);

@@ -9,6 +9,10 @@ bool revision_changes_id(const struct revision *revision);
 bool revision_changes_title(const struct revision *revision);
 bool revision_changes_project(const struct revision *revision);
 
+/* Whether a new title needs writing, and does not already follow from the new records. */
+bool revision_needs_title(const struct revision *revision,
+                          void (*summary_add)(struct summary *summary, struct text record));
+
 /* The id and the project that the file will have. The project is empty if it is not known. */
 struct text revision_id(const struct revision *revision);
 struct text revision_project(const struct revision *revision);

@@ -8,6 +8,7 @@
  * It deletes a session by the file's mtime, so a revived file needs no change.
  */
 #include "base/file.h"
+#include "base/io.h"
 #include "base/utf8.h"
 #include "format/agent/files.h"
 #include "format/agent/process.h"
@@ -18,12 +19,15 @@
 #include "json/value.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include <utf8proc.h>
 
 enum {
-    SLUG_MAX = 200, /* a longer one is cut, and gets a hash */
+    SLUG_MAX = 200,       /* a longer one is cut, and gets a hash */
+    TAIL_SIZE = 64 << 10, /* how far from its end the owner looks for a file's settings */
     PROCESS_FILE_MAX = 1 << 16,
 };
 
@@ -31,6 +35,7 @@ enum {
 enum {
     NOTE_TITLE_SOURCE,
     NOTE_IS_SUB_AGENT,
+    NOTE_HAS_PARENTS_PROJECT,
 };
 
 /* Where a title comes from, the weakest first. */
@@ -43,9 +48,15 @@ enum title_source {
     TITLE_CUSTOM,
 };
 
+static void unsign(struct buffer *document, struct text previous)
+{
+    faults_unsign(document, previous, claude_code_find_faults);
+}
+
 static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .fields = CONVERSATION_FIELDS,
+    .unsign = unsign,
     .turns = claude_code_turns,
     .chat = &CLAUDE_CODE_CHAT,
 };
@@ -73,11 +84,36 @@ static bool detect(const char *path, struct text record)
            !json_get(record, "id").data;
 }
 
+/* A move leaves a "relocated" record at the end of the parent's file, and none in a sub-agent's. */
+static void take_parents_project(struct summary *summary, const char *root, const char *path)
+{
+    const char *const end = strstr(path, "/subagents/");
+    if (!end)
+        return;
+    CLEANUP(pointer_free)
+    char *parent = path_printf("%s/%.*s.jsonl", root, (int)(end - path), path);
+    CLEANUP(fd_close) int fd = parent ? io_open(parent, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0) : -1;
+    CLEANUP(buffer_release) struct buffer tail = {0};
+    if (fd >= 0) {
+        (void)lseek(fd, -TAIL_SIZE, SEEK_END); /* fails in a shorter file, which is read whole */
+        (void)file_read(fd, 2 * TAIL_SIZE, &tail);
+    }
+    summary->project.failed |= !parent || tail.failed;
+    struct text rest = buffer_text(&tail);
+    for (const char *at; (at = text_find(rest, TEXT("{\"type\":\"relocated\"")));) {
+        const char *const line_end = memchr(at, '\n', (size_t)(text_end(rest) - at));
+        rest = text_between(line_end ? line_end : text_end(rest), text_end(rest));
+        const struct text record = line_parse(text_between(at, rest.data));
+        if (summary_set_string(&summary->project, json_get(record, "relocatedCwd")))
+            summary->notes[NOTE_HAS_PARENTS_PROJECT] = true;
+    }
+}
+
 static void summary_begin(struct summary *summary, const char *root, const char *path)
 {
-    (void)root;
     summary_set(&summary->id, path_stem(path));
     summary->notes[NOTE_IS_SUB_AGENT] = is_sub_agent(path);
+    take_parents_project(summary, root, path);
 }
 
 static void offer_title(struct summary *summary, enum title_source source, struct text value)
@@ -118,7 +154,7 @@ static void summary_add(struct summary *summary, struct text record)
         offer_title(summary, TITLE_LAST_PROMPT, json_get(record, "lastPrompt"));
     else if (text_equal(type, TEXT("\"summary\"")))
         offer_title(summary, TITLE_SUMMARY, json_get(record, "summary"));
-    else if (text_equal(type, TEXT("\"relocated\"")))
+    else if (text_equal(type, TEXT("\"relocated\"")) && !summary->notes[NOTE_HAS_PARENTS_PROJECT])
         summary_set_string(&summary->project, json_get(record, "relocatedCwd"));
 }
 
@@ -235,7 +271,7 @@ static int revise(struct revision *revision, struct error *error)
         rename_session(revision);
     if (revision_changes_project(revision))
         append_setting(revision, "relocated", "relocatedCwd", revision_project(revision));
-    if (revision_changes_title(revision))
+    if (revision_needs_title(revision, summary_add))
         append_setting(revision, "custom-title", "customTitle",
                        buffer_text(&revision->wanted.title));
     return revision->lines.failed ? error_no_memory(error) : 0;

@@ -351,6 +351,9 @@ static void find_block_faults(struct faults *faults, size_t index, struct text i
             faults_add_reasoning(faults, index, block, json_get(block, "signature"), id);
         else if (json_string_is(type, TEXT("redacted_thinking")))
             faults_add_reasoning(faults, index, block, json_get(block, "data"), id);
+        if (json_string_is(type, TEXT("thinking")) && json_get(block, "signature").size <= 2)
+            faults_add(faults, index, "has lost the signature of its signed reasoning", id,
+                       "leave the block as it was, or remove it whole");
     }
 }
 

@@ -23,9 +23,15 @@
 #define TITLES_FILE "../session_index.jsonl"
 #define LOCKS_DIRECTORY "../thread-writer-locks"
 
+static void unsign(struct buffer *document, struct text previous)
+{
+    faults_unsign(document, previous, codex_find_faults);
+}
+
 static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .fields = CONVERSATION_FIELDS,
+    .unsign = unsign,
     .turns = codex_turns,
     .chat = &CODEX_CHAT,
 };
@@ -197,7 +203,7 @@ static int append_line(const char *path, struct text line)
 
 static int prepare(const struct revision *revision, struct error *error)
 {
-    if (!revision_changes_title(revision))
+    if (!revision_needs_title(revision, summary_add))
         return 0;
     CLEANUP(buffer_release) struct buffer line = buffer_of(TEXT("{\"id\":"));
     json_quote(&line, revision_id(revision));

@@ -42,13 +42,25 @@ enum {
     NOTE_IS_CHECKPOINT
 };
 
+static void unsign_session(struct buffer *document, struct text previous)
+{
+    faults_unsign(document, previous, gemini_session_find_faults);
+}
+
+static void unsign_checkpoint(struct buffer *document, struct text previous)
+{
+    faults_unsign(document, previous, gemini_checkpoint_find_faults);
+}
+
 static const struct entry_type TYPES[] = {
     [TYPE_CONVERSATION] = {.directory = "conversations",
                            .fields = CONVERSATION_FIELDS,
+                           .unsign = unsign_session,
                            .turns = gemini_session_turns,
                            .chat = &GEMINI_SESSION_CHAT},
     [TYPE_CHECKPOINT] = {.directory = "checkpoints",
                          .fields = CONVERSATION_FIELDS,
+                         .unsign = unsign_checkpoint,
                          .turns = gemini_checkpoint_turns,
                          .chat = &GEMINI_CHECKPOINT_CHAT},
 };
@@ -293,7 +305,7 @@ static int revise_session(struct revision *revision, struct error *error)
     for (size_t i = 0; revision_changes_id(revision) && i < revision->lines.count; i++)
         lines_replace_strings(&revision->lines, i, buffer_text(&revision->old.id),
                               revision_id(revision));
-    if (revision_changes_title(revision))
+    if (revision_needs_title(revision, summary_add))
         set(revision, header, "summary", buffer_text(&revision->wanted.title));
     if (would_be_deleted(revision))
         set(revision, header, "lastUpdated", text_of(time_rfc3339(revision->now).string));

@@ -187,7 +187,7 @@ static void find_part_faults(struct faults *faults, size_t record, struct text i
         const struct text signature = json_get(at.value, "thoughtSignature");
         faults_add_call(faults, record, call_id(call));
         faults_add_result(faults, record, call_id(json_get(at.value, "functionResponse")));
-        if (call.data || signature.data)
+        if (call.data || signature.data || json_get(at.value, "thought").data)
             faults_add_reasoning(faults, record, at.value, signature,
                                  call.data ? json_get(call, "id") : id);
     }

@@ -13,9 +13,15 @@
 
 #include <limits.h>
 
+static void unsign(struct buffer *document, struct text previous)
+{
+    faults_unsign(document, previous, pi_find_faults);
+}
+
 static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .fields = CONVERSATION_FIELDS,
+    .unsign = unsign,
     .turns = pi_turns,
     .chat = &PI_CHAT,
 };
@@ -126,7 +132,7 @@ static int revise(struct revision *revision, struct error *error)
         lines_set_string(&revision->lines, header, "id", revision_id(revision));
     if (header != RECORD_NONE && revision_changes_project(revision))
         lines_set_string(&revision->lines, header, "cwd", revision_project(revision));
-    if (revision_changes_title(revision))
+    if (revision_needs_title(revision, summary_add))
         append_name(revision);
     return revision->lines.failed ? error_no_memory(error) : 0;
 }
