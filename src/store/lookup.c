@@ -65,12 +65,24 @@ struct entry *store_last_entry(struct store *store, const char *directory)
     return NULL;
 }
 
+/* Takes the index's lock at a moment when its base may be shared. */
+static struct lock *base_lock(struct store *store)
+{
+    struct lock *locked = lock_take(&store->index.lock);
+    if (!store->index.is_base_growing)
+        return locked;
+    /* It grows only under the queue's lock. */
+    lock_release(&locked);
+    CLEANUP(lock_release) struct lock *queue_locked = lock_take(&store->queue.lock);
+    return lock_take(&store->index.lock);
+}
+
 struct image *store_image_unpinned(struct store *store)
 {
     struct live_index *const index = &store->index;
-    struct lock *locked = lock_take(&index->lock);
+    struct lock *locked = base_lock(store);
     const bool is_clean = index->dirty_count == 0;
-    struct image *image = is_clean ? index_share_base(index) : index_capture(index, false);
+    struct image *image = is_clean ? image_ref(index->base) : index_capture(index, false);
     lock_release(&locked);
     struct error error = {0};
     if (image && !is_clean && image_settle(image, NULL, &error) < 0) {
@@ -93,8 +105,8 @@ struct image *store_image(struct store *store)
 
 struct image *store_file_image(struct store *store)
 {
-    CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
-    return index_share_base(&store->index);
+    CLEANUP(lock_release) struct lock *locked = base_lock(store);
+    return image_ref(store->index.base);
 }
 
 uint64_t store_generation(struct store *store)

@@ -24,7 +24,7 @@ struct entry *store_last_entry(struct store *store, const char *directory);
 struct image *store_image(struct store *store);
 /* The same without reading a text, for a caller that pins one entry at a time. */
 struct image *store_image_unpinned(struct store *store);
-/* The store as the file was last read or written. Not pinned. Null without memory. */
+/* The store as the file was last read or written. Not pinned. Drop the reference. */
 struct image *store_file_image(struct store *store);
 /* Changes whenever store_image would. */
 uint64_t store_generation(struct store *store);

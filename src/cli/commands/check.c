@@ -99,8 +99,6 @@ static int check_run(struct invocation *invocation, struct error *error)
         return result;
     CLEANUP(image_drop) struct image *image = store_file_image(store);
     CLEANUP(findings_release) struct findings findings = {0};
-    if (!image)
-        return error_no_memory(error);
     invocation_progress(invocation, "Checking");
     if (check_store(store, image, &findings, error) < 0)
         return error->code;

@@ -43,12 +43,6 @@ bool index_next_slot(struct slot_cursor *cursor)
     return true;
 }
 
-struct image *index_share_base(const struct live_index *index)
-{
-    assert(CAN_READ);
-    return index->is_base_growing ? image_copy(index->base) : image_ref(index->base);
-}
-
 struct image *index_capture(const struct live_index *index, bool for_commit)
 {
     CLEANUP(image_drop) struct image *image = image_copy_empty(index->base);

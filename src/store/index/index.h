@@ -14,7 +14,7 @@
 struct live_index {
     struct lock lock;
     struct image *base;   /* what the store file holds */
-    bool is_base_growing; /* appended lines are about to be added to `base` itself */
+    bool is_base_growing; /* lines are about to be added to `base` itself, so do not share it */
     struct map tables;    /* by directory; a table lasts as long as the store */
     struct slot **dirty;  /* the slots that have a queued change */
     size_t dirty_count;
@@ -41,8 +41,6 @@ struct slot_cursor {
 
 bool index_next_slot(struct slot_cursor *cursor);
 
-/* The base, as an image that will not change. Null without memory. */
-struct image *index_share_base(const struct live_index *index);
 /* The live entries, in the base's envelope. A commit also wants those of deferred deletes. */
 struct image *index_capture(const struct live_index *index, bool for_commit);
 
