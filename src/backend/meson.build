@@ -20,5 +20,6 @@ core_sources += files(
   'file/watch.c',
   'file/writability.c',
   'file/writers.c',
+  'lock_file.c',
   'sqlite/table_reader.c',
 )

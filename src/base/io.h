@@ -24,5 +24,5 @@ int io_unlink(const char *path);
 int io_mkdir(const char *path, mode_t mode);
 int io_chmod(int fd, mode_t mode);
 int io_chown(int fd, uid_t user, gid_t group);
-/* F_SETLEASE with F_RDLCK or F_UNLCK. */
+/* F_SETLEASE with F_RDLCK, F_WRLCK or F_UNLCK. */
 int io_lease(int fd, int type);

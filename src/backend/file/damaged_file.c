@@ -119,7 +119,7 @@ static bool is_as_read(const struct rescue *rescue)
 static int replacement_rename(const struct rescue *rescue, const struct format *format,
                               struct atomic_file *file, struct error *error)
 {
-    CLEANUP(owner_lock_release) struct owner_lock owner_lock = {0};
+    CLEANUP(owner_lock_close) struct owner_lock owner_lock = OWNER_LOCK_NONE;
     if (owner_lock_take(&owner_lock, format, rescue->path, rescue->given_path, error) < 0)
         return error->code;
     if (!is_as_read(rescue))

@@ -54,6 +54,7 @@ static void file_close(struct backend *backend)
     struct file_backend *const self = file_backend_of(backend);
     replaced_file_release(backend);
     store_file_release(&self->file);
+    owner_lock_close(&self->owner_lock);
     free(self->temporary_paths[0]);
     free(self->temporary_paths[1]);
     free(self);
@@ -68,6 +69,7 @@ static struct backend *file_open(const struct backend *common)
         .common = *common,
         .file = STORE_FILE_NONE,
         .replaced.fd = -1,
+        .owner_lock = OWNER_LOCK_NONE,
         .temporary_paths = {temporary_path(common, 0), temporary_path(common, 1)}};
     self->common.obstacle = store_obstacle(common->path, &common->status);
     if (self->temporary_paths[0] && self->temporary_paths[1])

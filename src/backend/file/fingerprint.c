@@ -30,15 +30,21 @@ static bool is_on_network(int fd)
     return type == NFS_SUPER_MAGIC || type == CIFS_SUPER_MAGIC || type == SMB2_SUPER_MAGIC;
 }
 
-enum writers lease_take(int fd)
+/* A write lease is refused for readers too. */
+static enum writers lease_try(int fd, int type)
 {
     /* An open in the instant of the lease raises a signal. SIGIO kills; SIGURG is ignored. */
     if (fcntl(fd, F_SETSIG, SIGURG) < 0)
         return WRITERS_UNKNOWN;
-    const int result = io_lease(fd, F_RDLCK);
+    const int result = io_lease(fd, type);
     if (result < 0)
         return result == -EAGAIN && !is_on_network(fd) ? WRITERS_SOME : WRITERS_UNKNOWN;
     return WRITERS_NONE;
+}
+
+enum writers lease_take(int fd)
+{
+    return lease_try(fd, F_RDLCK);
 }
 
 /* A lease that is being broken reads as none. */
@@ -61,4 +67,12 @@ enum writers writers_of(int fd)
     const bool is_wanted = lease_is_wanted(fd);
     lease_release(fd);
     return is_wanted ? WRITERS_SOME : WRITERS_NONE;
+}
+
+bool is_open_elsewhere(int fd)
+{
+    const enum writers others = lease_try(fd, F_WRLCK);
+    if (others == WRITERS_NONE)
+        lease_release(fd);
+    return others == WRITERS_SOME;
 }

@@ -24,7 +24,11 @@ enum writers {
 /* Whether any process has the file open for writing. `fd` must be read-only. */
 enum writers writers_of(int fd);
 
-/* The same, but after WRITERS_NONE, whoever opens the file for writing waits for lease_release. */
+/* Whether the file is open in any other way than by `fd`. False if that cannot be known. */
+bool is_open_elsewhere(int fd);
+
+/* Like writers_of, but after WRITERS_NONE, whoever opens the file for writing waits for
+ * lease_release. */
 enum writers lease_take(int fd);
 /* Whether someone is waiting. Also true if there is no lease. */
 bool lease_is_wanted(int fd);

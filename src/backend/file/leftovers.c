@@ -81,7 +81,8 @@ int leftovers_clear(struct backend *backend, const struct intent *intent, bool s
     int result = 0;
     for (unsigned which = 0; which < 2 && result == 0; which++)
         result = leftover_examine(self, which, intent, state_is_lost, error);
-    owner_lock_clear(backend->options.remembered, backend->path, backend->given_path);
+    owner_lock_clear(&self->owner_lock, backend->options.remembered, backend->path,
+                     backend->given_path);
     if (result == 0 && intent && backend->busy_path) {
         /* That commit goes on where it was cut short. If the file is held open, a refresh ends it.
          */

@@ -1,72 +1,68 @@
 #include "backend/file/owner_lock.h"
 
 #include "backend/file/fingerprint.h"
+#include "backend/lock_file.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
 #include "state/paths.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define PATIENCE (100 * MILLISECOND)
-#define EMPTY_LOCK_LIFE (10 * SECOND)
+/* For a waiter to wake up on a busy machine. */
+#define WAITER_PATIENCE (500 * MILLISECOND)
+#define PAUSE (MILLISECOND / 2)
 
-static bool process_is_alive(pid_t pid)
+static bool is_at(int fd, const char *path)
 {
-    if (kill(pid, 0) < 0 && errno == ESRCH)
-        return false;
-    char path[32];
-    (void)snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    CLEANUP(buffer_release) struct buffer status = {0};
-    if (file_read_path(path, 4096, &status) < 0)
-        return true;
-    /* A killed process stays a zombie for as long as nobody reaps it. */
-    const char *const state = strrchr(buffer_string(&status), ')');
-    return !state || strncmp(state, ") Z", 3) != 0;
+    struct stat ours, there;
+    return fd >= 0 && io_fstat(fd, &ours) == 0 && io_stat(path, &there) == 0 &&
+           ours.st_dev == there.st_dev && ours.st_ino == there.st_ino;
 }
 
-static int64_t boot_time(void)
+/*
+ * Removes the lock if it is stale. Otherwise returns false, and its holder if it names one. If
+ * someone has a kernel lock on it, it becomes `file`.
+ */
+static bool stale_clear(struct lock_file *file, const char *path, long *holder)
 {
-    struct timespec uptime = {0};
-    clock_gettime(CLOCK_BOOTTIME, &uptime);
-    return clock_now() - time_from_timespec(uptime);
-}
-
-/* Removes the lock if it is stale. Otherwise returns false, and its holder if it names one. */
-static bool stale_clear(const char *path, long *holder)
-{
-    CLEANUP(fd_close) int fd = io_open(path, O_RDONLY | O_NONBLOCK, 0);
-    CLEANUP(buffer_release) struct buffer content = {0};
+    CLEANUP(fd_close) int fd = io_open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW, 0);
     struct stat seen, now;
-    if (io_stat(path, &seen) < 0 || (fd >= 0 && io_fstat(fd, &seen) < 0))
+    if (fd < 0 || io_fstat(fd, &seen) < 0 || !S_ISREG(seen.st_mode))
         return false;
-    if (fd >= 0 && file_read(fd, 4096, &content) == -EIO)
+    if (!kernel_lock_take(fd)) {
+        fd_close(&file->fd);
+        file->fd = fd;
+        fd = -1;
         return false;
-    const long pid = strtol(buffer_string(&content), NULL, 10);
-    const int64_t made = time_from_timespec(seen.st_mtim);
-    *holder = pid > 0 && pid <= INT_MAX ? pid : 0;
-    const bool is_stale = made < boot_time() - SECOND ||
-                          (*holder > 0 ? *holder == getpid() || !process_is_alive((pid_t)*holder)
-                                       : made < clock_now() - EMPTY_LOCK_LIFE);
+    }
     /* The holder may have ended in good order, and the next one have locked since. */
-    return is_stale && io_stat(path, &now) == 0 &&
-           fingerprint_equal(fingerprint_of(&seen), fingerprint_of(&now)) && io_unlink(path) == 0;
+    const bool is_removed = lock_file_is_stale(fd, &seen, holder) && !is_open_elsewhere(fd) &&
+                            io_stat(path, &now) == 0 &&
+                            fingerprint_equal(fingerprint_of(&seen), fingerprint_of(&now)) &&
+                            io_unlink(path) == 0;
+    kernel_lock_release(fd);
+    return is_removed;
 }
 
+/* Returns the descriptor, with the kernel's locks. */
 static int pid_file_create(const char *path)
 {
-    CLEANUP(fd_close) int fd = io_open(path, O_WRONLY | O_CREAT | O_EXCL, 0644);
+    int fd = io_open(path, O_RDWR | O_CREAT | O_EXCL, 0644);
     if (fd < 0)
         return fd;
     char pid[16];
     (void)snprintf(pid, sizeof pid, "%d", getpid());
-    const int result = file_write(fd, text_of(pid));
-    if (result < 0)
+    const bool is_ours = kernel_lock_take(fd);
+    const int result = is_ours ? file_write(fd, text_of(pid)) : -EEXIST;
+    if (result == 0)
+        return fd;
+    fd_close(&fd);
+    if (is_ours)
         (void)io_unlink(path);
     return result;
 }
@@ -76,31 +72,60 @@ static char *draft_path(const char *store)
     return path_printf("%s" STATE_SUFFIX "-lock", store);
 }
 
-/* By a rename where that can be exclusive, so that a crash never leaves a lock without its pid. */
-static int lock_create(const char *path, const char *draft)
+/*
+ * By a rename where that can be exclusive, so that a crash never leaves a lock without its pid.
+ * Leaves the lock's descriptor in `*fd`, which has the draft's.
+ */
+static int lock_create(const char *path, const char *draft, int *fd)
 {
     const int result = io_rename(draft, path, RENAME_NOREPLACE);
     if (result != -EINVAL && result != -ENOSYS && result != -EOPNOTSUPP)
         return result;
-    return pid_file_create(path);
+    const int made = pid_file_create(path);
+    if (made < 0)
+        return made;
+    fd_close(fd);
+    *fd = made;
+    return 0;
 }
 
-static int lock_await(const char *path, const char *draft, long *holder)
+/* Takes the kernel's locks on a file that is known to be used that way. */
+static bool known_file_lock(const struct lock_file *file, const char *path)
+{
+    if (!kernel_lock_take(file->fd))
+        return false;
+    if (is_at(file->fd, path))
+        return true;
+    kernel_lock_release(file->fd);
+    return false;
+}
+
+/* Returns 1 if it created the file, 0 if it locked the one that is there, or -EEXIST. */
+static int lock_await(struct lock_file *file, const char *path, const char *draft, long *holder)
 {
     const int64_t deadline = clock_monotonic() + PATIENCE;
-    int result = pid_file_create(draft);
-    if (result == -EEXIST && io_unlink(draft) == 0)
-        result = pid_file_create(draft);
-    if (result < 0)
-        return result;
-    while ((result = lock_create(path, draft)) == -EEXIST && clock_monotonic() < deadline)
-        if (!stale_clear(path, holder))
-            clock_sleep(MILLISECOND / 2);
+    int fd = pid_file_create(draft);
+    if (fd == -EEXIST && io_unlink(draft) == 0)
+        fd = pid_file_create(draft);
+    if (fd < 0)
+        return fd;
+    int result;
+    bool is_locked = false;
+    while (!is_locked && (result = lock_create(path, draft, &fd)) == -EEXIST &&
+           clock_monotonic() < deadline) {
+        const bool is_known = is_at(file->fd, path);
+        is_locked = is_known && known_file_lock(file, path);
+        if (!is_locked && (is_known || !stale_clear(file, path, holder)))
+            clock_sleep(PAUSE);
+    }
+    fd_close(result == 0 ? &file->fd : &fd);
+    if (result == 0)
+        file->fd = fd;
     (void)io_unlink(draft);
-    return result;
+    return is_locked ? 0 : result == 0 ? 1 : result;
 }
 
-static int lock_one(const char *store, const struct format *format, char **taken,
+static int lock_one(const char *store, const struct format *format, struct lock_file *file,
                     struct error *error)
 {
     CLEANUP(pointer_free) char *path = path_printf("%s%s", store, format_lock_suffix(format));
@@ -108,11 +133,11 @@ static int lock_one(const char *store, const struct format *format, char **taken
     if (!path || !draft)
         return error_no_memory(error);
     long holder = 0;
-    const int result = lock_await(path, draft, &holder);
-    if (result == 0) {
-        *taken = TAKE(path);
+    const int result = lock_await(file, path, draft, &holder);
+    if (result > 0)
+        file->created = TAKE(path);
+    if (result >= 0)
         return 0;
-    }
     if (result != -EEXIST)
         return error_system(error, result, "create it", path);
     if (holder > 0)
@@ -120,46 +145,81 @@ static int lock_one(const char *store, const struct format *format, char **taken
                        "process %ld holds this lock; saves stay queued until it lets go", holder);
     else
         error_describe(error, ERROR_BUSY,
-                       "another program holds this lock; saves stay queued until it lets go");
+                       "another program holds this lock; saves stay queued until it lets go, or "
+                       "if it has ended, until you remove the lock");
     return error_in_file(error, path);
 }
 
 int owner_lock_take(struct owner_lock *lock, const struct format *format, const char *path,
                     const char *given_path, struct error *error)
 {
-    if (lock->paths[0])
+    if (lock->is_held)
         return 0;
-    int result = lock_one(path, format, &lock->paths[0], error);
+    int result = lock_one(path, format, &lock->files[0], error);
     if (result == 0 && strcmp(path, given_path) != 0) {
-        result = lock_one(given_path, format, &lock->paths[1], error);
+        result = lock_one(given_path, format, &lock->files[1], error);
         /* Where we cannot make the lock beside a link, an owner with our rights cannot either. */
         if (result == -EACCES || result == -EROFS || result == -ENOENT)
             result = 0;
     }
+    lock->is_held = result == 0;
     if (result < 0)
         owner_lock_release(lock);
     return result;
 }
 
-void owner_lock_clear(const struct format *format, const char *path, const char *given_path)
+void owner_lock_clear(struct owner_lock *lock, const struct format *format, const char *path,
+                      const char *given_path)
 {
     const char *const stores[] = {path, given_path};
-    for (size_t i = 0; i < COUNT_OF(stores); i++) {
+    const size_t count = strcmp(path, given_path) == 0 ? 1 : 2;
+    for (size_t i = 0; i < count && !lock->is_held; i++) {
         CLEANUP(pointer_free)
-        char *lock = path_printf("%s%s", stores[i], format_lock_suffix(format));
+        char *file = path_printf("%s%s", stores[i], format_lock_suffix(format));
         CLEANUP(pointer_free) char *draft = draft_path(stores[i]);
-        if (lock && draft) {
+        if (file && draft) {
             (void)io_unlink(draft);
-            (void)stale_clear(lock, &(long){0});
+            if (!is_at(lock->files[i].fd, file))
+                (void)stale_clear(&lock->files[i], file, &(long){0});
         }
     }
 }
 
+/*
+ * Whoever has opened our file may be waiting for a kernel lock on it. Removing it then would give
+ * them a lock that nobody else can see. Returns whether someone has taken one.
+ */
+static bool waiter_takes_over(int fd)
+{
+    const int64_t deadline = clock_monotonic() + WAITER_PATIENCE;
+    while (is_open_elsewhere(fd) && clock_monotonic() < deadline) {
+        kernel_lock_release(fd);
+        clock_sleep(PAUSE);
+        if (!kernel_lock_take(fd))
+            return true;
+    }
+    return false;
+}
+
 void owner_lock_release(struct owner_lock *lock)
 {
-    for (size_t i = COUNT_OF(lock->paths); i-- > 0;) {
-        CLEANUP(pointer_free) char *path = TAKE(lock->paths[i]);
-        if (path && io_unlink(path) == -EIO)
+    lock->is_held = false;
+    for (size_t i = COUNT_OF(lock->files); i-- > 0;) {
+        struct lock_file *const file = &lock->files[i];
+        CLEANUP(pointer_free) char *path = TAKE(file->created);
+        const bool removes = path && !waiter_takes_over(file->fd);
+        if (removes && io_unlink(path) == -EIO)
             (void)io_unlink(path);
+        if (file->fd >= 0)
+            kernel_lock_release(file->fd);
+        if (removes)
+            fd_close(&file->fd);
     }
+}
+
+void owner_lock_close(struct owner_lock *lock)
+{
+    owner_lock_release(lock);
+    for (size_t i = 0; i < COUNT_OF(lock->files); i++)
+        fd_close(&lock->files[i].fd);
 }
