@@ -23,6 +23,7 @@ Anything else
 The _dot directories_ below open by name, but the root does not list them, so that
 *rsync --delete*, *git add -A*, *tar* and *grep -r* never meet them.
 *-o show_hidden* lists them. A _STAMP_ is a time in UTC, such as 2026-12-25-101500.
+Further ones in the same second end in n0002, n0003 and so on, so names sort by time.
 
 _.backups/NAME/COLLECTION/ID.json_
 	Each snapshot, as a read-only tree.
@@ -34,7 +35,7 @@ _.history/COLLECTION/ID/STAMP.json_
 	Earlier versions of an entry, also those that the owner replaced.
 
 _.rejected/STAMP-ID.json_, _.rejected/STAMP-ID.why_
-	Refused text, and the reason.
+	Refused text, and the reason. Here the first _STAMP_ of a second ends in n0001.
 
 _.search/QUERY/_
 	A link to each entry that matches. *entryfs*(1) describes queries.

@@ -149,11 +149,17 @@ struct time_text time_rfc3339(int64_t time)
     return text;
 }
 
+#define STAMP_FORMAT "%Y-%m-%d-%H%M%S"
+
+struct time_text time_stamp_numbered(int64_t time, unsigned ordinal)
+{
+    struct time_text text = time_format(time, STAMP_FORMAT);
+    const size_t used = strlen(text.string);
+    (void)snprintf(text.string + used, sizeof text.string - used, "n%04u", ordinal);
+    return text;
+}
+
 struct time_text time_stamp(int64_t time, unsigned ordinal)
 {
-    struct time_text text = time_format(time, "%Y-%m-%d-%H%M%S");
-    const size_t used = strlen(text.string);
-    if (ordinal > 1)
-        (void)snprintf(text.string + used, sizeof text.string - used, "-%u", ordinal);
-    return text;
+    return ordinal > 1 ? time_stamp_numbered(time, ordinal) : time_format(time, STAMP_FORMAT);
 }

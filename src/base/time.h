@@ -26,8 +26,13 @@ struct time_text {
 
 /* 2026-12-25T10:15:00.000Z */
 struct time_text time_rfc3339(int64_t time);
-/* 2026-12-25-101500, with "-2" and so on when `ordinal` is above 1. */
+/*
+ * 2026-12-25-101500, with "n0002" and so on when `ordinal` is above 1. That letter sorts after
+ * ".json" in every locale, which no punctuation does.
+ */
 struct time_text time_stamp(int64_t time, unsigned ordinal);
+/* The same with "n0001" too, for names in which any text follows the stamp. */
+struct time_text time_stamp_numbered(int64_t time, unsigned ordinal);
 /* Reads the 2026-12-25-101500 at the front of `text`, and takes it off. */
 bool time_parse_stamp(struct text *text, int64_t *time);
 /* strftime, in UTC. */

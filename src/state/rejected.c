@@ -13,16 +13,14 @@ static struct name stem_for(struct state_db *db, const char *name, int64_t now)
 {
     /* Counting on from the newest keeps names unique after older ones have been pruned. */
     const struct text id = utf8_cut(name_stem(name), 200);
+    const int64_t last =
+        sql_number(db,
+                   "SELECT max(CAST(substr(stem, length(?1) + 2) AS INTEGER)) FROM rejected"
+                   " WHERE stem GLOB ?1 || 'n*'",
+                   PARAMETERS(parameter_string(time_stamp(now, 1).string)));
     struct name stem;
-    unsigned ordinal = (unsigned)sql_number(
-        db, "SELECT count(*) FROM rejected WHERE name = ? AND time / 1000000000 = ?",
-        PARAMETERS(parameter_string(name), parameter_number(now / SECOND)));
-    do {
-        const struct time_text stamp = time_stamp(now, ++ordinal);
-        (void)snprintf(stem.string, sizeof stem.string, "%s-%.*s", stamp.string, (int)id.size,
-                       id.data);
-    } while (sql_number(db, "SELECT 1 FROM rejected WHERE stem = ?",
-                        PARAMETERS(parameter_string(stem.string))));
+    (void)snprintf(stem.string, sizeof stem.string, "%s-%.*s",
+                   time_stamp_numbered(now, (unsigned)last + 1).string, (int)id.size, id.data);
     return stem;
 }
 

@@ -6,6 +6,7 @@ core_sources += files(
   'commit/deferred_delete.c',
   'commit/policy.c',
   'commit/progress.c',
+  'commit/snapshot_order.c',
   'commit/snapshot_writer.c',
   'conflicts.c',
   'index/entry_table.c',

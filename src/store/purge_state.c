@@ -124,6 +124,15 @@ static void version_purge(struct job *job, const struct version *version)
         version_rename(job, version->id, key, version->state == VERSION_TRASH);
 }
 
+/* Of the stamp that a refusal's name begins with. */
+static int stamp_size(const char *stem)
+{
+    struct text rest = text_of(stem);
+    if (time_parse_stamp(&rest, &(int64_t){0}) && text_take_any(&rest, "n"))
+        rest.data += strspn(rest.data, "0123456789");
+    return (int)(rest.data - stem);
+}
+
 static void refusal_purge(struct job *job, struct rejection rejection)
 {
     struct secret *const secret = job->secret;
@@ -134,8 +143,8 @@ static void refusal_purge(struct job *job, struct rejection rejection)
         return;
     struct name stem = name_copy(rejection.stem);
     if (is_renamed)
-        (void)snprintf(stem.string, sizeof stem.string, "%s-purged-%lld",
-                       time_stamp(rejection.time, 1).string, (long long)rejection.id);
+        (void)snprintf(stem.string, sizeof stem.string, "%.*s-purged-%lld",
+                       stamp_size(rejection.stem), rejection.stem, (long long)rejection.id);
     job->purge->found(job->purge->context, TRACE_REFUSAL, stem.string);
     if (job->purge->is_dry)
         return;

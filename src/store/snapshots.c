@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/io.h"
 #include "state/paths.h"
+#include "store/commit/snapshot_order.h"
 #include "store/commit/snapshot_writer.h"
 #include "store/lookup.h"
 #include "store/store_struct.h"
@@ -27,7 +28,8 @@ bool snapshot_parse_stamp(struct text name, int64_t *time, unsigned *ordinal)
     *ordinal = 1;
     if (name.size == 0)
         return true;
-    if (name.size < 2 || name.size > 8 || name.data[0] != '-' ||
+    /* Earlier releases, and owners, put a hyphen before the ordinal. */
+    if (name.size < 2 || name.size > 8 || (name.data[0] != 'n' && name.data[0] != '-') ||
         strspn(name.data + 1, "0123456789") < name.size - 1)
         return false;
     *ordinal = (unsigned)strtoul(name.data + 1, NULL, 10);
@@ -76,16 +78,6 @@ static int directory_list(const char *directory, const char *prefix, struct text
     return result;
 }
 
-static int snapshot_compare(const void *left, const void *right)
-{
-    const struct snapshot *const a = left, *const b = right;
-    if (a->time != b->time)
-        return a->time < b->time ? -1 : 1;
-    if (a->ordinal != b->ordinal)
-        return a->ordinal < b->ordinal ? -1 : 1;
-    return strcmp(a->name.string, b->name.string);
-}
-
 const char *snapshots_suffix(const struct store_info *info)
 {
     return info->snapshot_suffix ? info->snapshot_suffix : ".json";
@@ -101,11 +93,9 @@ int snapshots_list(const struct store_info *info, struct snapshots *snapshots, s
     if (result == 0 && info->format && info->format->owner_backup_prefix)
         result =
             directory_list(beside, info->format->owner_backup_prefix, TEXT(".json"), snapshots);
-    if (result < 0)
-        return error_system(error, result, "list the snapshots", own);
-    if (snapshots->count > 1)
-        qsort(snapshots->items, snapshots->count, sizeof *snapshots->items, snapshot_compare);
-    return 0;
+    if (result == 0)
+        result = snapshot_order_apply(info->state_path, snapshots);
+    return result < 0 ? error_system(error, result, "list the snapshots", own) : 0;
 }
 
 int snapshots_find(const struct snapshots *snapshots, const char *name,
@@ -172,6 +162,8 @@ int snapshots_remove_all(struct store *store, size_t *removed, struct error *err
             return error_system(error, result, "remove it", snapshots.items[i].path);
         (*removed)++;
     }
+    if (result == 0)
+        snapshot_order_forget(store->info.state_path);
     store->commits.snapshot_day = 0;
     return result;
 }

@@ -22,7 +22,7 @@ struct snapshot {
     uint64_t size;
 };
 
-/* Oldest first. Start from {0}. */
+/* In the order of making. Start from {0}. */
 struct snapshots {
     struct snapshot *items;
     size_t count;

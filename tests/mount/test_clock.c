@@ -42,6 +42,36 @@ static void the_first_change_of_each_day_takes_a_snapshot(void **state)
     assert_text(shell_output("jq -j '.items[].value' " PAIRS_STATE "/backups/*"), "13");
 }
 
+/* What the shell's sorting by name gives: in C, and where punctuation is passed over. */
+static void assert_sorted(const char *pattern, const char *filter, const char *expected)
+{
+    for (int is_c = 0; is_c < 2; is_c++)
+        assert_text(shell_output("ls -d %s | LC_ALL=C sort %s | while read -r f; do %s; done",
+                                 pattern, is_c ? "" : "-d", filter),
+                    expected);
+}
+
+static void names_of_one_second_sort_by_time(void **state)
+{
+    (void)state;
+    fake_clock_stop();
+    items_mount_with_clock("a=0");
+    for (int value = 1; value <= 13; value++) {
+        assert_int_equal(item_save("a", kept_printf("%d", value)), 0);
+        shell_run("echo 'x%d' > mnt/items/%c.json", value, 'z' - value % 5);
+        if (value > 4)
+            shell_output("entryfs backup mnt");
+    }
+    assert_sorted("mnt/.history/items/a/*", "jq -j .value $f", "0123456789101112");
+    assert_sorted("mnt/.rejected/*.json", "tr -d 'x\\n' < $f", "12345678910111213");
+    assert_sorted("mnt/.backups/*", "jq -j .value $f/items/a.json", "05678910111213");
+    assert_sorted(PAIRS_STATE "/backups/*", "jq -j .items[].value $f", "05678910111213");
+    /* The names that earlier releases gave. */
+    const struct time_text stamp = time_stamp(clock_now(), 1);
+    assert_text(shell_output("jq -j .value mnt/.history/items/a/%s{,-2,-10}.json", stamp.string),
+                "019");
+}
+
 static void a_deferred_delete_is_committed_when_its_time_is_up(void **state)
 {
     (void)state;
@@ -75,6 +105,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         mount_test(a_save_is_stamped_by_the_time_of_day),
         mount_test(the_first_change_of_each_day_takes_a_snapshot),
+        mount_test(names_of_one_second_sort_by_time),
         mount_test(a_deferred_delete_is_committed_when_its_time_is_up),
         mount_test(sync_gives_up_on_a_lock_that_stays),
     };

@@ -85,7 +85,7 @@ static void times_are_written_in_utc(void **state)
     assert_string_equal(texts[0].string, "2026-12-25T10:15:00.007Z");
     assert_string_equal(texts[1].string, "1969-12-31T23:59:59.999Z");
     assert_string_equal(texts[2].string, "2026-12-25-101500");
-    assert_string_equal(texts[3].string, "2026-12-25-101500-2");
+    assert_string_equal(texts[3].string, "2026-12-25-101500n0002");
     assert_string_equal(texts[4].string, "2026-12");
 }
 

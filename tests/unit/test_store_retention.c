@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "store/snapshots.h"
 #include "store/sync.h"
+#include "support/fake_clock.h"
 #include "support/pairs.h"
 
 #define BACKUPS PAIRS_STATE "/backups"
@@ -71,6 +72,27 @@ static void the_newest_the_first_of_each_day_and_the_named_are_kept(void **state
     assert_int_equal(snapshots_take(store, NULL, NULL, &(struct error){0}), 0);
     assert_pairs(snapshots_contents(store),
                  "4=1 5=1 6=1 7=1 8=1 9=1 10=1 11=1 12=1 12=2 12=3 named=1 now=1");
+}
+
+static void snapshots_are_kept_by_the_order_of_making(void **state)
+{
+    (void)state;
+    pairs_replace("a=1");
+    CLEANUP(store_close) struct store *store = NULL;
+    const struct store_options options = {PAIRS_STORE, STORE_WRITE, .backups = 3};
+    assert_int_equal(store_open(&options, &store, &(struct error){0}), 0);
+    fake_clock_stop();
+    for (int i = 1; i <= 5; i++)
+        disk_write(kept_printf(BACKUPS "/2200-01-01-00000%d.json", i),
+                   pairs_text(kept_printf("f=%d", i)));
+    commit(store, "a=2");
+    assert_pairs(snapshots_contents(store), "f=1 f=4 f=5 a=1");
+    assert_int_equal(snapshots_take(store, NULL, NULL, &(struct error){0}), 0);
+    commit(store, "a=3");
+    fake_clock_jump(-400 * DAY);
+    assert_int_equal(snapshots_take(store, NULL, NULL, &(struct error){0}), 0);
+    reopen(&store);
+    assert_pairs(snapshots_contents(store), "f=1 a=1 a=2 a=3");
 }
 
 static void a_named_snapshot_is_never_replaced(void **state)
@@ -153,6 +175,7 @@ int main(void)
         scratch_test(the_first_change_of_each_opening_takes_a_snapshot),
         scratch_test(a_restore_takes_a_snapshot_and_keeps_versions),
         scratch_test(the_newest_the_first_of_each_day_and_the_named_are_kept),
+        scratch_test(snapshots_are_kept_by_the_order_of_making),
         scratch_test(a_named_snapshot_is_never_replaced),
         scratch_test(history_keeps_twenty_versions_and_every_conflict),
         scratch_test(vacuum_drops_versions_but_not_the_queue),

@@ -33,6 +33,16 @@ static struct name name_at(enum version_set set, const struct version *version, 
     return name;
 }
 
+/* Earlier releases numbered the versions of one second -2, -3 and so on. Those names still open. */
+static bool version_is_called(const struct version *version, const char *name)
+{
+    struct name former;
+    (void)snprintf(former.string, sizeof former.string, "%s-%u.json",
+                   time_stamp(version->time, 1).string, version->ordinal);
+    return strcmp(name_at(VERSIONS_HISTORY, version, 2).string, name) == 0 ||
+           (version->ordinal > 1 && strcmp(former.string, name) == 0);
+}
+
 static void version_note(void *context, const struct version *version)
 {
     struct walk *const walk = context;
@@ -41,8 +51,7 @@ static void version_note(void *context, const struct version *version)
         const struct name name = name_at(walk->set, version, depth);
         listing_add(walk->listing, name.string,
                     depth + 1 == file_depth(walk->set) ? S_IFREG : S_IFDIR);
-    } else if (depth < 3 ||
-               strcmp(name_at(walk->set, version, 2).string, walk->path->part[2]) == 0) {
+    } else if (depth < 3 || version_is_called(version, walk->path->part[2])) {
         walk->found = *version;
     }
 }

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/io.h"
 #include "state/paths.h"
+#include "store/commit/snapshot_order.h"
 #include "store/snapshots.h"
 #include "store/store_struct.h"
 
@@ -87,6 +88,16 @@ static int backup_save(const struct store *store, const struct image *image, str
     return result < 0 ? error_system(error, result, "write the snapshot", path) : 0;
 }
 
+/* Lists the snapshots anew, with the one just taken last. If that fails it is there all the same.
+ */
+static bool newest_note(const struct store *store, const char *name, struct snapshots *snapshots)
+{
+    CLEANUP(pointer_free) char *temporary = temporary_path(store);
+    snapshots_release(snapshots);
+    return temporary && snapshots_list(&store->info, snapshots, &(struct error){0}) == 0 &&
+           snapshot_order_put_last(&store->info, snapshots, name, temporary) == 0;
+}
+
 int snapshot_write(struct store *store, const struct image *image, const char *name,
                    struct name *made, struct error *error)
 {
@@ -100,11 +111,8 @@ int snapshot_write(struct store *store, const struct image *image, const char *n
         return result;
     if (made)
         *made = chosen;
-    if (name)
-        return 0;
     /* Pruning follows success, and the snapshot just taken stays whatever the setting. */
-    snapshots_release(&snapshots);
-    if (snapshots_list(&store->info, &snapshots, &(struct error){0}) == 0)
+    if (newest_note(store, chosen.string, &snapshots) && !name)
         snapshots_prune(store, &snapshots, store->options.backups ? store->options.backups : 1);
     return 0;
 }
@@ -127,6 +135,7 @@ int snapshot_write_unmerged(struct store *store, struct text bytes, struct error
     const struct name name = stamp_next(&snapshots, "unmerged-");
     if (backup_save(store, NULL, bytes, name.string, error) < 0)
         return error->code;
+    (void)newest_note(store, name.string, &snapshots);
     store_log(store, LOG_WARNING, "kept a version that was written during a commit as %s",
               name.string);
     return 0;
