@@ -259,7 +259,7 @@ it to undo the move. The owner stops seeing those entries.
 	store of more than 1 MiB returns once it is durable in the queue.
 
 *format=*_NAME_
-	Do not detect the format. *entryfs*(5) lists the names.
+	Do not detect the format, now or later. *entryfs*(5) lists the names.
 
 *id=*_KEY_
 	The key that names the entries of a *json* or *jsonl* store.

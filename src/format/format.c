@@ -251,8 +251,8 @@ int format_choose(const struct sample *sample, const struct format *forced,
     const struct format *chosen = forced;
     if (forced && !fits(forced, sample))
         return error_set(error, ERROR_INVALID,
-                         "the file is %s, but the format %s is %s; leave out -o format=, or name "
-                         "another",
+                         "the file is %s, but the format %s is %s; name the right one with "
+                         "-o format=",
                          shapes_name(sample->shape), forced->name, shapes_name(forced->shapes));
     if (!chosen && is_empty(sample))
         chosen = remembered;

@@ -45,6 +45,7 @@ struct collection {
 struct image {
     atomic_uint references;
     const struct format *format;
+    bool defies_detection; /* as loaded: its format was forced, and would not have been found */
     enum shape shape;
     struct blob *envelope;          /* the text without what stands inside the collections */
     struct collection *collections; /* in the order of the file */

@@ -60,6 +60,7 @@ void state_reader_open(struct state_reader *reader, const char *state_path)
     const int64_t database = time_written(path, ""), log = time_written(path, "-wal");
     reader->written = database > log ? database : log;
     settings_load(reader->db, &reader->format, &reader->id_key);
+    reader->format_is_chosen = settings_format_is_chosen(reader->db);
     reading_end(reader);
     state_reader_visit(reader, alias_note, &reader->aliases);
 }

@@ -8,6 +8,7 @@
 struct state_reader {
     struct state_db *db; /* null if there is none, or it cannot be read */
     const struct format *format;
+    bool format_is_chosen;
     char *id_key;
     struct aliases aliases;
     int64_t written;    /* when state.db last changed */

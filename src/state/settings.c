@@ -17,8 +17,18 @@ void settings_load(struct state_db *db, const struct format **format, char **id_
     }
 }
 
-void settings_save(struct state_db *db, const struct format *format, const char *id_key)
+bool settings_format_is_chosen(struct state_db *db)
 {
+    return sql_number(db, "SELECT 1 FROM settings WHERE key = 'chosen'", NULL) != 0;
+}
+
+void settings_save(struct state_db *db, const struct format *format, bool is_chosen,
+                   const char *id_key)
+{
+    sql_run(db,
+            is_chosen ? "INSERT OR IGNORE INTO settings VALUES ('chosen', 'yes')"
+                      : "DELETE FROM settings WHERE key = 'chosen'",
+            NULL);
     sql_run(db,
             "INSERT INTO settings VALUES ('format', ?), ('id', ?) ON CONFLICT (key)"
             " DO UPDATE SET value = excluded.value WHERE value IS NOT excluded.value",

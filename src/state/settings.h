@@ -6,5 +6,8 @@
 
 /* Sets `*format` if one is remembered, and `*id_key`, to free, if it is null and one is. */
 void settings_load(struct state_db *db, const struct format **format, char **id_key);
+/* Whether that format was the user's choice, and so goes before detection. */
+bool settings_format_is_chosen(struct state_db *db);
 /* `id_key` may be null. */
-void settings_save(struct state_db *db, const struct format *format, const char *id_key);
+void settings_save(struct state_db *db, const struct format *format, bool is_chosen,
+                   const char *id_key);

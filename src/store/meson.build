@@ -17,6 +17,7 @@ core_sources += files(
   'mutation.c',
   'open/attach_state.c',
   'open/keep_state.c',
+  'open/left_state.c',
   'open/load_index.c',
   'open/open.c',
   'open/replay.c',

@@ -63,7 +63,8 @@ struct store_info {
     const char *state_path;
     const char *id_key;
     const struct format *format;
-    bool is_new; /* opening created the file */
+    bool is_new;        /* opening created the file */
+    bool starts_afresh; /* the file was there, but no state */
     bool is_writable;
     bool unloads; /* it is not one JSON text in memory, and its entries may be unloaded */
     const char *snapshot_suffix;  /* null for .json */

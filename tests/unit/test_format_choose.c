@@ -191,11 +191,11 @@ static void a_forced_format_need_only_fit_the_shape(void **state)
     assert_choice("jotter", "", .forced = "jotter", .remembered = "choff");
     assert_choice("jotter", "{'a':1}", .forced = "jotter");
     assert_choice("claude", "[{'mapping':{},'current_node':null}]", .forced = "claude");
-    assert_choice("EBADMSG: the file is one array, but the format choff is one object; leave out "
-                  "-o format=, or name another",
+    assert_choice("EBADMSG: the file is one array, but the format choff is one object; name the "
+                  "right one with -o format=",
                   "[]", .forced = "choff");
-    assert_choice("EBADMSG: the file is one object, but the format jsonl is JSON Lines; leave out "
-                  "-o format=, or name another",
+    assert_choice("EBADMSG: the file is one object, but the format jsonl is JSON Lines; name the "
+                  "right one with -o format=",
                   "{\n}", .forced = "jsonl");
 }
 

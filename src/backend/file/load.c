@@ -90,6 +90,10 @@ static int format_pick(struct image *image, const struct load_options *options, 
         for (size_t i = 1; i < count; i++)
             others[sample.other_count++] = entry_text(taken[i].entry);
     }
+    const struct format *detected = NULL;
+    if (options->forced)
+        (void)format_choose(&sample, NULL, options->forced, &detected, &(struct error){0});
+    image->defies_detection = detected != options->forced;
     return format_choose(&sample, options->forced, options->remembered, &image->format, error);
 }
 
@@ -365,6 +369,7 @@ static int image_interpret(struct image **image, const struct load_options *opti
     if (result < 0)
         return result;
     const struct format *const format = (*image)->format;
+    const bool defies_detection = (*image)->defies_detection;
     if (!(format->shapes & (*image)->shape)) {
         if ((*image)->shape == SHAPE_LINES)
             result = envelope_supply(image, error);
@@ -375,6 +380,7 @@ static int image_interpret(struct image **image, const struct load_options *opti
         if (result < 0)
             return result;
         (*image)->format = format;
+        (*image)->defies_detection = defies_detection;
     }
     if ((*image)->shape == SHAPE_OBJECT) {
         result = members_claim(*image, error);

@@ -68,6 +68,10 @@ static void banner_print(const struct invocation *invocation, struct store *stor
     output_line(invocation, "  backups  %s/.backups, kept in %s/%s", mountpoint, info->state_path,
                 state_file_name(STATE_FILE_BACKUPS));
     output_line(invocation, "  hidden   %s", buffer_string(&hidden));
+    if (info->starts_afresh)
+        output_line(invocation,
+                    "  state    new; if you moved the store, unmount and move its old " STATE_SUFFIX
+                    " directory too");
     const char *const unseen = image ? check_hidden_content(image) : NULL;
     if (unseen)
         output_warning(invocation, "warning: %s: %s", info->path, unseen);

@@ -28,8 +28,10 @@ int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
                      const struct store_options *options, struct error *error)
 {
     state_reader_open(&recovery->reader, rescue->state_path);
+    const struct format *const chosen =
+        recovery->reader.format_is_chosen ? recovery->reader.format : NULL;
     recovery->options = (struct load_options){
-        options->format, recovery->reader.format,
+        options->format ? options->format : chosen, recovery->reader.format,
         options->id_key ? options->id_key : recovery->reader.id_key, rescue->path};
     if (rescue->fd < 0) {
         error_describe(&recovery->damage, -ENOENT, "the file is gone");

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/io.h"
 #include "state/paths.h"
+#include "store/open/left_state.h"
 #include "store/store_struct.h"
 
 #include <stdlib.h>
@@ -14,6 +15,17 @@ static void notice_set(struct store *store, char *notice)
     store->info.notice = notice;
     if (notice)
         store_log(store, LOG_WARNING, "%s", notice);
+}
+
+void state_note_start(struct store *store)
+{
+    store->info.starts_afresh = true;
+    CLEANUP(pointer_free) char *left = left_state_find(store->info.path, store->index.base);
+    if (left)
+        notice_set(store, path_printf("the store seems to have been moved without its state, so "
+                                      "its trash, history, snapshots and queued saves are still in "
+                                      "%s; unmount, and move that in place of %s",
+                                      left, store->info.state_path));
 }
 
 int state_replace(struct store *store, struct error *error)

@@ -20,6 +20,7 @@ struct opening {
     bool has_state;
     bool db_is_new;
     const struct format *remembered;
+    bool is_chosen; /* that format goes before detection */
     bool has_queue;
     bool had_entries;
 };
@@ -105,7 +106,7 @@ static int backend_attach(struct store *store, struct opening *opening, struct e
     return info->is_writable ? claim_take_directory(&store->keeper.claim, info->path, error) : 0;
 }
 
-static int entries_load(struct store *store, const struct opening *opening, struct error *error)
+static int entries_load(struct store *store, struct opening *opening, struct error *error)
 {
     struct store_info *const info = &store->info;
     struct backend *const backend = store->commits.backend;
@@ -118,9 +119,17 @@ static int entries_load(struct store *store, const struct opening *opening, stru
     const enum store_past past = opening->had_entries ? PAST_HAD_ENTRIES
                                  : opening->has_state ? PAST_OPENED
                                                       : PAST_UNKNOWN;
+    if (!options.forced && opening->is_chosen)
+        options.forced = opening->remembered;
     if (backend->class->load(backend, &options, past, &store->index.base, error) < 0)
         return error->code;
     info->format = store->index.base->format;
+    /*
+     * A generic format is lost as soon as the entries look like another. Any other that would be
+     * detected anyway is not forced later, so that a wrong file in its place is still refused.
+     */
+    if (store->options.format)
+        opening->is_chosen = info->format->is_generic || store->index.base->defies_detection;
     info->unloads = backend->class->unloads;
     info->snapshot_suffix = backend->class->snapshot_suffix;
     info->mode = backend->status.st_mode & 07777;
@@ -136,6 +145,7 @@ static int index_build(struct store *store, struct opening *opening, struct erro
 {
     struct state_db *const db = queue_begin(&store->queue, STATE_DB_READ);
     settings_load(db, &opening->remembered, (char **)&store->info.id_key);
+    opening->is_chosen |= opening->remembered && settings_format_is_chosen(db);
     opening->had_entries = file_meta_has_entries(db);
     opening->has_queue = journal_last(db) > 0;
     int result = queue_end(&store->queue, error);
@@ -151,7 +161,7 @@ static int index_build(struct store *store, struct opening *opening, struct erro
         result = replay(store, opening->db_is_new && opening->has_state, error);
     if (result < 0)
         return result;
-    settings_save(queue_begin(&store->queue, STATE_DB_LAZY), store->info.format,
+    settings_save(queue_begin(&store->queue, STATE_DB_LAZY), store->info.format, opening->is_chosen,
                   store->info.id_key);
     return queue_end(&store->queue, error);
 }
@@ -176,6 +186,8 @@ static int store_assemble(struct store *store, struct error *error)
             return made;
         if (made == 0)
             index_clear(&store->index);
+        else if (!store->info.is_new)
+            state_note_start(store);
     }
     if (state_attach(store, opening.has_state, &opening.db_is_new, error) < 0)
         return error->code;
