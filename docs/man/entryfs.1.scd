@@ -156,12 +156,16 @@ cannot be undone.
 *--backups*
 	Remove the snapshots too, named ones included.
 
-## purge TARGET [--dry-run]
+## purge TARGET [--forget] [--dry-run]
 
 Read a secret from standard input, and replace it with [REDACTED], in any JSON
 spelling, in the store, the snapshots, earlier versions and refused text. Takes
 no snapshot, and cannot be undone. Lists what it cannot clean, such as git
-history and side files, and exits 1 if it saw the secret there.
+history and side files, and exits 1 if it saw the secret there. Keeps a salted
+hash of the secret, so that imports replace it too.
+
+*--forget*
+	Only drop that hash, so that imports keep this text.
 
 *--dry-run*
 	Say where the secret occurs, and change nothing.
@@ -223,18 +227,23 @@ _QUERY_, or with all.
 *--strip-env*
 	Empty each checkpoint's environment variables, which may hold secrets.
 
-## import TARGET FILE... [--replace] [--dry-run]
+## import TARGET FILE... [--replace] [--dry-run] [--json]
 
 Merge each _FILE_ into the store, all or nothing, after a snapshot. A _FILE_ is a
 store, an export (also a zip, a directory or a shard), a forge database, a
 single entry, or *-* for standard input. Entries match by id: the newer one
-wins, and deleted ids stay deleted. A missing store is created.
+wins, and is merged with your edits. Where both changed the same field, yours
+stands and the conflict is named. Deleted ids stay deleted, and purged text
+stays replaced. A missing store is created.
 
 *--replace*
-	Let the incoming entry win even if it is not newer.
+	Let the incoming entry win whole, even if it is not newer.
 
 *--dry-run*
 	Check and count, and change nothing.
+
+*--json*
+	Print the counts and the conflicts as one JSON object.
 
 ## rotate TARGET [--size 10M] [--dry-run]
 

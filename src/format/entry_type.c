@@ -117,6 +117,14 @@ bool entry_type_updated(const struct entry_type *type, struct text entry, int64_
            entry_type_time(type, entry, time);
 }
 
+bool entry_type_is_newer(const struct entry_type *type, struct text entry, struct text than)
+{
+    int64_t time = INT64_MIN, other = INT64_MIN;
+    entry_type_updated(type, entry, &time);
+    entry_type_updated(type, than, &other);
+    return time > other;
+}
+
 struct text entry_type_title(const struct entry_type *type, struct text entry)
 {
     for (const struct fields *fields = &type->fields; fields; fields = fields->otherwise) {

@@ -67,12 +67,14 @@ struct derived_fields {
     const char *paths[6];
 };
 
-/* Where a chat's messages link to each other by id. They are keyed by it, or have it as "id". */
+/* Where a chat's messages link to each other by id. They are keyed by it, or have it as a member.
+ */
 struct message_tree {
     const char *nodes;    /* the path of the messages */
     const char *parent;   /* a message's key for the id that it follows */
-    const char *children; /* its key for the list of ids that follow it */
+    const char *children; /* its key for the list of ids that follow it; may be null */
     const char *current;  /* the path of the id that ends the shown branch; may be null */
+    const char *id;       /* its key for its own id; null for "id" */
 };
 
 struct chat_type;
@@ -158,6 +160,8 @@ uint64_t entry_type_rebuilt_digest(const struct entry_type *type, struct text en
 /* When the entry was made, and when it last changed (else when it was made). False if unknown. */
 bool entry_type_time(const struct entry_type *type, struct text entry, int64_t *time);
 bool entry_type_updated(const struct entry_type *type, struct text entry, int64_t *time);
+/* By the time of the last change. An entry without one is the older. */
+bool entry_type_is_newer(const struct entry_type *type, struct text entry, struct text than);
 /* The title is a JSON string that is not empty, and the tags an array. Either may be missing. */
 struct text entry_type_title(const struct entry_type *type, struct text entry);
 struct text entry_type_tags(const struct entry_type *type, struct text entry);

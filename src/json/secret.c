@@ -29,7 +29,7 @@ static bool runs_into(struct text first, struct text second)
 
 int secret_init(struct secret *secret, struct text plain, struct error *error)
 {
-    static const char *const markers[] = {"[REDACTED]", "(purged)", "***", "###", "___"};
+    static const char *const markers[] = {SECRET_MARKER, "(purged)", "***", "###", "___"};
     if (plain.size < SECRET_SIZE_MIN)
         return error_set(error, -EINVAL,
                          "the secret is shorter than %d bytes, and would match other text; give "
@@ -46,11 +46,16 @@ int secret_init(struct secret *secret, struct text plain, struct error *error)
         if (text_find(marker, plain) || text_find(plain, marker) || runs_into(marker, plain) ||
             runs_into(plain, marker))
             continue;
-        *secret = (struct secret){plain, marker, false};
+        *secret = (struct secret){.plain = plain, .marker = marker};
         return 0;
     }
     return error_set(error, -EINVAL,
                      "the secret holds every marker that could replace it; give a part of it");
+}
+
+struct secret secret_of_hash(const struct secret_hash *hash)
+{
+    return (struct secret){.hash = hash, .marker = text_of(hash->marker)};
 }
 
 /* ---- Decoding one layer ---- */
@@ -156,6 +161,11 @@ static void marks_carry(const struct layer *layer, unit_decoder *decode, const c
     }
 }
 
+static const char *plain_find(const struct secret *secret, struct text text)
+{
+    return secret->hash ? secret_hash_find(secret->hash, text) : text_find(text, secret->plain);
+}
+
 /* NOLINTBEGIN(misc-no-recursion): LAYERS_MAX bounds it. */
 
 static bool layer_search(struct secret *secret, const struct layer *layer);
@@ -187,20 +197,20 @@ static bool inner_layer_search(struct secret *secret, const struct layer *layer,
 static bool layer_search(struct secret *secret, const struct layer *layer)
 {
     const struct text text = layer->text;
-    if (text.size < secret->plain.size)
+    const size_t size = secret->hash ? secret->hash->size : secret->plain.size;
+    if (text.size < size)
         return false;
     bool found = false;
-    for (const char *at = text.data;
-         (at = text_find(text_between(at, text_end(text)), secret->plain));
-         at += secret->plain.size) {
+    for (const char *at = text.data; (at = plain_find(secret, text_between(at, text_end(text))));
+         at += size) {
         if (!layer->marks)
             return true;
-        memset(layer->marks + (at - text.data), 1, secret->plain.size);
+        memset(layer->marks + (at - text.data), 1, size);
         found = true;
     }
     if (layer->depth < LAYERS_MAX && has_byte(text, '\\'))
         found |= inner_layer_search(secret, layer, escape_decode);
-    if (layer->depth <= LAYERS_MAX && has_byte(secret->plain, '\n') &&
+    if (layer->depth <= LAYERS_MAX && (secret->hash || has_byte(secret->plain, '\n')) &&
         text_find(text, TEXT("\r\n")))
         found |= inner_layer_search(secret, layer, line_end_decode);
     /* Text in UTF-16 shows by its NUL bytes, which JSON never has. */

@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "json/secret_hash.h"
 
 enum {
     /* Anything shorter would also be found in keys, literals and times. */
@@ -16,8 +17,12 @@ enum {
     SECRET_SIZE_MAX = 64 << 10,
 };
 
+/* What replaces a secret, unless the two could run into each other. */
+#define SECRET_MARKER "[REDACTED]"
+
 struct secret {
-    struct text plain; /* borrowed */
+    struct text plain; /* borrowed; missing if only `hash` is known */
+    const struct secret_hash *hash;
     /* Replaces it; chosen so that it cannot form the secret again with the text around it. */
     struct text marker;
     bool failed; /* memory ran out, so an answer since then may be wrong */
@@ -25,6 +30,8 @@ struct secret {
 
 /* -EINVAL for a secret that cannot be purged. The message does not quote it. */
 int secret_init(struct secret *secret, struct text plain, struct error *error);
+/* A secret that is found by its hash, which it borrows. Not for secret_is_quoted. */
+struct secret secret_of_hash(const struct secret_hash *hash);
 
 bool secret_occurs(struct secret *secret, struct text text);
 /*

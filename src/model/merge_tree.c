@@ -39,7 +39,8 @@ static bool nodes_read(struct nodes *nodes, const struct message_tree *tree, str
     nodes->container = json_get(entry, tree->nodes);
     nodes->items = calloc(json_count(nodes->container) + 1, sizeof *nodes->items);
     for (struct json_cursor at = json_cursor(nodes->container); nodes->items && json_next(&at);) {
-        const struct text id = at.is_object ? at.key : json_get(at.value, "id");
+        const struct text id =
+            at.is_object ? at.key : json_get(at.value, tree->id ? tree->id : "id");
         struct node *const node = &nodes->items[nodes->count++];
         *node =
             (struct node){.digest = json_digest(id), .key = at.key, .id = id, .value = at.value};
@@ -66,7 +67,7 @@ static bool differs_beyond_links(const struct message_tree *tree, struct text a,
 {
     CLEANUP(buffer_release) struct buffer left = buffer_of(a), right = buffer_of(b);
     const char *const links[] = {tree->parent, tree->children};
-    for (size_t i = 0; i < COUNT_OF(links); i++) {
+    for (size_t i = 0; i < COUNT_OF(links) && links[i]; i++) {
         json_remove(&left, links[i]);
         json_remove(&right, links[i]);
     }

@@ -9,14 +9,6 @@ struct side side_of(struct entry *entry, enum author author)
     return (struct side){entry_digest(entry), text, author};
 }
 
-static bool is_newer(const struct entry_type *type, struct text entry, struct text than)
-{
-    int64_t time = INT64_MIN, other = INT64_MIN;
-    entry_type_updated(type, entry, &time);
-    entry_type_updated(type, than, &other);
-    return time > other;
-}
-
 /* Whether theirs is the base, as it is or in the form that the owner gives all that it writes. */
 static bool is_unchanged(const struct side *base, const struct side *theirs,
                          const struct entry_type *type)
@@ -67,12 +59,15 @@ enum resolution resolve(const struct side *base, const struct side *ours, const 
     if (theirs->author == AUTHOR_IMPORT_REPLACING)
         return RESOLVED_THEIRS;
     enum resolution resolution = RESOLVED_MERGED;
-    if (merged && base && base->text.data && ours->text.data && theirs->text.data &&
+    /* An import can do without the base's text: whatever differs then counts as changed by both. */
+    const bool is_import = theirs->author == AUTHOR_IMPORT;
+    if (merged && base && (base->text.data || is_import) && ours->text.data && theirs->text.data &&
         fields_resolve(base, ours, theirs, type, merged, &resolution))
         return resolution;
     if (ours->author == AUTHOR_OWNER)
         return RESOLVED_THEIRS;
-    if (theirs->author == AUTHOR_IMPORT)
-        return is_newer(type, theirs->text, ours->text) ? RESOLVED_THEIRS : RESOLVED_OURS;
+    if (is_import && !base)
+        return entry_type_is_newer(type, theirs->text, ours->text) ? RESOLVED_THEIRS
+                                                                   : RESOLVED_OURS;
     return theirs->author == AUTHOR_OWNER_UNWATCHED ? CONFLICT_THEIRS_WINS : CONFLICT_OURS_WINS;
 }

@@ -49,9 +49,11 @@ core_sources += files(
   'transfer/import.c',
   'transfer/importer.c',
   'transfer/matching.c',
+  'transfer/purged.c',
   'transfer/read_inputs.c',
   'transfer/route.c',
   'transfer/source.c',
   'transfer/spool.c',
   'transfer/unzip.c',
+  'transfer/update.c',
 )

@@ -53,6 +53,12 @@ const char SCHEMA_1[] =
     " follows INTEGER NOT NULL);"                                                                  \
     /* Those words of the intent that its own table has no column for, unless they are 0. */       \
     TABLE " intent_words (position INTEGER PRIMARY KEY, word INTEGER NOT NULL);"                   \
+    /* See state/imported.h and state/purged.h. */                                                 \
+    TABLE " imported (collection TEXT NOT NULL, name TEXT NOT NULL, replaced INTEGER NOT NULL,"    \
+    " digest INTEGER NOT NULL, updated INTEGER NOT NULL, is_guess INTEGER NOT NULL, text BLOB,"    \
+    " UNIQUE (collection, name, replaced));"                                                       \
+    TABLE " purged (size INTEGER NOT NULL, salt BLOB NOT NULL UNIQUE, rolling INTEGER NOT NULL,"   \
+    " digest BLOB NOT NULL, marker TEXT NOT NULL);"                                                \
     /* See state/bases.h for these three. */                                                       \
     TABLE " owner_bases (collection TEXT NOT NULL, name TEXT NOT NULL, written INTEGER NOT NULL,"  \
     " read INTEGER NOT NULL, committed INTEGER NOT NULL, PRIMARY KEY (collection, name))"          \

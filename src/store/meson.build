@@ -9,6 +9,8 @@ core_sources += files(
   'commit/snapshot_order.c',
   'commit/snapshot_writer.c',
   'conflicts.c',
+  'imports/bases.c',
+  'imports/secrets.c',
   'index/entry_table.c',
   'index/index.c',
   'index/slot.c',

@@ -10,6 +10,7 @@
 #include "state/file_meta.h"
 #include "state/versions.h"
 #include "store/commit/policy.h"
+#include "store/imports/bases.h"
 #include "store/limits.h"
 #include "store/shared_steps.h"
 #include "store/store_struct.h"
@@ -63,6 +64,7 @@ static void step_record_entry(struct store *store, struct step *step)
     const bool to_trash = !after && step->if_removed != SLOT_VACANT;
     const enum conflict conflict = step->is_conflict ? LOST_THEIR_EDIT : NO_CONFLICT;
     int64_t other = 0; /* the version that is kept if this is a conflict */
+    import_bases_follow(store, slot, after, REPLACER_SAVE);
     if (before && (after || to_trash)) {
         other = versions_retire(db, key, before, after ? VERSION_HISTORY : VERSION_TRASH, conflict);
     } else if (before) {

@@ -2,9 +2,11 @@
 #include "model/redact.h"
 #include "state/bases.h"
 #include "state/file_meta.h"
+#include "state/imported.h"
 #include "state/rejected.h"
 #include "state/versions.h"
 #include "store/commit/deferred_delete.h"
+#include "store/imports/secrets.h"
 #include "store/purge.h"
 #include "store/store_struct.h"
 #include "json/strict.h"
@@ -56,22 +58,28 @@ static bool name_holds(struct secret *secret, const char *name)
     return strcmp(redact_name(secret, name).string, name) != 0;
 }
 
-/* A version's text must stay valid. One that cannot be cleaned so is dropped. */
-static void version_text_purge(struct job *job, int64_t id, const char *directory, struct text text)
+/* The text without the secret. Null if it cannot be cleaned and stay valid. */
+static struct entry *text_clean(struct job *job, const char *directory, struct text text)
 {
-    struct state_db *const db = job->store->queue.db;
     const struct entry_table *const table = index_table(&job->store->index, directory);
     CLEANUP(buffer_release) struct buffer out = {0};
     if (json_check(text, &(struct error){0}) == 0)
         redact_entry(job->secret, table ? table->identity.type : NULL, text, &out);
     const bool is_clean = out.size > 0 && !secret_occurs(job->secret, buffer_text(&out));
-    CLEANUP(entry_drop) struct entry *entry = is_clean ? entry_new(buffer_text(&out)) : NULL;
+    struct entry *const entry = is_clean ? entry_new(buffer_text(&out)) : NULL;
     job->secret->failed |= is_clean && !entry;
-    if (!entry) {
+    return entry;
+}
+
+/* A version that cannot be cleaned is dropped. */
+static void version_text_purge(struct job *job, int64_t id, const char *directory, struct text text)
+{
+    struct state_db *const db = job->store->queue.db;
+    CLEANUP(entry_drop) struct entry *entry = text_clean(job, directory, text);
+    if (entry)
+        versions_set_text(db, id, entry_text(entry), entry_digest(entry), entry_view_size(entry));
+    else
         versions_delete(db, id);
-        return;
-    }
-    versions_set_text(db, id, entry_text(entry), entry_digest(entry), entry_view_size(entry));
 }
 
 static void unmerged_version_purge(struct job *job, int64_t id, struct text text)
@@ -195,11 +203,34 @@ static void bases_purge(struct job *job)
     bases_drop_texts(db, true);
 }
 
+/* It is reported only if it is neither the entry nor one of its versions, which are so anyway. */
+static void imported_purge(struct job *job, const struct imported *row)
+{
+    struct state_db *const db = job->store->queue.db;
+    const bool is_in_text = secret_occurs(job->secret, row->text);
+    const struct slot *const slot = is_in_text ? index_slot(&job->store->index, row->key) : NULL;
+    if (slot && row->digest != entry_digest(slot->file.entry) &&
+        !versions_include(db, row->key, row->digest))
+        purge_report(job->purge, TRACE_HISTORY, row->key);
+    if (job->purge->is_dry)
+        return;
+    if (name_holds(job->secret, row->key.name)) {
+        imported_delete(db, row->id);
+    } else if (is_in_text) {
+        CLEANUP(entry_drop) struct entry *entry = text_clean(job, row->key.directory, row->text);
+        imported_set_text(db, row->id, entry_text(entry), entry_digest(entry));
+    }
+}
+
 static int job_record(struct job *job, struct error *error)
 {
     struct state_db *const db = job->store->queue.db;
     state_db_begin(db, job->purge->is_dry ? STATE_DB_READ : STATE_DB_DURABLE);
-    struct rows rows = versions_select_all(db);
+    struct rows rows = imported_select_all(db);
+    for (struct imported row; imported_next(&rows, &row);)
+        imported_purge(job, &row);
+    rows_close(&rows);
+    rows = versions_select_all(db);
     for (struct version version; versions_next(&rows, &version);)
         version_purge(job, &version);
     rows_close(&rows);
@@ -209,8 +240,10 @@ static int job_record(struct job *job, struct error *error)
     rows_close(&rows);
     for (struct slot_cursor at = {.index = &job->store->index}; index_next_slot(&at);)
         slot_purge(job, at.slot);
-    if (!job->purge->is_dry)
+    if (!job->purge->is_dry) {
         bases_purge(job);
+        secrets_note(job->store, job->secret);
+    }
     if (job->secret->failed)
         state_db_fail_no_memory(db);
     return state_db_end(db, error);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "state/journal.h"
 #include "state/versions.h"
+#include "store/imports/bases.h"
 #include "store/reconcile/plan.h"
 #include "store/shared_steps.h"
 #include "store/store_struct.h"
@@ -69,6 +70,10 @@ static void merge_record(const struct plan *plan, struct merge *merge)
     struct state_db *const db = store->queue.db;
     const struct slot *const slot = merge->slot;
     const struct entry_key key = slot_key(slot);
+    const enum replacer rewriter = plan->keeps_versions ? REPLACER_REWRITE : REPLACER_ERASING;
+    if (merge->replaces)
+        import_bases_follow(store, slot, merge->next,
+                            plan->is_rewrite ? rewriter : REPLACER_OUTSIDE);
     if (merge->contest)
         contest_record(plan, merge);
     if (merge->replaces) {

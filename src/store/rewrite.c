@@ -74,6 +74,11 @@ static int rewrite_finish(struct store *store, struct error *error)
     return backend_error_is_passing(result) ? 0 : result;
 }
 
+static int rewrite_conclude(const struct rewrite *rewrite, struct error *error)
+{
+    return rewrite->conclude ? rewrite->conclude(rewrite->context, error) : 0;
+}
+
 /* `*is_applied` says that the store file has changed, whatever the result. */
 static int rewrite_once(struct store *store, const struct rewrite *rewrite, bool *has_snapshot,
                         bool *is_applied, struct error *error)
@@ -86,7 +91,7 @@ static int rewrite_once(struct store *store, const struct rewrite *rewrite, bool
     if (result == 0)
         result = changeset_make(store, rewrite, &changeset, error);
     if (result < 0 || !changeset.after)
-        return result;
+        return result < 0 ? result : rewrite_conclude(rewrite, error);
     if (!*has_snapshot) {
         if (snapshot_write(store, changeset.before, NULL, NULL, error) < 0)
             return error->code;
@@ -100,7 +105,9 @@ static int rewrite_once(struct store *store, const struct rewrite *rewrite, bool
     commits->rewrite_keeps_versions = !rewrite->skips_versions;
     changeset = (struct changeset){0};
     const int finished = rewrite_finish(store, result < 0 ? &(struct error){0} : error);
-    return result < 0 ? result : finished;
+    if (result < 0)
+        return result;
+    return finished < 0 ? finished : rewrite_conclude(rewrite, error);
 }
 
 int store_rewrite(struct store *store, const struct rewrite *rewrite, struct error *error)

@@ -11,6 +11,8 @@ struct rewrite {
      */
     int (*edit)(void *context, const struct image *present, struct image **next,
                 struct error *error);
+    /* Runs once the store is what `edit` last made, before any other commit. May be null. */
+    int (*conclude)(void *context, struct error *error);
     void *context;
     bool pins_as_needed; /* `edit` takes entries that may be unloaded */
     bool restores;       /* it brings only versions that the store once held */

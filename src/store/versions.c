@@ -3,6 +3,7 @@
 #include "state/bases.h"
 #include "state/file_meta.h"
 #include "store/commit/deferred_delete.h"
+#include "store/imports/bases.h"
 #include "store/store_struct.h"
 
 int store_visit_versions(struct store *store, enum version_set set, struct entry_key key,
@@ -86,6 +87,7 @@ int store_vacuum(struct store *store, struct error *error)
     CLEANUP(lock_release) struct lock *commits_locked = lock_take(&store->commits.lock);
     CLEANUP(lock_release) struct lock *queue_locked = lock_take(&store->queue.lock);
     state_db_begin(db, STATE_DB_DURABLE);
+    import_bases_vacuum(store);
     versions_vacuum(db);
     bases_drop_texts(db, true);
     positions_clear(db);

@@ -175,20 +175,20 @@ static void spool_check(struct text bytes, const struct import_sources *sources)
 static void merge_check(const struct import_sources *sources, const struct format *format)
 {
     struct error error = {0};
-    struct import_tally tally;
+    CLEANUP(import_result_release) struct import_result result = {0};
     const struct import_rules rules = {0};
     CLEANUP(image_drop) struct image *empty = NULL, *filled = NULL, *loaded = NULL, *again = NULL;
     REQUIRE(route_new_store(sources, format, false, &empty, &error) == 0);
-    if (import_merge(empty, sources, &rules, &filled, &tally, &error) < 0) {
+    if (import_merge(empty, sources, &rules, &filled, &result, &error) < 0) {
         REQUIRE((error.code == ERROR_INVALID || error.code == -EMEDIUMTYPE) && error.file[0]);
         return;
     }
     size_t total = 0;
     for (size_t i = 0; i < sources->count; i++)
         total += image_count_entries(sources->files[i].image);
-    REQUIRE(tally.added <= total && tally.updated == 0);
+    REQUIRE(result.tally.added <= total && result.tally.updated == 0);
     /* Within one file, no entry takes the place of another. */
-    REQUIRE(sources->count > 1 || tally.added + tally.deleted == total);
+    REQUIRE(sources->count > 1 || result.tally.added + result.tally.deleted == total);
     if (!filled)
         return;
 
@@ -196,10 +196,10 @@ static void merge_check(const struct import_sources *sources, const struct forma
     image_render(filled, &text);
     const struct load_options options = {.forced = filled->format};
     REQUIRE(image_load_text(buffer_text(&text), &options, &loaded, &error) == 0);
-    REQUIRE(image_count_entries(loaded) == tally.added);
+    REQUIRE(image_count_entries(loaded) == result.tally.added);
     REQUIRE(image_name(loaded, NULL, &error) == 0);
-    REQUIRE(import_merge(loaded, sources, &rules, &again, &tally, &error) == 0);
-    REQUIRE(!again && tally.skipped == total);
+    REQUIRE(import_merge(loaded, sources, &rules, &again, &result, &error) == 0);
+    REQUIRE(!again && result.tally.skipped == total);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -127,7 +127,12 @@ fields_printed() {
 
     # Only a CHOFF store has tokens and anchors.
     entryfs stats "$SAMPLES_DIR/choff.json" --json >>stats.json
-    for command in status check search stats; do
+    for title in first second; do
+        echo "{\"title\": \"$title\"}" >new-note.json
+        entryfs import mnt new-note.json --json >import.json
+        sed -i s/first/mine/ mnt/notes/new-note.json
+    done
+    for command in status check search stats import; do
         fields_documented "$command" >documented
         fields_printed "$command.json" | diff documented -
     done

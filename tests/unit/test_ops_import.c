@@ -41,7 +41,9 @@ static struct text merged(struct text store, bool replaces, struct import_tally 
     CLEANUP(import_sources_release) struct import_sources sources = {0};
     const struct import_rules rules = {.replaces = replaces};
     assert_int_equal(read_inputs(&sources, "in.jsonl", "in.jsonl", &error), 0);
-    assert_int_equal(import_merge(present, &sources, &rules, &next, tally, &error), 0);
+    CLEANUP(import_result_release) struct import_result result = {0};
+    assert_int_equal(import_merge(present, &sources, &rules, &next, &result, &error), 0);
+    *tally = result.tally;
     assert_int_equal(next != NULL, tally->added + tally->updated > 0);
     struct buffer text = {0};
     image_render(next ? next : present, &text);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/output.h"
+#include "cli/report.h"
 #include "daemon/mount_table.h"
 #include "format/phrases.h"
 #include "ops/transfer/importer.h"
@@ -137,20 +138,113 @@ static int importer_begin(struct importer *importer, struct invocation *invocati
                       error);
 }
 
-static void tally_print(const struct invocation *invocation, const struct import_tally *tally)
+/* The text report names this many of a conflict's fields; --json has all. */
+enum {
+    FIELDS_SHOWN = 3
+};
+
+static void conflict_print(const struct invocation *invocation, const char *directory,
+                           const struct arrival *arrival)
 {
-    if (invocation_is_dry(invocation))
+    CLEANUP(buffer_release) struct buffer fields = {0};
+    const struct buffer *const paths = &arrival->disputed;
+    size_t count = 0;
+    for (size_t at = 0; at < paths->size; at += strlen(paths->data + at) + 1)
+        if (count++ < FIELDS_SHOWN)
+            buffer_printf(&fields, "%s%s", count > 1 ? ", " : " in ", paths->data + at);
+    if (count > FIELDS_SHOWN)
+        buffer_printf(&fields, " and %zu more", count - FIELDS_SHOWN);
+    output_line(invocation, "Conflict: %s/%s%s", directory, entry_name(arrival->result),
+                buffer_string(&fields));
+}
+
+static void conflicts_print(const struct invocation *invocation, const struct import_result *result)
+{
+    bool has_any = false;
+    for (size_t c = 0; c < result->count; c++) {
+        const struct arrivals *const arrivals = &result->arrivals[c];
+        for (size_t i = 0; i < arrivals->count; i++) {
+            if (arrivals->items[i].loser)
+                conflict_print(invocation, arrivals->directory.string, &arrivals->items[i]);
+            has_any |= arrivals->items[i].loser != NULL;
+        }
+    }
+    if (has_any)
+        output_line(invocation,
+                    "Both sides changed those fields. Yours %s; 'entryfs resolve' "
+                    "chooses with --ours or --theirs.",
+                    invocation_is_dry(invocation) ? "would stand" : "stand");
+}
+
+static void text_print(const struct invocation *invocation, const struct import_result *result,
+                       const struct format *created)
+{
+    const struct import_tally *const tally = &result->tally;
+    const bool is_dry = invocation_is_dry(invocation);
+    if (created)
+        output_line(invocation, "%s %s in the format %s.", is_dry ? "Would create" : "Created",
+                    invocation->store_path, created->name);
+    if (is_dry)
         output_line(invocation, "Would add %zu, update %zu and skip %zu.", tally->added,
                     tally->updated, tally->skipped);
     else
         output_line(invocation, "Added %zu, updated %zu, skipped %zu.", tally->added,
                     tally->updated, tally->skipped);
+    if (tally->merged > 0)
+        output_line(invocation, "%s %s with what you had.", is_dry ? "Would merge" : "Merged",
+                    amount_of(tally->merged, "entry", "entries").string);
+    if (tally->purged > 0)
+        output_line(invocation, "%s purged text in %s.", is_dry ? "Would replace" : "Replaced",
+                    amount_of(tally->purged, "incoming entry", "incoming entries").string);
     if (tally->deleted > 0)
         output_line(invocation, "%s deleted from this store, and so left out.",
                     amount_of(tally->deleted, "was", "were").string);
     if (tally->stale > 0)
         output_line(invocation, "%s not newer; --replace takes the incoming version.",
                     amount_of(tally->stale, "differs but is", "differ but are").string);
+    conflicts_print(invocation, result);
+}
+
+static void conflicts_report(struct report *report, cJSON *list, const struct arrivals *arrivals)
+{
+    for (size_t i = 0; i < arrivals->count; i++) {
+        const struct arrival *const arrival = &arrivals->items[i];
+        if (!arrival->loser)
+            continue;
+        cJSON *const item = report_object(report, list, NULL);
+        report_string(report, item, "collection", arrivals->directory.string);
+        report_string(report, item, "name", entry_name(arrival->result));
+        cJSON *const fields = report_array(report, item, "fields");
+        const struct buffer *const paths = &arrival->disputed;
+        for (size_t at = 0; at < paths->size; at += strlen(paths->data + at) + 1)
+            report_string(report, fields, NULL, paths->data + at);
+    }
+}
+
+/* `created` is the format of a store that the import has made, or null. */
+static int result_print(const struct invocation *invocation, const struct import_result *result,
+                        const struct format *created, struct error *error)
+{
+    if (!invocation_option(invocation, "--json")) {
+        text_print(invocation, result, created);
+        return 0;
+    }
+    const struct import_tally *const tally = &result->tally;
+    struct report report = {0};
+    cJSON *const root = report_object(&report, NULL, NULL);
+    report_boolean(&report, root, "dry_run", invocation_is_dry(invocation));
+    report_string(&report, root, "created", created ? created->name : NULL);
+    report_number(&report, root, "added", tally->added);
+    report_number(&report, root, "updated", tally->updated);
+    report_number(&report, root, "skipped", tally->skipped);
+    report_number(&report, root, "merged", tally->merged);
+    report_number(&report, root, "deleted", tally->deleted);
+    report_number(&report, root, "stale", tally->stale);
+    report_number(&report, root, "purged", tally->purged);
+    cJSON *const conflicts = report_array(&report, root, "conflicts");
+    for (size_t c = 0; c < result->count; c++)
+        conflicts_report(&report, conflicts, &result->arrivals[c]);
+    return report_print(&report, invocation, error);
 }
 
 static int import_prepare(struct invocation *invocation, struct error *error)
@@ -165,15 +259,13 @@ static int import_prepare(struct invocation *invocation, struct error *error)
     CLEANUP(importer_release) struct importer importer = {0};
     const struct format *format = invocation->store_options->format;
     if (importer_begin(&importer, invocation, error) < 0 ||
-        importer_create(&importer, invocation->store_path, &format, error) < 0)
+        importer_create(&importer, invocation->store_path, &format, error) < 0 ||
+        result_print(invocation, &importer.result, format, error) < 0)
         return error->code;
-    output_line(invocation, "%s %s in the format %s.", importer.is_dry ? "Would create" : "Created",
-                invocation->store_path, format->name);
-    tally_print(invocation, &importer.tally);
     if (importer.is_dry)
         return PREPARE_FINISHED;
     /* Go on to open the store, which records its format and id key. Any input tells import_run that
-     * nothing is left to do. */
+     * the entries are in. */
     buffer_add(&invocation->input, TEXT("made"));
     return invocation->input.failed ? PREPARE_FINISHED : 0;
 }
@@ -181,7 +273,7 @@ static int import_prepare(struct invocation *invocation, struct error *error)
 static int import_run(struct invocation *invocation, struct error *error)
 {
     if (invocation->input.size > 0)
-        return 0;
+        return importer_record_created(invocation->store, error);
     CLEANUP(image_drop) struct image *target = store_file_image(invocation->store);
     CLEANUP(importer_release) struct importer importer = {0};
     if (importer_begin(&importer, invocation, error) < 0)
@@ -189,24 +281,25 @@ static int import_run(struct invocation *invocation, struct error *error)
     import_sources_aim(&importer.sources, target);
     if (importer_merge(&importer, invocation->store, error) < 0)
         return error->code;
-    tally_print(invocation, &importer.tally);
-    return 0;
+    return result_print(invocation, &importer.result, NULL, error);
 }
 
 const struct command COMMAND_IMPORT = {
     .name = "import",
-    .synopsis = "TARGET FILE... [--replace] [--dry-run]",
+    .synopsis = "TARGET FILE... [--replace] [--dry-run] [--json]",
     .summary = "merge stores, exports and entries into a store",
     .description =
         "Merges each FILE into the store, all or nothing, after a snapshot. A FILE is a store,\n"
         "an export (also a zip, a directory or a shard), a " PHRASE_DATABASE_OWNER " database,\n"
         "a single entry, or - for standard input. Entries match by id: the newer one wins, and\n"
-        "deleted ids stay deleted. A missing store is created.",
+        "is merged with your edits. Deleted ids stay deleted, and purged text stays replaced. A\n"
+        "missing store is created.",
     .example = "entryfs import chats.json export.zip",
     .options =
         (const struct option_spec[]){
-            {"--replace", NULL, "let the incoming entry win even if it is not newer"},
+            {"--replace", NULL, "let the incoming entry win whole, even if it is not newer"},
             {"--dry-run", NULL, "check and count, and change nothing"},
+            {"--json", NULL, "print one JSON object"},
             {0}},
     .operands = {.min = 2, .max = SIZE_MAX},
     .needs = NEEDS_WRITING,

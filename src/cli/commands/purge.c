@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "fs/fs.h"
 #include "model/redact.h"
+#include "store/imports/secrets.h"
 #include "json/value.h"
 
 #include <unistd.h>
@@ -99,8 +100,25 @@ static int purge_prepare(struct invocation *invocation, struct error *error)
     return 0;
 }
 
+static int forget_run(struct invocation *invocation, struct error *error)
+{
+    const bool is_dry = invocation_is_dry(invocation);
+    const int was_known =
+        store_forget_secret(invocation->store, buffer_text(&invocation->input), is_dry, error);
+    if (was_known < 0)
+        return error->code;
+    if (was_known)
+        output_line(invocation, "Imports %s no longer replace this text.",
+                    is_dry ? "would" : "will");
+    else
+        output_line(invocation, "Imports do not replace this text.");
+    return 0;
+}
+
 static int purge_run(struct invocation *invocation, struct error *error)
 {
+    if (invocation_option(invocation, "--forget"))
+        return forget_run(invocation, error);
     struct secret secret = {0};
     if (secret_init(&secret, buffer_text(&invocation->input), error) < 0)
         return error->code;
@@ -134,17 +152,20 @@ static int purge_run(struct invocation *invocation, struct error *error)
 
 const struct command COMMAND_PURGE = {
     .name = "purge",
-    .synopsis = "TARGET [--dry-run]",
+    .synopsis = "TARGET [--forget] [--dry-run]",
     .summary = "erase a secret from the store and all its versions",
     .description =
         "Reads a secret from standard input, and replaces it with [REDACTED], in any JSON\n"
         "spelling: in the store, the snapshots, .trash, .history, .rejected and state.db. It\n"
         "takes no snapshot, and cannot be undone. It lists what it cannot clean, such as git\n"
-        "history, side files and the owner's backups, and exits 1 if it saw the secret there.",
+        "history, side files and the owner's backups, and exits 1 if it saw the secret there.\n"
+        "It keeps a salted hash of the secret, so that imports replace it too.",
     .example = "entryfs purge ~/memory < leaked-key.txt",
     .options =
-        (const struct option_spec[]){{"--dry-run", NULL, "list the places, but change nothing"},
-                                     {0}},
+        (const struct option_spec[]){
+            {"--forget", NULL, "only drop the hash, so that imports keep this text"},
+            {"--dry-run", NULL, "list the places, but change nothing"},
+            {0}},
     .operands = {.min = 1, .max = 1},
     .needs = NEEDS_WRITING,
     .prepare = purge_prepare,

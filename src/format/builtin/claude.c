@@ -58,6 +58,7 @@ static const struct entry_type CONVERSATION = {
                .updated = "updated_at",
                .tags = "tags"},
     .rules = RULES,
+    .trees = {{"chat_messages", "parent_message_uuid", NULL, "current_leaf_message_uuid", "uuid"}},
     .chat = &CHAT,
 };
 

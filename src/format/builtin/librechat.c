@@ -67,6 +67,7 @@ static const struct entry_type CONVERSATION = {
                .time = "options.createdAt",
                .tags = "tags"},
     .rules = RULES,
+    .trees = {{"messages", "parentMessageId", NULL, NULL, "messageId"}},
     .chat = &CHAT,
     .find_time = find_time,
 };

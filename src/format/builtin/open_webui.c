@@ -113,8 +113,8 @@ static const struct entry_type CONVERSATION = {
                .tags = "meta.tags",
                .otherwise = &(const struct fields){.tags = "tags"}},
     .rules = RULES,
-    .trees = {{"chat.history.messages", "parentId", "childrenIds", "chat.history.currentId"},
-              {"chat.messages", "parentId", "childrenIds", NULL}},
+    .trees = {{"chat.history.messages", "parentId", "childrenIds", "chat.history.currentId", NULL},
+              {"chat.messages", "parentId", "childrenIds", NULL, NULL}},
     .chat = &CHAT,
 };
 

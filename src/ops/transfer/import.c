@@ -3,10 +3,11 @@
 #include "backend/file/serialize.h"
 #include "format/session_export.h"
 #include "format/value_set.h"
-#include "model/resolve.h"
 #include "ops/transfer/complete.h"
 #include "ops/transfer/matching.h"
+#include "ops/transfer/purged.h"
 #include "ops/transfer/route.h"
+#include "ops/transfer/update.h"
 #include "json/value.h"
 
 #include <stdlib.h>
@@ -24,7 +25,7 @@ struct merger {
     struct image *image;
     struct destination *destinations;
     struct value_set deleted; /* the ids that the format lists as deleted */
-    struct import_tally tally;
+    struct import_result *result;
 };
 
 /* The entry that is being imported. */
@@ -36,6 +37,59 @@ struct imported_entry {
     struct buffer *id; /* the id to give it; empty if it has one or needs none */
     struct match_key key;
 };
+
+void import_result_release(struct import_result *result)
+{
+    for (size_t c = 0; c < result->count; c++)
+        arrivals_release(&result->arrivals[c]);
+    free(result->arrivals);
+    *result = (struct import_result){0};
+}
+
+/* False without memory. */
+static bool result_begin(struct import_result *result, const struct image *image)
+{
+    import_result_release(result);
+    result->arrivals = calloc(image->count + 1, sizeof *result->arrivals);
+    result->count = result->arrivals ? image->count : 0;
+    for (size_t c = 0; c < result->count; c++)
+        result->arrivals[c].directory = image->collections[c].directory;
+    return result->arrivals != NULL;
+}
+
+/* Null without memory. Valid until the next call. */
+static struct arrival *arrival_at(struct arrivals *arrivals, size_t index)
+{
+    if (!ARRAY_RESERVE(arrivals->items, arrivals->capacity, index + 1))
+        return NULL;
+    while (arrivals->count <= index)
+        arrivals->items[arrivals->count++] = (struct arrival){0};
+    return &arrivals->items[index];
+}
+
+/* Notes an entry that came in whole. False without memory. */
+static bool arrival_add(struct arrivals *arrivals, size_t index, struct entry *entry)
+{
+    struct arrival *const arrival = arrival_at(arrivals, index);
+    if (arrival)
+        *arrival = (struct arrival){.result = entry_ref(entry), .base = entry_ref(entry)};
+    return arrival != NULL;
+}
+
+bool import_result_of_image(struct import_result *result, const struct image *image)
+{
+    bool fits = result_begin(result, image);
+    for (size_t c = 0; fits && c < image->count; c++)
+        for (size_t i = 0; fits && i < image->collections[c].count; i++)
+            fits = arrival_add(&result->arrivals[c], i, image->collections[c].items[i].entry);
+    return fits;
+}
+
+static struct arrivals *arrivals_of(const struct merger *merger,
+                                    const struct collection *collection)
+{
+    return &merger->result->arrivals[collection - merger->image->collections];
+}
 
 static void merger_release(struct merger *merger)
 {
@@ -109,8 +163,72 @@ static int imported_add(struct merger *merger, const struct imported_entry *impo
         return error_no_memory(error);
     if (!can_share && collection_add(collection, value, error) < 0)
         return import_source_locate(imported->source, entry_text(entry).data, error);
-    return matching_add(&imported->destination->matching, &imported->key) ? 0
-                                                                          : error_no_memory(error);
+    const size_t index = collection->count - 1;
+    return matching_add(&imported->destination->matching, &imported->key) &&
+                   arrival_add(arrivals_of(merger, collection), index,
+                               collection->items[index].entry)
+               ? 0
+               : error_no_memory(error);
+}
+
+/* What an earlier file of this import brought, or else what the state knows. */
+static int base_find(const struct merger *merger, const struct collection *collection,
+                     struct entry *stored, struct arrival *arrival, struct import_base *base,
+                     struct error *error)
+{
+    const struct import_rules *const rules = merger->rules;
+    const struct entry_key key = {collection->directory.string, entry_name(stored)};
+    if (arrival->base) {
+        *base = (struct import_base){entry_digest(arrival->base), entry_ref(arrival->base), false};
+        return 0;
+    }
+    *base = (struct import_base){entry_digest(stored), NULL, true};
+    if (rules->find_base && key.name &&
+        rules->find_base(rules->context, key, stored, base, error) < 0)
+        return error->code;
+    import_base_release(&arrival->former);
+    arrival->former = (struct import_base){base->digest, entry_ref(base->entry), base->is_guess};
+    return 0;
+}
+
+static int stored_update(struct merger *merger, const struct imported_entry *imported, size_t index,
+                         struct text value, struct error *error)
+{
+    const struct import_rules *const rules = merger->rules;
+    struct collection *const collection = imported->destination->collection;
+    struct entry *const stored = collection->items[index].entry;
+    struct arrival *const arrival = arrival_at(arrivals_of(merger, collection), index);
+    /* An entry that was not completed already has its digest, from matching. */
+    CLEANUP(entry_drop)
+    struct entry *incoming = value.data == entry_text(imported->entry).data
+                                 ? entry_ref(imported->entry)
+                                 : entry_new(value);
+    if (!arrival || !incoming)
+        return error_no_memory(error);
+    if (entry_equal(stored, incoming))
+        return 0;
+    CLEANUP(import_base_release) struct import_base base = {0};
+    if (base_find(merger, collection, stored, arrival, &base, error) < 0 ||
+        (rules->secrets && base.is_guess &&
+         purged_discover(entry_text(base.entry), value, rules->secrets, error) < 0))
+        return error->code;
+
+    const struct update update = {.type = collection->identity.type,
+                                  .stored = stored,
+                                  .incoming = incoming,
+                                  .base = &base,
+                                  .author =
+                                      rules->replaces ? AUTHOR_IMPORT_REPLACING : AUTHOR_IMPORT,
+                                  .may_merge = !rules->never_merges};
+    CLEANUP(buffer_release) struct buffer updated = {0};
+    const int resolution = update_resolve(&update, &updated, arrival, error);
+    if (resolution < 0)
+        return resolution;
+    merger->result->tally.stale += resolution == RESOLVED_OURS;
+    if (updated.size > 0 &&
+        collection_replace(collection, index, buffer_text(&updated), true, error) < 0)
+        return import_source_locate(imported->source, entry_text(imported->entry).data, error);
+    return 0;
 }
 
 static int imported_merge(struct merger *merger, const struct imported_entry *imported,
@@ -131,7 +249,7 @@ static int imported_merge(struct merger *merger, const struct imported_entry *im
     if (!stored && !was_deleted(merger, imported, value))
         return imported_add(merger, imported, value, error);
     if (!stored) {
-        merger->tally.deleted++;
+        merger->result->tally.deleted++;
         return 0;
     }
     if (entry_name(stored) && type->fields.sequence) {
@@ -141,19 +259,7 @@ static int imported_merge(struct merger *merger, const struct imported_entry *im
             return error_no_memory(error);
         value = buffer_text(&restored);
     }
-    /* An entry that was not completed already has its digest, from matching. */
-    const bool is_as_read = value.data == entry_text(imported->entry).data;
-    const struct side ours = side_of(stored, AUTHOR_USER);
-    const struct side theirs = {is_as_read ? entry_digest(imported->entry) : json_digest(value),
-                                value,
-                                merger->rules->replaces ? AUTHOR_IMPORT_REPLACING : AUTHOR_IMPORT};
-    const enum resolution resolution = resolve(NULL, &ours, &theirs, type, NULL);
-    merger->tally.stale += resolution == RESOLVED_OURS;
-    if (resolution != RESOLVED_THEIRS)
-        return 0;
-    return collection_replace(collection, index, value, true, error) < 0
-               ? import_source_locate(imported->source, entry_text(imported->entry).data, error)
-               : 0;
+    return stored_update(merger, imported, index, value, error);
 }
 
 static int collection_merge(struct merger *merger, const struct import_source *source,
@@ -195,34 +301,55 @@ static int collection_merge(struct merger *merger, const struct import_source *s
     return 0;
 }
 
+/* `before` is null for an entry that was added. */
+static void arrival_settle(struct arrival *arrival, struct entry *before, struct entry *after,
+                           struct import_tally *tally)
+{
+    const bool has_changed = before && before != after;
+    if (!arrival->base ||
+        (before == after && entry_digest(arrival->base) == arrival->former.digest)) {
+        arrival_release(arrival);
+        return;
+    }
+    entry_assign(&arrival->result, after);
+    arrival->replaced = has_changed ? entry_digest(before) : 0;
+    tally->merged += has_changed && arrival->is_merged;
+}
+
 /* Counts by comparing the result with `present`, since a later file may undo an earlier one. */
 static void changes_count(struct merger *merger, const struct image *present)
 {
+    struct import_tally *const tally = &merger->result->tally;
     for (size_t c = 0; c < present->count; c++) {
         const struct collection *const before = &present->collections[c];
         const struct collection *const after = &merger->image->collections[c];
-        merger->tally.added += after->count - before->count;
+        const struct arrivals *const arrivals = &merger->result->arrivals[c];
+        tally->added += after->count - before->count;
         for (size_t i = 0; i < before->count; i++) {
             if (entry_equal(before->items[i].entry, after->items[i].entry))
                 entry_assign(&after->items[i].entry, before->items[i].entry);
             else
-                merger->tally.updated++;
+                tally->updated++;
         }
+        for (size_t i = 0; i < arrivals->count; i++)
+            arrival_settle(&arrivals->items[i], i < before->count ? before->items[i].entry : NULL,
+                           after->items[i].entry, tally);
     }
 }
 
 int import_merge(const struct image *present, const struct import_sources *sources,
-                 const struct import_rules *rules, struct image **next, struct import_tally *tally,
-                 struct error *error)
+                 const struct import_rules *rules, struct image **next,
+                 struct import_result *result, struct error *error)
 {
     CLEANUP(merger_release)
-    struct merger merger = {.rules = rules, .meter = sources->meter, .image = image_copy(present)};
+    struct merger merger = {
+        .rules = rules, .meter = sources->meter, .image = image_copy(present), .result = result};
     merger.destinations =
         merger.image ? calloc(present->count + 1, sizeof *merger.destinations) : NULL;
     const struct text deleted = json_get(image_envelope(present), present->format->deleted_ids);
     for (struct json_cursor at = json_cursor(deleted); json_next(&at);)
         value_set_add(&merger.deleted, at.value);
-    if (!merger.destinations || merger.deleted.failed)
+    if (!merger.destinations || merger.deleted.failed || !result_begin(result, present))
         return error_no_memory(error);
 
     size_t total = 0;
@@ -241,8 +368,8 @@ int import_merge(const struct image *present, const struct import_sources *sourc
         return error->code;
     if (image_size(merger.image) > IMAGE_SIZE_MAX)
         return image_too_large(error);
-    merger.tally.skipped = total - merger.tally.added - merger.tally.updated;
-    *tally = merger.tally;
+    struct import_tally *const tally = &result->tally;
+    tally->skipped = total - tally->added - tally->updated;
     if (tally->added + tally->updated > 0)
         *next = image_ref(merger.image);
     meter_begin(merger.meter, "Writing", 0);

@@ -6,9 +6,12 @@
 #include "base/io.h"
 #include "ops/dry_run.h"
 #include "ops/transfer/matching.h"
+#include "ops/transfer/purged.h"
 #include "ops/transfer/route.h"
 #include "state/paths.h"
+#include "store/imports/secrets.h"
 #include "store/lookup.h"
+#include "store/mutation.h"
 #include "store/versions.h"
 
 #include <stdlib.h>
@@ -17,6 +20,8 @@
 void importer_release(struct importer *importer)
 {
     import_sources_release(&importer->sources);
+    import_result_release(&importer->result);
+    secret_hashes_release(&importer->secrets);
     size_t cursor = 0;
     for (void *name; (name = map_next(&importer->exported, &cursor));)
         free(name);
@@ -54,14 +59,6 @@ static int image_publish(const struct image *image, const char *given, struct er
     return result < 0 ? error_system(error, result, "create it", NULL) : 0;
 }
 
-static int import_edit(void *context, const struct image *present, struct image **next,
-                       struct error *error)
-{
-    struct importer *const importer = context;
-    return import_merge(present, &importer->sources, &importer->rules, next, &importer->tally,
-                        error);
-}
-
 int importer_create(struct importer *importer, const char *path, const struct format **format,
                     struct error *error)
 {
@@ -76,9 +73,19 @@ int importer_create(struct importer *importer, const char *path, const struct fo
     *format = empty->format;
     for (size_t c = 0; c < empty->count; c++)
         empty->collections[c].identity.chosen_key = importer->sources.id_key;
-    if (import_edit(importer, empty, &filled, error) < 0)
+    if (import_merge(empty, &importer->sources, &importer->rules, &filled, &importer->result,
+                     error) < 0)
         return error->code;
     return importer->is_dry ? 0 : image_publish(filled ? filled : empty, path, error);
+}
+
+int importer_record_created(struct store *store, struct error *error)
+{
+    CLEANUP(image_drop) struct image *image = store_image(store);
+    CLEANUP(import_result_release) struct import_result result = {0};
+    return image && import_result_of_image(&result, image)
+               ? store_record_arrivals(store, result.arrivals, result.count, error)
+               : error_no_memory(error);
 }
 
 static void exported_note(void *context, const struct version *version)
@@ -98,16 +105,64 @@ static bool is_trashed(void *context, const char *directory, const char *name)
            map_get(&importer->exported, text_of(name));
 }
 
+static int base_find(void *context, struct entry_key key, struct entry *present,
+                     struct import_base *base, struct error *error)
+{
+    const struct importer *const importer = context;
+    return store_find_import_base(importer->store, key, present, base, error);
+}
+
+/* A merge that discovers a purged secret is done again without it. */
+static int import_edit(void *context, const struct image *present, struct image **next,
+                       struct error *error)
+{
+    struct importer *const importer = context;
+    struct secret_hashes *const secrets = &importer->secrets;
+    if (secrets->count == 0) {
+        if (store_load_secrets(importer->store, secrets, error) < 0)
+            return error->code;
+        importer->known_secrets = secrets->count;
+    }
+    size_t replaced = 0;
+    do {
+        size_t count = 0;
+        replaced = secrets->count;
+        image_drop(next);
+        if (purged_replace(&importer->sources, secrets, &count, error) < 0 ||
+            import_merge(present, &importer->sources, &importer->rules, next, &importer->result,
+                         error) < 0)
+            return error->code;
+        importer->purged += count;
+    } while (secrets->count > replaced);
+    importer->result.tally.purged = importer->purged;
+    return 0;
+}
+
+static int import_conclude(void *context, struct error *error)
+{
+    const struct importer *const importer = context;
+    const struct import_result *const result = &importer->result;
+    if ((importer->secrets.count > importer->known_secrets &&
+         store_add_secrets(importer->store, &importer->secrets, error) < 0) ||
+        store_record_arrivals(importer->store, result->arrivals, result->count, error) < 0)
+        return error_append(error, " (the entries were imported; import again to note that)");
+    return 0;
+}
+
 int importer_merge(struct importer *importer, struct store *store, struct error *error)
 {
     importer->store = store;
     importer->rules.is_trashed = is_trashed;
+    importer->rules.find_base = base_find;
+    importer->rules.never_merges = !store_merges(store);
+    importer->rules.secrets = &importer->secrets;
     importer->rules.context = importer;
     if (store_visit_versions(store, VERSIONS_TRASH, (struct entry_key){"checkpoints", NULL},
                              exported_note, importer, error) < 0)
         return error->code;
     if (importer->failed)
         return error_no_memory(error);
-    const struct rewrite rewrite = {.edit = import_edit, .context = importer};
+    const struct rewrite rewrite = {
+        .edit = import_edit, .conclude = import_conclude, .context = importer};
     return rewrite_or_try(store, &rewrite, importer->is_dry, error);
 }

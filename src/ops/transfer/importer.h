@@ -10,10 +10,13 @@ struct importer {
     struct import_sources sources;
     struct import_rules rules;
     bool is_dry;
-    struct import_tally tally; /* the result */
+    struct import_result result;
 
     struct store *store;
     struct map exported; /* the names that checkpoints in the trash had in session exports */
+    struct secret_hashes secrets; /* those that were purged */
+    size_t known_secrets;         /* how many of them the state has */
+    size_t purged;
     bool failed;
 };
 
@@ -29,6 +32,8 @@ int importer_needs_new_store(const char *path, struct error *error);
  */
 int importer_create(struct importer *importer, const char *path, const struct format **format,
                     struct error *error);
+/* Records that the entries of a store that importer_create has just made were imported. */
+int importer_record_created(struct store *store, struct error *error);
 /* Merges the sources into an open store, in one commit. */
 int importer_merge(struct importer *importer, struct store *store, struct error *error);
 void importer_release(struct importer *importer);

@@ -110,7 +110,7 @@ static const struct entry_type CONVERSATION = {
                .updated = "update_time",
                .tags = "tags"},
     .rules = RULES,
-    .trees = {{"mapping", "parent", "children", "current_node"}},
+    .trees = {{"mapping", "parent", "children", "current_node", NULL}},
     .chat = &CHAT,
 };
 
