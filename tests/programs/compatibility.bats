@@ -118,6 +118,7 @@ fields_printed() {
     sed -i 's/Grüße, queued/the owner/; s/"title": "Grüße, plain", //' store.json
     mount_store store.json mnt
     echo '{"message":"m","tags":["t"]}' >mnt/checkpoints/c.json
+    echo '{}' >mnt/notes/plain.sync-conflict-20260101-101500-ABCDEFG.json
     exec 5>>mnt/notes/edited.json 6>>store.json
     local command
     for command in status check search stats; do

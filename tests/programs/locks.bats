@@ -8,12 +8,12 @@ setup() {
     require jq sponge flock python3
     echo '{"items": [{"id": "count", "n": 0}]}' >store.json
     mount_store store.json mnt
-    export X=mnt/items/count.json
+    export X=mnt/items/count.json TURNS=100
 }
 
-# count_to_400 COMMAND...: runs four of the command, each of which adds 100, beside a reader that
-# takes no lock and must see whole versions.
-count_to_400() {
+# count_in_four COMMAND...: runs four of the command, each of which adds $TURNS, beside a reader
+# that takes no lock and must see whole versions.
+count_in_four() {
     local pids=() pid
     python3 - 3>&- <<'END' &
 import json, os, time
@@ -36,12 +36,12 @@ END
     wait "$reader"
     assert_equal "$result" 0
     entryfs sync mnt
-    assert_equal "$(jq '.items[0].n' store.json)" 400
+    assert_equal "$(jq '.items[0].n' store.json)" $((4 * TURNS))
     assert_equal "$(entryfs status --json mnt | jq -c '[.conflicts, .rejected]')" '[[],[]]'
 }
 
 with_flock() {
-    for _ in {1..100}; do
+    for _ in $(seq "$TURNS"); do
         # shellcheck disable=SC2016 # the inner shell expands it
         flock "$X" sh -c 'jq ".n += 1" "$X" | sponge "$X"' || return
     done
@@ -53,7 +53,7 @@ with_python() {
 import fcntl, json, os, sys
 lock, way, path = getattr(fcntl, sys.argv[1]), sys.argv[2], os.environ["X"]
 file = open(path, "rb" if way == "reader" else "r+b", buffering=0)
-for _ in range(100):
+for _ in range(int(os.environ["TURNS"])):
     lock(file, fcntl.LOCK_EX)
     file.seek(0)
     item = json.load(file)
@@ -75,25 +75,26 @@ END
 }
 
 @test "flock(1) around a pipeline" {
-    count_to_400 with_flock
+    [[ ${ENTRYFS_TEST_LONG:-} ]] || TURNS=10
+    count_in_four with_flock
 }
 
 @test "flock on a file that is opened for each turn" {
-    count_to_400 with_python flock close
+    count_in_four with_python flock close
 }
 
 @test "flock on a file that stays open" {
-    count_to_400 with_python flock unlock
+    count_in_four with_python flock unlock
 }
 
 @test "flock on a read-only descriptor, with saves by rename" {
-    count_to_400 with_python flock reader
+    count_in_four with_python flock reader
 }
 
 @test "lockf on a file that is opened for each turn" {
-    count_to_400 with_python lockf close
+    count_in_four with_python lockf close
 }
 
 @test "lockf on a file that stays open" {
-    count_to_400 with_python lockf unlock
+    count_in_four with_python lockf unlock
 }
