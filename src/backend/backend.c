@@ -1,16 +1,19 @@
 #include "backend/backend.h"
 
+#include "backend/directory/directory_backend.h"
 #include "backend/file/file_backend.h"
 #include "base/io.h"
 
 /* Tried in order. The first makes new stores. */
-static const struct backend_class *const CLASSES[] = {&FILE_BACKEND};
+static const struct backend_class *const CLASSES[] = {&FILE_BACKEND, &DIRECTORY_BACKEND};
 
 int backend_open(struct backend common, const struct format *create_as, struct backend **backend,
                  struct error *error)
 {
     int result = io_stat(common.path, &common.status);
     if (result == -ENOENT && create_as) {
+        if (create_as->directory)
+            common.class = &DIRECTORY_BACKEND;
         result = (common.class ? common.class : CLASSES[0])->create(&common, create_as, error);
         if (result < 0)
             return result;
@@ -22,8 +25,6 @@ int backend_open(struct backend common, const struct format *create_as, struct b
     for (size_t i = 0; !common.class && i < COUNT_OF(CLASSES); i++)
         if (CLASSES[i]->claims(common.path, &common.status))
             common.class = CLASSES[i];
-    if (!common.class && S_ISDIR(common.status.st_mode))
-        return error_set(error, -EISDIR, "this is a directory; name a store file or a mountpoint");
     if (!common.class)
         return error_set(error, -EINVAL, "this is not a regular file; name a store file");
     common.expires = common.recheck = TIME_NEVER;

@@ -73,6 +73,19 @@ struct appended_lines {
     const struct intent *intent; /* to amend the intent with, in the same step; or null */
 };
 
+/* Why an entry of a piecewise backend has a new version. Each outranks those before it. */
+enum update_kind {
+    UPDATE_RESTATED, /* it is what a commit wrote, as it reads back; or it has come or gone */
+    UPDATE_APPENDED, /* the owner has added to it, so the old version need not be kept */
+    UPDATE_REPLACED,
+};
+
+struct entry_update {
+    struct entry_key key;
+    struct entry *entry; /* null if it is gone, which the backend's archive makes up for */
+    enum update_kind kind;
+};
+
 /* What a backend may ask of whoever opened it. */
 struct backend_host {
     void *context;
@@ -86,6 +99,9 @@ struct backend_host {
     /* Takes in appended lines; late ones durably. Returns 1 if it needs the whole change instead.
      */
     int (*take_appended)(void *context, const struct appended_lines *lines, struct error *error);
+    /* In place of those two, for a piecewise backend: each entry that `image` has anew or lacks. */
+    int (*take_updates)(void *context, struct image *image, const struct entry_update *updates,
+                        size_t count, struct error *error);
     /* Durably keeps what another program wrote, where it cannot be taken in. */
     int (*keep_unmerged)(void *context, struct text bytes, struct error *error);
     /* Durably records the intent of the commit that is under way. Null clears it. */
@@ -116,6 +132,11 @@ struct backend {
 
 struct backend_class {
     bool unloads; /* some of its entries may be unloaded (model/entry.h) */
+    /*
+     * A commit is atomic for one entry only. Each queued change is committed by itself, and the
+     * intent speaks for that one. ERROR_INVALID refuses it for good.
+     */
+    bool is_piecewise;
 
     const char *snapshot_suffix; /* of its snapshots' files; null for .json */
 
@@ -180,6 +201,8 @@ struct backend_class {
                  struct buffer *document, struct error *error);
     /* Reports what is wrong outside the entries. */
     int (*inspect)(struct backend *backend, const struct reporter *reporter, struct error *error);
+    /* Adds what `status` should say, as "cause; what to do". */
+    void (*report)(struct backend *backend, const struct text_sink *notices);
     /* Gives back the space of what was deleted, and leaves none of its bytes. */
     int (*reclaim)(struct backend *backend, struct error *error);
     /*

@@ -21,6 +21,11 @@ ssize_t io_read(int fd, void *data, size_t size)
     return outcome(TEMP_FAILURE_RETRY(read(fd, data, size)));
 }
 
+ssize_t io_read_at(int fd, void *data, size_t size, uint64_t offset)
+{
+    return outcome(TEMP_FAILURE_RETRY(pread(fd, data, size, (off_t)offset)));
+}
+
 ssize_t io_write(int fd, const struct iovec *pieces, int count)
 {
     return outcome(TEMP_FAILURE_RETRY(writev(fd, pieces, count)));
@@ -44,6 +49,11 @@ int io_fstat(int fd, struct stat *status)
 int io_rename(const char *from, const char *to, unsigned flags)
 {
     return (int)outcome(renameat2(AT_FDCWD, from, AT_FDCWD, to, flags));
+}
+
+int io_link(const char *from, const char *to)
+{
+    return (int)outcome(link(from, to));
 }
 
 int io_unlink(const char *path)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/stat.h>
 #include <sys/types.h>
 #include <sys/uio.h>
@@ -14,12 +15,14 @@
 /* Adds O_CLOEXEC. Returns the descriptor. */
 int io_open(const char *path, int flags, mode_t mode);
 ssize_t io_read(int fd, void *data, size_t size);
+ssize_t io_read_at(int fd, void *data, size_t size, uint64_t offset);
 ssize_t io_write(int fd, const struct iovec *pieces, int count);
 int io_sync(int fd);
 int io_stat(const char *path, struct stat *status);
 int io_fstat(int fd, struct stat *status);
 /* `flags` as for renameat2. */
 int io_rename(const char *from, const char *to, unsigned flags);
+int io_link(const char *from, const char *to);
 int io_unlink(const char *path);
 int io_mkdir(const char *path, mode_t mode);
 int io_chmod(int fd, mode_t mode);

@@ -14,6 +14,12 @@ struct text {
 #define TEXT(literal) ((struct text){"" literal, sizeof(literal) - 1})
 #define TEXT_NONE ((struct text){NULL, 0})
 
+/* Receives a text, which lasts only for the call. */
+struct text_sink {
+    void (*add)(void *context, struct text text);
+    void *context;
+};
+
 static inline struct text text_between(const char *begin, const char *end)
 {
     return (struct text){begin, (size_t)(end - begin)};

@@ -1,6 +1,7 @@
 /* Finds the store that a TARGET names, and runs the command in its daemon or in this process. */
 #include "cli/dispatch.h"
 
+#include "backend/directory/detect.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/settings.h"
@@ -45,8 +46,8 @@ static bool wants_writing(const struct invocation *invocation)
 }
 
 /* Sets `store_path` and `mountpoint` from TARGET. They may point into `mount`. */
-static int target_resolve(struct invocation *invocation, struct mount_entry *mount,
-                          struct error *error)
+static int target_resolve(struct invocation *invocation, const struct format *forced,
+                          struct mount_entry *mount, struct error *error)
 {
     const char *const target = invocation->operands[0];
     CLEANUP(pointer_free) char *path = path_resolve(target);
@@ -57,7 +58,7 @@ static int target_resolve(struct invocation *invocation, struct mount_entry *mou
     invocation->store_path = target;
     if (is_file || !mount_table_find_path(path, mount)) {
         mount_entry_release(mount);
-        if (!is_file && stat(path, &status) == 0)
+        if (!is_file && stat(path, &status) == 0 && !directory_is_store(path, forced))
             return error_set(
                 error, -ENOTDIR,
                 "nothing is mounted on this directory; mount it, or name the store file");
@@ -132,8 +133,9 @@ int dispatch(struct invocation *invocation, size_t count, const char *const *arg
     CLEANUP(settings_release) struct settings settings = {0};
     if (command->check && command->check(invocation, &error) < 0)
         return invocation_fail(invocation, &error);
-    if (command->needs != NEEDS_NOTHING && (settings_parse(&settings, invocation, &error) < 0 ||
-                                            target_resolve(invocation, &mount, &error) < 0))
+    if (command->needs != NEEDS_NOTHING &&
+        (settings_parse(&settings, invocation, &error) < 0 ||
+         target_resolve(invocation, settings.store.format, &mount, &error) < 0))
         return invocation_fail(invocation, &error);
     if (invocation->mountpoint && !mount.is_read_only)
         control_await(mount.store);

@@ -98,6 +98,8 @@ int mountpoint_check(struct mountpoint *mountpoint, const char *given, const cha
     else if (path_is_within(resolved, path) || path_is_within(as_given, path))
         error_describe(error, -EINVAL,
                        "a mount here would cover the store; choose a directory beside it");
+    else if (path_is_within(path, resolved))
+        error_describe(error, -EINVAL, "this is inside the store; choose a directory beside it");
     else if (path_is_within(path, state))
         error_describe(error, -EINVAL,
                        "this is inside the store's state; choose another directory");

@@ -23,6 +23,8 @@ struct fields {
     const char *tags;
     const char *session;
     const char *sequence;
+    const char *project;
+    const char *log; /* a list to which the owner only appends; see model/merge_log.h */
     /* For checkpoints without a `sequence`: a string that is greater in a newer one. */
     const char *rank;
     const char *scope; /* divides a session into parts that each have their own newest checkpoint */

@@ -20,6 +20,7 @@ core_sources += files(
   'builtin/codex/codex.c',
   'builtin/codex/offsets.c',
   'builtin/codex/rollout.c',
+  'builtin/directory.c',
   'builtin/forge/checksum.c',
   'builtin/forge/forge.c',
   'builtin/forge/forms.c',

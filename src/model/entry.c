@@ -100,6 +100,27 @@ struct entry *entry_unloaded(struct entry *entry, const struct entry_type *type,
     return entry_twin(entry, (struct text){(const char *)&absent, sizeof absent});
 }
 
+struct entry *entry_described(const char *name, const struct entry_facts *facts,
+                              struct entry_locator locator)
+{
+    const struct absent_text absent = {locator, facts->digest, facts->time, facts->updated};
+    CLEANUP(entry_drop)
+    struct entry *entry = entry_new((struct text){(const char *)&absent, sizeof absent});
+    if (!entry || !entry_set_name(entry, name, name))
+        return NULL;
+    entry->digest = facts->digest;
+    entry->view_size =
+        (uint32_t)(facts->view_size < ENTRY_SIZE_MAX ? facts->view_size : facts->size) + 1;
+    entry->size = (uint32_t)facts->size;
+    entry->is_unloaded = true;
+    return TAKE(entry);
+}
+
+struct entry_locator entry_locator_of(const struct entry *entry)
+{
+    return entry_is_loaded(entry) ? (struct entry_locator){0} : absent_text_of(entry).locator;
+}
+
 int entry_pin(struct entry **entry, struct error *error)
 {
     if (entry_is_loaded(*entry))
@@ -238,9 +259,9 @@ static size_t readable_string_size(struct text string)
 }
 
 /* What json_render would add in JSON_LAYOUT_READABLE, without the memory. */
-static size_t readable_size(struct text value)
+size_t view_size_within(struct text value, size_t depth)
 {
-    size_t size = 0, depth = 0;
+    size_t size = 0;
     bool just_opened = false;
     for (struct text token; (token = json_token(&value)).size > 0;) {
         const char first = token.data[0];
@@ -258,7 +279,7 @@ static size_t readable_size(struct text value)
 /* Indenting can multiply deeply nested text by hundreds. Such a value stays as it is. */
 static bool can_indent(struct text value)
 {
-    return value.size < ENTRY_SIZE_MAX / 1024 || readable_size(value) < ENTRY_SIZE_MAX;
+    return value.size < ENTRY_SIZE_MAX / 1024 || view_size_within(value, 0) < ENTRY_SIZE_MAX;
 }
 
 void view_render(struct buffer *out, struct text value)
@@ -272,7 +293,7 @@ void view_render(struct buffer *out, struct text value)
 
 static size_t view_size(struct text value)
 {
-    const size_t size = readable_size(value);
+    const size_t size = view_size_within(value, 0);
     return (size < ENTRY_SIZE_MAX ? size : value.size) + 1;
 }
 

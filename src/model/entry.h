@@ -39,6 +39,21 @@ struct entry_locator {
  */
 struct entry *entry_unloaded(struct entry *entry, const struct entry_type *type,
                              struct entry_locator locator);
+
+/* What a backend knows of an entry without having its text. */
+struct entry_facts {
+    size_t size;
+    size_t view_size; /* as view_size_within gives it */
+    uint64_t digest;  /* not 0; it need only tell the backend's own versions apart */
+    int64_t time;     /* TIME_NEVER if it does not say */
+    int64_t updated;  /* likewise */
+};
+
+/* An unloaded entry whose text has never been in memory. Null without memory. */
+struct entry *entry_described(const char *name, const struct entry_facts *facts,
+                              struct entry_locator locator);
+/* All zero for null, and for an entry that is loaded. */
+struct entry_locator entry_locator_of(const struct entry *entry);
 /* Swaps a reference to an unloaded entry for one to the same version with its text in memory. */
 int entry_pin(struct entry **entry, struct error *error);
 /* A new reference to the same version with its text in memory. Null for null, and on failure. */
@@ -86,3 +101,5 @@ bool entry_same_bytes(const struct entry *a, const struct entry *b);
 
 /* A value as its file reads: indented, in UTF-8, with a final newline. */
 void view_render(struct buffer *out, struct text value);
+/* The size of a value when it is indented like that, inside `depth` containers. */
+size_t view_size_within(struct text value, size_t depth);

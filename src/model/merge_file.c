@@ -1,6 +1,7 @@
 #include "model/merge_file.h"
 
 #include "model/entry.h"
+#include "model/merge_log.h"
 #include "model/merge_tree.h"
 #include "model/name.h"
 #include "json/edit.h"
@@ -274,6 +275,8 @@ static bool is_valid(const struct entry_type *type, struct text value, enum entr
 enum merge_outcome merge_entry(struct json_sides values, const struct entry_type *type,
                                enum json_merge_strategy winner, struct buffer *out)
 {
+    if (merge_log(values, type, out))
+        return out->failed ? MERGE_REFUSED : MERGE_CLEAN;
     CLEANUP(job_release)
     struct job job = {
         .merge = &(struct merge){.type = type}, .values = values, .plan.winner = winner};

@@ -7,6 +7,7 @@ core_sources += files(
   'image.c',
   'lines_mark.c',
   'merge_file.c',
+  'merge_log.c',
   'merge_tree.c',
   'name.c',
   'naming.c',

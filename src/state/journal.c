@@ -24,6 +24,20 @@ void journal_trim(struct state_db *db, uint64_t through)
     sql_run(db, "DELETE FROM queue WHERE sequence <= ?", PARAMETERS(parameter_hash(through)));
 }
 
+void journal_drop(struct state_db *db, struct entry_key key, uint64_t through)
+{
+    sql_run(db, "DELETE FROM queue WHERE collection = ? AND name = ? AND sequence <= ?",
+            PARAMETERS(KEY_PARAMETERS(key), parameter_hash(through)));
+}
+
+void journal_drop_chain(struct state_db *db, uint64_t through)
+{
+    sql_run(db,
+            "DELETE FROM queue WHERE sequence <= ?1 AND (collection, name) IN"
+            " (SELECT collection, name FROM queue WHERE sequence = ?1)",
+            PARAMETERS(parameter_hash(through)));
+}
+
 void journal_clear(struct state_db *db)
 {
     journal_trim(db, INT64_MAX);

@@ -24,6 +24,10 @@ void journal_append(struct state_db *db, const struct journal_record *record);
 void journal_renumber(struct state_db *db, uint64_t sequence, uint64_t to);
 /* Drops the changes up to and including `through`. */
 void journal_trim(struct state_db *db, uint64_t through);
+/* The same, but of one entry. */
+void journal_drop(struct state_db *db, struct entry_key key, uint64_t through);
+/* The same, of the entry that the change `through` is to. */
+void journal_drop_chain(struct state_db *db, uint64_t through);
 void journal_clear(struct state_db *db);
 /* The highest sequence number; 0 if the journal is empty. */
 uint64_t journal_last(struct state_db *db);

@@ -7,6 +7,7 @@
 #include "store/open/replay.h"
 #include "store/reconcile.h"
 #include "store/reconcile/append.h"
+#include "store/reconcile/updates.h"
 #include "store/store_struct.h"
 
 /* If state.db cannot be read the answer is no, and entries with one id are named by their order. */
@@ -76,6 +77,12 @@ static int host_take_appended(void *context, const struct appended_lines *lines,
     return append_take(context, lines, error);
 }
 
+static int host_take_updates(void *context, struct image *image, const struct entry_update *updates,
+                             size_t count, struct error *error)
+{
+    return updates_take(context, image, updates, count, error);
+}
+
 static int host_keep_unmerged(void *context, struct text bytes, struct error *error)
 {
     return snapshot_write_unmerged(context, bytes, error);
@@ -107,6 +114,7 @@ struct backend_host backend_host_of(struct store *store)
                                  .name = host_name,
                                  .take_in = host_take_in,
                                  .take_appended = host_take_appended,
+                                 .take_updates = host_take_updates,
                                  .keep_unmerged = host_keep_unmerged,
                                  .set_intent = host_set_intent,
                                  .amend_intent = host_amend_intent};

@@ -237,7 +237,10 @@ static int entry_for_save(struct store *store, const struct slot *slot, const st
     CLEANUP(entry_drop) struct entry *old = entry_ref(slot_committed_entry(slot));
     if (entry_pin(&old, error) < 0)
         return error->code;
-    if (old && json_equal(entry_text(old), value)) {
+    /* What enters the journal needs the digest of its text, which a described entry lacks. */
+    const bool needs_own =
+        slot->state == SLOT_DELETING && store->commits.backend->class->is_piecewise;
+    if (old && !needs_own && json_equal(entry_text(old), value)) {
         *entry = entry_ref(slot_committed_entry(slot));
         return 0;
     }

@@ -48,15 +48,17 @@ int store_wait(struct store *store, uint64_t sequence, int64_t deadline, struct 
     const struct error *const fault = &marks->status.fault;
     /* Without a deadline, a fault counts only if a round that begins from now on has it too. */
     const bool insists = deadline == TIME_NEVER;
-    const bool needs_round = insists || !store->committer;
+    /* A piecewise backend's fault may well be another entry's. */
+    const bool is_piecewise = store->commits.backend->class->is_piecewise;
+    const bool needs_round = insists || is_piecewise || !store->committer;
     const uint64_t rounds = marks->rounds_begun;
     const int64_t patience = clock_monotonic() + SYNC_PATIENCE;
     if (sequence > marks->committed && sequence > marks->wanted)
         marks->wanted = sequence;
-    marks->is_urgent |= insists;
+    marks->is_urgent |= insists || is_piecewise;
     if (sequence > marks->committed)
         progress_wake(progress);
-    while (marks->committed < sequence) {
+    while (!progress_is_committed(marks, sequence)) {
         const int64_t now = clock_monotonic();
         const bool is_lasting = insists ? now > patience : now - marks->fault_since > FAULT_GRACE;
         if (fault->code < 0 && (!needs_round || marks->rounds_ended > rounds) &&

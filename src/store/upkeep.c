@@ -57,6 +57,15 @@ int store_inspect(struct store *store, const struct reporter *reporter, struct e
     return backend->class->inspect ? backend->class->inspect(backend, reporter, error) : 0;
 }
 
+void store_report(struct store *store, const struct text_sink *notices)
+{
+    struct backend *const backend = store->commits.backend;
+    if (!backend->class->report)
+        return;
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->commits.lock);
+    backend->class->report(backend, notices);
+}
+
 int store_reclaim(struct store *store, struct error *error)
 {
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->commits.lock);

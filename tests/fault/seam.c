@@ -13,11 +13,13 @@
 
 __typeof__(io_open) __wrap_io_open, __real_io_open;
 __typeof__(io_read) __wrap_io_read, __real_io_read;
+__typeof__(io_read_at) __wrap_io_read_at, __real_io_read_at;
 __typeof__(io_write) __wrap_io_write, __real_io_write;
 __typeof__(io_sync) __wrap_io_sync;
 __typeof__(io_stat) __wrap_io_stat, __real_io_stat;
 __typeof__(io_fstat) __wrap_io_fstat, __real_io_fstat;
 __typeof__(io_rename) __wrap_io_rename, __real_io_rename;
+__typeof__(io_link) __wrap_io_link, __real_io_link;
 __typeof__(io_unlink) __wrap_io_unlink, __real_io_unlink;
 __typeof__(io_mkdir) __wrap_io_mkdir, __real_io_mkdir;
 __typeof__(io_chmod) __wrap_io_chmod, __real_io_chmod;
@@ -77,6 +79,12 @@ ssize_t __wrap_io_read(int fd, void *data, size_t size)
     return answer < 0 ? answer : __real_io_read(fd, data, size);
 }
 
+ssize_t __wrap_io_read_at(int fd, void *data, size_t size, uint64_t offset)
+{
+    const int answer = ask_fd(CALL_READ, fd);
+    return answer < 0 ? answer : __real_io_read_at(fd, data, size, offset);
+}
+
 ssize_t __wrap_io_write(int fd, const struct iovec *pieces, int count)
 {
     const int answer = ask_fd(CALL_WRITE, fd);
@@ -106,6 +114,12 @@ int __wrap_io_rename(const char *from, const char *to, unsigned flags)
 {
     const int answer = ask((struct call){CALL_RENAME, to, -1, flags});
     return answer < 0 ? answer : __real_io_rename(from, to, flags);
+}
+
+int __wrap_io_link(const char *from, const char *to)
+{
+    const int answer = ask_path(CALL_CREATE, to);
+    return answer < 0 ? answer : __real_io_link(from, to);
 }
 
 int __wrap_io_unlink(const char *path)

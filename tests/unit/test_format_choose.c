@@ -95,6 +95,8 @@ static void a_new_store_is_of_its_format_and_sound(void **state)
     size_t cursor = 0;
     for (const struct format *format; (format = format_next(&cursor));) {
         assert_ptr_equal(format_find(format->name), format);
+        if (format->directory)
+            continue;
         struct buffer out = {0};
         format_add_empty_store(format, &out, NOW);
         const struct text file = kept_buffer(&out);

@@ -1,4 +1,5 @@
 /* `entryfs mount` starts the daemon, and prints what it has mounted. */
+#include "backend/directory/detect.h"
 #include "base/file.h"
 #include "cli/dispatch.h"
 #include "cli/output.h"
@@ -26,14 +27,16 @@ static char *default_store(void)
  * made, and would show the default store. */
 static bool looks_like_store(const char *path)
 {
+    CLEANUP(pointer_free) char *resolved = path_resolve(path);
     struct stat status;
     if (stat(path, &status) == 0)
-        return S_ISREG(status.st_mode);
+        return S_ISREG(status.st_mode) || (resolved && directory_is_store(resolved, NULL));
     return errno == ENOENT && store_suffix_of(path) != SUFFIX_UNKNOWN;
 }
 
 /* An export that comes as a zip file or a directory has to be imported first. */
-static int export_refuse(const char *path, const char *mountpoint, struct error *error)
+static int export_refuse(const char *path, const struct format *forced, const char *mountpoint,
+                         struct error *error)
 {
     CLEANUP(fd_close) int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     char front[4] = "";
@@ -42,15 +45,20 @@ static int export_refuse(const char *path, const char *mountpoint, struct error 
         !(S_ISDIR(status.st_mode) ||
           (pread(fd, front, sizeof front, 0) == sizeof front && memcmp(front, "PK\3\4", 4) == 0)))
         return 0;
+    CLEANUP(pointer_free) char *resolved = path_resolve(path);
+    if (S_ISDIR(status.st_mode) && resolved &&
+        ((forced && forced->directory) || directory_is_store(resolved, NULL)))
+        return 0;
     CLEANUP(buffer_release) struct buffer from = {0}, onto = {0};
     output_shell_word(&from, path);
     output_shell_word(&onto, mountpoint);
     return error_set(
         error, -EISDIR,
         "this is a %s, not a store; make one of it with: entryfs import chats.json %s && "
-        "entryfs mount chats.json %s",
+        "entryfs mount chats.json %s%s",
         S_ISDIR(status.st_mode) ? "directory" : "zip file", buffer_string(&from),
-        buffer_string(&onto));
+        buffer_string(&onto),
+        S_ISDIR(status.st_mode) ? " (or, for one entry a file, add -o format=directory)" : "");
 }
 
 static void banner_print(const struct invocation *invocation, struct store *store,
@@ -119,7 +127,7 @@ static int mount_run(struct invocation *invocation, struct error *error)
     struct daemon daemon = {.mountpoint.fd = -1, .host.run = dispatch_in_daemon};
     int status = EXIT_SUCCESS, result = PROCESS_IS_DAEMON;
     if (settings_parse(&settings, invocation, error) < 0 ||
-        export_refuse(invocation->store_path, directory, error) < 0 ||
+        export_refuse(invocation->store_path, settings.store.format, directory, error) < 0 ||
         mountpoint_check(&daemon.mountpoint, directory, invocation->store_path, error) < 0)
         result = error->code;
     else if (!invocation_option(invocation, "-f") && !settings.is_debugging)

@@ -6,6 +6,7 @@
 #include "ops/maintain/summary.h"
 #include "store/open/keep_state.h"
 #include "store/rejected.h"
+#include "store/upkeep.h"
 
 /* The text report shows this many of the latest refusals; --json and .rejected have all. */
 enum {
@@ -24,7 +25,7 @@ struct status_output {
     struct status status;
     struct report report;
     struct findings warnings;
-    struct section drafts, unmerged, conflicts, copies, rejected;
+    struct section drafts, unmerged, conflicts, copies, rejected, notices;
 };
 
 static void status_output_release(struct status_output *output)
@@ -36,6 +37,7 @@ static void status_output_release(struct status_output *output)
     buffer_release(&output->copies.lines);
     buffer_release(&output->rejected.lines);
     findings_release(&output->warnings);
+    buffer_release(&output->notices.lines);
     image_drop(&output->status.image);
 }
 
@@ -113,6 +115,16 @@ static void rejection_note(void *context, const struct rejection *rejection)
     buffer_printf(&section->lines, "%s (%s)%c", rejection->reason, buffer_string(&path), 0);
 }
 
+static void notice_note(void *context, struct text notice)
+{
+    struct section *const section = context;
+    const size_t start = section->lines.size;
+    buffer_printf(&section->lines, "%.*s%c", (int)notice.size, notice.data, 0);
+    if (section->report && !section->lines.failed)
+        report_string(section->report, section->array, NULL, section->lines.data + start);
+    section->count++;
+}
+
 static void report_begin(const struct invocation *invocation, struct status_output *output,
                          const char *fault)
 {
@@ -152,6 +164,7 @@ static void report_begin(const struct invocation *invocation, struct status_outp
     output->conflicts = (struct section){report, report_array(report, root, "conflicts"), {0}, 0};
     output->copies =
         (struct section){report, report_array(report, root, "conflict_copies"), {0}, 0};
+    output->notices = (struct section){report, report_array(report, root, "notices"), {0}, 0};
     output->rejected = (struct section){report, report_array(report, root, "rejected"), {0}, 0};
 }
 
@@ -206,6 +219,7 @@ static void text_print(const struct invocation *invocation, const struct status_
         output_line(invocation, "notice     %s", notice);
     for (size_t i = 0; i < output->warnings.count; i++)
         output_line(invocation, "warning    %s", output->warnings.items[i].message);
+    section_print(invocation, "notice", &output->notices, SIZE_MAX);
     if (output->status.suggests_rotation)
         output_line(invocation, "advice     its owner slows down at this size; 'entryfs rotate' "
                                 "archives the oldest entries");
@@ -227,6 +241,7 @@ static int status_run(struct invocation *invocation, struct error *error)
         report_begin(invocation, &output, fault);
     if (invocation->fs)
         fs_visit_drafts(invocation->fs, draft_note, &output.drafts);
+    store_report(invocation->store, &(struct text_sink){notice_note, &output.notices});
     store_visit(invocation->store, NULL, unmerged_note, &output.unmerged);
     if (store_visit_versions(invocation->store, VERSIONS_CONFLICTS, (struct entry_key){0},
                              conflict_note, &output.conflicts, error) < 0 ||

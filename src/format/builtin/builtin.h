@@ -19,3 +19,4 @@ extern const struct format FORMAT_PI;
 /* Both are in generic.c. */
 extern const struct format FORMAT_JSON;
 extern const struct format FORMAT_JSONL;
+extern const struct format FORMAT_DIRECTORY;

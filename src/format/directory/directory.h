@@ -25,7 +25,8 @@
 /* The `fields` of every entry type of such a format. */
 #define CONVERSATION_FIELDS                                                                        \
     {                                                                                              \
-        .id = "id", .title = "title", .time = "created", .updated = "updated"                      \
+        .id = "id", .title = "title", .time = "created", .updated = "updated",                     \
+        .project = "project", .log = "records"                                                     \
     }
 
 enum file_syntax {
@@ -36,12 +37,6 @@ enum file_syntax {
 struct file_kind {
     const struct entry_type *type; /* one of the format's; null if the file is no entry */
     enum file_syntax syntax;
-};
-
-/* Receives a text, which lasts only for the call. */
-struct text_sink {
-    void (*add)(void *context, struct text text);
-    void *context;
 };
 
 typedef void title_visitor(void *context, struct text id, struct text title);

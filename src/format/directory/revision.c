@@ -1,5 +1,6 @@
 #include "format/directory/revision.h"
 
+#include "base/utf8.h"
 #include "json/scanner.h"
 #include "json/value.h"
 
@@ -16,7 +17,8 @@ struct text line_parse(struct text bytes)
     struct text rest = bytes;
     const bool is_valid =
         json_scanner_feed(&scanner, &rest) == JSON_EVENT_MORE && json_scanner_is_complete(&scanner);
-    return is_valid ? json_root(bytes) : TEXT_NONE;
+    const struct text value = is_valid && !utf8_find_invalid(bytes) ? json_root(bytes) : TEXT_NONE;
+    return json_type(value) == JSON_STRING ? TEXT_NONE : value;
 }
 
 void lines_release(struct lines *lines)

@@ -30,7 +30,10 @@ void lines_add(struct lines *lines, struct text bytes, size_t origin);
 /* These two copy `bytes`, which may point into any line. They fail `lines` if `bytes` failed. */
 void lines_append(struct lines *lines, const struct buffer *bytes);
 void lines_replace(struct lines *lines, size_t index, const struct buffer *bytes);
-/* The JSON value that a line holds, without the space around it. Missing if it holds none. */
+/*
+ * The JSON value that a line holds, without the space around it. Missing if it holds none, or is no
+ * UTF-8, or holds a string, which among the records would stand for a line that does not parse.
+ */
 struct text line_parse(struct text bytes);
 
 enum revision_kind {

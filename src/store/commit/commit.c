@@ -9,6 +9,7 @@
 #include "state/bases.h"
 #include "state/file_meta.h"
 #include "state/journal.h"
+#include "store/commit/piecewise.h"
 #include "store/commit/snapshot_writer.h"
 #include "store/reconcile.h"
 #include "store/reconcile/append.h"
@@ -45,8 +46,7 @@ static void batch_release(struct batch *batch)
     free(batch->ids);
 }
 
-/* Renumbers deferred deletes to come after the batch, so that they stay queued. */
-static int deferred_deletes_postpone(struct store *store, struct error *error)
+int commit_postpone_deferred_deletes(struct store *store, struct error *error)
 {
     struct live_index *const index = &store->index;
     struct queue *const queue = &store->queue;
@@ -105,7 +105,7 @@ static int batch_capture(struct store *store, struct batch *batch, struct error 
     for (size_t i = 0; i < count; i++)
         if (!batch_take(batch, index->dirty[i], batch->ids, batch->ids + count))
             return error_no_memory(error);
-    return deferred_deletes_postpone(store, error);
+    return commit_postpone_deferred_deletes(store, error);
 }
 
 /* The store file now holds the batch. */
@@ -181,7 +181,8 @@ int commit_changeset(struct store *store, const struct changeset *changeset, uin
         commits->late_in_a_row = commits->has_late ? commits->late_in_a_row + 1 : 0;
         commits->has_late = false;
         progress_set_size(&store->progress, commits->backend->size, true);
-        bases_record(store, changeset);
+        if (!commits->backend->class->is_piecewise)
+            bases_record(store, changeset);
     }
     return result;
 }
@@ -272,7 +273,9 @@ int commit_queue(struct store *store, struct error *error)
 {
     int result = ERROR_OVERTAKEN;
     for (int tries = 0; result == ERROR_OVERTAKEN && tries < COMMIT_TRIES; tries++)
-        result = commit_once(store, tries >= 2 && store->commits.cost < QUICK_COMMIT, error);
+        result = store->commits.backend->class->is_piecewise
+                     ? piecewise_commit(store, error)
+                     : commit_once(store, tries >= 2 && store->commits.cost < QUICK_COMMIT, error);
     return result;
 }
 

@@ -47,6 +47,8 @@ int commit_queue(struct store *store, struct error *error);
  */
 int commit_changeset(struct store *store, const struct changeset *changeset, uint64_t through,
                      bool *is_applied, struct error *error);
+/* Under the queue's lock: renumbers them to come after all else, so that they stay queued. */
+int commit_postpone_deferred_deletes(struct store *store, struct error *error);
 /* Whether there is anything to commit. */
 bool commit_is_needed(struct store *store);
 /* Frees what is no longer needed, and records the positions of names that the store file lacks. */

@@ -36,6 +36,28 @@ void progress_set_committed(struct progress *progress, uint64_t through)
     progress->marks.committed = through;
 }
 
+void progress_note_written(struct progress *progress, uint64_t size)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&progress->lock);
+    progress->marks.status.commits++;
+    progress->marks.status.bytes_written += size;
+}
+
+void progress_note_done(struct progress *progress, uint64_t sequence)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&progress->lock);
+    struct progress_marks *const marks = &progress->marks;
+    marks->done[marks->done_count++ % COUNT_OF(marks->done)] = sequence;
+}
+
+bool progress_is_committed(const struct progress_marks *marks, uint64_t sequence)
+{
+    bool is_done = marks->committed >= sequence;
+    for (size_t i = 0; i < COUNT_OF(marks->done); i++)
+        is_done |= marks->done[i] == sequence;
+    return is_done;
+}
+
 void progress_set_size(struct progress *progress, uint64_t size, bool by_commit)
 {
     CLEANUP(lock_release) struct lock *locked = lock_take(&progress->lock);

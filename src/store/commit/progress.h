@@ -6,10 +6,12 @@
 
 /* The first four are sequence numbers of the queue. */
 struct progress_marks {
-    uint64_t due;          /* the last that needs a commit */
-    uint64_t wanted;       /* the last that someone waits for */
-    uint64_t requeued;     /* the last that an outside change gave rise to */
-    uint64_t committed;    /* every change up to this is in the store file */
+    uint64_t due;       /* the last that needs a commit */
+    uint64_t wanted;    /* the last that someone waits for */
+    uint64_t requeued;  /* the last that an outside change gave rise to */
+    uint64_t committed; /* every change up to this is in the store file */
+    uint64_t done[32];  /* the latest changes that a piecewise commit has made, in a ring */
+    size_t done_count;
     uint64_t rounds_begun; /* a round is one look at the store file, with or without a commit */
     uint64_t rounds_ended;
     int64_t fault_since;
@@ -33,6 +35,11 @@ void progress_wake(const struct progress *progress);
  */
 bool progress_mark_due(struct progress *progress, uint64_t sequence, bool is_requeued);
 void progress_set_committed(struct progress *progress, uint64_t through);
+/* A piecewise commit has written an entry of this size. */
+void progress_note_written(struct progress *progress, uint64_t size);
+/* It has made this change, whatever has become of those before it. */
+void progress_note_done(struct progress *progress, uint64_t sequence);
+bool progress_is_committed(const struct progress_marks *marks, uint64_t sequence);
 /* The store file has a new size, by a commit of ours or not. */
 void progress_set_size(struct progress *progress, uint64_t size, bool by_commit);
 void progress_set_pending(struct progress *progress, uint64_t size);

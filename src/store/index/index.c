@@ -121,6 +121,14 @@ void index_mark_clean(struct live_index *index, uint64_t through)
     index->dirty_count = kept;
 }
 
+void index_mark_slot_clean(struct live_index *index, struct slot *slot)
+{
+    if (slot->sequence == 0)
+        return;
+    slot->sequence = 0;
+    index_mark_clean(index, 0);
+}
+
 void index_tidy(struct live_index *index)
 {
     assert(CAN_CHANGE && lock_is_held(RANK_COMMIT));

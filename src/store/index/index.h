@@ -55,5 +55,6 @@ bool index_reserve_dirty(struct live_index *index, size_t more);
 void index_mark_dirty(struct live_index *index, struct slot *slot, uint64_t sequence);
 /* The slots whose changes are all up to `through` are no longer dirty. */
 void index_mark_clean(struct live_index *index, uint64_t through);
+void index_mark_slot_clean(struct live_index *index, struct slot *slot);
 /* Frees the slots that are no longer needed. */
 void index_tidy(struct live_index *index);

@@ -170,7 +170,10 @@ static void journal_replay(struct store *store, uint64_t through)
     queue->sequence = last > through ? last : through;
     if (last == 0)
         return;
-    chains_replay(store, store->commits.applied);
+    const bool is_piecewise = store->commits.backend->class->is_piecewise;
+    if (is_piecewise)
+        journal_drop_chain(queue->db, store->commits.applied);
+    chains_replay(store, is_piecewise ? 0 : store->commits.applied);
     journal_clear(queue->db);
     for (size_t i = 0; i < store->index.dirty_count; i++) {
         struct slot *const slot = store->index.dirty[i];

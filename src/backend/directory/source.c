@@ -1,0 +1,103 @@
+#include "backend/directory/source.h"
+
+#include "base/file.h"
+#include "base/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+struct source {
+    atomic_uint references;
+    atomic_bool is_stale;
+    pthread_mutex_t mutex; /* guards the rest; no other lock is taken under it */
+    char *path;
+    int fd; /* negative while `path` leads to the inode */
+};
+
+struct source *source_new(const char *path)
+{
+    CLEANUP(pointer_free) char *copy = path ? strdup(path) : NULL;
+    struct source *const source = copy ? malloc(sizeof *source) : NULL;
+    if (source)
+        *source = (struct source){1, false, PTHREAD_MUTEX_INITIALIZER, TAKE(copy), -1};
+    return source;
+}
+
+struct source *source_ref(struct source *source)
+{
+    atomic_fetch_add(&source->references, 1);
+    return source;
+}
+
+void source_drop(struct source **source)
+{
+    struct source *const dropped = TAKE(*source);
+    if (!dropped || atomic_fetch_sub(&dropped->references, 1) > 1)
+        return;
+    fd_close(&dropped->fd);
+    free(dropped->path);
+    free(dropped);
+}
+
+static int path_open(const char *path)
+{
+    return io_open(path, O_RDONLY | O_NOFOLLOW | O_NOCTTY, 0);
+}
+
+int source_open(struct source *source)
+{
+    pthread_mutex_lock(&source->mutex);
+    int fd = source->fd < 0 ? path_open(source->path) : fcntl(source->fd, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0 && source->fd >= 0)
+        fd = -errno;
+    pthread_mutex_unlock(&source->mutex);
+    return fd;
+}
+
+static int path_change(struct source *source, const char *path, bool renames)
+{
+    char *copy = strdup(path);
+    if (!copy)
+        return -ENOMEM;
+    pthread_mutex_lock(&source->mutex);
+    const int result = renames ? file_rename_new(source->path, path) : 0;
+    if (result == 0) {
+        free(source->path);
+        source->path = TAKE(copy);
+        fd_close(&source->fd);
+    }
+    pthread_mutex_unlock(&source->mutex);
+    free(copy);
+    return result;
+}
+
+int source_set_path(struct source *source, const char *path)
+{
+    return path_change(source, path, false);
+}
+
+int source_rename(struct source *source, const char *path)
+{
+    return path_change(source, path, true);
+}
+
+void source_hold(struct source *source)
+{
+    pthread_mutex_lock(&source->mutex);
+    if (source->fd < 0)
+        source->fd = path_open(source->path);
+    pthread_mutex_unlock(&source->mutex);
+}
+
+void source_mark_stale(struct source *source)
+{
+    source->is_stale = true;
+}
+
+bool source_is_stale(const struct source *source)
+{
+    return source->is_stale;
+}
