@@ -126,6 +126,15 @@ The format is told from the content. *-o format=*_NAME_ overrides that.
 *jsonl*
 	Any other JSON Lines: _entries_.
 
+*claude-code*, *codex*, *gemini-cli*, *pi*
+	A coding agent's history, which is a directory with a file for each conversation:
+	_conversations_, and _archive_ with those that the agent has deleted. Gemini CLI
+	also has _checkpoints_. See _histories.md_.
+
+*directory*
+	Any other directory of JSON or JSON Lines files, shown in the same way. It is
+	never chosen without *-o format=directory*.
+
 _formats.md_, in _share/doc/entryfs_, has each format's fields and rules.
 
 # FILES

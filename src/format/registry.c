@@ -42,6 +42,8 @@ const struct format *format_default(void)
 
 const struct format *format_generic(enum shape shape)
 {
+    if (shape == SHAPE_DIRECTORY)
+        return &FORMAT_DIRECTORY;
     return shape == SHAPE_LINES ? &FORMAT_JSONL : &FORMAT_JSON;
 }
 

@@ -293,7 +293,8 @@ static int format_find_for(const struct backend *backend, const struct load_opti
     return *format ? 0
                    : error_set(error, -EISDIR,
                                "this directory is no store that entryfs knows; name a store file "
-                               "or a mountpoint, or add -o format=directory");
+                               "or a mountpoint, or add -o format=%s",
+                               format_generic(SHAPE_DIRECTORY)->name);
 }
 
 static int directory_load(struct backend *backend, const struct load_options *options,

@@ -55,10 +55,11 @@ static int export_refuse(const char *path, const struct format *forced, const ch
     return error_set(
         error, -EISDIR,
         "this is a %s, not a store; make one of it with: entryfs import chats.json %s && "
-        "entryfs mount chats.json %s%s",
+        "entryfs mount chats.json %s%s%s",
         S_ISDIR(status.st_mode) ? "directory" : "zip file", buffer_string(&from),
         buffer_string(&onto),
-        S_ISDIR(status.st_mode) ? " (or, for one entry a file, add -o format=directory)" : "");
+        S_ISDIR(status.st_mode) ? ", or show each of its files as an entry with -o format=" : "",
+        S_ISDIR(status.st_mode) ? format_generic(SHAPE_DIRECTORY)->name : "");
 }
 
 static void banner_print(const struct invocation *invocation, struct store *store,
