@@ -256,7 +256,8 @@ static bool entry_make(const struct catalog *catalog, struct member *member, str
 static bool collection_fill(struct catalog *catalog, struct collection *collection)
 {
     CLEANUP(map_release) struct map names = {0};
-    CLEANUP(pointer_free) struct member **own = calloc(2 * catalog->count + 1, sizeof *own);
+    CLEANUP(pointer_free)
+    struct member **own = calloc(2 * catalog->count + 1, sizeof(struct member *));
     if (!own || !map_reserve(&names, catalog->count))
         return false;
     struct member **const unnamed = own + catalog->count;
@@ -272,7 +273,7 @@ static bool collection_fill(struct catalog *catalog, struct collection *collecti
         else
             unnamed[unnamed_count++] = member;
     }
-    qsort(unnamed, unnamed_count, sizeof *unnamed, claim_compare);
+    qsort(unnamed, unnamed_count, sizeof(struct member *), claim_compare);
     bool fits = true;
     for (size_t i = 0; fits && i < unnamed_count; i++)
         fits = entry_make(catalog, unnamed[i], &names);

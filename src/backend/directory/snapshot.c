@@ -73,27 +73,28 @@ static int entry_add_whole(struct buffer *list, const char *directory, struct en
     return 0;
 }
 
-static int list_make(const struct directory_backend *self, const struct image *image,
-                     const char *path, struct buffer *list)
+/* `*line` counts the lines after the header. */
+static int collection_list(const struct directory_backend *self,
+                           const struct collection *collection, const char *path, size_t *line,
+                           struct buffer *list)
 {
-    CLEANUP(map_release) struct map by_entry = {0};
+    const char *const directory = collection->directory.string;
+    CLEANUP(map_release) struct map by_name = {0};
     for (size_t i = 0; i < self->catalog.count; i++) {
         struct member *const member = self->catalog.members[i];
-        if (member->entry && !map_put(&by_entry, MAP_KEY(member->entry), member))
+        if (member->entry && strcmp(member_directory(member), directory) == 0 &&
+            !map_put(&by_name, text_of(entry_name(member->entry)), member))
             return -ENOMEM;
     }
-    catalog_file_add_header(list, image->format);
-    size_t line = 0;
     int result = 0;
-    for (size_t c = 0; c < image->count; c++) {
-        const struct collection *const collection = &image->collections[c];
-        for (size_t i = 0; result == 0 && i < collection->count; i++, line++) {
-            struct entry *const entry = collection->items[i].entry;
-            const struct member *const member = map_get(&by_entry, MAP_KEY(entry));
-            if (member)
-                catalog_file_add_member(list, member, catalog_title(&self->catalog, member));
-            result = member ? member_link(self, member, link_path(self, path, line).string)
-                            : entry_add_whole(list, collection->directory.string, entry);
+    for (size_t i = 0; result == 0 && i < collection->count; i++, (*line)++) {
+        struct entry *const entry = collection->items[i].entry;
+        const struct member *const member = map_get(&by_name, text_of(entry_name(entry)));
+        if (member && entry_digest(member->entry) == entry_digest(entry)) {
+            catalog_file_add_member(list, member, catalog_title(&self->catalog, member));
+            result = member_link(self, member, link_path(self, path, *line).string);
+        } else {
+            result = entry_add_whole(list, directory, entry);
         }
     }
     return list->failed ? -ENOMEM : result;
@@ -111,8 +112,9 @@ int directory_snapshot(const struct backend *backend, const struct image *image,
     if (result == 0)
         result = tree_make_parents(self->state_path, first.string + strlen(self->state_path) + 1,
                                    &backend->status, true);
-    if (result == 0)
-        result = list_make(self, image, path, &list);
+    catalog_file_add_header(&list, image->format);
+    for (size_t c = 0, line = 0; result == 0 && c < image->count; c++)
+        result = collection_list(self, &image->collections[c], path, &line, &list);
     if (result == 0)
         result = file_sync_parent(first.string);
     return result < 0 ? result

@@ -331,7 +331,8 @@ static int members_read(const struct survey *survey, struct error *error)
     for (size_t i = 0; i < PARALLEL_MAX; i++)
         tasks[i] = &readings;
     parallel_run(readings_run, (void *)tasks,
-                 survey->bytes < PARALLEL_BYTES_MIN ? 1 : parallel_cores(), sizeof *tasks);
+                 survey->bytes < PARALLEL_BYTES_MIN ? 1 : parallel_cores(),
+                 sizeof(struct readings *));
     for (size_t i = 0; i < readings.count; i++) {
         const struct member *const member = readings.items[i].member;
         const int result = reading_apply(self, &readings.items[i]);
