@@ -448,6 +448,11 @@ static void a_fork_and_its_padded_source_are_copied_in_either_order(void **state
     accepted(save_as(REVISION_CREATE, elsewhere(CODEX_FORK), entry_of(CODEX_FORK), NOW));
     assert_fork_points_at_its_place(elsewhere(CODEX), elsewhere(CODEX_FORK));
 
+    struct buffer notices = {0};
+    FORMAT_CODEX.directory->report_removal(CODEX.root, CODEX.path,
+                                           &(struct text_sink){collect, &notices});
+    assert_contains(kept_buffer(&notices), "cannot resume the fork " FORK_ID);
+
     assert_int_equal(disk_remove("other"), 0);
     assert_contains(
         accepted(save_as(REVISION_CREATE, elsewhere(CODEX_FORK), entry_of(CODEX_FORK), NOW))

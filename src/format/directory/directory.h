@@ -105,6 +105,8 @@ struct directory_format {
     /* After the rename: adds what the user should know, as "cause; what to do". `status` shows it.
      */
     void (*report_revision)(const struct revision *revision, const struct text_sink *notices);
+    /* The same, after the user has removed a file from the store. */
+    void (*report_removal)(const char *root, const char *path, const struct text_sink *notices);
 
     /* Adds what `status` should say about the store as a whole, in the same form. */
     void (*report_store)(const char *root, const struct text_sink *notices);

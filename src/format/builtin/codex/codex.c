@@ -295,6 +295,7 @@ static const struct directory_format DIRECTORY = {
     .hold = hold,
     .prepare = prepare,
     .report_revision = report_revision,
+    .report_removal = codex_report_orphans,
     .other_copies = other_copies,
 };
 

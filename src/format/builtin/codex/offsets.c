@@ -10,8 +10,10 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 enum {
+    PEEK_SIZE = 128,
     READ_SIZE = 32 << 10,
     LINE_SIZE_MAX = 256 << 20,
     UUID_SIZE = sizeof(struct uuid_text) - 1,
@@ -232,16 +234,24 @@ struct fork {
 struct fork_search {
     struct text source;
     int (*visit)(const struct fork_search *search, const struct fork *fork);
-    const struct lines *old_lines;
-    struct lines *lines_to_pad;
-    const struct lines *lines;
+    void *context;
     struct error *error;
 };
+
+/* A header is long, but only a fork's has an ordinal above 0, and that comes early. */
+static bool is_numbered_from_zero(int fd)
+{
+    char start[PEEK_SIZE];
+    const ssize_t size = pread(fd, start, sizeof start, 0);
+    return size > 0 && text_find((struct text){start, (size_t)size}, TEXT("\"ordinal\":0,"));
+}
 
 static int visit_if_fork(void *context, const char *path)
 {
     const struct fork_search *const search = context;
     CLEANUP(line_reader_release) struct line_reader reader = {.fd = io_open(path, O_RDONLY, 0)};
+    if (reader.fd >= 0 && is_numbered_from_zero(reader.fd))
+        return 0;
     struct text line = TEXT("");
     const int result = reader.fd < 0 ? reader.fd : line_reader_next(&reader, &line);
     if (result < 0 && result != -ENOENT)
@@ -260,8 +270,9 @@ static int visit_if_fork(void *context, const char *path)
 /* An edit that happens to mend a fork is welcome. */
 static int check_fork(const struct fork_search *search, const struct fork *fork)
 {
-    const uint64_t old = walk_up_to(search->old_lines, fork->ordinal).end;
-    const uint64_t new = walk_up_to(search->lines, fork->ordinal).end;
+    const struct revision *const revision = search->context;
+    const uint64_t old = walk_up_to(&revision->old_lines, fork->ordinal).end;
+    const uint64_t new = walk_up_to(&revision->lines, fork->ordinal).end;
     if (new == old || new == fork->offset)
         return 0;
     return error_set(search->error, ERROR_INVALID,
@@ -270,22 +281,38 @@ static int check_fork(const struct fork_search *search, const struct fork *fork)
                      (int)fork->id.size, fork->id.data, (int64_t)(new - old));
 }
 
-int offsets_check_forks(const struct revision *revision, struct error *error)
+int offsets_check_forks(struct revision *revision, struct error *error)
 {
     struct fork_search search = {.source = rollout_id(revision->old_path),
                                  .visit = check_fork,
-                                 .old_lines = &revision->old_lines,
-                                 .lines = &revision->lines,
+                                 .context = revision,
                                  .error = error};
     return revision->kind == REVISION_EDIT && offsets_have_moved(revision)
                ? visit_rollouts(revision->root, visit_if_fork, &search, error)
                : 0;
 }
 
+static int report_orphan(const struct fork_search *search, const struct fork *fork)
+{
+    sink_printf(search->context,
+                "Codex cannot resume the fork %.*s, since its source %.*s was removed; move that "
+                "back from .trash",
+                (int)fork->id.size, fork->id.data, (int)search->source.size, search->source.data);
+    return 0;
+}
+
+void codex_report_orphans(const char *root, const char *path, const struct text_sink *notices)
+{
+    struct text_sink sink = *notices;
+    struct error ignored = {0};
+    struct fork_search search = {rollout_id(path), report_orphan, &sink, &ignored};
+    visit_rollouts(root, visit_if_fork, &search, &ignored);
+}
+
 /* Padding for one fork comes out of that for a later one, so their order does not matter. */
 static int pad_for_fork(const struct fork_search *search, const struct fork *fork)
 {
-    struct lines *const lines = search->lines_to_pad;
+    struct lines *const lines = search->context;
     const struct walk walk = walk_up_to(lines, fork->ordinal);
     if (!walk.has_line || walk.end >= fork->offset || fork->offset - walk.end > LINE_SIZE_MAX)
         return 0;
@@ -346,7 +373,7 @@ int offsets_fit_copy(struct revision *revision, size_t header, struct error *err
 {
     struct fork_search search = {.source = revision_id(revision),
                                  .visit = pad_for_fork,
-                                 .lines_to_pad = &revision->lines,
+                                 .context = &revision->lines,
                                  .error = error};
     const int result = point_at_source(revision, header, error);
     return result == 0 && revision->kind != REVISION_EDIT

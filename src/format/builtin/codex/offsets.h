@@ -17,7 +17,7 @@ void offsets_keep(struct revision *revision);
 bool offsets_have_moved(const struct revision *revision);
 
 /* Refuses an edit that moves what a fork points at, and names the fork. */
-int offsets_check_forks(const struct revision *revision, struct error *error);
+int offsets_check_forks(struct revision *revision, struct error *error);
 /*
  * An entry has no padding, so a copy of a rollout may be shorter than its original. This pads a new
  * file to suit the forks that are here, and points a fork at the right place in its source.
@@ -26,3 +26,5 @@ int offsets_fit_copy(struct revision *revision, size_t header, struct error *err
 
 /* Returns 1 and adds the path of the rollout with this id, or returns 0. */
 int codex_find_rollout(const char *root, struct text id, struct buffer *path, struct error *error);
+/* Names the forks of a rollout that has been removed. */
+void codex_report_orphans(const char *root, const char *path, const struct text_sink *notices);
