@@ -71,7 +71,9 @@ static bool differs_beyond_links(const struct message_tree *tree, struct text a,
         json_remove(&left, links[i]);
         json_remove(&right, links[i]);
     }
-    return left.failed || right.failed || !json_equal(json_document(&left), json_document(&right));
+    return left.failed || right.failed ||
+           json_digest_unordered(json_document(&left)) !=
+               json_digest_unordered(json_document(&right));
 }
 
 /* Follows each chain of deleted messages upwards once. In a cycle, the heir is null. */

@@ -91,7 +91,8 @@ chatgpt_is_merged() {
     chatgpt_edit
     chatgpt_is_merged
     assert_equal "$(jq -r .current_node $CHAT)" m3
-    imports '[0,0,0,[]]' next.json first.json
+    jq --sort-keys . next.json >sorted.json
+    imports '[0,0,0,[]]' next.json first.json sorted.json
     mount_stop
     export_of chatgpt 'teh tide' changed private four five >last.json
     prints $'Added 0, updated 1, skipped 0.\nMerged 1 entry with what you had.' \
@@ -181,6 +182,20 @@ chatgpt_is_merged() {
     efs resolve mnt c --ours
     holds '"Mine again"' .title $CHAT
     assert_equal "$(conflicts)" ''
+}
+
+@test "settling a conflict late changes only what was disputed" {
+    begin chatgpt one two
+    edit '.title = "Mine" | .tags = ["boat"] | del(.mapping.m1) | .mapping.m0.children = [] |
+        .current_node = "m0"'
+    export_of chatgpt one 2 three | sed s/Theirs/Renamed/ >next.json
+    export_of chatgpt one 2 three four | sed s/Theirs/Renamed/ >last.json
+    efs import mnt next.json
+    imports '[0,1,1,[]]' last.json
+    says 'one|three|four'
+    efs resolve mnt c --theirs
+    says 'one|2|three|four'
+    holds '["Renamed",["boat"],["m1"]]' '[.title, .tags, .mapping.m0.children]' $CHAT
 }
 
 @test "a copy with your edits does not become the base" {

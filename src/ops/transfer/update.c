@@ -14,7 +14,7 @@ static bool is_edited(const struct update *update)
 
 /*
  * Whether the incoming version is taken for a change to the base. If not, the newer version stands
- * whole. A base that is only a guess is used only to keep edits from being overwritten.
+ * whole. A base that is only a guess is used only for a version that is clearly a later one.
  */
 static bool should_merge(const struct update *update, struct text base)
 {
@@ -23,9 +23,13 @@ static bool should_merge(const struct update *update, struct text base)
         return false;
     if (update->type->facts)
         return true;
+    if (!is_edited(update))
+        return false;
+    const struct text start = base.data ? base : ours;
     if (update->base->is_guess)
-        return is_edited(update) && entry_type_is_newer(update->type, theirs, ours);
-    return is_edited(update) && !entry_type_is_newer(update->type, base.data ? base : ours, theirs);
+        return entry_type_is_newer(update->type, theirs, start) &&
+               !entry_type_is_newer(update->type, ours, theirs);
+    return !entry_type_is_newer(update->type, start, theirs);
 }
 
 static void set_add_all(struct value_set *set, struct text list)
@@ -129,20 +133,27 @@ static void path_note(void *context, const struct json_change *change)
     buffer_add_byte(context, '\0');
 }
 
-/* The disputed fields are those that would be different had theirs won. */
+/*
+ * The disputed fields are those that would be different had theirs won. The conflict gets a base
+ * that differs from theirs only there, so settling it takes back nothing of a later import.
+ */
 static void conflict_note(const struct update *update, const struct versions *versions,
                           struct text result, struct arrival *arrival)
 {
     const struct json_sides sides = {entry_text(versions->base), entry_text(update->stored),
                                      entry_text(versions->theirs)};
-    CLEANUP(buffer_release) struct buffer other = {0};
+    CLEANUP(buffer_release) struct buffer other = {0}, base = {0};
     const bool joins = merge_entry(sides, update->type, JSON_MERGE_THEIRS, &other) != MERGE_REFUSED;
     entry_assign(&arrival->loser, versions->theirs);
-    entry_assign(&arrival->former.entry, versions->base);
+    entry_drop(&arrival->loser_base);
     arrival->disputed.size = 0;
     if (other.failed || !json_diff(result, joins ? buffer_text(&other) : sides.theirs, path_note,
                                    &arrival->disputed))
         arrival->disputed.failed = true;
+    const struct json_sides backwards = {buffer_text(&other), result, sides.theirs};
+    if (joins && merge_entry(backwards, update->type, JSON_MERGE_OURS, &base) != MERGE_REFUSED)
+        arrival->disputed.failed |= !entry_take(&arrival->loser_base, &base);
+    arrival->disputed.failed |= base.failed;
 }
 
 int update_resolve(const struct update *update, struct buffer *value, struct arrival *arrival,
@@ -167,6 +178,10 @@ int update_resolve(const struct update *update, struct buffer *value, struct arr
         value->size = 0;
         buffer_add(value, resolution == RESOLVED_THEIRS ? theirs.text : TEXT_NONE);
     }
+    /* Exports do not keep to one order of keys. */
+    if (merges && value->size > 0 && !value->failed &&
+        json_digest_unordered(buffer_text(value)) == json_digest_unordered(ours.text))
+        value->size = 0;
     if (resolution == CONFLICT_MERGED || resolution == CONFLICT_OURS_WINS)
         conflict_note(update, &versions, value->size > 0 ? buffer_text(value) : ours.text, arrival);
     else if (merges && is_edited_copy(update, &versions))

@@ -21,6 +21,7 @@ void arrival_release(struct arrival *arrival)
     entry_drop(&arrival->result);
     entry_drop(&arrival->base);
     entry_drop(&arrival->loser);
+    entry_drop(&arrival->loser_base);
     import_base_release(&arrival->former);
     buffer_release(&arrival->disputed);
     *arrival = (struct arrival){0};
@@ -172,8 +173,8 @@ static void arrival_record(struct store *store, struct entry_key key, const stru
         return;
     const int64_t version =
         versions_retire(db, key, arrival->loser, VERSION_HISTORY, LOST_THEIR_EDIT);
-    if (arrival->former.entry)
-        bases_keep_for_conflict(db, key, version, entry_text(arrival->former.entry));
+    if (arrival->loser_base)
+        bases_keep_for_conflict(db, key, version, entry_text(arrival->loser_base));
     record_conflict(store, key);
 }
 
@@ -236,7 +237,7 @@ static void base_keep(struct store *store, const struct slot *slot, bool is_edit
 {
     struct state_db *const db = store->queue.db;
     const struct entry_key key = slot_key(slot);
-    if (imported_has_text(db, key) || !(format_is_export(store->info.format) || has_row(db, key)))
+    if (!(format_is_export(store->info.format) || has_row(db, key)) || imported_has_text(db, key))
         return;
     CLEANUP(entry_drop) struct entry *present = slot_last_entry(db, slot);
     CLEANUP(import_base_release) struct import_base base = {0};

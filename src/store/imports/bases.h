@@ -25,6 +25,7 @@ struct arrival {
     uint64_t replaced;         /* the entry's digest before, if it has changed */
     bool is_merged;            /* with edits, or with facts that it had */
     struct entry *loser;       /* what came in, if part of it lost a conflict */
+    struct entry *loser_base;  /* the same with ours in those parts; null if it lost whole */
     struct buffer disputed;    /* the paths of those parts, each ending in NUL */
 };
 
