@@ -319,7 +319,7 @@ into one query, so a phrase needs quotes that the shell passes on.
 _word_, "_two words_"
 	The entry has this text.
 
-*title:*_TEXT_, *tag:*_TAG_, *session:*_ID_, *in:*_COLLECTION_
+*title:*_TEXT_, *tag:*_TAG_, *session:*_ID_, *project:*_PATH_, *in:*_COLLECTION_
 	It has this in its title, has this tag, or belongs there.
 
 *after:*_TIME_, *before:*_TIME_

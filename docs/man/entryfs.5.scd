@@ -40,7 +40,7 @@ _.rejected/STAMP-ID.json_, _.rejected/STAMP-ID.why_
 _.search/QUERY/_
 	A link to each entry that matches. *entryfs*(1) describes queries.
 
-_.by/date/MONTH/_, _.by/tag/TAG/_, _.by/session/ID/_
+_.by/date/MONTH/_, _.by/tag/TAG/_, _.by/session/ID/_, _.by/project/PATH/_
 	Links with readable names.
 
 _.text/COLLECTION/ID.md_

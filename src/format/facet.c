@@ -87,6 +87,8 @@ int facet_visit(enum facet facet, const struct entry_type *type, struct text ent
         visit_tags(&state, type, entry);
     } else if (facet == FACET_SESSION) {
         visit_value(&state, json_get(entry, type->fields.session));
+    } else if (facet == FACET_PROJECT) {
+        visit_value(&state, json_get(entry, type->fields.project));
     } else if (facet != FACET_MONTH) {
         visit_source(&state, entry, &SOURCES[facet]);
     } else if (entry_type_time(type, entry, &time)) {

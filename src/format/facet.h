@@ -7,6 +7,8 @@ enum facet {
     FACET_TAG,
     FACET_SESSION,
     FACET_MONTH, /* 2026-12, in UTC */
+    FACET_PROJECT,
+    /* These may also be marked anywhere in an entry's text. */
     FACET_CONTEXT,
     FACET_STATE,
     FACET_ANCHOR,

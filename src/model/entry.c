@@ -147,6 +147,12 @@ struct entry *entry_pinned(struct entry *entry)
     return pinned;
 }
 
+struct entry *entry_pinned_head(struct entry *entry)
+{
+    const struct entry_locator locator = entry_locator_of(entry);
+    return locator.head ? entry_new(locator.head(locator.source)) : entry_pinned(entry);
+}
+
 bool entry_is_loaded(const struct entry *entry)
 {
     return !entry || !entry->is_unloaded;

@@ -30,6 +30,17 @@ struct entry_locator {
     uint64_t position;
     /* Optional. Called from any thread when the entry is freed, with the size of its text. */
     void (*release)(void *source, uint64_t position, size_t size);
+
+    /* Optional, and only together: for an entry whose bulk is a log (see struct fields). */
+
+    /* The entry with its log empty. It lasts as long as the entry. */
+    struct text (*head)(void *source);
+    /*
+     * Whether `test` accepts any run of the log's items, which stand in it with space between them:
+     * 1, 0 or a negative errno. It takes little memory, however long the log is.
+     */
+    int (*log_any)(void *source, bool (*test)(const void *context, struct text items),
+                   const void *context);
 };
 
 /*
@@ -58,6 +69,8 @@ struct entry_locator entry_locator_of(const struct entry *entry);
 int entry_pin(struct entry **entry, struct error *error);
 /* A new reference to the same version with its text in memory. Null for null, and on failure. */
 struct entry *entry_pinned(struct entry *entry);
+/* The same, but perhaps with its log empty, which spares reading it. Only for its text. */
+struct entry *entry_pinned_head(struct entry *entry);
 
 /* For whoever makes an entry, before sharing it. */
 

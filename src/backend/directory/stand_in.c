@@ -111,6 +111,30 @@ static int text_read(void *source, uint64_t position, struct buffer *out, struct
     return 0;
 }
 
+static struct text head_text(void *source)
+{
+    return buffer_text(&((const struct stand_in *)source)->head);
+}
+
+static int records_any(void *source, bool (*test)(const void *context, struct text items),
+                       const void *context)
+{
+    const struct stand_in *const stand_in = source;
+    CLEANUP(fd_close) int fd = source_open(stand_in->source);
+    if (fd < 0)
+        return fd == -ENOENT ? 0 : fd;
+    CLEANUP(buffer_release) struct buffer scratch = {0};
+    CLEANUP(line_reader_release)
+    struct line_reader reader = {fd, 0, stand_in->size, .syntax = stand_in->syntax};
+    const bool is_plain = !stand_in->has_broken_lines && !stand_in->is_too_large;
+    for (struct text run; (is_plain ? line_reader_next_run : line_reader_next)(&reader, &run);) {
+        const struct text bytes = line_bytes(run, stand_in->syntax);
+        if (test(context, is_plain ? run : record_of_line(bytes, line_parse(bytes), &scratch)))
+            return 1;
+    }
+    return scratch.failed ? -ENOMEM : reader.result;
+}
+
 static void stand_in_free(struct stand_in **variable)
 {
     struct stand_in *const stand_in = TAKE(*variable);
@@ -163,8 +187,11 @@ struct entry *stand_in_make(const struct stand_in_args *args)
     if (!stand_in->path || stand_in->head.failed)
         return NULL;
     const struct entry_facts facts = facts_of(stand_in, args->outline);
-    const struct entry_locator locator = {
-        .read = text_read, .source = stand_in, .release = text_release};
+    const struct entry_locator locator = {.read = text_read,
+                                          .source = stand_in,
+                                          .release = text_release,
+                                          .head = head_text,
+                                          .log_any = records_any};
     struct entry *const entry = entry_described(
         name_of_id(json_get(buffer_text(&stand_in->head), "id")).string, &facts, locator);
     if (entry)

@@ -147,7 +147,7 @@ const struct command COMMAND_SEARCH = {
         "\"quoted phrases\" must all occur, in any case. The arguments are joined into one query,\n"
         "so a phrase needs quotes that the shell passes on: '\"tide tables\"'.\n"
         "\n"
-        "Filters are tag: session: title: in:COLLECTION after:DATE before:DATE, and "
+        "Filters are tag: session: project: title: in:COLLECTION after:DATE before:DATE, and "
         "for\n" PHRASE_MARKER_OWNER
         " context: state: anchor: type: insight: level: pattern: source:. In a filter, a,b means\n"
         "either. A leading - negates. In a mount, ls '.search/QUERY' does the same.",

@@ -1,4 +1,4 @@
-/* .by/date/MONTH/, .by/tag/TAG/ and .by/session/ID/: a link to each entry that belongs there. */
+/* .by/date/MONTH/, .by/tag/TAG/ and so on: a link to each entry that belongs there. */
 #include "fs/views/links.h"
 #include "ops/search/groups.h"
 
@@ -10,6 +10,7 @@ static const struct axis {
     enum link_order order;
 } AXES[] = {
     {"date", FACET_MONTH, LINKS_BY_DATE},
+    {"project", FACET_PROJECT, LINKS_BY_DATE},
     {"session", FACET_SESSION, LINKS_BY_SEQUENCE},
     {"tag", FACET_TAG, LINKS_BY_DATE},
 };
@@ -47,6 +48,12 @@ static const struct axis *axis_find(const char *name)
         if (strcmp(AXES[i].name, name) == 0)
             return &AXES[i];
     return NULL;
+}
+
+static bool axis_applies(const struct view_context *context, const struct axis *axis)
+{
+    return axis && (axis->facet != FACET_PROJECT ||
+                    store_info(context->store)->format->types[0].fields.project);
 }
 
 /* Null without memory. */
@@ -116,7 +123,7 @@ static int by_stat(struct view_context *context, const struct view_path *path,
 {
     (void)stat;
     if (path->depth == 1)
-        return axis_find(path->part[0]) ? 0 : -ENOENT;
+        return axis_applies(context, axis_find(path->part[0])) ? 0 : -ENOENT;
     const struct links *links = NULL;
     const struct group *const group = group_recall(context, path, &links);
     /* The group still exists if one of its entries is unchanged. Try both ends of the list. */
@@ -131,7 +138,8 @@ static int by_list(struct view_context *context, const struct view_path *path,
 {
     if (path->depth == 0) {
         for (size_t i = 0; i < COUNT_OF(AXES); i++)
-            listing_add(listing, AXES[i].name, S_IFDIR);
+            if (axis_applies(context, &AXES[i]))
+                listing_add(listing, AXES[i].name, S_IFDIR);
         return 0;
     }
     if (path->depth == 1) {

@@ -68,7 +68,7 @@ int stats_compute(struct stats *stats, const struct image *image)
     for (size_t i = 0; i < image->count; i++) {
         for (size_t index = 0; index < image->collections[i].count; index++) {
             const struct hit hit = hit_of(&image->collections[i], index);
-            CLEANUP(entry_drop) struct entry *pinned = entry_pinned(hit.entry);
+            CLEANUP(entry_drop) struct entry *pinned = entry_pinned_head(hit.entry);
             if (!pinned)
                 return -ENOMEM;
             const struct recorded_counts counts = facet_recorded_counts(entry_text(pinned));

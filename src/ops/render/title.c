@@ -12,7 +12,7 @@ enum {
 void title_add_own(struct buffer *out, const struct hit *hit)
 {
     const struct entry_type *const type = hit->collection->identity.type;
-    CLEANUP(entry_drop) struct entry *pinned = entry_pinned(hit->entry);
+    CLEANUP(entry_drop) struct entry *pinned = entry_pinned_head(hit->entry);
     out->failed |= !pinned;
     const struct text title = entry_type_title(type, entry_text(pinned));
     json_decode(out, title);

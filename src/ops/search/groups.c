@@ -46,7 +46,9 @@ int groups_build(struct groups *groups, const struct image *image, enum facet fa
         const struct collection *const collection = &image->collections[i];
         for (size_t index = 0; index < collection->count && !grouping.failed; index++) {
             grouping.hit = hit_of(collection, index);
-            CLEANUP(entry_drop) struct entry *pinned = entry_pinned(grouping.hit.entry);
+            CLEANUP(entry_drop)
+            struct entry *pinned = facet < FACET_CONTEXT ? entry_pinned_head(grouping.hit.entry)
+                                                         : entry_pinned(grouping.hit.entry);
             if (!pinned)
                 return -ENOMEM;
             if (facet == FACET_MONTH && !grouping.hit.has_time)

@@ -14,8 +14,13 @@ struct clause {
 static void clause_offer(void *context, struct text plain)
 {
     struct clause *const clause = context;
+    /* A project goes by its path, and by the last component of that. */
+    const char *const slash =
+        clause->first->facet == FACET_PROJECT ? memrchr(plain.data, '/', plain.size) : NULL;
     for (const struct term *term = clause->first; term < clause->end && !clause->is_found; term++)
-        clause->is_found = phrase_equals(&term->phrase, plain);
+        clause->is_found =
+            phrase_equals(&term->phrase, plain) ||
+            (slash && phrase_equals(&term->phrase, text_between(slash + 1, text_end(plain))));
 }
 
 /* The functions named *_holds return 1, 0 or -ENOMEM. They ignore negation. */
@@ -61,10 +66,45 @@ static int clause_holds(struct clause clause, const struct collection *collectio
     return result;
 }
 
+/* An entry, and as much of its text as the terms so far have needed. */
+struct reading {
+    struct entry *entry;
+    struct entry *pinned;
+};
+
+static void reading_release(struct reading *reading)
+{
+    entry_drop(&reading->pinned);
+}
+
+static bool items_have_phrase(const void *phrase, struct text items)
+{
+    return phrase_find(phrase, items).data != NULL;
+}
+
+static int clause_holds_in(struct clause clause, const struct collection *collection,
+                           struct reading *reading)
+{
+    const struct term *const first = clause.first;
+    if (entry_is_loaded(reading->entry))
+        return clause_holds(clause, collection, entry_text(reading->entry));
+    const struct entry_locator locator = entry_locator_of(reading->entry);
+    if (locator.head && !(first->type == TERM_FACET && first->facet >= FACET_CONTEXT)) {
+        int result = clause_holds(clause, collection, locator.head(locator.source));
+        for (const struct term *term = first;
+             result == 0 && term < clause.end && term->type == TERM_TEXT; term++)
+            result = locator.log_any(locator.source, items_have_phrase, &term->phrase);
+        return result;
+    }
+    if (!reading->pinned && !(reading->pinned = entry_pinned(reading->entry)))
+        return -ENOMEM;
+    return clause_holds(clause, collection, entry_text(reading->pinned));
+}
+
 int search_matches(const struct query *query, const struct collection *collection,
                    struct entry *entry)
 {
-    CLEANUP(entry_drop) struct entry *pinned = NULL;
+    CLEANUP(reading_release) struct reading reading = {.entry = entry};
     /* The cheapest kinds of term are tested first. */
     for (enum term_type type = TERM_COLLECTION; type <= TERM_FACET; type++) {
         for (size_t i = 0; i < query->count; i++) {
@@ -74,12 +114,7 @@ int search_matches(const struct query *query, const struct collection *collectio
             if (first->type != type)
                 continue;
             const struct clause clause = {first, &query->terms[i] + 1, false};
-            if (!pinned && !entry_is_loaded(entry)) {
-                entry = pinned = entry_pinned(entry);
-                if (!pinned)
-                    return -ENOMEM;
-            }
-            const int result = clause_holds(clause, collection, entry_text(entry));
+            const int result = clause_holds_in(clause, collection, &reading);
             if (result < 0 || (result > 0) == first->is_negated)
                 return result < 0 ? result : 0;
         }

@@ -21,6 +21,7 @@ static const struct filter {
     {"anchor:", TERM_FACET, FACET_ANCHOR},   {"type:", TERM_FACET, FACET_TYPE},
     {"insight:", TERM_FACET, FACET_INSIGHT}, {"level:", TERM_FACET, FACET_LEVEL},
     {"pattern:", TERM_FACET, FACET_PATTERN}, {"source:", TERM_FACET, FACET_SOURCE},
+    {"project:", TERM_FACET, FACET_PROJECT},
 };
 
 static const struct filter NO_FILTER = {"", .type = TERM_TEXT};
