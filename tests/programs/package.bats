@@ -28,12 +28,13 @@ program_try() {
 
 # files_below DIRECTORY: all but the longer manual.
 files_below() {
-    find "$1" -type f ! -path '*/share/doc/entryfs/*' -printf '%P\n' | sort
+    find "$1" -type f ! -path '*/share/doc/entryfs/*' -printf '%P\n' | LC_ALL=C sort
 }
 
 @test "the package holds the program, the manual, the completions and the unit" {
     assert_equal "$(files_below "$UNPACKED")" "$(printf 'usr/%s\n' bin/entryfs \
-        lib/systemd/user/entryfs@.service share/bash-completion/completions/entryfs \
+        lib/systemd/user/entryfs{-histories.{service,timer},-sync@.{service,timer},@.service} \
+        share/bash-completion/completions/entryfs \
         share/fish/vendor_completions.d/entryfs.fish share/man/man1/entryfs.1.gz \
         share/man/man5/entryfs.5.gz share/zsh/vendor-completions/_entryfs)"
     [[ -f $UNPACKED/usr/share/doc/entryfs/formats.md ]]
@@ -77,12 +78,14 @@ files_below() {
     require man systemd-analyze
     assert_equal "$(files_below "$INSTALLED/.local")" "$(printf '%s\n' bin/entryfs \
         share/bash-completion/completions/entryfs share/fish/vendor_completions.d/entryfs.fish \
-        share/man/man1/entryfs.1 share/man/man5/entryfs.5 share/systemd/user/entryfs@.service \
+        share/man/man1/entryfs.1 share/man/man5/entryfs.5 \
+        share/systemd/user/entryfs{-histories.{service,timer},-sync@.{service,timer},@.service} \
         share/zsh/site-functions/_entryfs)"
     program_try "$INSTALLED/.local/bin/entryfs"
     # This also checks that the unit's program and man pages exist.
     mkdir -m 700 runtime
     run -0 env -u MANPATH HOME="$INSTALLED" PATH="$INSTALLED/.local/bin:$PATH" \
-        XDG_RUNTIME_DIR="$SCRATCH/runtime" systemd-analyze verify --user entryfs@memory.service
+        XDG_RUNTIME_DIR="$SCRATCH/runtime" systemd-analyze verify --user entryfs@memory.service \
+        entryfs-histories.{service,timer} entryfs-sync@tmp.{service,timer}
     assert_equal "$(grep entryfs <<<"$output")" ""
 }

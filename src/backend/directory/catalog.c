@@ -184,13 +184,17 @@ bool id_stems_from(struct text id, struct text natural)
             (id.size == natural.size + strlen("~12345678") && id.data[natural.size] == '~'));
 }
 
-static void collection_append(struct image *image, const char *directory,
+/* Written out, as by `export`, the entries are JSON Lines. False without memory. */
+static bool collection_append(struct image *image, const char *directory,
                               const struct entry_type *type)
 {
-    image->collections[image->count++] =
-        (struct collection){.directory = name_copy(directory),
-                            .identity = {.type = type, .usual_key = "id"},
-                            .layout = JSON_LAYOUT_COMPACT};
+    struct collection *const collection = &image->collections[image->count++];
+    *collection = (struct collection){.directory = name_copy(directory),
+                                      .identity = {.type = type, .usual_key = "id"},
+                                      .layout = JSON_LAYOUT_COMPACT,
+                                      .separator = blob_new(TEXT("\n"))};
+    collection->close = blob_ref(collection->separator);
+    return collection->separator != NULL;
 }
 
 static struct image *image_empty(const struct format *format)
@@ -207,9 +211,9 @@ static struct image *image_empty(const struct format *format)
     if (!image->envelope || !image->collections)
         return NULL;
     for (size_t i = 0; i < format->type_count; i++)
-        collection_append(image, format->types[i].directory, &format->types[i]);
-    collection_append(image, ARCHIVE_DIRECTORY, &format->types[0]);
-    return TAKE(image);
+        if (!collection_append(image, format->types[i].directory, &format->types[i]))
+            return NULL;
+    return collection_append(image, ARCHIVE_DIRECTORY, &format->types[0]) ? TAKE(image) : NULL;
 }
 
 /* Of files with one id: who has had it, then JSON Lines, which the owners went on to, then the

@@ -21,7 +21,6 @@
 #include "base/file.h"
 #include "base/io.h"
 #include "state/paths.h"
-#include "json/edit.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -217,6 +216,9 @@ static int job_delete(struct job *job, struct error *error)
     }
     if (result < 0)
         return error_system(error, result, "remove it", path.string);
+    if (member->place == PLACE_STORE && self->format->report_removal)
+        self->format->report_removal(self->common.path, member->path,
+                                     &(struct text_sink){notice_add, self});
     catalog_strike(&self->catalog, member);
     job->is_applied = true;
     self->unsynced = TAKE(unsynced);
@@ -467,55 +469,13 @@ static int change_run(struct directory_backend *self, const struct change *chang
     return result;
 }
 
-/* Gives a sub-agent the project that its conversation is moving to. */
-static void sub_agent_move(struct directory_backend *self, const struct change *change,
-                           struct member *member, struct text project)
-{
-    CLEANUP(entry_drop) struct entry *before = entry_ref(member->entry);
-    CLEANUP(entry_drop) struct entry *pinned = entry_pinned(before);
-    CLEANUP(buffer_release) struct buffer text = buffer_of(entry_text(pinned));
-    json_set_string(&text, "project", project);
-    CLEANUP(entry_drop)
-    struct entry *after = pinned && !text.failed ? entry_new(buffer_text(&text)) : NULL;
-    /* If this fails, its file still moves as a companion, and only names the old project. */
-    if (after && entry_set_name(after, entry_name(before), entry_name(before)))
-        (void)change_run(self, &(struct change){change->collection, before, after}, false,
-                         &(bool){false}, &(struct error){0});
-}
-
-/* They go first, and only once the conversation itself is sure to be able to follow. */
-static int sub_agents_move(struct directory_backend *self, const struct change *change,
-                           struct error *error)
-{
-    const struct member *const parent = catalog_find_named(&self->catalog, change_key(change));
-    if (!parent || parent->place != PLACE_STORE || !change->after ||
-        !entry_is_loaded(change->after))
-        return 0;
-    const struct summary *const old = &parent->outline.fold.summary;
-    CLEANUP(summary_release) struct summary wanted = summary_of_entry(entry_text(change->after));
-    const struct text project = buffer_text(&wanted.project);
-    if (project.size == 0 || old->id.size == 0 || text_equal(project, buffer_text(&old->project)))
-        return 0;
-    if (change_run(self, change, true, &(bool){false}, error) < 0)
-        return error->code;
-    for (size_t i = 0; i < self->catalog.count; i++) {
-        struct member *const member = self->catalog.members[i];
-        const struct summary *const own = &member->outline.fold.summary;
-        if (member != parent && member->entry && member->place == PLACE_STORE &&
-            text_equal(buffer_text(&own->parent), buffer_text(&old->id)) &&
-            text_equal(buffer_text(&own->project), buffer_text(&old->project)))
-            sub_agent_move(self, change, member, project);
-    }
-    return 0;
-}
-
 /* The host learns of the files that were replaced before a failure as it would from the owner. */
 int directory_commit(struct backend *backend, const struct changeset *changeset, bool *is_applied,
                      struct error *error)
 {
     struct directory_backend *const self = directory_backend_of(backend);
     const size_t count = changeset->count;
-    int result = count == 1 ? sub_agents_move(self, changeset->changes, error) : 0;
+    int result = 0;
     for (size_t i = 0; result == 0 && count > 1 && i < count; i++)
         result = change_run(self, &changeset->changes[i], true, &(bool){false}, error);
     /* Deletions come last, since a file that is revived needs the one in the archive. */

@@ -57,6 +57,10 @@ int rescue_read(struct rescue *rescue, struct error *error)
     int result = rescue->fd < 0 ? rescue->fd : io_fstat(rescue->fd, &rescue->status);
     if (result < 0)
         return error_system(error, result, "open it", NULL);
+    if (S_ISDIR(rescue->status.st_mode))
+        return error_set(error, -EISDIR,
+                         "a directory needs no recovery; a damaged line shows as a string, and "
+                         "what was deleted is in archive/");
     if (!S_ISREG(rescue->status.st_mode))
         return error_set(error, -EINVAL, "this is not a regular file; name a store file");
     if (writers_of(rescue->fd) == WRITERS_SOME)

@@ -2,6 +2,7 @@
  * `entryfs import`. The files are read in `prepare`, before the store is opened. A missing store is
  * created there too, since there is none to open yet.
  */
+#include "backend/directory/detect.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/output.h"
@@ -64,9 +65,10 @@ static int import_check(const struct invocation *invocation, struct error *error
 {
     const char *const first = invocation->operands[0];
     const char *const last = invocation->operands[invocation->operand_count - 1];
-    const char *const what = is_standard_input(first)   ? "standard input"
-                             : is_full_directory(first) ? "a directory with nothing mounted on it"
-                                                        : input_describe_container(first);
+    const char *const what = is_standard_input(first) ? "standard input"
+                             : is_full_directory(first) && !directory_is_store(first, NULL)
+                                 ? "a directory with nothing mounted on it"
+                                 : input_describe_container(first);
     CLEANUP(buffer_release) struct buffer line = {0};
     swapped_line_add(&line, invocation);
     if (what) {

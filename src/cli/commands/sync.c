@@ -14,7 +14,8 @@ const struct command COMMAND_SYNC = {
     .summary = "wait until the store file holds every save",
     .description =
         "Waits until the store file holds every save, or says why it cannot. It fails on a\n"
-        "directory that is not mounted, so it can guard a backup of the mount.",
+        "directory that is not mounted, so it can guard a backup of the mount. On a directory\n"
+        "that is a store, it also keeps each file, so that archive/ has what the owner deletes.",
     .example = "entryfs sync ~/memory && rsync -a --delete ~/memory/ /backup/memory/",
     .operands = {.min = 1, .max = 1},
     .needs = NEEDS_WRITING,

@@ -46,7 +46,7 @@ static bool is_known_by_entries(const struct format *format)
 static bool format_claims(const struct format *format, struct text entry)
 {
     const enum shape shape = format->shapes & SHAPE_ARRAY ? SHAPE_ARRAY : SHAPE_LINES;
-    return format->detect(&(struct sample){.shape = shape, .value = entry});
+    return format->detect && format->detect(&(struct sample){.shape = shape, .value = entry});
 }
 
 /* The chat or memory format that the entry comes from, or null. */
@@ -155,6 +155,11 @@ int route_collection(const struct image *target, const struct import_source *sou
     const struct image *const image = source->image;
     const struct format *const from = image->format, *const to = target->format;
     struct collection *found = image_collection(target, entries->directory.string);
+    /* Conversations come as they were exported or copied, and the backend refuses any others. */
+    if (to->directory && from->is_generic) {
+        *destination = found ? found : target->collections;
+        return 0;
+    }
     if (from->is_generic && image->shape != SHAPE_OBJECT) {
         if (chats_refuse(target, entries, error) < 0)
             return error->code;
