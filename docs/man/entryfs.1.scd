@@ -85,7 +85,8 @@ last commit. *entryfs sync* _STORE_ waits for it.
 ## sync TARGET
 
 Wait until the store file holds every save, or say why it cannot. Fails on a
-directory that is not mounted, so it can guard a backup of the mount.
+directory that is not mounted, so it can guard a backup of the mount. On a directory
+that is a store, also keep each file, so that _archive_ has what its owner deletes.
 
 ## status TARGET [--json]
 

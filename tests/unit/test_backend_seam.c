@@ -73,8 +73,9 @@ static struct image *rows_list(void)
     collection_sweep(items);
     for (size_t i = 0; i < the_table.count; i++) {
         CLEANUP(entry_drop)
-        struct entry *entry = entry_unloaded(the_table.rows[i], items->identity.type,
-                                             (struct entry_locator){row_read, &the_table, i, NULL});
+        struct entry *entry =
+            entry_unloaded(the_table.rows[i], items->identity.type,
+                           (struct entry_locator){row_read, &the_table, .position = i});
         assert_true(the_table.is_dead[i] || collection_add_item(items, (struct item){entry, 0}));
     }
     the_table.has_outside_change = false;
