@@ -2,10 +2,12 @@
 
 #include "backend/directory/directory_backend.h"
 #include "backend/file/file_backend.h"
+#include "backend/sqlite/sqlite_backend.h"
 #include "base/io.h"
 
-/* Tried in order. The first makes new stores. */
-static const struct backend_class *const CLASSES[] = {&FILE_BACKEND, &DIRECTORY_BACKEND};
+/* Tried in order. */
+static const struct backend_class *const CLASSES[] = {&SQLITE_BACKEND, &FILE_BACKEND,
+                                                      &DIRECTORY_BACKEND};
 
 int backend_open(struct backend common, const struct format *create_as, struct backend **backend,
                  struct error *error)
@@ -14,7 +16,7 @@ int backend_open(struct backend common, const struct format *create_as, struct b
     if (result == -ENOENT && create_as) {
         if (create_as->directory)
             common.class = &DIRECTORY_BACKEND;
-        result = (common.class ? common.class : CLASSES[0])->create(&common, create_as, error);
+        result = (common.class ? common.class : &FILE_BACKEND)->create(&common, create_as, error);
         if (result < 0)
             return result;
         common.is_new = result > 0;

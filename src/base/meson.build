@@ -1,5 +1,6 @@
 core_sources += files(
   'atomic_file.c',
+  'base64.c',
   'blob.c',
   'buffer.c',
   'clock.c',

@@ -97,7 +97,7 @@ struct format {
     /* In JSON Lines with several types of entry: the key whose value is a type's `line_type`. */
     const char *line_type_key;
     const struct session_export *session_export; /* see format/session_export.h */
-    const struct database_table *database_table; /* see format/database_table.h */
+    const struct database_schema *database;      /* see format/database.h */
     /* With SHAPE_DIRECTORY, in place of `detect` and `empty_store`. */
     const struct directory_format *directory;
     /* In a zip or a directory that the owner exported, entries are in STEM.json or STEM-N.json. */

@@ -1,16 +1,15 @@
 /* The list of built-in formats, and the ways to pick one from it without a file to look at. */
 #include "format/builtin/builtin.h"
-#include "format/database_table.h"
 #include "format/session_export.h"
 
 #include <stdio.h>
 
 /* Detection tries them in this order. */
 static const struct format *const FORMATS[] = {
-    &FORMAT_NATIVE,     &FORMAT_CHOFF,      &FORMAT_FORGE,  &FORMAT_JOTTER,
-    &FORMAT_MCP_MEMORY, &FORMAT_CHATGPT,    &FORMAT_CLAUDE, &FORMAT_OPEN_WEBUI,
-    &FORMAT_LIBRECHAT,  &FORMAT_JSON,       &FORMAT_JSONL,  &FORMAT_CLAUDE_CODE,
-    &FORMAT_CODEX,      &FORMAT_GEMINI_CLI, &FORMAT_PI,     &FORMAT_DIRECTORY,
+    &FORMAT_NATIVE,  &FORMAT_CHOFF,     &FORMAT_FORGE,       &FORMAT_JOTTER,    &FORMAT_MCP_MEMORY,
+    &FORMAT_CHATGPT, &FORMAT_CLAUDE,    &FORMAT_OPEN_WEBUI,  &FORMAT_LIBRECHAT, &FORMAT_LANGGRAPH,
+    &FORMAT_JSON,    &FORMAT_JSONL,     &FORMAT_CLAUDE_CODE, &FORMAT_CODEX,     &FORMAT_GEMINI_CLI,
+    &FORMAT_PI,      &FORMAT_DIRECTORY,
 };
 
 const struct format *format_next(size_t *cursor)
@@ -48,11 +47,6 @@ const struct format *format_generic(enum shape shape)
 }
 
 const struct format *format_for_sessions(void)
-{
-    return &FORMAT_FORGE;
-}
-
-const struct format *format_for_databases(void)
 {
     return &FORMAT_FORGE;
 }

@@ -111,7 +111,7 @@ static void a_new_store_is_of_its_format_and_sound(void **state)
         }
     }
     assert_null(format_find("native"));
-    assert_int_equal(cursor, 16);
+    assert_int_equal(cursor, 17);
 }
 
 static void a_newer_major_version_is_refused_by_name(void **state)

@@ -1,14 +1,10 @@
 /* Merging random files whose ids repeat or are missing, the limit on bytes, and reading a table. */
 #include "backend/file/serialize.h"
-#include "backend/sqlite/table_reader.h"
-#include "format/database_table.h"
 #include "model/naming.h"
 #include "ops/transfer/import.h"
 #include "ops/transfer/read_inputs.h"
 #include "support/disk.h"
 #include "support/random.h"
-
-#include <sqlite3.h>
 
 static struct text lines_draw(struct random *random, size_t least)
 {
@@ -110,53 +106,12 @@ static void the_limit_stops_a_stream_of_unknown_size(void **state)
     assert_contains(text_of(error.message), "limit of 4 GiB");
 }
 
-static int row_copy(struct buffer *out, struct text data, struct error *error)
-{
-    (void)error;
-    buffer_add(out, data);
-    return 0;
-}
-
-static int row_count(void *context, size_t size, struct error *error)
-{
-    (void)error;
-    *(size_t *)context += size;
-    return 0;
-}
-
-static void any_table_is_read_from_its_description(void **state)
-{
-    (void)state;
-    sqlite3 *database = NULL;
-    assert_int_equal(sqlite3_open("notes.db", &database), SQLITE_OK);
-    assert_int_equal(sqlite3_exec(database,
-                                  "CREATE TABLE rows(n INTEGER PRIMARY KEY, sort, slug, body);"
-                                  "INSERT INTO rows VALUES (1, 'it''s', 'b', '[1]'),"
-                                  " (2, 'other', 'c', '[2]'), (3, 'it''s', 'a', '[3]'),"
-                                  " (4, 'it''s', 'b', '[4]')",
-                                  NULL, NULL, NULL),
-                     SQLITE_OK);
-    sqlite3_close(database);
-    struct format format = *format_find("jsonl");
-    format.database_table =
-        &(const struct database_table){"rows", "sort", "it's", "n", "slug", "body", row_copy};
-    CLEANUP(image_drop) struct image *image = store_of(TEXT(""));
-    image->format = &format;
-    size_t bytes = 0;
-    assert_int_equal(table_read("notes.db", image, row_count, &bytes, &(struct error){0}), 0);
-    assert_int_equal(image->collections->count, 2);
-    assert_text(entry_text(image->collections->items[0].entry), "[4]");
-    assert_text(entry_text(image->collections->items[1].entry), "[3]");
-    assert_int_equal(bytes, 6);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(a_second_run_changes_nothing),
         scratch_test(the_limit_holds_for_all_files_together),
         scratch_test(the_limit_stops_a_stream_of_unknown_size),
-        scratch_test(any_table_is_read_from_its_description),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

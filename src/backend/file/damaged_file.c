@@ -4,12 +4,15 @@
 #include "backend/file/owner_lock.h"
 #include "backend/file/serialize.h"
 #include "backend/file/writability.h"
+#include "backend/sqlite/database.h"
+#include "backend/sqlite/sqlite_backend.h"
 #include "base/atomic_file.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
 #include "state/paths.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -26,6 +29,20 @@ void rescue_release(struct rescue *rescue)
     *rescue = RESCUE_NONE;
 }
 
+/* One that is gone, or has lost its header, is known by its snapshots. */
+static bool was_database(const struct rescue *rescue)
+{
+    bool is_database = database_is_at(rescue->path);
+    CLEANUP(pointer_free) char *path = state_file_path(rescue->state_path, STATE_FILE_BACKUPS);
+    DIR *const snapshots = path ? opendir(path) : NULL;
+    for (const struct dirent *file; snapshots && !is_database && (file = readdir(snapshots));)
+        is_database =
+            text_ends_with(text_of(file->d_name), text_of(SQLITE_BACKEND.snapshot_suffix));
+    if (snapshots)
+        (void)closedir(snapshots);
+    return is_database;
+}
+
 int rescue_begin(struct rescue *rescue, const char *path, struct error *error)
 {
     rescue->path = path_resolve(path);
@@ -33,6 +50,13 @@ int rescue_begin(struct rescue *rescue, const char *path, struct error *error)
     rescue->state_path = state_path_of(path);
     if (!rescue->path || !rescue->given_path || !rescue->state_path)
         return error_no_memory(error);
+    if (was_database(rescue))
+        return error_set(
+            error, -EINVAL,
+            "this store is a SQLite database, and only JSON can be recovered; run 'entryfs check', "
+            "and if it is damaged, copy a snapshot from %s/" STATE_BACKUPS_NAME
+            " in its place, or try sqlite3's .recover",
+            rescue->state_path);
     /* The state has the store's owner, which matters once the store is gone. */
     const int result = io_stat(rescue->state_path, &rescue->status);
     rescue->has_state = result == 0;

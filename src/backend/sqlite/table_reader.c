@@ -1,78 +1,38 @@
 #include "backend/sqlite/table_reader.h"
 
-#include "base/file.h"
-#include "format/database_table.h"
+#include "backend/file/load.h"
+#include "backend/sqlite/key_index.h"
 
-#include <sqlite3.h>
-
-enum {
-    BUSY_TIMEOUT_MS = 5000
-};
-
-struct database {
-    char *query;
-    sqlite3 *connection;
-    sqlite3_stmt *rows;
-};
-
-static void database_release(struct database *database)
+static int rows_read(const char *path, struct image **image, row_counter *count, void *context,
+                     struct error *error)
 {
-    sqlite3_finalize(database->rows);
-    sqlite3_close(database->connection);
-    sqlite3_free(database->query);
+    CLEANUP(key_index_release) struct key_index index = KEY_INDEX_NONE;
+    CLEANUP(image_drop) struct image *read = NULL;
+    struct database *const database = &index.database;
+    if (database_open(database, path, DATABASE_READ_ONLY, error) < 0 ||
+        tables_detect(database, NULL, error) < 0 || key_index_list(&index, error) < 0 ||
+        image_create(database->format, &read, error) < 0)
+        return error->code;
+    for (size_t i = 0; i < index.count; i++) {
+        CLEANUP(stored_rows_release) struct stored_rows stored = {0};
+        CLEANUP(buffer_release) struct buffer entry = {0};
+        const struct row *row = NULL;
+        if (key_index_fetch(&index, index.records[i], &stored, error) < 0 ||
+            count(context, stored_rows_size(&stored), error) < 0 ||
+            stored_rows_decode(&stored, database->format->database, &entry, &row, error) < 0 ||
+            (row && collection_add(read->collections, buffer_text(&entry), error) < 0))
+            return error->code;
+    }
+    *image = TAKE(read);
+    return 0;
 }
 
-/* Selects the latest row of each key, in the order in which the keys first appeared. */
-static char *query_make(const struct database_table *table)
-{
-    const char *const order = table->order_column;
-    return sqlite3_mprintf("SELECT entities.%s, entities.%s FROM %s AS entities JOIN"
-                           " (SELECT min(%s) AS earliest, max(%s) AS latest FROM %s"
-                           "  WHERE %s = %Q GROUP BY %s) ON entities.%s = latest ORDER BY earliest",
-                           order, table->data_column, table->name, order, order, table->name,
-                           table->filter_column, table->filter_value, table->key_column, order);
-}
-
-static int database_refuse(const struct database *database, const struct format *format,
-                           struct error *error)
-{
-    const int code = sqlite3_errcode(database->connection);
-    if (code == SQLITE_NOMEM)
-        return error_no_memory(error);
-    error_describe(error, ERROR_INVALID, "cannot read %s from the database: %s",
-                   format->types->directory, sqlite3_errmsg(database->connection));
-    return code == SQLITE_BUSY
-               ? error_append(error, "; stop the program that is writing it")
-               : error_append(error, "; check that it is a whole %s database", format->name);
-}
-
-int table_read(const char *path, struct image *image, row_counter *count, void *context,
+int table_read(const char *path, struct image **image, row_counter *count, void *context,
                struct error *error)
 {
-    const struct database_table *const table = image->format->database_table;
-    /* SQLite may take a relative name that starts with "file:" for a URI. */
-    CLEANUP(pointer_free) char *plain = path_printf("%s%s", path[0] == '/' ? "" : "./", path);
-    CLEANUP(database_release) struct database database = {.query = query_make(table)};
-    if (!plain || !database.query)
-        return error_no_memory(error);
-    if (sqlite3_open_v2(plain, &database.connection, SQLITE_OPEN_READONLY, NULL) != SQLITE_OK ||
-        sqlite3_busy_timeout(database.connection, BUSY_TIMEOUT_MS) != SQLITE_OK ||
-        sqlite3_prepare_v2(database.connection, database.query, -1, &database.rows, NULL) !=
-            SQLITE_OK)
-        return database_refuse(&database, image->format, error);
-    for (int step; (step = sqlite3_step(database.rows)) != SQLITE_DONE;) {
-        if (step != SQLITE_ROW)
-            return database_refuse(&database, image->format, error);
-        const char *const bytes = (const char *)sqlite3_column_text(database.rows, 1);
-        const struct text data = {bytes ? bytes : "",
-                                  (size_t)sqlite3_column_bytes(database.rows, 1)};
-        if (count(context, data.size, error) < 0)
-            return error->code;
-        CLEANUP(buffer_release) struct buffer entry = {0};
-        if (table->row_to_entry(&entry, data, error) < 0 ||
-            collection_add(image->collections, buffer_text(&entry), error) < 0)
-            return error_set(error, error->code, "row %lld of %s: %s",
-                             sqlite3_column_int64(database.rows, 0), table->name, error->message);
-    }
-    return 0;
+    const int result = rows_read(path, image, count, context, error);
+    /* The caller knows the name that the user gave it. */
+    if (result < 0)
+        error->file[0] = '\0';
+    return result;
 }

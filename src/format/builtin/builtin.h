@@ -12,6 +12,7 @@ extern const struct format FORMAT_CHATGPT;
 extern const struct format FORMAT_CLAUDE;
 extern const struct format FORMAT_OPEN_WEBUI;
 extern const struct format FORMAT_LIBRECHAT;
+extern const struct format FORMAT_LANGGRAPH;
 extern const struct format FORMAT_CLAUDE_CODE;
 extern const struct format FORMAT_CODEX;
 extern const struct format FORMAT_GEMINI_CLI;

@@ -196,14 +196,14 @@ static int stored_update(struct merger *merger, const struct imported_entry *imp
 {
     const struct import_rules *const rules = merger->rules;
     struct collection *const collection = imported->destination->collection;
-    struct entry *const stored = collection->items[index].entry;
+    CLEANUP(entry_drop) struct entry *stored = entry_pinned(collection->items[index].entry);
     struct arrival *const arrival = arrival_at(arrivals_of(merger, collection), index);
     /* An entry that was not completed already has its digest, from matching. */
     CLEANUP(entry_drop)
     struct entry *incoming = value.data == entry_text(imported->entry).data
                                  ? entry_ref(imported->entry)
                                  : entry_new(value);
-    if (!arrival || !incoming)
+    if (!stored || !arrival || !incoming)
         return error_no_memory(error);
     if (entry_equal(stored, incoming))
         return 0;
@@ -238,7 +238,10 @@ static int imported_merge(struct merger *merger, const struct imported_entry *im
     struct collection *const collection = destination->collection;
     const struct entry_type *const type = collection->identity.type;
     const size_t index = matching_take_next(&destination->matching, &imported->key);
-    struct entry *const stored = index == MATCH_NONE ? NULL : collection->items[index].entry;
+    CLEANUP(entry_drop)
+    struct entry *stored = index == MATCH_NONE ? NULL : entry_ref(collection->items[index].entry);
+    if (entry_pin(&stored, error) < 0)
+        return error->code;
 
     CLEANUP(buffer_release) struct buffer completed = {0}, restored = {0};
     struct text value = entry_text(imported->entry);
@@ -366,7 +369,7 @@ int import_merge(const struct image *present, const struct import_sources *sourc
     changes_count(&merger, present);
     if (image_settle(merger.image, NULL, error) < 0)
         return error->code;
-    if (image_size(merger.image) > IMAGE_SIZE_MAX)
+    if (!rules->has_no_size_limit && image_size(merger.image) > IMAGE_SIZE_MAX)
         return image_too_large(error);
     struct import_tally *const tally = &result->tally;
     tally->skipped = total - tally->added - tally->updated;

@@ -6,8 +6,9 @@
 #include "json/secret_hash.h"
 
 struct import_rules {
-    bool replaces;     /* the incoming entry wins even if it is not newer */
-    bool never_merges; /* of two versions, one stands whole */
+    bool replaces;          /* the incoming entry wins even if it is not newer */
+    bool has_no_size_limit; /* the store is not held in memory */
+    bool never_merges;      /* of two versions, one stands whole */
     int64_t now;
     /* What the store's state knows. Both may be null. */
     bool (*is_trashed)(void *context, const char *directory, const char *name);

@@ -157,12 +157,15 @@ int importer_merge(struct importer *importer, struct store *store, struct error 
     importer->rules.never_merges = !store_merges(store);
     importer->rules.secrets = &importer->secrets;
     importer->rules.context = importer;
+    importer->rules.has_no_size_limit = store_info(store)->unloads;
     if (store_visit_versions(store, VERSIONS_TRASH, (struct entry_key){"checkpoints", NULL},
                              exported_note, importer, error) < 0)
         return error->code;
     if (importer->failed)
         return error_no_memory(error);
-    const struct rewrite rewrite = {
-        .edit = import_edit, .conclude = import_conclude, .context = importer};
+    const struct rewrite rewrite = {.edit = import_edit,
+                                    .conclude = import_conclude,
+                                    .context = importer,
+                                    .pins_as_needed = true};
     return rewrite_or_try(store, &rewrite, importer->is_dry, error);
 }

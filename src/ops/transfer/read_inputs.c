@@ -3,7 +3,6 @@
 #include "backend/sqlite/table_reader.h"
 #include "base/file.h"
 #include "base/io.h"
-#include "format/database_table.h"
 #include "ops/transfer/unzip.h"
 #include "state/paths.h"
 
@@ -66,9 +65,8 @@ static int database_read(struct import_sources *sources, const char *path, const
                          struct error *error)
 {
     CLEANUP(image_drop) struct image *image = NULL;
-    if (image_create(format_for_databases(), &image, error) < 0 ||
-        table_read(path, image, row_count, sources, error) < 0)
-        return error->code;
+    if (table_read(path, &image, row_count, sources, error) < 0)
+        return error_in_file(error, name);
     return import_sources_add(sources, name, SOURCE_DATABASE, image, error);
 }
 
@@ -206,7 +204,5 @@ const char *input_describe_container(const char *path)
     struct stream stream = {.fd = fd};
     if (fd < 0 || stream_peek(&stream) < 0)
         return NULL;
-    return unzip_recognises(stream.unread) ? "a zip"
-           : is_database(stream.unread)    ? "a database"
-                                           : NULL;
+    return unzip_recognises(stream.unread) ? "a zip" : NULL;
 }

@@ -15,5 +15,5 @@ int read_inputs(struct import_sources *sources, const char *path, const char *na
 /* Likewise, from where standard input stands. */
 int read_standard_input(struct import_sources *sources, const char *name, struct error *error);
 
-/* "a zip" or "a database" for a file that can be imported but is no store, and otherwise null. */
+/* "a zip" for a file that can be imported but is no store, and otherwise null. */
 const char *input_describe_container(const char *path);

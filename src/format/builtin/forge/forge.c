@@ -186,5 +186,5 @@ const struct format FORMAT_FORGE = {
     .newest_version = 1,
     .envelope_rules = ENVELOPE_RULES,
     .session_export = &FORGE_SESSION_EXPORT,
-    .database_table = &FORGE_TABLE,
+    .database = &FORGE_DATABASE,
 };

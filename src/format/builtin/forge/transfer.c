@@ -214,6 +214,12 @@ const struct session_export FORGE_SESSION_EXPORT = {
     .strip_environment = strip_environment,
 };
 
+/* The columns of its table. */
+enum {
+    NAME,
+    DATA
+};
+
 static int object_check(struct text text, const char *what, struct error *error)
 {
     if (json_check(text, error) < 0)
@@ -225,8 +231,9 @@ static int object_check(struct text text, const char *what, struct error *error)
 }
 
 /* A row differs from an export in its trigger's spelling, and has its state quoted in a string. */
-static int row_to_entry(struct buffer *out, struct text data, struct error *error)
+static int row_to_entry(struct buffer *out, struct entry_rows rows, struct error *error)
 {
+    const struct text data = buffer_text(&rows.row->cells[DATA].bytes);
     if (object_check(data, "its data", error) < 0)
         return error->code;
     const struct text row = json_root(data);
@@ -247,12 +254,85 @@ static int row_to_entry(struct buffer *out, struct text data, struct error *erro
     return out->failed ? error_no_memory(error) : json_check(buffer_text(out), error);
 }
 
-const struct database_table FORGE_TABLE = {
-    .name = "graph_entities",
-    .filter_column = "kind",
-    .filter_value = "Checkpoint",
-    .order_column = "id",
-    .key_column = "name",
-    .data_column = "data",
-    .row_to_entry = row_to_entry,
+/* The reverse of shape_trigger. */
+static struct text row_trigger(struct text trigger)
+{
+    if (json_string_is(trigger, TEXT("Manual")))
+        return TEXT("\"manual\"");
+    if (json_string_is(trigger, TEXT("Scheduled")))
+        return TEXT("\"scheduled\"");
+    return json_get(trigger, "Automatic").data ? TEXT("\"auto\"") : trigger;
+}
+
+/* The state as a string, in the bytes of the `old` one. */
+static void state_data_add(struct buffer *out, struct text state, struct text old)
+{
+    CLEANUP(buffer_release) struct buffer before = {0};
+    CLEANUP(row_release) struct row scratch = {0};
+    json_decode(&before, old);
+    cell_splice_json(scratch.cells, state.data ? state : TEXT("{}"), buffer_text(&before));
+    json_quote(out, buffer_text(&scratch.cells->bytes));
+    out->failed |= before.failed || row_has_failed(&scratch);
+}
+
+/* forge sorts a row's keys. A row that has another order keeps it. */
+static void data_add(struct buffer *out, struct text entry, struct text old)
+{
+    static const struct forge_field sorted[] = {{"checksum", NULL},   {"id", NULL},
+                                                {"message", NULL},    {"sequence_number", NULL},
+                                                {"session_id", NULL}, {"state_data", NULL},
+                                                {"tags", NULL},       {"timestamp", NULL},
+                                                {"trigger", NULL},    {0}};
+    CLEANUP(buffer_release) struct buffer state = {0}, fresh = {0};
+    state_data_add(&state, json_get(entry, "state"), json_get(old, "state_data"));
+    const struct forge_override overrides[] = {
+        {"state_data", buffer_text(&state)},
+        {"trigger", row_trigger(json_get(entry, "trigger"))},
+        {"state", TEXT_NONE},
+        {0},
+    };
+    shape_add(&fresh, entry, sorted, overrides);
+    out->failed |= state.failed || fresh.failed;
+    const struct text members = out->failed ? TEXT_NONE : buffer_text(&fresh);
+    buffer_add_byte(out, '{');
+    for (struct json_cursor at = json_cursor(old); json_next(&at);)
+        member_add(out, 0, json_string_inside(at.key),
+                   json_member(members, json_string_inside(at.key)));
+    for (struct json_cursor at = json_cursor(members); json_next(&at);)
+        if (!json_member(old, json_string_inside(at.key)).data)
+            member_add(out, 0, json_string_inside(at.key), at.value);
+    buffer_add_byte(out, '}');
+}
+
+static int entry_to_row(struct row *row, struct row_list *children, struct text entry,
+                        struct entry_rows old, struct error *error)
+{
+    (void)children;
+    const struct text before = old.row ? cell_text(&old.row->cells[DATA]) : TEXT_NONE;
+    const struct text root = old.row ? json_root(before) : TEXT_NONE, id = json_get(entry, "id");
+    struct cell *const name = &row->cells[NAME];
+    if (old.row && json_equal(json_get(root, "id"), id))
+        *name =
+            (struct cell){old.row->cells[NAME].type, buffer_of(cell_text(&old.row->cells[NAME]))};
+    else
+        cell_set_json(name, json_type(id) == JSON_STRING ? id : TEXT("\"\""));
+
+    CLEANUP(buffer_release) struct buffer data = {0};
+    data_add(&data, entry, root);
+    if (data.failed)
+        return error_no_memory(error);
+    row->cells[DATA].type = old.row ? old.row->cells[DATA].type : CELL_TEXT;
+    cell_splice_json(&row->cells[DATA], buffer_text(&data), before);
+    return 0;
+}
+
+const struct database_schema FORGE_DATABASE = {
+    .entries = {"graph_entities",
+                {"name", "data"},
+                .key_count = 1,
+                .filter_column = "kind",
+                .filter_value = "Checkpoint"},
+    .keys_repeat = true,
+    .to_entry = row_to_entry,
+    .to_rows = entry_to_row,
 };

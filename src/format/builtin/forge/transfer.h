@@ -1,8 +1,8 @@
-/* How checkpoints get to forge, as a session export, and from it, out of its database. */
+/* How checkpoints get to forge, as a session export, and how its database holds them. */
 #pragma once
 
-#include "format/database_table.h"
+#include "format/database.h"
 #include "format/session_export.h"
 
 extern const struct session_export FORGE_SESSION_EXPORT;
-extern const struct database_table FORGE_TABLE;
+extern const struct database_schema FORGE_DATABASE;
