@@ -6,14 +6,15 @@
  */
 #include "fs/collection.h"
 
+#include "fs/dot_directory.h"
 #include "fs/side/names.h"
-#include "fs/views/node.h"
+#include "save/markdown/codec_markdown.h"
 #include "state/paths.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-static int backed_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
+int backed_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
 {
     if (node->fd < 0 || fstat(node->fd, status) < 0)
         *status = stat_plain(fs, node, S_IFDIR, 0, fs->info->modified);
@@ -26,7 +27,9 @@ static int backed_stat(struct fs *fs, struct node *node, struct stat *status, do
 static void entry_list(void *context, struct entry_key key, const struct file *file)
 {
     (void)file;
-    listing_add(context, key.name, S_IFREG);
+    /* A page that is being created is a draft in this collection too. */
+    if (!page_key_is_new(key))
+        listing_add(context, key.name, S_IFREG);
 }
 
 static int collection_list(struct fs *fs, struct node *directory, struct listing *listing)
@@ -51,28 +54,27 @@ static const struct node_class CLASS_COLLECTION = {
     .entry_key = collection_entry_key,
 };
 
-/* Makes the real directory if it is missing, and leaves the root's times as they were. */
-static int backing_open(struct fs *fs, const struct node *node)
+int backing_open(struct fs *fs, int parent, const char *name)
 {
-    const int root = fs->root->fd, flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
-    const int fd = openat(root, node->name, flags);
-    const struct stat plain = stat_plain(fs, node, S_IFDIR, 0, fs->info->modified);
+    const int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    const int fd = openat(parent, name, flags);
+    const struct stat plain = stat_plain(fs, fs->root, S_IFDIR, 0, fs->info->modified);
     struct stat before;
-    if (fd >= 0 || !fs->info->is_writable || fstat(root, &before) < 0 ||
-        mkdirat(root, node->name, plain.st_mode & 0777) < 0)
+    if (fd >= 0 || !fs->info->is_writable || fstat(parent, &before) < 0 ||
+        mkdirat(parent, name, plain.st_mode & 0777) < 0)
         return fd;
     if (geteuid() == 0 &&
-        fchownat(root, node->name, plain.st_uid, plain.st_gid, AT_SYMLINK_NOFOLLOW) < 0)
+        fchownat(parent, name, plain.st_uid, plain.st_gid, AT_SYMLINK_NOFOLLOW) < 0)
         return -1;
-    (void)utimensat(root, "", (const struct timespec[]){before.st_atim, before.st_mtim},
+    (void)utimensat(parent, "", (const struct timespec[]){before.st_atim, before.st_mtim},
                     AT_EMPTY_PATH);
-    return openat(root, node->name, flags);
+    return openat(parent, name, flags);
 }
 
 void collection_reopen(struct fs *fs, struct node *node)
 {
     if (node->class == &CLASS_COLLECTION && node_child(fs->root, node->name) == node)
-        node->fd = backing_open(fs, node);
+        node->fd = backing_open(fs, fs->root->fd, node->name);
 }
 
 static int collection_lookup(struct fs *fs, const char *name, struct found *found)
@@ -84,7 +86,7 @@ static int collection_lookup(struct fs *fs, const char *name, struct found *foun
         node = node_new(fs, &CLASS_COLLECTION, fs->root, name);
         if (!node)
             return -ENOMEM;
-        node->fd = backing_open(fs, node);
+        node->fd = backing_open(fs, fs->root->fd, node->name);
         side_move_shadowed(fs, node);
         node_attach(node);
     }
@@ -132,15 +134,15 @@ static int root_list(struct fs *fs, struct node *root, struct listing *listing)
     for (size_t i = 0; i < image->count; i++)
         if (!map_get(&fs->removed_collections, text_of(image->collections[i].directory.string)))
             listing_add(listing, image->collections[i].directory.string, S_IFDIR);
-    for (size_t i = 0; fs->options.shows_hidden && i < VIEW_COUNT; i++)
-        listing_add(listing, VIEWS[i]->name, S_IFDIR);
+    if (fs->options.shows_hidden)
+        dot_directories_list(fs, listing);
     return 0;
 }
 
 static int root_lookup(struct fs *fs, struct node *root, const char *name, struct found *found)
 {
     return directory_holds_collection(fs, root, name) ? collection_lookup(fs, name, found)
-                                                      : view_node_lookup(fs, root, name, found);
+                                                      : dot_directory_lookup(fs, name, found);
 }
 
 static int root_remove(struct fs *fs, struct node *root, const char *name, int flags)
@@ -148,7 +150,7 @@ static int root_remove(struct fs *fs, struct node *root, const char *name, int f
     if (flags == AT_REMOVEDIR && directory_holds_collection(fs, root, name))
         return collection_remove(fs, name);
     const int result = side_remove(fs, root, name, flags);
-    return result == -ENOENT && view_name_is_reserved(name) ? -EROFS : result;
+    return result == -ENOENT && dot_directory_is_shown(fs, name) ? -EROFS : result;
 }
 
 static const struct node_class CLASS_ROOT = {.stat = backed_stat,
@@ -164,5 +166,8 @@ int root_open(struct fs *fs)
     if (!fs->root)
         return -ENOMEM;
     fs->root->fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return fs->root->fd < 0 && fs->info->is_writable && errno != ENOENT ? -errno : 0;
+    if (fs->root->fd < 0)
+        return fs->info->is_writable && errno != ENOENT ? -errno : 0;
+    dot_directories_choose(fs);
+    return 0;
 }

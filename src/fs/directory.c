@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "fs/collection.h"
 #include "fs/entry_file.h"
+#include "fs/notify.h"
 #include "fs/side/names.h"
 #include "fs/side/open_rename.h"
 #include "fs/watchers.h"
@@ -30,9 +31,15 @@ struct entry_key entry_key_at(const struct node *directory, const char *name)
     return directory->class->entry_key(directory, name);
 }
 
+bool directory_lists(const struct node *directory, const char *name)
+{
+    return !directory->class->is_listed || directory->class->is_listed(directory, name);
+}
+
 bool directory_holds_collection(const struct fs *fs, const struct node *directory, const char *name)
 {
-    return directory == fs->root && store_describe(fs->store, name, NULL, NULL);
+    return (directory == fs->root || directory == fs->pages) &&
+           store_describe(fs->store, name, NULL, NULL);
 }
 
 void directory_touch(const struct node *directory)
@@ -58,7 +65,9 @@ int directory_lookup(struct request *request, struct node *directory, const char
     if (text_starts_with(text_of(name), TEXT(".#")) &&
         directory_holds_entry(request->fs, directory, name + 2))
         save_base_note_lock(request->fs->saves, request_caller(request),
-                            entry_key_at(directory, name + 2), result == 0);
+                            save_base_key(request->fs->store, directory->class->codec,
+                                          entry_key_at(directory, name + 2)),
+                            result == 0);
     return result;
 }
 
@@ -104,7 +113,7 @@ static bool name_find(struct fs *fs, struct node *directory, const char *name, s
 {
     CLEANUP(file_release) struct file file = {0};
     *status = (struct stat){.st_mode = S_IFREG};
-    return (directory_holds_entry(fs, directory, name) &&
+    return (directory_holds_entry(fs, directory, name) && directory_lists(directory, name) &&
             save_manager_find(fs->saves, entry_key_at(directory, name), &file)) ||
            side_name_stat(fs, directory, name, status) == 0;
 }
@@ -153,19 +162,29 @@ int directory_make(struct request *request, struct node *directory, const char *
     return result < 0 ? result : 0;
 }
 
+int directory_remove_entry(struct request *request, struct node *directory, const char *name,
+                           bool expects_replacement)
+{
+    const struct entry_key key = entry_key_at(directory, name);
+    const int result =
+        save_manager_remove(request->fs->saves, request_caller(request), key, expects_replacement);
+    if (result < 0)
+        return result;
+    open_renames_unlink(request, key);
+    notify_entry_removed(request, directory->class->codec, key, expects_replacement);
+    return 0;
+}
+
 int directory_remove(struct request *request, struct node *directory, const char *name, int flags)
 {
     if (watchers_own_request(request))
         return name_find(request->fs, directory, name, &(struct stat){0}) ? -EBUSY : 0;
-    int result = -ENOENT;
-    if (flags == 0 && directory_holds_entry(request->fs, directory, name))
-        result = save_manager_remove(request->fs->saves, request_caller(request),
-                                     entry_key_at(directory, name),
-                                     request_replaces_by_removing(request));
-    if (result == 0) {
-        open_renames_unlink(request, entry_key_at(directory, name));
+    const int result = flags == 0 && directory_holds_entry(request->fs, directory, name)
+                           ? directory_remove_entry(request, directory, name,
+                                                    request_replaces_by_removing(request))
+                           : -ENOENT;
+    if (result == 0)
         directory_touch(directory);
-    }
     return result == -ENOENT ? directory->class->remove(request->fs, directory, name, flags)
                              : result;
 }

@@ -8,8 +8,10 @@
 
 /* Whether a regular file of this name is, or would be, an entry. */
 bool directory_holds_entry(const struct fs *fs, const struct node *directory, const char *name);
-/* Only for a name that directory_holds_entry accepts. Valid as long as the arguments are. */
+/* Only for a name that directory_holds_entry accepts. Valid until the request ends. */
 struct entry_key entry_key_at(const struct node *directory, const char *name);
+/* False for a name that leads to an entry only for a while, and so may not be cached. */
+bool directory_lists(const struct node *directory, const char *name);
 bool directory_holds_collection(const struct fs *fs, const struct node *directory,
                                 const char *name);
 /* Sets its modification time to now. */
@@ -29,6 +31,9 @@ int directory_make(struct request *request, struct node *directory, const char *
 /* The same for what is not an entry. For a regular file it returns an open descriptor. */
 int directory_make_side(struct request *request, struct node *directory, const char *name,
                         mode_t mode, const char *target);
+/* Only for a name that directory_holds_entry accepts. See save_manager_remove. */
+int directory_remove_entry(struct request *request, struct node *directory, const char *name,
+                           bool expects_replacement);
 /* `flags` are those of unlinkat. */
 int directory_remove(struct request *request, struct node *directory, const char *name, int flags);
 

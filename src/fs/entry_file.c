@@ -13,6 +13,9 @@
  *    refreshed to the new version. To spare other readers, those of an entry that programs lock get
  *    private nodes too. If some share the node all the same, each handle keeps its own version, and
  *    the kernel's pages are dropped before every read.
+ * 6. An entry has a JSON file and a page. A save of one must show in the other when it returns, but
+ *    the kernel can only be told to drop a name later. So the other node's attributes are expired
+ *    at once, and if nobody has it open, it moves on to the new version when they are asked for.
  */
 #include "fs/entry_file.h"
 
@@ -39,15 +42,23 @@ static const struct codec *node_codec(const struct node *node)
 
 static bool name_is_uncached(struct fs *fs, const struct node *directory, const char *name)
 {
-    return estale_retry_is_pending(fs, directory, name) ||
+    return estale_retry_is_pending(fs, directory, name) || !directory_lists(directory, name) ||
            save_manager_has_draft(fs->saves, entry_key_at(directory, name)) ||
            save_manager_is_former_name(fs->saves, entry_key_at(directory, name));
 }
 
 static void node_set_file(struct node *node, const struct file *file)
 {
+    if (node->entry.file.serial != file->serial)
+        node->entry.size = 0;
     file_release(&node->entry.file);
     node->entry.file = file_copy(file);
+}
+
+/* What the node's name leads to now. */
+static bool node_find_file(struct fs *fs, const struct node *node, struct file *file)
+{
+    return save_manager_find_as(fs->saves, node_codec(node), node_key(node), file) == 0;
 }
 
 ino_t entry_lock_id(const struct fs *fs, struct entry_key key)
@@ -80,9 +91,11 @@ void entry_nodes_move(struct fs *fs, struct entry_key from, struct node *directo
     locks_wake(fs);
 }
 
-void entry_note_read(struct fs *fs, pid_t process, struct entry_key key, const struct file *file)
+void entry_note_read(struct fs *fs, pid_t process, const struct codec *codec, struct entry_key key,
+                     const struct file *file)
 {
-    save_base_note_shown(fs->saves, &(struct caller){process, 0}, key, file);
+    save_base_note_shown(fs->saves, &(struct caller){process, 0},
+                         save_base_key(fs->store, codec, key), file);
     store_mark_seen(fs->store, key);
 }
 
@@ -97,16 +110,18 @@ int entry_lookup(struct request *request, struct node *directory, const char *na
 {
     struct fs *const fs = request->fs;
     CLEANUP(file_release) struct file file = {0};
-    if (!save_manager_find(fs->saves, entry_key_at(directory, name), &file) ||
-        name_is_hidden(request, entry_key_at(directory, name))) {
+    const struct entry_key key = entry_key_at(directory, name);
+    const int result = name_is_hidden(request, key)
+                           ? -ENOENT
+                           : save_manager_find_as(fs->saves, directory->class->codec, key, &file);
+    if (result < 0) {
         estale_retry_shorten(request, directory, name);
-        return -ENOENT;
+        return result;
     }
     const bool is_uncached = name_is_uncached(fs, directory, name);
     struct node **const writers = estale_retry_node(request, directory, name, RETRY_WRITE);
     struct node **const readers = estale_retry_node(request, directory, name, RETRY_READ);
-    const bool is_locker =
-        readers && locks_are_used(fs, entry_lock_id(fs, entry_key_at(directory, name)));
+    const bool is_locker = readers && locks_are_used(fs, entry_lock_id(fs, key));
     struct node **const private = !writers && is_locker ? readers : writers;
     struct node *node = private ? *private : node_child(directory, name);
     if (!node || (!private && node->entry.file.serial != file.serial)) {
@@ -148,8 +163,7 @@ int entry_create(struct request *request, struct node *directory, const char *na
 static bool version_reload(struct fs *fs, struct node *node)
 {
     CLEANUP(file_release) struct file file = {0};
-    if (!save_manager_find(fs->saves, node_key(node), &file) ||
-        file.serial != node->entry.file.serial)
+    if (!node_find_file(fs, node, &file) || file.serial != node->entry.file.serial)
         return false;
     node->entry.file.attributes = file.attributes;
     return true;
@@ -162,9 +176,9 @@ static int entry_stat(struct fs *fs, struct node *node, struct stat *status, dou
         version_reload(fs, node);
     const struct attributes attributes =
         draft ? draft_attributes(draft) : node->entry.file.attributes;
-    const size_t size = draft
-                            ? draft_text(draft).size
-                            : node_codec(node)->size(fs->store, node_key(node), &node->entry.file);
+    if (!draft && node->entry.size == 0)
+        node->entry.size = node_codec(node)->size(fs->store, node_key(node), &node->entry.file);
+    const size_t size = draft ? draft_text(draft).size : node->entry.size;
     *status = stat_plain(fs, node, S_IFREG, size, attributes.modified + node->entry.time_shift);
     status->st_mode = S_IFREG | attributes.mode;
     status->st_uid = attributes.user;
@@ -175,8 +189,23 @@ static int entry_stat(struct fs *fs, struct node *node, struct stat *status, dou
     return 0;
 }
 
+/* Makes a node that is not being written read as another version. */
+static void node_show(struct node *node, const struct file *file)
+{
+    if (node->entry.file.serial == file->serial)
+        return;
+    node_set_file(node, file);
+    buffer_release(&node->content);
+}
+
 static int version_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
 {
+    if (node->entry.is_expired && node->handles == 0 && !fs->skips_opens) {
+        CLEANUP(file_release) struct file file = {0};
+        if (!node_find_file(fs, node, &file))
+            return -ESTALE;
+        node_show(node, &file);
+    }
     const int result = entry_stat(fs, node, status, timeout);
     *timeout =
         node->entry.is_mixed || name_is_uncached(fs, node->parent, node->name) ? 0 : CACHE_LONG;
@@ -246,9 +275,10 @@ static int entry_set(struct request *request, struct node *node, const struct se
     const struct attribute_change change = attribute_change_of(args);
     if (change.which == 0)
         return 0;
-    if (draft)
-        return draft_set_attributes(draft, &change);
-    result = save_manager_set_attributes(fs->saves, node_key(node), &change);
+    result = draft ? draft_set_attributes(draft, &change)
+                   : save_manager_set_attributes(fs->saves, node_key(node), &change);
+    if (result == 0)
+        notify_attributes_changed(fs, node_codec(node), node_key(node));
     if (result != -ENOENT || node->handles == 0)
         return result;
     /* An open file has attributes even when it has no name. */
@@ -300,15 +330,6 @@ static int version_take_over(struct request *request, struct handle *handle,
     return 0;
 }
 
-/* Makes a node that is not being written read as another version. */
-static void node_show(struct node *node, const struct file *file)
-{
-    if (node->entry.file.serial == file->serial)
-        return;
-    node_set_file(node, file);
-    buffer_release(&node->content);
-}
-
 /*
  * Before each read, the kernel asks for expired attributes, and drops its pages if the mtime has
  * changed. So where those may be another handle's, each such answer gets a slightly different one.
@@ -336,9 +357,9 @@ static int version_refresh(struct fs *fs, struct handle *handle, pid_t holder)
 {
     struct node *const node = handle->node;
     CLEANUP(file_release) struct file file = {0};
-    if (!save_manager_find(fs->saves, node_key(node), &file))
+    if (!node_find_file(fs, node, &file))
         return 0;
-    entry_note_read(fs, holder, node_key(node), &file);
+    entry_note_read(fs, holder, node_codec(node), node_key(node), &file);
     if (file.serial == (node->entry.is_refreshed ? handle->version : node->entry.file).serial)
         return 0;
     for (struct handle *other = fs->handles; other; other = other->next)
@@ -372,9 +393,10 @@ static int version_open(struct request *request, struct handle *handle, struct f
         version_select(request, node, NULL);
         handle->version = file_copy(&node->entry.file);
     }
-    save_base_note_read(request->fs->saves, request_caller(request), node_key(node),
+    save_base_note_read(request->fs->saves, request_caller(request),
+                        save_base_key(request->fs->store, node_codec(node), node_key(node)),
                         &node->entry.file);
-    info->keep_cache = true;
+    info->keep_cache = !node->entry.is_expired;
     return 0;
 }
 
@@ -444,9 +466,9 @@ static int private_save(struct fs *fs, struct caller *caller, struct handle *han
 static int private_refresh(struct fs *fs, struct handle *handle, pid_t holder)
 {
     struct node *const node = handle->node;
-    CLEANUP(file_release) struct file file = {0};
+    CLEANUP(file_release) struct file stored = {0}, file = {0};
     if ((node->entry.draft && draft_is_dirty(node->entry.draft)) ||
-        !store_find(fs->store, node_key(node), &file))
+        !store_find(fs->store, node_key(node), &stored) || !node_find_file(fs, node, &file))
         return 0;
     if (node->entry.draft) {
         struct draft *fresh = NULL;
@@ -458,7 +480,7 @@ static int private_refresh(struct fs *fs, struct handle *handle, pid_t holder)
         node->entry.draft = fresh;
     }
     node_show(node, &file);
-    entry_note_read(fs, holder, node_key(node), &file);
+    entry_note_read(fs, holder, node_codec(node), node_key(node), &file);
     return 1;
 }
 
@@ -472,7 +494,7 @@ static void entry_close(struct fs *fs, struct handle *handle)
      * one can be freed.
      */
     CLEANUP(file_release) struct file file = {0};
-    if (node->handles == 1 && save_manager_find(fs->saves, node_key(node), &file))
+    if (node->handles == 1 && node_find_file(fs, node, &file))
         node_set_file(node, &file);
 }
 

@@ -15,4 +15,5 @@ ino_t entry_lock_id(const struct fs *fs, struct entry_key key);
 void entry_nodes_move(struct fs *fs, struct entry_key from, struct node *directory,
                       const char *name);
 /* A process has been given this version to read. */
-void entry_note_read(struct fs *fs, pid_t process, struct entry_key key, const struct file *file);
+void entry_note_read(struct fs *fs, pid_t process, const struct codec *codec, struct entry_key key,
+                     const struct file *file);

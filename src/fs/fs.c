@@ -7,6 +7,7 @@
 #include "fs/estale_retry.h"
 #include "fs/locks.h"
 #include "fs/notify.h"
+#include "fs/pages/pages.h"
 #include "fs/session.h"
 #include "fs/side/node.h"
 #include "fs/views/node.h"
@@ -39,7 +40,7 @@ static int parts_start(struct fs *fs)
 {
     fs->views = calloc(VIEW_COUNT, sizeof *fs->views);
     fs->saves = save_manager_new(
-        fs->store, (struct save_manager_listener){notify_entry_changed, .context = fs});
+        fs->store, (struct save_manager_listener){notify_entry_changed, fs, notify_entry_saved});
     if (!fs->views || !fs->saves)
         return -ENOMEM;
     for (size_t i = 0; i < VIEW_COUNT; i++)
@@ -169,6 +170,7 @@ int fs_run(struct fs *fs, struct error *error)
             if (!statx_refuse(device, &loop.buffer))
                 fuse_session_process_buf(fs->session, &loop.buffer);
             side_trim_path_fds(fs);
+            pages_tidy(fs);
             lock_release(&locked);
             loop.last_request = clock_monotonic();
             if (loop.last_request - loop.last_look > 10 * MILLISECOND)
@@ -239,10 +241,4 @@ void fs_visit_drafts(struct fs *fs, draft_visitor *visit, void *context)
     struct lock *locked = lock_take(&fs->lock);
     save_manager_visit_drafts(fs->saves, visit, context);
     lock_release(&locked);
-}
-
-void fs_list_hidden(struct buffer *out)
-{
-    for (size_t i = 0; i < VIEW_COUNT; i++)
-        buffer_printf(out, "%s%s", i > 0 ? " " : "", VIEWS[i]->name);
 }

@@ -41,7 +41,10 @@ void fs_settle(struct fs *fs);
 /* Visits the entries that are open for writing. */
 void fs_visit_drafts(struct fs *fs, draft_visitor *visit, void *context);
 
-/* Adds the names of the views, such as .trash, separated by spaces. */
-void fs_list_hidden(struct buffer *out);
+/*
+ * Adds the names of the hidden directories, such as .trash, separated by spaces. One that a mount
+ * leaves out, because a side file has its name, goes to `displaced`.
+ */
+void fs_list_hidden(const struct store_info *info, struct buffer *shown, struct buffer *displaced);
 /* The state may have been written anew: serves side files from the directory now at its path. */
 void fs_follow_state(struct fs *fs);

@@ -42,6 +42,8 @@ struct fs {
     struct estale_retry *retries;
 
     struct node *root;
+    struct node *pages; /* .markdown, once it has been looked up */
+    uint32_t displaced; /* see dot_directory.h */
     struct node *nodes;
     struct handle *handles;
     struct node *contents[CONTENTS_KEPT]; /* nodes whose content is loaded, though not open */

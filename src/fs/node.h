@@ -29,6 +29,8 @@ struct node {
             bool is_refreshed;   /* a version node that has been moved on for a lock holder */
             bool is_mixed;       /* and whose handles may have different versions */
             unsigned time_shift; /* nanoseconds added to its mtime: see version_select */
+            bool is_expired;     /* its name leads to a later version: see notify_file_changed */
+            size_t size;         /* of `file` as it is rendered; 0 until asked for */
             bool is_taken_over;  /* it was a version node, until a writer had to use it */
         } entry;
         struct {
@@ -41,6 +43,12 @@ struct node {
             struct view_stat stat;
             uint64_t generation; /* of the store, when a file's node was made */
         } view;
+        struct {
+            struct fs *fs;
+            struct catalog *catalog;
+            bool tells_watchers; /* of the change that the catalog is taking in */
+            bool has_new_names;  /* and that has changed the listing */
+        } pages;
     };
     struct buffer content; /* what `render` gave, while the file is being read */
 };
@@ -131,6 +139,16 @@ struct node_class {
     const struct codec *codec;
     bool (*is_entry_name)(const char *name); /* asked only about names with the codec's suffix */
     struct entry_key (*entry_key)(const struct node *directory, const char *name);
+
+    /* Optional, for one in which a file's name is not its key. */
+
+    /* False for a name that leads to an entry which is listed under another. */
+    bool (*is_listed)(const struct node *directory, const char *name);
+    /* Called before a request that makes or removes this name. */
+    void (*claim)(struct request *request, struct node *directory, const char *name);
+    /* Renames an entry's file to a name that is, or would be, an entry's. */
+    int (*rename)(struct request *request, struct node *directory, const char *from,
+                  const char *to);
 };
 
 /* With no reference yet: give it one, or call node_drop with a count of 0. Null without memory. */

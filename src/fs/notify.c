@@ -1,8 +1,11 @@
 #include "fs/notify.h"
 
+#include "base/clock.h"
 #include "fs/collection.h"
+#include "fs/pages/pages.h"
 #include "fs/side/names.h"
 #include "fs/watchers.h"
+#include "save/markdown/codec_markdown.h"
 
 #include <stdlib.h>
 
@@ -46,6 +49,33 @@ void notify_name_changed(struct fs *fs, struct node *directory, const char *name
     notice_send(fs, directory, name);
 }
 
+/* Unlike the other notices, this one takes no lock in the kernel that a request could hold. */
+static void attributes_expire(const struct fs *fs, const struct node *node)
+{
+    if (fs->is_serving)
+        (void)fuse_lowlevel_notify_inval_inode(fs->session, node_id(fs, node), -1, 0);
+}
+
+void notify_file_changed(struct fs *fs, struct node *directory, const char *name)
+{
+    struct node *const node = node_child(directory, name);
+    if (!node)
+        return;
+    node->entry.is_expired = true;
+    attributes_expire(fs, node);
+    notify_name_changed(fs, directory, name);
+}
+
+/* The kernel drops a listing that it has kept once it sees another modification time. */
+void notify_listing_changed(struct fs *fs, struct node *directory)
+{
+    const struct timespec now = time_to_timespec(clock_now());
+    if (fs->info->is_writable && directory->fd >= 0)
+        (void)utimensat(directory->fd, "", (const struct timespec[]){now, now}, AT_EMPTY_PATH);
+    attributes_expire(fs, directory);
+    notice_send(fs, directory, "");
+}
+
 static void entry_name_forget(struct fs *fs, struct entry_key key)
 {
     struct node *const directory = node_child(fs->root, key.directory);
@@ -66,6 +96,8 @@ static void collection_changed(struct fs *fs, const char *name)
      */
     if (is_gone && fs->info->is_writable)
         (void)side_remove(fs, fs->root, name, AT_REMOVEDIR);
+    if (is_gone)
+        pages_note_collection_gone(fs, name);
     if (directory && fs->info->is_writable)
         directory_touch(directory);
     if (directory)
@@ -79,7 +111,57 @@ void notify_entry_changed(void *context, struct entry_key key)
 {
     assert(lock_is_held(RANK_FS));
     entry_name_forget(context, key);
+    pages_note_change(context, key, false);
     collection_changed(context, key.directory);
+}
+
+/* The entry has changed, come or gone, but not through its JSON file. */
+static void json_file_changed(struct fs *fs, struct entry_key key, bool tells_watchers)
+{
+    struct node *const directory = node_child(fs->root, key.directory);
+    collection_restore(fs, key.directory);
+    if (!directory || page_key_is_new(key))
+        return;
+    directory_note_change(fs, directory, key.name);
+    notify_file_changed(fs, directory, key.name);
+    notify_listing_changed(fs, directory);
+    if (tells_watchers)
+        watchers_note_change(fs, key);
+}
+
+void notify_entry_saved(void *context, const struct saved *saved)
+{
+    struct fs *const fs = context;
+    const struct entry_key from = {saved->key.directory, saved->from};
+    if (saved->codec != &CODEC_JSON && !(from.name && page_key_is_new(from))) {
+        if (from.name)
+            json_file_changed(fs, from, true);
+        json_file_changed(fs, saved->key, true);
+    }
+    pages_note_save(fs, saved);
+    watchers_tell(fs);
+}
+
+/* Watchers of the other file are not told of a removal that is probably part of a save. */
+void notify_entry_removed(struct request *request, const struct codec *codec, struct entry_key key,
+                          bool expects_replacement)
+{
+    struct fs *const fs = request->fs;
+    if (codec == &CODEC_JSON) {
+        pages_note_change(fs, key, !expects_replacement);
+    } else {
+        json_file_changed(fs, key, !expects_replacement);
+        pages_note_removal(fs, key, request_caller(request)->process);
+    }
+    watchers_tell(fs);
+}
+
+void notify_attributes_changed(struct fs *fs, const struct codec *codec, struct entry_key key)
+{
+    if (codec == &CODEC_JSON)
+        pages_note_change(fs, key, false);
+    else
+        notify_file_changed(fs, node_child(fs->root, key.directory), key.name);
 }
 
 void notify_store_changed(void *context, struct entry_key key)
@@ -89,6 +171,7 @@ void notify_store_changed(void *context, struct entry_key key)
     if (key.name) {
         entry_name_forget(fs, key);
         watchers_note_change(fs, key);
+        pages_note_change(fs, key, true);
     } else {
         collection_changed(fs, key.directory);
         watchers_tell(fs);

@@ -28,10 +28,12 @@ static void on_init(void *context, struct fuse_conn_info *connection)
 }
 
 /* The directory of a request that makes or removes a name in it. */
-static struct node *directory_to_change(struct fs *fs, fuse_ino_t id, const char *name)
+static struct node *directory_to_change(struct request *request, fuse_ino_t id, const char *name)
 {
-    struct node *const directory = node_of(fs, id);
-    directory_note_change(fs, directory, name);
+    struct node *const directory = node_of(request->fs, id);
+    if (directory->class->claim)
+        directory->class->claim(request, directory, name);
+    directory_note_change(request->fs, directory, name);
     return directory;
 }
 
@@ -121,7 +123,7 @@ static void make_and_reply(fuse_req_t fuse, fuse_ino_t parent, const char *name,
                            const char *target)
 {
     struct request request = request_begin(fuse);
-    struct node *const directory = directory_to_change(request.fs, parent, name);
+    struct node *const directory = directory_to_change(&request, parent, name);
     reply_name(&request, directory_make(&request, directory, name, mode, target), directory, name);
 }
 
@@ -145,7 +147,7 @@ static void on_symlink(fuse_req_t fuse, const char *target, fuse_ino_t parent, c
 static void on_link(fuse_req_t fuse, fuse_ino_t id, fuse_ino_t parent, const char *name)
 {
     struct request request = request_begin(fuse);
-    struct node *const directory = directory_to_change(request.fs, parent, name);
+    struct node *const directory = directory_to_change(&request, parent, name);
     struct node *const node = node_of(request.fs, id);
     const int result =
         node->class->link ? node->class->link(request.fs, node, directory, name) : -EXDEV;
@@ -155,16 +157,15 @@ static void on_link(fuse_req_t fuse, fuse_ino_t id, fuse_ino_t parent, const cha
 static void on_unlink(fuse_req_t fuse, fuse_ino_t parent, const char *name)
 {
     struct request request = request_begin(fuse);
-    request_reply(&request, directory_remove(
-                                &request, directory_to_change(request.fs, parent, name), name, 0));
+    request_reply(&request,
+                  directory_remove(&request, directory_to_change(&request, parent, name), name, 0));
 }
 
 static void on_rmdir(fuse_req_t fuse, fuse_ino_t parent, const char *name)
 {
     struct request request = request_begin(fuse);
-    request_reply(&request,
-                  directory_remove(&request, directory_to_change(request.fs, parent, name), name,
-                                   AT_REMOVEDIR));
+    request_reply(&request, directory_remove(&request, directory_to_change(&request, parent, name),
+                                             name, AT_REMOVEDIR));
 }
 
 static void on_rename(fuse_req_t fuse, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,
@@ -173,10 +174,9 @@ static void on_rename(fuse_req_t fuse, fuse_ino_t parent, const char *name, fuse
     struct request request = request_begin(fuse);
     request_reply(
         &request,
-        rename_run(
-            &request, (struct dir_name){directory_to_change(request.fs, parent, name), name},
-            (struct dir_name){directory_to_change(request.fs, new_parent, new_name), new_name},
-            flags));
+        rename_run(&request, (struct dir_name){directory_to_change(&request, parent, name), name},
+                   (struct dir_name){directory_to_change(&request, new_parent, new_name), new_name},
+                   flags));
 }
 
 /* Takes `fd`, which is that of a side file just made, or -1. On success `info` has the handle. */
@@ -219,7 +219,7 @@ static void on_create(fuse_req_t fuse, fuse_ino_t parent, const char *name, mode
                       struct fuse_file_info *info)
 {
     struct request request = request_begin(fuse);
-    struct node *const directory = directory_to_change(request.fs, parent, name);
+    struct node *const directory = directory_to_change(&request, parent, name);
     struct found found = {0};
     int fd = -1, result = 0;
     if (directory_holds_entry(request.fs, directory, name)) {

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "fs/directory.h"
+#include "fs/dot_directory.h"
 #include "fs/entry_file.h"
 #include "fs/estale_retry.h"
 #include "fs/notify.h"
@@ -56,8 +57,9 @@ static void source_note(struct request *request, struct dir_name from)
         save_base_note_move(request->fs->saves, request_caller(request), text_of(path));
 }
 
+/* `to` is the entry's own name, or null if the file is renamed onto a link. */
 static int side_to_entry(struct request *request, struct dir_name from, const struct codec *codec,
-                         struct entry_key key)
+                         struct entry_key key, const struct dir_name *to)
 {
     struct fs *const fs = request->fs;
     struct node *const node = side_node_at(fs, from.directory, from.name);
@@ -66,6 +68,8 @@ static int side_to_entry(struct request *request, struct dir_name from, const st
     source_note(request, from);
     int result = side_file_save(fs, request_caller(request), node, codec, key, NULL);
     if (result == 0) {
+        /* Saving a page can choose its entry. */
+        key = to ? entry_key_at(to->directory, to->name) : key;
         open_renames_unlink(request, key);
         result = open_rename_begin(fs, node, codec, key);
     }
@@ -108,11 +112,12 @@ static int entry_to_side(struct request *request, struct dir_name from, struct d
         return target < 0 ? target : -ENOMEM;
     if (save_manager_has_draft(fs->saves, key) || open_renames_have_writer(fs, key))
         return -EXDEV;
-    if (!save_manager_find(fs->saves, key, &file))
-        return -ENOENT;
+    int result = save_manager_find_as(fs->saves, from.directory->class->codec, key, &file);
+    if (result < 0)
+        return result;
     CLEANUP(buffer_release) struct buffer text = {0};
     from.directory->class->codec->render(fs->store, key, &file, &text);
-    int result = side_expect_removal(fs, to.directory, to.name);
+    result = side_expect_removal(fs, to.directory, to.name);
     if (result == 0)
         result = copy_write(temporary, &file, &text);
     if (result == 0 && renameat(AT_FDCWD, temporary, target, to.name) < 0)
@@ -127,15 +132,17 @@ static int entry_to_side(struct request *request, struct dir_name from, struct d
         if (directory >= 0 && fsync(directory) < 0)
             return -errno;
     }
-    result = save_manager_remove(fs->saves, request_caller(request), key, true);
-    if (result == 0)
-        open_renames_unlink(request, key);
-    return result;
+    return directory_remove_entry(request, from.directory, from.name, true);
 }
 
 static int entry_to_entry(struct request *request, struct dir_name from, struct dir_name to)
 {
     struct fs *const fs = request->fs;
+    const struct node_class *const class = from.directory->class;
+    if (class->rename || to.directory->class->rename)
+        return from.directory == to.directory
+                   ? class->rename(request, from.directory, from.name, to.name)
+                   : -EXDEV;
     const struct entry_key source = entry_key_at(from.directory, from.name);
     const struct entry_key target = entry_key_at(to.directory, to.name);
     CLEANUP(file_release) struct file file = {0};
@@ -180,7 +187,8 @@ static int from_view(struct request *request, struct dir_name from, struct dir_n
     const struct view *const view = view_of(from.directory);
     if (!view->moved_out)
         return view->follow ? -EPERM : -EROFS;
-    if (!is_regular || !directory_holds_entry(fs, to.directory, to.name))
+    if (!is_regular || to.directory->class->codec != &CODEC_JSON ||
+        !directory_holds_entry(fs, to.directory, to.name))
         return -EXDEV;
     CLEANUP(buffer_release) struct buffer text = {0};
     int result = view_node_read(fs, from.directory, from.name, &text);
@@ -208,7 +216,7 @@ static int from_side(struct request *request, struct dir_name from, struct dir_n
         class->follow ? class->follow(fs, to.directory, to.name, &target) : -ENOENT;
     if (followed == 0 && is_regular) {
         const struct entry_key key = {target.directory.string, target.name.string};
-        const int result = side_to_entry(request, from, &CODEC_JSON, key);
+        const int result = side_to_entry(request, from, &CODEC_JSON, key, NULL);
         if (result == 0)
             notify_entry_changed(fs, key);
         return result;
@@ -220,7 +228,7 @@ static int from_side(struct request *request, struct dir_name from, struct dir_n
     if (!is_regular)
         return -EXDEV;
     const int result =
-        side_to_entry(request, from, class->codec, entry_key_at(to.directory, to.name));
+        side_to_entry(request, from, class->codec, entry_key_at(to.directory, to.name), &to);
     if (result == 0)
         entry_arrived(fs, to);
     return result;
@@ -269,8 +277,8 @@ int rename_run(struct request *request, struct dir_name from, struct dir_name to
         return stays_side(fs, source, to) && stays_side(fs, target, from)
                    ? side_rename(fs, from, to, flags)
                    : -EXDEV;
-    if ((from.directory == fs->root && view_name_is_reserved(from.name)) ||
-        (to.directory == fs->root && view_name_is_reserved(to.name)))
+    if ((from.directory == fs->root && dot_directory_is_shown(fs, from.name)) ||
+        (to.directory == fs->root && dot_directory_is_shown(fs, to.name)))
         return -EROFS;
     if (source.is_side)
         return from_side(request, from, to, source.is_regular, target.exists && !target.is_side,

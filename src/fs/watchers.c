@@ -88,16 +88,22 @@ static void telling_run(struct work_item *item)
     child_run(fs, &REMOVE, &deleted);
 }
 
+void watchers_note_name(struct fs *fs, const struct node *directory, const char *name, bool exists)
+{
+    struct buffer *const paths = exists ? &fs->watchers.changed : &fs->watchers.deleted;
+    const char *const above = directory->parent->name;
+    if (fs->info->is_writable && paths->size < PATH_BYTES_MAX)
+        buffer_printf(paths, "%s/%s%s%s/%s%c", fs->options.mountpoint, above, above[0] ? "/" : "",
+                      directory->name, name, 0);
+}
+
 void watchers_note_change(struct fs *fs, struct entry_key key)
 {
     /* Nobody can be watching a directory that the kernel does not know. */
-    if (!fs->info->is_writable || !node_child(fs->root, key.directory))
-        return;
+    const struct node *const directory = node_child(fs->root, key.directory);
     CLEANUP(file_release) struct file file = {0};
-    struct buffer *const paths =
-        store_find(fs->store, key, &file) ? &fs->watchers.changed : &fs->watchers.deleted;
-    if (paths->size < PATH_BYTES_MAX)
-        buffer_printf(paths, "%s/%s/%s%c", fs->options.mountpoint, key.directory, key.name, 0);
+    if (directory)
+        watchers_note_name(fs, directory, key.name, store_find(fs->store, key, &file));
 }
 
 void watchers_tell(struct fs *fs)

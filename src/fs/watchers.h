@@ -11,6 +11,7 @@
 #include "fs/node.h"
 
 void watchers_note_change(struct fs *fs, struct entry_key key);
+void watchers_note_name(struct fs *fs, const struct node *directory, const char *name, bool exists);
 /* Has the notifier raise the events for all that was noted. */
 void watchers_tell(struct fs *fs);
 /* Whether the request comes from that child process. */

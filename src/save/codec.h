@@ -4,11 +4,18 @@
  *
  *     reading:  size, render
  *     saving:   begin_check, check_prefix after each write and once more on the whole text, apply
+ *
+ * A codec whose files leave much of an entry out has `patch` in place of `apply`.
  */
 #pragma once
 
+#include "save/markdown/page.h"
 #include "store/store.h"
 #include "json/scanner.h"
+
+struct caller;
+struct save_manager;
+struct submission;
 
 enum prefix_status {
     PREFIX_OPEN,     /* nothing can be said until more has been written */
@@ -22,6 +29,7 @@ struct prefix_check {
     enum prefix_status status;
     size_t checked;
     struct json_scanner json; /* for CODEC_JSON */
+    struct page_check page;   /* for CODEC_MARKDOWN */
 };
 
 struct codec {
@@ -29,7 +37,7 @@ struct codec {
     /* Adds the text of a file, which may have no entry. Failure shows in `out->failed`. */
     void (*render)(struct store *store, struct entry_key key, const struct file *file,
                    struct buffer *out);
-    /* Exactly what `render` would add. Every stat asks this, so it must be quick. */
+    /* Exactly what `render` would add. Asked once for each version that is looked up. */
     size_t (*size)(struct store *store, struct entry_key key, const struct file *file);
 
     struct prefix_check (*begin_check)(struct store *store, struct entry_key key);
@@ -43,6 +51,18 @@ struct codec {
      */
     int (*apply)(const struct prefix_check *check, struct text base, struct text text,
                  struct buffer *scratch, struct text *document, struct error *error);
+
+    /* The rest is optional. */
+
+    /* Makes the whole save, with the functions of save/submit.h. It may choose another key. */
+    int (*patch)(struct save_manager *saves, struct caller *caller,
+                 const struct submission *submission, struct error *error);
+    /* Turns the store's file into the version that this codec renders. False without memory. */
+    bool (*gather)(struct save_manager *saves, struct entry_key key, struct file *file);
+    /* Whether such a version holds other entries too, and so is no base for a JSON file. */
+    bool (*shows_others)(struct store *store, struct entry_key key);
+    /* Adds the file's path in the mount, if that is not the key. */
+    void (*locate)(struct store *store, struct entry_key key, struct buffer *path);
 };
 
-extern const struct codec CODEC_JSON;
+extern const struct codec CODEC_JSON, CODEC_MARKDOWN;

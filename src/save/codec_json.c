@@ -87,4 +87,9 @@ static int apply(const struct prefix_check *check, struct text base, struct text
     return 0;
 }
 
-const struct codec CODEC_JSON = {".json", render, size, begin_check, check_prefix, apply};
+const struct codec CODEC_JSON = {.suffix = ".json",
+                                 .render = render,
+                                 .size = size,
+                                 .begin_check = begin_check,
+                                 .check_prefix = check_prefix,
+                                 .apply = apply};

@@ -4,7 +4,6 @@
 #include "save/draft_state.h"
 #include "save/submit.h"
 #include "store/limits.h"
-#include "store/rejected.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -22,7 +21,8 @@ void draft_note_read(struct draft *draft, const struct caller *caller)
     if (!draft->base.entry || draft->base.is_known)
         return;
     draft->base.is_known = true;
-    save_base_note_read(draft->saves, caller, draft_key(draft),
+    save_base_note_read(draft->saves, caller,
+                        save_base_key(draft->saves->store, draft->codec, draft_key(draft)),
                         &(struct file){.entry = draft->base.entry});
 }
 
@@ -58,6 +58,15 @@ void draft_move(struct draft *draft, struct entry_key to, struct entry *entry)
         draft->renamed = entry_ref(entry);
 }
 
+void drafts_follow(struct save_manager *saves, struct entry_key from, struct entry_key to)
+{
+    for (struct draft *draft = saves->drafts; draft; draft = draft->next)
+        if (draft->codec->patch && draft_is_at(draft, from))
+            draft->name = name_copy(to.name);
+        else if (draft_is_at(draft, from) && strcmp(from.name, to.name) != 0)
+            draft_move(draft, to, NULL);
+}
+
 static int memory_limit_check(const struct save_manager *saves, size_t more, struct error *error)
 {
     if (saves->draft_bytes + more <= DRAFTS_BYTES_MAX)
@@ -78,9 +87,10 @@ int draft_open(struct save_manager *saves, const struct caller *caller, const st
                struct draft **draft)
 {
     CLEANUP(file_release) struct file file = {0};
-    const bool exists = save_manager_find(saves, key, &file);
-    if (!exists && !fresh)
-        return -ENOENT;
+    const int found = save_manager_find_as(saves, codec, key, &file);
+    const bool exists = found == 0;
+    if (found < 0 && !(found == -ENOENT && fresh))
+        return found;
     if (!truncates &&
         memory_limit_check(saves, codec->size(saves->store, key, &file), &(struct error){0}) < 0)
         return -ENOMEM;
@@ -103,7 +113,7 @@ int draft_open(struct save_manager *saves, const struct caller *caller, const st
         return -ENOMEM;
     }
     prefix_reset(made, 0);
-    save_base_begin(saves, caller, key);
+    save_base_begin(saves, caller, save_base_key(saves->store, codec, key));
     if (!truncates && !file.is_unmerged && entry_pin(&file.entry, &(struct error){0}) == 0)
         made->base.entry = entry_ref(file.entry);
     saves->draft_bytes += made->text.size;
@@ -207,6 +217,9 @@ int draft_write(struct draft *draft, size_t offset, struct text bytes)
     if (bytes.size == 0 || draft->refusal.code < 0)
         return draft->refusal.code;
     const size_t start = offset == DRAFT_APPEND ? draft->text.size : offset;
+    /* Whatever the writer has seen before, it adds to the text that the draft began with. */
+    if (offset == DRAFT_APPEND && draft->base.entry)
+        draft->base.is_known = true;
     int result = bytes_put(draft, start, bytes);
     if (result < 0)
         return result;
@@ -266,7 +279,7 @@ static int draft_save(struct draft *draft, struct caller *caller, struct error *
     struct save_manager *const saves = draft->saves;
     const struct entry_key key = draft_key(draft);
     CLEANUP(file_release) struct file before = {0};
-    const bool was_listed = save_manager_find(saves, key, &before);
+    const bool was_listed = save_manager_find_as(saves, draft->codec, key, &before) == 0;
     if (was_listed && draft_restores(draft, &before))
         draft->attributes.modified = before.attributes.modified;
     struct caller opener = {draft->opener, caller->sequence};
@@ -316,7 +329,7 @@ static void draft_finish(struct draft *draft)
         draft_refuse(draft, &error);
     if (draft->refusal.code == 0)
         return;
-    store_reject(saves->store, draft_key(draft), draft_text(draft), &draft->refusal);
+    save_reject(saves, draft->codec, draft_key(draft), draft_text(draft), &draft->refusal);
     saves->refused.process = draft->opener;
     saves->refused.directory = draft->directory;
     saves->refused.name = draft->name;

@@ -65,3 +65,5 @@ struct entry_key draft_key(const struct draft *draft);
 bool draft_is_at(const struct draft *draft, struct entry_key key);
 /* Follows a rename. `entry` is what had the old name, or null. */
 void draft_move(struct draft *draft, struct entry_key to, struct entry *entry);
+/* A patch has given the file another key in the same directory. `from` may be no draft's own. */
+void drafts_follow(struct save_manager *saves, struct entry_key from, struct entry_key to);

@@ -46,6 +46,7 @@ struct edge_ends triple_split(struct text triple)
 struct edge_count {
     struct edge_count *next;
     int count;
+    int added; /* the sum of the positive counts */
     size_t size;
     char triple[];
 };
@@ -65,6 +66,26 @@ void edge_counts_add(struct edge_counts *counts, struct text triple, int count)
         counts->last = found;
     }
     found->count += count;
+    found->added += count > 0 ? count : 0;
+}
+
+void edge_counts_list(const struct edge_counts *counts, struct text old_id, struct text new_id,
+                      struct buffer *out)
+{
+    for (const struct edge_count *count = counts->first; count; count = count->next) {
+        const struct edge_ends ends = triple_split((struct text){count->triple, count->size});
+        CLEANUP(buffer_release) struct buffer from = {0}, label = {0}, to = {0};
+        const struct edge_ends plain = {
+            json_string(json_equal(ends.from, old_id) ? new_id : ends.from, &from),
+            json_string(ends.label, &label),
+            json_string(json_equal(ends.to, old_id) ? new_id : ends.to, &to)};
+        out->failed |= from.failed || label.failed || to.failed;
+        for (int i = 0; i < count->added; i++) {
+            list_next(out);
+            triple_add(out, plain);
+        }
+    }
+    list_close(out);
 }
 
 void edge_counts_release(struct edge_counts *counts)

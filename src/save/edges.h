@@ -33,6 +33,9 @@ struct edge_counts {
 };
 
 void edge_counts_add(struct edge_counts *counts, struct text triple, int count);
+/* Adds a JSON array of the triples that were added, with one id, a JSON string, made another. */
+void edge_counts_list(const struct edge_counts *counts, struct text old_id, struct text new_id,
+                      struct buffer *out);
 void edge_counts_release(struct edge_counts *counts);
 
 /* The saves that follow from that of a node. Start from {0}. */

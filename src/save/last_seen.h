@@ -25,12 +25,19 @@ enum seen_how {
     SEEN_SAVED_BLIND, /* it saved this text, and has never read the entry */
 };
 
+/* What a codec notes about a saved text, such as hashes of its fields, for the writer's next save.
+ */
+struct save_memo {
+    uint64_t values[4];
+};
+
 struct seen {
     TAILQ_ENTRY(seen) link;
     /* Set these two with last_seen_set. Both are pinned, and may be null. */
     struct entry *entry;
     struct entry *reread; /* a later version that it opened, but may not have shown to anyone */
     enum seen_how how;
+    struct save_memo memo;
     int64_t time;               /* monotonic */
     uint64_t written_with_copy; /* what the process has written once it has copied `reread` */
     unsigned lock_misses; /* how often it has looked in vain for emacs's lock since `reread` */

@@ -3,6 +3,7 @@
 
 #include "save/former_names.h"
 #include "save/last_seen.h"
+#include "save/markdown/edge_index.h"
 #include "save/recent_unlinks.h"
 #include "save/save_manager.h"
 #include "save/session_cache.h"
@@ -21,6 +22,7 @@ struct save_manager {
     struct former_names former_names;
     struct recent_unlinks unlinks;
     struct session_cache sessions;
+    struct edge_index edges;
     struct {
         pid_t process;
         struct name directory;

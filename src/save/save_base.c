@@ -13,6 +13,16 @@
 /* vim writes its swap file in pages of this size. */
 #define SWAP_PAGE_SIZE 4096
 
+/* No collection has this name. Only one in a store can have files that show several entries. */
+#define GATHERED ".gathered"
+
+struct entry_key save_base_key(struct store *store, const struct codec *codec, struct entry_key key)
+{
+    return codec->shows_others && codec->shows_others(store, key)
+               ? (struct entry_key){GATHERED, key.name}
+               : key;
+}
+
 static bool is_emacs(const struct client *client)
 {
     return text_starts_with(text_of(client->process.name), TEXT("emacs"));
@@ -123,14 +133,6 @@ void save_base_note_view(struct save_manager *saves, const struct caller *caller
 
 /* ---- Choosing the base ---- */
 
-/* What would show that the writer did not start from a supposed base. Each includes the last. */
-enum doubt {
-    DOUBT_NONE,
-    DOUBT_SAME_TEXT,   /* it saves that very text, and so means to put it back */
-    DOUBT_OLD_VERSION, /* it saves any version that the entry has had */
-    DOUBT_UNLIKE,      /* it saves a text that keeps less than half of the base's fields */
-};
-
 struct choice {
     struct entry *entry;
     enum doubt doubt;
@@ -155,14 +157,15 @@ static bool keeps_half(struct text base, struct text value)
     return 2 * kept >= count;
 }
 
-static bool choice_is_refuted(struct store *store, struct entry_key key, struct choice choice,
-                              struct text value)
+bool save_base_is_refuted(struct store *store, struct entry_key key, const struct save_base *base,
+                          struct text value, struct entry *present)
 {
-    const struct text base = entry_text(choice.entry);
-    return (choice.doubt >= DOUBT_SAME_TEXT && json_equal(base, value)) ||
-           (choice.doubt >= DOUBT_OLD_VERSION &&
-            store_had_version(store, key, json_digest(value))) ||
-           (choice.doubt >= DOUBT_UNLIKE && !keeps_half(base, value));
+    const struct text text = entry_text(base->entry);
+    return base->entry && !entry_equal(base->entry, present) &&
+           ((base->doubt >= DOUBT_SAME_TEXT && json_equal(text, value)) ||
+            (base->doubt >= DOUBT_OLD_VERSION &&
+             store_had_version(store, key, json_digest(value))) ||
+            (base->doubt >= DOUBT_UNLIKE && !keeps_half(text, value)));
 }
 
 static struct choice own_choice(const struct client *client, const struct seen *seen)
@@ -198,9 +201,9 @@ static struct choice process_choice(struct last_seen *table, struct client *clie
     return inherited.entry ? inherited : own;
 }
 
-struct save_base save_base_find(struct save_manager *saves, const struct caller *caller,
-                                struct entry_key key, struct text value, struct entry *present,
-                                const struct draft_base *draft)
+struct save_base save_base_choose(struct save_manager *saves, const struct caller *caller,
+                                  struct entry_key key, struct entry *present,
+                                  const struct draft_base *draft)
 {
     struct client *const client = last_seen_client(&saves->last_seen, caller->process);
     struct choice choice = {0};
@@ -208,10 +211,20 @@ struct save_base save_base_find(struct save_manager *saves, const struct caller 
         choice = process_choice(&saves->last_seen, client, key, present);
     if (!choice.entry && draft)
         choice = (struct choice){draft->entry, draft->is_known ? DOUBT_NONE : DOUBT_OLD_VERSION, 0};
-    if (choice.entry && !entry_equal(choice.entry, present) &&
-        choice_is_refuted(saves->store, key, choice, value))
-        choice.entry = NULL;
-    return (struct save_base){entry_ref(choice.entry), choice.reader};
+    const struct seen *const seen = last_seen_find(client, key);
+    const bool follows_save = seen && seen->how != SEEN_READ;
+    return (struct save_base){entry_ref(choice.entry), choice.reader, choice.doubt, follows_save,
+                              follows_save ? seen->memo : (struct save_memo){{0}}};
+}
+
+struct save_base save_base_find(struct save_manager *saves, const struct caller *caller,
+                                struct entry_key key, struct text value, struct entry *present,
+                                const struct draft_base *draft)
+{
+    struct save_base base = save_base_choose(saves, caller, key, present, draft);
+    if (save_base_is_refuted(saves->store, key, &base, value, present))
+        entry_drop(&base.entry);
+    return base;
 }
 
 void save_base_release(struct save_base *base)
@@ -223,10 +236,13 @@ void save_base_release(struct save_base *base)
 
 void save_base_refuse(struct save_manager *saves, const struct caller *caller, struct entry_key key)
 {
-    struct seen *const seen =
-        last_seen_find(last_seen_client(&saves->last_seen, caller->process), key);
-    if (seen)
-        seen->was_refused = true;
+    const struct client *const client = last_seen_client(&saves->last_seen, caller->process);
+    const struct entry_key keys[] = {key, {GATHERED, key.name}};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        struct seen *const seen = last_seen_find(client, keys[i]);
+        if (seen)
+            seen->was_refused = true;
+    }
 }
 
 /* Shares the store's entry, unless a merge has made that another. Null without memory. */
@@ -268,6 +284,7 @@ void save_base_end(struct save_manager *saves, const struct caller *caller, stru
         last_seen_set(table, client, seen, has_read || !client->process.is_shell ? saved : NULL,
                       NULL);
         seen->how = has_read ? SEEN_SAVED : SEEN_SAVED_BLIND;
+        seen->memo = base->memo;
     }
     seen->was_refused = false;
     last_seen_trim(table);

@@ -15,7 +15,12 @@
  */
 #pragma once
 
+#include "save/last_seen.h"
 #include "save/save_manager.h"
+
+/* What the functions below know a codec's file by. Valid for as long as `key` is. */
+struct entry_key save_base_key(struct store *store, const struct codec *codec,
+                               struct entry_key key);
 
 /* The caller has opened this version of a file for reading. */
 void save_base_note_read(struct save_manager *saves, const struct caller *caller,
@@ -37,9 +42,20 @@ struct draft_base {
     bool is_known;       /* the writer has seen that: it read the draft, or saved it */
 };
 
+/* What would show that the writer did not start from a supposed base. Each includes the last. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_SAME_TEXT,   /* it saves that very text, and so means to put it back */
+    DOUBT_OLD_VERSION, /* it saves any version that the entry has had */
+    DOUBT_UNLIKE,      /* it saves a text that keeps less than half of the base's fields */
+};
+
 struct save_base {
     struct entry *entry; /* pinned; null if there is none */
     pid_t reader;        /* the process that it was inherited from, or 0 */
+    enum doubt doubt;
+    bool follows_save;     /* the writer has saved the file since it last read it */
+    struct save_memo memo; /* of that save, or else 0; save_base_end keeps what is here then */
 };
 
 void save_base_release(struct save_base *base);
@@ -50,6 +66,12 @@ void save_base_begin(struct save_manager *saves, const struct caller *caller, st
 struct save_base save_base_find(struct save_manager *saves, const struct caller *caller,
                                 struct entry_key key, struct text value, struct entry *present,
                                 const struct draft_base *draft);
+/* The same in two steps, for a value that can only be worked out from the base. */
+struct save_base save_base_choose(struct save_manager *saves, const struct caller *caller,
+                                  struct entry_key key, struct entry *present,
+                                  const struct draft_base *draft);
+bool save_base_is_refuted(struct store *store, struct entry_key key, const struct save_base *base,
+                          struct text value, struct entry *present);
 /* The save has succeeded. `value` is the entry as it was completed, before any merge. */
 void save_base_end(struct save_manager *saves, const struct caller *caller, struct entry_key key,
                    const struct save_base *base, struct text value, struct entry *replaced,

@@ -4,7 +4,6 @@
 #include "save/draft_state.h"
 #include "save/submit.h"
 #include "store/mutation.h"
-#include "store/rejected.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -28,7 +27,13 @@ void save_manager_free(struct save_manager *saves)
     former_names_release(&saves->former_names);
     recent_unlinks_release(&saves->unlinks);
     session_counter_release(&saves->sessions.counter);
+    edge_index_release(&saves->edges);
     free(saves);
+}
+
+struct edge_index *save_manager_edges(struct save_manager *saves)
+{
+    return &saves->edges;
 }
 
 /* The newest draft of a file. With `matches`, the newest for which that is true. Null if none. */
@@ -64,6 +69,14 @@ bool save_manager_find(struct save_manager *saves, struct entry_key key, struct 
     if (draft)
         *file = (struct file){.serial = SERIAL_UNSAVED, .attributes = draft->attributes};
     return draft != NULL;
+}
+
+int save_manager_find_as(struct save_manager *saves, const struct codec *codec,
+                         struct entry_key key, struct file *file)
+{
+    if (!save_manager_find(saves, key, file))
+        return -ENOENT;
+    return !codec->gather || codec->gather(saves, key, file) ? 0 : -ENOMEM;
 }
 
 void save_manager_visit(struct save_manager *saves, const char *directory, file_visitor *visit,
@@ -110,7 +123,7 @@ static int submit_whole(struct save_manager *saves, struct caller *caller,
     struct error error = {0};
     const int result = save_submit(saves, caller, submission, &error);
     if (result < 0) {
-        store_reject(saves->store, submission->key, submission->text, &error);
+        save_reject(saves, submission->codec, submission->key, submission->text, &error);
         save_restore_unlinked(saves, caller, submission->key);
     }
     return result;
@@ -136,11 +149,11 @@ int save_manager_replace_renamed(struct save_manager *saves, struct caller *call
 }
 
 void save_manager_refuse_oversize(struct save_manager *saves, struct caller *caller,
-                                  struct entry_key key)
+                                  const struct codec *codec, struct entry_key key)
 {
     struct error error = {0};
     entry_too_large(&error);
-    store_reject(saves->store, key, TEXT(""), &error);
+    save_reject(saves, codec, key, TEXT(""), &error);
     save_restore_unlinked(saves, caller, key);
 }
 
@@ -168,6 +181,12 @@ int save_manager_remove(struct save_manager *saves, struct caller *caller, struc
         saves->listener.name_changed(saves->listener.context, stored);
     drafts_unlink(saves, caller, key);
     return 0;
+}
+
+int save_manager_sync(struct save_manager *saves, struct caller *caller, struct entry_key key)
+{
+    struct draft *const writer = draft_find(saves, key, draft_is_dirty);
+    return writer ? draft_sync(writer, caller) : 0;
 }
 
 int save_manager_rename(struct save_manager *saves, struct caller *caller, struct entry_key from,

@@ -10,6 +10,7 @@
 #include "save/codec.h"
 #include "store/lookup.h"
 
+struct edge_index;
 struct save_manager;
 
 struct caller {
@@ -23,6 +24,7 @@ struct saved {
     const char *from;          /* the name in that directory whose place it takes, or null */
     const struct codec *codec; /* null if it only follows from the save of another entry */
     pid_t process;
+    bool is_by_shell;
 };
 
 struct save_manager_listener {
@@ -36,9 +38,14 @@ struct save_manager_listener {
 struct save_manager *save_manager_new(struct store *store, struct save_manager_listener listener);
 /* All drafts must be closed. */
 void save_manager_free(struct save_manager *saves);
+/* What pages know of a graph's edges. Whoever shows pages must keep it up to date. */
+struct edge_index *save_manager_edges(struct save_manager *saves);
 
 /* As store_find and store_visit, but a file that is being created shows too, as an empty one. */
 bool save_manager_find(struct save_manager *saves, struct entry_key key, struct file *file);
+/* The file as a codec shows it. -ENOENT or -ENOMEM. */
+int save_manager_find_as(struct save_manager *saves, const struct codec *codec,
+                         struct entry_key key, struct file *file);
 void save_manager_visit(struct save_manager *saves, const char *directory, file_visitor *visit,
                         void *context);
 bool save_manager_has_draft(const struct save_manager *saves, struct entry_key key);
@@ -56,10 +63,12 @@ int save_manager_replace_renamed(struct save_manager *saves, struct caller *call
                                  const struct attributes *attributes, struct entry *renamed);
 /* Records the refusal of a text that is too large to read and pass to save_manager_replace. */
 void save_manager_refuse_oversize(struct save_manager *saves, struct caller *caller,
-                                  struct entry_key key);
+                                  const struct codec *codec, struct entry_key key);
 /* With `expects_replacement` the delete is deferred: the store file keeps the entry briefly. */
 int save_manager_remove(struct save_manager *saves, struct caller *caller, struct entry_key key,
                         bool expects_replacement);
+/* Saves the newest draft of the file that has unsaved text, if there is one. */
+int save_manager_sync(struct save_manager *saves, struct caller *caller, struct entry_key key);
 int save_manager_rename(struct save_manager *saves, struct caller *caller, struct entry_key from,
                         struct entry_key to);
 

@@ -2,23 +2,37 @@
 
 #include "save/validate.h"
 #include "store/mutation.h"
+#include "store/rejected.h"
 #include "store/versions.h"
 #include "json/value.h"
 
 #include <stdlib.h>
 
-static void save_announce(const struct save_manager *saves, const struct caller *caller,
-                          const struct codec *codec, const struct save *save)
+void save_announce(const struct save_manager *saves, const struct caller *caller,
+                   const struct codec *codec, const struct save *save)
 {
     if (!saves->listener.saved)
         return;
+    const struct client *const client = last_seen_client(&saves->last_seen, caller->process);
     const bool is_moved = save->from.name && strcmp(save->from.directory, save->key.directory) == 0;
-    saves->listener.saved(
-        saves->listener.context,
-        &(struct saved){save->key, is_moved ? save->from.name : NULL, codec, caller->process});
+    struct saved saved = {save->key, is_moved ? save->from.name : NULL, codec, caller->process,
+                          client && client->process.is_shell};
+    saves->listener.saved(saves->listener.context, &saved);
+    saved.key = save->from;
     if (save->from.name && !is_moved)
-        saves->listener.saved(saves->listener.context,
-                              &(struct saved){save->from, NULL, codec, caller->process});
+        saves->listener.saved(saves->listener.context, &saved);
+}
+
+void save_reject(struct save_manager *saves, const struct codec *codec, struct entry_key key,
+                 struct text text, const struct error *reason)
+{
+    CLEANUP(buffer_release) struct buffer path = {0};
+    struct error located = *reason;
+    if (codec->locate) {
+        codec->locate(saves->store, key, &path);
+        error_in_file(&located, buffer_string(&path));
+    }
+    store_reject(saves->store, key, text, &located);
 }
 
 int save_journal(struct save_manager *saves, struct caller *caller, const struct codec *codec,
@@ -80,14 +94,25 @@ int save_plan_edges(struct save_manager *saves, const struct save *save, const s
                : 0;
 }
 
-/* The entry that a save replaces. The same process may have removed it just before. */
+bool save_find_previous(struct save_manager *saves, const struct caller *caller,
+                        struct entry_key key, struct file *file)
+{
+    if (store_find(saves->store, key, file) && file->entry)
+        return true;
+    file_release(file);
+    if (store_is_trashed(saves->store, key) && unlinked_find(saves, key, caller->process, file) &&
+        file->entry)
+        return true;
+    file_release(file);
+    return false;
+}
+
+/* Drop the reference. */
 static struct entry *previous_find(struct save_manager *saves, const struct caller *caller,
                                    struct entry_key key)
 {
     CLEANUP(file_release) struct file file = {0};
-    if (store_find(saves->store, key, &file) && file.entry)
-        return entry_ref(file.entry);
-    return unlinked_entry(saves, key, caller->process);
+    return save_find_previous(saves, caller, key, &file) ? entry_ref(file.entry) : NULL;
 }
 
 /* A hash of the candidate, and of everything that its validation depends on. Never 0. */
@@ -212,7 +237,8 @@ static int save_at(struct save_manager *saves, struct caller *caller,
     const bool is_rename = save.from.name && strcmp(save.from.directory, save.key.directory) == 0;
     if (is_rename && save_plan_edges(saves, &save, submission->renamed, NULL, &edges, error) < 0)
         return error->code;
-    const int result = save_journal(saves, caller, codec, &save, &edges, error);
+    const int result = save_journal(saves, caller, submission->origin ? submission->origin : codec,
+                                    &save, &edges, error);
     if (result == 0 && save.value.data && !previous && !save.from.name)
         session_cache_note_addition(&saves->sessions, saves->store, save.key.directory, save.value);
     if (result < 0)
@@ -233,6 +259,8 @@ static int save_at(struct save_manager *saves, struct caller *caller,
 int save_submit(struct save_manager *saves, struct caller *caller,
                 const struct submission *submission, struct error *error)
 {
+    if (submission->codec->patch)
+        return submission->codec->patch(saves, caller, submission, error);
     const struct entry_key given = submission->key;
     const struct former_name *const former =
         former_names_find(&saves->former_names, saves->store, given);

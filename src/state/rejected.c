@@ -12,7 +12,9 @@
 static struct name stem_for(struct state_db *db, const char *name, int64_t now)
 {
     /* Counting on from the newest keeps names unique after older ones have been pruned. */
-    const struct text id = utf8_cut(name_stem(name), 200);
+    struct text id = name_stem(name);
+    id.size -= text_ends_with(text_of(name), TEXT(".md")) ? strlen(".md") : 0;
+    id = utf8_cut(id, 200);
     const int64_t last =
         sql_number(db,
                    "SELECT max(CAST(substr(stem, length(?1) + 2) AS INTEGER)) FROM rejected"
@@ -83,4 +85,10 @@ void rejected_update(struct state_db *db, const struct rejection *rejection)
             PARAMETERS(parameter_string(rejection->stem), parameter_string(rejection->key.name),
                        parameter_string(rejection->reason), parameter_bytes(rejection->text),
                        parameter_number(rejection->id)));
+}
+
+const char *rejection_suffix(const struct rejection *rejection)
+{
+    /* A reason starts with the file's path, and only that of a page starts with a dot. */
+    return rejection->reason[0] == '.' ? ".md" : ".json";
 }

@@ -28,3 +28,6 @@ struct rows rejected_select_texts(struct state_db *db, int64_t id);
 bool rejected_next(struct rows *rows, struct rejection *rejection);
 /* For purging: sets the stem, the name, the text and, unless it is null, the reason. */
 void rejected_update(struct state_db *db, const struct rejection *rejection);
+
+/* Of the refused text's file in .rejected: ".md" for a page, else ".json". */
+const char *rejection_suffix(const struct rejection *rejection);

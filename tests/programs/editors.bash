@@ -72,7 +72,7 @@ save_bash_append() {
 
 # The children close the file when it is half written.
 save_dash_group() {
-    in_shell dash '{ echo "{"; sed "1d;\$d" "$1" | cat; echo "$(tail -n 1 "$1")"; } >"$2"'
+    in_shell dash '{ echo "$(head -n 1 "$1")"; sed "1d;\$d" "$1" | cat; echo "$(tail -n 1 "$1")"; } >"$2"'
 }
 
 save_mv() {
@@ -214,4 +214,24 @@ open_micro() {
 fill_micro() {
     keys C-a
     terminal load-buffer "$SOURCE" \; paste-buffer -p -t editor
+}
+
+# ---- The outcome ----
+
+# Sets COMMITS, TRASHED and REFUSALS, and the REASON and the path REFUSED of the last one. Fails
+# while a draft is open, as one may be for a moment after its program has ended.
+status_read() {
+    local report
+    report=$(timeout 30 entryfs status --json mnt) || return
+    report=${report//[$'\n\t']/}
+    [[ $report =~ \"commits\":\ *([0-9]+) ]] && COMMITS=${BASH_REMATCH[1]} || return
+    [[ $report =~ \"trashed\":\ *([0-9]+) ]] && TRASHED=${BASH_REMATCH[1]} || return
+    [[ $report =~ \"drafts\":\ *\[\] ]] || return
+    local rest=$report
+    for ((REFUSALS = 0; ; REFUSALS++)); do
+        [[ $rest == *'"reason":'* ]] || break
+        rest=${rest#*'"reason":'}
+    done
+    REASON=${rest%%'"text":'*}
+    [[ ! $rest =~ \"text\":\ *\"([^\"]*) ]] || REFUSED=${BASH_REMATCH[1]}
 }

@@ -127,24 +127,6 @@ edit_is_refused() {
     assert_equal "$(timeout 30 head -n "$kept" "mnt/$REFUSED")" "$(head -n "$kept" "$SOURCE")"
 }
 
-# Sets COMMITS, TRASHED and REFUSALS, and the REASON and the path REFUSED of the last one. Fails
-# while a draft is open, as one may be for a moment after its program has ended.
-status_read() {
-    local report
-    report=$(timeout 30 entryfs status --json mnt) || return
-    report=${report//[$'\n\t']/}
-    [[ $report =~ \"commits\":\ *([0-9]+) ]] && COMMITS=${BASH_REMATCH[1]} || return
-    [[ $report =~ \"trashed\":\ *([0-9]+) ]] && TRASHED=${BASH_REMATCH[1]} || return
-    [[ $report =~ \"drafts\":\ *\[\] ]] || return
-    local rest=$report
-    for ((REFUSALS = 0; ; REFUSALS++)); do
-        [[ $rest == *'"reason":'* ]] || break
-        rest=${rest#*'"reason":'}
-    done
-    REASON=${rest%%'"text":'*}
-    [[ ! $rest =~ \"text\":\ *\"([^\"]*) ]] || REFUSED=${BASH_REMATCH[1]}
-}
-
 # Each good save so far was one commit and left one version, and nothing else changed the store.
 assert_state() {
     timeout 30 entryfs sync mnt

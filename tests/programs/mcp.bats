@@ -133,3 +133,20 @@ both_writing() {
     assert_equal "$(entryfs status --json mnt | jq .commits)" $((commits + 1))
     assert_equal "$(find mnt/.trash -type f)" ''
 }
+
+@test "the server sees what is edited on an entity's page, and the page what the server adds" {
+    mount_sample mcp-memory.jsonl
+    server_start renaming
+    local pages=mnt/.markdown/entities
+
+    printf '%s\n' '- Likes tea' '- runs [[Harbour gateway]]' >$pages/Zoë.md
+    sed -i 's/^title: .*/title: Gateway/; s/router/modem/; /speaks/d' "$pages/Harbour gateway.md"
+    server_sees "[\"Gateway\",[\"Runs on the café's modem\"]]" '.entities[0] | [.name, .observations]'
+    server_sees '["Zoë",["Likes tea"]]' '.entities[-1] | [.name, .observations]'
+    server_sees '[["Zoë","runs","Gateway"]]' '[.relations[] | [.from, .relationType, .to]]'
+
+    server_observe Zoë 'Sails on Sundays'
+    call create_relations '{"relations":[{"from":"tcp/ip","to":"Zoë","relationType":"bores"}]}'
+    await grep -qxF -- '- [[tcp-ip|tcp/ip]] bores' $pages/Zoë.md
+    grep -qx -- '- Sails on Sundays' $pages/Zoë.md
+}

@@ -50,7 +50,7 @@ static int line_apply(const struct prefix_check *check, struct text base, struct
 }
 
 static const struct codec CODEC_LINE = {".txt",     line_render, line_size,
-                                        line_begin, line_check,  line_apply};
+                                        line_begin, line_check,  .apply = line_apply};
 
 static struct draft *line_open(const char *name, bool truncates)
 {

@@ -67,10 +67,10 @@ static void banner_print(const struct invocation *invocation, struct store *stor
 {
     const struct store_info *const info = store_info(store);
     CLEANUP(image_drop) struct image *image = store_image_unpinned(store);
-    CLEANUP(buffer_release) struct buffer counts = {0}, hidden = {0};
+    CLEANUP(buffer_release) struct buffer counts = {0}, hidden = {0}, displaced = {0};
     if (image)
         output_counts(&counts, image);
-    fs_list_hidden(&hidden);
+    fs_list_hidden(info, &hidden, &displaced);
     output_line(invocation, "Mounted %s%s (%s) at %s%s", info->is_new ? "the new store " : "",
                 info->path, info->format->name, mountpoint, info->is_writable ? "" : ", read-only");
     output_line(invocation, "  entries  %s", buffer_string(&counts));
@@ -81,6 +81,10 @@ static void banner_print(const struct invocation *invocation, struct store *stor
         output_line(invocation,
                     "  state    new; if you moved the store, unmount and move its old " STATE_SUFFIX
                     " directory too");
+    if (displaced.size > 0)
+        output_line(invocation,
+                    "  missing  %s: a file of yours has that name; rename it and mount again",
+                    buffer_string(&displaced));
     const char *const unseen = image ? check_hidden_content(image) : NULL;
     if (unseen)
         output_warning(invocation, "warning: %s: %s", info->path, unseen);

@@ -105,7 +105,7 @@ static void rejection_note(void *context, const struct rejection *rejection)
 {
     struct section *const section = context;
     CLEANUP(buffer_release) struct buffer path = {0};
-    buffer_printf(&path, ".rejected/%s.json", rejection->stem);
+    buffer_printf(&path, ".rejected/%s%s", rejection->stem, rejection_suffix(rejection));
     cJSON *const item = section_add(section, rejection->key);
     if (item) {
         report_time(section->report, item, "time", &rejection->time);

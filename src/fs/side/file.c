@@ -20,7 +20,7 @@ int side_file_save(struct fs *fs, struct caller *caller, struct node *node,
     const int result =
         (uint64_t)status.st_size > ENTRY_SIZE_MAX ? -EFBIG : file_read(fd, ENTRY_SIZE_MAX, &text);
     if (result == -EFBIG)
-        save_manager_refuse_oversize(fs->saves, caller, key);
+        save_manager_refuse_oversize(fs->saves, caller, codec, key);
     if (result < 0)
         return result;
     const struct attributes attributes = {status.st_mode & 07777, status.st_uid, status.st_gid,

@@ -6,20 +6,14 @@
 
 #include "base/utf8.h"
 #include "fs/directory.h"
+#include "fs/dot_directory.h"
 #include "fs/side/reopen.h"
-#include "fs/views/node.h"
 #include "store/rejected.h"
 
 #include <dirent.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
-
-/*
- * The side files of views' directories are kept under this name. A view has the same name, which
- * hides the real directory from the root.
- */
-#define SCRATCH ".by"
 
 static int directory_open(int parent, const char *name, bool creates)
 {
@@ -42,7 +36,7 @@ int side_directory(struct fs *fs, struct node *directory, bool creates)
     if (!directory->class->takes_side_files || !directory->class->takes_side_files(directory) ||
         fs->root->fd < 0)
         return creates ? -EROFS : -ENOENT;
-    CLEANUP(fd_close) int scratch = directory_open(fs->root->fd, SCRATCH, creates);
+    CLEANUP(fd_close) int scratch = directory_open(fs->root->fd, SIDE_SCRATCH, creates);
     const int fd =
         scratch < 0 ? scratch : directory_open(scratch, scratch_name(directory).string, creates);
     directory->fd = fd < 0 ? -1 : fd;
@@ -53,7 +47,7 @@ void side_scratch_release(struct fs *fs, struct node *node)
 {
     if (node->fd < 0 || !fs->info->is_writable)
         return;
-    CLEANUP(fd_close) int scratch = directory_open(fs->root->fd, SCRATCH, false);
+    CLEANUP(fd_close) int scratch = directory_open(fs->root->fd, SIDE_SCRATCH, false);
     if (scratch >= 0)
         (void)unlinkat(scratch, scratch_name(node).string, AT_REMOVEDIR);
 }
@@ -62,9 +56,9 @@ void side_scratch_release(struct fs *fs, struct node *node)
 static bool is_shadowed(const struct fs *fs, const struct node *directory, const char *name,
                         mode_t type)
 {
-    if (directory == fs->root)
-        return view_name_is_reserved(name) || directory_holds_collection(fs, directory, name);
-    return S_ISREG(type) && directory_holds_entry(fs, directory, name);
+    return (directory == fs->root && dot_directory_is_shown(fs, name)) ||
+           directory_holds_collection(fs, directory, name) ||
+           (S_ISREG(type) && directory_holds_entry(fs, directory, name));
 }
 
 static bool name_move_aside(int directory, const char *name)

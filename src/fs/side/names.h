@@ -6,6 +6,12 @@
 
 #include "fs/side/node.h"
 
+/*
+ * The side files of dot directories are kept under this name. A view has the same name, which hides
+ * the real directory from the root.
+ */
+#define SIDE_SCRATCH ".by"
+
 /* The O_PATH descriptor of the real directory that keeps a directory's side files. Do not close. */
 int side_directory(struct fs *fs, struct node *directory, bool creates);
 int side_lookup(struct fs *fs, struct node *directory, const char *name, struct found *found);

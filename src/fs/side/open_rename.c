@@ -134,7 +134,7 @@ int open_rename_refresh(struct fs *fs, struct node *node, pid_t holder)
     struct stat status;
     if (open_rename->is_dirty || open_rename->is_unlinked || open_rename->outcome < 0 ||
         side_stat(fs, node, &status, &(double){0}) < 0 || status.st_size == 0 ||
-        !save_manager_find(fs->saves, key, &file))
+        save_manager_find_as(fs->saves, open_rename->codec, key, &file) < 0)
         return 0;
     CLEANUP(buffer_release) struct buffer text = {0};
     open_rename->codec->render(fs->store, key, &file, &text);
@@ -144,7 +144,7 @@ int open_rename_refresh(struct fs *fs, struct node *node, pid_t holder)
     const int result = fd < 0 ? fd : file_write(fd, buffer_text(&text));
     if (result < 0)
         return result;
-    entry_note_read(fs, holder, key, &file);
+    entry_note_read(fs, holder, open_rename->codec, key, &file);
     return 1;
 }
 

@@ -2,6 +2,7 @@
 
 #include "fs/collection.h"
 #include "fs/notify.h"
+#include "fs/pages/pages.h"
 #include "fs/side/node.h"
 #include "state/paths.h"
 #include "store/open/keep_state.h"
@@ -19,6 +20,7 @@ static void nodes_reopen(struct fs *fs)
         if (node != fs->root) {
             fd_close(&node->fd);
             collection_reopen(fs, node);
+            pages_reopen(fs, node);
         }
         if (node->fd >= 0)
             notify_name_changed(fs, node, "");

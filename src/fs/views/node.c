@@ -24,7 +24,7 @@ static size_t view_index(const char *name)
     return i;
 }
 
-bool view_name_is_reserved(const char *name)
+static bool view_name_is_reserved(const char *name)
 {
     return name[0] == '.' && view_index(name) < VIEW_COUNT;
 }

@@ -6,8 +6,6 @@
 /* `directory` is the root, or a directory of a view. */
 int view_node_lookup(struct fs *fs, struct node *directory, const char *name, struct found *found);
 
-/* Whether a view has this name in the root. */
-bool view_name_is_reserved(const char *name);
 const struct view *view_of(const struct node *node);
 
 /* Only for a regular file that has just been looked up. */

@@ -22,7 +22,7 @@ struct match {
 static void rejection_match(void *context, const struct rejection *rejection)
 {
     struct match *const match = context;
-    if (strcmp(name_with(rejection, ".json").string, match->name) == 0) {
+    if (strcmp(name_with(rejection, rejection_suffix(rejection)).string, match->name) == 0) {
         match->text_id = rejection->id;
         match->stat = (struct view_stat){S_IFREG, rejection->size, rejection->time};
     } else if (strcmp(name_with(rejection, ".why").string, match->name) == 0) {
@@ -49,7 +49,7 @@ static int rejections_stat(struct view_context *context, const struct view_path 
 
 static void rejection_list(void *context, const struct rejection *rejection)
 {
-    listing_add(context, name_with(rejection, ".json").string, S_IFREG);
+    listing_add(context, name_with(rejection, rejection_suffix(rejection)).string, S_IFREG);
     listing_add(context, name_with(rejection, ".why").string, S_IFREG);
 }
 
