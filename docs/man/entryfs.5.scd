@@ -46,6 +46,15 @@ _.by/date/MONTH/_, _.by/tag/TAG/_, _.by/session/ID/_, _.by/project/PATH/_
 _.text/COLLECTION/ID.md_
 	A read-only transcript.
 
+_.markdown/COLLECTION/DATE Title.md_
+	The entry as a Markdown _page_: YAML front matter, and then a note's body or a
+	heading for each turn. Saving it patches the entry, a new file is a new entry,
+	*mv* retitles and *rm* deletes. A refused page is in _.rejected/STAMP-ID.md_.
+	_markdown.md_, in _share/doc/entryfs_, has the syntax.
+
+If a side file from an earlier release has the name of a dot directory, it keeps
+that name. The directory is missing until you rename the file and mount again.
+
 # ENTRIES
 
 An entry reads as JSON with an indent of two spaces. Keys keep their order, and

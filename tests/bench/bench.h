@@ -32,6 +32,7 @@ void row_commit(const struct plan *plan);
 void row_bulk(const struct plan *plan);
 void row_load(const struct plan *plan);
 void row_read(const struct plan *plan);
+void row_pages(const struct plan *plan);
 void row_git(const struct plan *plan);
 void row_search(const struct plan *plan);
 void row_latency(const struct plan *plan);

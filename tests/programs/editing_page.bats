@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Holds docs/editing.md to what the program and the tool matrix do.
+# Holds docs/editing.md and docs/markdown.md to what the program and the tool matrix do.
 
 load common
 load page
@@ -7,17 +7,15 @@ load page
 @test "the examples print what the page shows" {
     require jq sponge flock
     mount_sample entryfs.json
-    local line
-    page_blocks editing.md console >expected
-    grep -q '^\$ ' expected
-    while IFS= read -r line; do
-        [[ $line == '$ '* ]] || continue
-        echo "$line"
-        (cd mnt && timeout 30 bash -c "${line#'$ '}" 2>&1 </dev/null) || true
-    done <expected | sed 's/^bash: line 1:/bash:/' >actual
-    diff expected actual
+    page_examples_run editing.md
     timeout 30 entryfs sync mnt
     entryfs check store.json
+}
+
+@test "the examples of Markdown pages print what the manual shows" {
+    require jq
+    mount_sample entryfs.json
+    page_examples_run markdown.md
 }
 
 @test "the table of tools is the matrix's" {

@@ -4,6 +4,7 @@
 # A row names its driver in editors.bash, and says whether the tool reports or hides the refusal of
 # each kind of bad text. A tool hides what is refused at a call whose result it ignores. The table
 # in docs/editing.md must have the same rows.
+# shellcheck disable=SC2153
 
 load common
 load editors

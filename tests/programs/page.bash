@@ -21,3 +21,16 @@ page_blocks() {
 page_section() {
     sed -n "/^## $2\$/,/^## /p" "$DOCS/$1" | grep .
 }
+
+# page_examples_run PAGE: runs the console examples in mnt, and compares what they print.
+page_examples_run() {
+    local line
+    page_blocks "$1" console >expected
+    grep -q '^\$ ' expected
+    while IFS= read -r line; do
+        [[ $line == '$ '* ]] || continue
+        echo "$line"
+        (cd mnt && timeout 30 bash -c "${line#'$ '}" 2>&1 </dev/null) || true
+    done <expected | sed 's/^bash: line 1:/bash:/; /^$/d' >actual
+    diff expected actual
+}

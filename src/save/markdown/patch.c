@@ -366,7 +366,12 @@ static size_t turn_pair(const struct comparison *comparison, const struct walk *
                         struct section new)
 {
     const struct page *const page = comparison->patch->page, *const old = &comparison->old;
-    const bool has_anchor = page->passages[new.first].heading.anchor.size > 0;
+    const struct patch *const patch = comparison->patch;
+    const struct text anchor = page->passages[new.first].heading.anchor;
+    const bool has_anchor = anchor.size > 0;
+    if (has_anchor && !patch->follows_save &&
+        !(patch->was_shown && patch->was_shown(patch->context, anchor)))
+        return 0;
     size_t by_place = 0;
     struct section at = {0, walk->next};
     for (size_t tried = 0; tried < PAIRING_REACH && at.end < end; tried++) {
@@ -375,7 +380,7 @@ static size_t turn_pair(const struct comparison *comparison, const struct walk *
             continue;
         const bool has_id = comparison->places.items[at.first].turn->id.data;
         if (text_equal(section_text(old, at), section_text(page, new)) &&
-            (!has_anchor || !has_id || comparison->patch->follows_save))
+            (!has_anchor || !has_id || patch->follows_save))
             return at.first;
         if (by_place == 0 && has_anchor && !has_id)
             by_place = at.first;

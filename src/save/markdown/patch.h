@@ -31,8 +31,8 @@ struct patch {
     bool is_new;     /* every heading adds a turn, whatever its anchor */
     int64_t now;
     /*
-     * Whether an earlier version's page had this read-only text. A save can change such a text, as
-     * when it repeats the title, and the editor still has the old one. May be null.
+     * Whether an earlier version's page had this anchor or read-only text. A save can change those,
+     * as when a text repeats the title, and the editor still has the old one. May be null.
      */
     bool (*was_shown)(void *context, struct text text);
     void *context;
