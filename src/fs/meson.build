@@ -12,7 +12,7 @@ program_sources += files(
   'node.c',
   'notify.c',
   'operations.c',
-  'pages/catalog.c',
+  'pages/name_table.c',
   'pages/pages.c',
   'rename.c',
   'request.c',

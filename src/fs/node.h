@@ -45,8 +45,8 @@ struct node {
         } view;
         struct {
             struct fs *fs;
-            struct catalog *catalog;
-            bool tells_watchers; /* of the change that the catalog is taking in */
+            struct name_table *names;
+            bool tells_watchers; /* of the change that the name table is taking in */
             bool has_new_names;  /* and that has changed the listing */
         } pages;
     };

@@ -107,7 +107,7 @@ struct text page_essence(struct text text)
 {
     struct buffer out = {0};
     bool is_read_only = false;
-    for (struct text line; line_take(&text, &line);) {
+    for (struct text line; line_shift(&text, &line);) {
         struct heading heading;
         const enum line_type type = line_classify(line, &heading);
         is_read_only = (is_read_only || type == LINE_READ_ONLY) && type != LINE_READ_ONLY_END;
@@ -119,7 +119,7 @@ struct text page_essence(struct text text)
             continue;
         /* The fence that closes a code block goes with its note. */
         struct text rest = text, next;
-        if (line_take(&rest, &next) && line_classify(next, NULL) == LINE_FENCE_ADDED)
+        if (line_shift(&rest, &next) && line_classify(next, NULL) == LINE_FENCE_ADDED)
             continue;
         buffer_add(&out, line);
         buffer_add_byte(&out, '\n');

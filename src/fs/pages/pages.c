@@ -2,7 +2,7 @@
 
 #include "fs/collection.h"
 #include "fs/notify.h"
-#include "fs/pages/catalog.h"
+#include "fs/pages/name_table.h"
 #include "fs/side/names.h"
 #include "fs/side/open_rename.h"
 #include "fs/watchers.h"
@@ -34,7 +34,7 @@ static void page_changed(void *context, const char *name, enum page_event event,
         watchers_note_name(fs, directory, name, event != PAGE_VANISHED);
 }
 
-/* Call after each use of the catalog that can change it. */
+/* Call after each use of the name table that can change it. */
 static void changes_end(struct node *directory)
 {
     if (directory->pages.has_new_names)
@@ -45,7 +45,7 @@ static void changes_end(struct node *directory)
 static void node_edges_changed(void *context, const char *name)
 {
     struct node *const directory = context;
-    catalog_update(directory->pages.catalog, name, SAVER_NONE);
+    name_table_update(directory->pages.names, name, SAVER_NONE);
 }
 
 /* A node's page shows its edges too. */
@@ -74,7 +74,7 @@ void pages_note_change(struct fs *fs, struct entry_key key, bool tells_watchers)
     if (page_key_is_new(key))
         page_changed(directory, key.name, PAGE_VANISHED, false);
     else
-        catalog_update(directory->pages.catalog, key.name, SAVER_NONE);
+        name_table_update(directory->pages.names, key.name, SAVER_NONE);
     changes_end(directory);
 }
 
@@ -88,15 +88,15 @@ void pages_note_save(struct fs *fs, const struct saved *saved)
         pages_note_change(fs, key, true);
         return;
     }
-    struct catalog *const catalog = directory->pages.catalog;
+    struct name_table *const names = directory->pages.names;
     const pid_t saver = saved->is_by_shell || !saved->process ? SAVER_BRIEF : saved->process;
     if (from.name && page_key_is_new(from)) {
-        catalog_add_name(catalog, from.name, key.name, saver);
+        name_table_add_name(names, from.name, key.name, saver);
         page_changed(directory, from.name, PAGE_VANISHED, false);
     } else if (from.name) {
-        catalog_move(catalog, from.name, key.name, saver);
+        name_table_move(names, from.name, key.name, saver);
     } else {
-        catalog_update(catalog, key.name, saver);
+        name_table_update(names, key.name, saver);
     }
     if (from.name)
         open_renames_move(fs, from, key, NULL);
@@ -109,7 +109,7 @@ void pages_note_removal(struct fs *fs, struct entry_key key, pid_t remover)
     struct node *const directory = directory_find(fs, key.directory);
     if (!directory)
         return;
-    catalog_note_removal(directory->pages.catalog, key.name, remover);
+    name_table_note_removal(directory->pages.names, key.name, remover);
     changes_end(directory);
     edges_follow(fs, key, true);
 }
@@ -131,7 +131,7 @@ void pages_tidy(struct fs *fs)
     size_t cursor = 0;
     for (struct node *directory;
          fs->pages && (directory = map_next(&fs->pages->children, &cursor));) {
-        catalog_tidy(directory->pages.catalog);
+        name_table_tidy(directory->pages.names);
         changes_end(directory);
     }
     if (fs->pages)
@@ -147,14 +147,14 @@ static bool is_page_name(const char *name)
 
 static struct entry_key page_key(const struct node *directory, const char *name)
 {
-    const char *const file_name = catalog_find(directory->pages.catalog, name);
+    const char *const file_name = name_table_find(directory->pages.names, name);
     return (struct entry_key){directory->name, file_name ? file_name : name};
 }
 
 static bool page_is_listed(const struct node *directory, const char *name)
 {
-    const struct catalog *const catalog = directory->pages.catalog;
-    return catalog_is_listed(catalog, name) || !catalog_find(catalog, name);
+    const struct name_table *const names = directory->pages.names;
+    return name_table_is_listed(names, name) || !name_table_find(names, name);
 }
 
 struct new_pages {
@@ -175,12 +175,12 @@ static void new_page_list(void *context, struct entry_key key, pid_t opener, siz
 static int pages_list(struct fs *fs, struct node *directory, struct listing *listing)
 {
     save_manager_visit_drafts(fs->saves, new_page_list, &(struct new_pages){directory, listing});
-    return catalog_list(directory->pages.catalog, listing);
+    return name_table_list(directory->pages.names, listing);
 }
 
 static void page_claim(struct request *request, struct node *directory, const char *name)
 {
-    catalog_claim(directory->pages.catalog, name, request_caller(request)->process);
+    name_table_claim(directory->pages.names, name, request_caller(request)->process);
     changes_end(directory);
 }
 
@@ -198,14 +198,14 @@ static int page_rename(struct request *request, struct node *directory, const ch
         open_renames_unlink(request, move.to);
     const int result = page_move(fs->saves, request_caller(request), &move);
     if (result == 0)
-        catalog_drop_name(directory->pages.catalog, from);
+        name_table_drop_name(directory->pages.names, from);
     return result;
 }
 
 static void directory_release(struct fs *fs, struct node *node)
 {
     (void)fs;
-    catalog_free(node->pages.catalog);
+    name_table_free(node->pages.names);
 }
 
 static const struct node_class CLASS_PAGE_DIRECTORY = {
@@ -239,7 +239,8 @@ void pages_reopen(struct fs *fs, struct node *node)
     }
 }
 
-/* The node stays when the kernel forgets it, since its catalog has names that nothing else knows.
+/* The node stays when the kernel forgets it, since its name table has names that nothing else
+ * knows.
  */
 static struct node *directory_new(struct fs *fs, const char *name)
 {
@@ -249,9 +250,9 @@ static struct node *directory_new(struct fs *fs, const char *name)
     if (!node)
         return NULL;
     node->pages.fs = fs;
-    node->pages.catalog =
-        catalog_new(fs->store, name, (struct catalog_listener){page_changed, node});
-    if (!node->pages.catalog) {
+    node->pages.names =
+        name_table_new(fs->store, name, (struct name_table_listener){page_changed, node});
+    if (!node->pages.names) {
         node_drop(fs, node, 0);
         return NULL;
     }

@@ -45,7 +45,7 @@ static void string_add(struct buffer *out, struct text string, const char *speci
 static void observation_add(struct buffer *out, struct text plain)
 {
     buffer_add_string(out, plain.size > 0 ? "- " : "-");
-    for (struct text rest = plain, line; line_take(&rest, &line);) {
+    for (struct text rest = plain, line; line_shift(&rest, &line);) {
         references_encode(out, line, "");
         if (text_end(line) < text_end(plain))
             buffer_add_string(out, rest.size > 0 && !strchr(" \t\n-*+", rest.data[0]) ? "\n  "
@@ -314,7 +314,7 @@ int node_page_patch(const struct node_patch *patch, struct buffer *node, struct 
     if (fields_patch(patch, node, error) < 0)
         return error->code;
     size_t number = patch->page->body_line;
-    for (struct text rest = patch->page->body, line; line_take(&rest, &line); number++)
+    for (struct text rest = patch->page->body, line; line_shift(&rest, &line); number++)
         if (line_read(&reader, line, number) < 0)
             return error->code;
     observation_end(&reader);

@@ -53,7 +53,8 @@ int page_check_prefix(struct page_check *check, struct text text, struct error *
     if (encoding_check(text, rest, error) < 0)
         return error->code;
     const char *const end = text_end(rest);
-    for (struct text tail; !check->is_in_body && line_take(&rest, &tail) && text_end(tail) < end;) {
+    for (struct text tail;
+         !check->is_in_body && line_shift(&rest, &tail) && text_end(tail) < end;) {
         const struct text line = text_between(text.data + check->line_start, text_end(tail));
         const size_t next = (size_t)(rest.data - text.data);
         if (check->line_start == 0) {
@@ -99,14 +100,14 @@ int page_parse(struct page *page, struct text text, struct error *error)
     if (page->copy.failed)
         return error_no_memory(error);
     struct text rest = page->body, line;
-    while (line_take(&rest, &line) && line_trim(line).size == 0)
+    while (line_shift(&rest, &line) && line_trim(line).size == 0)
         page->front.offset++;
     /* After blank lines, only an id shows that --- begins front matter and is no rule. */
     if (page->body.size == 0 || !front_matter_is_delimiter(line) ||
         (page->front.offset > 0 && !text_starts_with(rest, TEXT("id:"))))
         return 0;
     const char *const yaml = rest.data;
-    for (page->body_line = 3 + page->front.offset; line_take(&rest, &line); page->body_line++) {
+    for (page->body_line = 3 + page->front.offset; line_shift(&rest, &line); page->body_line++) {
         if (front_matter_is_delimiter(line)) {
             page->body = rest;
             return front_matter_parse(&page->front, text_between(yaml, line.data), error);
@@ -133,7 +134,7 @@ static void code_block_note(struct divider_search *search, struct text line)
         return;
     fence_follow(&fence, line);
     struct text rest = search->rest;
-    while (fence.size > 0 && line_take(&rest, &line)) {
+    while (fence.size > 0 && line_shift(&rest, &line)) {
         const enum line_type type = line_classify(line, NULL);
         if (type != LINE_TEXT && type != LINE_BARE_HEADING)
             break;
@@ -145,7 +146,7 @@ static void code_block_note(struct divider_search *search, struct text line)
 static int read_only_block_take(struct divider_search *search, struct passage *passage,
                                 struct error *error)
 {
-    for (struct text line; line_take(&search->rest, &line);) {
+    for (struct text line; line_shift(&search->rest, &line);) {
         const enum line_type type = line_classify(line, NULL);
         search->line++;
         if (type == LINE_READ_ONLY_END) {
@@ -162,7 +163,7 @@ static int read_only_block_take(struct divider_search *search, struct passage *p
 /* Takes lines up to and with the next divider. At the end, the type is DIVIDER_NONE. */
 static int divider_take(struct divider_search *search, struct passage *passage, struct error *error)
 {
-    for (struct text line; line_take(&search->rest, &line);) {
+    for (struct text line; line_shift(&search->rest, &line);) {
         *passage = (struct passage){.type = DIVIDER_READ_ONLY, line, .line = ++search->line};
         switch (line_classify(line, &passage->heading)) {
         case LINE_BARE_HEADING:

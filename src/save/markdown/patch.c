@@ -200,8 +200,8 @@ static bool dividers_agree(struct text a, struct text b)
         b.size > a.size && b.data[a.size - strlen(" " SYNTAX_READ_ONLY)] == '(')
         return true;
     struct text line_a, line_b;
-    while (line_take(&a, &line_a))
-        if (!line_take(&b, &line_b) || !text_equal(line_trim(line_a), line_trim(line_b)))
+    while (line_shift(&a, &line_a))
+        if (!line_shift(&b, &line_b) || !text_equal(line_trim(line_a), line_trim(line_b)))
             return false;
     return b.size == 0;
 }
@@ -270,7 +270,7 @@ static int read_only_check(const struct patch *patch, struct cursor old, struct 
                                "this part is read-only; undo the change, or make it in the entry's "
                                "JSON file");
         struct text rest = was, line = TEXT("");
-        line_take(&rest, &line);
+        line_shift(&rest, &line);
         return page_refuse(error, line_before,
                            "the line \"%.*s\" is missing below this one; put it back, or remove "
                            "that part in the entry's JSON file",

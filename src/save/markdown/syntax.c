@@ -32,7 +32,7 @@ bool roles_agree(struct text a, struct text b)
     return text_equal(a, b) || (speaker_of(a) != 0 && speaker_of(a) == speaker_of(b));
 }
 
-bool line_take(struct text *rest, struct text *line)
+bool line_shift(struct text *rest, struct text *line)
 {
     if (rest->size == 0)
         return false;
@@ -214,7 +214,7 @@ struct margins {
 static bool has_only_crlf(struct text text)
 {
     bool has_any = false;
-    for (struct text rest = text, line; line_take(&rest, &line) && text_end(line) < text_end(text);
+    for (struct text rest = text, line; line_shift(&rest, &line) && text_end(line) < text_end(text);
          has_any = true)
         if (!text_ends_with(line, TEXT("\r")))
             return false;
@@ -237,7 +237,7 @@ void prose_escape(struct buffer *out, struct text plain, bool closes_fence)
 {
     const struct margins margins = margins_of(plain);
     struct fence fence = {0};
-    for (struct text rest = margins.inside, line; line_take(&rest, &line);) {
+    for (struct text rest = margins.inside, line; line_shift(&rest, &line);) {
         if (rest.size > 0)
             line.size -= margins.newline.size - 1;
         const size_t start = out->size;
@@ -265,7 +265,7 @@ static bool is_added_fence(struct text line, struct text rest)
     struct fence fence = {0};
     struct text next;
     fence_follow(&fence, line);
-    return fence.size > 0 && fence.size == line_trim(line).size && line_take(&rest, &next) &&
+    return fence.size > 0 && fence.size == line_trim(line).size && line_shift(&rest, &next) &&
            line_classify(next, NULL) == LINE_FENCE_ADDED;
 }
 
@@ -274,7 +274,7 @@ void prose_unescape(struct buffer *out, struct text escaped, struct text origina
     const struct margins margins = margins_of(original.data ? original : TEXT(""));
     bool is_first = true;
     buffer_add(out, margins.before);
-    for (struct text rest = escaped, line; line_take(&rest, &line);) {
+    for (struct text rest = escaped, line; line_shift(&rest, &line);) {
         if (is_added_fence(line, rest) || line_classify(line, NULL) == LINE_FENCE_ADDED)
             continue;
         if (!is_first)

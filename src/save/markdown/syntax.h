@@ -32,7 +32,7 @@ struct heading {
 };
 
 /* Takes a line and its LF off the front of `rest`. False if `rest` is empty. */
-bool line_take(struct text *rest, struct text *line);
+bool line_shift(struct text *rest, struct text *line);
 /* Without spaces and tabs at either end. */
 struct text line_trim(struct text line);
 /* `heading` may be null, and is set only for the two types of heading. */

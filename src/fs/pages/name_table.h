@@ -16,7 +16,7 @@
 
 #include "fs/views/view.h"
 
-struct catalog;
+struct name_table;
 
 enum page_event {
     PAGE_CHANGED,
@@ -28,35 +28,35 @@ enum page_event {
 #define SAVER_NONE 0     /* the change came another way */
 #define SAVER_BRIEF (-1) /* a shell, or a process that is not known */
 
-struct catalog_listener {
+struct name_table_listener {
     /* `is_other` says that it is not the page of the entry that the call was about. */
     void (*changed)(void *context, const char *name, enum page_event event, bool is_other);
     void *context;
 };
 
 /* Reads the title of every entry. Null on failure. */
-struct catalog *catalog_new(struct store *store, const char *directory,
-                            struct catalog_listener listener);
-void catalog_free(struct catalog *catalog);
+struct name_table *name_table_new(struct store *store, const char *directory,
+                                  struct name_table_listener listener);
+void name_table_free(struct name_table *table);
 
-/* The name of the entry's JSON file, or null. It is valid until catalog_tidy. */
-const char *catalog_find(const struct catalog *catalog, const char *name);
-bool catalog_is_listed(const struct catalog *catalog, const char *name);
+/* The name of the entry's JSON file, or null. It is valid until name_table_tidy. */
+const char *name_table_find(const struct name_table *table, const char *name);
+bool name_table_is_listed(const struct name_table *table, const char *name);
 /* Fails if an update has failed, and fails again now. */
-int catalog_list(struct catalog *catalog, struct listing *listing);
+int name_table_list(struct name_table *table, struct listing *listing);
 
 /* The entry may have changed, come or gone. */
-void catalog_update(struct catalog *catalog, const char *file_name, pid_t saver);
+void name_table_update(struct name_table *table, const char *file_name, pid_t saver);
 /* The entry takes the place of another file, which has been renamed to it. */
-void catalog_move(struct catalog *catalog, const char *from, const char *to, pid_t saver);
+void name_table_move(struct name_table *table, const char *from, const char *to, pid_t saver);
 /* The entry's page has been written under this name. */
-void catalog_add_name(struct catalog *catalog, const char *name, const char *file_name,
-                      pid_t saver);
+void name_table_add_name(struct name_table *table, const char *name, const char *file_name,
+                         pid_t saver);
 /* A page has been moved away from this name. */
-void catalog_drop_name(struct catalog *catalog, const char *name);
+void name_table_drop_name(struct name_table *table, const char *name);
 /* The entry's page has been removed. */
-void catalog_note_removal(struct catalog *catalog, const char *file_name, pid_t remover);
+void name_table_note_removal(struct name_table *table, const char *file_name, pid_t remover);
 /* A file is about to be made under this name. If another process removed a page there, frees it. */
-void catalog_claim(struct catalog *catalog, const char *name, pid_t maker);
+void name_table_claim(struct name_table *table, const char *name, pid_t maker);
 /* Call between requests. */
-void catalog_tidy(struct catalog *catalog);
+void name_table_tidy(struct name_table *table);
