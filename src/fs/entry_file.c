@@ -176,16 +176,18 @@ static int entry_stat(struct fs *fs, struct node *node, struct stat *status, dou
         version_reload(fs, node);
     const struct attributes attributes =
         draft ? draft_attributes(draft) : node->entry.file.attributes;
-    if (!draft && node->entry.size == 0)
+    if (!draft && (node->entry.size == 0 || node->entry.size == CODEC_SIZE_UNKNOWN))
         node->entry.size = node_codec(node)->size(fs->store, node_key(node), &node->entry.file);
-    const size_t size = draft ? draft_text(draft).size : node->entry.size;
+    /* With a size of 0 the kernel would not ask for the text, and a reader would see no error. */
+    const bool is_unknown = !draft && node->entry.size == CODEC_SIZE_UNKNOWN;
+    const size_t size = draft ? draft_text(draft).size : is_unknown ? 1 : node->entry.size;
     *status = stat_plain(fs, node, S_IFREG, size, attributes.modified + node->entry.time_shift);
     status->st_mode = S_IFREG | attributes.mode;
     status->st_uid = attributes.user;
     status->st_gid = attributes.group;
     status->st_ctim = time_to_timespec(attributes.changed);
     /* A draft node is private, and only its own writes change it, which the kernel sees. */
-    *timeout = CACHE_LONG;
+    *timeout = is_unknown ? 0 : CACHE_LONG;
     return 0;
 }
 
@@ -207,8 +209,8 @@ static int version_stat(struct fs *fs, struct node *node, struct stat *status, d
         node_show(node, &file);
     }
     const int result = entry_stat(fs, node, status, timeout);
-    *timeout =
-        node->entry.is_mixed || name_is_uncached(fs, node->parent, node->name) ? 0 : CACHE_LONG;
+    if (node->entry.is_mixed || name_is_uncached(fs, node->parent, node->name))
+        *timeout = 0;
     return result;
 }
 

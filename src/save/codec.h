@@ -32,6 +32,9 @@ struct prefix_check {
     struct page_check page;   /* for CODEC_MARKDOWN */
 };
 
+/* The size of a file that cannot be rendered now. */
+#define CODEC_SIZE_UNKNOWN SIZE_MAX
+
 struct codec {
     const char *suffix; /* of its files' names, with the dot */
     /* Adds the text of a file, which may have no entry. Failure shows in `out->failed`. */

@@ -91,8 +91,9 @@ int draft_open(struct save_manager *saves, const struct caller *caller, const st
     const bool exists = found == 0;
     if (found < 0 && !(found == -ENOENT && fresh))
         return found;
-    if (!truncates &&
-        memory_limit_check(saves, codec->size(saves->store, key, &file), &(struct error){0}) < 0)
+    const size_t size = truncates ? 0 : codec->size(saves->store, key, &file);
+    if (size == CODEC_SIZE_UNKNOWN ||
+        (size > 0 && memory_limit_check(saves, size, &(struct error){0}) < 0))
         return -ENOMEM;
     CLEANUP(pointer_free) struct draft *made = malloc(sizeof *made);
     if (!made)

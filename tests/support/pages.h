@@ -15,6 +15,6 @@ enum page_freedom {
 };
 
 /* One edit, as a person would make it. It may find nothing to change. */
-struct text page_edit_randomly(struct random *random, struct text page, unsigned freedoms);
+struct text page_edit_randomly(struct random *random, struct text text, unsigned freedoms);
 /* Without what a save supplies or works out: anchors, times, blank lines and read-only parts. */
-struct text page_essence(struct text page);
+struct text page_essence(struct text text);

@@ -270,11 +270,15 @@ static struct text random_entry(struct random *random, const struct entry_type *
 static void random_entries_read_back_as_they_were_edited(void **state)
 {
     (void)state;
-    const struct entry_type *const types[] = {CHATS, NOTES, type_of("chatgpt", NULL),
-                                              type_of("claude", NULL), type_of("open-webui", NULL)};
+    static const char *const places[][2] = {{"entryfs", "conversations"},
+                                            {"entryfs", "notes"},
+                                            {"chatgpt"},
+                                            {"claude"},
+                                            {"open-webui"}};
     struct random random = random_start();
     for (size_t trial = random_trials(400, 40000); trial > 0; trial--) {
-        const struct entry_type *const type = RANDOM_PICK(&random, types);
+        const char *const *const place = RANDOM_PICK(&random, places);
+        const struct entry_type *const type = type_of(place[0], place[1]);
         const unsigned freedoms = MAY_RETITLE | MAY_TAG | (type == NOTES ? 0 : MAY_RESTRUCTURE);
         const struct text entry = random_entry(&random, type);
         struct text page = rendered(type, entry);

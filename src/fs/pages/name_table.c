@@ -282,10 +282,8 @@ static void aliases_announce(struct name_table *table, const struct record *reco
 /* Files an entry under its name. False on failure. */
 static bool entry_file(struct name_table *table, struct entry *entry, pid_t saver)
 {
-    CLEANUP(entry_drop) struct entry *pinned = entry_ref(entry);
     struct name plain;
-    if (entry_pin(&pinned, &(struct error){0}) < 0 ||
-        !page_plain_name(table->type, entry_text(pinned), entry_name(entry), &plain))
+    if (!page_name_of_entry(table->type, entry, &plain))
         return false;
     struct record *record = map_get(&table->by_file, text_of(entry_name(entry)));
     if (record && strcmp(record->group->plain, plain.string) == 0) {

@@ -89,7 +89,7 @@ static size_t size(struct store *store, struct entry_key key, const struct file 
 {
     CLEANUP(buffer_release) struct buffer page = {0};
     render(store, key, file, &page);
-    return page.failed ? 0 : page.size;
+    return page.failed ? CODEC_SIZE_UNKNOWN : page.size;
 }
 
 static struct prefix_check begin_check(struct store *store, struct entry_key key)

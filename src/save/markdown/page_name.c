@@ -118,6 +118,18 @@ bool page_plain_name(const struct entry_type *type, struct text entry, const cha
     return true;
 }
 
+bool page_name_of_entry(const struct entry_type *type, struct entry *entry, struct name *name)
+{
+    if (entry_is_loaded(entry))
+        return page_plain_name(type, entry_text(entry), entry_name(entry), name);
+    CLEANUP(entry_drop) struct entry *head = entry_pinned_head(entry);
+    const bool has_title = entry_type_title(type, entry_text(head)).data;
+    CLEANUP(entry_drop) struct entry *whole = has_title ? NULL : entry_pinned(entry);
+    /* An entry that cannot be read still needs a name, or its directory could not be listed. */
+    const struct text text = whole || head ? entry_text(whole ? whole : head) : TEXT("{}");
+    return page_plain_name(type, text, entry_name(entry), name);
+}
+
 static struct text stem_of(const char *name)
 {
     struct text stem = text_of(name);
@@ -174,10 +186,8 @@ void page_paths_release(struct page_paths *paths)
 static struct name_count *count_claim(struct page_paths *paths, const struct collection *collection,
                                       struct entry *entry)
 {
-    CLEANUP(entry_drop) struct entry *pinned = entry_ref(entry);
     struct name plain;
-    if (entry_pin(&pinned, &(struct error){0}) < 0 ||
-        !page_plain_name(collection->identity.type, entry_text(pinned), entry_name(entry), &plain))
+    if (!page_name_of_entry(collection->identity.type, entry, &plain))
         return NULL;
     char path[2 * sizeof(struct name)];
     const size_t size =

@@ -16,6 +16,8 @@ struct name page_stem(struct text title);
 /* `entry` is the text of the JSON file `file_name`. False without memory. */
 bool page_plain_name(const struct entry_type *type, struct text entry, const char *file_name,
                      struct name *name);
+/* The same for a named entry. If it is unloaded, its text is read only if it has no title. */
+bool page_name_of_entry(const struct entry_type *type, struct entry *entry, struct name *name);
 struct name page_hashed_name(const char *plain, const char *file_name);
 /* The name with its hash, if it has one, taken out. */
 struct name page_name_unhashed(const char *name);
