@@ -17,6 +17,7 @@ core_sources += files(
   'directory/stand_in.c',
   'directory/survey.c',
   'directory/tree.c',
+  'directory/unseen.c',
   'directory/watch.c',
   'file/appended.c',
   'file/carry.c',

@@ -275,7 +275,7 @@ static bool is_valid(const struct entry_type *type, struct text value, enum entr
 enum merge_outcome merge_entry(struct json_sides values, const struct entry_type *type,
                                enum json_merge_strategy winner, struct buffer *out)
 {
-    if (merge_log(values, type, out))
+    if (type && merge_log(values, type->fields.log, out))
         return out->failed ? MERGE_REFUSED : MERGE_CLEAN;
     CLEANUP(job_release)
     struct job job = {

@@ -119,9 +119,8 @@ static bool sides_join(struct text base, struct text edited, struct text extende
     return true;
 }
 
-bool merge_log(struct json_sides values, const struct entry_type *type, struct buffer *out)
+bool merge_log(struct json_sides values, const char *path, struct buffer *out)
 {
-    return type && type->fields.log &&
-           (sides_join(values.base, values.ours, values.theirs, type->fields.log, out) ||
-            sides_join(values.base, values.theirs, values.ours, type->fields.log, out));
+    return path && (sides_join(values.base, values.ours, values.theirs, path, out) ||
+                    sides_join(values.base, values.theirs, values.ours, path, out));
 }

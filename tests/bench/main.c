@@ -32,6 +32,7 @@ static const struct row {
     {"many", row_many, "growth from 10,000 to 100,000 small entries", false, false},
     {"large", row_large, "growth from a 10 MB to a 100 MB entry, in 4 KB pieces", false, false},
     {"huge", row_huge, "growth from a 220 MB to a 2.2 GB line; only if named", false, true},
+    {"histories", row_histories, "a coding agent's 2 GB in 2000 files; only if named", false, true},
     {"limits", row_limits, "refusal of input past each limit, under a memory cap", false, false},
 };
 

@@ -10,6 +10,7 @@
 #include "backend/directory/snapshot.h"
 #include "backend/directory/survey.h"
 #include "backend/directory/tree.h"
+#include "backend/directory/unseen.h"
 #include "base/atomic_file.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -290,6 +291,10 @@ static int format_find_for(const struct backend *backend, const struct load_opti
     if ((backend->status.st_mode & 0666) != 0)
         *format = directory_detect(backend->path, options->forced,
                                    options->remembered ? options->remembered : indexed);
+    /* The owner may have deleted every file. */
+    if (!*format && (backend->status.st_mode & 0666) != 0)
+        *format = directory_detect(place_path(directory_backend_of(backend), PLACE_KEPT, "").string,
+                                   NULL, NULL);
     return *format ? 0
                    : error_set(error, -EISDIR,
                                "this directory is no store that entryfs knows; name a store file "
@@ -404,6 +409,10 @@ static int directory_admit(const struct backend *backend, const struct admission
     const struct entry *const old = entry_find(image, key.directory, key.name);
     const struct entry *const archived =
         old ? NULL : entry_find(image, ARCHIVE_DIRECTORY, key.name);
+    if (stand_in_of(old))
+        unseen_add(document, admission->previous, stand_in_of(old));
+    if (document->failed)
+        return error_no_memory(error);
     const struct edit_args args = {image->format,
                                    backend->path,
                                    key.directory,

@@ -9,12 +9,18 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+enum {
+    SIGHTINGS_MAX = 32
+};
+
 struct source {
     atomic_uint references;
     atomic_bool is_stale;
     pthread_mutex_t mutex; /* guards the rest; no other lock is taken under it */
     char *path;
     int fd; /* negative while `path` leads to the inode */
+    struct sighting sightings[SIGHTINGS_MAX];
+    size_t sighting_count;
 };
 
 struct source *source_new(const char *path)
@@ -22,7 +28,7 @@ struct source *source_new(const char *path)
     CLEANUP(pointer_free) char *copy = path ? strdup(path) : NULL;
     struct source *const source = copy ? malloc(sizeof *source) : NULL;
     if (source)
-        *source = (struct source){1, false, PTHREAD_MUTEX_INITIALIZER, TAKE(copy), -1};
+        *source = (struct source){1, false, PTHREAD_MUTEX_INITIALIZER, TAKE(copy), .fd = -1};
     return source;
 }
 
@@ -38,6 +44,8 @@ void source_drop(struct source **source)
     if (!dropped || atomic_fetch_sub(&dropped->references, 1) > 1)
         return;
     fd_close(&dropped->fd);
+    for (size_t i = 0; i < dropped->sighting_count; i++)
+        blob_drop(&dropped->sightings[i].head);
     free(dropped->path);
     free(dropped);
 }
@@ -90,6 +98,33 @@ void source_hold(struct source *source)
     if (source->fd < 0)
         source->fd = path_open(source->path);
     pthread_mutex_unlock(&source->mutex);
+}
+
+void source_note_sighting(struct source *source, uint64_t records, struct text head)
+{
+    pthread_mutex_lock(&source->mutex);
+    struct sighting *const all = source->sightings;
+    const bool is_new =
+        source->sighting_count == 0 || all[source->sighting_count - 1].records < records;
+    struct blob *const copy = is_new ? blob_new(head) : NULL;
+    if (copy && source->sighting_count == SIGHTINGS_MAX) {
+        blob_drop(&all->head);
+        memmove(all, all + 1, --source->sighting_count * sizeof *all);
+    }
+    if (copy)
+        all[source->sighting_count++] = (struct sighting){records, copy};
+    pthread_mutex_unlock(&source->mutex);
+}
+
+bool source_sighting(struct source *source, size_t index, struct sighting *sighting)
+{
+    pthread_mutex_lock(&source->mutex);
+    const bool exists = index < source->sighting_count;
+    if (exists)
+        *sighting = (struct sighting){source->sightings[index].records,
+                                      blob_ref(source->sightings[index].head)};
+    pthread_mutex_unlock(&source->mutex);
+    return exists;
 }
 
 void source_mark_stale(struct source *source)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "base/blob.h"
 
 struct source;
 
@@ -22,6 +22,17 @@ int source_set_path(struct source *source, const char *path);
 int source_rename(struct source *source, const char *path);
 /* Call before its name goes. If that fails, only versions that were replaced become unreadable. */
 void source_hold(struct source *source);
+
+/* A version of the file whose text has been read. */
+struct sighting {
+    uint64_t records;
+    struct blob *head; /* as in struct stand_in */
+};
+
+/* Only the latest few are remembered. */
+void source_note_sighting(struct source *source, uint64_t records, struct text head);
+/* The oldest comes first. False past the last; otherwise drop the head. */
+bool source_sighting(struct source *source, size_t index, struct sighting *sighting);
 
 /* A reader has found other bytes than it expected, so the file must be read anew. */
 void source_mark_stale(struct source *source);

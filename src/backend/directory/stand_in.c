@@ -106,6 +106,7 @@ static int text_read(void *source, uint64_t position, struct buffer *out, struct
     buffer_add(out, (struct text){head.data, head.size - strlen(HEAD_END)});
     if (has_records && lines_visit(stand_in, record_add, out, error) < 0)
         return error->code;
+    source_note_sighting(stand_in->source, stand_in->records, head);
     out->size -= has_records;
     buffer_add_string(out, HEAD_END);
     return 0;
@@ -181,6 +182,7 @@ struct entry *stand_in_make(const struct stand_in_args *args)
                                   .syntax = args->syntax,
                                   .size = fold->size,
                                   .hash = fold->hash,
+                                  .records = fold->records,
                                   .has_broken_lines = fold->broken > 0,
                                   .is_too_large = outline_is_too_large(args->outline)};
     head_add(&stand_in->head, args);

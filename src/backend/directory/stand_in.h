@@ -21,6 +21,7 @@ struct stand_in {
     enum file_syntax syntax;
     uint64_t size;
     uint64_t hash;
+    uint64_t records;
     bool has_broken_lines;
     bool is_too_large;
     struct buffer head; /* the entry with no records */
