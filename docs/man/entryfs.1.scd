@@ -187,10 +187,14 @@ List the entries that match, newest first. Exits 1 if none does. See *QUERIES*.
 *--paths*
 	Print each entry's file, for *xargs*(1).
 
-## show TARGET ID
+## show TARGET ID [--full]
 
 Print an entry as readable Markdown. _ID_ is an id, the start of one,
 _COLLECTION_/_ID_, or a file or link in the mount.
+
+*--full*
+	Add tool calls, reasoning, other branches, and any other text that *search*
+	can find.
 
 ## stats TARGET [--json]
 

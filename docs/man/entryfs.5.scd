@@ -126,8 +126,8 @@ The format is told from the content. *-o format=*_NAME_ overrides that.
 *mcp-memory*
 	The MCP knowledge graph server, in JSON Lines: _entities_ and _relations_.
 
-*chatgpt*, *claude*, *open-webui*, *librechat*
-	Chat exports: _conversations_.
+*chatgpt*, *claude*, *open-webui*, *librechat*, *deepseek*, *grok*, *gemini-takeout*
+	Chat exports: _conversations_. Any chat may be given a top-level "tags".
 
 *json*
 	Any other JSON: a directory for each array of objects, or _entries_.

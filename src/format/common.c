@@ -46,6 +46,14 @@ bool common_is_one_of(struct text value, const char *const *choices)
     return false;
 }
 
+bool common_starts_with(struct text value, const char *prefix)
+{
+    for (struct text inside = json_string_inside(value); *prefix; prefix++)
+        if (inside.size == 0 || json_string_next(&inside) != *prefix)
+            return false;
+    return true;
+}
+
 struct quoted_uuid common_random_uuid(void)
 {
     uuid_t uuid;

@@ -15,6 +15,8 @@ void common_make_sequence(struct buffer *value, struct text entry,
 
 /* Whether a value is one of these strings. The list ends with null. */
 bool common_is_one_of(struct text value, const char *const *choices);
+/* Whether a value is a string that begins with these ASCII characters, however it spells them. */
+bool common_starts_with(struct text value, const char *prefix);
 
 /* A UUID as a JSON string. */
 struct quoted_uuid {

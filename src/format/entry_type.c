@@ -67,6 +67,15 @@ void entry_type_inspect_links(const struct entry_type *type, struct text entry,
         type->inspect_links(entry, ids, reporter);
 }
 
+void entry_type_set_id(const struct entry_type *type, struct buffer *document, const char *key,
+                       struct text id)
+{
+    if (!type->has_loose_ids && strchr(key, '.'))
+        json_set(document, key, id);
+    else
+        json_set_first(document, text_of(key), id);
+}
+
 static bool is_editable(const struct buffer *document)
 {
     return !document->failed && json_type(json_document(document)) == JSON_OBJECT;

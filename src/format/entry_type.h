@@ -149,6 +149,9 @@ int entry_type_validate(const struct entry_type *type, struct text text,
 void entry_type_inspect_links(const struct entry_type *type, struct text entry,
                               const struct id_lookup *ids, const struct reporter *reporter);
 
+/* Replaces the id under `key`, or adds it first. A type's own `id` may be a path. */
+void entry_type_set_id(const struct entry_type *type, struct buffer *document, const char *key,
+                       struct text id);
 /* Adds the required fields that are missing, but for the id. Changes nothing else. */
 void entry_type_complete(const struct entry_type *type, struct buffer *document,
                          const struct completion *completion);

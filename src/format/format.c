@@ -105,7 +105,8 @@ static bool is_detected(const struct format *format, const struct sample *sample
 {
     struct sample asked = *sample;
     asked.quorum = quorum_for(format, remembered);
-    if (format->is_generic || !(format->shapes & sample->shape))
+    if (format->is_generic || !(format->shapes & sample->shape) ||
+        (format->was_generic && remembered && remembered->is_generic))
         return false;
     if (sample->shape == SHAPE_OBJECT)
         return format->detect(&asked);

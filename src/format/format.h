@@ -69,6 +69,11 @@ struct format {
     const struct entry_type *types;
     size_t type_count;
     bool is_generic; /* takes any file of its shapes, so it is tried last */
+    /*
+     * An earlier release opened such a store as a generic one. If it is remembered so, it stays so,
+     * since its files' paths and their history would otherwise change.
+     */
+    bool was_generic;
 
     /* Unless the shape is SHAPE_OBJECT, it judges `value` alone, and is asked for each entry. */
     bool (*detect)(const struct sample *sample);

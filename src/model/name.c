@@ -24,9 +24,12 @@ struct name name_copy(const char *string)
     return name;
 }
 
-static struct text id_at(struct text entry, const char *key, const char **found)
+static struct text id_at(const struct entry_type *type, struct text entry, const char *key,
+                         const char **found)
 {
-    const struct text id = key ? json_member(entry, text_of(key)) : TEXT_NONE;
+    /* A key that the user chose may hold dots, and is no path. */
+    const struct text id =
+        type->has_loose_ids ? json_member(entry, text_of(key)) : json_get(entry, key);
     if (!(json_type(id) & (JSON_STRING | JSON_NUMBER)))
         return TEXT_NONE;
     if (found)
@@ -38,12 +41,12 @@ struct text identity_id(const struct identity *identity, struct text entry, cons
 {
     const struct entry_type *const type = identity->type;
     if (type->has_loose_ids && identity->chosen_key)
-        return id_at(entry, identity->chosen_key, key);
+        return id_at(type, entry, identity->chosen_key, key);
     const char *const fixed[] = {type->fields.id, type->fields.other_id, NULL};
     struct text id = TEXT_NONE;
     for (const char *const *next = type->has_loose_ids ? JSON_ID_KEYS : fixed; *next && !id.data;
          next++)
-        id = id_at(entry, *next, key);
+        id = id_at(type, entry, *next, key);
     return id;
 }
 

@@ -97,7 +97,7 @@ static int id_take_from_name(struct validation *validation, const char *key, str
     if (old_id.data && other &&
         json_equal(json_get(json_document(validation->document), other), old_id))
         json_set(validation->document, other, buffer_text(&id));
-    json_set_first(validation->document, text_of(key), buffer_text(&id));
+    entry_type_set_id(validation->identity.type, validation->document, key, buffer_text(&id));
     return 0;
 }
 

@@ -7,8 +7,9 @@
 #include <stdlib.h>
 
 static const char *const SAMPLES[] = {
-    "entryfs.json", "choff.json",  "forge.json",      "jotter.json", "mcp-memory.jsonl",
-    "chatgpt.json", "claude.json", "open-webui.json", "lowdb.json",  "fine-tuning.jsonl"};
+    "entryfs.json",  "choff.json",  "forge.json",         "jotter.json", "mcp-memory.jsonl",
+    "chatgpt.json",  "claude.json", "open-webui.json",    "lowdb.json",  "fine-tuning.jsonl",
+    "deepseek.json", "grok.json",   "gemini-takeout.json"};
 
 static bool is_lines(const char *sample)
 {
@@ -128,7 +129,8 @@ static void a_store_that_is_nearly_json_gets_its_cause_and_place(void **state)
         for (size_t i = 0; i < NEAR_MISS_COUNT; i++) {
             disk_write("near.json", misses[i].text);
             const struct outcome outcome = shell_run("entryfs %s", commands[(s + i) % 2]);
-            assert_int_equal(outcome.status, 1);
+            if (outcome.status != 1)
+                test_fail("%s was taken despite: %s", sample, misses[i].cause);
             message_check(outcome.err, "near.json", &misses[i]);
             assert_file("near.json", misses[i].text);
         }

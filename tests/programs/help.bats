@@ -83,7 +83,7 @@ refused() {
 }
 
 @test "other errors in the command line say what to write, and create nothing" {
-    refused "too few arguments; write 'entryfs show TARGET ID'" show s.json
+    refused "too few arguments; write 'entryfs show TARGET ID [--full]'" show s.json
     refused "'b' is one argument too many; write 'entryfs sync TARGET'" sync a b
     refused "a path is empty; write 'entryfs sync TARGET'" sync ''
     refused "a path is empty; write 'entryfs unmount MOUNTPOINT'" unmount ''

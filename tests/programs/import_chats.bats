@@ -11,7 +11,7 @@ load transfer
         import chats.json owls.json
     prints 'Added 1, updated 0, skipped 1.' import chats.json owls.json tree.json
     run -0 efs show chats.json conversations/c1
-    assert_contains "$output" $'## User\n\nDo owls migrate?'
+    assert_contains "$output" $'## user\n\nDo owls migrate?'
     assert_contains "$output" 'Some do.'
 }
 

@@ -63,6 +63,9 @@ static void every_sample_is_recognised(void **state)
         {"claude.json", "claude"},
         {"open-webui.json", "open-webui"},
         {"librechat.json", "librechat"},
+        {"deepseek.json", "deepseek"},
+        {"grok.json", "grok"},
+        {"gemini-takeout.json", "gemini-takeout"},
         {"lowdb.json", "json"},
         {"fine-tuning.jsonl", "jsonl"},
     };
@@ -106,12 +109,11 @@ static void a_new_store_is_of_its_format_and_sound(void **state)
         if (tells) {
             assert_text(envelope_problems(format->name, json_root(file)), "");
             assert_text_equal(laid_out(file, &JSON_LAYOUT_INDENTED), json_root(file));
-            assert_int_equal(text_ends_with(file, TEXT("\n")),
-                             format == format_find("entryfs") || format == format_find("jotter"));
+            assert_int_equal(text_ends_with(file, TEXT("\n")), format->empty_store != NULL);
         }
     }
     assert_null(format_find("native"));
-    assert_int_equal(cursor, 17);
+    assert_int_equal(cursor, 20);
 }
 
 static void a_newer_major_version_is_refused_by_name(void **state)

@@ -17,6 +17,10 @@ static const struct collection {
     {"chatgpt.json", NULL, "chatgpt", 0, 3},
     {"claude.json", NULL, "claude", 0, 2},
     {"open-webui.json", NULL, "open-webui", 0, 1},
+    {"librechat.json", NULL, "librechat", 0, 1},
+    {"deepseek.json", NULL, "deepseek", 0, 1},
+    {"grok.json", "conversations", "grok", 0, 1},
+    {"gemini-takeout.json", NULL, "gemini-takeout", 0, 2},
     {"lowdb.json", "posts", "json", 0, 2},
     {"fine-tuning.jsonl", NULL, "jsonl", 0, 3},
 };

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "format/builtin/chatgpt/citation.h"
+#include "format/transcript/html.h"
 #include "format/transcript/transcript.h"
 #include "ops/render/transcript.h"
 #include "test_format.h"
@@ -70,6 +71,22 @@ static void every_sample_reads_as_it_should(void **state)
          "- to: tcp/ip\n- relationType: speaks\n"},
         {"fine-tuning.jsonl", NULL, 0, "jsonl", 0,
          "# ID\n\n## user\n\nPort?\n\n## assistant\n\nLeft.\n"},
+        {"librechat.json", NULL, 0, "librechat", 0,
+         "# Owls\n\n2026-07-01 10:00 UTC\n\n## user\n\nDo owls migrate?\n\n## assistant\n\n"
+         "*[not shown: think]*\n\nSome do.\n"},
+        {"deepseek.json", NULL, 0, "deepseek", 0,
+         "# Caulking seams\n\n2026-02-01 01:00 UTC\n\n## user\n\n*[attachment: seam.png]*\n\n"
+         "Cotton or oakum?\n\n## assistant\n\n*[not shown: thinking]*\n\n"
+         "Cotton, for a seam so narrow. 棉线即可。\n\n*[not shown: 1 other branch]*\n"},
+        {"grok.json", "conversations", 0, "grok", 0,
+         "# Reefing\n\n2026-01-05 10:00 UTC\n\n## human\n\nWhen do I reef?\n\n"
+         "*[attachment: 9e4b71c0-08ad-4c53-a6f2-3d57b1e8c490]*\n\n## assistant\n\n"
+         "*[not shown: thinking]*\n\nWhen you first think of it.\n"},
+        {"gemini-takeout.json", NULL, 0, "gemini-takeout", 0,
+         "# Prompted What is a neap tide?\n\n2026-03-02 09:15 UTC\n\n## user\n\n"
+         "What is a neap tide?\n\n*[attachment: chart-1c.png]*\n\n## assistant\n\n"
+         "A **small** one, when sun & moon pull apart.\n\n- twice a month\n"
+         "- see [the tables](https://example.org/tides?a=1&b=2)\n"},
         {"lowdb.json", "posts", 1, "json", 0, "# First leak\n\n- id: 2\n"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -196,6 +213,12 @@ static void citation_marks_are_left_out(void **state)
         {"in \ue200entity\ue202[\"city\",\"Köln\",0]\ue201.", "in Köln."},
         {"in \ue200entity\ue202[\"city\",\"K\ue201.", "in ."},
         {"\ue200never closed \ue200cite\ue201!", "never closed !"},
+        {"\ue200product_entity\ue202[\"p\",\"Shears\"]\ue201", "Shears"},
+        {"\ue200url\ue202a [b]\ue202https://example.org/x (y)\ue201",
+         "[a \\[b\\]](https://example.org/x%20%28y%29)"},
+        {"\ue200url\ue202here\ue202javascript:x\ue201", "here"},
+        {"\ue200navlist\ue202News\ue201", "*[not shown: navlist]*"},
+        {"a【3†source】 【注意】", "a 【注意】"},
         {"\ue205\ue1ff\xee\x88", "\ue205\ue1ff\xee\x88"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -204,6 +227,127 @@ static void citation_marks_are_left_out(void **state)
         assert_text(kept_buffer(&out), cases[i][1]);
     }
     assert_transcript("jotter", "{'body':'\\ue200x\\ue201'}", "# ID\n\n\ue200x\ue201\n");
+}
+
+static void a_citation_links_to_its_source(void **state)
+{
+    (void)state;
+    assert_transcript(
+        "chatgpt",
+        "{'mapping':{'a':{'message':{'author':{'role':'assistant'},'content':{'parts':"
+        "['A \\ue200cite\\ue202t0\\ue201 B【1†L2】']},'metadata':{'content_references':["
+        "{'matched_text':'\\ue200cite\\ue202t0\\ue201','alt':'([x](https://x.example))'},"
+        "{'matched_text':'【1†L2】','title':'y','url':'https://y.example'}]}}}}}",
+        "# ID\n\n## assistant\n\nA ([x](https://x.example)) B ([y](https://y.example))\n");
+}
+
+static void html_reads_as_markdown(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"<h2>T</h2>\n<p>a<br>\nb</p>c", "## T\n\na\nb\n\nc"},
+        {"<ol><li><p>a</p><ul><li>b</li></ul></li><li>c</li></ol>", "1. a\n    - b\n2. c"},
+        {"<pre><code class=\"c\">  a &lt; <b>b</b>\n</code></pre><p><code>x</code></p>",
+         "```\n  a < b\n```\n\n`x`"},
+        {"<table><tr><th>a</th>\n<th>b</th></tr><tr><td>1</td><td>2</td></tr></table>",
+         "| a | b |\n|---|---|\n| 1 | 2 |"},
+        {"1 < 2 & <3 &#233;&#x1F30A;&#0;&#xd800;&x; <blink>y</blink> <a",
+         "1 < 2 & <3 é🌊&#0;&#xd800;&x; y <a"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct buffer out = {0};
+        markup_show(&HTML_MARKUP, (struct mark_scan){.rest = text_of(cases[i][0])}, &out);
+        assert_text(kept_buffer(&out), cases[i][1]);
+    }
+}
+
+static void documents_and_answers_are_shown_wherever_they_are(void **state)
+{
+    (void)state;
+    assert_transcript(
+        "claude",
+        "{'chat_messages':[{'sender':'human','text':'','attachments':[{'file_name':'',"
+        "'extracted_content':'a\\n\\n## b'}]},{'sender':'assistant','content':[{'type':"
+        "'tool_use','name':'artifacts','input':{'title':'Plan','content':'c'}}]}]}",
+        "# ID\n\n## human\n\n*[document]*\n\n> a\n>\n> ## b\n\n## assistant\n\n"
+        "*[document: Plan]*\n\n> c\n");
+    assert_transcript("chatgpt",
+                      "{'mapping':{'a':{'message':{'author':{'role':'assistant'},'recipient':"
+                      "'canmore.create_textdoc','content':{'text':"
+                      "'{\\'name\\':\\'Log\\',\\'content\\':\\'c\\'}'}}}}}",
+                      "# ID\n\n## assistant\n\n*[document: Log]*\n\n> c\n");
+    assert_transcript("open-webui",
+                      "{'chat':{'messages':[{'role':'assistant','content':'','output':[{'type':"
+                      "'function_call','name':'tide'},{'type':'message','content':[{'type':"
+                      "'output_text','text':'At four.'}]}]}]}}",
+                      "# ID\n\n## assistant\n\n*[tool call: tide]*\n\nAt four.\n");
+    assert_transcript("jotter", "{'body':'','content':'a\\nb','due':'May'}",
+                      "# ID\n\n*[document: content]*\n\n> a\n> b\n\n- due: May\n");
+    assert_transcript("jsonl", "{'system':'Be brief','messages':[{'role':'user','content':'x'}]}",
+                      "# ID\n\n- system: Be brief\n\n## user\n\nx\n");
+}
+
+/* Each message is 'ID': PARENT, and says its id. */
+static struct text claude_chat(const char *parents)
+{
+    struct buffer list = {0};
+    for (struct json_cursor at = json_cursor(quoted(parents)); json_next(&at);) {
+        list_next(&list);
+        buffer_printf(&list,
+                      "{\"uuid\":%.*s,\"sender\":\" \",\"text\":%.*s,\"parent_message_uuid\":%.*s}",
+                      (int)at.key.size, at.key.data, (int)at.key.size, at.key.data,
+                      (int)at.value.size, at.value.data);
+    }
+    list_close(&list);
+    return text_of(kept_printf("{\"uuid\":\"c\",\"chat_messages\":%s}", kept_buffer(&list).data));
+}
+
+static void a_list_with_parents_is_a_tree(void **state)
+{
+    (void)state;
+    const struct text tree = claude_chat("{'a':null,'b':'a','c':'a','d':'c'}");
+    assert_json(rendered("claude", 0, tree),
+                "# ID\n\na\n\nc\n\n*[not shown: 1 other branch]*\n\nd\n");
+    assert_json(rendered("claude", 0, with(tree, "current_leaf_message_uuid", "'b'")),
+                "# ID\n\na\n\nb\n\n*[not shown: 1 other branch]*\n");
+    assert_json(rendered("claude", 0, claude_chat("{'a':null,'b':null}")), "# ID\n\na\n\nb\n");
+    assert_text(problems(type_of("claude", 0), tree, STAGE_STORED), "");
+
+    const struct text cut = claude_chat("{'a':null,'c':'b','d':'c'}");
+    assert_json(rendered("claude", 0, cut), "# ID\n\na\n\nc\n\nd\n");
+    assert_json(problems(type_of("claude", 0), cut, STAGE_STORED),
+                "warning: the branch is broken, since 'parent_message_uuid' names the missing "
+                "message 'b'; name the message that this one follows");
+    assert_contains(problems(type_of("claude", 0), claude_chat("{'a':'b','b':'a'}"), STAGE_STORED),
+                    "follows one that follows it");
+    assert_contains(problems(type_of("claude", 0), with(tree, "tags", "'x'"), STAGE_STORED),
+                    "warning: \"tags\" is a string");
+}
+
+static void the_full_transcript_has_the_rest(void **state)
+{
+    (void)state;
+    struct buffer out = {0};
+    transcript_render_full(
+        type_of("claude", 0),
+        quoted(
+            "{'summary':'S','chat_messages':[{'uuid':'a','sender':'human','text':'Q'},"
+            "{'uuid':'b','parent_message_uuid':'a','sender':'assistant','text':'Old'},"
+            "{'uuid':'c','parent_message_uuid':'a','sender':'assistant','content':["
+            "{'type':'thinking','thinking':'Hm'},{'type':'tool_use','name':'t','input':{'text':1}},"
+            "{'type':'tool_result','content':[{'type':'text','text':'R'}]},"
+            "{'type':'odd','x':'X'}]}]}"),
+        TEXT("ID"), &out);
+    assert_json(
+        kept_buffer(&out),
+        "# ID\n\n## human\n\nQ\n\n## assistant\n\n*[thinking]*\n\n> Hm\n\n*[tool call: t]*\n\n"
+        "```json\n{\n  'text': 1\n}\n```\n\n*[tool result]*\n\n> R\n\n*[odd]*\n\n"
+        "```json\n{\n  'type': 'odd',\n  'x': 'X'\n}\n```\n\n"
+        "# Another branch, after human: Q\n\n## assistant\n\nOld\n\n"
+        "## other fields\n\n- summary: S\n- type: tool_use\n- type: tool_result\n");
+    transcript_render_full(type_of("forge", 0), sample_entry("forge.json", "checkpoints", 0),
+                           TEXT_NONE, &out);
+    assert_lacks(kept_buffer(&out), "C.UTF-8");
 }
 
 static void any_other_entry_is_shown_member_by_member(void **state)
@@ -260,6 +404,11 @@ int main(void)
         cmocka_unit_test(a_long_branch_takes_linear_time),
         cmocka_unit_test(attachments_and_tools_are_named),
         cmocka_unit_test(citation_marks_are_left_out),
+        cmocka_unit_test(a_citation_links_to_its_source),
+        cmocka_unit_test(html_reads_as_markdown),
+        cmocka_unit_test(documents_and_answers_are_shown_wherever_they_are),
+        cmocka_unit_test(a_list_with_parents_is_a_tree),
+        cmocka_unit_test(the_full_transcript_has_the_rest),
         cmocka_unit_test(any_other_entry_is_shown_member_by_member),
         cmocka_unit_test(text_cannot_steer_a_terminal),
         cmocka_unit_test(a_title_is_one_short_line),

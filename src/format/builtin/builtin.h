@@ -17,6 +17,9 @@ extern const struct format FORMAT_CLAUDE_CODE;
 extern const struct format FORMAT_CODEX;
 extern const struct format FORMAT_GEMINI_CLI;
 extern const struct format FORMAT_PI;
+extern const struct format FORMAT_DEEPSEEK;
+extern const struct format FORMAT_GROK;
+extern const struct format FORMAT_GEMINI_TAKEOUT;
 /* Both are in generic.c. */
 extern const struct format FORMAT_JSON;
 extern const struct format FORMAT_JSONL;

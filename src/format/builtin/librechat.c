@@ -86,6 +86,7 @@ const struct format FORMAT_LIBRECHAT = {
     .shapes = SHAPE_ARRAY,
     .types = &CONVERSATION,
     .type_count = 1,
+    .was_generic = true,
     .detect = detect,
     .empty_store = "[]\n",
 };

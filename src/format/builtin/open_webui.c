@@ -9,16 +9,10 @@ static const struct rule RULES[] = {
     {0},
 };
 
-#define DETAILS "<details type=\""
-
 /* Open WebUI writes reasoning, and a tool call with its result, into the answer's own text. */
 static struct text find_details(struct mark_scan *scan)
 {
-    const struct text closing = TEXT("</details>");
-    const char *const end = text_end(scan->rest);
-    const char *const begin = scan->is_full ? NULL : text_find(scan->rest, TEXT(DETAILS));
-    const char *const close = begin ? text_find(text_between(begin, end), closing) : NULL;
-    return close ? text_between(begin, close + closing.size) : TEXT_NONE;
+    return markup_find_between(scan, TEXT("<details type=\""), TEXT("</details>"));
 }
 
 static void show_details(struct mark_scan *scan, struct text mark, struct buffer *out)

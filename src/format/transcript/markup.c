@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 enum {
-    CONTEXT_SIZE = 16, /* bytes before a mark by which it is found again in an edited text */
+    CONTEXT_SIZE = 16, /* bytes beside a mark by which it is found again in an edited text */
     MISSES_MAX = 256,  /* each search in vain reads the rest of that text */
 };
 
@@ -79,6 +79,20 @@ static struct versions versions_of(struct text old, struct text new)
     return versions;
 }
 
+/* As locate, by the mark's words and so many bytes before and after them. */
+static size_t search(struct versions *versions, const struct mark *mark, size_t before,
+                     size_t after, size_t done)
+{
+    const struct text old = versions->old, new = versions->new;
+    const struct text wanted =
+        text_between(old.data + mark->begin - before, old.data + mark->end + after);
+    const char *const from = new.data + (done > before ? done - before : 0);
+    const char *const found =
+        versions->misses < MISSES_MAX ? text_find(text_between(from, text_end(new)), wanted) : NULL;
+    versions->misses += !found;
+    return found ? (size_t)(found - new.data) + before : SIZE_MAX;
+}
+
 /* Where a mark's words begin in the new version, at or after `done`. SIZE_MAX if they are gone. */
 static size_t locate(struct versions *versions, const struct mark *mark, size_t done)
 {
@@ -89,13 +103,10 @@ static size_t locate(struct versions *versions, const struct mark *mark, size_t 
         const size_t begin = new.size - (old.size - mark->begin);
         return begin >= done ? begin : SIZE_MAX;
     }
-    const size_t context = mark->begin < CONTEXT_SIZE ? mark->begin : CONTEXT_SIZE;
-    const struct text wanted = text_between(old.data + mark->begin - context, old.data + mark->end);
-    const char *const from = new.data + (done > context ? done - context : 0);
-    const char *const found =
-        versions->misses < MISSES_MAX ? text_find(text_between(from, text_end(new)), wanted) : NULL;
-    versions->misses += !found;
-    return found ? (size_t)(found - new.data) + context : SIZE_MAX;
+    const size_t before = mark->begin < CONTEXT_SIZE ? mark->begin : CONTEXT_SIZE;
+    const size_t after = old.size - mark->end < CONTEXT_SIZE ? old.size - mark->end : CONTEXT_SIZE;
+    const size_t begin = search(versions, mark, before, 0, done);
+    return begin != SIZE_MAX ? begin : search(versions, mark, 0, after, done);
 }
 
 static void add_with_marks(const struct markup *markup, const struct shown *shown,
@@ -135,6 +146,15 @@ void markup_store(const struct markup *markup, struct mark_scan scan, struct tex
         buffer_add(out, buffer_text(&marked));
     else
         plain_add(markup, out, edited);
+}
+
+struct text markup_find_between(const struct mark_scan *scan, struct text opening,
+                                struct text closing)
+{
+    const char *const begin = scan->is_full ? NULL : text_find(scan->rest, opening);
+    const char *const close =
+        begin ? text_find(text_between(begin, text_end(scan->rest)), closing) : NULL;
+    return close ? text_between(begin, close + closing.size) : TEXT_NONE;
 }
 
 void markup_add_note(struct buffer *out, const char *label, struct text name)

@@ -7,6 +7,10 @@
 #include "base/buffer.h"
 #include "json/value.h"
 
+enum {
+    MARK_STATE_SIZE = 12
+};
+
 struct mark_scan {
     struct text rest;    /* decoded text that has not been read */
     struct text message; /* the JSON object that holds the text; may be missing */
@@ -15,7 +19,7 @@ struct mark_scan {
     /* For the hooks' own use, and 0 at first. */
     struct json_cursor references;
     struct text pending;
-    unsigned state;
+    size_t state[MARK_STATE_SIZE];
 };
 
 struct markup {
@@ -38,6 +42,10 @@ void markup_store(const struct markup *markup, struct mark_scan scan, struct tex
 
 /* For the hooks. */
 
+/* A mark from `opening` to `closing`. Where its words are wanted there is none, so it stays whole.
+ */
+struct text markup_find_between(const struct mark_scan *scan, struct text opening,
+                                struct text closing);
 /* Adds *[LABEL: NAME]*, or *[LABEL]* if there is no name. */
 void markup_add_note(struct buffer *out, const char *label, struct text name);
 /* Adds a Markdown link, or only the words if the address is not that of a web page. */

@@ -106,9 +106,9 @@ static void add_named(struct turns *turns, enum part_type type, struct text obje
 
 static enum part_type type_of_part(struct text part)
 {
-    const struct text type = json_string_inside(first_string(part, TYPE_PATHS));
+    const struct text type = first_string(part, TYPE_PATHS);
     for (size_t i = 0; i < COUNT_OF(NAMED_PARTS); i++)
-        if (text_starts_with(type, text_of(NAMED_PARTS[i].prefix)))
+        if (common_starts_with(type, NAMED_PARTS[i].prefix))
             return NAMED_PARTS[i].type;
     return PART_OTHER;
 }
@@ -196,8 +196,10 @@ void message_add_parts(struct turns *turns, struct text message)
     for (const char *const *path = CONTENT_PATHS; *path && (!said || path <= said); path++)
         add_content(turns, json_get(message, *path), path == said);
     message_add_lists(turns, message);
-    if (said == CONTENT_PATHS)
-        turns_add_copy(turns, json_get(message, "text"));
+    /* Beside a content that is one string, a different "text" means something else. */
+    const struct text content = json_get(message, "content"), text = json_get(message, "text");
+    if (said == CONTENT_PATHS && (json_type(content) != JSON_STRING || json_equal(content, text)))
+        turns_add_copy(turns, text);
 }
 
 void message_add(struct turns *turns, struct text message)

@@ -101,11 +101,18 @@ int tags_edit(struct editing *editing, const struct edit *edit)
                      "\"%s\" is no list of tags; make it one in the JSON file", type->fields.tags);
 }
 
+/* The owners of other entries, and of generic ones, may use the key themselves. */
+static struct text added_tags(const struct entry_type *type, struct text entry)
+{
+    return type->chat && !type->has_loose_ids && !rules_have(type->rules, TEXT("\"tags\""))
+               ? json_get(entry, "tags")
+               : TEXT_NONE;
+}
+
 void tags_inspect(const struct entry_type *type, struct text entry, const struct reporter *reporter)
 {
-    const struct text tags = json_get(entry, "tags");
-    if (json_type(tags) > JSON_NULL && json_type(tags) != JSON_ARRAY &&
-        !rules_have(type->rules, TEXT("\"tags\"")))
+    const struct text tags = added_tags(type, entry);
+    if (json_type(tags) > JSON_NULL && json_type(tags) != JSON_ARRAY)
         reporter_printf(reporter, tags.data, true,
                         "\"tags\" is %s, and so is ignored; write it like [\"one\", \"two\"]",
                         json_type_name(json_type(tags)));

@@ -1,4 +1,4 @@
-/* Setting an entry's tags, which may be spread over several lists. */
+/* An entry's tags, which may be spread over the owner's list and one that the user added. */
 #pragma once
 
 #include "format/transcript/chat_type.h"

@@ -46,15 +46,15 @@ static void set_hashed_anchor(char anchor[ANCHOR_SIZE], uint64_t hash, size_t or
 /* The start of the id, so that a person can find the message in the JSON. False if it is odd. */
 static bool set_short_anchor(struct turn *turn)
 {
-    const struct text id =
-        json_type(turn->id) == JSON_STRING ? json_string_inside(turn->id) : turn->id;
-    const size_t size = id.size < SHORT_ANCHOR ? id.size : SHORT_ANCHOR;
-    for (size_t i = 0; i < size; i++) {
-        if ((uint8_t)id.data[i] >= 0x80 || !isalnum((uint8_t)id.data[i]))
+    struct text id = json_type(turn->id) == JSON_NUMBER ? turn->id : json_string_inside(turn->id);
+    size_t size = 0;
+    for (; size < SHORT_ANCHOR && id.size > 0; size++) {
+        const int32_t point = json_string_next(&id);
+        if (point < 0 || point >= 0x80 || !isalnum(point))
             return false;
-        turn->anchor[i] = id.data[i];
+        turn->anchor[size] = (char)point;
     }
-    return size > 0 && json_type(turn->id) != JSON_NULL;
+    return size > 0;
 }
 
 /* Of turns with one hash, the second is HASHn2. `counts` is by the index of the first. */

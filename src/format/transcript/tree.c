@@ -1,7 +1,7 @@
 #include "format/transcript/tree.h"
 
 #include "base/utf8.h"
-#include "format/rule.h"
+#include "format/common.h"
 #include "format/transcript/message.h"
 #include "json/string.h"
 
@@ -58,16 +58,14 @@ static bool append_nodes(struct tree *tree, const struct chat_type *chat, struct
 /* Some owners give a first message the nil UUID as its parent, or that with a version. */
 static bool means_none(struct text parent)
 {
-    const struct text inside = json_string_inside(parent);
     return json_type(parent) != JSON_NUMBER &&
-           (json_type(parent) != JSON_STRING || inside.size == 0 ||
-            text_starts_with(inside, TEXT("00000000-0000-")));
+           (json_string_inside(parent).size == 0 || common_starts_with(parent, "00000000-0000-"));
 }
 
 static void link_nodes(struct tree *tree, const struct chat_type *chat)
 {
     const bool is_array = json_type(tree->container) == JSON_ARRAY;
-    tree->is_linked = !is_array || (tree->count == 0 && chat->parent);
+    tree->is_linked = chat->parent && (!is_array || tree->count == 0);
     for (size_t i = 0; i < tree->count; i++) {
         struct tree_node *const node = &tree->nodes[i];
         const struct text parent = json_get(node->value, chat->parent);
@@ -98,6 +96,29 @@ static struct tree_node *last_leaf(struct tree *tree)
         }
     }
     return last;
+}
+
+/*
+ * The order of an object's members means nothing, so there the last leaf is found from the root, by
+ * the last of each list of children. Null if the lists do not lead to a leaf.
+ */
+static struct tree_node *last_listed_leaf(const struct tree *tree, const struct chat_type *chat,
+                                          struct tree_node *node)
+{
+    for (size_t steps = 0; node->parent && steps < tree->count; steps++)
+        node = node->parent;
+    if (node->parent)
+        return NULL;
+    while (node && node->child_count > 0) {
+        struct tree_node *last = NULL;
+        for (struct json_cursor at = json_cursor(json_get(node->value, chat->children));
+             json_next(&at);) {
+            struct tree_node *const child = tree_find(tree, at.value);
+            last = child && child->parent == node ? child : last;
+        }
+        node = last;
+    }
+    return node;
 }
 
 /* Chains `node` and its ancestors that were not visited by `next`, and returns the topmost. */
@@ -137,8 +158,11 @@ bool tree_read(struct tree *tree, const struct chat_type *chat, struct text entr
     if (tree->count == 0)
         return true;
     struct tree_node *const leaf = last_leaf(tree);
-    struct tree_node *const current = tree_find(tree, json_get(entry, chat->current));
-    tree->end = current ? current : leaf;
+    tree->end = tree_find(tree, json_get(entry, chat->current));
+    if (!tree->end && json_type(tree->container) == JSON_OBJECT)
+        tree->end = last_listed_leaf(tree, chat, leaf);
+    if (!tree->end)
+        tree->end = leaf;
     tree->top = climb(tree->end);
     for (struct tree_node *node = tree->top; node; node = node->next)
         node->is_on_branch = true;
@@ -227,8 +251,10 @@ void tree_inspect(const struct chat_type *chat, struct text entry, const struct 
         return;
     for (size_t i = 0; i < tree.count; i++) {
         const struct text node = tree.nodes[i].value;
-        inspect_link(&tree, json_get(node, chat->parent), chat->parent,
-                     "name the message that this one follows", reporter);
+        /* Nothing is missing before the first of a list, whatever it names. */
+        if (i > 0 || json_type(tree.container) == JSON_OBJECT)
+            inspect_link(&tree, json_get(node, chat->parent), chat->parent,
+                         "name the message that this one follows", reporter);
         for (struct json_cursor at = json_cursor(json_get(node, chat->children)); json_next(&at);)
             inspect_link(&tree, at.value, chat->children, "take it off the list", reporter);
     }

@@ -285,7 +285,7 @@ static void write_current(struct chain *chain)
     const struct link *const old_end = link_of(chain, chain->tree.end);
     const bool is_needed = json_get(entry, chain->chat->current).data ||
                            (chain->tree.leaf_count > 1 && chain->end->node);
-    if (chain->chat->current && chain->tree.is_linked && is_needed && chain->end != old_end)
+    if (chain->chat->current && is_needed && chain->end != old_end)
         json_patch_set(&chain->editing->patch, entry, chain->chat->current,
                        chain->end->id.data ? chain->end->id : TEXT("null"));
 }

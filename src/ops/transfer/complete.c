@@ -121,7 +121,7 @@ int completer_run(struct completer *completer, const struct import_source *sourc
 
     buffer_add(completed, entry);
     if (id.size > 0)
-        json_set_first(completed, text_of(type->fields.id), id);
+        entry_type_set_id(type, completed, type->fields.id, id);
     const struct complete_args args = {type,           completer->target, previous, TEXT_NONE,
                                        completer->now, sessions_count,    completer};
     if (entry_complete(&args, completed, error) < 0)

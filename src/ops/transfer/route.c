@@ -37,10 +37,13 @@ static size_t known_keys_count(const struct entry_type *type, struct text entry)
     return count;
 }
 
-/* A format that is an array or lines has no envelope, so only its entries identify it. */
+/*
+ * A format that is an array or lines has no envelope, so only its entries identify it. An
+ * export's entries do so too, whatever its shape.
+ */
 static bool is_known_by_entries(const struct format *format)
 {
-    return !format->is_generic && !(format->shapes & SHAPE_OBJECT);
+    return !format->is_generic && (!(format->shapes & SHAPE_OBJECT) || format->export_stem);
 }
 
 static bool format_claims(const struct format *format, struct text entry)

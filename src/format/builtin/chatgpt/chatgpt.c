@@ -1,7 +1,7 @@
 /* The conversations.json of a ChatGPT export. */
 #include "format/builtin/builtin.h"
 #include "format/builtin/chatgpt/citation.h"
-#include "format/rule.h"
+#include "format/common.h"
 #include "format/transcript/message.h"
 #include "json/strict.h"
 #include "json/string.h"
@@ -43,8 +43,7 @@ static bool add_canvas(struct turns *turns, struct text arguments)
 static void add_call(struct turns *turns, struct text message, struct text recipient)
 {
     turns_begin_message(turns, json_get(message, "author.role"), message);
-    if (!text_starts_with(json_string_inside(recipient), TEXT("canmore.")) ||
-        !add_canvas(turns, first_text(message)))
+    if (!common_starts_with(recipient, "canmore.") || !add_canvas(turns, first_text(message)))
         turns_add_named(turns, PART_TOOL_CALL, recipient, first_text(message));
 }
 
