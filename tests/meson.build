@@ -16,7 +16,7 @@ test_arguments += '-U_FORTIFY_SOURCE'
 test_options = ['optimization=0']
 test_timeout = 300
 # The longest start first.
-priorities = {'programs': 3, 'fault': 2, 'mount': 1, 'unit': 0}
+priorities = {'owners': 4, 'programs': 3, 'fault': 2, 'mount': 1, 'unit': 0}
 
 # support/fake_clock.c stands in front of the clock seam.
 clock_seam = []
@@ -68,10 +68,12 @@ foreach suite : ['unit', 'mount', 'fault']
 endforeach
 
 if bats.found()
-  foreach source : run_command('find', 'programs', '-name', '*.bats', check: false).stdout().split()
-    test(fs.stem(source), bats, args: ['--tap', '--print-output-on-failure', files(source)],
-         suite: 'programs', env: test_environment, depends: entryfs, timeout: test_timeout,
-         priority: priorities['programs'])
+  foreach suite : ['programs', 'owners']
+    foreach source : run_command('find', suite, '-name', '*.bats', check: false).stdout().split()
+      test(fs.stem(source), bats, args: ['--tap', '--print-output-on-failure', files(source)],
+           suite: suite, env: test_environment, depends: entryfs, timeout: test_timeout,
+           priority: priorities[suite])
+    endforeach
   endforeach
 endif
 
