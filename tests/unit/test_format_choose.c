@@ -92,6 +92,15 @@ static void key_order_and_layout_make_no_difference(void **state)
     assert_choice("entryfs", "{'\\u0066ormat':'entryf\\u0073','version':1}");
 }
 
+static void an_export_that_was_generic_keeps_its_paths(void **state)
+{
+    (void)state;
+    assert_choice("deepseek", "[{'mapping':{},'inserted_at':1}]");
+    assert_choice("json", "[{'mapping':{},'inserted_at':1}]", .remembered = "json");
+    assert_choice("deepseek", "[{'mapping':{},'inserted_at':1}]", .remembered = "json",
+                  .forced = "deepseek");
+}
+
 static void a_new_store_is_of_its_format_and_sound(void **state)
 {
     (void)state;
@@ -109,7 +118,9 @@ static void a_new_store_is_of_its_format_and_sound(void **state)
         if (tells) {
             assert_text(envelope_problems(format->name, json_root(file)), "");
             assert_text_equal(laid_out(file, &JSON_LAYOUT_INDENTED), json_root(file));
-            assert_int_equal(text_ends_with(file, TEXT("\n")), format->empty_store != NULL);
+            assert_int_equal(text_ends_with(file, TEXT("\n")),
+                             format == format_find("entryfs") || format == format_find("jotter") ||
+                                 format == format_find("grok"));
         }
     }
     assert_null(format_find("native"));
@@ -241,6 +252,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_sample_is_recognised),
         cmocka_unit_test(key_order_and_layout_make_no_difference),
+        cmocka_unit_test(an_export_that_was_generic_keeps_its_paths),
         cmocka_unit_test(a_new_store_is_of_its_format_and_sound),
         cmocka_unit_test(a_newer_major_version_is_refused_by_name),
         cmocka_unit_test(notes_alone_do_not_make_jotter),
