@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "store/backend_host.h"
 #include "store/commit/deferred_delete.h"
+#include "store/commit/piecewise.h"
 #include "store/commit/snapshot_writer.h"
 #include "store/limits.h"
 #include "store/reconcile.h"
@@ -98,6 +99,8 @@ static int rewrite_once(struct store *store, const struct rewrite *rewrite, bool
         commits->snapshot_day = clock_now() / DAY + 1;
         *has_snapshot = true;
     }
+    if (!rewrite->skips_versions && piecewise_keep_replaced(store, &changeset, error) < 0)
+        return error->code;
     result = commit_changeset(store, &changeset, 0, is_applied, error);
     if (!*is_applied)
         return result;

@@ -67,6 +67,7 @@ static void file_make(size_t file, size_t size)
 
 static void mounts_time(const struct plan *plan, size_t count)
 {
+    CLEANUP(buffer_release) struct buffer names = {0};
     SAMPLES(jq);
     SAMPLES(firsts);
     SAMPLES(laters);
@@ -76,7 +77,8 @@ static void mounts_time(const struct plan *plan, size_t count)
         for (int is_later = 0; is_later < 2; is_later++) {
             MOUNTED mount = mounting_entryfs("projects", "mnt", NULL, 0);
             samples_add(is_later ? &laters : &firsts, mount.startup);
-            require_count("conversations", (size_t)mounting_status(&mount, "conversations"), count);
+            RUN_INTO(&names, "ls", "mnt/conversations");
+            require_count("conversations", count_in_text(buffer_text(&names), ".json\n"), count);
         }
     }
     report_speedup(MEDIAN("the first mount", &firsts), MEDIAN("jq empty", &jq), 10);

@@ -1,5 +1,7 @@
 #include "support/backends.h"
 
+#include "base/file.h"
+
 #include <errno.h>
 #include <sqlite3.h>
 #include <stdio.h>
@@ -191,6 +193,55 @@ static const char *langgraph_read(const char *path, char id)
                           id));
 }
 
+/* ---- A directory. Its path is one at which it is recognised even while it is empty. ---- */
+
+#define DIRECTORY_PATH "disk/.pi/agent/sessions"
+#define PROJECT_PATH DIRECTORY_PATH "/--p--"
+
+static const char *session_path(char id)
+{
+    return kept_printf(PROJECT_PATH "/2026-02-19T10-00-00-000Z_%c.jsonl", id);
+}
+
+static const char *session_records(char id, unsigned value, const char *separator)
+{
+    return kept_printf("{\"type\":\"session\",\"version\":3,\"id\":\"%c\",\"timestamp\":" TIME
+                       ",\"cwd\":\"/p\"}%s{\"type\":\"custom\",\"id\":\"1\",\"parentId\":null,"
+                       "\"data\":\"<%u>\"}",
+                       id, separator, value);
+}
+
+static const char *session_entry(char id, unsigned value)
+{
+    return kept_printf("{\"id\":\"%c\",\"records\":[%s]}", id, session_records(id, value, ","));
+}
+
+static void sessions_create(void)
+{
+    assert_true(file_make_directories(PROJECT_PATH, 0700) >= 0);
+}
+
+static void session_put(char id, unsigned value)
+{
+    disk_write("disk/next", text_of(kept_printf("%s\n", session_records(id, value, "\n"))));
+    assert_return_code(rename("disk/next", session_path(id)), errno);
+}
+
+static void session_remove(char id)
+{
+    assert_return_code(remove(session_path(id)), errno);
+}
+
+static const char *session_read(const char *path, char id)
+{
+    (void)path;
+    if (!disk_exists(session_path(id)))
+        return NULL;
+    const struct text text = disk_read(session_path(id));
+    assert_true(text_ends_with(text, TEXT("}\n")));
+    return text.data;
+}
+
 /* ---- The table ---- */
 
 static const struct backend_row ROWS[] = {
@@ -200,6 +251,8 @@ static const struct backend_row ROWS[] = {
      forge_put, forge_remove, forge_read, true},
     {"sqlite-wal", DATABASE_PATH, "checkpoints", false, plain_name, langgraph_entry,
      langgraph_create, langgraph_put, langgraph_remove, langgraph_read, true},
+    {"directory", DIRECTORY_PATH, "conversations", true, plain_name, session_entry, sessions_create,
+     session_put, session_remove, session_read, false},
 };
 
 int backends_run(const struct CMUnitTest *tests, size_t count)

@@ -85,6 +85,13 @@ static void clean_record(struct store *store, struct step *step, enum update_kin
         kind == UPDATE_REPLACED && store->info.is_writable ? entry_pinned(ours) : NULL;
     if (old)
         versions_retire(db, key, old, VERSION_HISTORY, NO_CONFLICT);
+    /* A rewrite has stopped halfway: see piecewise_keep_replaced. */
+    if (kind == UPDATE_RESTATED && !entry_is_loaded(ours) && !step->reads_the_same &&
+        versions_find(db, key, VERSION_CURRENT) != 0 &&
+        versions_include(db, key, entry_digest(ours))) {
+        step->goes_to_trash = !step->stored;
+        versions_retire(db, key, ours, step->stored ? VERSION_HISTORY : VERSION_TRASH, NO_CONFLICT);
+    }
     /* The backend has a committed save, and a second copy would double the space. */
     versions_drop_current(db, key);
     if (slot_is_trashed(slot) && step->stored)
