@@ -101,6 +101,26 @@ edit_and_move() {
     copy_to_second_machine
 }
 
+# rework_sample OWNER ID: moves a sample to a project with an awkward path, removes a tool call and
+# any compaction, and adds turns in the middle.
+rework_sample() {
+    machine_sample "$1"
+    machine_mount
+    PROJECT+="/café 🌊/$(printf 'long%.0s' {1..42})"
+    mkdir -p "$PROJECT"
+    # shellcheck disable=SC2016 # for jq and Perl
+    {
+        edit_json "$MOUNT/conversations/$2.json" '.project = $project'
+        edit_page "$2" 's/^## summary.*\s+So far.*\s+//m;
+            s/^## assistant.*\s+(I will read.*\s+)?.tool call.*\s+.tool result.*\s+//m;
+            s/by 05:40\.\n/$&\n## user\n\nOn foot?\n\n## assistant\n\nBy bicycle.\n/'
+    }
+    machine_sync
+    resume_latest 'And the anchor?'
+    assert_sent 'Marrow Quay?' 'by 05:40.' 'On foot?' 'By bicycle.' 'And the anchor?'
+    refute_sent '4.3 m' 'So far: high water'
+}
+
 is_gone() {
     ! in_store "$1"
 }

@@ -50,3 +50,7 @@ resume_latest() {
     resume "$id" 'And the anchor?'
     assert_sent 'So far: high water' 'two half hitches' 'And the anchor?'
 }
+
+@test "Claude Code resumes a sample whose turns were removed and added" {
+    rework_sample claude-code 11eb93e3-b31e-4db5-958b-86778dcfc1bf
+}

@@ -51,7 +51,12 @@ request() {
 @test "Codex resumes what was saved during a turn, edited as Markdown and moved" {
     edit_and_move
     machine first
-    assert_contains "$(request thread/turns/list "{\"threadId\": \"$ID\"}")" 'Good sailing.'
+    # Its database finds the turn after an edit that has moved every offset.
+    edit_page "$ID" 's/Heron Bay\?/"Heron Bay?" . " Really." x 2000/e'
+    machine_sync
+    resume "$ID" 'One more.'
+    assert_sent 'Really. Really.' 'One more.'
+    assert_contains "$(request thread/turns/list "{\"threadId\": \"$ID\"}")" 'One more.'
 }
 
 @test "a fork outlasts a shorter text in its source, and a longer one is refused by its name" {
@@ -77,4 +82,8 @@ request() {
     machine_sync
     resume "$fork" 'Still there?'
     assert_sent 'When?' 06:12 'And low water?' 'Still there?'
+}
+
+@test "Codex resumes a sample whose turns were removed and added" {
+    rework_sample codex 01a292ae-c903-7b81-9a1a-ec072ce277a7
 }

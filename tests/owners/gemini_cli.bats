@@ -54,3 +54,7 @@ resume_latest() {
     resume "$id" 'And the anchor?'
     assert_sent 'Marrow Quay?' 'The helper says' 'And the anchor?'
 }
+
+@test "Gemini CLI resumes a sample whose turns were removed and added" {
+    rework_sample gemini-cli 711e9944-013e-4485-96ff-c74fdb0c7080
+}

@@ -34,3 +34,7 @@ resume_latest() {
 @test "pi resumes what was saved during a turn, edited as Markdown and moved" {
     edit_and_move
 }
+
+@test "pi resumes a sample whose turns were removed and added" {
+    rework_sample pi 01a292ad-eaf1-7a7c-93db-258058a10135
+}

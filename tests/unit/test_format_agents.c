@@ -404,6 +404,10 @@ static void gemini_is_not_given_a_session_that_it_would_delete(void **state)
     assert_member(entry_of(GEMINI_OLD), "updated", "'2026-12-25T10:15:00.250Z'");
     accepted(save_as(REVISION_CREATE, elsewhere(GEMINI), entry_of(GEMINI), NOW + 31 * DAY));
     assert_member(entry_of(elsewhere(GEMINI)), "updated", "'2027-01-25T10:15:00.250Z'");
+    const struct saved moved =
+        accepted(save_as(REVISION_EDIT, GEMINI_AGENT,
+                         with(entry_of(GEMINI_AGENT), "project", "'/srv'"), NOW + 31 * DAY));
+    assert_member(entry_of(moved.history), "updated", "'2027-01-25T10:15:00.250Z'");
     accepted(save_as(REVISION_REVIVE, GEMINI, entry_of(GEMINI), NOW));
     assert_member(entry_of(GEMINI), "updated", "'2026-12-25T10:15:00.250Z'");
 }

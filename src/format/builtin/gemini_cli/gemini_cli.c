@@ -284,10 +284,17 @@ static int revise_hash(struct revision *revision, size_t header, struct error *e
                            header);
 }
 
+static bool arrives_in_project(const struct revision *revision)
+{
+    return revision->kind != REVISION_EDIT || revision_changes_project(revision);
+}
+
+/* The owner cleans only the project that it runs in, so an old session may have lasted elsewhere.
+ */
 static bool would_be_deleted(const struct revision *revision)
 {
     return revision->kind == REVISION_REVIVE ||
-           (revision->kind == REVISION_CREATE && revision->old.updated < revision->now - AGE_MAX);
+           (arrives_in_project(revision) && revision->old.updated < revision->now - AGE_MAX);
 }
 
 static int revise_session(struct revision *revision, struct error *error)
@@ -344,8 +351,7 @@ static int hold(const char *root, const char *path, const struct summary *summar
 static int prepare(const struct revision *revision, struct error *error)
 {
     const struct text project = revision_project(revision);
-    const bool arrives = revision->kind != REVISION_EDIT || revision_changes_project(revision);
-    return arrives && project.size > 0
+    return arrives_in_project(revision) && project.size > 0
                ? gemini_project_mark(revision->root, revision->path, project, error)
                : 0;
 }
