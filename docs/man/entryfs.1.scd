@@ -210,7 +210,8 @@ Move the checkpoints that no rule keeps to _.trash_, after a snapshot. Needs at
 least one rule.
 
 *--keep-recent* _N_
-	Keep the _N_ highest sequence numbers of each session.
+	Keep the _N_ highest sequence numbers of each session, or the _N_ newest
+	checkpoints of each LangGraph thread and namespace.
 
 *--keep-tag* _TAG_
 	Keep checkpoints with this tag. May be repeated.
@@ -227,7 +228,8 @@ Write a store of the same format to standard output, with the entries that match
 _QUERY_, or with all.
 
 *--session* _ID_
-	Write that session's checkpoints as forge's export document instead.
+	Write that session's checkpoints as forge's export document instead. A LangGraph
+	thread keeps its own format.
 
 *--strip-env*
 	Empty each checkpoint's environment variables, which may hold secrets.
@@ -235,7 +237,7 @@ _QUERY_, or with all.
 ## import TARGET FILE... [--replace] [--dry-run] [--json]
 
 Merge each _FILE_ into the store, all or nothing, after a snapshot. A _FILE_ is a
-store, an export (also a zip, a directory or a shard), a forge database, a
+store, an export (also a zip, a directory or a shard), a SQLite database, a
 single entry, or *-* for standard input. Entries match by id: the newer one
 wins, and is merged with your edits. Where both changed the same field, yours
 stands and the conflict is named. Deleted ids stay deleted, and purged text

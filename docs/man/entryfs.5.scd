@@ -118,7 +118,11 @@ The format is told from the content. *-o format=*_NAME_ overrides that.
 	The CHOFF memory server: _conversations_.
 
 *forge*
-	A forge-reasoning session export: _checkpoints_.
+	A forge-reasoning session export, or its SQLite database: _checkpoints_.
+
+*langgraph*
+	The SQLite database of LangGraph's saver, from Python or JavaScript: _checkpoints_.
+	See _databases.md_.
 
 *jotter*
 	The Jotter MCP server: _notes_.

@@ -29,6 +29,7 @@ static inline size_t plan_scaled(const struct plan *plan, size_t usual)
 
 void row_save(const struct plan *plan);
 void row_commit(const struct plan *plan);
+void row_database(const struct plan *plan);
 void row_bulk(const struct plan *plan);
 void row_load(const struct plan *plan);
 void row_read(const struct plan *plan);

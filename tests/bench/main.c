@@ -19,6 +19,7 @@ static const struct row {
 } ROWS[] = {
     {"save", row_save, "one durable save", true, false},
     {"commit", row_commit, "one commit", true, false},
+    {"database", row_database, "a save and its commit in SQLite, 1 GB against 10 MB", false, false},
     {"bulk", row_bulk, "rsync, sed -i and rm over 1000 of 10,000 entries", false, false},
     {"load", row_load, "mount until ready, and check, in four formats", true, false},
     {"read", row_read, "ls -l, cat and grep -r over 1000 entries", false, false},

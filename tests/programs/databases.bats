@@ -252,6 +252,21 @@ forge_commands() {
     assert_equal "$(sql 'SELECT count(*) FROM checkpoints')" 9
 }
 
+@test "a message is edited, removed and added in .markdown" {
+    local sample page
+    for sample in js:"$JS_LAST" python:"$PY_TOOLS"; do
+        rm -rf c.db*
+        mount_database "langgraph-${sample%:*}"
+        page=$(grep -l "${sample#*:}" mnt/.markdown/checkpoints/*.md)
+        sed -i 's/^When is high water/When is low water/' "$page"
+        printf '\n## User\n\nThank you.\n' >>"$page"
+        mount_restart
+        run -0 efs show mnt "${sample#*:}"
+        [[ $output == *'When is low water?'*'Thank you.'* ]]
+        mount_stop
+    done
+}
+
 @test "two threads may have a checkpoint with one id" {
     database langgraph-js
     sql "INSERT INTO checkpoints SELECT 'copy', checkpoint_ns, checkpoint_id, parent_checkpoint_id,

@@ -2,8 +2,8 @@
  * A commit is one transaction, whose cost follows the changes and not the database:
  *
  * 1. Before it, the keys of the new entries are worked out.
- * 2. With the write lock held, each row that it would touch is compared with its record. The owner
- *    may have changed any other row.
+ * 2. With the write lock held, each row is compared with its record before it is touched, and a
+ *    difference rolls all back. The owner may have changed any other row.
  * 3. Deletes go first, since a later change may take over a key.
  * 4. After COMMIT the records take their new entries, by steps that cannot fail. They are left
  *    stale, so that they come to know their rows as the database really holds them.
@@ -56,26 +56,19 @@ static int move_plan(struct key_index *index, const struct change *change, struc
     return move->to ? 0 : error_no_memory(error);
 }
 
-/* Marks the record stale if its rows have changed. `record` may be null. */
-static int record_check(struct key_index *index, struct record *record, struct error *error)
-{
-    CLEANUP(stored_rows_release) struct stored_rows stored = {0};
-    if (record && key_index_fetch(index, record, &stored, error) < 0)
-        return error->code;
-    if (record && stored_rows_hash(&stored) != record->hash)
-        key_index_mark_stale(index, record);
-    return 0;
-}
-
 /* Deletes the record's rows if `entry` is null. */
 static int record_write(struct key_index *index, struct record *record, struct entry *entry,
                         struct error *error)
 {
     CLEANUP(stored_rows_release) struct stored_rows stored = {0};
     CLEANUP(entry_drop) struct entry *pinned = entry_ref(entry);
+    /* Only this commit can have made it stale, and then it has compared the rows already. */
+    const bool is_checked = record->is_stale;
     key_index_mark_stale(index, record);
     if (entry_pin(&pinned, error) < 0 || key_index_fetch(index, record, &stored, error) < 0)
         return error->code;
+    if (!is_checked && stored_rows_hash(&stored) != record->hash)
+        return overtaken(index, error);
     if (!entry)
         return tables_remove(&index->database, &stored, error);
     int64_t id = 0;
@@ -91,13 +84,6 @@ static int moves_write(struct key_index *index, const struct changeset *changese
     if (transaction_begin(&transaction, &index->database, true, error) < 0 ||
         key_index_list_added(index, error) < 0)
         return error->code;
-    for (size_t i = 0; i < changeset->count; i++)
-        if (record_check(index, moves[i].from, error) < 0 ||
-            (moves[i].to != moves[i].from && record_check(index, moves[i].to, error) < 0))
-            return error->code;
-    if (index->stale)
-        return overtaken(index, error);
-
     for (size_t i = 0; i < changeset->count; i++)
         if (moves[i].from && moves[i].from != moves[i].to &&
             record_write(index, moves[i].from, NULL, error) < 0)

@@ -126,12 +126,16 @@ int database_open(struct database *database, const char *path, enum database_acc
          connection_open(database, path, DATABASE_FROZEN, error) < 0))
         return error->code;
     database_set_patience(database, DATABASE_PATIENCE);
-    /* The file may come from anywhere. EXTRA also syncs the removal of a rollback journal. */
+    /*
+     * The file may come from anywhere. EXTRA also syncs the removal of a rollback journal. FAST
+     * does not zero freed pages, which would keep the owner waiting; a purge rebuilds the file
+     * instead.
+     */
     sqlite3_db_config(database->connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     return database_run(database,
                         access == DATABASE_SCRATCH
                             ? "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY"
-                            : "PRAGMA synchronous = EXTRA",
+                            : "PRAGMA synchronous = EXTRA; PRAGMA secure_delete = FAST",
                         "read checkpoints from the database", error);
 }
 

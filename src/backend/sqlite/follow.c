@@ -48,19 +48,20 @@ int follow_begin(struct sqlite_backend *self, struct error *error)
                         error);
 }
 
-static void directory_watch(const struct sqlite_backend *self)
+static bool directory_watch(const struct sqlite_backend *self)
 {
     CLEANUP(pointer_free) char *parent = path_parent(self->common.path);
-    if (parent && self->follower.watch >= 0)
-        (void)inotify_add_watch(self->follower.watch, parent,
-                                IN_MODIFY | IN_CREATE | IN_DELETE | IN_MOVE | IN_EXCL_UNLINK);
+    return parent && self->follower.watch >= 0 &&
+           inotify_add_watch(self->follower.watch, parent,
+                             IN_MODIFY | IN_CREATE | IN_DELETE | IN_MOVE | IN_EXCL_UNLINK) >= 0;
 }
 
 int follow_watch(struct backend *backend)
 {
     struct sqlite_backend *const self = sqlite_backend_of(backend);
     self->follower.watch = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    directory_watch(self);
+    if (!directory_watch(self))
+        fd_close(&self->follower.watch);
     return self->follower.watch;
 }
 

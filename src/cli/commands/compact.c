@@ -88,7 +88,7 @@ const struct command COMMAND_COMPACT = {
     .example = "entryfs compact ~/memory --keep-recent 10 --keep-tag milestone",
     .options =
         (const struct option_spec[]){
-            {"--keep-recent", "N", "keep the N highest sequence numbers of each session"},
+            {"--keep-recent", "N", "keep the N newest checkpoints of each session"},
             {"--keep-tag", "TAG", "keep checkpoints with this tag; may be repeated"},
             {"--session", "ID", "leave the other sessions alone"},
             {"--dry-run", NULL, "list what would go, and change nothing"},
