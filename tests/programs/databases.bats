@@ -252,14 +252,13 @@ forge_commands() {
     assert_equal "$(sql 'SELECT count(*) FROM checkpoints')" 9
 }
 
-@test "a message is edited, removed and added in .markdown" {
+@test "a message is edited and added in .markdown" {
     local sample page
     for sample in js:"$JS_LAST" python:"$PY_TOOLS"; do
         rm -rf c.db*
         mount_database "langgraph-${sample%:*}"
         page=$(grep -l "${sample#*:}" mnt/.markdown/checkpoints/*.md)
-        sed -i 's/^When is high water/When is low water/' "$page"
-        printf '\n## User\n\nThank you.\n' >>"$page"
+        sed -i -e 's/^When is high water/When is low water/' -e '$a \\n## user\n\nThank you.' "$page"
         mount_restart
         run -0 efs show mnt "${sample#*:}"
         [[ $output == *'When is low water?'*'Thank you.'* ]]
