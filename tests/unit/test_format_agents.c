@@ -272,6 +272,8 @@ static void an_edit_that_breaks_a_resume_is_refused(void **state)
 static void faults_that_were_there_before_do_not_refuse_an_edit(void **state)
 {
     (void)state;
+    for (size_t i = 0; i < COUNT_OF(ALL); i++)
+        assert_text(problems(kind_of(*ALL[i]).type, entry_of(*ALL[i]), STAGE_STORED), "");
     change_file(CLAUDE, "'uuid':'87306a21", "'uuid':'00000000");
     change_file(CLAUDE, "'tool_use_id':'toolu_9", "'tool_use_id':'");
     change_file(CODEX, "'ordinal':5,", "'ordinal':4,");
@@ -279,6 +281,9 @@ static void faults_that_were_there_before_do_not_refuse_an_edit(void **state)
     change_file(PI, "'toolCallId':'call", "'toolCallId':'");
     for (size_t i = 0; i < COUNT_OF(MAIN); i++) {
         append_to(*MAIN[i], "{'cut':'of");
+        assert_true(
+            text_starts_with(problems(kind_of(*MAIN[i]).type, entry_of(*MAIN[i]), STAGE_STORED),
+                             TEXT("warning: records[")));
         const struct text before = disk_read(path_of(*MAIN[i]));
         assert_text_equal(accepted(save_changed(*MAIN[i], "Marrow", "Barrow")).file,
                           kept_replace(before, "Marrow", "Barrow"));

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/utf8.h"
+#include "format/rule.h"
 #include "json/edit.h"
 #include "json/patch.h"
 #include "json/value.h"
@@ -112,12 +113,10 @@ void faults_add_reasoning(struct faults *faults, size_t record, struct text bloc
                       (struct reasoning){record, block, is_signed ? signature : TEXT_NONE, place});
 }
 
-/* Takes over `records`. */
-static struct faults find_all(struct records records, fault_finder *find)
+static struct faults find_in(const struct records *records, fault_finder *find)
 {
-    struct faults faults = {.failed = records.failed};
-    find(&records, &faults);
-    records_release(&records);
+    struct faults faults = {.failed = records->failed};
+    find(records, &faults);
     for (size_t i = 0; i < faults.call_count; i++) {
         const struct call call = faults.calls[i];
         if (!map_get(&faults.answered, call.id))
@@ -125,6 +124,14 @@ static struct faults find_all(struct records records, fault_finder *find)
                                         "keep both the call and its result, or remove both",
                                         call.record >= faults.last_prompt});
     }
+    return faults;
+}
+
+/* Takes over `records`. */
+static struct faults find_all(struct records records, fault_finder *find)
+{
+    const struct faults faults = find_in(&records, find);
+    records_release(&records);
     return faults;
 }
 
@@ -233,6 +240,25 @@ int faults_check(const struct revision *revision, fault_finder *find, struct err
                              block->record);
     }
     return 0;
+}
+
+void faults_warn(struct text entry, fault_finder *find, const struct reporter *reporter)
+{
+    if (!reporter->wants_warnings)
+        return;
+    CLEANUP(records_release) struct records records = records_of_entry(entry);
+    if (records.count == 0)
+        return;
+    CLEANUP(faults_release) struct faults faults = find_in(&records, find);
+    for (size_t i = 0; !faults.failed && i < faults.count; i++) {
+        const struct fault *const fault = &faults.items[i];
+        const struct text shown = utf8_cut(fault->subject, SUBJECT_SHOWN_MAX);
+        if (!fault->may_be_running)
+            reporter_printf(reporter, records.items[fault->record].data, true,
+                            "records[%zu] %s%s%.*s; its owner may not resume all of it",
+                            fault->record, fault->cause, shown.size > 0 ? " " : "", (int)shown.size,
+                            shown.size > 0 ? shown.data : "");
+    }
 }
 
 /* A "thinking" block cannot do without its signature, so it becomes a text. */

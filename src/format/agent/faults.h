@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "format/agent/records.h"
+#include "format/entry_type.h"
 
 struct faults;
 
@@ -17,6 +18,8 @@ typedef void fault_finder(const struct records *records, struct faults *faults);
  * from the archive has no earlier version here, and passes as it is.
  */
 int faults_check(const struct revision *revision, fault_finder *find, struct error *error);
+/* For an entry type's `validate` hook: warns of each fault, so that `entryfs check` lists it. */
+void faults_warn(struct text entry, fault_finder *find, const struct reporter *reporter);
 /* For an entry type's `unsign` hook. The result passes faults_check. */
 void faults_unsign(struct buffer *document, struct text previous, fault_finder *find);
 

@@ -48,6 +48,11 @@ enum title_source {
     TITLE_CUSTOM,
 };
 
+static void validate(struct text entry, const struct reporter *reporter)
+{
+    faults_warn(entry, claude_code_find_faults, reporter);
+}
+
 static void unsign(struct buffer *document, struct text previous)
 {
     faults_unsign(document, previous, claude_code_find_faults);
@@ -56,6 +61,7 @@ static void unsign(struct buffer *document, struct text previous)
 static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .fields = CONVERSATION_FIELDS,
+    .validate = validate,
     .unsign = unsign,
     .turns = claude_code_turns,
     .chat = &CLAUDE_CODE_CHAT,

@@ -23,6 +23,11 @@
 #define TITLES_FILE "../session_index.jsonl"
 #define LOCKS_DIRECTORY "../thread-writer-locks"
 
+static void validate(struct text entry, const struct reporter *reporter)
+{
+    faults_warn(entry, codex_find_faults, reporter);
+}
+
 static void unsign(struct buffer *document, struct text previous)
 {
     faults_unsign(document, previous, codex_find_faults);
@@ -31,6 +36,7 @@ static void unsign(struct buffer *document, struct text previous)
 static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .fields = CONVERSATION_FIELDS,
+    .validate = validate,
     .unsign = unsign,
     .turns = codex_turns,
     .chat = &CODEX_CHAT,
@@ -45,7 +51,7 @@ static struct file_kind classify(const char *path)
 static bool detect(const char *path, struct text record)
 {
     (void)path;
-    return codex_is_header(record);
+    return json_get(record, "type").data && json_get(record, "payload").data;
 }
 
 /* A sub-agent's "session_id" is its parent's, and an older fork repeats its source's header. */

@@ -291,7 +291,7 @@ void codex_find_faults(const struct records *records, struct faults *faults)
     bool may_skip = true; /* a line that does not parse may have had an ordinal */
     for (size_t i = 0; i < records->count; i++) {
         const struct text record = records->items[i], ordinal = json_get(record, "ordinal");
-        if (!record.data) {
+        if (!record.data || json_type(record) == JSON_STRING) {
             may_skip = true;
             continue;
         }

@@ -42,6 +42,11 @@ enum {
     NOTE_IS_CHECKPOINT
 };
 
+static void validate_session(struct text entry, const struct reporter *reporter)
+{
+    faults_warn(entry, gemini_session_find_faults, reporter);
+}
+
 static void unsign_session(struct buffer *document, struct text previous)
 {
     faults_unsign(document, previous, gemini_session_find_faults);
@@ -55,6 +60,7 @@ static void unsign_checkpoint(struct buffer *document, struct text previous)
 static const struct entry_type TYPES[] = {
     [TYPE_CONVERSATION] = {.directory = "conversations",
                            .fields = CONVERSATION_FIELDS,
+                           .validate = validate_session,
                            .unsign = unsign_session,
                            .turns = gemini_session_turns,
                            .chat = &GEMINI_SESSION_CHAT},

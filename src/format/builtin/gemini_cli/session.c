@@ -210,6 +210,9 @@ static void find_setting_faults(const struct records *records, struct faults *fa
 void gemini_session_find_faults(const struct records *records, struct faults *faults)
 {
     CLEANUP(replay_release) struct replay replay = replay_records(records, faults);
+    if (records->count > 0 && !gemini_is_header(records->items[0]))
+        faults_add(faults, 0, "is no header, so Gemini CLI would delete the file", TEXT_NONE,
+                   "put the header first");
     find_setting_faults(records, faults);
     bool has_content = false;
     for (size_t i = 0; i < replay.count; i++) {

@@ -13,6 +13,11 @@
 
 #include <limits.h>
 
+static void validate(struct text entry, const struct reporter *reporter)
+{
+    faults_warn(entry, pi_find_faults, reporter);
+}
+
 static void unsign(struct buffer *document, struct text previous)
 {
     faults_unsign(document, previous, pi_find_faults);
@@ -21,6 +26,7 @@ static void unsign(struct buffer *document, struct text previous)
 static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .fields = CONVERSATION_FIELDS,
+    .validate = validate,
     .unsign = unsign,
     .turns = pi_turns,
     .chat = &PI_CHAT,

@@ -226,8 +226,8 @@ void pi_find_faults(const struct records *records, struct faults *faults)
         else if (json_get_is(record, "type", "compaction"))
             chain_check_reference(&chain, faults, i, json_get(record, "firstKeptEntryId"),
                                   "set \"firstKeptEntryId\" to the next record that stays");
-        if (record.data && !pi_is_header(record) && chain.last != RECORD_NONE &&
-            !(chain.links[i].id.data && chain.links[i].parent_id.data))
+        if (json_type(record) == JSON_OBJECT && !pi_is_header(record) &&
+            chain.last != RECORD_NONE && !(chain.links[i].id.data && chain.links[i].parent_id.data))
             faults_add(faults, i, "has no \"id\" or no \"parentId\"", TEXT_NONE, "give it both");
     }
 }
