@@ -283,6 +283,7 @@ static void documents_and_answers_are_shown_wherever_they_are(void **state)
                       "# ID\n\n## assistant\n\n*[tool call: tide]*\n\nAt four.\n");
     assert_transcript("jotter", "{'body':'','content':'a\\nb','due':'May'}",
                       "# ID\n\n*[document: content]*\n\n> a\n> b\n\n- due: May\n");
+    assert_contains(rendered("entryfs", 1, quoted("{'message':'m','why':'w'}")), "- why: w\n");
     assert_transcript("jsonl", "{'system':'Be brief','messages':[{'role':'user','content':'x'}]}",
                       "# ID\n\n- system: Be brief\n\n## user\n\nx\n");
 }

@@ -83,6 +83,7 @@ static bool checkpoint_turns(struct text entry, struct turns *turns)
     turns_add_field(turns, entry, "session_id");
     turns_add_field(turns, entry, "sequence_number");
     turns_add_field(turns, entry, "trigger");
+    members_add_unknown(turns, entry, TEXT_NONE);
     /* A state that came from forge holds a whole environment, secrets included. */
     const struct text state = json_get(entry, "state");
     if (json_get(state, "env_vars").data)
