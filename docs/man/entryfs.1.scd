@@ -121,7 +121,7 @@ is an error; warnings alone leave the status at 0.
 Make a git repository in the mount if there is none, ignore editors' leftovers
 and install a driver that merges entries by key. With a _URL_, commit the entries
 and merge in those of that remote, which may be empty. Pushes nothing, and is
-safe to run again.
+safe to run again. Afterwards *git diff* shows a changed message line by line.
 
 ## backup TARGET [--name NAME]
 
@@ -171,9 +171,12 @@ hash of the secret, so that imports replace it too.
 *--dry-run*
 	Say where the secret occurs, and change nothing.
 
-## search TARGET [QUERY...] [--limit N] [--offset N] [--json | --paths]
+## search TARGET [QUERY...] [--also TARGET]... [--limit N] [--offset N] [--json | --paths | --markdown]
 
 List the entries that match, newest first. Exits 1 if none does. See *QUERIES*.
+
+*--also* _TARGET_
+	Search this store too, and name each hit's target. May be repeated.
 
 *--limit* _N_
 	Print at most _N_ entries.
@@ -186,6 +189,9 @@ List the entries that match, newest first. Exits 1 if none does. See *QUERIES*.
 
 *--paths*
 	Print each entry's file, for *xargs*(1).
+
+*--markdown*
+	Print each entry's page in _.markdown_.
 
 ## show TARGET ID [--full]
 
@@ -325,6 +331,13 @@ into one query, so a phrase needs quotes that the shell passes on.
 
 _word_, "_two words_"
 	The entry has this text.
+
+*any:*_a_,_b_, *word:*_WORD_
+	It has either text, or has this as a whole word.
+
+*role:*_SPEAKER_
+	It has a turn of *user*, *assistant*, *system* or *tool*, and the query's words
+	count only in such turns. Negated, they count in everyone else's.
 
 *title:*_TEXT_, *tag:*_TAG_, *session:*_ID_, *project:*_PATH_, *in:*_COLLECTION_
 	It has this in its title, has this tag, or belongs there.

@@ -8,9 +8,10 @@ enum {
     EXIT_USAGE = 2,
 };
 
-/* A result of `prepare`: the job is done, and `run` is not to be called. */
+/* Results of `prepare`: the job is done, and `run` is not to be called. */
 enum {
-    PREPARE_FINISHED = 1
+    PREPARE_FINISHED = 1,
+    PREPARE_PROBLEMS, /* with the status EXIT_PROBLEMS */
 };
 
 struct option_spec {
@@ -49,7 +50,7 @@ struct command {
     int (*check)(const struct invocation *invocation, struct error *error);
     /*
      * Optional. Runs next, in the caller's process: checks the options, or fills `input` and
-     * `sources`. Returns 0, PREPARE_FINISHED or a negative errno.
+     * `sources`. Returns 0, a PREPARE_ result or a negative errno.
      */
     int (*prepare)(struct invocation *invocation, struct error *error);
     /* Returns 0, EXIT_PROBLEMS if it has printed what is wrong itself, or a negative errno. */

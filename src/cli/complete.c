@@ -144,6 +144,8 @@ static void offer_for_command(struct offer *offer, const struct command *command
     if (word.spec && !word.value) {
         if (strcmp(word.spec->name, "-o") == 0)
             offer_settings(offer, command);
+        else if (strcmp(word.spec->argument, "TARGET") == 0)
+            offer->type = "files";
     } else if (offer->typed[0] == '-' && !reader.options_ended) {
         size_t cursor = 0;
         for (const struct option_spec *spec; (spec = options_next(command, &cursor));)

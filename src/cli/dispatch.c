@@ -125,6 +125,35 @@ static int run_with_store(struct invocation *invocation, bool writes, size_t cou
     }
 }
 
+int dispatch_within(const struct invocation *outer, const struct inner_command *inner,
+                    struct buffer *output)
+{
+    struct error error = {0};
+    CLEANUP(pointer_free) char *printed = NULL;
+    size_t size = 0;
+    CLEANUP(invocation_release)
+    struct invocation invocation = {.command = command_find(inner->name),
+                                    .input = buffer_of(inner->input),
+                                    .out = open_memstream(&printed, &size),
+                                    .err = outer->err,
+                                    .terminal = outer->terminal,
+                                    .progress = outer->progress,
+                                    .directory = outer->directory};
+    if (!invocation.out) {
+        error_no_memory(&error);
+        return invocation_fail(outer, &error);
+    }
+    const int parsed = invocation.input.failed
+                           ? error_no_memory(&error)
+                           : invocation_parse(&invocation, inner->count, inner->arguments, &error);
+    const int status = parsed < 0 ? invocation_fail(&invocation, &error)
+                                  : dispatch(&invocation, inner->count, inner->arguments);
+    output->failed |= ferror(invocation.out) != 0;
+    output->failed |= fclose(invocation.out) != 0;
+    buffer_add(output, (struct text){printed, size});
+    return status;
+}
+
 int dispatch(struct invocation *invocation, size_t count, const char *const *arguments)
 {
     const struct command *const command = invocation->command;
@@ -141,8 +170,10 @@ int dispatch(struct invocation *invocation, size_t count, const char *const *arg
         control_await(mount.store);
     invocation->store_options = &settings.store;
     const int prepared = command->prepare ? command->prepare(invocation, &error) : 0;
-    if (prepared != 0)
-        return prepared == PREPARE_FINISHED ? EXIT_SUCCESS : invocation_fail(invocation, &error);
+    if (prepared < 0)
+        return invocation_fail(invocation, &error);
+    if (prepared > 0)
+        return prepared == PREPARE_FINISHED ? EXIT_SUCCESS : EXIT_PROBLEMS;
     if (command->needs < NEEDS_READING)
         return invocation_run(invocation);
     const bool names_read_only_mount = mount.is_read_only && invocation->store_path == mount.store;

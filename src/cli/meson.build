@@ -7,6 +7,7 @@ program_sources += files(
   'commands/export.c',
   'commands/git/merge.c',
   'commands/git/setup.c',
+  'commands/git/text.c',
   'commands/import.c',
   'commands/mount.c',
   'commands/purge.c',
@@ -32,5 +33,6 @@ program_sources += files(
   'progress.c',
   'report.c',
   'settings.c',
+  'several_stores.c',
   'suggestion.c',
 )

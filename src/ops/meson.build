@@ -1,5 +1,6 @@
 core_sources += files(
   'dry_run.c',
+  'git/diff_text.c',
   'git/git.c',
   'git/merge_driver.c',
   'git/remote.c',
@@ -43,6 +44,7 @@ core_sources += files(
   'search/prefilter_scan.c',
   'search/query.c',
   'search/search.c',
+  'search/speech.c',
   'transfer/bundle.c',
   'transfer/complete.c',
   'transfer/export.c',

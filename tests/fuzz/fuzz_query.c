@@ -4,13 +4,15 @@
  *
  * A query is refused as a usage error or else runs. Its hits depend neither on how the store spells
  * its strings nor on the prefilter. They are the entries for which each clause holds by itself, and
- * negating a clause gives the others. A text is found by itself, and an excerpt is printable.
+ * negating a clause gives the others. "role:" narrows the words to what that speaker said, and a
+ * whole word is also a word. A text is found by itself, and an excerpt is printable.
  */
 #include "backend/file/load.h"
 #include "base/utf8.h"
 #include "fuzz.h"
 #include "ops/search/excerpt.h"
 #include "ops/search/prefilter.h"
+#include "ops/search/speech.h"
 #include "json/string.h"
 
 enum {
@@ -82,6 +84,8 @@ static void twins_add(struct buffer *out, struct text title, struct text message
         string_add(out, title, is_escaped);
         buffer_add_string(out, "], \"messages\": [{\"role\": \"user\", \"content\": ");
         string_add(out, message, is_escaped);
+        buffer_add_string(out, "}, {\"role\": \"assistant\", \"content\": ");
+        string_add(out, TEXT("Java, or javascript_2"), is_escaped);
         buffer_add_string(out, is_escaped ? "}]}" : "}]},");
     }
 }
@@ -131,15 +135,42 @@ static unsigned hits_find(const struct query *query, const struct image *image, 
     return found;
 }
 
+/* The entries in which the query's speakers have a turn, and said the phrase unless it is null. */
+static unsigned hits_spoken(const struct query *query, const struct phrase *phrase,
+                            const struct image *image)
+{
+    unsigned found = 0, bit = 1;
+    for (const struct collection *at = image->collections; at < image->collections + image->count;
+         at++) {
+        for (size_t i = 0; i < at->count; i++, bit <<= 1) {
+            CLEANUP(buffer_release) struct buffer speech = {0};
+            if (speech_gather(query, at->identity.type, entry_text(at->items[i].entry), &speech) >
+                    0 &&
+                (!phrase || phrase_find(phrase, buffer_text(&speech)).data))
+                found |= bit;
+        }
+    }
+    return found;
+}
+
 /* What the query must find: it tries each value of each clause alone, without a prefilter. */
 static unsigned hits_model(const struct query *query, const struct image *image)
 {
-    unsigned found = ALL_ENTRIES, in_clause = 0;
+    const bool has_role = query_has_role(query);
+    unsigned found = has_role ? hits_spoken(query, NULL, image) : ALL_ENTRIES, in_clause = 0;
     for (size_t i = 0; i < query->count; i++) {
         struct term term = query->terms[i];
+        if (term.type == TERM_ROLE)
+            continue;
         term.phrase.prefilter = NULL;
         term.is_negated = term.has_alternative = false;
-        in_clause |= hits_find(&(struct query){&term, 1, 1}, image, false);
+        const unsigned alone = hits_find(&(struct query){&term, 1, 1}, image, false);
+        in_clause |=
+            has_role && term.type == TERM_TEXT ? hits_spoken(query, &term.phrase, image) : alone;
+        if (term.phrase.is_whole) {
+            term.phrase.is_whole = false;
+            REQUIRE((alone & ~hits_find(&(struct query){&term, 1, 1}, image, false)) == 0);
+        }
         if (query->terms[i].has_alternative)
             continue;
         found &= query->terms[i].is_negated ? ~in_clause : in_clause;

@@ -112,3 +112,11 @@ remote_with() {
     run -1 timeout 60 env PATH="$SCRATCH/plain" "$ENTRYFS" git-setup mnt
     assert_contains "$output" "git is missing"
 }
+
+@test "git diff shows a changed message line by line" {
+    entryfs git-setup mnt
+    save mnt/notes/long.json '{"id": "long", "title": "Long", "content": "one\ntwo\u000AC:\\new\nfour"}'
+    commit_all mnt
+    sed -i s/two/2/ mnt/notes/long.json
+    assert_equal "$(git -C mnt diff | grep $'^[-+ ]\t' | head -n 3)" $'-\ttwo\n+\t2\n \tC:\\\\new'
+}

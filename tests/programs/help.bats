@@ -16,7 +16,7 @@ refused() {
 @test "every command's help has an example that the command accepts" {
     local commands command example
     commands=$(help_commands)
-    for command in $commands git-merge; do
+    for command in $commands git-merge git-text; do
         run -0 entryfs "$command" --help
         assert_equal "$(entryfs help "$command")" "$output"
         assert_equal "$(entryfs "$command" -h)" "$output"

@@ -46,6 +46,7 @@ static const char *const ATTRIBUTES[] = {
     "# entryfs: keep line ends as they are, and merge by key",
     "* -text",
     "*.json merge=entryfs",
+    "*.json diff=entryfs",
     NULL,
 };
 
@@ -129,20 +130,36 @@ static int rules_install(struct repository *repository, const char *name, const 
     return result < 0 ? error_system(repository->error, result, "add to it", path) : 0;
 }
 
-/* git fills in the % placeholders and gives the line to a shell. The line has the full path of
- * entryfs, which may not be in PATH under cron. */
-static int driver_install(struct repository *repository, const struct format *format)
+/* Adds the full path of entryfs, which may not be in PATH under cron, quoted for a shell. */
+static void program_add(struct buffer *line, const char *percent_sign)
 {
     CLEANUP(pointer_free) char *program = realpath("/proc/self/exe", NULL);
-    CLEANUP(buffer_release) struct buffer line = {0};
-    buffer_add_byte(&line, '\'');
+    buffer_add_byte(line, '\'');
     for (const char *at = program ? program : "entryfs"; *at; at++) {
         if (*at == '\'' || *at == '%')
-            buffer_add_string(&line, *at == '%' ? "%%" : "'\\''");
+            buffer_add_string(line, *at == '%' ? percent_sign : "'\\''");
         else
-            buffer_add_byte(&line, *at);
+            buffer_add_byte(line, *at);
     }
-    buffer_printf(&line, "' git-merge --format %s --marker-size %%L -- %%O %%A %%B %%P",
+    buffer_add_byte(line, '\'');
+}
+
+static int textconv_install(struct repository *repository)
+{
+    CLEANUP(buffer_release) struct buffer line = {0};
+    program_add(&line, "%");
+    buffer_add_string(&line, " git-text --");
+    const char *const filter = buffer_string(&line);
+    return line.failed ? error_no_memory(repository->error)
+                       : repository_do(repository, "config", "diff.entryfs.textconv", filter);
+}
+
+/* git fills in the % placeholders and gives the line to a shell. */
+static int driver_install(struct repository *repository, const struct format *format)
+{
+    CLEANUP(buffer_release) struct buffer line = {0};
+    program_add(&line, "%%");
+    buffer_printf(&line, " git-merge --format %s --marker-size %%L -- %%O %%A %%B %%P",
                   format->name);
     const char *const driver = buffer_string(&line);
     /* When branches have several common ancestors, git first merges those into one base. If that
@@ -196,7 +213,7 @@ int repository_prepare(struct repository *repository, const struct format *forma
         if (repository_do(repository, "config", SETTINGS[i][0], SETTINGS[i][1]) < 0)
             return repository->error->code;
     /* git pull refuses diverged branches until it is told whether to merge or to rebase. */
-    if (driver_install(repository, format) < 0 ||
+    if (driver_install(repository, format) < 0 || textconv_install(repository) < 0 ||
         default_install(repository, "pull.rebase", "false") < 0)
         return repository->error->code;
     return identity_install(repository);

@@ -28,6 +28,33 @@ bool casefold_is_joining(int32_t point)
     return category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME;
 }
 
+bool casefold_is_in_word(int32_t point)
+{
+    static const struct {
+        int32_t first, last;
+    } apart[] = {
+        {0x0e00, 0x0eff},   /* Thai and Lao */
+        {0x3005, 0x30ff},   /* kana */
+        {0x3400, 0x9fff},   /* ideographs */
+        {0xf900, 0xfaff},   /* more of them */
+        {0xfe00, 0xfe0f},   /* variation selectors, which follow emoji */
+        {0x20000, 0x3ffff}, /* more ideographs */
+    };
+    for (size_t i = 0; i < COUNT_OF(apart); i++)
+        if (point >= apart[i].first && point <= apart[i].last)
+            return false;
+    const utf8proc_category_t category = utf8proc_category(point);
+    return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_PC;
+}
+
+bool casefold_ends_in_word(struct text stored)
+{
+    int32_t point = ' ';
+    while (stored.size > 0)
+        point = json_string_next(&stored);
+    return casefold_is_in_word(point);
+}
+
 void casefold_start_plain(struct casefold *fold, struct text plain)
 {
     fold->rest = plain;

@@ -32,3 +32,10 @@ bool casefold_next(struct casefold *fold);
 bool casefold_is_space(int32_t point);
 /* Whether a character belongs to the cluster before it, as an accent does. */
 bool casefold_is_joining(int32_t point);
+/*
+ * Whether a word goes on through this character: a letter, digit, accent or underscore. Scripts
+ * that are written without spaces do not count, since nothing shows where their words end.
+ */
+bool casefold_is_in_word(int32_t point);
+/* The same for the last character of stored bytes from inside a JSON string. False for none. */
+bool casefold_ends_in_word(struct text stored);

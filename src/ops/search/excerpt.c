@@ -5,6 +5,7 @@
 #include "format/text_fields.h"
 #include "ops/render/title.h"
 #include "ops/search/casefold.h"
+#include "ops/search/speech.h"
 
 #include <utf8proc.h>
 
@@ -45,12 +46,12 @@ static struct text find_passage(const struct phrase *phrase, struct text entry, 
 }
 
 /* The end of the longest match that begins at the front of `stored`; that front if none does. */
-static const char *longest_match(const struct query *query, struct text stored)
+static const char *longest_match(const struct query *query, struct text before, struct text stored)
 {
     const char *longest = stored.data;
     for (size_t i = 0; i < query->count; i++) {
         const struct term *const term = &query->terms[i];
-        const char *const end = is_shown(term) ? phrase_match(&term->phrase, stored) : NULL;
+        const char *const end = is_shown(term) ? phrase_match(&term->phrase, before, stored) : NULL;
         if (end && end > longest)
             longest = end;
     }
@@ -80,19 +81,21 @@ static void add_passage(struct buffer *out, const struct query *query, struct te
     struct casefold fold;
     casefold_start_json(&fold, stored);
     const char *marked_to = stored.data;
+    struct text cluster = TEXT("");
     bool is_marked = false;
     /* Leaves room for a wide character, and an ellipsis at each end. */
     for (size_t columns = 3, count = 0;
          fold.rest.size > 0 && columns < style->columns && count < MARKS_MAX * style->columns;
          count++) {
         const char *const at = fold.rest.data;
-        const char *const match_end = longest_match(query, fold.rest);
+        const char *const match_end = longest_match(query, cluster, fold.rest);
         marked_to = match_end > marked_to ? match_end : marked_to;
         if (is_marked != (at < marked_to))
             buffer_add_string(out, is_marked ? style->mark_end : style->mark_begin);
         is_marked = at < marked_to;
         casefold_next(&fold);
-        columns += add_cluster(out, text_between(at, fold.rest.data));
+        cluster = text_between(at, fold.rest.data);
+        columns += add_cluster(out, cluster);
     }
     if (is_marked)
         buffer_add_string(out, style->mark_end);
@@ -110,12 +113,16 @@ void excerpt_add(struct buffer *out, const struct query *query, const struct hit
     }
     const struct text entry = entry_text(pinned);
     const struct text title = entry_type_title(hit->collection->identity.type, entry);
+    CLEANUP(buffer_release) struct buffer speech = {0};
+    if (query_has_role(query))
+        out->failed |= speech_gather(query, hit->collection->identity.type, entry, &speech) < 0;
+    const struct text searched = query_has_role(query) ? buffer_text(&speech) : entry;
     struct text passage = TEXT_NONE;
     bool is_cut = false;
     for (size_t i = 0; i < query->count && !passage.data; i++)
         if (is_shown(&query->terms[i]))
             passage =
-                find_passage(&query->terms[i].phrase, entry, title, style->columns / 4, &is_cut);
+                find_passage(&query->terms[i].phrase, searched, title, style->columns / 4, &is_cut);
     CLEANUP(buffer_release) struct buffer opening = {0};
     CLEANUP(buffer_release) struct buffer quoted = {0};
     if (!passage.data) {

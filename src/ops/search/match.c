@@ -1,6 +1,8 @@
 /* Whether one entry satisfies a query. */
 #include "ops/search/search.h"
 
+#include "ops/search/speech.h"
+
 /*
  * One condition of a query: a word, a phrase, or a filter with its alternative values. It holds if
  * any of the terms from `first` up to `end` does.
@@ -101,23 +103,51 @@ static int clause_holds_in(struct clause clause, const struct collection *collec
     return clause_holds(clause, collection, entry_text(reading->pinned));
 }
 
+/* Takes the clause that begins with term number `*index`. */
+static struct clause clause_take(const struct query *query, size_t *index)
+{
+    const struct term *const first = &query->terms[*index];
+    while (query->terms[(*index)++].has_alternative)
+        continue;
+    return (struct clause){first, &query->terms[*index], false};
+}
+
+/* Whether the speakers of the "role:" filters have a turn, and their words satisfy the query. */
+static int speech_matches(const struct query *query, const struct collection *collection,
+                          struct reading *reading)
+{
+    CLEANUP(buffer_release) struct buffer speech = {0};
+    if (!reading->pinned && !(reading->pinned = entry_pinned(reading->entry)))
+        return -ENOMEM;
+    int result =
+        speech_gather(query, collection->identity.type, entry_text(reading->pinned), &speech);
+    for (size_t i = 0; i < query->count && result > 0;) {
+        const struct clause clause = clause_take(query, &i);
+        if (clause.first->type == TERM_TEXT)
+            result = (clause_holds(clause, collection, buffer_text(&speech)) > 0) !=
+                     clause.first->is_negated;
+    }
+    return result;
+}
+
 int search_matches(const struct query *query, const struct collection *collection,
                    struct entry *entry)
 {
     CLEANUP(reading_release) struct reading reading = {.entry = entry};
+    /* An entry past the limit cannot be read as turns, and so is searched as a whole. */
+    const bool is_by_role = query_has_role(query) && entry_size(entry) <= ENTRY_SIZE_MAX;
     /* The cheapest kinds of term are tested first. */
     for (enum term_type type = TERM_COLLECTION; type <= TERM_FACET; type++) {
-        for (size_t i = 0; i < query->count; i++) {
-            const struct term *const first = &query->terms[i];
-            while (query->terms[i].has_alternative)
-                i++;
-            if (first->type != type)
+        for (size_t i = 0; i < query->count;) {
+            const struct clause clause = clause_take(query, &i);
+            const bool is_negated = clause.first->is_negated;
+            /* What the entry lacks, no speaker said. What it has, another speaker may have said. */
+            if (clause.first->type != type || (is_by_role && type == TERM_TEXT && is_negated))
                 continue;
-            const struct clause clause = {first, &query->terms[i] + 1, false};
             const int result = clause_holds_in(clause, collection, &reading);
-            if (result < 0 || (result > 0) == first->is_negated)
+            if (result < 0 || (result > 0) == is_negated)
                 return result < 0 ? result : 0;
         }
     }
-    return 1;
+    return is_by_role ? speech_matches(query, collection, &reading) : 1;
 }

@@ -52,12 +52,22 @@ bool phrase_equals(const struct phrase *phrase, struct text plain)
     return wanted.size == 0;
 }
 
+/* Whether a word goes on after the first `used` bytes of the present cluster. */
+static bool word_goes_on(const struct casefold *fold, size_t used)
+{
+    struct text rest = fold->rest;
+    return used < fold->folded.size ||
+           (rest.size > 0 && rest.data[0] != '"' && casefold_is_in_word(json_string_next(&rest)));
+}
+
 /*
- * Compares `wanted` with the case-folded `stored`, leaving out the first `skipped` bytes of that.
+ * Compares the phrase with the case-folded `stored`, leaving out the first `skipped` bytes of that.
  * Returns the end of the match, or null. Sets `*size` to the folded size of the first cluster.
  */
-static const char *match_from(struct text wanted, struct text stored, size_t skipped, size_t *size)
+static const char *match_from(const struct phrase *phrase, struct text stored, size_t skipped,
+                              size_t *size)
 {
+    struct text wanted = {phrase->folded.data, phrase->folded.size};
     struct casefold fold;
     casefold_start_json(&fold, stored);
     if (!casefold_next(&fold))
@@ -68,20 +78,23 @@ static const char *match_from(struct text wanted, struct text stored, size_t ski
             if (fold.folded.data[i] != *wanted.data++)
                 return NULL;
             if (--wanted.size == 0)
-                return fold.rest.data;
+                return phrase->is_whole && word_goes_on(&fold, i + 1) ? NULL : fold.rest.data;
         }
         skipped = 0;
     } while (casefold_next(&fold));
     return NULL;
 }
 
-const char *phrase_match(const struct phrase *phrase, struct text stored)
+const char *phrase_match(const struct phrase *phrase, struct text before, struct text stored)
 {
-    const struct text wanted = {phrase->folded.data, phrase->folded.size};
+    size_t size = phrase->folded.size > 0;
+    if (phrase->is_whole)
+        return size == 0 || casefold_ends_in_word(before) ? NULL
+                                                          : match_from(phrase, stored, 0, &size);
     const char *end = NULL;
     /* A match can begin inside a cluster: "se" is in "ße", which folds to "sse". */
-    for (size_t skipped = 0, size = wanted.size > 0; !end && skipped < size; skipped++)
-        end = match_from(wanted, stored, skipped, &size);
+    for (size_t skipped = 0; !end && skipped < size; skipped++)
+        end = match_from(phrase, stored, skipped, &size);
     return end;
 }
 
@@ -90,10 +103,13 @@ static struct text find_unfiltered(const struct phrase *phrase, struct text valu
     for (struct text string; (string = text_fields_next(&value)).data;) {
         struct casefold fold;
         casefold_start_json(&fold, json_string_inside(string));
+        const char *previous = fold.rest.data;
         do {
-            const char *const end = phrase_match(phrase, fold.rest);
+            const char *const end =
+                phrase_match(phrase, text_between(previous, fold.rest.data), fold.rest);
             if (end)
                 return text_between(fold.rest.data, end);
+            previous = fold.rest.data;
         } while (casefold_next(&fold));
     }
     return TEXT_NONE;
@@ -103,6 +119,7 @@ static struct text find_unfiltered(const struct phrase *phrase, struct text valu
 struct field_walk {
     struct text rest;   /* after the present string */
     struct text inside; /* the rest of that string, from a character boundary */
+    const char *plain;  /* its start, or its last escape so far: no other escape lies between */
 };
 
 /* The first position from `at` on where a character of a text field begins, or null. */
@@ -113,15 +130,27 @@ static const char *walk_to(struct field_walk *walk, const char *at)
             walk->inside = json_string_inside(text_fields_next(&walk->rest));
             if (!walk->inside.data)
                 return NULL;
+            walk->plain = walk->inside.data;
         }
         if (walk->inside.data >= at)
             return walk->inside.data;
         const char *const escape =
             memchr(walk->inside.data, '\\', (size_t)(at - walk->inside.data));
         walk->inside = text_between(escape ? escape : at, text_end(walk->inside));
-        if (escape)
+        if (escape) {
+            walk->plain = escape;
             json_string_next(&walk->inside);
+        }
     }
+}
+
+/* A few stored bytes that end with the character before where the walk stands. */
+static struct text walk_behind(const struct field_walk *walk)
+{
+    const char *const at = walk->inside.data;
+    const ptrdiff_t utf8_size_max = 4;
+    return text_between(
+        at - walk->plain > SPELLING_MAX + utf8_size_max ? at - utf8_size_max : walk->plain, at);
 }
 
 struct text phrase_find(const struct phrase *phrase, struct text value)
@@ -133,11 +162,11 @@ struct text phrase_find(const struct phrase *phrase, struct text value)
     for (const char *at = value.data;
          at && (at = prefilter_next(phrase->prefilter, at, end)) < end;) {
         /* Compare before walking: most candidates are no match, and so need no walk. */
-        const char *const match_end = phrase_match(phrase, text_between(at, end));
+        const char *const match_end = phrase_match(phrase, TEXT(""), text_between(at, end));
         const char *const next = match_end ? walk_to(&walk, at) : at + 1;
-        if (next == at)
+        if (next == at && !(phrase->is_whole && casefold_ends_in_word(walk_behind(&walk))))
             return text_between(at, match_end);
-        at = next;
+        at = next == at ? at + 1 : next;
     }
     return TEXT_NONE;
 }

@@ -6,6 +6,7 @@
 struct phrase {
     struct buffer folded;        /* case folded and trimmed; empty if it was all space */
     struct prefilter *prefilter; /* null: a match is tried at every character */
+    bool is_whole;               /* it matches only where no word goes on at either end */
 };
 
 /* False without memory. Release the phrase either way. */
@@ -24,5 +25,8 @@ bool phrase_equals(const struct phrase *phrase, struct text plain);
  * TEXT_NONE.
  */
 struct text phrase_find(const struct phrase *phrase, struct text value);
-/* If a match begins in the first cluster of `stored`, where it ends; otherwise null. */
-const char *phrase_match(const struct phrase *phrase, struct text stored);
+/*
+ * If a match begins in the first cluster of `stored`, where it ends; otherwise null. `before` ends
+ * with the stored character before that, and is empty at the start of a string.
+ */
+const char *phrase_match(const struct phrase *phrase, struct text before, struct text stored);

@@ -13,34 +13,53 @@ static const struct filter {
     const char *prefix;
     enum term_type type;
     enum facet facet;
+    bool is_whole;
+    /* An earlier release took it for text, and so it still is unless its values make sense. */
+    bool may_be_text;
 } FILTERS[] = {
-    {"in:", .type = TERM_COLLECTION},        {"after:", .type = TERM_AFTER},
-    {"before:", .type = TERM_BEFORE},        {"title:", .type = TERM_TITLE},
-    {"tag:", TERM_FACET, FACET_TAG},         {"session:", TERM_FACET, FACET_SESSION},
-    {"context:", TERM_FACET, FACET_CONTEXT}, {"state:", TERM_FACET, FACET_STATE},
-    {"anchor:", TERM_FACET, FACET_ANCHOR},   {"type:", TERM_FACET, FACET_TYPE},
-    {"insight:", TERM_FACET, FACET_INSIGHT}, {"level:", TERM_FACET, FACET_LEVEL},
-    {"pattern:", TERM_FACET, FACET_PATTERN}, {"source:", TERM_FACET, FACET_SOURCE},
-    {"project:", TERM_FACET, FACET_PROJECT},
+    {"in:", .type = TERM_COLLECTION},
+    {"after:", .type = TERM_AFTER},
+    {"before:", .type = TERM_BEFORE},
+    {"title:", .type = TERM_TITLE},
+    {"tag:", TERM_FACET, .facet = FACET_TAG},
+    {"session:", TERM_FACET, .facet = FACET_SESSION},
+    {"context:", TERM_FACET, .facet = FACET_CONTEXT},
+    {"state:", TERM_FACET, .facet = FACET_STATE},
+    {"anchor:", TERM_FACET, .facet = FACET_ANCHOR},
+    {"type:", TERM_FACET, .facet = FACET_TYPE},
+    {"insight:", TERM_FACET, .facet = FACET_INSIGHT},
+    {"level:", TERM_FACET, .facet = FACET_LEVEL},
+    {"pattern:", TERM_FACET, .facet = FACET_PATTERN},
+    {"source:", TERM_FACET, .facet = FACET_SOURCE},
+    {"project:", TERM_FACET, .facet = FACET_PROJECT, .may_be_text = true},
+    {"any:", .type = TERM_TEXT, .may_be_text = true},
+    {"word:", .type = TERM_TEXT, .is_whole = true, .may_be_text = true},
+    {"role:", .type = TERM_ROLE, .may_be_text = true},
 };
 
 static const struct filter NO_FILTER = {"", .type = TERM_TEXT};
 
+enum speaker speaker_of(struct text role)
+{
+    static const struct {
+        const char *name;
+        enum speaker speaker;
+    } names[] = {
+        {"user", SPEAKER_USER},     {"human", SPEAKER_USER},       {"assistant", SPEAKER_ASSISTANT},
+        {"ai", SPEAKER_ASSISTANT},  {"gpt", SPEAKER_ASSISTANT},    {"model", SPEAKER_ASSISTANT},
+        {"system", SPEAKER_SYSTEM}, {"developer", SPEAKER_SYSTEM}, {"tool", SPEAKER_TOOL},
+        {"function", SPEAKER_TOOL},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (role.size == strlen(names[i].name) &&
+            strncasecmp(role.data, names[i].name, role.size) == 0)
+            return names[i].speaker;
+    return SPEAKER_OTHER;
+}
+
 static bool is_at_gap(struct text rest)
 {
     return rest.size == 0 || casefold_is_space(utf8_next(&rest));
-}
-
-static const struct filter *take_filter(struct text *rest)
-{
-    for (size_t i = 0; i < COUNT_OF(FILTERS); i++) {
-        const size_t size = strlen(FILTERS[i].prefix);
-        if (rest->size >= size && strncasecmp(rest->data, FILTERS[i].prefix, size) == 0) {
-            *rest = text_between(rest->data + size, text_end(*rest));
-            return &FILTERS[i];
-        }
-    }
-    return &NO_FILTER;
 }
 
 /* Takes a quoted value, or else all up to a space or, in a list, a comma. */
@@ -62,6 +81,32 @@ static int take_value(struct text *rest, bool is_in_list, struct text *value, st
     *value = text_between(rest->data, quote);
     *rest = text_between(quote + 1, text_end(*rest));
     return 0;
+}
+
+static bool values_make_sense(const struct filter *filter, struct text rest)
+{
+    do {
+        struct text value = TEXT_NONE;
+        if (take_value(&rest, true, &value, &(struct error){0}) < 0 || value.size == 0 ||
+            (filter->type == TERM_ROLE && speaker_of(value) == SPEAKER_OTHER))
+            return false;
+    } while (text_take_any(&rest, ","));
+    return true;
+}
+
+static const struct filter *take_filter(struct text *rest)
+{
+    for (const struct filter *filter = FILTERS; filter < FILTERS + COUNT_OF(FILTERS); filter++) {
+        const size_t size = strlen(filter->prefix);
+        if (rest->size < size || strncasecmp(rest->data, filter->prefix, size) != 0)
+            continue;
+        const struct text values = text_between(rest->data + size, text_end(*rest));
+        if (filter->may_be_text && !values_make_sense(filter, values))
+            break;
+        *rest = values;
+        return filter;
+    }
+    return &NO_FILTER;
 }
 
 /* A year, a month or a day stands for the time at which it begins. */
@@ -90,6 +135,8 @@ static int term_add(struct query *query, const struct filter *filter, bool is_ne
     if (!phrase_init(&term->phrase, value) ||
         (term->type == TERM_TEXT && !phrase_prepare(&term->phrase)))
         return error_no_memory(error);
+    term->phrase.is_whole = filter->is_whole;
+    term->speaker = speaker_of(value);
     if (term->phrase.folded.size == 0 && term->type == TERM_TEXT)
         return error_set(error, ERROR_USAGE, "a phrase is empty; put words between its quotes");
     if (term->phrase.folded.size == 0)
@@ -159,4 +206,12 @@ void query_release(struct query *query)
         phrase_release(&query->terms[i].phrase);
     free(query->terms);
     *query = (struct query){0};
+}
+
+bool query_has_role(const struct query *query)
+{
+    for (size_t i = 0; i < query->count; i++)
+        if (query->terms[i].type == TERM_ROLE)
+            return true;
+    return false;
 }

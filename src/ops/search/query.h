@@ -17,7 +17,19 @@ enum term_type {
     TERM_TITLE,
     TERM_TEXT,
     TERM_FACET,
+    TERM_ROLE, /* it says where the TERM_TEXTs are looked for: see speech.h */
 };
+
+/* Who speaks a turn, whatever its format calls them. */
+enum speaker {
+    SPEAKER_OTHER,
+    SPEAKER_USER,
+    SPEAKER_ASSISTANT,
+    SPEAKER_SYSTEM,
+    SPEAKER_TOOL,
+};
+
+enum speaker speaker_of(struct text role);
 
 struct term {
     enum term_type type;
@@ -26,6 +38,7 @@ struct term {
     bool has_alternative; /* the next term is another value of the same filter */
     struct phrase phrase;
     int64_t time;
+    enum speaker speaker;
 };
 
 /* Start from {0}, which matches everything. */
@@ -41,3 +54,4 @@ int query_parse(struct query *query, struct text text, struct error *error);
 int query_parse_arguments(struct query *query, const char *const *arguments, size_t count,
                           struct error *error);
 void query_release(struct query *query);
+bool query_has_role(const struct query *query);

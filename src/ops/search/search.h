@@ -6,6 +6,7 @@
  *   query.c           parses the query into terms
  *   search.c          divides the entries among threads, and collects the hits
  *   match.c           tests one entry against the terms
+ *   speech.c          picks out what the speakers of a "role:" filter said
  *   phrase.c          finds the text of one term in an entry
  *   casefold.c        makes text comparable, whatever its case, normal form and escapes
  *   prefilter.c       works out which bytes can begin a match of a phrase

@@ -54,7 +54,7 @@ const struct command COMMAND_GIT_SETUP = {
         "Makes a git repository in the mount if there is none, ignores editors' leftovers and\n"
         "installs a driver that merges entries by key. With a URL it commits the entries and\n"
         "merges in those of that remote, which may be empty. It pushes nothing, and is safe to\n"
-        "run again.",
+        "run again. Afterwards 'git diff' shows a changed message line by line.",
     .example = "entryfs git-setup ~/memory /media/usb/memory.git",
     .operands = {.min = 1, .max = 2},
     .needs = NEEDS_PATH,
