@@ -142,7 +142,8 @@ int disk_remove(const char *path)
 
 struct text sample_read(const char *name)
 {
-    return disk_read(kept_printf("%s/%s", SAMPLES_DIR, name));
+    const char *const given = getenv("SAMPLES_DIR");
+    return disk_read(kept_printf("%s/%s", given ? given : SAMPLES_DIR, name));
 }
 
 void sample_copy(const char *name, const char *path)
