@@ -164,12 +164,15 @@ static void settle(struct chain *chain)
     }
 }
 
-/* Each new node goes before the next stored one on the branch, so that a list stays in order. */
+/*
+ * Each new node goes before the next one that stays on the branch, or else last. So a list stays in
+ * order, and a new end of the branch is the last leaf.
+ */
 static void place_new(struct chain *chain)
 {
     struct link *waiting[2] = {chain->head.next, chain->head.next};
     for (struct link *link = chain->head.next; link; link = link->next) {
-        for (size_t i = 0; link->node && i < COUNT_OF(waiting); i++) {
+        for (size_t i = 0; link->node && !link->is_removed && i < COUNT_OF(waiting); i++) {
             const struct text stored = i == 0 ? link->node->value : link->node->copy;
             for (; stored.data && waiting[i] != link; waiting[i] = waiting[i]->next)
                 waiting[i]->before[i] = stored;
@@ -283,8 +286,9 @@ static void write_current(struct chain *chain)
 {
     const struct text entry = chain->editing->transcript->entry;
     const struct link *const old_end = link_of(chain, chain->tree.end);
-    const bool is_needed = json_get(entry, chain->chat->current).data ||
-                           (chain->tree.leaf_count > 1 && chain->end->node);
+    const bool is_needed =
+        json_get(entry, chain->chat->current).data ||
+        (chain->tree.leaf_count > 1 && (chain->end->node || chain->end->adopted));
     if (chain->chat->current && is_needed && chain->end != old_end)
         json_patch_set(&chain->editing->patch, entry, chain->chat->current,
                        chain->end->id.data ? chain->end->id : TEXT("null"));
