@@ -251,22 +251,44 @@ bool entry_same_bytes(const struct entry *a, const struct entry *b)
                                             : text_equal(entry_text(a), entry_text(b));
 }
 
-static size_t readable_string_size(struct text string)
+/* The next "\u" in valid JSON that is an escape, or null. The text may not begin inside an escape.
+ */
+static const char *unit_escape_find(struct text text)
 {
-    size_t size = string.size;
-    for (const char *escape; (escape = memchr(string.data, '\\', string.size));) {
-        string = text_between(escape, text_end(string));
-        const int32_t point = json_string_next(&string);
+    const char *const end = text_end(text);
+    for (const char *at = text.data; end - at > 1; at++) {
+        while (end - at > (ptrdiff_t)sizeof(simd_bytes) + 1 &&
+               !simd_bits((simd_bytes)((simd_load(at) == '\\') & (simd_load(at + 1) == 'u'))))
+            at += sizeof(simd_bytes);
+        if (at[0] != '\\' || at[1] != 'u')
+            continue;
+        const char *run = at;
+        while (run > text.data && run[-1] == '\\')
+            run--;
+        if ((at - run) % 2 == 0)
+            return at;
+    }
+    return NULL;
+}
+
+/* How many bytes shorter a value gets when its printable characters are written as UTF-8. */
+static size_t respelling_saves(struct text value)
+{
+    size_t saved = 0;
+    for (const char *escape; (escape = unit_escape_find(value));) {
+        value = text_between(escape, text_end(value));
+        const int32_t point = json_string_next(&value);
         char bytes[4];
         if (point >= 0x80 && utf8_is_printable(point))
-            size -= (size_t)(string.data - escape) - utf8_encode(point, bytes);
+            saved += (size_t)(value.data - escape) - utf8_encode(point, bytes);
     }
-    return size;
+    return saved;
 }
 
 /* What json_render would add in JSON_LAYOUT_READABLE, without the memory. */
 size_t view_size_within(struct text value, size_t depth)
 {
+    const size_t saved = respelling_saves(value);
     size_t size = 0;
     bool just_opened = false;
     for (struct text token; (token = json_token(&value)).size > 0;) {
@@ -277,9 +299,9 @@ size_t view_size_within(struct text value, size_t depth)
             size += 1 + 2 * depth;
         just_opened = first == '{' || first == '[';
         depth += just_opened;
-        size += first == '"' ? readable_string_size(token) : token.size + (first == ':');
+        size += token.size + (first == ':');
     }
-    return size;
+    return size - saved;
 }
 
 /* Indenting can multiply deeply nested text by hundreds. Such a value stays as it is. */
@@ -315,15 +337,6 @@ int entry_too_large(struct error *error)
     return error_set(error, -EFBIG, "an entry is past the limit of 256 MiB; split it up");
 }
 
-static bool has_unit_escape(struct text text)
-{
-    for (const char *escape; text.size > 1 && (escape = memchr(text.data, '\\', text.size - 1));
-         text = text_between(escape + 2, text_end(text)))
-        if (escape[1] == 'u')
-            return true;
-    return false;
-}
-
 int entry_splice(struct text old, struct text value, const struct json_layout *layout,
                  struct entry **entry, struct error *error)
 {
@@ -331,7 +344,7 @@ int entry_splice(struct text old, struct text value, const struct json_layout *l
     struct json_layout own =
         layout->newline[0] && !can_indent(value) ? JSON_LAYOUT_COMPACT : *layout;
     /* The entry's own spelling counts for more than its neighbours'. */
-    if (has_unit_escape(old) || own.spelling == JSON_SPELLING_ASCII)
+    if (unit_escape_find(old) || own.spelling == JSON_SPELLING_ASCII)
         json_spelling_detect(old, &own.spelling);
     json_splice(&spliced, old, value, &own, 0);
     if (spliced.size > ENTRY_SIZE_MAX)
