@@ -201,8 +201,8 @@ struct backend_class {
                  struct buffer *document, struct error *error);
     /* Reports what is wrong outside the entries. */
     int (*inspect)(struct backend *backend, const struct reporter *reporter, struct error *error);
-    /* Adds what `status` should say, as "cause; what to do". */
-    void (*report)(struct backend *backend, const struct text_sink *notices);
+    /* Adds what `status` should say, as "cause; what to do", or only what puts data at risk. */
+    void (*report)(struct backend *backend, bool only_risks, const struct text_sink *notices);
     /* Gives back the space of what was deleted, and leaves none of its bytes. */
     int (*reclaim)(struct backend *backend, struct error *error);
     /*

@@ -3,6 +3,7 @@
 
 #include "base/utf8.h"
 #include "ops/git/git.h"
+#include "store/upkeep.h"
 
 #include <inttypes.h>
 
@@ -100,4 +101,14 @@ void output_git(const struct invocation *invocation, const struct git *git)
 {
     git_lines_print(invocation, buffer_text(&git->output));
     git_lines_print(invocation, buffer_text(&git->errors));
+}
+
+static void risk_print(void *invocation, struct text risk)
+{
+    output_warning(invocation, "warning: %.*s", (int)risk.size, risk.data);
+}
+
+void output_risks(const struct invocation *invocation, struct store *store)
+{
+    store_report(store, true, &(struct text_sink){risk_print, (void *)invocation});
 }

@@ -27,3 +27,5 @@ void output_shell_word(struct buffer *out, const char *word);
 struct git;
 /* Passes on what the last run of git printed, as warnings. */
 void output_git(const struct invocation *invocation, const struct git *git);
+/* Warns of what the store's backend reports as a risk to data. */
+void output_risks(const struct invocation *invocation, struct store *store);

@@ -12,6 +12,7 @@
 #define SHELL_BASE_LIFE (600 * SECOND)
 /* vim writes its swap file in pages of this size. */
 #define SWAP_PAGE_SIZE 4096
+#define PINNED_LOG_MAX ((size_t)16 << 10)
 
 /* No collection has this name. Only one in a store can have files that show several entries. */
 #define GATHERED ".gathered"
@@ -50,7 +51,9 @@ void save_base_note_read(struct save_manager *saves, const struct caller *caller
         return;
     /* Text with conflict markers is no version of the entry. */
     CLEANUP(entry_drop) struct entry *entry = file->is_unmerged ? NULL : entry_ref(file->entry);
-    if (entry_pin(&entry, &(struct error){0}) < 0)
+    /* A long log stays readable where it is, and reading a whole history must not fill memory. */
+    const bool stays_unloaded = entry_locator_of(entry).head && entry_size(entry) > PINNED_LOG_MAX;
+    if (!stays_unloaded && entry_pin(&entry, &(struct error){0}) < 0)
         entry_drop(&entry);
     reread_settle(table, client, seen, !is_emacs(client));
     uint64_t written = 0;
@@ -213,7 +216,7 @@ struct save_base save_base_choose(struct save_manager *saves, const struct calle
         choice = (struct choice){draft->entry, draft->is_known ? DOUBT_NONE : DOUBT_OLD_VERSION, 0};
     const struct seen *const seen = last_seen_find(client, key);
     const bool follows_save = seen && seen->how != SEEN_READ;
-    return (struct save_base){entry_ref(choice.entry), choice.reader, choice.doubt, follows_save,
+    return (struct save_base){entry_pinned(choice.entry), choice.reader, choice.doubt, follows_save,
                               follows_save ? seen->memo : (struct save_memo){{0}}};
 }
 

@@ -57,13 +57,13 @@ int store_inspect(struct store *store, const struct reporter *reporter, struct e
     return backend->class->inspect ? backend->class->inspect(backend, reporter, error) : 0;
 }
 
-void store_report(struct store *store, const struct text_sink *notices)
+void store_report(struct store *store, bool only_risks, const struct text_sink *notices)
 {
     struct backend *const backend = store->commits.backend;
     if (!backend->class->report)
         return;
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->commits.lock);
-    backend->class->report(backend, notices);
+    backend->class->report(backend, only_risks, notices);
 }
 
 int store_reclaim(struct store *store, struct error *error)

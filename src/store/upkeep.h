@@ -12,7 +12,7 @@ int store_admit_image(const struct store *store, const struct image *present, st
                       struct error *error);
 /* Reports what is wrong outside the entries. */
 int store_inspect(struct store *store, const struct reporter *reporter, struct error *error);
-/* Adds what the backend has to say in `status`. */
-void store_report(struct store *store, const struct text_sink *notices);
+/* Adds what the backend has to say in `status`, or only what puts data at risk. */
+void store_report(struct store *store, bool only_risks, const struct text_sink *notices);
 /* Gives back the space of what was deleted from the store. */
 int store_reclaim(struct store *store, struct error *error);

@@ -151,6 +151,15 @@ entry_has() {
     cmp before logs/a.jsonl
 }
 
+@test "a snapshot keeps a document that is rewritten in place" {
+    logs_mount
+    entryfs backup mnt --name one
+    echo '{"title":"three"}' >logs/sub/b.json
+    await grep -q three mnt/conversations/sub%2Fb.json
+    entryfs restore mnt one
+    assert_equal "$(jq -r .title logs/sub/b.json)" two
+}
+
 @test "a conversation moves to another project, and to another machine by rsync" {
     require rsync
     history_copy

@@ -82,7 +82,8 @@ void notice_add(void *backend, struct text notice)
     self->catalog.is_unsaved = true;
 }
 
-static void directory_report(struct backend *backend, const struct text_sink *notices)
+static void directory_report(struct backend *backend, bool only_risks,
+                             const struct text_sink *notices)
 {
     const struct directory_backend *const self = directory_backend_of(backend);
     CLEANUP(buffer_release) struct buffer failure = {0};
@@ -96,6 +97,8 @@ static void directory_report(struct backend *backend, const struct text_sink *no
         notices->add(notices->context, buffer_text(&failure));
     if (self->skipped.size > 0)
         notices->add(notices->context, buffer_text(&self->skipped));
+    if (only_risks)
+        return;
     for (size_t i = 0; i < NOTICES_MAX && self->notices[i]; i++)
         notices->add(notices->context, text_of(self->notices[i]));
     if (self->format->report_store)

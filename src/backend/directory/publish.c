@@ -165,8 +165,9 @@ static int job_prepare(struct job *job, const struct change *change, struct erro
                                            (struct entry_key){ARCHIVE_DIRECTORY, job->key.name});
     const struct member *const origin = job->member ? job->member : job->archived;
     job->after = entry_ref(change->after);
+    /* A snapshot's version that is gone does not come back by trying again. */
     if (entry_pin(&job->after, error) < 0)
-        return error->code;
+        return error->code = error->code == ERROR_OVERTAKEN ? -EIO : error->code;
     const struct edit_args args = {self->catalog.format,
                                    self->common.path,
                                    job->key.directory,

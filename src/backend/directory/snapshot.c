@@ -13,6 +13,8 @@
 #include <fcntl.h>
 
 #define LINKS_DIRECTORY "snapshots"
+#define COPIED_MAX ((uint64_t)1 << 20)
+#define BLOCK_COST 4096
 
 static struct full_path link_path(const struct directory_backend *self, const char *list,
                                   size_t line)
@@ -38,7 +40,6 @@ int snapshot_links_prune(const struct directory_backend *self)
 
 /* ---- Taking one ---- */
 
-/* For a filesystem without hard links. */
 static int bytes_copy(const struct directory_backend *self, const struct member *member,
                       const char *to)
 {
@@ -50,9 +51,21 @@ static int bytes_copy(const struct directory_backend *self, const struct member 
     return tail_carry(from, fd, &(struct fingerprint){0});
 }
 
+/* A snapshot in the making. */
+struct tally {
+    size_t line;     /* counts those after the header */
+    uint64_t copied; /* bytes of documents */
+};
+
+/* Programs often rewrite a document in place, which only a copy survives. */
 static int member_link(const struct directory_backend *self, const struct member *member,
-                       const char *to)
+                       const char *to, struct tally *tally)
 {
+    const uint64_t cost = member->outline.fold.size + BLOCK_COST;
+    if (member->kind.syntax == SYNTAX_DOCUMENT && tally->copied + cost <= COPIED_MAX) {
+        tally->copied += cost;
+        return bytes_copy(self, member, to);
+    }
     const unsigned place =
         member->place == PLACE_STORE && member->is_kept ? PLACE_KEPT : member->place;
     const int result = io_link(place_path(self, place, member->path).string, to);
@@ -73,10 +86,9 @@ static int entry_add_whole(struct buffer *list, const char *directory, struct en
     return 0;
 }
 
-/* `*line` counts the lines after the header. */
 static int collection_list(const struct directory_backend *self,
-                           const struct collection *collection, const char *path, size_t *line,
-                           struct buffer *list)
+                           const struct collection *collection, const char *path,
+                           struct tally *tally, struct buffer *list)
 {
     const char *const directory = collection->directory.string;
     CLEANUP(map_release) struct map by_name = {0};
@@ -87,12 +99,12 @@ static int collection_list(const struct directory_backend *self,
             return -ENOMEM;
     }
     int result = 0;
-    for (size_t i = 0; result == 0 && i < collection->count; i++, (*line)++) {
+    for (size_t i = 0; result == 0 && i < collection->count; i++, tally->line++) {
         struct entry *const entry = collection->items[i].entry;
         const struct member *const member = map_get(&by_name, text_of(entry_name(entry)));
         if (member && entry_digest(member->entry) == entry_digest(entry)) {
             catalog_file_add_member(list, member, catalog_title(&self->catalog, member));
-            result = member_link(self, member, link_path(self, path, *line).string);
+            result = member_link(self, member, link_path(self, path, tally->line).string, tally);
         } else {
             result = entry_add_whole(list, directory, entry);
         }
@@ -113,8 +125,9 @@ int directory_snapshot(const struct backend *backend, const struct image *image,
         result = tree_make_parents(self->state_path, first.string + strlen(self->state_path) + 1,
                                    &backend->status, true);
     catalog_file_add_header(&list, image->format);
-    for (size_t c = 0, line = 0; result == 0 && c < image->count; c++)
-        result = collection_list(self, &image->collections[c], path, &line, &list);
+    struct tally tally = {0};
+    for (size_t c = 0; result == 0 && c < image->count; c++)
+        result = collection_list(self, &image->collections[c], path, &tally, &list);
     if (result == 0)
         result = file_sync_parent(first.string);
     return result < 0 ? result

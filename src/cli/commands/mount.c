@@ -108,6 +108,7 @@ static int mount_serve(const struct invocation *invocation, struct daemon *daemo
     const char *const notice = store_info(daemon->host.store)->notice;
     if (notice && daemon->process.is_forked)
         output_warning(invocation, "%s", notice);
+    output_risks(invocation, daemon->host.store);
     if (daemon_mount(daemon, settings->fs, error) < 0)
         return error->code;
     banner_print(invocation, daemon->host.store, daemon->mountpoint.path);

@@ -241,7 +241,7 @@ static int status_run(struct invocation *invocation, struct error *error)
         report_begin(invocation, &output, fault);
     if (invocation->fs)
         fs_visit_drafts(invocation->fs, draft_note, &output.drafts);
-    store_report(invocation->store, &(struct text_sink){notice_note, &output.notices});
+    store_report(invocation->store, false, &(struct text_sink){notice_note, &output.notices});
     store_visit(invocation->store, NULL, unmerged_note, &output.unmerged);
     if (store_visit_versions(invocation->store, VERSIONS_CONFLICTS, (struct entry_key){0},
                              conflict_note, &output.conflicts, error) < 0 ||

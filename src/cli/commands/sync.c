@@ -1,9 +1,11 @@
 /* `entryfs sync` waits for the queue to be committed. */
 #include "store/sync.h"
 #include "cli/invocation.h"
+#include "cli/output.h"
 
 static int sync_run(struct invocation *invocation, struct error *error)
 {
+    output_risks(invocation, invocation->store);
     invocation_progress(invocation, "Committing");
     return store_sync(invocation->store, error);
 }
