@@ -9,7 +9,7 @@ core_sources += files(
   'directory/keep.c',
   'directory/late.c',
   'directory/line_reader.c',
-  'directory/outline.c',
+  'directory/profile.c',
   'directory/publish.c',
   'directory/purge.c',
   'directory/snapshot.c',

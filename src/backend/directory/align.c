@@ -1,6 +1,6 @@
 #include "backend/directory/align.h"
 
-#include "backend/directory/outline.h"
+#include "backend/directory/profile.h"
 #include "base/map.h"
 #include "json/splice.h"
 #include "json/value.h"

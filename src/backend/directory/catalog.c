@@ -15,7 +15,7 @@ static void member_free(struct member *member)
 {
     entry_drop(&member->entry);
     source_drop(&member->source);
-    outline_release(&member->outline);
+    profile_release(&member->profile);
     buffer_release(&member->id);
     free(member->key);
     free(member);
@@ -143,7 +143,7 @@ static void title_take(void *context, struct text id, struct text text)
 
 static struct text title_of(const struct map *titles, const struct member *member)
 {
-    const struct summary *const summary = &member->outline.fold.summary;
+    const struct summary *const summary = &member->profile.fold.summary;
     const struct title *const title = map_get(titles, buffer_text(&summary->id));
     return buffer_text(title ? &title->text : &summary->title);
 }
@@ -226,15 +226,15 @@ static int claim_compare(const void *left, const void *right)
         return a->id.size > 0 ? -1 : 1;
     if (a->kind.syntax != b->kind.syntax)
         return a->kind.syntax == SYNTAX_LINES ? -1 : 1;
-    if (a->outline.fingerprint.modified != b->outline.fingerprint.modified)
-        return a->outline.fingerprint.modified > b->outline.fingerprint.modified ? -1 : 1;
+    if (a->profile.fingerprint.modified != b->profile.fingerprint.modified)
+        return a->profile.fingerprint.modified > b->profile.fingerprint.modified ? -1 : 1;
     return strcmp(a->key, b->key);
 }
 
 /* Makes the member's entry, under a name that is not in `names`. False without memory. */
 static bool entry_make(const struct catalog *catalog, struct member *member, struct map *names)
 {
-    const struct text natural = summary_id_or_path(&member->outline.fold.summary, member->path);
+    const struct text natural = summary_id_or_path(&member->profile.fold.summary, member->path);
     for (uint64_t attempt = 0; !member->entry; attempt++) {
         if (attempt > 0 || !id_stems_from(buffer_text(&member->id), natural)) {
             buffer_release(&member->id);
@@ -245,7 +245,7 @@ static bool entry_make(const struct catalog *catalog, struct member *member, str
                           (uint32_t)fold_hash(attempt, text_of(member->path)));
         const struct stand_in_args args = {
             member->source,           member->path,
-            member->kind.syntax,      &member->outline,
+            member->kind.syntax,      &member->profile,
             buffer_text(&member->id), title_of(&catalog->titles, member)};
         if (member->id.failed || !(member->entry = stand_in_make(&args))) {
             buffer_release(&member->id);

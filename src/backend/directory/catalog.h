@@ -20,7 +20,7 @@ struct member {
     struct file_kind kind;
 
     struct source *source; /* null until it has been read */
-    struct outline outline;
+    struct profile profile;
     struct buffer id;      /* the summary's, with a suffix if another member has that */
     struct entry *entry;   /* null until catalog_image has made it anew */
     enum update_kind news; /* what has happened since the host last heard of it */

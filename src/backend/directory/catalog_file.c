@@ -50,13 +50,13 @@ struct layout {
 
 static struct layout layout_of(struct member *member)
 {
-    struct outline *const outline = &member->outline;
-    struct fold *const fold = &outline->fold;
+    struct profile *const profile = &member->profile;
+    struct fold *const fold = &profile->fold;
     struct summary *const summary = &fold->summary;
     struct layout layout = {
         {&member->id, &summary->id, &summary->title, &summary->project, &summary->parent},
-        {&outline->fingerprint.inode, &outline->fingerprint.size,
-         (uint64_t *)&outline->fingerprint.modified, &outline->end_hash, &fold->size, &fold->hash,
+        {&profile->fingerprint.inode, &profile->fingerprint.size,
+         (uint64_t *)&profile->fingerprint.modified, &profile->end_hash, &fold->size, &fold->hash,
          &fold->records, &fold->broken, &fold->text_size, &fold->view_size,
          (uint64_t *)&summary->created, (uint64_t *)&summary->updated}};
     for (size_t i = 0; i < SUMMARY_NOTES; i++)
@@ -72,10 +72,10 @@ void catalog_file_add_member(struct buffer *out, const struct member *member, st
     const size_t start = out->size;
     buffer_add_byte(out, '[');
     json_quote(out, text_of(member->path));
-    buffer_printf(out, ",%u,%d", member->place, member->outline.ends_midline);
+    buffer_printf(out, ",%u,%d", member->place, member->profile.ends_midline);
     for (size_t i = 0; i < COUNT_OF(layout.texts); i++) {
         buffer_add_byte(out, ',');
-        json_quote(out, layout.texts[i] == &member->outline.fold.summary.title
+        json_quote(out, layout.texts[i] == &member->profile.fold.summary.title
                             ? title
                             : buffer_text(layout.texts[i]));
     }
@@ -119,12 +119,12 @@ int catalog_file_read_member(struct catalog *catalog, struct text value, struct 
     if (!made)
         return -ENOMEM;
     made->needs_reading = false;
-    made->outline.ends_midline = number_take(&at) != 0;
+    made->profile.ends_midline = number_take(&at) != 0;
     const struct layout layout = layout_of(made);
     for (size_t i = 0; i < COUNT_OF(layout.texts) && json_next(&at); i++)
         json_decode(layout.texts[i], at.value);
     for (size_t i = 0; i < COUNT_OF(layout.numbers); i++)
         *layout.numbers[i] = number_take(&at);
     *member = made;
-    return made->id.failed || summary_failed(&made->outline.fold.summary) ? -ENOMEM : 0;
+    return made->id.failed || summary_failed(&made->profile.fold.summary) ? -ENOMEM : 0;
 }

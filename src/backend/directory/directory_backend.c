@@ -125,7 +125,7 @@ void index_save(struct directory_backend *self)
         if (member->source && !member->is_struck && !member->is_ours &&
             !source_is_stale(member->source))
             catalog_file_add_member(&text, member,
-                                    buffer_text(&member->outline.fold.summary.title));
+                                    buffer_text(&member->profile.fold.summary.title));
     }
     const struct full_path temporary = state_path_to(self, INDEX_NAME ".tmp");
     CLEANUP(atomic_file_release) struct atomic_file file = ATOMIC_FILE_NONE;
@@ -167,7 +167,7 @@ static void published_set(struct directory_backend *self, struct image *image)
     for (size_t i = 0; i < self->catalog.count; i++) {
         struct member *const member = self->catalog.members[i];
         member->news = UPDATE_RESTATED;
-        self->common.size += member->place == PLACE_STORE ? member->outline.fold.size : 0;
+        self->common.size += member->place == PLACE_STORE ? member->profile.fold.size : 0;
     }
 }
 
@@ -433,8 +433,8 @@ static int directory_inspect(struct backend *backend, const struct reporter *rep
     const struct catalog *const catalog = &directory_backend_of(backend)->catalog;
     for (size_t i = 0; i < catalog->count; i++) {
         const struct member *const member = catalog->members[i];
-        const uint64_t broken = member->outline.fold.broken;
-        if (outline_is_too_large(&member->outline))
+        const uint64_t broken = member->profile.fold.broken;
+        if (profile_is_too_large(&member->profile))
             reporter_printf(
                 reporter, NULL, true,
                 "%s is past the limit of 256 MiB for an entry; it is only searched and kept",

@@ -3,7 +3,7 @@
  * format describes the files (format/directory/directory.h).
  *
  *   survey.c, watch.c   find out which files have come, gone or changed
- *   outline.c           reads what is new in a file, and stand_in.c makes its unloaded entry
+ *   profile.c           reads what is new in a file, and stand_in.c makes its unloaded entry
  *   catalog.c           lists the files, and catalog_file.c stores that list
  *   keep.c              holds a hard link to each file, which becomes the archive
  *   edit.c, publish.c   turn a saved entry into a file, and put that in place
@@ -33,9 +33,9 @@ struct directory_backend {
     bool may_write; /* from `recover` on */
 
     struct buffer others; /* paths that are no entries, for keep_run to look at; each ends in NUL */
-    struct buffer leftovers;        /* likewise, the temporary files that `load` came upon */
-    struct replaced_file *replaced; /* see late.h */
-    char *unsynced;                 /* a file that was renamed into place, but not durably */
+    struct buffer leftovers;    /* likewise, the temporary files that `load` came upon */
+    struct late_file *replaced; /* see late.h */
+    char *unsynced;             /* a file that was renamed into place, but not durably */
 
     int keep_failure;           /* the negative errno of the last link that failed, or 0 */
     struct buffer skipped;      /* the first file that the last whole survey could not read */

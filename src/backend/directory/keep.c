@@ -71,7 +71,7 @@ static bool is_live_elsewhere(const struct catalog *catalog, const struct member
 {
     for (size_t i = 0; i < catalog->count; i++)
         if (catalog->members[i]->place == PLACE_STORE && !catalog->members[i]->is_struck &&
-            catalog->members[i]->outline.fingerprint.inode == member->outline.fingerprint.inode)
+            catalog->members[i]->profile.fingerprint.inode == member->profile.fingerprint.inode)
             return true;
     return false;
 }
@@ -136,14 +136,14 @@ static int member_keep(struct directory_backend *self, struct member *member)
 {
     if (catalog_find(&self->catalog, PLACE_KEPT, member->path))
         return 0;
-    int result = link_renew(self, member->path, member->outline.fingerprint.inode);
+    int result = link_renew(self, member->path, member->profile.fingerprint.inode);
     if (result <= 0)
         return result;
     result = source_set_path(member->source, place_path(self, PLACE_KEPT, member->path).string);
     member->is_kept = result == 0;
     /* Its companions may have come first, when they belonged with nothing. */
     CLEANUP(buffer_release) struct buffer companions = {0};
-    companions_list(self, member->path, &member->outline.fold.summary, &companions);
+    companions_list(self, member->path, &member->profile.fold.summary, &companions);
     for (const char *path = NULL; result == 0 && path_list_next(&companions, &path);)
         if (tree_path_is_plain(text_of(path)))
             result = tree_walk(self->common.path, path,
@@ -185,7 +185,7 @@ static int others_keep(struct directory_backend *self)
     for (size_t i = 0; i < self->catalog.count; i++) {
         const struct member *const member = self->catalog.members[i];
         if (member->place == PLACE_STORE)
-            companions_list(self, member->path, &member->outline.fold.summary, &list);
+            companions_list(self, member->path, &member->profile.fold.summary, &list);
     }
     int failure = list.failed || self->others.failed ? -ENOMEM : 0;
     for (const char *path = NULL; path_list_next(&list, &path);)

@@ -30,23 +30,23 @@ int tail_carry(int from, int to, struct fingerprint *carried)
 }
 
 static struct full_path marker_path(const struct directory_backend *self,
-                                    const struct replaced_file *file)
+                                    const struct late_file *file)
 {
     return state_path_to(self, LATE_DIRECTORY "/%" PRIu64 "-%" PRIu64, file->inode,
                          file->carried.size);
 }
 
-static void file_free(struct replaced_file *file)
+static void file_free(struct late_file *file)
 {
     fd_close(&file->fd);
     free(file->path);
     free(file);
 }
 
-static struct replaced_file *file_add(struct directory_backend *self, const char *old_path,
-                                      const struct replaced_file *model)
+static struct late_file *file_add(struct directory_backend *self, const char *old_path,
+                                  const struct late_file *model)
 {
-    struct replaced_file *const file = malloc(sizeof *file);
+    struct late_file *const file = malloc(sizeof *file);
     if (!file)
         return NULL;
     *file = *model;
@@ -60,10 +60,10 @@ static struct replaced_file *file_add(struct directory_backend *self, const char
     return NULL;
 }
 
-struct replaced_file *late_begin(struct directory_backend *self, const char *old_path,
-                                 const struct replaced_file *model)
+struct late_file *late_begin(struct directory_backend *self, const char *old_path,
+                             const struct late_file *model)
 {
-    struct replaced_file *const file = file_add(self, old_path, model);
+    struct late_file *const file = file_add(self, old_path, model);
     /* Where there are no hard links, only the descriptor holds it. */
     if (file &&
         tree_make_parents(self->state_path, LATE_DIRECTORY "/", &self->common.status, false) == 0)
@@ -71,7 +71,7 @@ struct replaced_file *late_begin(struct directory_backend *self, const char *old
     return file;
 }
 
-void late_note(const struct directory_backend *self, struct replaced_file *file,
+void late_note(const struct directory_backend *self, struct late_file *file,
                struct fingerprint carried)
 {
     const struct full_path old = marker_path(self, file);
@@ -81,10 +81,10 @@ void late_note(const struct directory_backend *self, struct replaced_file *file,
         (void)io_unlink(old.string);
 }
 
-void late_end(struct directory_backend *self, struct replaced_file *file)
+void late_end(struct directory_backend *self, struct late_file *file)
 {
     (void)io_unlink(marker_path(self, file).string);
-    struct replaced_file **link = &self->replaced;
+    struct late_file **link = &self->replaced;
     while (*link != file)
         link = &(*link)->next;
     *link = file->next;
@@ -92,7 +92,7 @@ void late_end(struct directory_backend *self, struct replaced_file *file)
 }
 
 /* What was written to it cannot be joined to the new file, so it shows in the archive. */
-static int file_archive(struct directory_backend *self, struct replaced_file *file)
+static int file_archive(struct directory_backend *self, struct late_file *file)
 {
     int result = archive_make_room(self, file->path);
     if (result > 0)
@@ -108,7 +108,7 @@ static int file_archive(struct directory_backend *self, struct replaced_file *fi
     return 0;
 }
 
-static int file_settle(struct directory_backend *self, struct replaced_file *file, bool hurries)
+static int file_settle(struct directory_backend *self, struct late_file *file, bool hurries)
 {
     const bool is_open = writers_of(file->fd) == WRITERS_SOME;
     struct stat status;
@@ -137,7 +137,7 @@ static int file_settle(struct directory_backend *self, struct replaced_file *fil
 
 int late_settle(struct directory_backend *self, bool hurries, struct error *error)
 {
-    for (struct replaced_file *file = self->replaced, *next; file; file = next) {
+    for (struct late_file *file = self->replaced, *next; file; file = next) {
         next = file->next;
         const int result = file_settle(self, file, hurries);
         if (result < 0)
@@ -148,7 +148,7 @@ int late_settle(struct directory_backend *self, bool hurries, struct error *erro
 }
 
 /* 1 if the new file has the old one's tail: a crash came between carrying it and noting that. */
-static int tail_is_carried(const struct directory_backend *self, const struct replaced_file *file,
+static int tail_is_carried(const struct directory_backend *self, const struct late_file *file,
                            uint64_t size)
 {
     CLEANUP(line_reader_release)
@@ -167,16 +167,16 @@ static int marker_resume(void *context, const char *path, const struct stat *sta
     struct directory_backend *const self = context;
     const struct full_path marker = state_path_to(self, "%s", path);
     char *dash = NULL;
-    struct replaced_file model = {.inode = strtoull(path_name(path), &dash, 10),
-                                  .carried = fingerprint_of(status)};
+    struct late_file model = {.inode = strtoull(path_name(path), &dash, 10),
+                              .carried = fingerprint_of(status)};
     model.carried.size = *dash ? strtoull(dash + 1, NULL, 10) : 0;
     for (size_t i = 0; i < self->catalog.count && !model.path; i++)
-        if (self->catalog.members[i]->outline.fingerprint.inode == model.inode)
+        if (self->catalog.members[i]->profile.fingerprint.inode == model.inode)
             model.path = (char *)self->catalog.members[i]->path;
     /* Without the new file, the rename never took place. */
     if (!model.path)
         return io_unlink(marker.string);
-    struct replaced_file *const file = file_add(self, marker.string, &model);
+    struct late_file *const file = file_add(self, marker.string, &model);
     const int result = file ? tail_is_carried(self, file, (uint64_t)status->st_size) : -ENOMEM;
     if (result > 0)
         late_end(self, file);
@@ -197,7 +197,7 @@ int late_resume(struct directory_backend *self, struct error *error)
 void late_release(struct directory_backend *self)
 {
     while (self->replaced) {
-        struct replaced_file *const file = self->replaced;
+        struct late_file *const file = self->replaced;
         self->replaced = file->next;
         file_free(file);
     }

@@ -10,8 +10,8 @@
 
 #include "backend/directory/directory_backend.h"
 
-struct replaced_file {
-    struct replaced_file *next;
+struct late_file {
+    struct late_file *next;
     int fd;
     char *path;                 /* of the file that replaced it */
     uint64_t inode;             /* likewise */
@@ -24,13 +24,13 @@ int tail_carry(int from, int to, struct fingerprint *carried);
 
 /* Before the rename: starts watching the old file, which is still at `old_path`. Null on failure.
  */
-struct replaced_file *late_begin(struct directory_backend *self, const char *old_path,
-                                 const struct replaced_file *model);
+struct late_file *late_begin(struct directory_backend *self, const char *old_path,
+                             const struct late_file *model);
 /* Notes that more of it has been carried over. */
-void late_note(const struct directory_backend *self, struct replaced_file *file,
+void late_note(const struct directory_backend *self, struct late_file *file,
                struct fingerprint carried);
 /* Stops watching it, as when the rename has failed. */
-void late_end(struct directory_backend *self, struct replaced_file *file);
+void late_end(struct directory_backend *self, struct late_file *file);
 /* Carries late lines over. If it `hurries`, it waits for nothing but open descriptors. */
 int late_settle(struct directory_backend *self, bool hurries, struct error *error);
 /* Resumes watching the files that a crash left. */

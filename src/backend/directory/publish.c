@@ -99,11 +99,11 @@ static int owner_exclude(struct job *job, struct error *error)
     const struct directory_format *const format = job->self->format;
     const struct member *const member = job->member;
     if (member->place == PLACE_STORE && format->hold &&
-        format->hold(job->self->common.path, member->path, &member->outline.fold.summary,
+        format->hold(job->self->common.path, member->path, &member->profile.fold.summary,
                      &job->hold, error) < 0)
         return error->code;
-    job->seen = member->outline.fingerprint;
-    job->seen.size = member->outline.fold.size;
+    job->seen = member->profile.fingerprint;
+    job->seen.size = member->profile.fold.size;
     job->fd = io_open(old_path(job).string, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0);
     if (job->fd < 0)
         return job->fd == -ENOENT ? overtaken(job, error)
@@ -117,7 +117,7 @@ static bool has_other_name(const struct catalog *catalog, const struct member *m
 {
     for (size_t i = 0; i < catalog->count; i++)
         if (catalog->members[i] != member && !catalog->members[i]->is_struck &&
-            catalog->members[i]->outline.fingerprint.inode == member->outline.fingerprint.inode)
+            catalog->members[i]->profile.fingerprint.inode == member->profile.fingerprint.inode)
             return true;
     return false;
 }
@@ -156,7 +156,7 @@ static int job_prepare(struct job *job, const struct change *change, struct erro
     if (job->member && owner_exclude(job, error) < 0)
         return error->code;
     if (!change->after)
-        return outline_is_too_large(&job->member->outline) &&
+        return profile_is_too_large(&job->member->profile) &&
                        !has_other_name(&self->catalog, job->member)
                    ? edit_refuse_too_large(error)
                    : 0;
@@ -192,7 +192,7 @@ static int job_delete(struct job *job, struct error *error)
 {
     struct directory_backend *const self = job->self;
     struct member *const member = job->member;
-    const struct summary *const summary = &member->outline.fold.summary;
+    const struct summary *const summary = &member->profile.fold.summary;
     const struct full_path path = old_path(job);
     CLEANUP(pointer_free) char *unsynced = strdup(path.string);
     if (!unsynced)
@@ -207,10 +207,10 @@ static int job_delete(struct job *job, struct error *error)
             result = archive_remove(self, member->place, member->path);
     } else if ((result = keep_release(self, member->path)) == 0) {
         /* A line that comes too late finds no new file, and so takes the old one to the archive. */
-        struct replaced_file *const late = late_begin(
-            self, path.string,
-            &(struct replaced_file){
-                .path = (char *)member->path, .inode = job->seen.inode, .carried = job->seen});
+        struct late_file *const late = late_begin(self, path.string,
+                                                  &(struct late_file){.path = (char *)member->path,
+                                                                      .inode = job->seen.inode,
+                                                                      .carried = job->seen});
         result = late ? io_unlink(path.string) : -ENOMEM;
         if (result < 0 && late)
             late_end(self, late);
@@ -240,7 +240,7 @@ int directory_was_committed(struct backend *backend, const struct intent *intent
     const struct catalog *const catalog = &directory_backend_of(backend)->catalog;
     for (size_t i = 0; i < catalog->count; i++) {
         const struct member *const member = catalog->members[i];
-        const struct intent own = intent_of(member->outline.fingerprint.inode, member->path);
+        const struct intent own = intent_of(member->profile.fingerprint.inode, member->path);
         if (own.words[0] == intent->words[0] && own.words[1] == intent->words[1])
             return 1;
     }
@@ -298,7 +298,7 @@ static int target_write(const struct job *job, struct target *target)
 }
 
 /* Step 5. What fails here, late.c does again. */
-static void held_back_carry(struct job *job, struct target *target, struct replaced_file *late)
+static void held_back_carry(struct job *job, struct target *target, struct late_file *late)
 {
     const bool was_wanted = lease_is_wanted(job->fd);
     lease_release(job->fd);
@@ -321,9 +321,9 @@ static int target_replace(struct job *job, struct target *target)
         result = keep_release(self, member->path);
     if (result < 0)
         return result;
-    struct replaced_file *const late = late_begin(
+    struct late_file *const late = late_begin(
         self, old_path(job).string,
-        &(struct replaced_file){
+        &(struct late_file){
             .path = (char *)job->edit.revision.path, .inode = target->inode, .carried = job->seen});
     if (!late)
         return -ENOMEM;

@@ -115,7 +115,7 @@ static int file_visit(void *context, const char *path, const struct stat *status
     const unsigned place = purger->place == PLACE_KEPT ? PLACE_STORE : purger->place;
     const struct full_path full = place_path(self, place, path);
     const struct member *const member = catalog_find(&self->catalog, place, path);
-    if (!S_ISREG(status->st_mode) || (member && !outline_is_too_large(&member->outline)))
+    if (!S_ISREG(status->st_mode) || (member && !profile_is_too_large(&member->profile)))
         return 0;
     const bool is_owners = member && place == PLACE_STORE;
     const struct file_purge purge = {full.string, member ? member->kind.syntax : SYNTAX_DOCUMENT,

@@ -61,7 +61,7 @@ struct tally {
 static int member_link(const struct directory_backend *self, const struct member *member,
                        const char *to, struct tally *tally)
 {
-    const uint64_t cost = member->outline.fold.size + BLOCK_COST;
+    const uint64_t cost = member->profile.fold.size + BLOCK_COST;
     if (member->kind.syntax == SYNTAX_DOCUMENT && tally->copied + cost <= COPIED_MAX) {
         tally->copied += cost;
         return bytes_copy(self, member, to);
@@ -210,19 +210,19 @@ static int member_purge(const struct directory_backend *self, struct member *mem
                         const char *link, struct secret *secret, bool is_dry)
 {
     /* What was appended after the snapshot is no part of it, but lies in the same file. */
-    const struct file_purge purge = {link, member->kind.syntax, member->outline.fold.size, secret,
+    const struct file_purge purge = {link, member->kind.syntax, member->profile.fold.size, secret,
                                      is_dry};
     const int found = file_purge(&purge);
     if (found < 0 || is_dry)
         return found;
-    struct summary *const summary = &member->outline.fold.summary;
+    struct summary *const summary = &member->profile.fold.summary;
     if (found > 0) {
         CLEANUP(fd_close) int fd = io_open(link, O_RDONLY, 0);
-        const struct outline_job job = {self->format, self->common.path, member->path,
+        const struct profile_job job = {self->format, self->common.path, member->path,
                                         member->kind.syntax, fd};
-        CLEANUP(outline_release) struct outline old = member->outline;
-        member->outline = (struct outline){0};
-        const int result = fd < 0 ? fd : outline_read(&job, NULL, &member->outline);
+        CLEANUP(profile_release) struct profile old = member->profile;
+        member->profile = (struct profile){0};
+        const int result = fd < 0 ? fd : profile_read(&job, NULL, &member->profile);
         if (result < 0)
             return result;
     }

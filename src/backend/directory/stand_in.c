@@ -25,7 +25,7 @@ static void time_add(struct buffer *out, const char *key, int64_t time)
 
 static void head_add(struct buffer *out, const struct stand_in_args *args)
 {
-    const struct summary *const summary = &args->outline->fold.summary;
+    const struct summary *const summary = &args->profile->fold.summary;
     buffer_add_byte(out, '{');
     text_add(out, "id", args->id);
     text_add(out, "title", args->title);
@@ -35,12 +35,12 @@ static void head_add(struct buffer *out, const struct stand_in_args *args)
     text_add(out, "path", text_of(args->path));
     if (summary->parent.size > 0)
         text_add(out, "parent", buffer_text(&summary->parent));
-    if (outline_is_too_large(args->outline))
+    if (profile_is_too_large(args->profile))
         buffer_printf(out,
                       "\"" TOO_LARGE_KEY "\":\"The file has %" PRIu64
                       " bytes, and an entry's limit "
                       "is 256 MiB. It is searched and kept, but cannot be shown or edited here.\",",
-                      args->outline->fold.size);
+                      args->profile->fold.size);
     buffer_add_string(out, "\"records\":[" HEAD_END);
 }
 
@@ -153,9 +153,9 @@ static void text_release(void *source, uint64_t position, size_t size)
     stand_in_free(&(struct stand_in *){source});
 }
 
-static struct entry_facts facts_of(const struct stand_in *stand_in, const struct outline *outline)
+static struct entry_facts facts_of(const struct stand_in *stand_in, const struct profile *profile)
 {
-    const struct fold *const fold = &outline->fold;
+    const struct fold *const fold = &profile->fold;
     const struct text head = buffer_text(&stand_in->head);
     const bool has_time = fold->summary.updated != TIME_NEVER;
     struct entry_facts facts = {.size = head.size,
@@ -163,7 +163,7 @@ static struct entry_facts facts_of(const struct stand_in *stand_in, const struct
                                 .digest = fold_hash(fold->hash, head) | 1,
                                 .time = fold->summary.created,
                                 .updated = has_time ? fold->summary.updated
-                                                    : outline->fingerprint.modified};
+                                                    : profile->fingerprint.modified};
     if (!stand_in->is_too_large && fold->records > 0) {
         facts.size += fold->text_size + fold->records - 1;
         facts.view_size += fold->view_size + fold->records * strlen(",\n    ") + strlen("\n  ") - 1;
@@ -173,7 +173,7 @@ static struct entry_facts facts_of(const struct stand_in *stand_in, const struct
 
 struct entry *stand_in_make(const struct stand_in_args *args)
 {
-    const struct fold *const fold = &args->outline->fold;
+    const struct fold *const fold = &args->profile->fold;
     CLEANUP(stand_in_free) struct stand_in *stand_in = malloc(sizeof *stand_in);
     if (!stand_in)
         return NULL;
@@ -184,11 +184,11 @@ struct entry *stand_in_make(const struct stand_in_args *args)
                                   .hash = fold->hash,
                                   .records = fold->records,
                                   .has_broken_lines = fold->broken > 0,
-                                  .is_too_large = outline_is_too_large(args->outline)};
+                                  .is_too_large = profile_is_too_large(args->profile)};
     head_add(&stand_in->head, args);
     if (!stand_in->path || stand_in->head.failed)
         return NULL;
-    const struct entry_facts facts = facts_of(stand_in, args->outline);
+    const struct entry_facts facts = facts_of(stand_in, args->profile);
     const struct entry_locator locator = {.read = text_read,
                                           .source = stand_in,
                                           .release = text_release,

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "backend/directory/outline.h"
+#include "backend/directory/profile.h"
 #include "backend/directory/source.h"
 #include "model/entry.h"
 
@@ -31,7 +31,7 @@ struct stand_in_args {
     struct source *source;
     const char *path;
     enum file_syntax syntax;
-    const struct outline *outline;
+    const struct profile *profile;
     struct text id;
     struct text title;
 };

@@ -34,7 +34,7 @@ static int member_found(struct survey *survey, const char *path, const struct st
     if (!member && !(member = catalog_add(&self->catalog, survey->place, path)))
         return -ENOMEM;
     member->is_found = true;
-    const struct fingerprint now = fingerprint_of(status), known = member->outline.fingerprint;
+    const struct fingerprint now = fingerprint_of(status), known = member->profile.fingerprint;
     member->needs_reading |= !fingerprint_equal(now, known);
     if (member->needs_reading)
         survey->bytes += now.size > known.size ? now.size - known.size : now.size;
@@ -120,7 +120,7 @@ static int kept_found(void *context, const char *path, const struct stat *status
     if (!self->format->classify(path).type)
         return other_found(self, path);
     const struct member *const live = catalog_find(&self->catalog, PLACE_STORE, path);
-    if (live && (live->outline.fingerprint.inode != 0 || live->is_ours) &&
+    if (live && (live->profile.fingerprint.inode != 0 || live->is_ours) &&
         !catalog_find(&self->catalog, PLACE_KEPT, path))
         return 0;
     struct stat present;
@@ -201,8 +201,8 @@ static int changed_find(struct survey *survey)
 
 struct reading {
     struct member *member;
-    struct outline outline;
-    int result; /* of outline_read */
+    struct profile profile;
+    int result; /* of profile_read */
 };
 
 struct readings {
@@ -215,7 +215,7 @@ struct readings {
 static void readings_release(struct readings *readings)
 {
     for (size_t i = 0; i < readings->count; i++)
-        outline_release(&readings->items[i].outline);
+        profile_release(&readings->items[i].profile);
     free(readings->items);
 }
 
@@ -225,17 +225,17 @@ static bool is_stale(const struct member *member)
 }
 
 static int member_read(const struct directory_backend *self, const struct member *member,
-                       struct outline *outline)
+                       struct profile *profile)
 {
     CLEANUP(fd_close)
     int fd = io_open(place_path(self, member->place, member->path).string,
                      O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0);
-    const struct outline_job job = {self->format, self->common.path, member->path,
+    const struct profile_job job = {self->format, self->common.path, member->path,
                                     member->kind.syntax, fd};
     return fd < 0
                ? fd
-               : outline_read(&job, member->is_ours || is_stale(member) ? NULL : &member->outline,
-                              outline);
+               : profile_read(&job, member->is_ours || is_stale(member) ? NULL : &member->profile,
+                              profile);
 }
 
 static void *readings_run(void *task)
@@ -243,31 +243,31 @@ static void *readings_run(void *task)
     struct readings *const readings = *(struct readings **)task;
     for (size_t i; (i = readings->next++) < readings->count;) {
         struct reading *const reading = &readings->items[i];
-        reading->result = member_read(readings->self, reading->member, &reading->outline);
+        reading->result = member_read(readings->self, reading->member, &reading->profile);
     }
     return NULL;
 }
 
 /* Whether the owner has deleted a conversation, and begun another under the same name. */
-static bool is_another(const struct member *member, const struct outline *outline)
+static bool is_another(const struct member *member, const struct profile *profile)
 {
-    const struct summary *const old = &member->outline.fold.summary, *const new =
-                                                                         &outline->fold.summary;
-    return member->place == PLACE_STORE && !member->is_ours && member->outline.fold.size > 0 &&
-           member->outline.fingerprint.inode != outline->fingerprint.inode &&
+    const struct summary *const old = &member->profile.fold.summary, *const new =
+                                                                         &profile->fold.summary;
+    return member->place == PLACE_STORE && !member->is_ours && member->profile.fold.size > 0 &&
+           member->profile.fingerprint.inode != profile->fingerprint.inode &&
            (old->created != new->created ||
             !text_equal(buffer_text(&old->id), buffer_text(&new->id)));
 }
 
-static int outline_adopt(struct directory_backend *self, struct member *member,
+static int profile_adopt(struct directory_backend *self, struct member *member,
                          struct reading *reading)
 {
-    const struct outline old = member->outline;
-    const struct fold *const fold = &reading->outline.fold;
+    const struct profile old = member->profile;
+    const struct fold *const fold = &reading->profile.fold;
     const bool is_append = reading->result > 0;
     const bool is_same = !member->is_ours && !is_stale(member) && fold->size == old.fold.size &&
                          fold->hash == old.fold.hash;
-    const bool is_in_place = old.fingerprint.inode == reading->outline.fingerprint.inode;
+    const bool is_in_place = old.fingerprint.inode == reading->profile.fingerprint.inode;
     const bool needs_source = !member->source || !is_in_place || !(is_append || is_same);
     if (needs_source) {
         struct source *const source =
@@ -286,8 +286,8 @@ static int outline_adopt(struct directory_backend *self, struct member *member,
                             : is_append                ? UPDATE_APPENDED
                                                        : UPDATE_REPLACED);
     self->catalog.is_unsaved = true;
-    member->outline = reading->outline;
-    reading->outline = old;
+    member->profile = reading->profile;
+    reading->profile = old;
     member->needs_reading = member->is_ours = false;
     return 0;
 }
@@ -304,14 +304,14 @@ static int reading_apply(struct directory_backend *self, struct reading *reading
     }
     if (reading->result < 0)
         return reading->result;
-    if (is_another(member, &reading->outline)) {
+    if (is_another(member, &reading->profile)) {
         const int result = member_depart(self, member);
         if (result < 0)
             return result;
         if (!(member = catalog_add(&self->catalog, PLACE_STORE, member->path)))
             return -ENOMEM;
     }
-    return outline_adopt(self, member, reading);
+    return profile_adopt(self, member, reading);
 }
 
 /* Returns how many members it has read. */

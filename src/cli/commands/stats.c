@@ -29,7 +29,7 @@ static int columns_of(const char *name)
     return columns;
 }
 
-static void add_collections(struct buffer *out, const struct summary *summary)
+static void add_collections(struct buffer *out, const struct store_summary *summary)
 {
     int width = (int)strlen("Collection");
     for (size_t i = 0; i < summary->image->count; i++) {
@@ -106,8 +106,8 @@ static void add_chart(struct buffer *out, const struct groups *months, unsigned 
     }
 }
 
-static int summary_print_text(const struct invocation *invocation, const struct summary *summary,
-                              struct error *error)
+static int summary_print_text(const struct invocation *invocation,
+                              const struct store_summary *summary, struct error *error)
 {
     const struct stats *const stats = &summary->stats;
     CLEANUP(buffer_release) struct buffer out = {0};
@@ -173,8 +173,8 @@ static void kept_report(struct report *report, cJSON *object, size_t count, uint
     report_number(report, object, "bytes", bytes);
 }
 
-static int summary_print_json(const struct invocation *invocation, const struct summary *summary,
-                              struct error *error)
+static int summary_print_json(const struct invocation *invocation,
+                              const struct store_summary *summary, struct error *error)
 {
     const struct stats *const stats = &summary->stats;
     struct report report = {0};
@@ -205,7 +205,7 @@ static int summary_print_json(const struct invocation *invocation, const struct 
 
 static int stats_run(struct invocation *invocation, struct error *error)
 {
-    CLEANUP(store_summary_release) struct summary summary = {0};
+    CLEANUP(store_summary_release) struct store_summary summary = {0};
     invocation_progress(invocation, "Counting");
     if (summary_read(invocation->store, &summary, error) < 0)
         return error->code;

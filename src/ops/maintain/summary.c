@@ -14,18 +14,18 @@
 
 static void trash_count(void *context, const struct version *version)
 {
-    struct summary *const summary = context;
+    struct store_summary *const summary = context;
     summary->trash_count++;
     summary->trash_bytes += version->view_size;
 }
 
-void store_summary_release(struct summary *summary)
+void store_summary_release(struct store_summary *summary)
 {
     stats_release(&summary->stats);
     image_drop(&summary->image);
 }
 
-int summary_read(struct store *store, struct summary *summary, struct error *error)
+int summary_read(struct store *store, struct store_summary *summary, struct error *error)
 {
     CLEANUP(snapshots_release) struct snapshots snapshots = {0};
     summary->image = store_image_unpinned(store);

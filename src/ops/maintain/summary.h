@@ -1,4 +1,4 @@
-/* A store as a whole: its figures (struct summary), and its condition (struct status). */
+/* A store as a whole: its figures (struct store_summary), and its condition (struct status). */
 #pragma once
 
 #include "backend/file/writers.h"
@@ -6,7 +6,7 @@
 #include "store/versions.h"
 
 /* Start from {0}, and release it even after a failure. */
-struct summary {
+struct store_summary {
     struct image *image;
     uint64_t size; /* of the store, queued changes included */
     struct stats stats;
@@ -16,8 +16,8 @@ struct summary {
     uint64_t trash_bytes;
 };
 
-int summary_read(struct store *store, struct summary *summary, struct error *error);
-void store_summary_release(struct summary *summary);
+int summary_read(struct store *store, struct store_summary *summary, struct error *error);
+void store_summary_release(struct store_summary *summary);
 
 struct status {
     struct store_status store;

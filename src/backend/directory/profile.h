@@ -1,5 +1,5 @@
 /*
- * The outline of a file: all that listing its entry takes, without its text. It is folded line by
+ * The profile of a file: all that listing its entry takes, without its text. It is folded line by
  * line, so that after an append only the new lines are read.
  */
 #pragma once
@@ -18,7 +18,7 @@ struct fold {
     struct summary summary;
 };
 
-struct outline {
+struct profile {
     struct fingerprint fingerprint;
     struct fold fold;
     uint64_t end_hash;    /* of the last bytes, by which an append is told from a rewrite */
@@ -26,8 +26,8 @@ struct outline {
     struct fold *settled; /* up to the last line break; null if that is not known */
 };
 
-/* What an outline is made from. */
-struct outline_job {
+/* What a profile is made from. */
+struct profile_job {
     const struct directory_format *format;
     const char *root;
     const char *path;
@@ -35,13 +35,13 @@ struct outline_job {
     int fd;
 };
 
-void outline_release(struct outline *outline);
+void profile_release(struct profile *profile);
 /*
- * Makes the outline of a file. Returns 1 if the file only adds to what `old`, which may be null,
+ * Makes the profile of a file. Returns 1 if the file only adds to what `old`, which may be null,
  * describes; else 0 or a negative errno. Of a file past the entry limit it reads just both ends.
  */
-int outline_read(const struct outline_job *job, const struct outline *old, struct outline *outline);
-bool outline_is_too_large(const struct outline *outline);
+int profile_read(const struct profile_job *job, const struct profile *old, struct profile *profile);
+bool profile_is_too_large(const struct profile *profile);
 
 /* The hash of a file's lines up to this one, given that of those before. It starts at 0. */
 uint64_t fold_hash(uint64_t hash, struct text line);

@@ -1,4 +1,4 @@
-#include "backend/directory/outline.h"
+#include "backend/directory/profile.h"
 
 #include "backend/directory/line_reader.h"
 #include "base/io.h"
@@ -17,18 +17,18 @@ enum {
     REPLACEMENT_CHARACTER = 0xfffd,
 };
 
-void outline_release(struct outline *outline)
+void profile_release(struct profile *profile)
 {
-    summary_release(&outline->fold.summary);
-    if (outline->settled)
-        summary_release(&outline->settled->summary);
-    free(outline->settled);
-    *outline = (struct outline){0};
+    summary_release(&profile->fold.summary);
+    if (profile->settled)
+        summary_release(&profile->settled->summary);
+    free(profile->settled);
+    *profile = (struct profile){0};
 }
 
-bool outline_is_too_large(const struct outline *outline)
+bool profile_is_too_large(const struct profile *profile)
 {
-    const struct fold *const fold = &outline->fold;
+    const struct fold *const fold = &profile->fold;
     return fold->size > ENTRY_SIZE_MAX ||
            fold->text_size + fold->records > ENTRY_SIZE_MAX - HEAD_SIZE_MAX;
 }
@@ -65,7 +65,7 @@ static struct fold fold_copy(const struct fold *fold)
     return copy;
 }
 
-static void fold_add(const struct outline_job *job, struct fold *fold, struct text line,
+static void fold_add(const struct profile_job *job, struct fold *fold, struct text line,
                      struct buffer *scratch)
 {
     const struct text bytes = line_bytes(line, job->syntax), parsed = line_parse(bytes);
@@ -80,33 +80,33 @@ static void fold_add(const struct outline_job *job, struct fold *fold, struct te
         job->format->summary_add(&fold->summary, parsed);
 }
 
-/* Folds the bytes from `outline->fold.size` to `end`. */
-static int lines_fold(const struct outline_job *job, struct outline *outline, uint64_t end)
+/* Folds the bytes from `profile->fold.size` to `end`. */
+static int lines_fold(const struct profile_job *job, struct profile *profile, uint64_t end)
 {
     CLEANUP(buffer_release) struct buffer scratch = {0};
     CLEANUP(line_reader_release)
-    struct line_reader reader = {job->fd, outline->fold.size, end, .syntax = job->syntax};
+    struct line_reader reader = {job->fd, profile->fold.size, end, .syntax = job->syntax};
     for (struct text line; line_reader_next(&reader, &line);) {
-        if (line_bytes(line, job->syntax).size == line.size && !outline->ends_midline) {
-            outline->ends_midline = true;
-            if (!(outline->settled = malloc(sizeof *outline->settled)))
+        if (line_bytes(line, job->syntax).size == line.size && !profile->ends_midline) {
+            profile->ends_midline = true;
+            if (!(profile->settled = malloc(sizeof *profile->settled)))
                 return -ENOMEM;
-            *outline->settled = fold_copy(&outline->fold);
+            *profile->settled = fold_copy(&profile->fold);
         }
-        fold_add(job, &outline->fold, line, &scratch);
+        fold_add(job, &profile->fold, line, &scratch);
     }
-    const bool failed = scratch.failed || summary_failed(&outline->fold.summary) ||
-                        (outline->settled && summary_failed(&outline->settled->summary));
+    const bool failed = scratch.failed || summary_failed(&profile->fold.summary) ||
+                        (profile->settled && summary_failed(&profile->settled->summary));
     return failed ? -ENOMEM : reader.result;
 }
 
 /* The lines that are cut at the inner ends do not parse, and so add nothing to the summary. */
-static int ends_fold(const struct outline_job *job, struct outline *outline, uint64_t size)
+static int ends_fold(const struct profile_job *job, struct profile *profile, uint64_t size)
 {
-    const int result = lines_fold(job, outline, SAMPLE_SIZE);
-    outline->fold.size = size - SAMPLE_SIZE;
-    outline->fold.hash = fold_hash(outline->fold.hash, MAP_KEY(size));
-    return result < 0 ? result : lines_fold(job, outline, size);
+    const int result = lines_fold(job, profile, SAMPLE_SIZE);
+    profile->fold.size = size - SAMPLE_SIZE;
+    profile->fold.hash = fold_hash(profile->fold.hash, MAP_KEY(size));
+    return result < 0 ? result : lines_fold(job, profile, size);
 }
 
 static int end_hash_read(int fd, uint64_t size, uint64_t *hash)
@@ -120,7 +120,7 @@ static int end_hash_read(int fd, uint64_t size, uint64_t *hash)
 }
 
 /* 1 if the file is the old one with more at its end. */
-static int append_detect(const struct outline_job *job, const struct outline *old,
+static int append_detect(const struct profile_job *job, const struct profile *old,
                          struct fingerprint now)
 {
     uint64_t hash = 0;
@@ -131,14 +131,14 @@ static int append_detect(const struct outline_job *job, const struct outline *ol
     return result < 0 ? result : hash == old->end_hash;
 }
 
-int outline_read(const struct outline_job *job, const struct outline *old, struct outline *outline)
+int profile_read(const struct profile_job *job, const struct profile *old, struct profile *profile)
 {
     struct stat status;
     int result = io_fstat(job->fd, &status);
     if (result < 0 || !S_ISREG(status.st_mode))
         return result < 0 ? result : -ENOENT;
-    CLEANUP(outline_release)
-    struct outline made = {fingerprint_of(&status), .fold.summary = SUMMARY_EMPTY};
+    CLEANUP(profile_release)
+    struct profile made = {fingerprint_of(&status), .fold.summary = SUMMARY_EMPTY};
     const uint64_t size = made.fingerprint.size;
     const int is_append = append_detect(job, old, made.fingerprint);
     if (is_append < 0)
@@ -155,7 +155,7 @@ int outline_read(const struct outline_job *job, const struct outline *old, struc
         result = end_hash_read(job->fd, made.fold.size, &made.end_hash);
     if (result < 0)
         return result;
-    *outline = made;
-    made = (struct outline){0};
+    *profile = made;
+    made = (struct profile){0};
     return is_append;
 }
