@@ -138,6 +138,7 @@ struct backend_class {
      */
     bool is_piecewise;
 
+    bool is_unordered;           /* a commit needs the changes, and not the order of the entries */
     const char *snapshot_suffix; /* of its snapshots' files; null for .json */
 
     /* Whether it serves what lies at `path`. */

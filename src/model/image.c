@@ -103,6 +103,40 @@ struct image *image_copy(const struct image *image)
     return TAKE(copy);
 }
 
+/* False without memory. */
+static bool items_assign(struct collection *to, const struct collection *from)
+{
+    while (to->count > from->count)
+        entry_drop(&to->items[--to->count].entry);
+    for (size_t i = 0; i < to->count; i++) {
+        if (to->items[i].entry != from->items[i].entry)
+            entry_assign(&to->items[i].entry, from->items[i].entry);
+        to->items[i].line = from->items[i].line;
+    }
+    while (to->count < from->count)
+        if (!collection_add_item(to, from->items[to->count]))
+            return false;
+    return true;
+}
+
+struct image *image_copy_reusing(const struct image *image, struct image **spare)
+{
+    CLEANUP(image_drop) struct image *old = TAKE(*spare);
+    if (!old || old->references > 1 || old->count != image->count)
+        return image_copy(image);
+    CLEANUP(image_drop) struct image *copy = image_copy_empty(image);
+    for (size_t c = 0; copy && c < image->count; c++) {
+        struct collection *const to = &copy->collections[c], *const donor = &old->collections[c];
+        to->items = TAKE(donor->items);
+        to->count = donor->count;
+        to->capacity = donor->capacity;
+        donor->count = 0;
+        if (!items_assign(to, &image->collections[c]))
+            return NULL;
+    }
+    return TAKE(copy);
+}
+
 struct image *image_copy_widened(const struct image *image, const struct image *other)
 {
     CLEANUP(image_drop) struct image *copy = image_copy(image);
@@ -187,7 +221,8 @@ bool image_same(const struct image *a, const struct image *b)
         if (left->count != right->count)
             return false;
         for (size_t i = 0; i < left->count; i++)
-            if (!entry_same_bytes(left->items[i].entry, right->items[i].entry))
+            if (left->items[i].entry != right->items[i].entry &&
+                !entry_same_bytes(left->items[i].entry, right->items[i].entry))
                 return false;
     }
     return true;

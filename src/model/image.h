@@ -54,6 +54,11 @@ struct image {
 
 /* Null without memory. */
 struct image *image_copy(const struct image *image);
+/*
+ * The same, but takes over `*spare`, an earlier version, if nobody else holds that. Only the
+ * entries that differ are then touched, which in a large store is many times quicker.
+ */
+struct image *image_copy_reusing(const struct image *image, struct image **spare);
 /* The same, but with every collection empty. */
 struct image *image_copy_empty(const struct image *image);
 /* A copy that also has those collections of `other` that it lacks, empty and not in the file yet.

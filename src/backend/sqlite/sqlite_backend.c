@@ -312,6 +312,7 @@ static bool sqlite_owns_file(const struct backend *backend, const char *path)
 
 const struct backend_class SQLITE_BACKEND = {
     .unloads = true,
+    .is_unordered = true,
     .snapshot_suffix = ".db",
     .claims = sqlite_claims,
     .open = sqlite_new,

@@ -90,14 +90,16 @@ static bool batch_take(struct batch *batch, struct slot *slot, struct text *dele
 static int batch_capture(struct store *store, struct batch *batch, struct error *error)
 {
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
-    const struct live_index *const index = &store->index;
+    struct live_index *const index = &store->index;
     const size_t count = index->dirty_count;
-    *batch = (struct batch){
-        .changeset = {.before = image_ref(index->base), .after = index_capture(index, true)},
-        .through = store->queue.sequence,
-        .taken = calloc(count + 1, sizeof *batch->taken),
-        .ids = calloc(2 * count + 1, sizeof *batch->ids),
-        .size = store->queue.size};
+    struct image *const after = store->commits.backend->class->is_unordered
+                                    ? index_capture_unordered(index)
+                                    : index_capture(index, true);
+    *batch = (struct batch){.changeset = {.before = image_ref(index->base), .after = after},
+                            .through = store->queue.sequence,
+                            .taken = calloc(count + 1, sizeof *batch->taken),
+                            .ids = calloc(2 * count + 1, sizeof *batch->ids),
+                            .size = store->queue.size};
     if (!batch->changeset.after || !batch->taken || !batch->ids)
         return error_no_memory(error);
     batch->summary = (struct commit_summary){
@@ -126,6 +128,8 @@ static void batch_adopt(struct store *store, const struct batch *batch)
         store->commits.must_tidy |= !taken->entry;
     }
     index_set_base(&store->index, batch->changeset.after);
+    if (store->commits.backend->class->is_unordered)
+        store->index.spare = image_ref(batch->changeset.before);
     store->queue.size.growth -= batch->size.growth;
 }
 

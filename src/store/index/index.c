@@ -5,6 +5,10 @@
 #define CAN_READ (lock_is_held(RANK_QUEUE) || lock_is_held(RANK_INDEX))
 #define CAN_CHANGE (lock_is_held(RANK_QUEUE) && lock_is_held(RANK_INDEX))
 
+enum {
+    FEW_CHANGES = 16
+};
+
 void index_clear(struct live_index *index)
 {
     size_t cursor = 0;
@@ -14,6 +18,7 @@ void index_clear(struct live_index *index)
     free(TAKE(index->dirty));
     index->dirty_count = index->dirty_capacity = 0;
     image_drop(&index->base);
+    image_drop(&index->spare);
 }
 
 struct entry_table *index_table(const struct live_index *index, const char *directory)
@@ -62,6 +67,35 @@ struct image *index_capture(const struct live_index *index, bool for_commit)
     return TAKE(image);
 }
 
+/* False without memory. */
+static bool change_apply(struct image *image, const struct slot *slot)
+{
+    struct collection *const collection = image_collection(image, slot->table->directory.string);
+    struct entry *const entry = slot_committed_entry(slot);
+    if (!slot->stored)
+        return !entry || collection_add_item(collection, (struct item){.entry = entry});
+    size_t at = 0;
+    while (at < collection->count && collection->items[at].entry != slot->stored)
+        at++;
+    assert(at < collection->count);
+    entry_assign(&collection->items[at].entry, entry);
+    if (!entry)
+        collection_sweep(collection);
+    return true;
+}
+
+struct image *index_capture_unordered(struct live_index *index)
+{
+    assert(CAN_READ && lock_is_held(RANK_COMMIT));
+    if (index->dirty_count > FEW_CHANGES)
+        return index_capture(index, true);
+    CLEANUP(image_drop) struct image *image = image_copy_reusing(index->base, &index->spare);
+    for (size_t i = 0; image && i < index->dirty_count; i++)
+        if (!change_apply(image, index->dirty[i]))
+            return NULL;
+    return TAKE(image);
+}
+
 bool index_arrange(struct live_index *index, const struct image *image)
 {
     assert(CAN_CHANGE);
@@ -88,6 +122,7 @@ void index_set_base(struct live_index *index, struct image *base)
     assert(CAN_CHANGE && lock_is_held(RANK_COMMIT));
     CLEANUP(image_drop) struct image *old = index->base;
     index->base = image_ref(base);
+    image_drop(&index->spare);
     size_t cursor = 0;
     for (struct entry_table *table; (table = map_next(&index->tables, &cursor));)
         table->is_present = image_collection(base, table->directory.string) != NULL;

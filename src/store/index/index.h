@@ -15,6 +15,7 @@ struct live_index {
     struct lock lock;
     struct image *base;   /* what the store file holds */
     bool is_base_growing; /* lines are about to be added to `base` itself, so do not share it */
+    struct image *spare;  /* the base before the last commit, for the next to reuse; or null */
     struct map tables;    /* by directory; a table lasts as long as the store */
     struct slot **dirty;  /* the slots that have a queued change */
     size_t dirty_count;
@@ -43,6 +44,12 @@ bool index_next_slot(struct slot_cursor *cursor);
 
 /* The live entries, in the base's envelope. A commit also wants those of deferred deletes. */
 struct image *index_capture(const struct live_index *index, bool for_commit);
+
+/*
+ * What a commit wants, for a backend that does not store the order of its entries. After a few
+ * changes it does not visit the slots. Needs the commit lock.
+ */
+struct image *index_capture_unordered(struct live_index *index);
 
 /* The rest change the index. Those that return bool are false without memory. */
 
