@@ -155,7 +155,8 @@ Empty _.trash_ and _.history_, clear the conflicts and give the space back. This
 cannot be undone.
 
 *--backups*
-	Remove the snapshots too, named ones included.
+	Remove the snapshots too, named ones included, and the attachments that no
+	entry names.
 
 ## purge TARGET [--forget] [--dry-run]
 
@@ -247,7 +248,9 @@ store, an export (also a zip, a directory or a shard), a SQLite database, a
 single entry, or *-* for standard input. Entries match by id: the newer one
 wins, and is merged with your edits. Where both changed the same field, yours
 stands and the conflict is named. Deleted ids stay deleted, and purged text
-stays replaced. A missing store is created.
+stays replaced. A missing store is created. A zip's images and other files are
+kept in _.attachments_: each of at most 256 MiB, and 1 GiB of new ones in one
+import.
 
 *--replace*
 	Let the incoming entry win whole, even if it is not newer.

@@ -46,6 +46,9 @@ _.by/date/MONTH/_, _.by/tag/TAG/_, _.by/session/ID/_, _.by/project/PATH/_
 _.text/COLLECTION/ID.md_
 	A read-only transcript.
 
+_.attachments/HASH.png_
+	The images and files of imported exports, read-only. Pages link to them.
+
 _.markdown/COLLECTION/DATE Title.md_
 	The entry as a Markdown _page_: YAML front matter, and then a note's body or a
 	heading for each turn. Saving it patches the entry, a new file is a new entry,
@@ -165,6 +168,9 @@ _STORE.entryfs/state.db_
 
 _STORE.entryfs/backups/NAME.json_
 	Snapshots: plain copies of the store, usable without entryfs.
+
+_STORE.entryfs/attachments/_
+	The files of _.attachments_. No snapshot or export holds them.
 
 _STORE.entryfs/files/_
 	Side files.

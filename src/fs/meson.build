@@ -22,6 +22,7 @@ program_sources += files(
   'side/node.c',
   'side/reopen.c',
   'side/open_rename.c',
+  'views/attachments.c',
   'views/backups.c',
   'views/by.c',
   'views/link_cache.c',

@@ -45,6 +45,7 @@ core_sources += files(
   'search/query.c',
   'search/search.c',
   'search/speech.c',
+  'transfer/attachments.c',
   'transfer/bundle.c',
   'transfer/complete.c',
   'transfer/export.c',

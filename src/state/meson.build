@@ -1,5 +1,7 @@
 core_sources += files(
   'appends.c',
+  'attachments/files.c',
+  'attachments/names.c',
   'bases.c',
   'claim.c',
   'connection.c',

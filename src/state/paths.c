@@ -23,6 +23,7 @@ const char *state_file_name(enum state_file file)
         [STATE_FILE_SIDE_FILES] = "files",
         [STATE_FILE_SOCKET] = "control",
         [STATE_FILE_GITIGNORE] = ".gitignore",
+        [STATE_FILE_ATTACHMENTS] = "attachments",
         [STATE_FILE_MOVING] = "moving",
     };
     return names[file];

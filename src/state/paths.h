@@ -18,7 +18,8 @@ enum state_file {
     STATE_FILE_SIDE_FILES, /* a directory of the mount's files that are not entries */
     STATE_FILE_SOCKET,
     STATE_FILE_GITIGNORE,
-    STATE_FILE_MOVING, /* temporary: an entry on its way to becoming a side file */
+    STATE_FILE_ATTACHMENTS, /* a directory, once there are any: see attachments.h */
+    STATE_FILE_MOVING,      /* temporary: an entry on its way to becoming a side file */
 };
 
 /* These two return a string to free, or null without memory. */

@@ -10,6 +10,7 @@ core_sources += files(
   'commit/snapshot_order.c',
   'commit/snapshot_writer.c',
   'conflicts.c',
+  'imports/attachments.c',
   'imports/bases.c',
   'imports/secrets.c',
   'index/entry_table.c',

@@ -11,7 +11,7 @@ enum trace {
     TRACE_HISTORY,
     TRACE_REFUSAL,
     TRACE_UNMERGED,
-    TRACE_FILE, /* a snapshot, a damaged store that was kept, or a temporary file */
+    TRACE_FILE, /* a snapshot, a damaged store that was kept, a temporary file or an attachment */
     /* The rest are not cleaned. */
     TRACE_SIDE_FILE,
     TRACE_NEIGHBOUR,  /* a file beside the store: the owner's backup, an archive, a copy */

@@ -6,6 +6,7 @@
 #include "base/io.h"
 #include "model/redact.h"
 #include "state/paths.h"
+#include "store/imports/attachments.h"
 #include "store/purge.h"
 #include "store/snapshots.h"
 #include "store/store_struct.h"
@@ -168,7 +169,7 @@ int purge_copies(struct store *store, const struct purge_job *purge, struct erro
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         if (pattern_purge(store, purge, suffixes[i], error) < 0)
             return error->code;
-    return 0;
+    return store_purge_attachments(store, purge, error);
 }
 
 bool store_owns_file(const struct store *store, const char *path)

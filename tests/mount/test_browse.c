@@ -102,8 +102,9 @@ static void dot_directories_resolve_but_are_listed_only_on_request(void **state)
     shell_output("cd mnt && ls -d .backups/ .trash/ .history/ .rejected/ .search/ .by/ .text/");
     mount->options = "show_hidden";
     mount_restart(mount);
-    assert_text(disk_list("mnt"),
-                ".backups .by .history .markdown .rejected .search .text .trash notes");
+    assert_text(
+        disk_list("mnt"),
+        ".attachments .backups .by .history .markdown .rejected .search .text .trash notes");
 }
 
 static void df_shows_the_room_of_the_stores_disk(void **state)

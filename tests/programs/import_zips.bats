@@ -68,10 +68,9 @@ declared_size_set() {
     echo '{"id": "me"}' >'chats\user.json'
     zip -q -nw 'Activity\Conversations_1-0001.zip' ./*.json
     zip -q -nw privacy.zip ./Activity* report.html
-    prints "$CLAUDE_MADE" import chats.json - <privacy.zip 2>listed
+    prints "$CLAUDE_MADE"$'\nKept 1 new file in .attachments.' import chats.json - <privacy.zip 2>listed
     assert_equal "$(cut -d/ -f2- listed)" 'Activity/Conversations_1-0001.zip/chats/user.json
-Activity/Files_1-files-0001.zip
-report.html'
+Activity/Files_1-files-0001.zip'
 }
 
 @test "zips that lie among JSON files are listed, and read only where there is nothing else" {

@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "cli/output.h"
 #include "format/phrases.h"
+#include "state/attachments.h"
 #include "store/lookup.h"
 
 struct printer {
@@ -75,6 +76,10 @@ static int export_run(struct invocation *invocation, struct error *error)
         output_warning(invocation,
                        "warning: %s env_vars, which may hold secrets; --strip-env leaves them out",
                        amount_of(tally.environments, "entry has", "entries have").string);
+    CLEANUP(attachment_names_release) struct attachment_names files = {0};
+    if (attachments_list(store_info(invocation->store)->state_path, &files) == 0 && files.count > 0)
+        output_warning(invocation, "warning: an export holds no files, so " ATTACHMENTS_DIRECTORY
+                                   " stays behind");
     return printer.has_reader ? 0 : EXIT_PROBLEMS;
 }
 

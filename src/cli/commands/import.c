@@ -103,23 +103,32 @@ static int files_read(struct invocation *invocation, struct error *error)
 {
     struct import_sources *const sources = &invocation->sources;
     sources->meter = &invocation->progress->meter;
+    CLEANUP(pointer_free) char *state_path = state_path_of(invocation->store_path);
+    if (!state_path)
+        return error_no_memory(error);
+    sources->state_path = state_path;
     bool is_typed = false;
     for (size_t i = 1; i < invocation->operand_count; i++)
         is_typed |= is_standard_input(invocation->operands[i]) && isatty(STDIN_FILENO);
     if (!is_typed)
         invocation_progress(invocation, "Reading");
-    for (size_t i = 1; i < invocation->operand_count; i++) {
+    int result = 0;
+    for (size_t i = 1; i < invocation->operand_count && result >= 0; i++) {
         const char *const given = invocation->operands[i];
         const char *const name = strcmp(given, "-") == 0 ? "standard input" : given;
-        if ((is_standard_input(given) ? read_standard_input(sources, name, error)
-                                      : read_inputs(sources, given, name, error)) < 0)
-            return error->code;
+        result = is_standard_input(given) ? read_standard_input(sources, name, error)
+                                          : read_inputs(sources, given, name, error);
     }
+    sources->state_path = NULL;
+    if (result < 0)
+        return result;
     progress_stop(invocation->progress);
     passed_over_print(invocation, &sources->passed_candidates, "more JSON file, zip or directory",
                       "more JSON files, zips or directories");
     passed_over_print(invocation, &sources->passed_others, "more file that is not JSON",
                       "more files that are not JSON");
+    passed_over_print(invocation, &sources->passed_attachments, "more attachment",
+                      "more attachments");
     return 0;
 }
 
@@ -178,9 +187,11 @@ static void conflicts_print(const struct invocation *invocation, const struct im
                     invocation_is_dry(invocation) ? "would stand" : "stand");
 }
 
-static void text_print(const struct invocation *invocation, const struct import_result *result,
+static void text_print(const struct invocation *invocation, const struct importer *importer,
                        const struct format *created)
 {
+    const struct import_result *const result = &importer->result;
+    const size_t attachments = importer->sources.new_attachments.count;
     const struct import_tally *const tally = &result->tally;
     const bool is_dry = invocation_is_dry(invocation);
     if (created)
@@ -192,6 +203,10 @@ static void text_print(const struct invocation *invocation, const struct import_
     else
         output_line(invocation, "Added %zu, updated %zu, skipped %zu.", tally->added,
                     tally->updated, tally->skipped);
+    if (attachments > 0)
+        output_line(invocation, "%s %s in " ATTACHMENTS_DIRECTORY ".",
+                    is_dry ? "Would keep" : "Kept",
+                    amount_of(attachments, "new file", "new files").string);
     if (tally->merged > 0)
         output_line(invocation, "%s %s with what you had.", is_dry ? "Would merge" : "Merged",
                     amount_of(tally->merged, "entry", "entries").string);
@@ -224,11 +239,12 @@ static void conflicts_report(struct report *report, cJSON *list, const struct ar
 }
 
 /* `created` is the format of a store that the import has made, or null. */
-static int result_print(const struct invocation *invocation, const struct import_result *result,
+static int result_print(const struct invocation *invocation, const struct importer *importer,
                         const struct format *created, struct error *error)
 {
+    const struct import_result *const result = &importer->result;
     if (!invocation_option(invocation, "--json")) {
-        text_print(invocation, result, created);
+        text_print(invocation, importer, created);
         return 0;
     }
     const struct import_tally *const tally = &result->tally;
@@ -243,6 +259,7 @@ static int result_print(const struct invocation *invocation, const struct import
     report_number(&report, root, "deleted", tally->deleted);
     report_number(&report, root, "stale", tally->stale);
     report_number(&report, root, "purged", tally->purged);
+    report_number(&report, root, "attachments", importer->sources.new_attachments.count);
     cJSON *const conflicts = report_array(&report, root, "conflicts");
     for (size_t c = 0; c < result->count; c++)
         conflicts_report(&report, conflicts, &result->arrivals[c]);
@@ -262,12 +279,14 @@ static int import_prepare(struct invocation *invocation, struct error *error)
     const struct format *format = invocation->store_options->format;
     if (importer_begin(&importer, invocation, error) < 0 ||
         importer_create(&importer, invocation->store_path, &format, error) < 0 ||
-        result_print(invocation, &importer.result, format, error) < 0)
+        result_print(invocation, &importer, format, error) < 0)
         return error->code;
     if (importer.is_dry)
         return PREPARE_FINISHED;
     /* Go on to open the store, which records its format and id key. Any input tells import_run that
      * the entries are in. */
+    invocation->sources.attachments = importer.sources.attachments;
+    importer.sources.attachments = (struct attachments){0};
     buffer_add(&invocation->input, TEXT("made"));
     return invocation->input.failed ? PREPARE_FINISHED : 0;
 }
@@ -275,7 +294,7 @@ static int import_prepare(struct invocation *invocation, struct error *error)
 static int import_run(struct invocation *invocation, struct error *error)
 {
     if (invocation->input.size > 0)
-        return importer_record_created(invocation->store, error);
+        return importer_record_created(invocation->store, &invocation->sources.attachments, error);
     CLEANUP(image_drop) struct image *target = store_file_image(invocation->store);
     CLEANUP(importer_release) struct importer importer = {0};
     if (importer_begin(&importer, invocation, error) < 0)
@@ -283,7 +302,7 @@ static int import_run(struct invocation *invocation, struct error *error)
     import_sources_aim(&importer.sources, target);
     if (importer_merge(&importer, invocation->store, error) < 0)
         return error->code;
-    return result_print(invocation, &importer.result, NULL, error);
+    return result_print(invocation, &importer, NULL, error);
 }
 
 const struct command COMMAND_IMPORT = {
@@ -295,7 +314,7 @@ const struct command COMMAND_IMPORT = {
         "an export (also a zip, a directory or a shard), a " PHRASE_DATABASE_OWNER " database,\n"
         "a single entry, or - for standard input. Entries match by id: the newer one wins, and\n"
         "is merged with your edits. Deleted ids stay deleted, and purged text stays replaced. A\n"
-        "missing store is created.",
+        "missing store is created. A zip's images and other files are kept in .attachments.",
     .example = "entryfs import chats.json export.zip",
     .options =
         (const struct option_spec[]){

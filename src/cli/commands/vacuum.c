@@ -13,6 +13,9 @@ static int vacuum_run(struct invocation *invocation, struct error *error)
                 amount_of(tally.trashed, "deleted entry", "deleted entries").string,
                 amount_of(tally.earlier, "earlier version", "earlier versions").string,
                 amount_of(tally.snapshots, "snapshot", "snapshots").string);
+    if (tally.attachments > 0)
+        output_line(invocation, "Removed %s that no entry names.",
+                    amount_of(tally.attachments, "attachment", "attachments").string);
     return 0;
 }
 
@@ -26,7 +29,8 @@ const struct command COMMAND_VACUUM = {
     .example = "entryfs vacuum ~/memory",
     .options =
         (const struct option_spec[]){
-            {"--backups", NULL, "remove the snapshots too, named ones included"}, {0}},
+            {"--backups", NULL, "remove all snapshots too, and attachments that no entry names"},
+            {0}},
     .operands = {.min = 1, .max = 1},
     .needs = NEEDS_WRITING,
     .run = vacuum_run,

@@ -2,6 +2,7 @@
 #include "ops/maintain/vacuum.h"
 
 #include "base/clock.h"
+#include "store/imports/attachments.h"
 #include "store/rewrite.h"
 #include "store/snapshots.h"
 #include "store/upkeep.h"
@@ -20,6 +21,20 @@ static int envelope_vacuum(void *context, const struct image *present, struct im
     return *next ? image_set_envelope(*next, &envelope, error) : error_no_memory(error);
 }
 
+struct sweep {
+    struct store *store;
+    size_t *removed;
+};
+
+/* It is a rewrite only so that no import can come in between. */
+static int attachments_sweep(void *context, const struct image *present, struct image **next,
+                             struct error *error)
+{
+    const struct sweep *const sweep = context;
+    (void)next;
+    return store_sweep_attachments(sweep->store, present, sweep->removed, error);
+}
+
 int vacuum_store(struct store *store, bool drops_snapshots, struct vacuum_tally *tally,
                  struct error *error)
 {
@@ -35,6 +50,12 @@ int vacuum_store(struct store *store, bool drops_snapshots, struct vacuum_tally 
     if ((drops_snapshots && snapshots_remove_all(store, &tally->snapshots, error) < 0) ||
         store_rewrite(store, &rewrite, error) < 0 || store_vacuum(store, error) < 0 ||
         (drops_snapshots && snapshots_remove_all(store, &tally->snapshots, error) < 0))
+        return error->code;
+    /* While there are snapshots, an entry that needs one of the files may yet come back. */
+    const struct rewrite sweep = {.edit = attachments_sweep,
+                                  .context = &(struct sweep){store, &tally->attachments},
+                                  .pins_as_needed = true};
+    if (drops_snapshots && store_rewrite(store, &sweep, error) < 0)
         return error->code;
     return store_reclaim(store, error);
 }

@@ -8,6 +8,7 @@ struct vacuum_tally {
     uint64_t trashed;
     uint64_t earlier; /* versions in .history */
     size_t snapshots;
+    size_t attachments; /* they go with the snapshots, if no entry names them */
 };
 
 int vacuum_store(struct store *store, bool drops_snapshots, struct vacuum_tally *tally,

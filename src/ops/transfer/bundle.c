@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/utf8.h"
 #include "format/format.h"
+#include "ops/transfer/attachments.h"
 #include "state/paths.h"
 
 #include <stdlib.h>
@@ -91,8 +92,7 @@ static int member_compare(const void *left, const void *right)
     return order != 0 ? order : (a->index > b->index) - (a->index < b->index);
 }
 
-/* To free; null without memory. */
-static char *member_name(const struct bundle *bundle, const struct member *member)
+char *member_name(const struct bundle *bundle, const struct member *member)
 {
     const char *const slash = text_ends_with(text_of(bundle->name), TEXT("/")) ? "" : "/";
     return path_printf("%s%s%.*s", bundle->name, slash,
@@ -136,10 +136,10 @@ static int member_read(const struct bundle *bundle, struct member *member, enum 
     CLEANUP(pointer_free) char *name = member_name(bundle, member);
     if (!name)
         return error_no_memory(error);
-    const size_t before = sources->count;
+    const size_t before = sources->count + sources->attachments.count;
     const int result =
         bundle->read(bundle, member, name, member_is_zip(member) ? goal : GOAL_BEST, error);
-    member->is_taken = sources->count > before;
+    member->is_taken = sources->count + sources->attachments.count > before;
     /* A locked or damaged zip that merely lies among JSON files does not stop their import. */
     if (result == ERROR_ZIP_UNREADABLE && member->type == MEMBER_ZIP && !member->is_taken &&
         members_size(bundle, 1U << MEMBER_JSON) > 0)
@@ -215,6 +215,8 @@ int bundle_read(struct bundle *bundle, enum bundle_goal goal, struct error *erro
     const int found = goal == GOAL_BEST     ? best_read(bundle, error)
                       : goal == GOAL_EXPORT ? export_read(bundle, error)
                                             : json_read(bundle, error);
+    if (found >= 0 && attachments_take(bundle, found > 0, error) < 0)
+        return error->code;
     /* A zip from which nothing is taken is listed as a whole, by the bundle that holds it. */
     return found <= 0 ? found : passed_over_note(bundle, error);
 }

@@ -6,6 +6,8 @@
  * 2. such an export in any other zip
  * 3. the JSON files that lie in the bundle itself
  * 4. the JSON files in its zips
+ *
+ * Its images and other files go along: see attachments.h.
  */
 #pragma once
 
@@ -37,7 +39,7 @@ enum bundle_goal {
     GOAL_JSON,   /* steps 3 and 4 */
 };
 
-/* Set the first four, and start the rest from zero. */
+/* Set the first five, and start the rest from zero. */
 struct bundle {
     struct import_sources *sources;
     const char *name;
@@ -45,6 +47,8 @@ struct bundle {
     int (*read)(const struct bundle *bundle, const struct member *member, const char *name,
                 enum bundle_goal goal, struct error *error);
     void *context;
+    /* Adds the bytes of a member, and fails if it has more than its size says. */
+    int (*read_bytes)(const struct bundle *bundle, const struct member *member, struct buffer *out);
 
     struct member *members;
     size_t count;
@@ -59,3 +63,5 @@ bool bundle_offer(struct bundle *bundle, const char *path, uint64_t size, uint64
 int bundle_read(struct bundle *bundle, enum bundle_goal goal, struct error *error);
 
 bool member_is_zip(const struct member *member);
+/* For errors. To free; null without memory. */
+char *member_name(const struct bundle *bundle, const struct member *member);

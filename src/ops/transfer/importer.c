@@ -79,8 +79,28 @@ int importer_create(struct importer *importer, const char *path, const struct fo
     return importer->is_dry ? 0 : image_publish(filled ? filled : empty, path, error);
 }
 
-int importer_record_created(struct store *store, struct error *error)
+struct new_store {
+    struct store *store;
+    struct attachments *attachments;
+};
+
+static int new_store_attach(void *context, const struct image *present, struct image **next,
+                            struct error *error)
 {
+    const struct new_store *const made = context;
+    (void)next;
+    return store_keep_attachments(made->store, made->attachments, &(struct secret_hashes){0},
+                                  present, error);
+}
+
+int importer_record_created(struct store *store, struct attachments *attachments,
+                            struct error *error)
+{
+    const struct rewrite rewrite = {.edit = new_store_attach,
+                                    .context = &(struct new_store){store, attachments},
+                                    .pins_as_needed = true};
+    if (attachments->count > 0 && store_rewrite(store, &rewrite, error) < 0)
+        return error_append(error, " (the entries were imported; import again for their files)");
     CLEANUP(image_drop) struct image *image = store_image(store);
     CLEANUP(import_result_release) struct import_result result = {0};
     return image && import_result_of_image(&result, image)
@@ -135,7 +155,11 @@ static int import_edit(void *context, const struct image *present, struct image 
         importer->purged += count;
     } while (secrets->count > replaced);
     importer->result.tally.purged = importer->purged;
-    return 0;
+    /* Before the commit, so that no entry is ever there without its files. */
+    return importer->is_dry
+               ? 0
+               : store_keep_attachments(importer->store, &importer->sources.attachments, secrets,
+                                        present, error);
 }
 
 static int import_conclude(void *context, struct error *error)

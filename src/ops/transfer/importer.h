@@ -32,8 +32,9 @@ int importer_needs_new_store(const char *path, struct error *error);
  */
 int importer_create(struct importer *importer, const char *path, const struct format **format,
                     struct error *error);
-/* Records that the entries of a store that importer_create has just made were imported. */
-int importer_record_created(struct store *store, struct error *error);
+/* Keeps the attachments of a store that importer_create has just made, and records the import. */
+int importer_record_created(struct store *store, struct attachments *attachments,
+                            struct error *error);
 /* Merges the sources into an open store, in one commit. */
 int importer_merge(struct importer *importer, struct store *store, struct error *error);
 void importer_release(struct importer *importer);

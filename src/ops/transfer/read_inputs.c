@@ -155,11 +155,20 @@ static int directory_member_read(const struct bundle *bundle, const struct membe
                                  : input_file_read(bundle->sources, path, name, &status, error);
 }
 
+static int directory_bytes_read(const struct bundle *bundle, const struct member *member,
+                                struct buffer *out)
+{
+    CLEANUP(pointer_free)
+    char *path = path_printf("%s/%s", (const char *)bundle->context, member->path);
+    return path ? file_read_path(path, (size_t)member->size, out) : -ENOMEM;
+}
+
 static int input_directory_read(struct import_sources *sources, const char *path, const char *name,
                                 struct error *error)
 {
     CLEANUP(bundle_release)
-    struct bundle bundle = {sources, name, directory_member_read, .context = (void *)path};
+    struct bundle bundle = {sources, name, directory_member_read, .context = (void *)path,
+                            .read_bytes = directory_bytes_read};
     const int result = directory_list(&bundle, path, "");
     return result < 0 ? error_system(error, result, "list it", name)
                       : bundle_read(&bundle, GOAL_BEST, error);

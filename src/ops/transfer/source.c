@@ -24,8 +24,30 @@ void import_sources_release(struct import_sources *sources)
     }
     passed_over_release(&sources->passed_candidates);
     passed_over_release(&sources->passed_others);
+    passed_over_release(&sources->passed_attachments);
+    attachments_release(&sources->attachments);
+    size_t cursor = 0;
+    for (void *name; (name = map_next(&sources->new_attachments, &cursor));)
+        free(name);
+    map_release(&sources->new_attachments);
+    sources->new_attachments = (struct map){0};
     free(TAKE(sources->files));
     sources->count = sources->capacity = 0;
+}
+
+bool import_sources_attach(struct import_sources *sources, struct attachment attachment)
+{
+    struct attachments *const list = &sources->attachments;
+    if (!ARRAY_APPEND(list->items, list->count, list->capacity, attachment)) {
+        buffer_release(&attachment.bytes);
+        return false;
+    }
+    if (!attachment.is_new || map_get(&sources->new_attachments, text_of(attachment.name.string)))
+        return true;
+    sources->new_attachment_bytes += attachment.bytes.size;
+    char *const name =
+        map_reserve(&sources->new_attachments, 1) ? strdup(attachment.name.string) : NULL;
+    return name && map_put(&sources->new_attachments, text_of(name), name);
 }
 
 int import_sources_check_size(const struct import_sources *sources, uint64_t more,

@@ -3,6 +3,7 @@
 
 #include "backend/file/load.h"
 #include "ops/meter.h"
+#include "store/imports/attachments.h"
 
 enum source_origin {
     SOURCE_STORE,
@@ -40,6 +41,7 @@ struct unpacked {
 struct import_sources {
     const char *id_key;
     struct meter *meter;
+    const char *state_path; /* of the store; borrowed. With null, no attachment is read. */
 
     struct import_source *files;
     size_t count;
@@ -48,6 +50,12 @@ struct import_sources {
     struct unpacked unpacked;
     struct passed_over passed_candidates; /* JSON files, zips and directories */
     struct passed_over passed_others;
+
+    struct attachments attachments;
+    struct map new_attachments; /* the names of those that are new, each its own value */
+    uint64_t attachment_bytes;  /* of all that were read */
+    uint64_t new_attachment_bytes;
+    struct passed_over passed_attachments; /* each name with a reason */
 };
 
 void import_sources_release(struct import_sources *sources);
@@ -57,6 +65,8 @@ int import_sources_read(struct import_sources *sources, const char *name,
 /* Takes a reference of its own. */
 int import_sources_add(struct import_sources *sources, const char *name, enum source_origin origin,
                        struct image *image, struct error *error);
+/* Takes over its bytes. False without memory. */
+bool import_sources_attach(struct import_sources *sources, struct attachment attachment);
 /*
  * An object such as {"title": "a", "posts": [{}]} can be one entry, or a store with a collection.
  * This takes it for a store where `target` has a collection of the same name.

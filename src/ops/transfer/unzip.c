@@ -113,6 +113,25 @@ static int member_unpack(const struct bundle *bundle, const struct member *membe
                     error);
 }
 
+static int member_bytes_unpack(const struct bundle *bundle, const struct member *member,
+                               struct buffer *out)
+{
+    const struct open_zip *const open = bundle->context;
+    /* With room for one byte too many, which shows that the size is wrong. */
+    if (!buffer_reserve(out, (size_t)member->size + 1))
+        return -ENOMEM;
+    struct unpacking unpacking = {.file = zip_fopen_index(open->zip, member->index, 0),
+                                  .left = member->size};
+    if (!unpacking.file)
+        return -EIO;
+    ssize_t got = 0;
+    while ((got = unpacking_read(&unpacking, out->data + out->size, (size_t)unpacking.left + 1)) >
+           0)
+        out->size += (size_t)got;
+    (void)zip_fclose(unpacking.file);
+    return (int)got;
+}
+
 static int members_check(const struct import_sources *sources, uint64_t count, struct error *error)
 {
     if (count <= ZIP_MEMBERS_MAX - sources->unpacked.members)
@@ -193,7 +212,8 @@ static int zip_read(struct import_sources *sources, const char *path, struct tex
     if (zip_open_checked(sources, path, bytes, &open.zip, error) < 0)
         return error_in_file(error, name);
     CLEANUP(bundle_release)
-    struct bundle bundle = {sources, name, member_unpack, &open, .is_zip = true};
+    struct bundle bundle = {sources,       name, member_unpack, &open, member_bytes_unpack,
+                            .is_zip = true};
     int result = members_list(&bundle, open.zip, error);
     if (result == 0)
         result = bundle_read(&bundle, goal, error);

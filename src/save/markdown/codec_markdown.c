@@ -3,6 +3,7 @@
 #include "save/markdown/node_page.h"
 #include "save/markdown/page_name.h"
 #include "save/markdown/render.h"
+#include "state/attachments.h"
 #include "store/versions.h"
 #include "json/value.h"
 
@@ -65,6 +66,15 @@ static bool shows_others(struct store *store, struct entry_key key)
     return graph_at(store, key);
 }
 
+static void attachment_link(void *store, const struct part *part, struct buffer *url)
+{
+    const char *const state_path = store_info(store)->state_path;
+    struct name name;
+    if (attachments_find(state_path, part->file_id, &name) ||
+        attachments_find(state_path, part->name, &name))
+        buffer_printf(url, "../../" ATTACHMENTS_DIRECTORY "/%s", name.string);
+}
+
 static void render(struct store *store, struct entry_key key, const struct file *file,
                    struct buffer *out)
 {
@@ -82,7 +92,10 @@ static void render(struct store *store, struct entry_key key, const struct file 
     else if (graph_of_nodes(type))
         node_page_render(out, type->graph, entry_text(entry), buffer_text(&id));
     else
-        page_render(out, &(struct page_source){&transcript, .id = buffer_text(&id)}, NULL);
+        page_render(out,
+                    &(struct page_source){&transcript, .id = buffer_text(&id),
+                                          .attachments = {attachment_link, store}},
+                    NULL);
 }
 
 static size_t size(struct store *store, struct entry_key key, const struct file *file)
