@@ -39,7 +39,7 @@ them.
 *-V*, *--version*
 	Print the version.
 
-*-o* format=_NAME_,id=_KEY_,backups=_N_
+*-o* format=_NAME_,id=_KEY_,collection=_POINTER_,backups=_N_
 	How to open a _TARGET_ that is not mounted. See *MOUNT OPTIONS*.
 
 *--complete* _WORD_...
@@ -288,6 +288,10 @@ it to undo the move. The owner stops seeing those entries.
 
 *id=*_KEY_
 	The key that names the entries of a *json* or *jsonl* store.
+
+*collection=*_POINTER_
+	Show only the array or the object of entries that this JSON Pointer
+	(RFC 6901) leads to, as in _/data/items_. It is remembered.
 
 *backups=*_N_
 	Keep the newest _N_ automatic snapshots. The default is 10.

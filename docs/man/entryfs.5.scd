@@ -138,6 +138,8 @@ The format is told from the content. *-o format=*_NAME_ overrides that.
 
 *json*
 	Any other JSON: a directory for each array of objects, or _entries_.
+	If no outermost array has entries, collections are looked for at any depth.
+	An object of objects is one too, with its keys as the ids.
 
 *jsonl*
 	Any other JSON Lines: _entries_.

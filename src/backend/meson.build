@@ -28,6 +28,8 @@ core_sources += files(
   'file/leftovers.c',
   'file/lines.c',
   'file/load.c',
+  'file/nested/carve.c',
+  'file/nested/guess.c',
   'file/owner_lock.c',
   'file/parse.c',
   'file/path_watch.c',

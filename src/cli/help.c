@@ -81,7 +81,7 @@ void help_print(FILE *out, const struct command *command)
     if (strstr(command->synopsis, "TARGET"))
         (void)fputs(
             "\nA TARGET is a store file or its mountpoint. A store that is not mounted takes\n"
-            "-o format=NAME and -o id=KEY, as in 'entryfs mount'.\n",
+            "-o format=NAME, -o id=KEY and -o collection=POINTER, as in 'entryfs mount'.\n",
             out);
     (void)fprintf(out, "\nExample:\n  %s\n", command->example);
 }

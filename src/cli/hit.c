@@ -1,6 +1,7 @@
 /* Prints an entry as an item of a list. */
 #include "cli/hit.h"
 
+#include "model/keyed.h"
 #include "ops/render/title.h"
 #include "json/value.h"
 
@@ -14,7 +15,7 @@ cJSON *hit_report(struct report *report, cJSON *array, const struct hit *hit)
     CLEANUP(buffer_release) struct buffer title = {0};
     cJSON *const object = report_object(report, array, NULL);
     CLEANUP(entry_drop) struct entry *pinned = entry_pinned(hit->entry);
-    const struct text id = identity_id(&hit->collection->identity, entry_text(pinned), NULL);
+    const struct text id = entry_id(pinned, &hit->collection->identity);
     if (json_type(id) == JSON_STRING)
         report_text(report, object, "id", json_string(id, &scratch));
     else

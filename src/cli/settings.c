@@ -2,6 +2,7 @@
 #include "cli/settings.h"
 
 #include "cli/suggestion.h"
+#include "json/pointer.h"
 #include "json/value.h"
 
 #include <stdlib.h>
@@ -47,6 +48,20 @@ static int id_set(struct settings *settings, struct text key, struct error *erro
     return settings->id_key ? 0 : error_no_memory(error);
 }
 
+static int collection_set(struct settings *settings, struct text pointer, struct error *error)
+{
+    if (pointer.size >= 2 && pointer.data[0] == '"' && text_end(pointer)[-1] == '"')
+        pointer = (struct text){pointer.data + 1, pointer.size - 2};
+    if (!json_pointer_is_valid(pointer))
+        return error_set(error, ERROR_USAGE,
+                         "-o collection is '%.*s'; give it a JSON Pointer such as /data/items, "
+                         "with ~1 for a / in a key and ~0 for a ~",
+                         (int)pointer.size, pointer.data);
+    free(settings->collection);
+    settings->store.collection = settings->collection = text_copy(pointer);
+    return settings->collection ? 0 : error_no_memory(error);
+}
+
 static int backups_set(struct settings *settings, struct text value, struct error *error)
 {
     uint64_t number = 0;
@@ -89,6 +104,8 @@ static const struct setting {
     {{"async", NULL, NULL}, FLAG(fs.is_sync, false)},
     {{"format=", "NAME", "do not detect the format"}, .parse = format_set},
     {{"id=", "KEY", "the key that names the entries of a json or jsonl store"}, .parse = id_set},
+    {{"collection=", "POINTER", "where a json store's entries lie, as in /data/items"},
+     .parse = collection_set},
     {{"backups=", "N", "keep the newest N snapshots (10)"}, .parse = backups_set},
     {{"nomerge", NULL, "do not merge concurrent changes to one entry: the save wins whole"},
      FLAG(store.never_merges, true)},
@@ -200,4 +217,5 @@ void settings_release(struct settings *settings)
 {
     buffer_release(&settings->kernel_options);
     free(TAKE(settings->id_key));
+    free(TAKE(settings->collection));
 }

@@ -12,6 +12,7 @@ struct settings {
     bool is_debugging;
     struct buffer kernel_options;
     char *id_key;
+    char *collection;
 };
 
 /*

@@ -9,6 +9,7 @@ core_sources += files(
   'merge_lines.c',
   'patch.c',
   'outline.c',
+  'pointer.c',
   'scanner.c',
   'secret.c',
   'secret_hash.c',

@@ -13,6 +13,7 @@
 struct entry {
     char *name;                 /* its file's name; owned */
     struct blob *gap;           /* what precedes it, where that is not its collection's separator */
+    struct blob *prefix;        /* its key and the colon, in a keyed collection */
     _Atomic uint64_t digest;    /* 0 until asked for */
     _Atomic uint32_t view_size; /* likewise */
     atomic_uint references;
@@ -65,6 +66,7 @@ void entry_drop(struct entry **entry)
             locator.release(locator.source, locator.position, dropped->size);
     }
     blob_drop(&dropped->gap);
+    blob_drop(&dropped->prefix);
     free(dropped->name);
     free(dropped);
 }
@@ -209,6 +211,17 @@ struct blob *entry_gap(const struct entry *entry)
     return entry ? entry->gap : NULL;
 }
 
+struct blob *entry_prefix(const struct entry *entry)
+{
+    return entry ? entry->prefix : NULL;
+}
+
+void entry_set_prefix(struct entry *entry, struct blob *prefix)
+{
+    blob_drop(&entry->prefix);
+    entry->prefix = blob_ref(prefix);
+}
+
 bool entry_set_name(struct entry *entry, const char *name, const char *natural)
 {
     entry->is_aliased = strcmp(name, natural) != 0;
@@ -247,6 +260,8 @@ bool entry_same_bytes(const struct entry *a, const struct entry *b)
 {
     if (a == b || !a || !b)
         return a == b;
+    if (!text_equal(blob_text(a->prefix), blob_text(b->prefix)))
+        return false;
     return a->is_unloaded || b->is_unloaded ? entry_bytes_hash(a) == entry_bytes_hash(b)
                                             : text_equal(entry_text(a), entry_text(b));
 }

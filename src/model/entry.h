@@ -78,6 +78,8 @@ struct entry *entry_pinned_head(struct entry *entry);
 bool entry_set_name(struct entry *entry, const char *name, const char *natural);
 /* Takes a reference of its own. */
 void entry_set_gap(struct entry *entry, struct blob *gap);
+/* Likewise. */
+void entry_set_prefix(struct entry *entry, struct blob *prefix);
 /* Spares computing a digest that is known. */
 void entry_set_digest(struct entry *entry, uint64_t digest);
 
@@ -103,13 +105,15 @@ struct text entry_text(const struct entry *entry);
 size_t entry_size(const struct entry *entry);
 /* What precedes it in the store file. Null where that is its collection's usual separator. */
 struct blob *entry_gap(const struct entry *entry);
+/* Its key and the colon, as they stand in a keyed collection. Null in any other. */
+struct blob *entry_prefix(const struct entry *entry);
 /* json_digest: the same for the same tokens, however they are laid out or spelled. */
 uint64_t entry_digest(struct entry *entry);
 /* A hash that is much quicker to compute, but changes with any byte. */
 uint64_t entry_bytes_hash(const struct entry *entry);
 /* Whether they have the same tokens. */
 bool entry_equal(struct entry *a, struct entry *b);
-/* Whether their texts are the same to the byte. */
+/* Whether their texts, and their prefixes, are the same to the byte. */
 bool entry_same_bytes(const struct entry *a, const struct entry *b);
 
 /* A value as its file reads: indented, in UTF-8, with a final newline. */

@@ -1,6 +1,8 @@
 #include "model/image.h"
 
+#include "model/keyed.h"
 #include "json/edit.h"
+#include "json/pointer.h"
 #include "json/value.h"
 
 #include <stdlib.h>
@@ -11,6 +13,7 @@ void collection_release(struct collection *collection)
         entry_drop(&collection->items[i].entry);
     free(collection->items);
     blob_drop(&collection->member);
+    blob_drop(&collection->pointer);
     blob_drop(&collection->open);
     blob_drop(&collection->separator);
     blob_drop(&collection->close);
@@ -44,8 +47,10 @@ int collection_replace(struct collection *collection, size_t index, struct text 
     if (result < 0)
         return result;
     entry_set_gap(entry, entry_gap(old));
+    entry_set_prefix(entry, entry_prefix(old));
     if (keep_name && entry_name(old) &&
-        !entry_set_name(entry, entry_name(old), identity_name(&collection->identity, value).string))
+        !entry_set_name(entry, entry_name(old),
+                        entry_natural_name(entry, &collection->identity).string))
         return error_no_memory(error);
     entry_assign(&collection->items[index].entry, entry);
     return 0;
@@ -71,6 +76,7 @@ static struct collection collection_copy_empty(const struct collection *collecti
     copy.items = NULL;
     copy.count = copy.capacity = 0;
     blob_ref(copy.member);
+    blob_ref(copy.pointer);
     blob_ref(copy.open);
     blob_ref(copy.separator);
     blob_ref(copy.close);
@@ -145,7 +151,8 @@ struct image *image_copy_widened(const struct image *image, const struct image *
         return NULL;
     for (size_t c = 0; c < other->count && image->shape == SHAPE_OBJECT; c++) {
         const struct collection *const collection = &other->collections[c];
-        if (!collection->member || image_collection(image, collection->directory.string))
+        if (!(collection->member || collection->pointer) ||
+            image_collection(image, collection->directory.string))
             continue;
         copy->collections[copy->count] = collection_copy_empty(collection);
         copy->collections[copy->count++].offset = SIZE_MAX;
@@ -207,8 +214,20 @@ size_t image_count_entries(const struct image *image)
     return count;
 }
 
+bool image_is_carved(const struct image *image)
+{
+    return image->count > 0 && image->collections->pointer;
+}
+
 unsigned image_margin(const struct image *image)
 {
+    unsigned deepest = 0;
+    for (size_t c = 0; image_is_carved(image) && c < image->count; c++) {
+        const unsigned margin = json_pointer_depth(blob_text(image->collections[c].pointer)) + 1;
+        deepest = margin > deepest ? margin : deepest;
+    }
+    if (deepest > 0)
+        return deepest;
     return image->shape == SHAPE_OBJECT ? 2 : image->shape == SHAPE_ARRAY ? 1 : 0;
 }
 
@@ -241,13 +260,18 @@ static int collection_compare(const void *left, const void *right)
     return strcmp(a->directory.string, b->directory.string);
 }
 
-static struct text member_value(const struct collection *collection, const struct buffer *envelope)
+/* Missing unless the envelope has a container of the collection's kind in its place. */
+static struct text container_find(const struct collection *collection,
+                                  const struct buffer *envelope)
 {
     CLEANUP(buffer_release) struct buffer scratch = {0};
-    const struct text root = json_document(envelope);
-    if (!collection->member)
-        return root;
-    return json_member(root, json_string(blob_text(collection->member), &scratch));
+    struct text value = json_document(envelope);
+    if (collection->pointer)
+        value = json_pointer_get(value, blob_text(collection->pointer));
+    else if (collection->member)
+        value = json_member(value, json_string(blob_text(collection->member), &scratch));
+    const enum json_type wanted = collection->identity.is_keyed ? JSON_OBJECT : JSON_ARRAY;
+    return json_type(value) == wanted ? value : TEXT_NONE;
 }
 
 int image_set_envelope(struct image *image, struct buffer *envelope, struct error *error)
@@ -257,7 +281,11 @@ int image_set_envelope(struct image *image, struct buffer *envelope, struct erro
     for (size_t i = 0; i < image->count; i++) {
         const struct collection *const collection = &image->collections[i];
         const char *const member = collection->identity.type->member;
-        if (collection->count == 0 || json_type(member_value(collection, envelope)) == JSON_ARRAY)
+        if (collection->count == 0 || container_find(collection, envelope).data)
+            continue;
+        if (collection->pointer &&
+            json_pointer_supply(envelope, blob_text(collection->pointer),
+                                collection->identity.is_keyed ? TEXT("{}") : TEXT("[]")))
             continue;
         if (!member)
             return error_set(error, -EINVAL, "the collection %s is gone from the store; try again",
@@ -268,9 +296,9 @@ int image_set_envelope(struct image *image, struct buffer *envelope, struct erro
     if (!blob)
         return error_no_memory(error);
     for (size_t i = 0; i < image->count; i++) {
-        const struct text array = member_value(&image->collections[i], envelope);
+        const struct text container = container_find(&image->collections[i], envelope);
         image->collections[i].offset =
-            json_type(array) == JSON_ARRAY ? (size_t)(array.data + 1 - envelope->data) : SIZE_MAX;
+            container.data ? (size_t)(container.data + 1 - envelope->data) : SIZE_MAX;
     }
     blob_drop(&image->envelope);
     image->envelope = blob;

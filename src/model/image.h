@@ -33,9 +33,10 @@ struct collection {
     size_t capacity;
 
     /* How it stands in the file. In JSON Lines the first collection speaks for all. */
-    struct blob *member; /* its key in the envelope, as a JSON string; null in other shapes */
-    size_t offset;       /* in the envelope, just inside its [; SIZE_MAX if not there yet */
-    struct blob *open;   /* before the first entry */
+    struct blob *member;  /* its key in the envelope, as a JSON string; null in other shapes */
+    struct blob *pointer; /* in a carved image, instead of that: a JSON Pointer to it */
+    size_t offset;        /* in the envelope, just inside its bracket; SIZE_MAX if not there yet */
+    struct blob *open;    /* before the first entry */
     struct blob *separator;
     struct blob *close; /* after the last entry */
     struct blob *blank; /* instead of all three while there is no entry */
@@ -73,7 +74,9 @@ void image_drop(struct image **image);
 /* Null if there is none. */
 struct collection *image_collection(const struct image *image, const char *directory);
 size_t image_count_entries(const struct image *image);
-/* How many containers stand around each entry. */
+/* Whether its collections are keyed or nested, and so are found by their pointers. */
+bool image_is_carved(const struct image *image);
+/* How many containers stand around an entry, at most. */
 unsigned image_margin(const struct image *image);
 /* Whether both would be written as the same bytes, given that they stem from one file. */
 bool image_same(const struct image *a, const struct image *b);

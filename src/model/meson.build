@@ -5,6 +5,7 @@ core_sources += files(
   'entry.c',
   'file.c',
   'image.c',
+  'keyed.c',
   'lines_mark.c',
   'merge_file.c',
   'merge_log.c',

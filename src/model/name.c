@@ -40,6 +40,8 @@ static struct text id_at(const struct entry_type *type, struct text entry, const
 struct text identity_id(const struct identity *identity, struct text entry, const char **key)
 {
     const struct entry_type *const type = identity->type;
+    if (identity->is_keyed)
+        return TEXT_NONE;
     if (type->has_loose_ids && identity->chosen_key)
         return id_at(type, entry, identity->chosen_key, key);
     const char *const fixed[] = {type->fields.id, type->fields.other_id, NULL};
@@ -180,6 +182,15 @@ bool name_fits(const char *name, const char *natural)
 {
     return strcmp(name, natural) == 0 || is_variant(name, natural) ||
            strcmp(name_respell(name).string, natural) == 0;
+}
+
+bool name_is_cut(const char *name)
+{
+    /* The cut falls between two characters, and one takes up to four escapes. */
+    const char *const mark = strrchr(name, '~');
+    return mark && mark - name > STEM_KEPT - 12 && mark - name <= STEM_KEPT &&
+           strspn(mark + 1, "0123456789abcdef") == HASH_DIGITS &&
+           strcmp(mark + 1 + HASH_DIGITS, ".json") == 0;
 }
 
 bool name_is_entry(const char *name)

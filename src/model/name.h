@@ -28,6 +28,7 @@ struct identity {
     const struct entry_type *type;
     const char *chosen_key; /* the user's id=KEY, or null */
     const char *usual_key;  /* where a new id goes; null if the collection has no ids */
+    bool is_keyed;          /* the ids are not in the entries: see model/keyed.h */
 };
 
 /* A string or a number, or missing. `key` may be null; it is set only if there is an id. */
@@ -45,6 +46,9 @@ void name_decode(struct buffer *out, const char *name);
 struct name name_respell(const char *name);
 /* Whether `name` is an acceptable file name for an entry with this natural name. */
 bool name_fits(const char *name, const char *natural);
+
+/* Whether it has the form that name_encode gives to an over-long id. */
+bool name_is_cut(const char *name);
 
 /* Whether a regular file of this name, directly inside a collection, is an entry. */
 bool name_is_entry(const char *name);

@@ -1,5 +1,6 @@
 #include "model/naming.h"
 
+#include "model/keyed.h"
 #include "json/value.h"
 
 #include <inttypes.h>
@@ -117,7 +118,7 @@ static bool name_try(struct namer *namer, struct entry *entry, const char *name,
 static struct claim *claim_for(struct namer *namer, const struct collection *collection,
                                const struct entry *entry, const struct aliases *aliases)
 {
-    const struct name natural = identity_name(&collection->identity, entry_text(entry));
+    const struct name natural = entry_natural_name(entry, &collection->identity);
     const struct text text = text_of(natural.string);
     struct claim *claim = map_get(&namer->claims, text);
     if (claim)
@@ -168,7 +169,9 @@ static bool any_alias_try(struct namer *namer, struct entry *entry, struct claim
 /* Entries with a former name go last, since that may be the natural name of another. */
 static void naturals_give(struct namer *namer, const struct collection *collection, bool is_last)
 {
-    for (size_t i = 0; i < collection->count; i++) {
+    for (size_t n = 0; n < collection->count; n++) {
+        /* Of two members with one key, it is the last that the owner reads. */
+        const size_t i = collection->identity.is_keyed ? collection->count - 1 - n : n;
         const struct claim *const claim = namer->of_item[i];
         struct entry *const entry = collection->items[i].entry;
         const char *const former = claim ? alias_find(namer, entry, claim, true) : NULL;

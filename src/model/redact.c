@@ -1,5 +1,6 @@
 #include "model/redact.h"
 
+#include "model/keyed.h"
 #include "json/edit.h"
 #include "json/value.h"
 
@@ -59,25 +60,41 @@ static bool keeps_name(struct secret *secret, const struct identity *identity,
     return !old_id.data || json_equal(old_id, identity_id(identity, value, NULL));
 }
 
+/* For an entry that has just been made, and has no name if its key holds the secret. */
+static bool key_redact(struct secret *secret, const struct collection *collection,
+                       struct entry *entry)
+{
+    CLEANUP(buffer_release) struct buffer key = {0};
+    secret_redact_json(secret, entry_id(entry, &collection->identity), &key);
+    return !key.failed && entry_set_key(entry, buffer_text(&key), &collection->layout);
+}
+
 static int collection_redact(struct secret *secret, struct collection *collection,
                              bool *has_changed, struct error *error)
 {
-    if (secret_occurs(secret, blob_text(collection->member)))
+    if (secret_occurs(secret, blob_text(collection->member)) ||
+        secret_occurs(secret, blob_text(collection->pointer)))
         return structure_refuse(error);
     for (size_t i = 0; i < collection->count; i++) {
         CLEANUP(entry_drop) struct entry *entry = entry_ref(collection->items[i].entry);
         if (entry_pin(&entry, error) < 0)
             return error->code;
-        if (!secret_occurs(secret, entry_text(entry)))
+        const bool is_in_key = secret_occurs(secret, blob_text(entry_prefix(entry)));
+        if (!is_in_key && !secret_occurs(secret, entry_text(entry)))
             continue;
         CLEANUP(buffer_release) struct buffer value = {0};
         redact_entry(secret, collection->identity.type, entry_text(entry), &value);
         if (secret->failed)
             return error_no_memory(error);
-        const bool keep = keeps_name(secret, &collection->identity, entry, buffer_text(&value));
+        const bool keep =
+            !is_in_key && keeps_name(secret, &collection->identity, entry, buffer_text(&value));
         if (collection_replace(collection, i, buffer_text(&value), keep, error) < 0)
             return error->code;
-        if (secret_occurs(secret, entry_text(collection->items[i].entry)))
+        struct entry *const redacted = collection->items[i].entry;
+        if (is_in_key && !key_redact(secret, collection, redacted))
+            return error_no_memory(error);
+        if (secret_occurs(secret, entry_text(redacted)) ||
+            secret_occurs(secret, blob_text(entry_prefix(redacted))))
             return structure_refuse(error);
         *has_changed = true;
     }

@@ -1,5 +1,6 @@
 #include "save/submit.h"
 
+#include "model/keyed.h"
 #include "save/validate.h"
 #include "store/mutation.h"
 #include "store/rejected.h"
@@ -157,7 +158,7 @@ static void name_follow_content(struct save_manager *saves, struct caller *calle
         !(identity.type->label || strchr(key.name, '%')) || !store_find(saves->store, key, &file) ||
         !file.entry || entry_pin(&file.entry, &(struct error){0}) < 0)
         return;
-    const struct name natural = identity_name(&identity, entry_text(file.entry));
+    const struct name natural = entry_natural_name(file.entry, &identity);
     const struct entry_key target = {key.directory, natural.string};
     /* An id's name stays, unless it escapes what needs no escape, as "a%20b.json" does. */
     const bool is_misnamed = name_fits(key.name, natural.string)
@@ -173,7 +174,7 @@ static void name_follow_content(struct save_manager *saves, struct caller *calle
         save_journal(saves, caller, &CODEC_JSON, &save, NULL, &(struct error){0}) < 0)
         return;
     const bool was_natural =
-        replaced && name_fits(key.name, identity_name(&identity, entry_text(replaced)).string);
+        replaced && name_fits(key.name, entry_natural_name(replaced, &identity).string);
     former_names_add(&saves->former_names, key, natural.string, was_natural);
     saves->listener.name_changed(saves->listener.context, key);
     saves->listener.name_changed(saves->listener.context, target);

@@ -2,12 +2,14 @@
 
 #include "base/clock.h"
 #include "base/utf8.h"
+#include "model/keyed.h"
 #include "save/label.h"
 #include "store/lookup.h"
 #include "store/upkeep.h"
 #include "store/versions.h"
 #include "json/diagnose.h"
 #include "json/edit.h"
+#include "json/strict.h"
 #include "json/value.h"
 
 struct validation {
@@ -65,6 +67,25 @@ static int name_check_free(const struct validation *validation, struct text id, 
     return error_set(error, ERROR_INVALID,
                      "this name stands for the id of %s; save to that file instead",
                      search.found.string);
+}
+
+/* A new entry of a keyed collection has nothing but its name to take its key from. */
+static int key_check(const struct validation *validation, struct error *error)
+{
+    const char *const name = validation->candidate->key.name;
+    CLEANUP(buffer_release) struct buffer key = {0};
+    key_of_name(&key, name);
+    if (key.failed)
+        return error_no_memory(error);
+    const char *at = NULL;
+    if (json_check_strict(buffer_text(&key), &at, &(struct error){0}) < 0)
+        return error_set(error, ERROR_INVALID,
+                         "the name is to be the entry's key, but is not UTF-8; choose another");
+    if (name_is_cut(name))
+        return error_set(error, ERROR_INVALID,
+                         "the name spells only the start of a longer key; choose another, or bring "
+                         "the entry in with 'entryfs import' or 'entryfs restore'");
+    return name_check_free(validation, buffer_text(&key), error);
 }
 
 /* Sets the id to that of the entry being replaced, or else to the one that the name spells. */
@@ -207,6 +228,8 @@ int candidate_validate(struct store *store, const struct candidate *candidate, s
     buffer_add(out, candidate->text);
     if (out->failed)
         return error_no_memory(error);
+    if (validation.identity.is_keyed && !candidate->previous && key_check(&validation, error) < 0)
+        return error->code;
     /* A version that the store has had under this name may return, even if it breaks a rule. */
     if (json_equal(entry_text(candidate->previous), value))
         return 0;

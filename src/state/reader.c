@@ -16,6 +16,8 @@ void state_reader_release(struct state_reader *reader)
     state_db_close(&reader->db);
     aliases_release(&reader->aliases);
     free(TAKE(reader->id_key));
+    free(TAKE(reader->collection));
+    free(TAKE(reader->places));
 }
 
 static void failure_note(struct state_reader *reader, const struct error *error)
@@ -60,6 +62,8 @@ void state_reader_open(struct state_reader *reader, const char *state_path)
     const int64_t database = time_written(path, ""), log = time_written(path, "-wal");
     reader->written = database > log ? database : log;
     settings_load(reader->db, &reader->format, &reader->id_key);
+    reader->collection = settings_get(reader->db, SETTING_COLLECTION);
+    reader->places = settings_get(reader->db, SETTING_PLACES);
     reader->format_is_chosen = settings_format_is_chosen(reader->db);
     reading_end(reader);
     state_reader_visit(reader, alias_note, &reader->aliases);

@@ -10,6 +10,8 @@ struct state_reader {
     const struct format *format;
     bool format_is_chosen;
     char *id_key;
+    char *collection;
+    char *places;
     struct aliases aliases;
     int64_t written;    /* when state.db last changed */
     bool is_damaged;    /* so anything here may be missing */

@@ -8,6 +8,14 @@
 void settings_load(struct state_db *db, const struct format **format, char **id_key);
 /* Whether that format was the user's choice, and so goes before detection. */
 bool settings_format_is_chosen(struct state_db *db);
+/* The settings that are plain text. */
+#define SETTING_COLLECTION "collection" /* the user's JSON Pointer */
+#define SETTING_PLACES "places"         /* see backend/file/nested/carve.h */
+
+/* A copy to free, or null if it is not set. */
+char *settings_get(struct state_db *db, const char *key);
+/* A null `value` unsets it. */
+void settings_put(struct state_db *db, const char *key, const char *value);
 /* `id_key` may be null. */
 void settings_save(struct state_db *db, const struct format *format, bool is_chosen,
                    const char *id_key);

@@ -21,6 +21,7 @@ core_sources += files(
   'mutation.c',
   'open/attach_state.c',
   'open/keep_state.c',
+  'open/layout.c',
   'open/left_state.c',
   'open/load_index.c',
   'open/open.c',

@@ -31,6 +31,7 @@ struct store_options {
     bool create;                 /* a missing store: in `format`, else format_default() */
     const struct format *format; /* null to detect it */
     const char *id_key;
+    const char *collection; /* a valid JSON Pointer to the one collection to show, or null */
     unsigned backups;
     bool never_merges; /* of two changes to one entry, one stands whole */
     struct logger logger;
@@ -62,6 +63,8 @@ struct store_info {
     const char *given_path; /* absolute, but perhaps a symbolic link */
     const char *state_path;
     const char *id_key;
+    const char *collection; /* as chosen now or earlier, or null */
+    const char *places;     /* of keyed and nested collections, when it was opened; or null */
     const struct format *format;
     bool is_new;        /* opening created the file */
     bool starts_afresh; /* the file was there, but no state */

@@ -1,10 +1,13 @@
 #include "backend/file/load.h"
 
+#include "backend/file/nested/carve.h"
+#include "backend/file/nested/guess.h"
 #include "backend/file/serialize.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/heap.h"
 #include "base/io.h"
+#include "json/pointer.h"
 #include "json/value.h"
 
 #include <fcntl.h>
@@ -280,26 +283,39 @@ static bool lines_frame_complete(struct collection *frame)
     return blob_default(&frame->separator, &newline) && blob_default(&frame->close, &newline);
 }
 
-static bool layouts_detect(struct image *image)
+/* The layout of a carved collection's own brackets, by its depth in the document. */
+static struct json_layout nested_layout(const struct collection *collection,
+                                        struct json_layout document)
+{
+    for (unsigned depth = json_pointer_depth(blob_text(collection->pointer)); depth > 0; depth--)
+        document = json_layout_inner(&document);
+    return document;
+}
+
+/* `document` is the whole value of a carved image, whose envelope may be as little as {}. */
+static bool layouts_detect(struct image *image, struct text document)
 {
     struct json_layout array = JSON_LAYOUT_INDENTED;
-    if (image->shape == SHAPE_OBJECT) {
+    if (image_is_carved(image)) {
+        array = json_layout_detect(document, &array);
+    } else if (image->shape == SHAPE_OBJECT) {
         const struct json_layout outer = json_layout_detect(image_envelope(image), &array);
         array = json_layout_inner(&outer);
     } else if (image->shape == SHAPE_LINES) {
         array = JSON_LAYOUT_COMPACT;
     }
     array.spelling = spelling_detect(image);
-    const struct json_layout usual = json_layout_inner(&array);
     for (size_t c = 0; c < image->count; c++) {
         struct collection *const collection = &image->collections[c];
+        const struct json_layout brackets = nested_layout(collection, array);
+        const struct json_layout usual = json_layout_inner(&brackets);
         const struct text last = collection->count > 0
                                      ? entry_text(collection->items[collection->count - 1].entry)
                                      : TEXT_NONE;
         collection->layout = json_layout_detect(last, &usual);
         if (image->shape == SHAPE_LINES)
             collection->layout.newline[0] = '\0';
-        else if (!frame_complete(collection, &array))
+        else if (!frame_complete(collection, &brackets))
             return false;
     }
     return image->shape != SHAPE_LINES || lines_frame_complete(image->collections);
@@ -310,6 +326,8 @@ static void identities_detect(struct image *image, const char *chosen_key)
     for (size_t c = 0; c < image->count; c++) {
         const struct collection *const collection = &image->collections[c];
         struct identity *const identity = &image->collections[c].identity;
+        if (identity->is_keyed)
+            continue;
         identity->chosen_key = chosen_key;
         identity->usual_key = identity->type->has_loose_ids ? NULL : identity->type->fields.id;
         if (identity->type->has_loose_ids && collection->count == 0)
@@ -362,10 +380,73 @@ static int bare_array_make(struct image **image, struct error *error)
     return (*image)->envelope ? 0 : error_no_memory(error);
 }
 
+/* Whether a guess has found enough to go by. One line may as well be a line of JSON Lines. */
+static bool carving_convinces(const struct image *carved, struct text document, bool is_one_line)
+{
+    if (is_one_line &&
+        identity_id(&(struct identity){.type = carved->format->types}, document, NULL).data)
+        return false;
+    return image_count_entries(carved) > 0 || (carved->count > 0 && holds_only_objects(document));
+}
+
+/* Swaps a parsed image for a carved one, and returns 1, unless that is only an unconvincing guess.
+ */
+static int image_recut(struct image **image, const struct load_options *options,
+                       struct error *error)
+{
+    const bool is_lines = (*image)->shape == SHAPE_LINES;
+    const bool is_guess = !options->collection && !options->places;
+    if (is_lines && (image_count_entries(*image) > 0 || !options->places))
+        return error_set(error, ERROR_INVALID,
+                         "the file is %s, where one JSON value with the collections in it was "
+                         "expected; check that it is the store",
+                         image_count_entries(*image) > 0 ? "JSON Lines" : "empty");
+    CLEANUP(buffer_release) struct buffer whole = buffer_of(is_lines ? TEXT("{}") : TEXT(""));
+    image_render(*image, &whole);
+    CLEANUP(image_drop) struct image *carved = NULL;
+    if (whole.failed)
+        return error_no_memory(error);
+    if (image_carve(buffer_text(&whole), options, &carved, error) < 0)
+        return error->code;
+    const struct text document = json_root(buffer_text(&whole));
+    if (is_guess && !carving_convinces(carved, document, image_is_one_line(*image)))
+        return 0;
+    identities_detect(carved, options->id_key);
+    if (!layouts_detect(carved, document))
+        return error_no_memory(error);
+    image_drop(image);
+    *image = TAKE(carved);
+    return 1;
+}
+
+/* Whether the usual rules, which chose `image->format` or else none, leave an object without
+ * entries. */
+static bool shows_no_entries(const struct image *image, const struct load_options *options)
+{
+    const struct format *const format = image->format;
+    if (image->shape != SHAPE_OBJECT || (format && !format->is_generic) ||
+        (!format && options->forced))
+        return false;
+    if (format && format_allows_lines(format))
+        return !options->forced && store_suffix_of(options->file_name) != SUFFIX_LINES;
+    for (size_t c = 0; c < image->count; c++)
+        if (image->collections[c].count > 0 && holds_entries(&image->collections[c]))
+            return false;
+    return true;
+}
+
 static int image_interpret(struct image **image, const struct load_options *options,
                            struct error *error)
 {
+    if (options->collection || options->places)
+        return image_recut(image, options, error);
     int result = format_pick(*image, options, error);
+    if (options->may_carve && (result == 0 || result == ERROR_INVALID) &&
+        shows_no_entries(*image, options)) {
+        const int carved = image_recut(image, options, error);
+        if (carved != 0)
+            return carved;
+    }
     if (result < 0)
         return result;
     const struct format *const format = (*image)->format;
@@ -394,7 +475,7 @@ static int image_interpret(struct image **image, const struct load_options *opti
     if (result < 0)
         return result;
     identities_detect(*image, options->id_key);
-    return layouts_detect(*image) ? 0 : error_no_memory(error);
+    return layouts_detect(*image, TEXT_NONE) ? 0 : error_no_memory(error);
 }
 
 int image_load(const struct byte_reader *reader, const struct load_options *options,

@@ -124,17 +124,23 @@ static bool gap_keep(struct collection *collection, struct entry *entry, struct 
     return kept != NULL;
 }
 
+bool collection_add_parsed(struct collection *collection, struct entry *entry, struct text gap)
+{
+    return gap_keep(collection, entry, gap) &&
+           collection_add_item(collection, (struct item){entry, (uint32_t)collection->count + 1});
+}
+
 static bool entry_end(struct parser *parser)
 {
     struct collection *const collection = collection_current(parser);
     CLEANUP(entry_drop)
     struct entry *entry = entry_new(window_part(parser, parser->entry_start, parser->scanned));
-    if (!entry ||
-        !gap_keep(collection, entry, window_part(parser, parser->kept, parser->entry_start)))
+    if (!entry || !collection_add_parsed(collection, entry,
+                                         window_part(parser, parser->kept, parser->entry_start)))
         return false;
     parser->kept = parser->scanned;
     parser->in_entry = false;
-    return collection_add_item(collection, (struct item){entry, (uint32_t)collection->count + 1});
+    return true;
 }
 
 static bool event_handle(struct parser *parser, enum json_event event)

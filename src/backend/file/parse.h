@@ -16,6 +16,9 @@ struct byte_reader {
 
 int image_parse(const struct byte_reader *reader, struct image **image, struct error *error);
 
+/* Adds the next entry of a file, and keeps the `gap` before it. False without memory. */
+bool collection_add_parsed(struct collection *collection, struct entry *entry, struct text gap);
+
 /* Whether an object-shaped image stands on one line, space around it aside. */
 bool image_is_one_line(const struct image *image);
 /* Turns an object-shaped image into JSON Lines with that object as the only entry. */

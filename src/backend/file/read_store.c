@@ -3,6 +3,7 @@
 #include "backend/file/appended.h"
 #include "backend/file/lines.h"
 #include "backend/file/load.h"
+#include "backend/file/nested/carve.h"
 #include "backend/file/serialize.h"
 #include "backend/file/writers.h"
 #include "base/clock.h"
@@ -141,8 +142,11 @@ int read_store_first(struct backend *backend, const struct load_options *options
         const struct format *const format = loaded->format;
         const bool must_detect =
             !options->forced && !format->is_generic && format->shapes == SHAPE_OBJECT;
-        backend->options = (struct load_options){must_detect ? NULL : format, format,
-                                                 options->id_key, backend->path};
+        backend->options = *options;
+        backend->options.forced = must_detect ? NULL : format;
+        backend->options.remembered = format;
+        backend->options.file_name = backend->path;
+        backend->options.may_carve = false;
         *image = TAKE(loaded);
         return 0;
     }
@@ -151,17 +155,23 @@ int read_store_first(struct backend *backend, const struct load_options *options
 int read_store_fd(const struct backend *backend, int fd, struct stat *status, struct image **image,
                   struct error *error)
 {
-    const struct load_options *const options = &backend->options;
-    const int result = whole_read(fd, options, READING_AGAIN, status, image, error);
+    const struct image *const stored = backend->host.stored(backend->host.context);
+    /* The owner may have added collections since the store was opened. */
+    CLEANUP(buffer_release) struct buffer places = {0};
+    image_add_places(stored, &places);
+    struct load_options options = backend->options;
+    options.places = places.size > 0 ? buffer_string(&places) : NULL;
+    if (places.failed)
+        return error_no_memory(error);
+    const int result = whole_read(fd, &options, READING_AGAIN, status, image, error);
     if (result < 0)
         return result;
-    const struct image *const stored = backend->host.stored(backend->host.context);
     if ((*image)->format != stored->format)
         error_describe(error, ERROR_INVALID,
                        "it no longer has the format %s; put the right file back",
                        stored->format->name);
     else if (image_count_entries(stored) > 0 &&
-             image_reset(*image, status->st_size == 0, options) != RESET_NONE)
+             image_reset(*image, status->st_size == 0, &options) != RESET_NONE)
         error_describe(error, ERROR_INVALID, "the file is empty");
     else if ((*image)->shape == SHAPE_LINES && stored->shape != SHAPE_LINES)
         error_describe(error, ERROR_INVALID, "it has become JSON Lines; mount it again");

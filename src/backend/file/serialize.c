@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/io.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -24,6 +25,8 @@ static void visit_item(const struct walk *walk, const struct collection *frame, 
     const struct blob *const gap =
         entry_gap(item->entry) ? entry_gap(item->entry) : frame->separator;
     visit_text(walk, blob_text(is_first ? frame->open : gap));
+    assert(!collection->identity.is_keyed == !entry_prefix(item->entry));
+    visit_text(walk, blob_text(entry_prefix(item->entry)));
     const struct text text = entry_is_loaded(item->entry)
                                  ? entry_text(item->entry)
                                  : (struct text){NULL, entry_size(item->entry)};

@@ -270,6 +270,7 @@ static int import_prepare(struct invocation *invocation, struct error *error)
 {
     const int is_new = importer_needs_new_store(invocation->store_path, error);
     invocation->sources.id_key = invocation->store_options->id_key;
+    invocation->sources.collection = invocation->store_options->collection;
     if (is_new < 0 || files_read(invocation, error) < 0)
         return error->code;
     if (!is_new)

@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "base/utf8.h"
 #include "format/rule.h"
+#include "model/keyed.h"
 #include "store/upkeep.h"
 #include "json/diagnose.h"
 #include "json/edit.h"
@@ -103,7 +104,7 @@ static void entry_inspect(struct worker *worker, size_t c, struct entry *entry)
     entry_type_inspect_links(type, text, &(struct id_lookup){id_exists, (void *)worker->checker},
                              &reporter);
     const struct text id =
-        entry_is_aliased(entry) ? identity_id(&collection->identity, text, NULL) : TEXT_NONE;
+        entry_is_aliased(entry) ? entry_id(entry, &collection->identity) : TEXT_NONE;
     if (id.data && map_get(&worker->checker->names[c], text_of(name_of_id(id).string)))
         reporter_printf(&reporter, id.data, true,
                         "another entry has this id too; rename one of them with mv");
@@ -122,7 +123,7 @@ static bool is_ruled(const struct rule *rules, struct text key)
 
 const char *check_hidden_content(const struct image *image)
 {
-    if (image->shape != SHAPE_OBJECT || image_count_entries(image) > 0)
+    if (image->shape != SHAPE_OBJECT || image_count_entries(image) > 0 || image_is_carved(image))
         return NULL;
     for (struct json_cursor at = json_cursor(image_envelope(image)); json_next(&at);) {
         struct json_cursor inside = json_cursor(at.value);

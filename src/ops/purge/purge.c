@@ -5,6 +5,7 @@
 #include "ops/purge/purge.h"
 
 #include "backend/file/load.h"
+#include "backend/file/nested/carve.h"
 #include "backend/file/serialize.h"
 #include "model/naming.h"
 #include "model/redact.h"
@@ -48,9 +49,14 @@ static int result_load(const struct purger *purger, const struct image *next, st
     }
     CLEANUP(buffer_release) struct buffer text = {0};
     image_render(next, &text);
-    if (text.failed)
+    CLEANUP(buffer_release) struct buffer places = {0};
+    image_add_places(next, &places);
+    const struct load_options options = {.forced = next->format,
+                                         .id_key = purger->info->id_key,
+                                         .collection = purger->info->collection,
+                                         .places = places.size > 0 ? buffer_string(&places) : NULL};
+    if (text.failed || places.failed)
         return error_no_memory(error);
-    const struct load_options options = {next->format, NULL, purger->info->id_key, NULL};
     if (image_load_text(buffer_text(&text), &options, loaded, error) < 0)
         return error_append(error, " (so the secret was not replaced)");
     return image_name(*loaded, NULL, error);

@@ -31,15 +31,22 @@ int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
     const struct format *const chosen =
         recovery->reader.format_is_chosen ? recovery->reader.format : NULL;
     recovery->options = (struct load_options){
-        options->format ? options->format : chosen, recovery->reader.format,
-        options->id_key ? options->id_key : recovery->reader.id_key, rescue->path};
+        .forced = options->format ? options->format : chosen,
+        .remembered = recovery->reader.format,
+        .id_key = options->id_key ? options->id_key : recovery->reader.id_key,
+        .file_name = rescue->path,
+        .collection = recovery->reader.places ? recovery->reader.collection : options->collection,
+        .places = recovery->reader.places,
+    };
     if (rescue->fd < 0) {
         error_describe(&recovery->damage, -ENOENT, "the file is gone");
         return 0;
     }
     CLEANUP(image_drop) struct image *image = NULL;
     const struct text text = buffer_text(&rescue->text);
-    const int result = image_load_text(text, &recovery->options, &image, error);
+    struct load_options as_opened = recovery->options;
+    as_opened.may_carve = !as_opened.remembered;
+    const int result = image_load_text(text, &as_opened, &image, error);
     /*
      * A file in UTF-16 is not damaged. The error tells the user to convert it, which loses nothing.
      */
@@ -104,6 +111,11 @@ int recovery_plan(struct recovery *recovery, const struct rescue *rescue, struct
 {
     if (reference_find(recovery, rescue, error) < 0)
         return error->code;
+    if (recovery->options.places || recovery->options.collection)
+        return error_set(error, -ENOTSUP,
+                         "a store with keyed or nested collections cannot be rebuilt, so nothing "
+                         "was changed; mend the file, or move it away and put %s in its place",
+                         recovery->newest ? recovery->newest->path : "a copy");
     if (rescue->fd < 0 && !rescue->has_state)
         return error_set(error, -ENOENT,
                          "there is no such file, and no state beside it to recover it from; check "

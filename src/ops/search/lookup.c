@@ -1,6 +1,7 @@
 /* Comparing what the user typed with the name and the id of every entry. */
 #include "ops/search/lookup.h"
 
+#include "model/keyed.h"
 #include "json/value.h"
 
 /* How well an entry fits what was typed, from worst to best. */
@@ -50,7 +51,7 @@ int lookup_entries(const struct image *image, struct text wanted, struct hits *h
             CLEANUP(entry_drop) struct entry *entry = entry_pinned(collection->items[index].entry);
             if (!entry)
                 return -ENOMEM;
-            struct text id = identity_id(&collection->identity, entry_text(entry), NULL);
+            struct text id = entry_id(entry, &collection->identity);
             if (json_type(id) == JSON_STRING)
                 id = json_string(id, &scratch);
             const enum fit whole = fit_of(wanted, id, entry_name(entry));

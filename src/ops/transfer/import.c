@@ -3,6 +3,7 @@
 #include "backend/file/serialize.h"
 #include "format/session_export.h"
 #include "format/value_set.h"
+#include "model/keyed.h"
 #include "ops/transfer/complete.h"
 #include "ops/transfer/matching.h"
 #include "ops/transfer/purged.h"
@@ -121,7 +122,10 @@ static bool imported_route(struct imported_entry *imported, struct merger *merge
     imported->destination = destination;
     imported->id->size = 0;
     completer_add_id(imported->id, collection, imported->source, text);
-    imported->key = matching_key(collection, text, buffer_text(imported->id));
+    imported->key = matching_key(collection, text,
+                                 collection->identity.is_keyed
+                                     ? entry_id(imported->entry, &collection->identity)
+                                     : buffer_text(imported->id));
     return !imported->id->failed;
 }
 
@@ -164,6 +168,10 @@ static int imported_add(struct merger *merger, const struct imported_entry *impo
     if (!can_share && collection_add(collection, value, error) < 0)
         return import_source_locate(imported->source, entry_text(entry).data, error);
     const size_t index = collection->count - 1;
+    if (!can_share && collection->identity.is_keyed &&
+        !entry_set_key(collection->items[index].entry, entry_id(entry, &collection->identity),
+                       &collection->layout))
+        return error_no_memory(error);
     return matching_add(&imported->destination->matching, &imported->key) &&
                    arrival_add(arrivals_of(merger, collection), index,
                                collection->items[index].entry)

@@ -64,7 +64,10 @@ int importer_create(struct importer *importer, const char *path, const struct fo
 {
     const bool wants_lines = store_suffix_of(path) == SUFFIX_LINES;
     CLEANUP(image_drop) struct image *empty = NULL, *filled = NULL;
-    if (route_new_store(&importer->sources, *format, wants_lines, &empty, error) < 0)
+    const bool may_carve = !wants_lines && (!*format || *format == format_generic(SHAPE_OBJECT));
+    if ((may_carve &&
+         import_sources_carve(&importer->sources, NULL, importer->sources.collection, error) < 0) ||
+        route_new_store(&importer->sources, *format, wants_lines, &empty, error) < 0)
         return error->code;
     if (wants_lines && empty->shape != SHAPE_LINES)
         return error_set(error, -EINVAL,
@@ -143,6 +146,9 @@ static int import_edit(void *context, const struct image *present, struct image 
             return error->code;
         importer->known_secrets = secrets->count;
     }
+    if (import_sources_carve(&importer->sources, present, store_info(importer->store)->collection,
+                             error) < 0)
+        return error->code;
     size_t replaced = 0;
     do {
         size_t count = 0;

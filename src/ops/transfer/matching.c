@@ -2,6 +2,7 @@
 
 #include "format/rule.h"
 #include "format/session_export.h"
+#include "model/keyed.h"
 #include "ops/transfer/complete.h"
 
 #include <stdlib.h>
@@ -62,7 +63,7 @@ struct match_key matching_key(const struct collection *collection, struct text e
     /* Where the id is the name that people read, the owner takes an empty one for a name too. */
     const bool is_title =
         type->fields.id && text_equal(text_of(type->fields.id), text_of(type->fields.title));
-    if (complete_id_is_empty(id) && !is_title)
+    if (complete_id_is_empty(id) && !is_title && !collection->identity.is_keyed)
         id = complete_stand_in_id(type, entry, room);
     if (id.data)
         return (struct match_key){name_of_id(id), 0};
@@ -121,7 +122,8 @@ bool matching_init(struct matching *matching, const struct collection *collectio
         CLEANUP(entry_drop) struct entry *entry = entry_pinned(collection->items[i].entry);
         if (!entry)
             return false;
-        const struct match_key key = matching_key(collection, entry_text(entry), TEXT_NONE);
+        const struct match_key key =
+            matching_key(collection, entry_text(entry), entry_id(entry, &collection->identity));
         if (!matching_add(matching, &key))
             return false;
         const char *const name = entry_name(entry);

@@ -151,9 +151,9 @@ static int chats_refuse(const struct image *target, const struct collection *ent
     return 0;
 }
 
-int route_collection(const struct image *target, const struct import_source *source,
-                     const struct collection *entries, struct collection **destination,
-                     struct error *error)
+static int destination_find(const struct image *target, const struct import_source *source,
+                            const struct collection *entries, struct collection **destination,
+                            struct error *error)
 {
     const struct image *const image = source->image;
     const struct format *const from = image->format, *const to = target->format;
@@ -190,6 +190,25 @@ int route_collection(const struct image *target, const struct import_source *sou
                          to->name, entries->directory.string, from->name);
     *destination = found;
     return 0;
+}
+
+int route_collection(const struct image *target, const struct import_source *source,
+                     const struct collection *entries, struct collection **destination,
+                     struct error *error)
+{
+    if (destination_find(target, source, entries, destination, error) < 0)
+        return error->code;
+    if (entries->identity.is_keyed == (*destination && (*destination)->identity.is_keyed))
+        return 0;
+    if (entries->identity.is_keyed)
+        return error_set(error, -EMEDIUMTYPE,
+                         "the store has no place for the keys of this file's %s; import the file "
+                         "into a new store",
+                         entries->directory.string);
+    return error_set(error, -EMEDIUMTYPE,
+                     "the store's %s is keyed, and these entries come without keys; write them as "
+                     "the store does, or copy each into a mount as KEY.json",
+                     (*destination)->directory.string);
 }
 
 struct collection *route_entry(const struct image *target, struct text entry)

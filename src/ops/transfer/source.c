@@ -1,5 +1,7 @@
 #include "ops/transfer/source.h"
 
+#include "backend/file/load.h"
+#include "backend/file/nested/carve.h"
 #include "backend/file/serialize.h"
 #include "ops/transfer/route.h"
 #include "json/diagnose.h"
@@ -183,6 +185,72 @@ static int text_read(struct import_sources *sources, const char *name,
         return error->code;
     if (image->shape == SHAPE_OBJECT && !has_id(json_root(whole)))
         sources->files[sources->count - 1].as_store = TAKE(image);
+    return 0;
+}
+
+/* Whether an object that may be one entry is far more likely a store. */
+static bool has_no_fields(struct text object)
+{
+    for (struct json_cursor at = json_cursor(object); json_next(&at);)
+        if (!(json_type(at.value) & (JSON_ARRAY | JSON_OBJECT)))
+            return false;
+    return !route_format_of(object);
+}
+
+/* Reads a generic file again as keyed or nested JSON, and keeps that reading if it suits. */
+static int source_carve(struct import_source *source, struct load_options options,
+                        const struct image *target, struct error *error)
+{
+    const struct image *const image = source->image;
+    const bool is_object = source->origin == SOURCE_ENTRY || image->shape == SHAPE_OBJECT;
+    if (!image->format->is_generic || image_is_carved(image) || !is_object)
+        return 0;
+    CLEANUP(buffer_release) struct buffer whole = {0};
+    CLEANUP(image_drop) struct image *carved = NULL;
+    const struct item *const item =
+        source->origin == SOURCE_ENTRY ? image->collections->items : NULL;
+    if (item) {
+        buffer_add(&whole, blob_text(image->collections->open));
+        buffer_add(&whole, entry_text(item->entry));
+    } else {
+        image_render(image, &whole);
+    }
+    options.file_name = source->name;
+    const int result = whole.failed
+                           ? error_no_memory(error)
+                           : image_load_text(buffer_text(&whole), &options, &carved, error);
+    if (result < 0 || !image_is_carved(carved))
+        return result == ERROR_INVALID && (target || !options.collection) ? 0 : result;
+    bool suits = !target && (options.collection || !item || has_no_fields(entry_text(item->entry)));
+    for (size_t c = 0; target && c < carved->count; c++)
+        suits |= carved->collections[c].offset != SIZE_MAX &&
+                 image_collection(target, carved->collections[c].directory.string);
+    if (suits) {
+        image_drop(&source->image);
+        image_drop(&source->as_store);
+        source->image = TAKE(carved);
+        source->origin = SOURCE_STORE;
+    }
+    return 0;
+}
+
+int import_sources_carve(struct import_sources *sources, const struct image *target,
+                         const char *collection, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer places = {0};
+    if (target && !image_is_carved(target))
+        return 0;
+    if (target)
+        image_add_places(target, &places);
+    const struct load_options options = {.id_key = sources->id_key,
+                                         .collection = collection,
+                                         .places = target ? buffer_string(&places) : NULL,
+                                         .may_carve = true};
+    if (places.failed)
+        return error_no_memory(error);
+    for (size_t i = 0; i < sources->count; i++)
+        if (source_carve(&sources->files[i], options, target, error) < 0)
+            return error->code;
     return 0;
 }
 

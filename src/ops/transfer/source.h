@@ -40,6 +40,7 @@ struct unpacked {
 /* Start from {0}. */
 struct import_sources {
     const char *id_key;
+    const char *collection; /* the user's JSON Pointer, for a new store */
     struct meter *meter;
     const char *state_path; /* of the store; borrowed. With null, no attachment is read. */
 
@@ -78,3 +79,10 @@ int import_sources_check_size(const struct import_sources *sources, uint64_t mor
 
 /* Sets the error's file, line and column to those of `at`, which points into an entry. */
 int import_source_locate(const struct import_source *source, const char *at, struct error *error);
+/*
+ * Takes the files for keyed or nested JSON where they are laid out like `target`, or for a new
+ * store, with a null `target`, where they look like it. `collection` is the user's JSON Pointer, or
+ * null.
+ */
+int import_sources_carve(struct import_sources *sources, const struct image *target,
+                         const char *collection, struct error *error);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "model/keyed.h"
 #include "store/index/entry_table.h"
 
 #include <stdlib.h>
@@ -61,8 +62,15 @@ const char *slot_natural(const struct slot *slot, const struct entry *entry, str
 {
     if (!entry || !entry_is_aliased(entry))
         return NULL;
-    *name = identity_name(&slot->table->identity, entry_text(entry));
+    *name = entry_natural_name(entry, &slot->table->identity);
     return name->string;
+}
+
+bool slot_entry_name(const struct slot *slot, struct entry *entry)
+{
+    const struct entry *const present = slot_committed_entry(slot);
+    return entry_name_as(entry, slot->name, present ? present : slot->stored,
+                         &slot->table->identity, &slot->table->layout);
 }
 
 int slot_entry_make(const struct slot *slot, const struct entry *old, struct text value,
@@ -70,9 +78,8 @@ int slot_entry_make(const struct slot *slot, const struct entry *old, struct tex
 {
     if (entry_splice(entry_text(old), value, &slot->table->layout, entry, error) < 0)
         return error->code;
-    const struct name natural = identity_name(&slot->table->identity, value);
     entry_set_gap(*entry, entry_gap(old));
-    return entry_set_name(*entry, slot->name, natural.string) ? 0 : error_no_memory(error);
+    return slot_entry_name(slot, *entry) ? 0 : error_no_memory(error);
 }
 
 /* `deleting` is null in every state but SLOT_DELETING. */

@@ -63,6 +63,8 @@ struct file slot_file(const struct slot *slot, int64_t fallback);
 /* The name that an aliased entry's content would give it, in `name`. Null for any other. */
 const char *slot_natural(const struct slot *slot, const struct entry *entry, struct name *name);
 
+/* Gives a new entry the slot's name, and its key if it has one. False without memory. */
+bool slot_entry_name(const struct slot *slot, struct entry *entry);
 /* A named entry for the slot, with the tokens of `value` in the bytes of `old`, which may be null.
  */
 int slot_entry_make(const struct slot *slot, const struct entry *old, struct text value,

@@ -9,6 +9,7 @@
 #include "store/backend_host.h"
 #include "store/backfill.h"
 #include "store/open/attach_state.h"
+#include "store/open/layout.h"
 #include "store/open/replay.h"
 #include "store/reconcile/append.h"
 #include "store/store_struct.h"
@@ -50,8 +51,8 @@ void store_close(struct store **store)
     backend_close(&closed->commits.backend);
     claim_release(&closed->keeper.claim);
     const struct store_info *const info = &closed->info;
-    const char *const strings[] = {info->path, info->given_path, info->state_path, info->id_key,
-                                   info->notice};
+    const char *const strings[] = {info->path,   info->given_path, info->state_path, info->id_key,
+                                   info->notice, info->collection, info->places};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         free((char *)strings[i]);
     pthread_cond_destroy(&closed->progress.round_ended);
@@ -110,8 +111,10 @@ static int entries_load(struct store *store, struct opening *opening, struct err
 {
     struct store_info *const info = &store->info;
     struct backend *const backend = store->commits.backend;
-    struct load_options options = {store->options.format, opening->remembered, info->id_key,
-                                   info->path};
+    struct load_options options = {.forced = store->options.format,
+                                   .remembered = opening->remembered,
+                                   .id_key = info->id_key,
+                                   .file_name = info->path};
     /* Queued changes are for the collections of the format that they were made in. */
     if (!options.forced && opening->has_queue && opening->remembered &&
         opening->remembered->is_generic)
@@ -121,7 +124,9 @@ static int entries_load(struct store *store, struct opening *opening, struct err
                                                       : PAST_UNKNOWN;
     if (!options.forced && opening->is_chosen)
         options.forced = opening->remembered;
-    if (backend->class->load(backend, &options, past, &store->index.base, error) < 0)
+    if (layout_choose(store, opening->has_queue, &options, error) < 0 ||
+        backend->class->load(backend, &options, past, &store->index.base, error) < 0 ||
+        layout_adopt(store, error) < 0)
         return error->code;
     info->format = store->index.base->format;
     /*
@@ -145,6 +150,8 @@ static int index_build(struct store *store, struct opening *opening, struct erro
 {
     struct state_db *const db = queue_begin(&store->queue, STATE_DB_READ);
     settings_load(db, &opening->remembered, (char **)&store->info.id_key);
+    if (!store->index.base)
+        layout_recall(store, db);
     opening->is_chosen |= opening->remembered && settings_format_is_chosen(db);
     opening->had_entries = file_meta_has_entries(db);
     opening->has_queue = journal_last(db) > 0;
@@ -163,6 +170,7 @@ static int index_build(struct store *store, struct opening *opening, struct erro
         return result;
     settings_save(queue_begin(&store->queue, STATE_DB_LAZY), store->info.format, opening->is_chosen,
                   store->info.id_key);
+    layout_remember(store, store->queue.db);
     return queue_end(&store->queue, error);
 }
 

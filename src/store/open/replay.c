@@ -37,9 +37,8 @@ static struct entry *queued_entry(struct state_db *db, const struct slot *slot, 
         state_db_fail(db, &error);
         return NULL;
     }
-    const struct name natural = identity_name(&slot->table->identity, entry_text(entry));
     entry_set_gap(entry, entry_gap(slot->stored));
-    if (!entry_set_name(entry, slot->name, natural.string))
+    if (!slot_entry_name(slot, entry))
         state_db_fail_no_memory(db);
     return TAKE(entry);
 }
