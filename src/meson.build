@@ -1,6 +1,7 @@
 libraries = [dependency('threads'), dependency('sqlite3'), dependency('libcjson'),
              dependency('libutf8proc'), dependency('libmd'), dependency('libxxhash'),
-             dependency('libzip'), dependency('uuid'), dependency('yaml-0.1'), dependency('msgpack-c', 'msgpack')]
+             dependency('libzip'), dependency('libpcre2-8'),
+             dependency('uuid'), dependency('yaml-0.1'), dependency('msgpack-c', 'msgpack')]
 includes = include_directories('.')
 
 # Everything below the FUSE adapter, so that unit tests can link it.

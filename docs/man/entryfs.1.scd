@@ -122,6 +122,7 @@ Make a git repository in the mount if there is none, ignore editors' leftovers
 and install a driver that merges entries by key. With a _URL_, commit the entries
 and merge in those of that remote, which may be empty. Pushes nothing, and is
 safe to run again. Afterwards *git diff* shows a changed message line by line.
+Warns if the entries hold likely secrets.
 
 ## backup TARGET [--name NAME]
 
@@ -158,13 +159,25 @@ cannot be undone.
 	Remove the snapshots too, named ones included, and the attachments that no
 	entry names.
 
-## purge TARGET [--forget] [--dry-run]
+## scan TARGET [--json]
+
+Look for well-known kinds of token, private keys and passwords in URLs: in the
+entries, _.trash_, _.history_, _.rejected_, the snapshots and _.attachments_.
+Print each one masked, with its places. Exits 1 if there is any.
+
+*--json*
+	Print one JSON object.
+
+## purge TARGET [--found | --forget] [--dry-run]
 
 Read a secret from standard input, and replace it with [REDACTED], in any JSON
 spelling, in the store, the snapshots, earlier versions and refused text. Takes
 no snapshot, and cannot be undone. Lists what it cannot clean, such as git
 history and side files, and exits 1 if it saw the secret there. Keeps a salted
 hash of the secret, so that imports replace it too.
+
+*--found*
+	Read no secret, and erase each that *scan* finds.
 
 *--forget*
 	Only drop that hash, so that imports keep this text.

@@ -15,6 +15,7 @@ program_sources += files(
   'commands/resolve.c',
   'commands/restore.c',
   'commands/rotate.c',
+  'commands/scan.c',
   'commands/search.c',
   'commands/show.c',
   'commands/stats.c',

@@ -34,6 +34,8 @@ core_sources += files(
   'render/links.c',
   'render/title.c',
   'render/transcript.c',
+  'scan/detector.c',
+  'scan/scan.c',
   'search/casefold.c',
   'search/excerpt.c',
   'search/groups.c',

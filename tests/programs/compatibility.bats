@@ -133,7 +133,9 @@ fields_printed() {
         entryfs import mnt new-note.json --json >import.json
         sed -i s/first/mine/ mnt/notes/new-note.json
     done
-    for command in status check search stats import; do
+    printf '{"title": "gh%s_%036d"}' p 1 >mnt/notes/key.json
+    entryfs scan mnt --json >scan.json || true
+    for command in scan search stats import check status; do
         fields_documented "$command" >documented
         fields_printed "$command.json" | diff documented -
     done

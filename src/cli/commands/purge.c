@@ -5,9 +5,11 @@
 #include "cli/output.h"
 #include "fs/fs.h"
 #include "model/redact.h"
+#include "ops/scan/scan.h"
 #include "store/imports/secrets.h"
 #include "json/value.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 static const struct {
@@ -89,6 +91,11 @@ static void secret_tidy(struct buffer *out, struct text text)
 
 static int purge_prepare(struct invocation *invocation, struct error *error)
 {
+    if (invocation_option(invocation, "--found"))
+        return invocation_option(invocation, "--forget")
+                   ? error_set(error, ERROR_USAGE,
+                               "--found and --forget exclude each other; give one")
+                   : 0;
     CLEANUP(buffer_release) struct buffer given = {0};
     if (secret_read(&given, error) < 0)
         return error->code;
@@ -115,12 +122,12 @@ static int forget_run(struct invocation *invocation, struct error *error)
     return 0;
 }
 
-static int purge_run(struct invocation *invocation, struct error *error)
+/* `leaks` are other secrets, which what is printed must not show. */
+static int secret_purge(struct invocation *invocation, struct text plain, const struct leaks *leaks,
+                        struct error *error)
 {
-    if (invocation_option(invocation, "--forget"))
-        return forget_run(invocation, error);
     struct secret secret = {0};
-    if (secret_init(&secret, buffer_text(&invocation->input), error) < 0)
+    if (secret_init(&secret, plain, error) < 0)
         return error->code;
     CLEANUP(buffer_release) struct buffer lines = {0};
     struct purge_lines found = {
@@ -131,11 +138,13 @@ static int purge_run(struct invocation *invocation, struct error *error)
         return error->code;
     if (invocation->fs)
         fs_visit_drafts(invocation->fs, draft_note, &found);
-    if (lines.failed)
+    CLEANUP(buffer_release) struct buffer masked = {0};
+    leaks_add_masked(&masked, leaks, buffer_text(&lines));
+    if (lines.failed || masked.failed)
         return error_no_memory(error);
-    for (size_t at = 0; at < lines.size; at += strlen(lines.data + at) + 1)
-        output_line(invocation, "%s", lines.data + at);
-    if (found.cleaned == 0 && text_find(buffer_text(&invocation->input), TEXT("\n")))
+    for (size_t at = 0; at < masked.size; at += strlen(masked.data + at) + 1)
+        output_line(invocation, "%s", masked.data + at);
+    if (found.cleaned == 0 && leaks->count == 0 && text_find(plain, TEXT("\n")))
         output_line(invocation, "The lines, taken as one secret, are in no entry, version or "
                                 "snapshot. If they are several secrets, purge each by itself.");
     else if (found.cleaned == 0)
@@ -150,9 +159,68 @@ static int purge_run(struct invocation *invocation, struct error *error)
     return found.left > 0 ? EXIT_PROBLEMS : 0;
 }
 
+/* One secret may lie inside another, which could not be found once it had lost that part. */
+static int leak_compare_longest_first(const void *left, const void *right)
+{
+    const struct leak *const a = *(struct leak *const *)left, *const b =
+                                                                  *(struct leak *const *)right;
+    return (a->plain.size < b->plain.size) - (a->plain.size > b->plain.size);
+}
+
+/* A secret that cannot be purged is reported, and does not stop the others. */
+static int leak_purge(struct invocation *invocation, const struct leak *leak,
+                      const struct leaks *leaks, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer masked = {0};
+    leak_add_masked(&masked, leak);
+    output_line(invocation, "%s %s", leak->shape->kind, buffer_string(&masked));
+    const int result = secret_purge(invocation, buffer_text(&leak->plain), leaks, error);
+    if (result >= 0)
+        return result;
+    masked.size = 0;
+    leaks_add_masked(&masked, leaks, text_of(error->message));
+    output_warning(invocation, "%s", buffer_string(&masked));
+    return EXIT_PROBLEMS;
+}
+
+static int found_run(struct invocation *invocation, struct error *error)
+{
+    CLEANUP(leaks_release) struct leaks leaks = {0};
+    invocation_progress(invocation, "Scanning");
+    if (scan_store(invocation->store, SCAN_COPIES, &leaks, error) < 0)
+        return error->code;
+    if (leaks.count == 0)
+        output_line(invocation, "Found no likely secret.");
+    else
+        qsort(leaks.items, leaks.count, sizeof(struct leak *), leak_compare_longest_first);
+    int status = 0;
+    for (size_t i = 0; i < leaks.count; i++)
+        status |= leak_purge(invocation, leaks.items[i], &leaks, error);
+    const bool is_dry = invocation_is_dry(invocation);
+    if (leaks.count > 0 && !is_dry) {
+        leaks_release(&leaks);
+        invocation_progress(invocation, "Scanning");
+        if (scan_store(invocation->store, SCAN_COPIES, &leaks, error) < 0)
+            return error->code;
+    }
+    if (leaks.unread.size == 0 && (leaks.count == 0 || is_dry))
+        return status;
+    output_line(invocation, "Not everything is clean; 'entryfs scan' says what is left.");
+    return EXIT_PROBLEMS;
+}
+
+static int purge_run(struct invocation *invocation, struct error *error)
+{
+    if (invocation_option(invocation, "--found"))
+        return found_run(invocation, error);
+    if (invocation_option(invocation, "--forget"))
+        return forget_run(invocation, error);
+    return secret_purge(invocation, buffer_text(&invocation->input), &(struct leaks){0}, error);
+}
+
 const struct command COMMAND_PURGE = {
     .name = "purge",
-    .synopsis = "TARGET [--forget] [--dry-run]",
+    .synopsis = "TARGET [--found | --forget] [--dry-run]",
     .summary = "erase a secret from the store and all its versions",
     .description =
         "Reads a secret from standard input, and replaces it with [REDACTED], in any JSON\n"
@@ -163,6 +231,7 @@ const struct command COMMAND_PURGE = {
     .example = "entryfs purge ~/memory < leaked-key.txt",
     .options =
         (const struct option_spec[]){
+            {"--found", NULL, "read no secret, and erase each that 'entryfs scan' finds"},
             {"--forget", NULL, "only drop the hash, so that imports keep this text"},
             {"--dry-run", NULL, "list the places, but change nothing"},
             {0}},

@@ -1,9 +1,27 @@
 /* `entryfs git-setup` keeps a mount in git. */
 #include "cli/output.h"
 #include "ops/git/remote.h"
+#include "ops/scan/scan.h"
 #include "store/lookup.h"
 
 #include <stdlib.h>
+
+static int leaks_warn(const struct invocation *invocation, struct store *store, struct error *error)
+{
+    CLEANUP(leaks_release) struct leaks leaks = {0};
+    invocation_progress(invocation, "Scanning");
+    const int result = scan_store(store, SCAN_ENTRIES, &leaks, error);
+    progress_stop(invocation->progress);
+    if (result == 0 && leaks.count > 0)
+        output_warning(invocation,
+                       "warning: the entries hold %s, which git would keep for good; see 'entryfs "
+                       "scan', and run 'entryfs purge --found' before %s",
+                       amount_of(leaks.count, "likely secret", "likely secrets").string,
+                       invocation->operand_count > 1
+                           ? "you push, and rewrite the commit that this makes"
+                           : "you commit");
+    return result;
+}
 
 static int git_setup_run(struct invocation *invocation, struct error *error)
 {
@@ -14,7 +32,8 @@ static int git_setup_run(struct invocation *invocation, struct error *error)
     if (url && !url[0])
         return error_set(error, ERROR_USAGE, "the URL is empty; give one, or leave it out");
     CLEANUP(store_close) struct store *store = NULL;
-    if (invocation_open(invocation, STORE_READ, &store, error) < 0)
+    if (invocation_open(invocation, STORE_READ, &store, error) < 0 ||
+        leaks_warn(invocation, store, error) < 0)
         return error->code;
     CLEANUP(image_drop) struct image *full = store_file_image(store);
     CLEANUP(image_drop) struct image *image = image_copy_empty(full);
@@ -54,7 +73,8 @@ const struct command COMMAND_GIT_SETUP = {
         "Makes a git repository in the mount if there is none, ignores editors' leftovers and\n"
         "installs a driver that merges entries by key. With a URL it commits the entries and\n"
         "merges in those of that remote, which may be empty. It pushes nothing, and is safe to\n"
-        "run again. Afterwards 'git diff' shows a changed message line by line.",
+        "run again. Afterwards 'git diff' shows a changed message line by line.\n"
+        "It warns if the entries hold likely secrets.",
     .example = "entryfs git-setup ~/memory /media/usb/memory.git",
     .operands = {.min = 1, .max = 2},
     .needs = NEEDS_PATH,
