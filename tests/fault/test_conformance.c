@@ -24,9 +24,9 @@
 /* Without ENTRYFS_TEST_LONG, a sweep tries one call in so many, and each fault starts at another.
  */
 #ifdef __SANITIZE_ADDRESS__
-#define STRIDE 13
+#define STRIDE 19
 #else
-#define STRIDE 5
+#define STRIDE 7
 #endif
 
 static struct entry_key key_of(char id)

@@ -164,6 +164,14 @@ forge_commands() {
     assert_equal "$(sql 'PRAGMA journal_mode')" wal
 }
 
+@test "an update is found in a database that is verified in slices" {
+    sqlite3 c.db <"$SAMPLES_DIR/langgraph-js.sql"
+    sql "INSERT INTO checkpoints SELECT 't', '', 'c' || value, NULL, 'json', '{}', '{}' FROM generate_series(1, 9000)"
+    mount_store c.db mnt
+    sql "UPDATE checkpoints SET metadata = '{\"late\": 1}' WHERE checkpoint_id = 'c9000'"
+    await grep -q late mnt/checkpoints/c9000.json
+}
+
 @test "a save waits for the owner's transaction, and merges with it" {
     mount_database langgraph-js
     mkfifo statements
@@ -246,6 +254,7 @@ forge_commands() {
     assert_equal "$(find mnt/.by/session/tides -type l | wc -l)" 8
     efs export mnt --session tides >thread.json
     assert_contains "$(efs check thread.json)" 'ok (langgraph, 8 entries)'
+    assert_contains "$(efs import new.json c.db)" 'in the format langgraph'
     cp "mnt/checkpoints/$PY_LAST.json" mnt/checkpoints/fork.json
     efs sync mnt
     holds '"fork"' .checkpoint.id mnt/checkpoints/fork.json

@@ -91,7 +91,10 @@ static const struct format *new_store_format(const struct import_source *source,
     }
     if (image->format->is_generic)
         return format_generic(wants_lines ? SHAPE_LINES : SHAPE_ARRAY);
-    return is_known_by_entries(image->format) ? image->format : format_default();
+    /* The default format takes checkpoints that have sequence numbers, and no others. */
+    const bool keeps_format =
+        is_known_by_entries(image->format) || image->format->types->fields.rank;
+    return keeps_format ? image->format : format_default();
 }
 
 int route_new_store(const struct import_sources *sources, const struct format *forced,
