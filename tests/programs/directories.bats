@@ -160,6 +160,16 @@ entry_has() {
     assert_equal "$(jq -r .title logs/sub/b.json)" two
 }
 
+@test "files whose links were removed are still read, and kept anew" {
+    logs_mount
+    rm -r logs.entryfs/kept
+    entry_has '.records[0].text == "one"' mnt/conversations/a.json
+    entryfs sync mnt
+    rm logs/a.jsonl
+    await entry_has '.records[0].text == "one"' mnt/archive/a.json
+    assert_equal "$(ls mnt/.history/conversations)" ""
+}
+
 @test "a conversation moves to another project, and to another machine by rsync" {
     require rsync
     history_copy

@@ -18,7 +18,8 @@ struct source {
     atomic_bool is_stale;
     pthread_mutex_t mutex; /* guards the rest; no other lock is taken under it */
     char *path;
-    int fd; /* negative while `path` leads to the inode */
+    char *former_path; /* the name that it had before, and may still have; or null */
+    int fd;            /* negative while `path` leads to the inode */
     struct sighting sightings[SIGHTINGS_MAX];
     size_t sighting_count;
 };
@@ -28,7 +29,7 @@ struct source *source_new(const char *path)
     CLEANUP(pointer_free) char *copy = path ? strdup(path) : NULL;
     struct source *const source = copy ? malloc(sizeof *source) : NULL;
     if (source)
-        *source = (struct source){1, false, PTHREAD_MUTEX_INITIALIZER, TAKE(copy), .fd = -1};
+        *source = (struct source){1, false, PTHREAD_MUTEX_INITIALIZER, TAKE(copy), NULL, .fd = -1};
     return source;
 }
 
@@ -47,6 +48,7 @@ void source_drop(struct source **source)
     for (size_t i = 0; i < dropped->sighting_count; i++)
         blob_drop(&dropped->sightings[i].head);
     free(dropped->path);
+    free(dropped->former_path);
     free(dropped);
 }
 
@@ -61,6 +63,9 @@ int source_open(struct source *source)
     int fd = source->fd < 0 ? path_open(source->path) : fcntl(source->fd, F_DUPFD_CLOEXEC, 0);
     if (fd < 0 && source->fd >= 0)
         fd = -errno;
+    /* Someone has removed the state. Reading the file anew gives it a new link. */
+    if (fd == -ENOENT && source->former_path && (fd = path_open(source->former_path)) >= 0)
+        source->is_stale = true;
     pthread_mutex_unlock(&source->mutex);
     return fd;
 }
@@ -73,7 +78,8 @@ static int path_change(struct source *source, const char *path, bool renames)
     pthread_mutex_lock(&source->mutex);
     const int result = renames ? file_rename_new(source->path, path) : 0;
     if (result == 0) {
-        free(source->path);
+        free(source->former_path);
+        source->former_path = source->path;
         source->path = TAKE(copy);
         fd_close(&source->fd);
     }

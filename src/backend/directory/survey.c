@@ -265,10 +265,11 @@ static int profile_adopt(struct directory_backend *self, struct member *member,
     const struct profile old = member->profile;
     const struct fold *const fold = &reading->profile.fold;
     const bool is_append = reading->result > 0;
-    const bool is_same = !member->is_ours && !is_stale(member) && fold->size == old.fold.size &&
-                         fold->hash == old.fold.hash;
+    const bool is_same =
+        !member->is_ours && fold->size == old.fold.size && fold->hash == old.fold.hash;
     const bool is_in_place = old.fingerprint.inode == reading->profile.fingerprint.inode;
-    const bool needs_source = !member->source || !is_in_place || !(is_append || is_same);
+    const bool needs_source =
+        !member->source || is_stale(member) || !is_in_place || !(is_append || is_same);
     if (needs_source) {
         struct source *const source =
             source_new(place_path(self, member->place, member->path).string);
