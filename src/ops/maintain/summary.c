@@ -54,7 +54,9 @@ int status_read(struct store *store, struct status *status, struct error *error)
         return error->code;
     status->snapshot_count = snapshots.count;
     store_status(store, &status->store);
-    status->writers = writers_find(store_info(store)->path);
+    /* Only a commit by rename has to wait for them. A database is always open for writing. */
+    if (!store_info(store)->unloads)
+        status->writers = writers_find(store_info(store)->path);
     const uint64_t limit = status->image->format->rotate_size;
     status->suggests_rotation = limit > 0 && status->store.file_size > limit;
     return store_count_versions(store, VERSIONS_TRASH, &status->trash_count, error);
