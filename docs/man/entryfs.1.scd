@@ -306,6 +306,14 @@ it to undo the move. The owner stops seeing those entries.
 	Show only the array or the object of entries that this JSON Pointer
 	(RFC 6901) leads to, as in _/data/items_. It is remembered.
 
+*numbered*
+	Name the entries without ids of a *json* or *jsonl* store so that they
+	sort in the store's order, and put a new file where its name sorts. rsync
+	and git then keep the order. It is remembered.
+
+*nonumbered*
+	Stop doing so. The entries keep the names that they have.
+
 *backups=*_N_
 	Keep the newest _N_ automatic snapshots. The default is 10.
 

@@ -12,6 +12,8 @@ core_sources += files(
   'merge_tree.c',
   'name.c',
   'naming.c',
+  'numbering.c',
+  'ordinal.c',
   'redact.c',
   'resolve.c',
 )

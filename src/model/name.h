@@ -29,6 +29,7 @@ struct identity {
     const char *chosen_key; /* the user's id=KEY, or null */
     const char *usual_key;  /* where a new id goes; null if the collection has no ids */
     bool is_keyed;          /* the ids are not in the entries: see model/keyed.h */
+    bool is_numbered;       /* see model/numbering.h */
 };
 
 /* A string or a number, or missing. `key` may be null; it is set only if there is an id. */

@@ -1,6 +1,8 @@
 #include "model/naming.h"
 
 #include "model/keyed.h"
+#include "model/numbering.h"
+#include "model/ordinal.h"
 #include "json/value.h"
 
 #include <inttypes.h>
@@ -55,6 +57,10 @@ void aliases_add(struct aliases *aliases, const char *directory, const char *nat
                  const char *name, uint64_t digest)
 {
     alias_add(aliases, alias_key_of(directory, natural, digest, false), name, false);
+    /* A numbered name tells what its entry was before it was edited. */
+    const char *const origin = ordinal_origin(name);
+    if (origin && strcmp(origin, natural) != 0)
+        aliases_add_former(aliases, directory, origin, name, 0);
 }
 
 void aliases_add_former(struct aliases *aliases, const char *directory, const char *natural,
@@ -76,6 +82,25 @@ void aliases_release(struct aliases *aliases)
     }
     map_release(&aliases->by_natural);
     map_release(&aliases->by_digest);
+}
+
+const struct alias *aliases_find(const struct aliases *aliases, const char *directory,
+                                 const char *natural)
+{
+    if (aliases->by_natural.count == 0)
+        return NULL;
+    const struct alias_key key = alias_key_of(directory, natural, 0, false);
+    return map_get(&aliases->by_natural, (struct text){key.string, key.natural_size});
+}
+
+const char *alias_next(const struct alias **cursor, bool *is_former)
+{
+    const struct alias *const alias = *cursor;
+    if (!alias)
+        return NULL;
+    *cursor = alias->next;
+    *is_former = alias->is_former;
+    return alias->name;
 }
 
 /* A natural name, and how far the search for free names has come among those who share it. */
@@ -128,11 +153,8 @@ static struct claim *claim_for(struct namer *namer, const struct collection *col
         return NULL;
     memcpy(claim->natural, text.data, text.size);
     map_put(&namer->claims, text_of(claim->natural), claim);
-    if (aliases && aliases->by_natural.count > 0) {
-        char key[2 * sizeof natural];
-        (void)snprintf(key, sizeof key, "%s/%s", collection->directory.string, natural.string);
-        claim->aliases = map_get(&aliases->by_natural, text_of(key));
-    }
+    if (aliases)
+        claim->aliases = aliases_find(aliases, collection->directory.string, natural.string);
     return claim;
 }
 
@@ -266,7 +288,8 @@ int image_name(struct image *image, const struct aliases *aliases, struct error 
 {
     bool named = !aliases || !aliases->failed;
     for (size_t i = 0; named && i < image->count; i++)
-        named = collection_name(&image->collections[i], aliases);
+        named = collection_number(&image->collections[i], aliases) &&
+                collection_name(&image->collections[i], aliases);
     return named ? 0 : error_no_memory(error);
 }
 

@@ -19,12 +19,18 @@ void aliases_add(struct aliases *aliases, const char *directory, const char *nat
 void aliases_add_former(struct aliases *aliases, const char *directory, const char *natural,
                         const char *name, uint64_t digest);
 void aliases_release(struct aliases *aliases);
+/* A cursor over the names that entries with this natural name went by. */
+const struct alias *aliases_find(const struct aliases *aliases, const char *directory,
+                                 const char *natural);
+/* Null at the end. */
+const char *alias_next(const struct alias **cursor, bool *is_former);
 
 /*
  * Names the entries that have no name yet. `aliases` may be null. In order of precedence, an entry
  * gets an alias with its digest, a former one that is still free, its natural name (of twins, the
  * one that held it, else the first), an alias left over for its natural name (the owner edited one
- * of two twins), or a variant. One set of aliases serves one call.
+ * of two twins), or a variant. One set of aliases serves one call. For numbered
+ * entries, see model/numbering.h.
  */
 int image_name(struct image *image, const struct aliases *aliases, struct error *error);
 

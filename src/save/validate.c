@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/utf8.h"
 #include "model/keyed.h"
+#include "model/ordinal.h"
 #include "save/label.h"
 #include "store/lookup.h"
 #include "store/upkeep.h"
@@ -162,7 +163,9 @@ static int id_assign(struct validation *validation, struct error *error)
                                                     validation->document, error)
                                      : 0;
     if (!id.data) {
-        const bool never_had_one = !previous_id.data && (candidate->previous || candidate->renamed);
+        const bool never_had_one =
+            !previous_id.data && (candidate->previous || candidate->renamed ||
+                                  (identity->is_numbered && ordinal_origin(candidate->key.name)));
         /* An id such as {"$oid": ...} cannot name a file, but must not be overwritten. */
         const bool is_occupied =
             !previous_id.data &&

@@ -64,6 +64,7 @@ void state_reader_open(struct state_reader *reader, const char *state_path)
     settings_load(reader->db, &reader->format, &reader->id_key);
     reader->collection = settings_get(reader->db, SETTING_COLLECTION);
     reader->places = settings_get(reader->db, SETTING_PLACES);
+    reader->is_numbered = settings_has(reader->db, SETTING_NUMBERED);
     reader->format_is_chosen = settings_format_is_chosen(reader->db);
     reading_end(reader);
     state_reader_visit(reader, alias_note, &reader->aliases);

@@ -12,6 +12,7 @@ struct state_reader {
     char *id_key;
     char *collection;
     char *places;
+    bool is_numbered;
     struct aliases aliases;
     int64_t written;    /* when state.db last changed */
     bool is_damaged;    /* so anything here may be missing */

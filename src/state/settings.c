@@ -17,9 +17,15 @@ void settings_load(struct state_db *db, const struct format **format, char **id_
     }
 }
 
+bool settings_has(struct state_db *db, const char *key)
+{
+    return sql_number(db, "SELECT 1 FROM settings WHERE key = ?",
+                      PARAMETERS(parameter_string(key))) != 0;
+}
+
 bool settings_format_is_chosen(struct state_db *db)
 {
-    return sql_number(db, "SELECT 1 FROM settings WHERE key = 'chosen'", NULL) != 0;
+    return settings_has(db, "chosen");
 }
 
 char *settings_get(struct state_db *db, const char *key)

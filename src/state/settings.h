@@ -10,8 +10,10 @@ void settings_load(struct state_db *db, const struct format **format, char **id_
 bool settings_format_is_chosen(struct state_db *db);
 /* The settings that are plain text. */
 #define SETTING_COLLECTION "collection" /* the user's JSON Pointer */
-#define SETTING_PLACES "places"         /* see backend/file/nested/carve.h */
+#define SETTING_NUMBERED "numbered"
+#define SETTING_PLACES "places" /* see backend/file/nested/carve.h */
 
+bool settings_has(struct state_db *db, const char *key);
 /* A copy to free, or null if it is not set. */
 char *settings_get(struct state_db *db, const char *key);
 /* A null `value` unsets it. */

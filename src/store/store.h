@@ -32,6 +32,8 @@ struct store_options {
     const struct format *format; /* null to detect it */
     const char *id_key;
     const char *collection; /* a valid JSON Pointer to the one collection to show, or null */
+    bool starts_numbering;  /* see model/numbering.h; it is remembered until it is stopped */
+    bool stops_numbering;
     unsigned backups;
     bool never_merges; /* of two changes to one entry, one stands whole */
     struct logger logger;
@@ -66,6 +68,8 @@ struct store_info {
     const char *collection; /* as chosen now or earlier, or null */
     const char *places;     /* of keyed and nested collections, when it was opened; or null */
     const struct format *format;
+    bool is_numbered;
+    bool is_renamed;    /* this opening has begun to number it */
     bool is_new;        /* opening created the file */
     bool starts_afresh; /* the file was there, but no state */
     bool is_writable;

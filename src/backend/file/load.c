@@ -321,14 +321,16 @@ static bool layouts_detect(struct image *image, struct text document)
     return image->shape != SHAPE_LINES || lines_frame_complete(image->collections);
 }
 
-static void identities_detect(struct image *image, const char *chosen_key)
+static void identities_detect(struct image *image, const struct load_options *options)
 {
+    const char *const chosen_key = options->id_key;
     for (size_t c = 0; c < image->count; c++) {
         const struct collection *const collection = &image->collections[c];
         struct identity *const identity = &image->collections[c].identity;
         if (identity->is_keyed)
             continue;
         identity->chosen_key = chosen_key;
+        identity->is_numbered = options->is_numbered && identity->type->has_loose_ids;
         identity->usual_key = identity->type->has_loose_ids ? NULL : identity->type->fields.id;
         if (identity->type->has_loose_ids && collection->count == 0)
             identity->usual_key = chosen_key;
@@ -411,7 +413,7 @@ static int image_recut(struct image **image, const struct load_options *options,
     const struct text document = json_root(buffer_text(&whole));
     if (is_guess && !carving_convinces(carved, document, image_is_one_line(*image)))
         return 0;
-    identities_detect(carved, options->id_key);
+    identities_detect(carved, options);
     if (!layouts_detect(carved, document))
         return error_no_memory(error);
     image_drop(image);
@@ -474,7 +476,7 @@ static int image_interpret(struct image **image, const struct load_options *opti
     }
     if (result < 0)
         return result;
-    identities_detect(*image, options->id_key);
+    identities_detect(*image, options);
     return layouts_detect(*image, TEXT_NONE) ? 0 : error_no_memory(error);
 }
 

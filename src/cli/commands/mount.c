@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "cli/settings.h"
 #include "daemon/daemon.h"
+#include "model/numbering.h"
 #include "ops/maintain/check.h"
 #include "state/paths.h"
 
@@ -85,6 +86,9 @@ static void banner_print(const struct invocation *invocation, struct store *stor
         output_line(invocation,
                     "  missing  %s: a file of yours has that name; rename it and mount again",
                     buffer_string(&displaced));
+    if (image && image_needs_numbering(image))
+        output_line(invocation, "  order    entries have no ids; mount with -o numbered to keep "
+                                "their order through rsync and git");
     const char *const unseen = image ? check_hidden_content(image) : NULL;
     if (unseen)
         output_warning(invocation, "warning: %s: %s", info->path, unseen);

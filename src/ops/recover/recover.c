@@ -37,6 +37,7 @@ int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
         .file_name = rescue->path,
         .collection = recovery->reader.places ? recovery->reader.collection : options->collection,
         .places = recovery->reader.places,
+        .is_numbered = recovery->reader.is_numbered,
     };
     if (rescue->fd < 0) {
         error_describe(&recovery->damage, -ENOENT, "the file is gone");

@@ -4,6 +4,7 @@
 #include "backend/file/serialize.h"
 #include "base/file.h"
 #include "base/io.h"
+#include "model/ordinal.h"
 #include "ops/dry_run.h"
 #include "ops/transfer/matching.h"
 #include "ops/transfer/purged.h"
@@ -14,6 +15,7 @@
 #include "store/mutation.h"
 #include "store/versions.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -111,21 +113,50 @@ int importer_record_created(struct store *store, struct attachments *attachments
                : error_no_memory(error);
 }
 
+static void exported_add(struct importer *importer, const char *name)
+{
+    if (name && map_get(&importer->exported, text_of(name)))
+        return;
+    char *const copy = name && map_reserve(&importer->exported, 1) ? strdup(name) : NULL;
+    importer->failed |= !copy || !map_put(&importer->exported, text_of(copy), copy);
+}
+
 static void exported_note(void *context, const struct version *version)
 {
-    struct importer *const importer = context;
-    const struct name name = matching_exported_name(version->key.name);
-    if (map_get(&importer->exported, text_of(name.string)))
-        return;
-    char *const copy = map_reserve(&importer->exported, 1) ? strdup(name.string) : NULL;
-    importer->failed |= !copy || !map_put(&importer->exported, text_of(copy), copy);
+    exported_add(context, matching_exported_name(version->key.name).string);
+}
+
+/* A file to import knows a numbered entry only by its content. */
+static void origin_note(void *context, const struct version *version)
+{
+    const char *const origin = ordinal_origin(version->key.name);
+    CLEANUP(pointer_free)
+    char *path = origin ? path_printf("%s/%s", version->key.directory, origin) : NULL;
+    if (origin)
+        exported_add(context, path);
+}
+
+static int origins_note(struct importer *importer, struct error *error)
+{
+    CLEANUP(image_drop) struct image *image = store_file_image(importer->store);
+    for (size_t c = 0; c < image->count; c++) {
+        const struct entry_key all = {image->collections[c].directory.string, NULL};
+        if (image->collections[c].identity.is_numbered &&
+            store_visit_versions(importer->store, VERSIONS_TRASH, all, origin_note, importer,
+                                 error) < 0)
+            return error->code;
+    }
+    return 0;
 }
 
 static bool is_trashed(void *context, const char *directory, const char *name)
 {
     const struct importer *const importer = context;
+    char path[2 * sizeof(struct name)];
+    (void)snprintf(path, sizeof path, "%s/%s", directory, name);
     return store_is_trashed(importer->store, (struct entry_key){directory, name}) ||
-           map_get(&importer->exported, text_of(name));
+           map_get(&importer->exported, text_of(name)) ||
+           map_get(&importer->exported, text_of(path));
 }
 
 static int base_find(void *context, struct entry_key key, struct entry *present,
@@ -189,7 +220,8 @@ int importer_merge(struct importer *importer, struct store *store, struct error 
     importer->rules.context = importer;
     importer->rules.has_no_size_limit = store_info(store)->unloads;
     if (store_visit_versions(store, VERSIONS_TRASH, (struct entry_key){"checkpoints", NULL},
-                             exported_note, importer, error) < 0)
+                             exported_note, importer, error) < 0 ||
+        origins_note(importer, error) < 0)
         return error->code;
     if (importer->failed)
         return error_no_memory(error);

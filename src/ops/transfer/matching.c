@@ -3,6 +3,7 @@
 #include "format/rule.h"
 #include "format/session_export.h"
 #include "model/keyed.h"
+#include "model/ordinal.h"
 #include "ops/transfer/complete.h"
 
 #include <stdlib.h>
@@ -127,11 +128,12 @@ bool matching_init(struct matching *matching, const struct collection *collectio
         if (!matching_add(matching, &key))
             return false;
         const char *const name = entry_name(entry);
+        const char *const origin = name ? ordinal_origin(name) : NULL;
         if (name && type->fields.sequence) {
             if (!alias_add(matching, matching->candidates[i], matching_exported_name(name).string))
                 return false;
         } else if (entry_is_aliased(entry) && key.content != 0 && !type->label &&
-                   !alias_add(matching, matching->candidates[i], name)) {
+                   !alias_add(matching, matching->candidates[i], origin ? origin : name)) {
             return false;
         }
     }

@@ -1,5 +1,7 @@
 #include "store/index/index.h"
 
+#include "model/numbering.h"
+
 #include <stdlib.h>
 
 #define CAN_READ (lock_is_held(RANK_QUEUE) || lock_is_held(RANK_INDEX))
@@ -63,6 +65,8 @@ struct image *index_capture(const struct live_index *index, bool for_commit)
                 collection_add_item(collection,
                                     (struct item){slot_committed_entry(slot), slot->line});
         }
+        if (!collection_sort_numbered(collection))
+            return NULL;
     }
     return TAKE(image);
 }

@@ -1,7 +1,10 @@
 #include "store/open/layout.h"
 
 #include "backend/file/nested/carve.h"
+#include "model/numbering.h"
+#include "state/bases.h"
 #include "state/settings.h"
+#include "store/backend_host.h"
 #include "store/store_struct.h"
 
 #include <stdlib.h>
@@ -16,6 +19,7 @@ void layout_recall(struct store *store, struct state_db *db)
 {
     string_replace(&store->info.collection, settings_get(db, SETTING_COLLECTION));
     string_replace(&store->info.places, settings_get(db, SETTING_PLACES));
+    store->info.is_numbered = settings_has(db, SETTING_NUMBERED);
 }
 
 static int queue_refuse(const char *option, struct error *error)
@@ -47,6 +51,12 @@ int layout_choose(struct store *store, bool has_queue, struct load_options *opti
         if (wanted && !info->collection)
             return error_no_memory(error);
     }
+    info->is_renamed =
+        store->options.starts_numbering && !store->options.stops_numbering && !info->is_numbered;
+    if (info->is_renamed && has_queue)
+        return queue_refuse("numbered", error);
+    info->is_numbered = (info->is_numbered || info->is_renamed) && !store->options.stops_numbering;
+    options->is_numbered = info->is_numbered;
     options->collection = info->collection;
     options->places = info->places;
     /* A store keeps the layout that it had, unless the user asks for another format. */
@@ -54,6 +64,20 @@ int layout_choose(struct store *store, bool has_queue, struct load_options *opti
         !options->remembered || (named == json && options->remembered != json && !has_queue);
     if (options->collection || options->places)
         options->forced = json;
+    return 0;
+}
+
+/* The names that the state remembers from before are in no order, so none of them is kept. */
+static int numbering_begin(const struct image *image, struct error *error)
+{
+    if (!image->format->is_generic || image->format->directory)
+        return error_set(
+            error, -EINVAL,
+            "-o numbered is for json and jsonl stores, and this one is %s; leave it out",
+            image->format->name);
+    for (size_t c = 0; c < image->count; c++)
+        if (!collection_number(&image->collections[c], NULL))
+            return error_no_memory(error);
     return 0;
 }
 
@@ -71,8 +95,22 @@ int layout_adopt(struct store *store, struct error *error)
     return store->info.places ? 0 : error_no_memory(error);
 }
 
+int layout_name_entries(struct store *store, struct error *error)
+{
+    if (store->info.is_renamed) {
+        if (numbering_begin(store->index.base, error) < 0)
+            return error->code;
+        /* What the owner last had is known by the old names, whose saves would seem undone. */
+        bases_clear(queue_begin(&store->queue, STATE_DB_LAZY));
+        if (queue_end(&store->queue, error) < 0)
+            return error->code;
+    }
+    return store_name_image(store, store->index.base, error);
+}
+
 void layout_remember(const struct store *store, struct state_db *db)
 {
     settings_put(db, SETTING_COLLECTION, store->info.collection);
     settings_put(db, SETTING_PLACES, store->info.places);
+    settings_put(db, SETTING_NUMBERED, store->info.is_numbered ? "yes" : NULL);
 }

@@ -163,7 +163,7 @@ static int index_build(struct store *store, struct opening *opening, struct erro
     if (result >= 0)
         result = append_set_aside(store, result > 0, error);
     if (result == 0)
-        result = store_name_image(store, store->index.base, error);
+        result = layout_name_entries(store, error);
     if (result == 0)
         result = replay(store, opening->db_is_new && opening->has_state, error);
     if (result < 0)

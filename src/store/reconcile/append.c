@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "model/naming.h"
+#include "model/numbering.h"
 #include "state/appends.h"
 #include "state/journal.h"
 #include "state/versions.h"
@@ -25,6 +26,7 @@ struct intake {
     struct addition *additions;
     size_t count;
     struct entry_table *table; /* whose lines are being named */
+    const char *last_numbered; /* in that table; may be null */
     struct map names;          /* given in that table so far */
     struct image *base; /* the index's next, with room for the lines; null if they are late */
     struct lines_mark mark;
@@ -79,9 +81,14 @@ static bool addition_prepare(struct intake *intake, const struct item *item)
 {
     struct entry_table *const table = intake->table;
     struct entry *const entry = item->entry;
-    if (!entry_name_anew(entry, &table->identity, name_is_taken, intake) ||
+    const bool is_numbered = entry_is_numbered(entry, &table->identity);
+    if (!(is_numbered ? entry_number_anew(entry, &table->identity, intake->last_numbered,
+                                          name_is_taken, intake)
+                      : entry_name_anew(entry, &table->identity, name_is_taken, intake)) ||
         !map_put(&intake->names, text_of(entry_name(entry)), entry))
         return false;
+    if (is_numbered)
+        intake->last_numbered = entry_name(entry);
     CLEANUP(lock_release) struct lock *locked = lock_take(&intake->store->index.lock);
     struct slot *const slot = entry_table_claim(table, entry_name(entry));
     if (!slot)
@@ -121,6 +128,7 @@ static bool intake_prepare(struct intake *intake)
     for (size_t c = 0; intake->additions && c < lines->count; c++) {
         const struct collection *const collection = &lines->collections[c];
         intake->table = index_table(index, collection->directory.string);
+        intake->last_numbered = collection_last_numbered(&index->base->collections[c]);
         map_release(&intake->names);
         for (size_t i = 0; i < collection->count; i++)
             if (!addition_prepare(intake, &collection->items[i]))

@@ -1,5 +1,6 @@
 /* `entryfs git-setup` keeps a mount in git. */
 #include "cli/output.h"
+#include "model/numbering.h"
 #include "ops/git/remote.h"
 #include "ops/scan/scan.h"
 #include "store/lookup.h"
@@ -37,6 +38,7 @@ static int git_setup_run(struct invocation *invocation, struct error *error)
         return error->code;
     CLEANUP(image_drop) struct image *full = store_file_image(store);
     CLEANUP(image_drop) struct image *image = image_copy_empty(full);
+    const bool loses_order = image_needs_numbering(full);
     image_drop(&full);
     store_close(&store);
     if (!image)
@@ -53,6 +55,9 @@ static int git_setup_run(struct invocation *invocation, struct error *error)
             "'git config user.name' and 'user.email'.");
     if (result == 0)
         output_line(invocation, "git merges entries by key, and ignores editors' leftovers.");
+    if (result == 0 && loses_order)
+        output_line(invocation, "Entries have no ids, so git will not keep their order; mount each "
+                                "copy with -o numbered.");
     struct upstream upstream = {0};
     if (result == 0 && url && (result = remote_attach(&repository, url, image, &upstream)) == 0)
         output_line(invocation, "%s origin/%s. Send this machine's with 'git push'.",
