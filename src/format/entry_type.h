@@ -91,6 +91,7 @@ struct entry_type {
     struct fields fields;
     /* The id's key differs by store, ids may be numbers, and entries may have none. */
     bool has_loose_ids;
+    unsigned id_digits; /* the owner's ids are this many hex digits, at most 8; 0 for UUIDs */
     const struct rule *rules;
     /*
      * The owner rebuilds each entry when it writes: it keeps only the keys in `rules`, in that

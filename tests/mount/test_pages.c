@@ -1,5 +1,8 @@
 /* The pages in .markdown: their names, saves, renames, and what the JSON files show meanwhile. */
 #include "base/time.h"
+#include "save/markdown/page_name.h"
+#include "save/markdown/syntax.h"
+#include "store/lookup.h"
 #include "support/mount.h"
 #include "support/pages.h"
 
@@ -63,6 +66,19 @@ static unsigned freedoms_of(struct text page)
     return is_chat ? MAY_RETITLE | MAY_TAG | MAY_RESTRUCTURE : 0;
 }
 
+/* Whether a page has other turns or front matter than before, which some formats do not allow. */
+static bool is_reshaped(struct text page, struct text edited)
+{
+    size_t headings[2] = {0};
+    const struct text texts[] = {page, edited};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        for (struct text rest = texts[i], line; line_shift(&rest, &line);)
+            headings[i] += line_classify(line, NULL) == LINE_HEADING ||
+                           line_classify(line, NULL) == LINE_BARE_HEADING;
+    return headings[0] != headings[1] ||
+           !text_starts_with(edited, text_between(page.data, text_find(page, TEXT("\n---\n"))));
+}
+
 /* An edit may rename the page, but its old name lasts while this process runs. */
 static void page_exercise(struct random *random, const char *path)
 {
@@ -70,39 +86,93 @@ static void page_exercise(struct random *random, const char *path)
     for (size_t round = random_trials(3, 60); round > 0; round--) {
         const struct text page = disk_read(path);
         const struct text edited = page_edit_randomly(random, page, freedoms);
-        if (disk_try_write(path, edited) < 0)
-            test_fail("%s\n%s", shell_output("sleep 0.2; cat mnt/.rejected/*.why").data,
-                      edited.data);
+        const int result = disk_try_write(path, edited);
+        if (result == -EBADMSG && is_reshaped(page, edited)) {
+            assert_file(path, page);
+            continue;
+        }
+        if (result < 0)
+            test_fail("%s is refused:\n%s", path, edited.data);
         const struct text back = disk_read(path);
         assert_int_equal(size_of(path), back.size);
-        /* In a note, the title and the tags may follow from the body. */
-        const char *const start = freedoms ? "---\n" : "\n---\n";
+        /* The title and the tags may follow from the text. */
+        const char *const start =
+            is_reshaped(page, edited) &&
+                    text_ends_with(edited, text_of(text_find(page, TEXT("\n---\n"))))
+                ? "---\n"
+                : "\n---\n";
         assert_text_equal(page_essence(text_of(text_find(back, text_of(start)))),
                           page_essence(text_of(text_find(edited, text_of(start)))));
     }
+}
+
+/* Each path that page_path_add gives is one of the listed pages, and no two are the same. */
+static void assert_paths_are_listed(const char *path, const glob_t *pages)
+{
+    CLEANUP(store_close) struct store *store = NULL;
+    assert_int_equal(store_open(&(struct store_options){.path = path}, &store, &(struct error){0}),
+                     0);
+    CLEANUP(image_drop) struct image *image = store_image_unpinned(store);
+    CLEANUP(page_paths_release) struct page_paths paths = {0};
+    CLEANUP(buffer_release) struct buffer all = {0};
+    for (size_t c = 0; c < image->count; c++) {
+        for (size_t i = 0; i < image->collections[c].count; i++) {
+            buffer_add_string(&all, "mnt/");
+            page_path_add(&paths, &image->collections[c], image->collections[c].items[i].entry,
+                          &all);
+            buffer_add_byte(&all, '\n');
+        }
+    }
+    assert_int_equal(image_count_entries(image), pages->gl_pathc);
+    for (size_t k = 0; k < pages->gl_pathc; k++)
+        assert_contains(buffer_text(&all), kept_printf("%s\n", pages->gl_pathv[k]));
+}
+
+/* `path` is a copy of the sample, in the directory "disk". */
+static void sample_exercise(struct random *random, struct mount *mount, const char *path)
+{
+    const char *const sums = "find disk -name '*.entryfs' -prune -o -type f -print0 | sort -z | "
+                             "xargs -0 cksum";
+    mount->store = path;
+    mount_start(mount);
+    const struct text before = shell_output("%s", sums);
+    glob_t pages;
+    assert_int_equal(glob("mnt/.markdown/*/*.md", 0, NULL, &pages), 0);
+    assert_paths_are_listed(path, &pages);
+    for (size_t k = 0; k < pages.gl_pathc; k++)
+        disk_write(pages.gl_pathv[k], disk_read(pages.gl_pathv[k]));
+    assert_text_equal(shell_output("entryfs sync mnt; %s", sums), before);
+    for (size_t k = 0; k < pages.gl_pathc; k++)
+        if (!text_find(disk_read(pages.gl_pathv[k]), TEXT("\n## Observations\n")))
+            page_exercise(random, pages.gl_pathv[k]);
+    globfree(&pages);
+    mount_stop(mount);
+    shell_output("entryfs check %s && rm -r disk", path);
 }
 
 static void every_sample_keeps_its_bytes_and_takes_random_edits(void **state)
 {
     (void)state;
     struct random random = random_start();
-    glob_t samples, pages;
-    assert_int_equal(glob(SAMPLES_DIR "/*.json*", 0, NULL, &samples), 0);
+    struct mount *const mount = mount_declare("disk", "mnt", NULL);
+    glob_t samples;
+    assert_int_equal(glob(SAMPLES_DIR "/{*.json*,*.sql,histories/*}", GLOB_BRACE, NULL, &samples),
+                     0);
     for (size_t i = 0; i < samples.gl_pathc; i++) {
-        const char *const sample = strrchr(samples.gl_pathv[i], '/') + 1;
-        print_message("%s\n", sample);
-        struct mount *const mount = mount_sample(sample, NULL);
-        assert_int_equal(glob("mnt/.markdown/*/*.md", 0, NULL, &pages), 0);
-        assert_text(shell_output("ls mnt/*/*.json | wc -l"), kept_printf("%zu\n", pages.gl_pathc));
-        for (size_t k = 0; k < pages.gl_pathc; k++)
-            disk_write(pages.gl_pathv[k], disk_read(pages.gl_pathv[k]));
-        assert_text_equal(store_read(), sample_read(sample));
-        for (size_t k = 0; k < pages.gl_pathc; k++)
-            if (!text_find(disk_read(pages.gl_pathv[k]), TEXT("\n## Observations\n")))
-                page_exercise(&random, pages.gl_pathv[k]);
-        globfree(&pages);
-        mount_stop(mount);
-        shell_output("entryfs check store.json && rm -r store.json*");
+        const char *const sample = samples.gl_pathv[i];
+        const char *const path = kept_printf("disk%s", strrchr(sample, '/'));
+        print_message("%s\n", path);
+        if (text_ends_with(text_of(sample), TEXT(".sql")))
+            shell_output("mkdir disk; sqlite3 %s < '%s'", path, sample);
+        else
+            shell_output("mkdir disk; cp -r --no-preserve=mode '%s' disk; find disk -exec touch -d "
+                         "2020-01-01 {} +",
+                         sample);
+        /* Two owners keep their history one level down. */
+        const char *const root = strstr(path, "gemini-cli") ? "/tmp"
+                                 : strstr(path, "/pi")      ? "/sessions"
+                                                            : "";
+        sample_exercise(&random, mount, kept_printf("%s%s", path, root));
     }
     globfree(&samples);
 }
@@ -204,6 +274,20 @@ static void a_new_file_is_a_new_entry_titled_by_its_name(void **state)
     const struct text store = store_read();
     disk_write(CHATS "Talk.md", TEXT("Hello\n## Assistant\nHi\n"));
     assert_text_equal(store_read(), store);
+}
+
+static void a_new_entry_gets_the_kind_of_id_that_its_owner_uses(void **state)
+{
+    (void)state;
+    struct mount *const mount = mount_sample("jotter.json", NULL);
+    disk_write(NOTES "Rope.md", TEXT("Ten metres.\n"));
+    assert_lacks(shell_output("entryfs check mnt 2>&1"), "warning");
+    mount_stop(mount);
+    shell_output("rm -r store.json*");
+    mount_sample("lowdb.json", NULL);
+    shell_output("cd mnt/.markdown/posts; echo Dry > Dock.md; echo again >> Dock.md");
+    assert_text(shell_output("jq -c . mnt/posts/3.json"),
+                "{\"id\":3,\"title\":\"Dock\",\"body\":\"Dry\\nagain\"}\n");
 }
 
 static void a_copy_has_all_that_the_page_does_not_show(void **state)
@@ -452,6 +536,7 @@ int main(void)
         mount_test(pages_that_would_share_a_name_get_hashes),
         mount_test(mv_retitles_and_rm_deletes),
         mount_test(a_new_file_is_a_new_entry_titled_by_its_name),
+        mount_test(a_new_entry_gets_the_kind_of_id_that_its_owner_uses),
         mount_test(a_copy_has_all_that_the_page_does_not_show),
         mount_test(a_temporary_page_that_is_renamed_over_another_saves_that),
         mount_test(a_second_save_reaches_the_entry_after_the_first_renamed_its_page),

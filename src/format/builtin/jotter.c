@@ -50,6 +50,7 @@ static const struct entry_type NOTE = {
     .member = "notes",
     .fields =
         {.id = "id", .title = "title", .time = "createdAt", .updated = "updatedAt", .tags = "tags"},
+    .id_digits = 8,
     .rules = NOTE_RULES,
     .body = "body",
 };

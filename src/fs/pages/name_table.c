@@ -28,6 +28,8 @@ struct record {
     struct group *group;
     char *hashed;    /* set while its group has others */
     bool was_hashed; /* under this plain name, so a program may know it by its hash */
+    pid_t saver;     /* of its page, the last time */
+    int64_t saved;   /* monotonic */
     bool is_removed;
     pid_t remover;
     int64_t removed; /* monotonic */
@@ -279,6 +281,19 @@ static void aliases_announce(struct name_table *table, const struct record *reco
     }
 }
 
+/* A backend may work out the new title only when it commits the save, which is a little later. */
+static void old_names_keep(struct name_table *table, struct record *record, pid_t saver)
+{
+    if (!saver && clock_monotonic() - record->saved < NAME_LIFE)
+        saver = record->saver;
+    if (saver)
+        alias_add(table, record_name(record), record, saver, 0);
+    if (saver && record->was_hashed)
+        alias_add(table, page_hashed_name(record->group->plain, record->file_name).string, record,
+                  saver, 0);
+    record->was_hashed = false;
+}
+
 /* Files an entry under its name. False on failure. */
 static bool entry_file(struct name_table *table, struct entry *entry, pid_t saver)
 {
@@ -293,12 +308,7 @@ static bool entry_file(struct name_table *table, struct entry *entry, pid_t save
     } else {
         if (record) {
             announce(table, record, PAGE_VANISHED, false);
-            if (saver)
-                alias_add(table, record_name(record), record, saver, 0);
-            if (saver && record->was_hashed)
-                alias_add(table, page_hashed_name(record->group->plain, record->file_name).string,
-                          record, saver, 0);
-            record->was_hashed = false;
+            old_names_keep(table, record, saver);
             record_mark(table, record, false);
             group_leave(table, record);
         } else if (!(record = record_new(table, entry_name(entry)))) {
@@ -310,6 +320,10 @@ static bool entry_file(struct name_table *table, struct entry *entry, pid_t save
         }
         announce(table, record, PAGE_APPEARED, false);
     }
+    if (saver) {
+        record->saver = saver;
+        record->saved = clock_monotonic();
+    }
     aliases_announce(table, record, saver);
     return true;
 }
@@ -318,6 +332,10 @@ void name_table_update(struct name_table *table, const char *file_name, pid_t sa
 {
     CLEANUP(file_release) struct file file = {0};
     struct record *const record = map_get(&table->by_file, text_of(file_name));
+    /* A store that was generic gets a format once that can be recognised. */
+    struct identity identity;
+    if (store_describe(table->store, table->directory.string, &identity, NULL))
+        table->type = identity.type;
     if (store_find(table->store, (struct entry_key){table->directory.string, file_name}, &file) &&
         file.entry) {
         table->has_failed |= !entry_file(table, file.entry, saver);

@@ -49,7 +49,8 @@ bool front_matter_is_delimiter(struct text line)
 {
     if (!text_starts_with(line, TEXT("---")))
         return false;
-    line.size -= text_ends_with(line, TEXT("\r"));
+    while (text_ends_with(line, TEXT("\r")))
+        line.size--;
     return line_trim(line).size == strlen("---");
 }
 

@@ -1,61 +1,14 @@
-/*
- * Saving and renaming a page. Either makes the entry's new JSON, which then goes the way of every
- * save: it is validated, merged with what others have changed, and journalled.
- */
+/* Saving a page: finding the version that its text came from, and patching that. */
 #include "base/clock.h"
-#include "model/resolve.h"
-#include "save/draft_state.h"
 #include "save/markdown/codec_markdown.h"
 #include "save/markdown/node_page.h"
 #include "save/markdown/page_name.h"
 #include "save/markdown/past.h"
 #include "save/markdown/render.h"
-#include "save/markdown/target.h"
-#include "save/validate.h"
-#include "store/versions.h"
+#include "save/markdown/saving.h"
 #include "json/edit.h"
 #include "json/string.h"
 #include "json/value.h"
-
-struct saving {
-    struct save_manager *saves;
-    struct caller *caller;
-    struct name given; /* the name in the key that it was saved under */
-    struct page page;
-    struct target target;
-    const struct graph *graph; /* if the entry is a node */
-    struct entry *present;     /* the origin, as a page's version: for a node, its neighbourhood */
-    struct save_base base;     /* likewise; with no entry unless it differs from that */
-    bool has_base;             /* also if it does not differ */
-
-    struct buffer document; /* the entry, as the page has it */
-    struct edge_counts counts;
-    struct buffer completed;
-    struct error *error;
-};
-
-static void saving_release(struct saving *saving)
-{
-    page_release(&saving->page);
-    target_release(&saving->target);
-    entry_drop(&saving->present);
-    save_base_release(&saving->base);
-    buffer_release(&saving->document);
-    edge_counts_release(&saving->counts);
-    buffer_release(&saving->completed);
-}
-
-/* The entry in a version of the page. */
-static struct text entry_in(const struct saving *saving, const struct entry *version)
-{
-    return saving->graph ? neighbourhood_node(entry_text(version)) : entry_text(version);
-}
-
-/* The version that the page is compared with. */
-static const struct entry *start_of(const struct saving *saving)
-{
-    return saving->base.entry ? saving->base.entry : saving->present;
-}
 
 /* ---- Patching ---- */
 
@@ -89,8 +42,8 @@ static void link_resolve(void *context, struct text target, struct buffer *id)
         buffer_add(id, target);
     /* The last save renamed the node, and the text still links to itself by the old name. */
     else if (text_equal(target, front_matter_get(&saving->page.front, FIELD_ID)))
-        json_decode(id,
-                    identity_id(&saving->target.identity, entry_in(saving, saving->present), NULL));
+        json_decode(id, identity_id(&saving->target.identity,
+                                    saving_entry_in(saving, saving->present), NULL));
     else
         store_visit(store, directory, link_match,
                     &(struct link_search){target, &saving->target.identity, id});
@@ -196,7 +149,7 @@ static void version_add(const struct saving *saving, struct text entry, struct b
     const struct identity *const identity = &saving->target.identity;
     CLEANUP(buffer_release) struct buffer triples = {0};
     edge_counts_list(&saving->counts,
-                     identity_id(identity, entry_in(saving, start_of(saving)), NULL),
+                     identity_id(identity, saving_entry_in(saving, saving_start(saving)), NULL),
                      identity_id(identity, entry, NULL), &triples);
     neighbourhood_add(out, entry, buffer_text(&triples));
     out->failed |= triples.failed;
@@ -218,7 +171,7 @@ static int entry_patch(struct saving *saving)
 {
     struct store *const store = saving->saves->store;
     const struct entry_key key = target_key(&saving->target);
-    int result = version_patch(saving, entry_text(start_of(saving)));
+    int result = version_patch(saving, entry_text(saving_start(saving)));
     const struct error first = *saving->error;
     const bool is_refuted = result == 0 && base_is_refuted(saving);
     if (is_refuted || (result == PATCH_UNKNOWN_ANCHOR && saving->base.entry)) {
@@ -229,7 +182,7 @@ static int entry_patch(struct saving *saving)
     }
     CLEANUP(buffer_release) struct buffer revived = {0};
     if (result == PATCH_UNKNOWN_ANCHOR && saving->target.type == TARGET_PRESENT &&
-        past_revive(store, key, saving->target.identity.type, entry_text(start_of(saving)),
+        past_revive(store, key, saving->target.identity.type, entry_text(saving_start(saving)),
                     &saving->page, &revived))
         result = version_patch(saving, buffer_text(&revived));
     if (result == PATCH_UNKNOWN_ANCHOR && !is_refuted)
@@ -239,110 +192,7 @@ static int entry_patch(struct saving *saving)
     return result < 0 ? saving->error->code : 0;
 }
 
-/* ---- Storing ---- */
-
-/* Sets the value of the save. One that changes nothing leaves the JSON file's text as it is. */
-static int value_prepare(struct saving *saving, struct entry *renamed, struct save *save)
-{
-    const struct target *const target = &saving->target;
-    const struct file *const file = &target->file;
-    const struct text document = json_document(&saving->document);
-    const bool is_in_place = target->type == TARGET_PRESENT && !renamed;
-    const struct text start = entry_in(saving, start_of(saving));
-    if (is_in_place && json_equal(document, start)) {
-        buffer_add(&saving->completed, start);
-        save->value = save->base = entry_text(target->origin);
-        save->verbatim = blob_text(file->verbatim);
-        save->is_unmerged = file->is_unmerged;
-        return saving->completed.failed ? error_no_memory(saving->error) : 0;
-    }
-    if (file->is_unmerged)
-        return page_refuse(saving->error, 1,
-                           "the entry's JSON file has conflict markers; resolve those first");
-    /* Completion goes by what the writer changed, not by what others did meanwhile. */
-    CLEANUP(entry_drop) struct entry *previous = is_in_place ? entry_new(start) : NULL;
-    if (is_in_place && !previous)
-        return error_no_memory(saving->error);
-    const struct candidate candidate = {save->key, document, previous, renamed,
-                                        .sessions = &saving->saves->sessions};
-    if (candidate_validate(saving->saves->store, &candidate, &saving->completed, saving->error) < 0)
-        return page_locate(saving->error, 1);
-    save->value = json_document(&saving->completed);
-    if (is_in_place && saving->has_base)
-        save->base = start;
-    save->is_base_secret = save->base.data && saving->base.entry &&
-                           store_may_have_purged(saving->saves->store, save->key, previous);
-    return 0;
-}
-
-/* The store merges only under one name, so a node that is renamed is merged here. */
-static void rename_merge(const struct saving *saving, struct buffer *merged, struct save *save)
-{
-    const struct text start = entry_in(saving, saving->base.entry);
-    if (!start.data)
-        return;
-    const struct side base = {json_digest(start), start, AUTHOR_USER};
-    const struct side ours = {json_digest(save->value), save->value, AUTHOR_SAVING};
-    const struct side theirs = side_of(saving->target.origin, AUTHOR_OWNER);
-    const enum resolution resolution = resolve(&base, &ours, &theirs, saving->graph->nodes, merged);
-    if (resolution == RESOLVED_MERGED || resolution == CONFLICT_MERGED)
-        save->value = json_document(merged);
-    /* No file has this serial, so the store keeps the other version as a conflict. */
-    if (resolution == CONFLICT_MERGED || resolution == CONFLICT_OURS_WINS)
-        save->from_serial = SERIAL_UNSAVED;
-}
-
-/* `from` is the JSON file that the entry has had until now, and is empty for a new one. */
-static int entry_store(struct saving *saving, struct name from, const struct attributes *attributes)
-{
-    struct save_manager *const saves = saving->saves;
-    const struct target *const target = &saving->target;
-    const struct entry_key old = {target->directory.string, from.string};
-    const bool is_rename =
-        target->type == TARGET_PRESENT && strcmp(from.string, target->name.string) != 0;
-    CLEANUP(buffer_release) struct buffer merged = {0};
-    CLEANUP(edge_saves_release) struct edge_saves edges = {0};
-    struct save save = {.key = target_key(target), .attributes = *attributes};
-    const bool has_old_id = is_rename || target->type == TARGET_COPY;
-    if (value_prepare(saving, has_old_id ? target->origin : NULL, &save) < 0)
-        return saving->error->code;
-    if (is_rename) {
-        /* An editor may have moved the page aside, and only what is there can be renamed. */
-        save_restore_unlinked(saves, saving->caller, old);
-        save.from = old;
-        rename_merge(saving, &merged, &save);
-    }
-    if (merged.failed)
-        return error_no_memory(saving->error);
-    if (saving->graph &&
-        save_plan_edges(saves, &save, target->origin, &saving->counts, &edges, saving->error) < 0)
-        return page_locate(saving->error, 1);
-    if (save_journal(saves, saving->caller, &CODEC_MARKDOWN, &save, &edges, saving->error) < 0)
-        return saving->error->code;
-    const struct entry_key given = {target->directory.string, saving->given.string};
-    if (page_key_is_new(given))
-        save_announce(saves, saving->caller, &CODEC_MARKDOWN,
-                      &(struct save){.key = save.key, .from = given});
-    drafts_follow(saves, given, save.key);
-    return 0;
-}
-
 /* ---- A save ---- */
-
-static int present_find(struct saving *saving)
-{
-    const struct target *const target = &saving->target;
-    saving->graph = graph_of_nodes(target->identity.type);
-    CLEANUP(file_release) struct file file = {.entry = entry_ref(target->origin)};
-    CLEANUP(buffer_release) struct buffer alone = {0};
-    if (saving->graph && target->type == TARGET_NEW) {
-        neighbourhood_add(&alone, entry_text(target->origin), TEXT("[]"));
-        saving->present = alone.failed ? NULL : entry_new(buffer_text(&alone));
-    } else if (CODEC_MARKDOWN.gather(saving->saves, target_key(target), &file)) {
-        saving->present = entry_ref(file.entry);
-    }
-    return saving->present ? 0 : error_no_memory(saving->error);
-}
 
 /* What the writer has seen of the entry, now that it has saved. */
 static void base_note(struct saving *saving, struct draft_base *draft)
@@ -383,7 +233,7 @@ int page_save(struct save_manager *saves, struct caller *caller,
     struct target *const target = &saving.target;
     if (page_parse(&saving.page, submission->text, error) < 0 ||
         target_find(target, saves, caller, submission->key, &saving.page, error) < 0 ||
-        present_find(&saving) < 0 || empty_page_check(&saving, submission->text) < 0)
+        saving_begin(&saving) < 0 || empty_page_check(&saving, submission->text) < 0)
         return error->code;
     if (target->type == TARGET_PRESENT)
         saving.base = save_base_choose(
@@ -398,92 +248,8 @@ int page_save(struct save_manager *saves, struct caller *caller,
         entry_patch(&saving) < 0 ||
         target_name(target, saves->store, &saving.page, json_document(&saving.document), error) <
             0 ||
-        entry_store(&saving, from, submission->attributes) < 0)
+        saving_store(&saving, from, submission->attributes) < 0)
         return error->code;
     base_note(&saving, submission->draft_base);
     return 0;
-}
-
-/* ---- A rename ---- */
-
-static int labels_apply(struct saving *saving)
-{
-    const struct target *const target = &saving->target;
-    const struct patch patch = {target->identity.type, entry_text(target->origin),
-                                .labels = target->labels, .now = clock_now()};
-    if (!saving->graph)
-        return page_patch(&patch, &saving->document, saving->error);
-    buffer_add(&saving->document, patch.entry);
-    if (target->labels.title.data)
-        json_set_string(&saving->document, target->identity.type->fields.id, target->labels.title);
-    return saving->document.failed ? error_no_memory(saving->error) : 0;
-}
-
-/*
- * The page takes the place of another, whose id and title it gets. But a temporary file that was
- * saved with a title other than its name's brings that title along.
- */
-static int page_replace(struct saving *saving, const struct page_move *move,
-                        const struct entry *replaced, const struct attributes *attributes)
-{
-    struct target *const target = &saving->target;
-    CLEANUP(buffer_release) struct buffer title = {0}, text = {0};
-    target_label_by_name(target, move->from_name);
-    const bool has_own_title = target->labels.title.data && !saving->graph;
-    target_label_by_name(target, move->to_name);
-    json_decode(&title, entry_type_title(target->identity.type, entry_text(replaced)));
-    target->labels.title =
-        has_own_title || (title.size == 0 && !saving->graph) ? TEXT_NONE : buffer_text(&title);
-    if (labels_apply(saving) < 0)
-        return saving->error->code;
-    view_render(&text, json_document(&saving->document));
-    if (title.failed || text.failed)
-        return error_no_memory(saving->error);
-    const struct submission submission = {.codec = &CODEC_JSON,
-                                          .key = move->to,
-                                          .text = buffer_text(&text),
-                                          .attributes = attributes,
-                                          .from = move->from,
-                                          .renamed = target->origin,
-                                          .origin = &CODEC_MARKDOWN};
-    if (save_submit(saving->saves, saving->caller, &submission, saving->error) < 0)
-        return page_locate(saving->error, 1);
-    drafts_follow(saving->saves, move->from, move->to);
-    return 0;
-}
-
-static int page_retitle(struct saving *saving, const struct page_move *move,
-                        const struct attributes *attributes)
-{
-    struct target *const target = &saving->target;
-    saving->given = name_copy(move->to_name);
-    target_label_by_name(target, move->to_name);
-    if (labels_apply(saving) < 0 ||
-        target_name(target, saving->saves->store, NULL, json_document(&saving->document),
-                    saving->error) < 0 ||
-        entry_store(saving, name_copy(move->from.name), attributes) < 0)
-        return saving->error->code;
-    drafts_follow(saving->saves, move->from, target_key(target));
-    return 0;
-}
-
-int page_move(struct save_manager *saves, struct caller *caller, const struct page_move *move)
-{
-    struct error error = {0};
-    CLEANUP(saving_release) struct saving saving = {saves, caller, .error = &error};
-    CLEANUP(file_release) struct file other = {0};
-    int result = target_find(&saving.target, saves, caller, move->from, &saving.page, &error);
-    if (result == 0)
-        result = present_find(&saving);
-    if (result == 0 && strcmp(move->from.name, move->to.name) != 0 &&
-        store_find(saves->store, move->to, &other))
-        result = entry_pin(&other.entry, &error);
-    struct attributes attributes = saving.target.file.attributes;
-    attributes.changed = clock_now();
-    if (result == 0)
-        result = other.entry ? page_replace(&saving, move, other.entry, &attributes)
-                             : page_retitle(&saving, move, &attributes);
-    if (result < 0)
-        save_reject(saves, &CODEC_MARKDOWN, move->from, TEXT(""), &error);
-    return result;
 }

@@ -1,15 +1,10 @@
 #include "save/markdown/patch.h"
 
-#include "base/time.h"
 #include "base/utf8.h"
 #include "format/transcript/edit.h"
 #include "save/markdown/render.h"
-#include "json/edit.h"
-#include "json/value.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -68,16 +63,6 @@ static int edit_add(struct comparison *comparison, struct edit edit, size_t line
 
 /* ---- The front matter ---- */
 
-int labels_read(const struct front_matter *front, struct labels *labels, struct error *error)
-{
-    const struct text created = front_matter_get(front, FIELD_CREATED);
-    *labels = (struct labels){front_matter_get(front, FIELD_TITLE), created.size > 0, 0};
-    if (labels->has_time && !time_parse(created, &labels->time))
-        return page_refuse(error, front->lines[FIELD_CREATED],
-                           "\"created\" is not a time; write it as 2026-04-01T09:30:00Z");
-    return 0;
-}
-
 static size_t field_line(const struct patch *patch, enum field field)
 {
     return patch->page ? patch->page->front.lines[field] : 0;
@@ -114,43 +99,6 @@ static int fields_compare(struct comparison *comparison)
     return edit_add(comparison,
                     (struct edit){EDIT_TAGS, .tags = new->tags, .tag_count = new->tag_count},
                     new->lines[new->lines[FIELD_TAGS] ? FIELD_TAGS : FIELD_ID]);
-}
-
-static bool time_is(const struct entry_type *type, struct text entry, int64_t wanted)
-{
-    int64_t time = 0;
-    return entry_type_time(type, entry, &time) &&
-           time_to_timespec(time).tv_sec == time_to_timespec(wanted).tv_sec;
-}
-
-/* Sets when the entry was made, as a string or in the unit of the number that is there. */
-static int time_apply(const struct patch *patch, struct buffer *document, struct error *error)
-{
-    const int64_t time = patch->labels.time;
-    if (!patch->labels.has_time || time_is(patch->type, patch->entry, time))
-        return 0;
-    int64_t old = 0;
-    const struct fields *fields = &patch->type->fields;
-    while (fields && !json_time(json_get(patch->entry, fields->time), &old))
-        fields = fields->otherwise;
-    const char *const path = (fields ? fields : &patch->type->fields)->time;
-    const struct text stored = json_get(patch->entry, path);
-    CLEANUP(buffer_release) struct buffer value = {0}, number = buffer_of(stored);
-    if (fields && json_type(stored) == JSON_NUMBER) {
-        const bool is_in_seconds =
-            fabs(strtod(buffer_string(&number), NULL)) <= fabs((double)old / SECOND * 2);
-        buffer_printf(&value, "%" PRId64, time / (is_in_seconds ? SECOND : MILLISECOND));
-    } else {
-        buffer_printf(&value, "\"%s\"", time_rfc3339(time).string);
-    }
-    document->failed |= number.failed;
-    if (path && (fields || json_type(stored) <= JSON_NULL))
-        json_set_built(document, path, &value);
-    if (document->failed || time_is(patch->type, json_document(document), time))
-        return 0;
-    const size_t line = field_line(patch, FIELD_CREATED);
-    return page_refuse(error, line > 0 ? line : 1,
-                       "this entry cannot be given that time; leave its date as it was");
 }
 
 /* ---- One turn ---- */
@@ -278,6 +226,28 @@ static int read_only_check(const struct patch *patch, struct cursor old, struct 
     }
 }
 
+/* Whether there is text below a note's other fields, which is where >> puts it. */
+static bool body_goes_on(const struct comparison *comparison, struct section old,
+                         struct section new)
+{
+    const struct place *const places = comparison->places.items;
+    return old.first == 0 && old.end == 2 && new.end == 2 &&
+           !places[1].part &&places[0].part == comparison->transcript.body &&
+           !page_has_turns(&comparison->transcript) &&
+           !prose_is_blank(comparison->patch->page->passages[1].text);
+}
+
+static int long_body_compare(struct comparison *comparison)
+{
+    const struct passage *const passages = comparison->patch->page->passages;
+    CLEANUP(buffer_release) struct buffer joined = buffer_of(passages[0].text);
+    buffer_add_string(&joined, joined.size > 0 ? "\n" : "");
+    buffer_add(&joined, passages[1].text);
+    struct passage whole = passages[1];
+    whole.text = buffer_text(&joined);
+    return joined.failed ? error_no_memory(comparison->error) : text_compare(comparison, 0, &whole);
+}
+
 static int section_compare(struct comparison *comparison, struct section old, struct section new)
 {
     const struct patch *const patch = comparison->patch;
@@ -298,6 +268,8 @@ static int section_compare(struct comparison *comparison, struct section old, st
             mark_is_optional(&was.passages[old.first + i]) &&
             !dividers_agree(was.passages[old.first + i].divider, news[new.first + i].divider);
     int result = read_only_check(patch, was, is, comparison->error);
+    if (result == 0 && body_goes_on(comparison, old, new))
+        return long_body_compare(comparison);
     while (result == 0 && cursor_next(&was) && cursor_next(&is))
         result = text_compare(comparison, was.text, &news[is.text]);
     return result;
@@ -529,7 +501,7 @@ int page_patch(const struct patch *patch, struct buffer *out, struct error *erro
         result = sections_compare(&comparison);
     if (result == 0)
         result = edits_run(&comparison, out);
-    if (result == 0 && !out->failed)
-        result = time_apply(patch, out, error);
+    if (result == 0 && !out->failed && labels_set_time(&patch->labels, patch->type, out, error) < 0)
+        return page_locate(error, field_line(patch, FIELD_CREATED));
     return result == 0 && out->failed ? error_no_memory(error) : result;
 }

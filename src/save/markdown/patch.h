@@ -4,18 +4,11 @@
  */
 #pragma once
 
-#include "format/entry_type.h"
+#include "save/markdown/labels.h"
 #include "save/markdown/page.h"
 
 /* The result for an anchor that no turn has. The error is filled in as for ERROR_INVALID. */
 #define PATCH_UNKNOWN_ANCHOR (-ESRCH)
-
-/* What an entry is called and when it was made. Start from {0}, which changes neither. */
-struct labels {
-    struct text title;
-    bool has_time;
-    int64_t time;
-};
 
 struct patch {
     const struct entry_type *type;
@@ -40,5 +33,3 @@ struct patch {
 
 /* Adds the patched entry, which is neither completed nor validated. Refusals have a line. */
 int page_patch(const struct patch *patch, struct buffer *out, struct error *error);
-/* The labels in the front matter, which must outlive them. */
-int labels_read(const struct front_matter *front, struct labels *labels, struct error *error);

@@ -7,6 +7,7 @@
 #include "save/markdown/codec_markdown.h"
 #include "save/markdown/page_name.h"
 #include "save/markdown/past.h"
+#include "save/markdown/render.h"
 #include "json/edit.h"
 #include "json/string.h"
 #include "json/value.h"
@@ -99,7 +100,25 @@ static void labels_choose(struct target *target, const char *page_name)
     }
 }
 
-static int origin_create(struct target *target, struct error *error)
+/* Where an entry can be either, a text without headings is a note, unless it joins conversations.
+ */
+static bool is_new_note(const struct target *target, struct store *store, const struct page *page)
+{
+    const struct entry_type *const type = target->identity.type;
+    if (!transcript_allows(type, EDIT_BODY) || !transcript_allows(type, EDIT_INSERT))
+        return false;
+    for (struct text rest = page->body, line; line_shift(&rest, &line);)
+        if (line_classify(line, NULL) == LINE_HEADING ||
+            line_classify(line, NULL) == LINE_BARE_HEADING)
+            return false;
+    CLEANUP(entry_drop) struct entry *last = store_last_entry(store, target->directory.string);
+    CLEANUP(transcript_release) struct transcript transcript = {0};
+    return !last || entry_pin(&last, &(struct error){0}) < 0 ||
+           transcript_read(&transcript, type, entry_text(last), TRANSCRIPT_SHOWN) < 0 ||
+           !page_has_turns(&transcript);
+}
+
+static int origin_create(struct target *target, bool is_note, struct error *error)
 {
     const struct graph *const graph = graph_of_nodes(target->identity.type);
     CLEANUP(buffer_release) struct buffer text = {0};
@@ -111,6 +130,9 @@ static int origin_create(struct target *target, struct error *error)
                                  error) < 0) {
         return page_locate(error, 1);
     }
+    /* With only a title, it is as yet neither a note nor a conversation. */
+    if (is_note && !text.failed && json_count(json_document(&text)) == 1)
+        json_set_string(&text, target->identity.type->body, TEXT(""));
     target->origin = text.failed ? NULL : entry_new(json_document(&text));
     return target->origin ? 0 : error_no_memory(error);
 }
@@ -161,7 +183,7 @@ static int new_name_resolve(struct target *target, struct store *store, const ch
         if (!target->labels.title.data)
             target->labels.title = text_of(target->title.string);
     }
-    return target->origin ? 0 : origin_create(target, error);
+    return target->origin ? 0 : origin_create(target, is_new_note(target, store, page), error);
 }
 
 int target_find(struct target *target, struct save_manager *saves, const struct caller *caller,
@@ -232,7 +254,8 @@ static struct name fresh_name(const struct target *target, struct store *store,
         } else if (identity->usual_key) {
             uuid_generate_random(uuid);
             uuid_unparse_lower(uuid, spelled);
-            name = name_encode(text_of(spelled), ".json");
+            const unsigned digits = identity->type->id_digits;
+            name = name_encode((struct text){spelled, digits ? digits : strlen(spelled)}, ".json");
         } else if (attempt > 0) {
             name = name_variant(natural.string, json_digest(document), attempt);
         }
