@@ -207,18 +207,20 @@ static void an_append_takes_the_same_reads_at_any_size(void **state)
 static void any_lines_read_as_foretold_and_keep_their_bytes(void **state)
 {
     (void)state;
-    static const char *const lines[] = {"{\"a\":[1,{},[],{\"b\":null}]}\n",
-                                        "{ \"s\" : \"\\u00e9\\n\\\\\" }  \r\n",
-                                        "\n",
-                                        " \r\n",
-                                        "12\n",
-                                        "\"a string\"\n",
-                                        "{\"cut\":\n",
-                                        "{} trailing\n",
-                                        "{\"bad\":\"\xff\"}\n",
-                                        "[\"\xc3\xa9\"]\n",
-                                        "\xef\xbb\xbf{\"bom\":1}\n",
-                                        "{\"title\":\"t\",\"timestamp\":1e9}\n"};
+    static const char *const lines[] = {
+        "{\"a\":[1,{},[],{\"b\":null}]}\n",
+        "{ \"s\" : \"\\u00e9\\n\\\\\" }  \r\n",
+        "\n",
+        " \r\n",
+        "12\n",
+        "[\"sixteen bytes on, \\\\u00e9 is no escape, but \\\\\\ud83d\\ude00 is\"]\n",
+        "\"a string\"\n",
+        "{\"cut\":\n",
+        "{} trailing\n",
+        "{\"bad\":\"\xff\"}\n",
+        "[\"\xc3\xa9\"]\n",
+        "\xef\xbb\xbf{\"bom\":1}\n",
+        "{\"title\":\"t\",\"timestamp\":1e9}\n"};
     struct random random = random_start();
     for (size_t trials = random_trials(40, 4000); trials > 0; trials--, kept_release()) {
         struct buffer built = buffer_of(TEXT("{\"text\":\"old\"}\n"));

@@ -53,14 +53,16 @@ static int export_refuse(const char *path, const struct format *forced, const ch
     CLEANUP(buffer_release) struct buffer from = {0}, onto = {0};
     output_shell_word(&from, path);
     output_shell_word(&onto, mountpoint);
+    CLEANUP(buffer_release) struct buffer other_way = {0};
+    if (S_ISDIR(status.st_mode))
+        buffer_printf(&other_way, "show each of its files as an entry with -o format=%s, or ",
+                      format_generic(SHAPE_DIRECTORY)->name);
     return error_set(
         error, -EISDIR,
-        "this is a %s, not a store; make one of it with: entryfs import chats.json %s && "
-        "entryfs mount chats.json %s%s%s",
-        S_ISDIR(status.st_mode) ? "directory" : "zip file", buffer_string(&from),
-        buffer_string(&onto),
-        S_ISDIR(status.st_mode) ? ", or show each of its files as an entry with -o format=" : "",
-        S_ISDIR(status.st_mode) ? format_generic(SHAPE_DIRECTORY)->name : "");
+        "this is a %s, not a store; %smake one of it with: entryfs import chats.json %s && "
+        "entryfs mount chats.json %s",
+        S_ISDIR(status.st_mode) ? "directory" : "zip file", buffer_string(&other_way),
+        buffer_string(&from), buffer_string(&onto));
 }
 
 static void banner_print(const struct invocation *invocation, struct store *store,
