@@ -8,6 +8,7 @@
 #include "json/token.h"
 
 #include <endian.h>
+#include <stdlib.h>
 #include <xxhash.h>
 
 const char *const JSON_ID_KEYS[] = {"id", "_id", "uuid", NULL};
@@ -232,7 +233,7 @@ static void level_add(struct open_container *level, uint64_t hash)
 }
 
 /* One pass, with a running total for each open container. */
-uint64_t json_digest_unordered(struct text value)
+static uint64_t unordered_digest(struct text value, uint64_t (*token_digest)(struct text token))
 {
     struct open_container levels[JSON_DEPTH_MAX + 1];
     size_t depth = 0;
@@ -245,8 +246,30 @@ uint64_t json_digest_unordered(struct text value)
             const struct open_container closed = levels[depth--];
             level_add(&levels[depth], pair_hash(closed.total, closed.is_object));
         } else if (first != ',' && first != ':') {
-            level_add(&levels[depth], json_digest(token));
+            level_add(&levels[depth], token_digest(token));
         }
     }
     return levels[0].total;
+}
+
+uint64_t json_digest_unordered(struct text value)
+{
+    return unordered_digest(value, json_digest);
+}
+
+/* A number counts as the double that most programs read it as. */
+static uint64_t parsed_token_digest(struct text token)
+{
+    char digits[64] = {0};
+    if (json_type(token) != JSON_NUMBER || token.size >= sizeof digits)
+        return json_digest(token);
+    memcpy(digits, token.data, token.size);
+    const double number = strtod(digits, NULL);
+    return text_hash((struct text){(const char *)&number, sizeof number}) | 1;
+}
+
+bool json_parses_alike(struct text a, struct text b)
+{
+    return a.data && b.data &&
+           unordered_digest(a, parsed_token_digest) == unordered_digest(b, parsed_token_digest);
 }

@@ -61,3 +61,8 @@ bool json_equal(struct text a, struct text b);
 uint64_t json_digest(struct text value);
 /* Like json_digest, but the same for values that differ only in the order of objects' members. */
 uint64_t json_digest_unordered(struct text value);
+/*
+ * Whether a program that parses one and prints it again could have written the other: the order of
+ * members and the spelling of numbers do not count either. False if one is missing.
+ */
+bool json_parses_alike(struct text a, struct text b);

@@ -138,6 +138,41 @@ lowdb_start() {
     assert_equal "$(stored '[.posts[] | select(.title == "new")]')" '[]'
 }
 
+# respelling_write FILTER: the owner reads the store, sorts all keys, and writes 1.0 as 1.
+respelling_write() {
+    jq --sort-keys "$1" store.json | sed 's/: 1\.0/: 1/' >owner.tmp
+    mv owner.tmp store.json
+    entryfs sync mnt
+}
+
+@test "the order of keys and the spelling of numbers are no change of the owner's own" {
+    echo '{"size":1.0,"posts":[{"title":"one","id":"a","weight":1.0},{"title":"two","id":"b"}]}' >first
+    cp first store.json
+    mount_store store.json mnt
+    echo '{"title":"new"}' >mnt/posts/new.json
+    respelling_write 'del(.posts[] | select(.title == "new"))'
+    assert_equal "$(stored '[.posts[].title]')" '["one","two"]'
+
+    mount_stop
+    rm -r store.json.entryfs
+    cp first store.json
+    mount_start
+    edit b '.title = "mine"'
+    respelling_write '.posts[1].title = "two"'
+    assert_equal "$(stored '[.posts[].title]')" '["one","two"]'
+    assert_equal "$(conflicts)" ""
+}
+
+@test "nor are the keys that the memory server drops from what it has read" {
+    echo '{"type":"entity","name":"a","entityType":"t","observations":[],"extra":1}' >store.json
+    mount_store store.json mnt
+    echo '{"entityType":"t"}' >mnt/entities/new.json
+    jq -c 'select(.name != "new") | del(.extra)' store.json >owner.tmp
+    mv owner.tmp store.json
+    entryfs sync mnt
+    assert_equal "$(ls mnt/entities)" a.json
+}
+
 @test "a save that is undone after some read is a conflict, and --ours brings it back" {
     mount_store store.json mnt
     edit a '.title = "mine"'

@@ -6,6 +6,14 @@
 #include "store/index/entry_table.h"
 #include "json/value.h"
 
+/* Whether the owner, having read `text`, may write it back as `written` without meaning a change.
+ */
+static bool is_respelled(const struct entry_type *type, struct text text, struct side written)
+{
+    return json_parses_alike(text, written.text) ||
+           (written.digest != 0 && written.digest == entry_type_rebuilt_digest(type, text));
+}
+
 enum undo undo_find(struct state_db *db, const struct slot *slot, uint64_t older,
                     struct entry *newer, struct entry *theirs)
 {
@@ -20,10 +28,9 @@ enum undo undo_find(struct state_db *db, const struct slot *slot, uint64_t older
     CLEANUP(entry_drop)
     struct entry *own = versions_pin(db, newer), *other = versions_pin(db, theirs);
     const struct side ours = side_of(own, AUTHOR_USER), written = side_of(other, AUTHOR_OWNER);
-    if (!ours.text.data || !written.text.data ||
-        written.digest == entry_type_rebuilt_digest(type, ours.text))
+    if (!ours.text.data || !written.text.data || is_respelled(type, ours.text, written))
         return UNDO_NONE;
-    if (written.digest == entry_type_rebuilt_digest(type, entry_text(base)))
+    if (is_respelled(type, entry_text(base), written))
         return UNDO_ONLY;
     /* If adding our change to their version alters it, they lack that change. */
     CLEANUP(buffer_release) struct buffer merged = {0};
@@ -33,7 +40,7 @@ enum undo undo_find(struct state_db *db, const struct slot *slot, uint64_t older
         state_db_fail_no_memory(db);
     if (merged.failed || !joins || json_equal(buffer_text(&merged), written.text))
         return UNDO_NONE;
-    return json_equal(buffer_text(&merged), ours.text) ? UNDO_ONLY : UNDO_MIXED;
+    return json_parses_alike(buffer_text(&merged), ours.text) ? UNDO_ONLY : UNDO_MIXED;
 }
 
 static void base_set(struct state_db *db, struct owner_change *change, uint64_t digest)
@@ -70,6 +77,9 @@ void owner_change_examine(struct owner_write *write, struct owner_change *change
     base_set(write->db, change, recorded ? recorded->read : entry_digest(change->before));
     if (write->has_own_change || theirs == change->base_digest ||
         theirs == entry_digest(change->slot->file.entry) || is_written_back(write, change))
+        return;
+    if (is_respelled(change->slot->table->identity.type, side_of(change->base, AUTHOR_OWNER).text,
+                     side_of(change->theirs, AUTHOR_OWNER)))
         return;
     write->has_own_change = !recorded || undo_since(write, change, recorded->written) != UNDO_ONLY;
 }

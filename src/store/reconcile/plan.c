@@ -136,7 +136,7 @@ static void bases_choose(struct plan *plan)
         /* Another layout of the same envelope is no change. */
         .has_own_change =
             plan_brings_envelope(plan) &&
-            !json_equal(image_envelope(changeset->before), image_envelope(changeset->after)),
+            !json_parses_alike(image_envelope(changeset->before), image_envelope(changeset->after)),
         .never_reads = plan->owner_never_reads};
     for (size_t i = 0; i < plan->contest_count; i++)
         owner_change_examine(&write, &plan->contests[i].change);
