@@ -234,6 +234,8 @@ static void what_the_owners_search_reads_is_required(void **state)
          "'choffDocument.contexts[0].value' is a number"},
         {"choffDocument.states", "[{'type':'simple'}]",
          "'choffDocument.states[0].value' is missing"},
+        {"metadata.pchoff", "{'types':'analysis'}", "'metadata.pchoff.types' is a string"},
+        {"metadata.pchoff", "{'sources':[1]}", "'metadata.pchoff.sources[0]' is a number"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_contains(problems(TYPE, with(entry_at(0), cases[i][0], cases[i][1]), STAGE_DRAFT),

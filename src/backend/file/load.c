@@ -191,7 +191,7 @@ static int missing_add(struct image *image, struct error *error)
         const enum json_type found = json_type(json_get(image_envelope(image), type->member));
         if (found != JSON_MISSING && found != JSON_NULL)
             return error_set(error, ERROR_INVALID,
-                             "\"%s\" is %s, but a %s store has an array there; make it one",
+                             "\"%s\" is %s, but the format %s has an array there; make it one",
                              type->member, json_type_name(found), image->format->name);
         CLEANUP(buffer_release) struct buffer key = {0};
         json_quote(&key, text_of(type->member));

@@ -72,6 +72,18 @@ static const struct rule ANCHOR_RULES[] = {
     {0},
 };
 
+/* The owner's search walks these lists, and lowers the case of what is in them. */
+static const struct rule PCHOFF_RULES[] = {
+    {"types", JSON_ARRAY, .element_types = JSON_STRING},
+    {"insights", JSON_ARRAY, .element_types = JSON_STRING},
+    {"levels", JSON_ARRAY, .element_types = JSON_STRING},
+    {"patterns", JSON_ARRAY, .element_types = JSON_STRING},
+    {"sources", JSON_ARRAY, .element_types = JSON_STRING},
+    {"resonance", JSON_ARRAY, .element_types = JSON_STRING},
+    {"temporal", JSON_ARRAY, .element_types = JSON_STRING},
+    {0},
+};
+
 static const struct rule METADATA_RULES[] = {
     {"tokensProcessed", JSON_NUMBER, .presence = RULE_REQUIRED, .make = make_token_count,
      .source = "content"},
@@ -79,7 +91,7 @@ static const struct rule METADATA_RULES[] = {
      .source = "metadata.anchors"},
     {"checkpointId", .types = JSON_STRING},
     {"anchors", JSON_ARRAY, JSON_OBJECT, .members = ANCHOR_RULES},
-    {"pchoff", .types = JSON_OBJECT},
+    {"pchoff", JSON_OBJECT, .members = PCHOFF_RULES},
     {0},
 };
 
