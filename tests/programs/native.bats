@@ -135,7 +135,7 @@ mount_where_apparmor_forbids() {
 
 @test "a lone operand with a store's suffix is not made a directory" {
     local name
-    for name in typo.json typo.jsonl typo.ndjson; do
+    for name in typo.json typo.jsonl typo.ndjson typo.db typo.sqlite typo.SQLITE3 typo.zip; do
         run -2 entryfs mount "$name"
         assert_contains "$output" "looks like a store"
         [[ ! -e $name ]]

@@ -24,6 +24,17 @@ static char *default_store(void)
     return home && home[0] ? path_printf("%s/.local/share/entryfs/store.json", home) : NULL;
 }
 
+/* Also that of a database or a zipped export, although for those only the content decides. */
+static bool has_store_suffix(const char *path)
+{
+    static const char *const others[] = {".db", ".sqlite", ".sqlite3", ".zip"};
+    const char *const suffix = strrchr(path, '.');
+    for (size_t i = 0; suffix && i < COUNT_OF(others); i++)
+        if (strcasecmp(suffix, others[i]) == 0)
+            return true;
+    return store_suffix_of(path) != SUFFIX_UNKNOWN;
+}
+
 /* A lone operand is the mountpoint. If the user meant a store, a directory of that name would be
  * made, and would show the default store. */
 static bool looks_like_store(const char *path)
@@ -32,7 +43,7 @@ static bool looks_like_store(const char *path)
     struct stat status;
     if (stat(path, &status) == 0)
         return S_ISREG(status.st_mode) || (resolved && directory_is_store(resolved, NULL));
-    return errno == ENOENT && store_suffix_of(path) != SUFFIX_UNKNOWN;
+    return errno == ENOENT && has_store_suffix(path);
 }
 
 /* An export that comes as a zip file or a directory has to be imported first. */
