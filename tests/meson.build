@@ -32,11 +32,13 @@ support = declare_dependency(
   link_args: clock_seam + '-Wl,--undefined=fake_clock_reset',
   dependencies: [core, cmocka])
 
-# The program's own objects once more, linked with the clock that a test can move.
+# The program's own objects once more, linked with the clock that a test can move, and with the
+# flaws of another libfuse.
 fake_clock_program = executable(
-  'entryfs', 'support/fake_clock.c', 'support/fake_clock_poll.c',
+  'entryfs', 'support/fake_clock.c', 'support/fake_clock_poll.c', 'mount/flawed_libfuse.c',
   objects: entryfs.extract_all_objects(recursive: false),
-  link_args: clock_seam + ['-Wl,--wrap=poll', '-Wl,--wrap=ppoll'],
+  link_args: clock_seam + ['-Wl,--wrap=poll', '-Wl,--wrap=ppoll',
+                           '-Wl,--wrap=fuse_session_process_buf', '-Wl,--wrap=fuse_session_mount'],
   dependencies: [core, dependency('fuse3')])
 
 # Fault tests stand between the store and every function of the I/O seam.

@@ -56,8 +56,6 @@ static int parts_start(struct fs *fs)
 int fs_mount(struct store *store, const struct fs_options *options, struct fs **fs,
              struct error *error)
 {
-    /* libfuse 3.18 would call the handlers from threads of its own, and so without the lock. */
-    (void)unsetenv("FUSE_URING_ENABLE");
     CLEANUP(fs_free) struct fs *made = malloc(sizeof *made);
     if (!made)
         return error_no_memory(error);
