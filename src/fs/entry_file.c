@@ -99,6 +99,16 @@ void entry_note_read(struct fs *fs, pid_t process, const struct codec *codec, st
     store_mark_seen(fs->store, key);
 }
 
+/* In `(flock 9; ...) 9<X`, flock(1) takes the lock, but the shell keeps the descriptor. */
+static void holder_note_read(struct fs *fs, const struct handle *handle, pid_t holder,
+                             const struct file *file)
+{
+    const struct codec *const codec = node_codec(handle->node);
+    const struct entry_key key = node_key(handle->node);
+    entry_note_read(fs, holder, codec, key, file);
+    save_base_note_lent(fs->saves, handle->thread, save_base_key(fs->store, codec, key), file);
+}
+
 /* A former name is for editors. git would take it for a second file. */
 static bool name_is_hidden(const struct request *request, struct entry_key key)
 {
@@ -361,7 +371,7 @@ static int version_refresh(struct fs *fs, struct handle *handle, pid_t holder)
     CLEANUP(file_release) struct file file = {0};
     if (!node_find_file(fs, node, &file))
         return 0;
-    entry_note_read(fs, holder, node_codec(node), node_key(node), &file);
+    holder_note_read(fs, handle, holder, &file);
     if (file.serial == (node->entry.is_refreshed ? handle->version : node->entry.file).serial)
         return 0;
     for (struct handle *other = fs->handles; other; other = other->next)
@@ -439,10 +449,13 @@ static int private_read(struct request *request, struct node *node, struct handl
     return result;
 }
 
-static int entry_write(struct handle *handle, struct text bytes, off_t offset)
+static int entry_write(struct request *request, struct handle *handle, struct text bytes,
+                       off_t offset)
 {
     if (!handle->writes)
         return -EBADF;
+    if (offset == 0)
+        draft_note_writer(handle->node->entry.draft, request->thread);
     return draft_write(handle->node->entry.draft, handle->appends ? DRAFT_APPEND : (size_t)offset,
                        bytes);
 }
@@ -482,7 +495,7 @@ static int private_refresh(struct fs *fs, struct handle *handle, pid_t holder)
         node->entry.draft = fresh;
     }
     node_show(node, &file);
-    entry_note_read(fs, holder, node_codec(node), node_key(node), &file);
+    holder_note_read(fs, handle, holder, &file);
     return 1;
 }
 

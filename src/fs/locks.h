@@ -19,8 +19,7 @@ void locks_flock(struct request *request, struct handle *handle, uint64_t owner,
 
 /* A process closes a descriptor, which ends all its fcntl locks on that file. */
 void locks_flush(struct request *request, struct handle *handle, uint64_t owner);
-/* The last descriptor of an open file is closed, which ends the locks that were taken through it.
- */
+/* The last descriptor of an open file is closed, which ends the locks taken through it. */
 void locks_close(struct fs *fs, struct handle *handle);
 /* Grants the locks that are waited for and have become free. */
 void locks_wake(struct fs *fs);

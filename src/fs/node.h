@@ -102,7 +102,7 @@ struct node_class {
     /* For other files. Sends the reply itself on success. `handle` is null if fs->skips_opens. */
     int (*read)(struct request *request, struct node *node, struct handle *handle, size_t size,
                 off_t offset);
-    int (*write)(struct handle *handle, struct text bytes, off_t offset);
+    int (*write)(struct request *request, struct handle *handle, struct text bytes, off_t offset);
     int (*flush)(struct request *request, struct handle *handle);
     int (*sync)(struct request *request, struct handle *handle, bool data_only);
     void (*close)(struct fs *fs, struct handle *handle);

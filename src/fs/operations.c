@@ -273,7 +273,8 @@ static void on_write(fuse_req_t fuse, fuse_ino_t id, const char *data, size_t si
     struct request request = request_begin(fuse);
     const struct node_class *const class = node_of(request.fs, id)->class;
     const int result =
-        class->write ? class->write(handle_of(info), (struct text){data, size}, offset) : -EBADF;
+        class->write ? class->write(&request, handle_of(info), (struct text){data, size}, offset)
+                     : -EBADF;
     if (result < 0)
         request_reply(&request, result);
     else

@@ -26,6 +26,12 @@ void draft_note_read(struct draft *draft, const struct caller *caller)
                         &(struct file){.entry = draft->base.entry});
 }
 
+void draft_note_writer(struct draft *draft, pid_t writer)
+{
+    save_base_note_writer(draft->saves, draft->opener, writer,
+                          save_base_key(draft->saves->store, draft->codec, draft_key(draft)));
+}
+
 static void base_forget(struct draft *draft)
 {
     entry_drop(&draft->base.entry);

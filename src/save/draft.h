@@ -19,6 +19,8 @@ int draft_open(struct save_manager *saves, const struct caller *caller, const st
 struct text draft_text(const struct draft *draft);
 /* The caller is reading the draft, and so sees the version that it started as. */
 void draft_note_read(struct draft *draft, const struct caller *caller);
+/* This thread is about to write the start of the draft. It need not be the opener's. */
+void draft_note_writer(struct draft *draft, pid_t writer);
 struct attributes draft_attributes(const struct draft *draft);
 /* Whether it has text that is not saved, as every refused draft has. */
 bool draft_is_dirty(const struct draft *draft);

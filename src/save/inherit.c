@@ -20,12 +20,28 @@ static bool copies_files(const struct client *client)
     return false;
 }
 
-/* Null unless the last that the process did was to read, and later than the saver's own save. */
-static struct entry *version_read(const struct seen *seen, const struct seen *savers)
+/* Nothing if the reader has saved the entry since its read, or the saver has used it since. */
+static struct inheritance inheritance_from(const struct client *reader, const struct client *saver,
+                                           struct entry_key key, enum route route)
 {
-    if (!seen || (savers && savers->time > seen->time))
-        return NULL;
-    return seen->reread ? seen->reread : seen->how == SEEN_READ ? seen->entry : NULL;
+    const struct seen *const seen = last_seen_find(reader, key);
+    const struct seen *const own = last_seen_find(saver, key);
+    if ((own && own->time > seen->time) || (!seen->reread && seen->how != SEEN_READ))
+        return (struct inheritance){0};
+    return (struct inheritance){seen->reread ? seen->reread : seen->entry, reader->process.id,
+                                route, seen->time};
+}
+
+bool inheritance_may_be_in_file(const struct last_seen *table, struct entry_key key)
+{
+    for (const struct client *reader = TAILQ_FIRST(&table->clients); reader;
+         reader = TAILQ_NEXT(reader, link)) {
+        const bool writes_file = reader->process.output && !reader->process.is_output_pipe;
+        const struct seen *const seen = writes_file ? last_seen_find(reader, key) : NULL;
+        if (seen && seen->entry && seen->how == SEEN_READ)
+            return true;
+    }
+    return false;
 }
 
 static bool feeds(const struct client *reader, const struct client *saver)
@@ -46,11 +62,9 @@ static struct inheritance direct_find(const struct last_seen *table, const struc
         return (struct inheritance){0};
     for (const struct client *reader = TAILQ_FIRST(&table->clients); reader;
          reader = TAILQ_NEXT(reader, link)) {
-        const struct seen *const seen = feeds(reader, saver) ? last_seen_find(reader, key) : NULL;
-        if (seen)
-            return (struct inheritance){version_read(seen, last_seen_find(saver, key)),
-                                        reader->process.id,
-                                        reader->process.is_output_pipe ? ROUTE_PIPE : ROUTE_FILE};
+        if (feeds(reader, saver) && last_seen_find(reader, key))
+            return inheritance_from(reader, saver, key,
+                                    reader->process.is_output_pipe ? ROUTE_PIPE : ROUTE_FILE);
     }
     return (struct inheritance){0};
 }
@@ -99,9 +113,7 @@ static struct inheritance shell_find(const struct last_seen *table, pid_t shell,
                               saver->process.input != reader->process.input;
     if (!has_passed_on || !has_received)
         return (struct inheritance){0};
-    return (struct inheritance){
-        version_read(last_seen_find(reader, key), last_seen_find(saver, key)), reader->process.id,
-        ROUTE_SHELL};
+    return inheritance_from(reader, saver, key, ROUTE_SHELL);
 }
 
 struct inheritance inheritance_find(const struct last_seen *table, const struct client *saver,

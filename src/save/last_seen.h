@@ -25,8 +25,7 @@ enum seen_how {
     SEEN_SAVED_BLIND, /* it saved this text, and has never read the entry */
 };
 
-/* What a codec notes about a saved text, such as hashes of its fields, for the writer's next save.
- */
+/* What a codec notes about a saved text for the writer's next save, such as hashes of fields. */
 struct save_memo {
     uint64_t values[4];
 };
@@ -41,7 +40,8 @@ struct seen {
     int64_t time;               /* monotonic */
     uint64_t written_with_copy; /* what the process has written once it has copied `reread` */
     unsigned lock_misses; /* how often it has looked in vain for emacs's lock since `reread` */
-    bool was_refused;     /* its last save was */
+    bool was_refused;     /* its last save was refused */
+    bool is_for_lock;     /* it is a shell that opened the file for flock(1), and may not read it */
     char key[];           /* "DIRECTORY/NAME" */
 };
 
@@ -53,7 +53,7 @@ struct client {
     int64_t used;
     int64_t view_read; /* when it last read a file of a view, such as .history; or 0 */
     bool has_ended;
-    uint64_t sources[CLIENT_SOURCES_MAX]; /* the files that it may be moving onto an entry */
+    uint64_t sources[CLIENT_SOURCES_MAX]; /* the files whose text it may be saving */
     size_t source_count;
     struct map by_key;
     TAILQ_HEAD(, seen) records; /* the oldest first */
@@ -66,6 +66,7 @@ struct last_seen {
     size_t count;                            /* of records */
     size_t bytes;
     int64_t swept;
+    int64_t view_read; /* the latest of the clients' times of that name */
 };
 
 void last_seen_init(struct last_seen *table);

@@ -56,6 +56,7 @@ void save_base_note_read(struct save_manager *saves, const struct caller *caller
     if (!stays_unloaded && entry_pin(&entry, &(struct error){0}) < 0)
         entry_drop(&entry);
     reread_settle(table, client, seen, !is_emacs(client));
+    seen->is_for_lock = false;
     uint64_t written = 0;
     const bool is_in_doubt = entry && seen->entry && entry != seen->entry &&
                              (is_emacs(client) || process_bytes_written(caller->process, &written));
@@ -78,6 +79,18 @@ void save_base_note_shown(struct save_manager *saves, const struct caller *calle
     struct seen *const seen = last_seen_find(client, key);
     if (seen)
         reread_settle(&saves->last_seen, client, seen, true);
+}
+
+void save_base_note_lent(struct save_manager *saves, pid_t opener, struct entry_key key,
+                         const struct file *file)
+{
+    const struct client *const client = last_seen_client(&saves->last_seen, opener);
+    if (!client || !client->process.is_shell)
+        return;
+    save_base_note_shown(saves, &(struct caller){opener, 0}, key, file);
+    struct seen *const seen = last_seen_find(last_seen_client(&saves->last_seen, opener), key);
+    if (seen)
+        seen->is_for_lock = true;
 }
 
 /*
@@ -118,6 +131,15 @@ void save_base_begin(struct save_manager *saves, const struct caller *caller, st
             : 0;
 }
 
+void save_base_note_writer(struct save_manager *saves, pid_t opener, pid_t writer,
+                           struct entry_key key)
+{
+    struct client *const client = last_seen_client(&saves->last_seen, opener);
+    if (client && client->process.is_shell && inheritance_may_be_in_file(&saves->last_seen, key))
+        client->source_count =
+            process_files_read(writer, client->sources, COUNT_OF(client->sources));
+}
+
 void save_base_note_move(struct save_manager *saves, const struct caller *caller, struct text path)
 {
     struct client *const client = last_seen_meet(&saves->last_seen, caller->process);
@@ -131,14 +153,14 @@ void save_base_note_view(struct save_manager *saves, const struct caller *caller
 {
     struct client *const client = last_seen_meet(&saves->last_seen, caller->process);
     if (client)
-        client->view_read = clock_monotonic();
+        client->view_read = saves->last_seen.view_read = clock_monotonic();
 }
 
 /* ---- Choosing the base ---- */
 
 struct choice {
     struct entry *entry;
-    enum doubt doubt;
+    unsigned doubts;
     pid_t reader;
 };
 
@@ -165,30 +187,42 @@ bool save_base_is_refuted(struct store *store, struct entry_key key, const struc
 {
     const struct text text = entry_text(base->entry);
     return base->entry && !entry_equal(base->entry, present) &&
-           ((base->doubt >= DOUBT_SAME_TEXT && json_equal(text, value)) ||
-            (base->doubt >= DOUBT_OLD_VERSION &&
+           (((base->doubts & DOUBT_SAME_TEXT) && json_equal(text, value)) ||
+            ((base->doubts & DOUBT_OLD_VERSION) &&
              store_had_version(store, key, json_digest(value))) ||
-            (base->doubt >= DOUBT_UNLIKE && !keeps_half(text, value)));
+            ((base->doubts & DOUBT_UNLIKE) && !keeps_half(text, value)));
 }
 
-static struct choice own_choice(const struct client *client, const struct seen *seen)
+/*
+ * An edit often leads back to an old version, as when a flag is set again. So a save is taken for a
+ * copy from .history only if a view was read after the base was.
+ */
+static unsigned view_doubts(int64_t view_read, int64_t base_read)
+{
+    return view_read >= base_read ? DOUBT_SAME_TEXT | DOUBT_OLD_VERSION : 0;
+}
+
+static struct choice own_choice(const struct last_seen *table, const struct client *client,
+                                const struct seen *seen)
 {
     const bool is_shell = client->process.is_shell;
     if (!seen || (is_shell && clock_monotonic() - seen->time > SHELL_BASE_LIFE))
         return (struct choice){0};
-    const enum doubt doubt = is_shell || client->view_read >= seen->time ? DOUBT_OLD_VERSION
-                             : seen->how == SEEN_SAVED_BLIND             ? DOUBT_SAME_TEXT
-                                                                         : DOUBT_NONE;
-    return (struct choice){seen->entry, doubt, 0};
+    /* A shell leaves the reading of a view to one of its commands. */
+    unsigned doubts = view_doubts(is_shell ? table->view_read : client->view_read, seen->time);
+    if (is_shell || seen->how == SEEN_SAVED_BLIND)
+        doubts |= DOUBT_SAME_TEXT;
+    return (struct choice){seen->entry, doubts, 0};
 }
 
 static struct choice inherited_choice(const struct last_seen *table, const struct client *client,
                                       struct entry_key key, struct entry *present)
 {
-    static const enum doubt doubts[] = {
-        [ROUTE_PIPE] = DOUBT_NONE, [ROUTE_FILE] = DOUBT_SAME_TEXT, [ROUTE_SHELL] = DOUBT_UNLIKE};
     const struct inheritance found = inheritance_find(table, client, key, present);
-    return (struct choice){found.entry, doubts[found.route], found.reader};
+    unsigned doubts = found.route == ROUTE_PIPE ? 0 : DOUBT_SAME_TEXT;
+    if (found.route == ROUTE_SHELL)
+        doubts |= DOUBT_UNLIKE | view_doubts(table->view_read, found.time);
+    return (struct choice){found.entry, doubts, found.reader};
 }
 
 static struct choice process_choice(struct last_seen *table, struct client *client,
@@ -197,8 +231,8 @@ static struct choice process_choice(struct last_seen *table, struct client *clie
     struct seen *const seen = last_seen_find(client, key);
     if (seen)
         reread_settle(table, client, seen, !is_emacs(client));
-    const struct choice own = own_choice(client, seen);
-    if (own.entry && seen->how == SEEN_READ)
+    const struct choice own = own_choice(table, client, seen);
+    if (own.entry && seen->how == SEEN_READ && !seen->is_for_lock)
         return own;
     const struct choice inherited = inherited_choice(table, client, key, present);
     return inherited.entry ? inherited : own;
@@ -213,11 +247,12 @@ struct save_base save_base_choose(struct save_manager *saves, const struct calle
     if (client && !(draft && draft->is_known))
         choice = process_choice(&saves->last_seen, client, key, present);
     if (!choice.entry && draft)
-        choice = (struct choice){draft->entry, draft->is_known ? DOUBT_NONE : DOUBT_OLD_VERSION, 0};
+        choice = (struct choice){draft->entry,
+                                 draft->is_known ? 0 : DOUBT_SAME_TEXT | DOUBT_OLD_VERSION, 0};
     const struct seen *const seen = last_seen_find(client, key);
     const bool follows_save = seen && seen->how != SEEN_READ;
-    return (struct save_base){entry_pinned(choice.entry), choice.reader, choice.doubt, follows_save,
-                              follows_save ? seen->memo : (struct save_memo){{0}}};
+    return (struct save_base){entry_pinned(choice.entry), choice.reader, choice.doubts,
+                              follows_save, follows_save ? seen->memo : (struct save_memo){{0}}};
 }
 
 struct save_base save_base_find(struct save_manager *saves, const struct caller *caller,

@@ -3,13 +3,12 @@
  * whatever has changed since. A save without a base replaces the entry.
  *
  * 1. An editor reads a file, closes it, and writes much later. So bases go by process.
- * 2. After a save, the base is the saved text and not the merged one, which the writer has not
- * seen.
+ * 2. After a save, the base is the saved text, since the writer has not seen the merged one.
  * 3. Some reads show nothing to anyone, and do not count: vim's for its backup, emacs's to compare.
  * 4. In `jq . X | sponge X`, one process reads and another saves. The saver inherits the base.
  *
- * A base that is wrong can make a save change nothing. So the less sure a base is, the more of the
- * saved text must speak for it.
+ * A wrong base can make a save change nothing. So a base that is only a guess comes with `doubts`:
+ * signs in the saved text that refute the guess. The save then has no base.
  *
  * The save_base_note functions are for fs/, the others for the files of save/.
  */
@@ -28,7 +27,13 @@ void save_base_note_read(struct save_manager *saves, const struct caller *caller
 /* It has been given this version to work on, as a lock's holder is. That always counts. */
 void save_base_note_shown(struct save_manager *saves, const struct caller *caller,
                           struct entry_key key, const struct file *file);
-/* It has read a file of a view, and so may be about to put an old version back. */
+/* The same for `opener`, if it is a shell: another process has locked a file that it opened. */
+void save_base_note_lent(struct save_manager *saves, pid_t opener, struct entry_key key,
+                         const struct file *file);
+/* `writer` is starting to write into a file that `opener` opened, as cat does in `cat t > X`. */
+void save_base_note_writer(struct save_manager *saves, pid_t opener, pid_t writer,
+                           struct entry_key key);
+/* The caller has read a file of a view, and so may be about to put an old version back. */
 void save_base_note_view(struct save_manager *saves, const struct caller *caller);
 /* It is about to rename the file at this absolute path onto an entry. */
 void save_base_note_move(struct save_manager *saves, const struct caller *caller, struct text path);
@@ -42,18 +47,17 @@ struct draft_base {
     bool is_known;       /* the writer has seen that: it read the draft, or saved it */
 };
 
-/* What would show that the writer did not start from a supposed base. Each includes the last. */
+/* What would show that the writer did not start from a supposed base. */
 enum doubt {
-    DOUBT_NONE,
-    DOUBT_SAME_TEXT,   /* it saves that very text, and so means to put it back */
-    DOUBT_OLD_VERSION, /* it saves any version that the entry has had */
-    DOUBT_UNLIKE,      /* it saves a text that keeps less than half of the base's fields */
+    DOUBT_SAME_TEXT = 1 << 0,   /* it saves that very text, and so means to put it back */
+    DOUBT_OLD_VERSION = 1 << 1, /* it saves any version that the entry has had */
+    DOUBT_UNLIKE = 1 << 2,      /* it saves a text that keeps less than half of the base's fields */
 };
 
 struct save_base {
     struct entry *entry; /* pinned; null if there is none */
     pid_t reader;        /* the process that it was inherited from, or 0 */
-    enum doubt doubt;
+    unsigned doubts;
     bool follows_save;     /* the writer has saved the file since it last read it */
     struct save_memo memo; /* of that save, or else 0; save_base_end keeps what is here then */
 };

@@ -30,6 +30,7 @@ struct step {
     struct file file;           /* what it is to hold; all zero for nothing */
     enum slot_state if_removed; /* its state if that takes its entry away */
     bool is_conflict;           /* the version that it replaces is one that its writer never saw */
+    bool overrides_delete;      /* the conflict is that the owner has deleted the entry */
     struct text base;           /* what its writer started from, if a merge has used that */
     bool is_base_secret;
     int32_t additions;
@@ -74,7 +75,10 @@ static void step_record_entry(struct store *store, struct step *step)
         if (step->base.data && slot->state == SLOT_DELETING)
             versions_clear_conflict(db, key, entry_digest(slot->deleting));
         other = versions_find(db, key, VERSION_TRASH);
-        versions_untrash(db, key, after, conflict);
+        if (step->overrides_delete)
+            versions_untrash(db, key, NULL, LOST_THEIR_DELETE);
+        else
+            versions_untrash(db, key, after, conflict);
     }
     if (step->is_conflict && step->base.data && !step->is_base_secret)
         bases_keep_for_conflict(db, key, other, step->base);
@@ -397,8 +401,11 @@ static int save_prepare(struct store *store, const struct save *save, struct mov
         result = verbatim_keep(&step->file, save->verbatim, error);
     if (result < 0)
         return result;
-    step->is_conflict = step_changes_entry(step) &&
-                        (save->base.data ? merged.is_conflict : step_conflicts(step, !is_unseen));
+    step->overrides_delete =
+        save->base.data && slot->state == SLOT_TRASHED && slot->changed_outside;
+    step->is_conflict =
+        step_changes_entry(step) && (save->base.data ? merged.is_conflict || step->overrides_delete
+                                                     : step_conflicts(step, !is_unseen));
 
     const bool is_addition = step->file.entry && slot->state == SLOT_VACANT;
     const bool is_move = source->slot && source->slot->state == SLOT_LIVE;

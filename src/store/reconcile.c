@@ -51,8 +51,7 @@ static void contest_record(const struct plan *plan, const struct merge *merge)
     } else if (is_undone(merge)) {
         conflict_record(plan, key, change->theirs, VERSION_HISTORY, LOST_DELETE, NULL);
     }
-    /* If no save follows, the delete has overridden their change. A save that merges clears this.
-     */
+    /* A deferred delete overrides their change. If a save follows and merges, it clears this. */
     if (slot->state == SLOT_DELETING && contest->outcome && contest->outcome != slot->deleting) {
         versions_untrash(db, key, NULL, NO_CONFLICT);
         versions_retire(db, key, contest->outcome, VERSION_TRASH, LOST_THEIR_EDIT);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # A save is a change from what its writer last saw, also where one process reads and another saves.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 
 load common
 
@@ -101,6 +101,52 @@ for worker in workers: worker.join()'
     all_tags_stay bash 'jq ".tags += [\"$i\"]" $X >$X.$i && turn </dev/null >/dev/null && mv $X.$i $X'
 }
 
+@test "25 jobs that copy a file in with cat keep all 25 tags" {
+    all_tags_stay bash 'jq ".tags += [\"$i\"]" $X >t$i && turn </dev/null >/dev/null && cat t$i >$X'
+}
+
+@test "an edit that leads back to an old version is merged like any other" {
+    local shell command
+    for shell in bash dash; do
+        for command in \
+            'x=$(jq "$F" $X); other "$G"; echo "$x" >$X' \
+            'x=$(jq "$F" <$X); other "$G"; echo "$x" >$X' \
+            'x=$(jq "$F" $X); other "$G"; echo "$x" | sponge $X'; do
+            echo "$shell: $command"
+            jq '.title = "B" | .tags = []' "$X" | sponge "$X"
+            jq '.title = "A"' "$X" | sponge "$X"
+            F='.title = "B"' G='.tags += ["x"]' in_shell "$shell" "$command"
+            shows '[.title, .tags]' '["B",["x"]]'
+        done
+    done
+}
+
+@test "a shell that opened the file only to lock it can undo what it reads under the lock" {
+    local shell
+    for shell in bash dash; do
+        echo "$shell"
+        G='.tags += ["x"]' in_shell "$shell" 'exec 9<$X; other "$G"; flock 9
+            x=$(jq ".tags = [] | .title = \"$0\"" $X); echo "$x" >$X'
+        shows '[.title, .tags]' "[\"$shell\",[]]"
+    done
+    conflicts_are 0
+}
+
+@test "a save of an entry that the owner has deleted meanwhile is a conflict" {
+    entryfs sync mnt
+    X=mnt/notes/renew.json
+    in_python '
+entry = read()
+subprocess.run("jq \"del(.notes[0])\" store.json | sponge store.json && entryfs sync mnt",
+               shell=True, check=True)
+save(entry | {"title": "B"})'
+    shows .title '"B"'
+    conflicts_are 1
+    entryfs resolve mnt notes/renew.json --theirs
+    conflicts_are 0
+    assert_equal "$(jq -r .title mnt/.trash/notes/renew.json)" B
+}
+
 @test "a base follows the text through a shell" {
     local shell command
     for shell in bash dash; do
@@ -108,6 +154,8 @@ for worker in workers: worker.join()'
             'jq "$F" $X >t; other "$G"; mv t $X' \
             'jq "$F" $X >$X.new; other "$G"; mv $X.new $X' \
             'jq "$F" $X >mnt/notes/tmp.json; other "$G"; mv mnt/notes/tmp.json $X' \
+            'jq "$F" $X >t; other "$G"; cat t >$X' \
+            'jq "$F" $X >t; other "$G"; cat <t >$X' \
             'jq "$F" <$X >t; other "$G"; mv t $X' \
             'cat $X | jq "$F" >t; other "$G"; mv t $X' \
             'x=$(jq "$F" $X); other "$G"; echo "$x" >$X' \
@@ -123,7 +171,7 @@ for worker in workers: worker.join()'
 
 @test "a text that comes from elsewhere replaces the entry, whatever the shell has read" {
     local shell command
-    jq '.title = "B"' "$X" >b.json
+    jq '.title = "B"' "$X" | sponge b.json
     for shell in bash dash; do
         for command in \
             'x=$(cat $X); other "$G"; cp b.json $X' \
@@ -131,6 +179,8 @@ for worker in workers: worker.join()'
             'cat $X; other "$G"; cat b.json | sponge $X' \
             'x=$(cat $X); other "$G"; rsync -I b.json $X' \
             'jq . $X >t; other "$G"; mv t $X' \
+            'jq . $X >t; other "$G"; cat t >$X' \
+            'jq ".title = \"B\"" $X >t; other "$G"; cp t $X' \
             'x=$(cat $X); other "$G"; echo "$x" >$X' \
             'x=$(cat $X); other "$G"; cat "$(grep -L \"x\" mnt/.history/notes/a/* | head -n 1)" >$X' \
             'x=$(cat $X); sed -i "s/\[\]/[\"x\"]/" $X; jq ".body = \"$$\"" b.json | sponge $X' \

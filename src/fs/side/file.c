@@ -66,8 +66,10 @@ static int file_read_part(struct request *request, struct node *node, struct han
     return 0;
 }
 
-static int file_write_part(struct handle *handle, struct text bytes, off_t offset)
+static int file_write_part(struct request *request, struct handle *handle, struct text bytes,
+                           off_t offset)
 {
+    (void)request;
     if (handle->node->side.open_rename)
         open_rename_note_write(handle->node);
     while (bytes.size > 0) {

@@ -4,9 +4,9 @@
  * An owner can only know what it wrote itself, or read. The backend tells whether anyone has read
  * the store since a commit, though not who. So for each entry that entryfs has changed:
  *
- * 1. What was committed since the last read, the owner has not seen. The base is the version
- * before.
- * 2. What was committed before that read, it may have seen. If its write takes such a change back:
+ * 1. The owner cannot have seen a commit that came after the last read. The base is the version
+ *    that this commit replaced.
+ * 2. It may have seen a commit that came before that read. If its write takes such a change back:
  *    - within RACE_WINDOW of the commit, and along with a change of its own, it had read too early;
  *    - if its earlier writes showed that it does not read the store at all, it has not seen it;
  *    - right after a read, and with no other change, it is an undo on purpose;
