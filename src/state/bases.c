@@ -2,6 +2,7 @@
 
 #include "state/sql.h"
 #include "state/versions.h"
+#include "json/outline.h"
 #include "json/strict.h"
 #include "json/value.h"
 
@@ -64,7 +65,7 @@ bool bases_next(struct rows *rows, struct owner_base *base)
 static void text_keep(struct state_db *db, struct entry_key key, struct text text, uint64_t digest)
 {
     if (text.data)
-        sql_run(db, "INSERT OR IGNORE INTO base_texts VALUES (?, ?, ?, ?)",
+        sql_run(db, "INSERT OR REPLACE INTO base_texts VALUES (?, ?, ?, ?)",
                 PARAMETERS(KEY_PARAMETERS(key), parameter_hash(digest), parameter_bytes(text)));
 }
 
@@ -89,7 +90,9 @@ uint64_t bases_of_conflict(struct state_db *db, int64_t version)
                                 PARAMETERS(parameter_number(version)));
 }
 
-struct entry *bases_load(struct state_db *db, struct entry_key key, uint64_t digest)
+/* Finds the version's text, or with `wants_outline` only what vacuum has left of it. */
+static struct entry *kept_load(struct state_db *db, struct entry_key key, uint64_t digest,
+                               bool wants_outline)
 {
     CLEANUP(rows_close)
     struct rows rows = sql_query(
@@ -98,15 +101,63 @@ struct entry *bases_load(struct state_db *db, struct entry_key key, uint64_t dig
         " SELECT text FROM versions CROSS JOIN texts ON version = id"
         " WHERE (collection, name, digest) = (?1, ?2, ?3)",
         PARAMETERS(KEY_PARAMETERS(key), parameter_hash(digest)));
-    if (digest == 0 || !rows_next(&rows))
+    while (digest != 0 && rows_next(&rows)) {
+        const struct text text = rows_bytes(&rows, 0);
+        if (json_check(text, &(struct error){0}) < 0 ||
+            wants_outline != (json_is_outline(text) && json_digest(text) != digest))
+            continue;
+        struct entry *const entry = entry_new(text);
+        if (!entry)
+            state_db_fail_no_memory(db);
+        return entry;
+    }
+    return NULL;
+}
+
+struct entry *bases_load(struct state_db *db, struct entry_key key, uint64_t digest)
+{
+    return kept_load(db, key, digest, false);
+}
+
+struct entry *bases_load_for_merge(struct state_db *db, struct entry_key key, uint64_t digest,
+                                   struct entry *ours, struct entry *theirs)
+{
+    struct entry *const whole = bases_load(db, key, digest);
+    if (whole || !ours || !theirs)
+        return whole;
+    CLEANUP(entry_drop) struct entry *outline = kept_load(db, key, digest, true);
+    if (!outline)
         return NULL;
-    const struct text text = rows_bytes(&rows, 0);
-    if (json_check(text, &(struct error){0}) < 0)
+    CLEANUP(entry_drop)
+    struct entry *own = versions_pin(db, ours), *other = versions_pin(db, theirs);
+    if (!own || !other)
         return NULL;
-    struct entry *const entry = entry_new(text);
-    if (!entry)
+    const struct text sides[] = {entry_text(own), entry_text(other)};
+    CLEANUP(buffer_release) struct buffer text = {0};
+    json_outline_fill(&text, entry_text(outline), sides, COUNT_OF(sides));
+    struct entry *const filled = text.failed ? NULL : entry_new(buffer_text(&text));
+    if (!filled)
         state_db_fail_no_memory(db);
-    return entry;
+    return filled;
+}
+
+void bases_vacuum(struct state_db *db)
+{
+    sql_run(db, "DELETE FROM conflict_bases", NULL);
+    bases_drop_texts(db, false);
+    CLEANUP(rows_close)
+    struct rows rows = sql_query(db, "SELECT rowid, text FROM base_texts", NULL);
+    while (rows_next(&rows)) {
+        const struct text text = rows_bytes(&rows, 1);
+        CLEANUP(buffer_release) struct buffer outline = {0};
+        if (json_check(text, &(struct error){0}) == 0)
+            json_outline(&outline, text);
+        if (outline.failed)
+            state_db_fail_no_memory(db);
+        sql_run(db, "UPDATE base_texts SET text = coalesce(?, '') WHERE rowid = ?",
+                PARAMETERS(parameter_bytes(buffer_text(&outline)),
+                           parameter_number(rows_number(&rows, 0))));
+    }
 }
 
 void bases_drop_texts(struct state_db *db, bool all)

@@ -42,5 +42,13 @@ void bases_keep_for_conflict(struct state_db *db, struct entry_key key, int64_t 
 uint64_t bases_of_conflict(struct state_db *db, int64_t version);
 /* The version with this digest, from the history or the kept texts. Null if it is gone. */
 struct entry *bases_load(struct state_db *db, struct entry_key key, uint64_t digest);
+/*
+ * The same for a merge of `ours` and `theirs`, which may be null. If only the version's outline is
+ * left (json/outline.h), that is filled in from the two, and the result has another digest.
+ */
+struct entry *bases_load_for_merge(struct state_db *db, struct entry_key key, uint64_t digest,
+                                   struct entry *ours, struct entry *theirs);
+/* Forgets the bases of conflicts, and leaves only outlines of the others. */
+void bases_vacuum(struct state_db *db);
 /* Drops the kept texts that are no longer bases; or with `all`, every one. */
 void bases_drop_texts(struct state_db *db, bool all);

@@ -89,7 +89,7 @@ int store_vacuum(struct store *store, struct error *error)
     state_db_begin(db, STATE_DB_DURABLE);
     import_bases_vacuum(store);
     versions_vacuum(db);
-    bases_drop_texts(db, true);
+    bases_vacuum(db);
     positions_clear(db);
     if (state_db_end(db, error) < 0)
         return error->code;

@@ -252,3 +252,18 @@ respelling_write() {
     assert_equal "$(stored '.posts[0] | [.title, .views]')" '["one",1]'
     assert_equal "$(jq -r .title mnt/.history/posts/a/* | xargs)" "one mine"
 }
+
+@test "an owner that does not read is still merged after a vacuum, which leaves no old text" {
+    FIRST=$(jq -c '.posts[0].title = "to-be-forgotten"' <<<"$FIRST")
+    jq . <<<"$FIRST" >store.json
+    mount_store store.json mnt
+    edit a '.title = "mine"'
+    entryfs vacuum mnt
+    run grep -r --exclude-dir=backups to-be-forgotten store.json.entryfs
+    assert_equal "$status" 1
+    for views in 1 2; do
+        blind_write ".posts[0].views = $views"
+        assert_equal "$(jq -c '[.title, .views]' mnt/posts/a.json)" "[\"mine\",$views]"
+        entryfs vacuum mnt
+    done
+}

@@ -22,7 +22,8 @@ enum undo undo_find(struct state_db *db, const struct slot *slot, uint64_t older
     if (older == entry_digest(theirs))
         return UNDO_ONLY;
     const struct entry_type *const type = slot->table->identity.type;
-    CLEANUP(entry_drop) struct entry *base = bases_load(db, slot_key(slot), older);
+    CLEANUP(entry_drop)
+    struct entry *base = bases_load_for_merge(db, slot_key(slot), older, newer, theirs);
     if (!base)
         return UNDO_NONE;
     CLEANUP(entry_drop)
@@ -52,7 +53,8 @@ static void base_set(struct state_db *db, struct owner_change *change, uint64_t 
     else if (digest == entry_digest(change->theirs))
         change->base = entry_ref(change->theirs);
     else
-        change->base = bases_load(db, slot_key(change->slot), digest);
+        change->base = bases_load_for_merge(db, slot_key(change->slot), digest,
+                                            slot_committed_entry(change->slot), change->theirs);
 }
 
 /* How theirs takes back changes from the version with digest `older` to the present base. */
