@@ -83,12 +83,31 @@ static void an_object_that_was_written_again_stays_one_object(void **state)
     assert_text(salvaged(OLD NEW, "log.jsonl", NULL), OLD "\n" NEW);
 }
 
+#define FIRST "{\"v\":1,\"notes\":[{\"id\":1}]}"
+
+static void the_entries_of_every_copy_of_a_store_are_kept(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {FIRST "{\"v\":1,\"notes\":[{\"id\":2}]}", "{\"v\":1,\"notes\":[{\"id\":1},{\"id\":2}]}"},
+        {FIRST "{\"v\":1,\"notes\":[{\"id\":2}]}{\"v\":1,\"notes\":[{\"id\":3}]}",
+         "{\"v\":1,\"notes\":[{\"id\":1},{\"id\":2},{\"id\":3}]}"},
+        {FIRST "{\"v\":1,\"notes\":[{\"id\":2},{\"id\":",
+         "{\"v\":1,\"notes\":[{\"id\":1},{\"id\":2}]}"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_text(salvaged(cases[i][0], "db.json", NULL), cases[i][1]);
+        assert_text(salvaged(cases[i][0], "db.json", FIRST), cases[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(every_whole_entry_is_found_among_several_faults),
         scratch_test(entries_between_two_faults_are_kept),
         scratch_test(an_object_that_was_written_again_stays_one_object),
+        scratch_test(the_entries_of_every_copy_of_a_store_are_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

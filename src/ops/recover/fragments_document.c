@@ -352,6 +352,38 @@ static const char *segment_resume(struct finder *finder, const char *at)
     return next;
 }
 
+/*
+ * Whether the outermost object starts over at `at`, as when a program appends what it meant to
+ * replace. An entry with the same first key would be followed by a comma or a bracket.
+ */
+static bool starts_copy(const struct finder *finder, const char *at)
+{
+    const struct fragments *const found = finder->found;
+    if (!finder->is_stale || *at != '{' || found->count == 0 || !found->items->key.data ||
+        finder_byte_before(finder, at) != '}')
+        return false;
+    const char *stop = NULL;
+    return text_starts_with(text_between(json_skip_space(at + 1, finder->end), finder->end),
+                            found->items->key) &&
+           (value_read(at, finder->end, &stop)
+                ? !byte_is_one_of(finder_byte_after(finder, stop), ",]")
+                : stop == finder->end);
+}
+
+/* Reads such a copy as part of the stale tail. Returns where to resume. */
+static const char *copy_read(struct finder *finder, const char *at)
+{
+    struct fragments *const found = finder->found;
+    struct segment copy = {.start = at, .mark = at + 1, .first_fragment = found->count};
+    finder->segment++;
+    segment_read(finder, &copy);
+    segment_trim(finder, &copy);
+    for (size_t i = copy.first_fragment; i < found->count; i++)
+        found->items[i].proof = PROOF_MEMBER;
+    nesting_set(&finder->nesting, &copy.scanner, copy.stop);
+    return copy.stop;
+}
+
 const char *document_front(struct text text)
 {
     for (const char *at = text.data; at < text_end(text) && !strchr("\",]}", *at); at++)
@@ -379,8 +411,12 @@ void finder_read_document(struct finder *finder)
         if (front.entry)
             finder_sweep(finder, front.entry, at);
     }
-    while (at < finder->end && !found->failed)
-        at = finder_starts_entry(finder, at) || starts_member(finder, at)
-                 ? segment_resume(finder, at)
-                 : at + 1;
+    while (at < finder->end && !found->failed) {
+        if (starts_copy(finder, at))
+            at = copy_read(finder, at);
+        else if (finder_starts_entry(finder, at) || starts_member(finder, at))
+            at = segment_resume(finder, at);
+        else
+            at++;
+    }
 }
