@@ -11,6 +11,8 @@
 #include "format/entry_type.h"
 #include "json/layout.h"
 
+#include <stdatomic.h>
+
 #define ENTRY_SIZE_MAX ((size_t)256 << 20)
 
 struct entry;
@@ -21,6 +23,12 @@ struct entry *entry_new(struct text value);
 int entry_splice(struct text old, struct text value, const struct json_layout *layout,
                  struct entry **entry, struct error *error);
 int entry_too_large(struct error *error);
+
+/* What search remembers of an entry's log; see ops/search/gram_filter.h. Start from {0}. */
+struct entry_index {
+    atomic_uint searches;
+    struct gram_filter *_Atomic filter; /* whoever holds the structure frees it, with free */
+};
 
 /* Where an unloaded entry's bytes are. The source must outlive the entry. */
 struct entry_locator {
@@ -41,6 +49,7 @@ struct entry_locator {
      */
     int (*log_any)(void *source, bool (*test)(const void *context, struct text items),
                    const void *context);
+    struct entry_index *index; /* lasts as long as the entry */
 };
 
 /*

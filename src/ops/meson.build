@@ -38,6 +38,7 @@ core_sources += files(
   'scan/scan.c',
   'search/casefold.c',
   'search/excerpt.c',
+  'search/gram_filter.c',
   'search/groups.c',
   'search/lookup.c',
   'search/match.c',

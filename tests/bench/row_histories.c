@@ -89,17 +89,24 @@ static void search_time(const struct plan *plan, size_t count)
 {
     const size_t hits = (count + RARE_EVERY - 1) / RARE_EVERY;
     CLEANUP(buffer_release) struct buffer output = {0};
+    SAMPLES(first);
+    SAMPLES(second);
     SAMPLES(ours);
     SAMPLES(theirs);
-    for (size_t round = 0; round < 3 * plan->rounds; round++) {
+    for (size_t round = 0; round < 2 + 3 * plan->rounds; round++) {
         samples_add(&theirs,
                     RUN_INTO(&output, "rg", "-il", "--no-ignore", "quarantine", "projects"));
         require_count("files from rg", count_in_text(buffer_text(&output), ".jsonl\n"), hits);
-        samples_add(&ours,
+        /* The second search indexes the files. */
+        struct samples *const early[] = {&first, &second};
+        samples_add(round < COUNT_OF(early) ? early[round] : &ours,
                     RUN_INTO(&output, ENTRYFS_PROGRAM, "search", "mnt", "quarantine", "--paths"));
         require_count("search results", count_in_text(buffer_text(&output), ".json\n"), hits);
     }
-    report_speedup(MEDIAN("a word in 1% of them", &ours), MEDIAN("rg -il", &theirs), 2);
+    const struct figure rg = MEDIAN("rg -il", &theirs);
+    report_speedup(MEDIAN("a word in 1% of them", &ours), rg, 2);
+    report_speedup(MEDIAN("the first search", &first), rg, 2);
+    report_speedup(MEDIAN("the second search", &second), rg, 2);
 }
 
 /* From the owner's write until the mount shows the new size. */

@@ -239,6 +239,19 @@ entry_has() {
     assert_equal "$(stat -c %s logs/a.jsonl) $(ls mnt/archive)" "$((300 << 20)) "
 }
 
+@test "later searches find what the first did, and what has been appended since" {
+    logs_mount
+    printf '{"text":"Stra\\u00dfe"}\n' >>logs/a.jsonl
+    entryfs sync mnt
+    for _ in 1 2 3; do
+        assert_equal "$(entryfs search mnt STRASSE --paths)" "$PWD/mnt/conversations/a.json"
+        assert_equal "$(entryfs search mnt --paths -- -strasse | wc -l)" 1
+        run -1 entryfs search mnt harbour
+    done
+    printf '{"text":"harbour"}\n' >>logs/a.jsonl
+    await entryfs search mnt harbour
+}
+
 @test "the timer's command keeps each history that exists" {
     mkdir .claude
     (cd .claude && history_copy)

@@ -3,6 +3,7 @@
  * folds whole strings with utf8proc, and calls strstr.
  */
 #include "base/utf8.h"
+#include "ops/search/gram_filter.h"
 #include "ops/search/prefilter.h"
 #include "support/random.h"
 #include "test_search.h"
@@ -246,6 +247,43 @@ static void the_simd_prefilter_agrees_with_the_scalar_one(void **state)
     assert_true(passes > 1000);
 }
 
+static void a_gram_filter_rules_out_most_entries_and_no_match(void **state)
+{
+    (void)state;
+    struct random random = random_start();
+    size_t matches = 0, misses = 0, ruled_out = 0;
+    for (size_t round = random_trials(3, 60); round > 0; round--) {
+        struct model models[ENTRIES];
+        struct text texts[ENTRIES];
+        struct gram_filter *filters[ENTRIES];
+        for (size_t i = 0; i < ENTRIES; i++) {
+            struct buffer text = {0};
+            add_entry(&text, &random, i, &models[i]);
+            texts[i] = kept_buffer(&text);
+            filters[i] = gram_filter_new(64 << 10);
+            assert_non_null(filters[i]);
+            gram_filter_add(filters[i], texts[i]);
+        }
+        for (size_t trial = 0; trial < 150; trial++) {
+            const char *const plain = random_phrase(&random, models);
+            CLEANUP(phrase_release) struct phrase phrase = {0};
+            assert_true(phrase_init(&phrase, text_of(plain)) && phrase_prepare(&phrase));
+            for (size_t i = 0; i < ENTRIES && phrase.folded.size >= 4; i++) {
+                const bool is_found = phrase_find(&phrase, texts[i]).data != NULL;
+                const bool may_hold = gram_filter_may_hold(filters[i], &phrase);
+                if (is_found && !may_hold)
+                    test_fail("%s is ruled out of %s", plain, texts[i].data);
+                matches += is_found;
+                misses += !is_found;
+                ruled_out += !may_hold;
+            }
+        }
+        for (size_t i = 0; i < ENTRIES; i++)
+            free(filters[i]);
+    }
+    assert_true(matches > 100 && ruled_out > misses / 2);
+}
+
 /* Every character of Unicode that folding changes, or a sample of them. */
 static void a_character_is_found_by_its_casefolded_form(void **state)
 {
@@ -281,6 +319,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(search_agrees_with_the_model),
         scratch_test(the_simd_prefilter_agrees_with_the_scalar_one),
+        scratch_test(a_gram_filter_rules_out_most_entries_and_no_match),
         scratch_test(a_character_is_found_by_its_casefolded_form),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -143,6 +143,7 @@ static void stand_in_free(struct stand_in **variable)
         return;
     source_drop(&stand_in->source);
     buffer_release(&stand_in->head);
+    free(stand_in->index.filter);
     free(stand_in->path);
     free(stand_in);
 }
@@ -193,7 +194,8 @@ struct entry *stand_in_make(const struct stand_in_args *args)
                                           .source = stand_in,
                                           .release = text_release,
                                           .head = head_text,
-                                          .log_any = records_any};
+                                          .log_any = records_any,
+                                          .index = &stand_in->index};
     struct entry *const entry = entry_described(
         name_of_id(json_get(buffer_text(&stand_in->head), "id")).string, &facts, locator);
     if (entry)

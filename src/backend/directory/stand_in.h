@@ -14,7 +14,7 @@
 /* The member by which the entry of a file past the limit says so. */
 #define TOO_LARGE_KEY "too_large"
 
-/* Immutable. */
+/* Immutable, but for the index. */
 struct stand_in {
     struct source *source;
     char *path;
@@ -25,6 +25,7 @@ struct stand_in {
     bool has_broken_lines;
     bool is_too_large;
     struct buffer head; /* the entry with no records */
+    struct entry_index index;
 };
 
 struct stand_in_args {

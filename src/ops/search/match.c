@@ -1,6 +1,7 @@
 /* Whether one entry satisfies a query. */
 #include "ops/search/search.h"
 
+#include "ops/search/gram_filter.h"
 #include "ops/search/speech.h"
 
 /*
@@ -72,6 +73,8 @@ static int clause_holds(struct clause clause, const struct collection *collectio
 struct reading {
     struct entry *entry;
     struct entry *pinned;
+    const struct gram_filter *filter; /* of its log, if it has one */
+    bool has_asked_for_filter;
 };
 
 static void reading_release(struct reading *reading)
@@ -82,6 +85,17 @@ static void reading_release(struct reading *reading)
 static bool items_have_phrase(const void *phrase, struct text items)
 {
     return phrase_find(phrase, items).data != NULL;
+}
+
+static int log_holds(const struct phrase *phrase, struct reading *reading)
+{
+    if (!reading->has_asked_for_filter)
+        reading->filter = gram_filter_of(reading->entry);
+    reading->has_asked_for_filter = true;
+    const struct entry_locator locator = entry_locator_of(reading->entry);
+    return gram_filter_may_hold(reading->filter, phrase)
+               ? locator.log_any(locator.source, items_have_phrase, phrase)
+               : 0;
 }
 
 static int clause_holds_in(struct clause clause, const struct collection *collection,
@@ -95,7 +109,7 @@ static int clause_holds_in(struct clause clause, const struct collection *collec
         int result = clause_holds(clause, collection, locator.head(locator.source));
         for (const struct term *term = first;
              result == 0 && term < clause.end && term->type == TERM_TEXT; term++)
-            result = locator.log_any(locator.source, items_have_phrase, &term->phrase);
+            result = log_holds(&term->phrase, reading);
         return result;
     }
     if (!reading->pinned && !(reading->pinned = entry_pinned(reading->entry)))

@@ -1,0 +1,132 @@
+#include "ops/search/gram_filter.h"
+
+#include "base/utf8.h"
+#include "format/text_fields.h"
+#include "ops/search/casefold.h"
+#include "json/string.h"
+
+#include <stdlib.h>
+
+enum {
+    GRAM_SIZE = 4,
+    /* A filter has 2^order bits: from 64 bytes to 16 KiB, and else a 32nd of the text at most. */
+    ORDER_MIN = 9,
+    ORDER_MAX = 17,
+    TEXT_BYTES_PER_BIT = 4,
+};
+
+struct gram_filter {
+    unsigned order;
+    uint64_t bits[];
+};
+
+struct gram_filter *gram_filter_new(size_t text_size)
+{
+    unsigned order = ORDER_MIN;
+    while (order < ORDER_MAX && ((size_t)TEXT_BYTES_PER_BIT << (order + 1)) <= text_size)
+        order++;
+    struct gram_filter *const filter = calloc(1, sizeof *filter + ((size_t)1 << order) / 8);
+    if (filter)
+        filter->order = order;
+    return filter;
+}
+
+/* Fibonacci hashing. */
+static uint32_t gram_bit(unsigned order, uint32_t gram)
+{
+    return gram * 0x9e3779b1U >> (32 - order);
+}
+
+/* Moves a gram on by one byte. A run of spaces counts as one. */
+static uint32_t gram_shift(uint32_t gram, uint8_t byte)
+{
+    return byte == ' ' && (uint8_t)gram == ' ' ? gram : gram << 8 | byte;
+}
+
+static uint32_t byte_add(struct gram_filter *filter, unsigned order, uint32_t gram, uint8_t byte)
+{
+    gram = gram_shift(gram, byte);
+    const uint32_t bit = gram_bit(order, gram);
+    filter->bits[bit / 64] |= (uint64_t)1 << bit % 64;
+    return gram;
+}
+
+static bool is_plain_ascii(char byte)
+{
+    return (uint8_t)byte < 0x80 && byte != '\\';
+}
+
+static void string_add(struct gram_filter *filter, struct text inside)
+{
+    const unsigned order = filter->order;
+    const char *const end = text_end(inside);
+    uint32_t gram = 0;
+    for (const char *at = inside.data; at < end;) {
+        /* Anything but plain ASCII after a letter may be an accent that changes it. */
+        if (at + 1 < end && is_plain_ascii(at[0]) && is_plain_ascii(at[1])) {
+            const uint8_t byte = (uint8_t)*at++;
+            gram = byte_add(filter, order, gram, byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte);
+            continue;
+        }
+        struct casefold fold;
+        casefold_start_json(&fold, text_between(at, end));
+        if (!casefold_next(&fold))
+            return;
+        for (size_t i = 0; i < fold.folded.size; i++)
+            gram = byte_add(filter, order, gram, (uint8_t)fold.folded.data[i]);
+        at = fold.rest.data;
+    }
+}
+
+void gram_filter_add(struct gram_filter *filter, struct text values)
+{
+    for (struct text string; (string = text_fields_next(&values)).data;)
+        string_add(filter, json_string_inside(string));
+}
+
+bool gram_filter_may_hold(const struct gram_filter *filter, const struct phrase *phrase)
+{
+    const struct text folded = buffer_text(&phrase->folded);
+    struct text rest = folded;
+    /* A phrase that starts with an accent can match inside a cluster, which folds differently. */
+    if (!filter || folded.size < GRAM_SIZE || casefold_is_joining(utf8_next(&rest)))
+        return true;
+    uint32_t gram = 0;
+    for (size_t i = 0; i < folded.size; i++) {
+        gram = gram_shift(gram, (uint8_t)folded.data[i]);
+        const uint32_t bit = gram_bit(filter->order, gram);
+        if (i + 1 >= GRAM_SIZE && !(filter->bits[bit / 64] >> bit % 64 & 1))
+            return false;
+    }
+    return true;
+}
+
+struct making {
+    struct gram_filter *filter;
+    bool *has_items;
+};
+
+static bool items_add(const void *context, struct text items)
+{
+    const struct making *const making = context;
+    gram_filter_add(making->filter, items);
+    *making->has_items = true;
+    return false;
+}
+
+const struct gram_filter *gram_filter_of(const struct entry *entry)
+{
+    const struct entry_locator locator = entry_locator_of(entry);
+    struct entry_index *const index = locator.index;
+    if (!index)
+        return NULL;
+    if (index->filter || atomic_fetch_add(&index->searches, 1) != 1)
+        return index->filter;
+    CLEANUP(pointer_free) struct gram_filter *filter = gram_filter_new(entry_size(entry));
+    bool has_items = false;
+    const struct making making = {filter, &has_items};
+    /* A file that cannot be read just now must not be taken for an empty one. */
+    if (filter && locator.log_any(locator.source, items_add, &making) == 0 && has_items)
+        index->filter = TAKE(filter);
+    return index->filter;
+}
