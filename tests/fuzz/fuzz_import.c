@@ -221,7 +221,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     REQUIRE(sources.count + sources.passed_candidates.count + sources.passed_others.count >=
             visible);
     spool_check(bytes, &sources);
-    /* Now and then into a store of any format. Past the last of them, none is forced. */
-    merge_check(&sources, format_next(&(size_t){(size_t)(hash >> 8) % 32}));
+    /* Now and then into a file of any format. Past the last of them, none is forced. */
+    const struct format *const format = format_next(&(size_t){(size_t)(hash >> 8) % 40});
+    merge_check(&sources, format && format->directory ? NULL : format);
     return 0;
 }
