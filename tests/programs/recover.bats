@@ -263,3 +263,16 @@ Recovered 5 entries: 2 from the damaged file, 2 from state.db, 1 from snapshots.
     mount_store memory.jsonl mnt format=mcp-memory
     assert_equal "$(ls mnt)" $'entities\nrelations'
 }
+
+@test "a store on one line is recovered from that line, whatever follows it" {
+    local tail
+    for tail in '"x"]}]}' "$(jq -c . "$SAMPLES_DIR/entryfs.json")"; do
+        rm -rf one.json one.json.entryfs
+        jq -c . "$SAMPLES_DIR/entryfs.json" >one.json
+        entryfs backup one.json
+        jq -c '.notes[0].title = "newer"' "$SAMPLES_DIR/entryfs.json" >one.json
+        echo "$tail" >>one.json
+        entryfs recover one.json
+        assert_equal "$(jq -r '.notes[0].title' one.json)" newer
+    done
+}

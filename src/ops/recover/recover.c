@@ -24,6 +24,17 @@ static bool may_have_had_entries(struct recovery *recovery)
     return listed > 0 || recovery->reader.fault.code < 0;
 }
 
+/* A store on one line reads as JSON Lines once anything follows it, but it is still the store. */
+static bool first_line_is_store(struct text text, const struct load_options *options)
+{
+    const char *const newline = text_find(text, TEXT("\n"));
+    CLEANUP(image_drop) struct image *image = NULL;
+    return newline &&
+           image_load_text(text_between(text.data, newline), options, &image, &(struct error){0}) ==
+               0 &&
+           image->shape != SHAPE_LINES && image->format == options->remembered;
+}
+
 int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
                      const struct store_options *options, struct error *error)
 {
@@ -57,7 +68,8 @@ int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
     const struct format *const remembered = recovery->options.remembered;
     const bool is_blank = json_root(text).size == 0;
     const enum reset reset = image ? image_reset(image, is_blank, &recovery->options) : RESET_NONE;
-    recovery->is_foreign = reset == RESET_TO_OTHER_FORMAT && may_have_had_entries(recovery);
+    const bool has_changed = reset == RESET_TO_OTHER_FORMAT && may_have_had_entries(recovery);
+    recovery->is_foreign = has_changed && !first_line_is_store(text, &recovery->options);
     /*
      * The loader accepts an empty file. But that is a healthy store only in JSON Lines, and only if
      * state.db knows of no entry.
@@ -66,7 +78,7 @@ int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
         error_describe(&recovery->damage, ERROR_INVALID, "the file is empty");
     else if (result < 0)
         recovery->damage = *error;
-    else if (recovery->is_foreign)
+    else if (has_changed)
         error_describe(&recovery->damage, ERROR_INVALID, "the file no longer has the format %s",
                        remembered->name);
     return 0;
