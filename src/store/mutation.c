@@ -136,7 +136,8 @@ static int step_admit(struct store *store, const struct step *step, size_t slots
     if (store_check_writable(store, error) < 0)
         return error->code;
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->index.lock);
-    if (!index_reserve_dirty(&store->index, slots))
+    if (!index_reserve_dirty(&store->index, slots) ||
+        !entry_table_reserve(step->slot->table, slots))
         return error_no_memory(error);
     const int64_t growth =
         (int64_t)entry_size(step->file.entry) - (int64_t)entry_size(step->slot->file.entry);

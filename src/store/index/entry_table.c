@@ -23,10 +23,14 @@ static void entry_table_append(struct entry_table *table, struct slot *slot)
     table->slots[table->count++] = slot;
 }
 
+bool entry_table_reserve(struct entry_table *table, size_t places)
+{
+    return ARRAY_RESERVE(table->slots, table->capacity, table->count + places);
+}
+
 struct slot *entry_table_claim(struct entry_table *table, const char *name)
 {
-    if (!ARRAY_RESERVE(table->slots, table->capacity, table->count + 2) ||
-        !map_reserve(&table->by_name, 1))
+    if (!entry_table_reserve(table, 2) || !map_reserve(&table->by_name, 1))
         return NULL;
     struct slot *slot = entry_table_find(table, name);
     if (slot)

@@ -21,8 +21,10 @@ void entry_table_free(struct entry_table *table);
 struct slot *entry_table_find(const struct entry_table *table, const char *name);
 /* Finds the slot, or adds a vacant one at the end. Null without memory. */
 struct slot *entry_table_claim(struct entry_table *table, const char *name);
-/* Cannot fail right after entry_table_claim. */
+/* Cannot fail right after entry_table_claim or entry_table_reserve. */
 void entry_table_move_to_end(struct slot *slot);
+/* Makes room for that many moves to the end, with no claim between them. False without memory. */
+bool entry_table_reserve(struct entry_table *table, size_t places);
 /* Moves a slot forward, to just before `next`. Does nothing if it is before that already. */
 void entry_table_move_before(struct slot *slot, const struct slot *next);
 /* Exchanges the positions of two slots of one table. */
