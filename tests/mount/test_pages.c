@@ -393,6 +393,19 @@ static void a_refused_page_is_kept_with_its_line_and_reason(void **state)
 
 /* ---- Side files and watchers ---- */
 
+static void damaged_front_matter_does_not_become_the_body(void **state)
+{
+    (void)state;
+    mount_sample("entryfs.json", NULL);
+    static const char *const starts[] = {"id:", "x---\nid:", " ---\nid:", "# Heading\n---\nid:"};
+    const struct text page = disk_read(NOTE);
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        assert_int_equal(disk_try_write(NOTE, kept_replace(page, "---\nid:", starts[i])), -EBADMSG);
+    assert_file(NOTE, page);
+    disk_write(NOTE, TEXT("An example:\n---\nid: other\ntitle: Other\n---\n"));
+    assert_contains(disk_read(NOTE_JSON), "id: other");
+}
+
 static void side_files_last_and_stay_out_of_the_root(void **state)
 {
     (void)state;
@@ -502,6 +515,53 @@ static int commits(void)
         shell_output("entryfs sync mnt; entryfs status --json mnt | jq .commits").data, NULL, 10);
 }
 
+static void a_link_reaches_the_entity_that_obsidian_would_open(void **state)
+{
+    (void)state;
+    mount_sample("mcp-memory.jsonl", NULL);
+    disk_write(ENTITIES "C#.md", TEXT("- a [[entities/Harbour gateway]]\n"
+                                      "- b [[../entities/tcp-ip.md|that]]\n"
+                                      "- c [[Harbour gateway#Observations]]\n"
+                                      "- d [[harbour Gateway]]\n"
+                                      "- e [[not/here#yet]]\n"));
+    page_change(GATEWAY, "- speaks", "- f [[entities/C#]]\n- speaks");
+    assert_text(relations(), "C#>a>Harbour gateway\nC#>b>tcp/ip\nC#>c>Harbour gateway\n"
+                             "C#>d>Harbour gateway\nC#>e>not/here#yet\n"
+                             "Harbour gateway>f>C#\nHarbour gateway>speaks>tcp/ip\n");
+}
+
+static void a_slip_on_an_entitys_page_changes_no_relation(void **state)
+{
+    (void)state;
+    mount_sample("mcp-memory.jsonl", NULL);
+    page_change(GATEWAY, "- Runs on", "- see [[twin]]\n- Runs on");
+    const struct text page = disk_read(GATEWAY);
+    static const char *const slips[][2] = {
+        {"## Relations\n", ""},
+        {"- speaks", "- has [[ ]]\n- speaks"},
+        {"- speaks", "- ![[twin]]\n- speaks"},
+        {"title: Harbour gateway", "title:"},
+        {"---\nid:", "id:"},
+    };
+    assert_return_code(unlink(ENTITIES "_.md"), errno);
+    for (size_t i = 0; i < COUNT_OF(slips); i++)
+        assert_int_equal(disk_try_write(GATEWAY, kept_replace(page, slips[i][0], slips[i][1])),
+                         -EBADMSG);
+    page_change(GATEWAY, "## Observations\n", "");
+    assert_file(GATEWAY, page);
+}
+
+static void one_save_adds_and_renames_hundreds_of_relations(void **state)
+{
+    (void)state;
+    mount_sample("mcp-memory.jsonl", NULL);
+    shell_output("seq -f '- counts [[%%g]]' 300 >links && cp links " ENTITIES "Hub.md");
+    assert_return_code(rename(ENTITIES "Hub.md", ENTITIES "Wheel.md"), errno);
+    store_read();
+    assert_text(shell_output("grep -c 'Wheel.*counts' store.json"), "300\n");
+    assert_lacks(disk_read("store.json"), "Hub");
+}
+
 static void retitling_an_entity_carries_its_relations_along(void **state)
 {
     (void)state;
@@ -544,11 +604,15 @@ int main(void)
         mount_test(a_save_is_merged_with_what_the_owner_did_meanwhile),
         mount_test(an_undo_brings_back_a_turn_that_was_removed),
         mount_test(a_refused_page_is_kept_with_its_line_and_reason),
+        mount_test(damaged_front_matter_does_not_become_the_body),
         mount_test(side_files_last_and_stay_out_of_the_root),
         mount_test(a_side_file_keeps_the_name_of_a_new_dot_directory),
         mount_test(watchers_hear_of_changes_from_elsewhere),
         mount_test(a_read_only_mount_has_pages_too),
         mount_test(relations_are_edited_as_links),
+        mount_test(a_link_reaches_the_entity_that_obsidian_would_open),
+        mount_test(a_slip_on_an_entitys_page_changes_no_relation),
+        mount_test(one_save_adds_and_renames_hundreds_of_relations),
         mount_test(retitling_an_entity_carries_its_relations_along),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -161,6 +161,8 @@ static void what_cannot_be_applied_is_refused_with_its_line(void **state)
         {"[boats]", "[boats", 6, "not YAML"},
         {"[boats]", "[[[[boats]]]]", 6, "list of texts"},
         {"[boats]", "\n- #boats", 7, "quote a tag"},
+        {"[boats]", "#boats #knots", 6, "for a comment"},
+        {"title: Knots", "title: Knöts #2", 3, "for a comment"},
         {"created: 2025", "created: in 2025", 4, "not a time"},
         {"]\n---\n", "]\n", 1, "cut off"},
         {"\n## user", "\nHello\n## user", 9, "belongs to no turn"},
@@ -176,6 +178,29 @@ static void what_cannot_be_applied_is_refused_with_its_line(void **state)
         assert_contains(text_of(error.message), cases[i].reason);
         assert_int_equal(error.line, cases[i].line);
     }
+}
+
+static void a_damaged_heading_does_not_join_two_turns(void **state)
+{
+    (void)state;
+    static const char *const headings[] = {
+        "### assistant <!-- bbbb -->", " ## assistant <!-- bbbb -->",
+        "##assistant <!-- bbbb -->",   "## assistant <!-- bbbb ->",
+        "## assistant <- bbbb -->",    "## assistant <!-- bbbb --> A bowline."};
+    const struct text chat = kept_replace(CHAT, ", {\"type\": \"image\"}", "");
+    for (size_t i = 0; i < COUNT_OF(headings); i++) {
+        const struct text page =
+            kept_replace(rendered(CHATS, chat), "## assistant <!-- bbbb -->", headings[i]);
+        assert_null(patched(CHATS, chat, page).data);
+        assert_contains(text_of(error.message), "## assistant <!-- bbbb -->");
+        assert_int_equal(error.line, 13);
+    }
+    /* A message may speak of an anchor, and go on doing so when that turn is removed. */
+    const struct text quoting = patched(
+        CHATS, chat, kept_replace(rendered(CHATS, chat), "Which", "See <!-- bbbb -->. Which"));
+    const struct text shorter =
+        kept_replace(rendered(CHATS, quoting), "## assistant <!-- bbbb -->\n\nA bowline.", "");
+    assert_int_equal(json_count(json_get(patched(CHATS, quoting, shorter), "messages")), 1);
 }
 
 static void bad_front_matter_is_refused_however_the_writes_are_cut(void **state)
@@ -207,6 +232,16 @@ static void a_link_to_an_attachment_is_no_edit(void **state)
     const struct text page = rendered_with(CHATS, CHAT, (struct attachment_finder){url_add, url});
     assert_contains(page, "[attachment: image](../a%20b.png) <!-- read-only -->");
     assert_text_equal(patched(CHATS, CHAT, page), CHAT);
+}
+
+static void an_attachments_name_cannot_end_its_link(void **state)
+{
+    (void)state;
+    const struct text chat =
+        kept_replace(CHAT, "\"image\"}", "\"image\", \"name\": \"a](b) [c\\\\\"}");
+    const struct text page = rendered(CHATS, chat);
+    assert_contains(page, "[attachment: a\\](b) \\[c\\\\] <!--");
+    assert_text_equal(patched(CHATS, chat, page), chat);
 }
 
 static void names_have_a_date_and_a_harmless_title(void **state)
@@ -353,8 +388,10 @@ int main(void)
         scratch_test(how_an_editor_writes_the_file_makes_no_difference),
         scratch_test(a_heading_in_a_closed_code_block_is_text),
         scratch_test(what_cannot_be_applied_is_refused_with_its_line),
+        scratch_test(a_damaged_heading_does_not_join_two_turns),
         scratch_test(bad_front_matter_is_refused_however_the_writes_are_cut),
         scratch_test(a_link_to_an_attachment_is_no_edit),
+        scratch_test(an_attachments_name_cannot_end_its_link),
         scratch_test(names_have_a_date_and_a_harmless_title),
         scratch_test(escaping_loses_nothing),
         scratch_test(random_entries_read_back_as_they_were_edited),

@@ -244,6 +244,22 @@ static int tags_read(struct reader *reader)
                        "the tags must be a list of texts; write them as [one, two]");
 }
 
+/* Whether "#2" or "#boats" follows the present scalar. A comment that is meant has a space: "# ".
+ */
+static bool scalar_is_cut_at_hash(const struct reader *reader)
+{
+    const yaml_event_t *const event = &reader->event;
+    if (event->type != YAML_SCALAR_EVENT || event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+        return false;
+    struct text rest = reader->yaml;
+    /* libyaml counts characters, not bytes. */
+    for (size_t i = 0; i < event->end_mark.index && rest.size > 0; i++)
+        (void)utf8_next(&rest);
+    while (text_take_any(&rest, " \t")) {
+    }
+    return text_take_any(&rest, "#") && rest.size > 0 && !isspace((uint8_t)rest.data[0]);
+}
+
 /* The present event is the key. */
 static int field_read(struct reader *reader)
 {
@@ -265,6 +281,10 @@ static int field_read(struct reader *reader)
     front->lines[field] = line;
     if (event_next(reader) < 0)
         return reader->error->code;
+    if (scalar_is_cut_at_hash(reader))
+        return page_refuse(reader->error, line,
+                           "YAML takes the # and all after it for a comment; put the value in "
+                           "quotes, or leave the # out");
     if (field == FIELD_TAGS)
         return tags_read(reader);
     if (event->type != YAML_SCALAR_EVENT)

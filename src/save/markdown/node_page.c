@@ -139,6 +139,7 @@ struct reader {
     size_t shown_count;
     struct map by_line;
     enum list list;
+    bool has_relations_heading;
     struct buffer observations; /* a JSON list */
     struct buffer observation;  /* the one that is being read */
     bool is_in_observation;
@@ -215,7 +216,9 @@ static int relation_read(struct reader *reader, struct text item)
         return 0;
     const struct text before = line_trim(text_between(item.data, open));
     const struct text after = line_trim(text_between(close + 2, text_end(item)));
-    if ((before.size > 0) == (after.size > 0) || text_find(after, TEXT("[[")) || close == open + 2)
+    /* ![[Bob]] embeds a page, and has no label. */
+    if ((before.size > 0) == (after.size > 0) || text_find(after, TEXT("[[")) ||
+        line_trim(text_between(open + 2, close)).size == 0 || text_equal(before, TEXT("!")))
         return 0;
     CLEANUP(buffer_release) struct buffer own = {0}, label = {0}, other = {0}, triple = {0};
     json_decode(&own, reader->id);
@@ -248,6 +251,24 @@ static bool bullet_take(struct text *line)
     return true;
 }
 
+static bool page_has_heading(const struct page *page, const char *heading)
+{
+    for (struct text rest = page->body, line; line_shift(&rest, &line);)
+        if (is_heading(line, heading))
+            return true;
+    return false;
+}
+
+static bool was_observation(const struct reader *reader, struct text line)
+{
+    const struct text node = neighbourhood_node(reader->patch->neighbourhood);
+    const struct text facts = json_get(node, reader->patch->graph->nodes->facts);
+    for (struct json_cursor at = json_cursor(facts); json_next(&at);)
+        if (json_string_is(at.value, line))
+            return true;
+    return false;
+}
+
 static int line_read(struct reader *reader, struct text line, size_t number)
 {
     const bool is_item = bullet_take(&line);
@@ -268,8 +289,16 @@ static int line_read(struct reader *reader, struct text line, size_t number)
                                  "this page has no place for another heading; keep \"" OBSERVATIONS
                                  "\" and \"" RELATIONS "\", and make the rest items of a list");
     }
-    const int found =
-        reader->list == LIST_OBSERVATIONS ? 0 : relation_read(reader, line_trim(line));
+    /* Deleting a heading must not turn one kind of line into the other. */
+    if (reader->list == LIST_OBSERVATIONS && !reader->has_relations_heading &&
+        map_get(&reader->by_line, line_trim(line)) && !was_observation(reader, line))
+        return page_refuse(reader->error, number,
+                           "this relation would become an observation; put \"" RELATIONS
+                           "\" back above it");
+    const bool is_observation =
+        reader->list == LIST_OBSERVATIONS ||
+        (reader->list == LIST_NONE && text_find(line, TEXT("[[")) && was_observation(reader, line));
+    const int found = is_observation ? 0 : relation_read(reader, line_trim(line));
     if (found != 0)
         return found < 0 ? found : 0;
     /* A line without any link is an observation even here, where >> adds it. */
@@ -307,6 +336,7 @@ int node_page_patch(const struct node_patch *patch, struct buffer *node, struct 
     const struct text old = neighbourhood_node(patch->neighbourhood);
     CLEANUP(reader_release)
     struct reader reader = {patch, json_get(old, type->fields.id), .counts = counts,
+                            .has_relations_heading = page_has_heading(patch->page, RELATIONS),
                             .error = error};
     buffer_add(node, old);
     if (node->failed || !shown_edges_note(&reader))

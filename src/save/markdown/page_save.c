@@ -10,10 +10,13 @@
 #include "json/string.h"
 #include "json/value.h"
 
+#include <strings.h>
+
 /* ---- Patching ---- */
 
 struct link_search {
     struct text target;
+    bool ignores_case;
     const struct identity *identity;
     struct buffer *id;
 };
@@ -25,15 +28,19 @@ static void link_match(void *context, struct entry_key key, const struct file *f
     (void)key;
     const struct text id =
         json_string(identity_id(search->identity, entry_text(file->entry), NULL), &scratch);
-    if (search->id->size == 0 && id.data &&
-        text_equal(text_of(page_stem(id).string), search->target))
+    if (search->id->size > 0 || !id.data)
+        return;
+    const struct name stem = page_stem(id);
+    const struct text target = search->target;
+    if (strlen(stem.string) == target.size &&
+        (search->ignores_case ? strncasecmp : strncmp)(stem.string, target.data, target.size) == 0)
         buffer_add(search->id, id);
 }
 
-/* An editor completes a link with the name of a page, which may be less than the node's id. */
-static void link_resolve(void *context, struct text target, struct buffer *id)
+/* Adds the id of the node that has this id or this page name. False if there is none. */
+static bool node_find(const struct saving *saving, struct text target, bool ignores_case,
+                      struct buffer *id)
 {
-    const struct saving *const saving = context;
     struct store *const store = saving->saves->store;
     const char *const directory = saving->target.directory.string;
     CLEANUP(file_release) struct file file = {0};
@@ -46,8 +53,38 @@ static void link_resolve(void *context, struct text target, struct buffer *id)
                                     saving_entry_in(saving, saving->present), NULL));
     else
         store_visit(store, directory, link_match,
-                    &(struct link_search){target, &saving->target.identity, id});
-    if (id->size == 0)
+                    &(struct link_search){target, ignores_case, &saving->target.identity, id});
+    return id->size > 0;
+}
+
+/* "Bob", for "../entities/Bob.md". */
+static struct text link_page_name(const struct saving *saving, struct text target)
+{
+    const struct text directory = text_of(saving->target.directory.string);
+    const char *const slash = memrchr(target.data, '/', target.size);
+    const struct text folder = text_between(target.data, slash ? slash : target.data);
+    if (text_ends_with(folder, directory) || text_equal(folder, TEXT(".")))
+        target = text_between(slash + 1, text_end(target));
+    target.size -= text_ends_with(target, TEXT(PAGE_SUFFIX)) ? strlen(PAGE_SUFFIX) : 0;
+    return target;
+}
+
+/*
+ * Editors complete a link with a page's name, perhaps with its folder and one of its headings, and
+ * follow it in any case. A link that leads to no node is taken as written.
+ */
+static void link_resolve(void *context, struct text target, struct buffer *id)
+{
+    const struct saving *const saving = context;
+    if (target.size == 0)
+        return;
+    const char *const hash = memrchr(target.data, '#', target.size);
+    const struct text page = text_between(target.data, hash ? hash : text_end(target));
+    /* In "C#", the # starts no heading. */
+    const bool has_heading = page.size > 0 && page.size + 1 < target.size;
+    if (!node_find(saving, target, false, id) &&
+        !node_find(saving, link_page_name(saving, target), true, id) &&
+        !(has_heading && node_find(saving, link_page_name(saving, page), true, id)))
         buffer_add(id, target);
 }
 

@@ -154,8 +154,7 @@ static bool dividers_agree(struct text a, struct text b)
     return b.size == 0;
 }
 
-/* Marks for what is not shown come and go with other edits, so a page need not have the right ones.
- */
+/* "[not shown: ...]" lines come and go with other edits, so a saved page need not match them. */
 static bool mark_is_optional(const struct passage *passage)
 {
     struct text mark = passage->divider;
@@ -385,6 +384,46 @@ static int anchors_match(const struct comparison *comparison, size_t *matches)
     return 0;
 }
 
+static bool page_has_in_text(const struct page *page, struct text line)
+{
+    for (size_t i = 0; i < page->count; i++)
+        if (text_find(page->passages[i].text, line))
+            return true;
+    return false;
+}
+
+/*
+ * A heading with a slip in it reads as text, so its turn would be removed and its words would join
+ * the turn above. What gives it away is a new line of text with the anchor of a turn that is gone.
+ */
+static int headings_check(const struct comparison *comparison, const size_t *matches)
+{
+    const struct page *const page = comparison->patch->page;
+    const struct transcript *const transcript = &comparison->transcript;
+    CLEANUP(pointer_free) bool *is_kept = calloc(transcript->turn_count + 1, sizeof *is_kept);
+    if (!is_kept)
+        return error_no_memory(comparison->error);
+    for (size_t i = 0; i < page->count; i++)
+        if (matches[i] > 0)
+            is_kept[comparison->places.items[matches[i]].turn - transcript->turns] = true;
+    for (size_t i = 0; i < page->count; i++) {
+        size_t number = page->passages[i].text_line;
+        for (struct text rest = page->passages[i].text, line; line_shift(&rest, &line); number++) {
+            const struct text anchor = line_stray_anchor(line);
+            const struct turn *const turn =
+                anchor.size > 0 ? transcript_find(transcript, anchor) : NULL;
+            if (turn && turn->role.size > 0 && !is_kept[turn - transcript->turns] &&
+                line.data[0] != '\\' && !page_has_in_text(&comparison->old, line_trim(line)))
+                return page_refuse(comparison->error, number,
+                                   "this heading is damaged; write \"## %.*s <!-- %s -->\" on a "
+                                   "line of its own, or delete it to join the two turns",
+                                   (int)utf8_cut(turn->role, 80).size, turn->role.data,
+                                   turn->anchor);
+        }
+    }
+    return 0;
+}
+
 /* `end` is the old heading that the next known anchor names. */
 static int section_place(struct comparison *comparison, struct walk *walk, size_t match, size_t end,
                          struct section new)
@@ -430,6 +469,8 @@ static int sections_compare(struct comparison *comparison)
     if (!matches)
         return error_no_memory(comparison->error);
     int result = anchors_match(comparison, matches);
+    if (result == 0)
+        result = headings_check(comparison, matches);
     struct walk walk = {section_at(old, 0).end, NULL};
     struct section new = section_at(page, 0);
     if (result == 0 && opens_without_heading(comparison))

@@ -110,11 +110,26 @@ static void text_render(struct renderer *renderer, const struct turn *turn, cons
         buffer_resize(out, start - 1);
 }
 
+/* A mark may be the words of a link, which a bracket in them would end. */
+static void mark_name_add(struct buffer *out, struct text name)
+{
+    const char *run = name.data;
+    for (struct text rest = name; rest.size > 0; rest.data++, rest.size--) {
+        if (*rest.data != '[' && *rest.data != ']' && *rest.data != '\\')
+            continue;
+        utf8_add_printable(out, text_between(run, rest.data));
+        buffer_add_byte(out, '\\');
+        run = rest.data;
+    }
+    if (name.size > 0)
+        utf8_add_printable(out, text_between(run, text_end(name)));
+}
+
 static void mark_render(struct renderer *renderer, const struct turn *turn, const struct part *part)
 {
     passage_begin(renderer, turn);
     buffer_printf(renderer->out, "[%s%s", part_label(part->type), part->name.size > 0 ? ": " : "");
-    utf8_add_printable(renderer->out, part->name);
+    mark_name_add(renderer->out, part->name);
     buffer_add_byte(renderer->out, ']');
     CLEANUP(buffer_release) struct buffer url = {0};
     if (part->type == PART_ATTACHMENT && renderer->attachments.find)

@@ -99,6 +99,25 @@ enum line_type line_classify(struct text line, struct heading *heading)
                             heading ? heading : &(struct heading){0});
 }
 
+struct text line_stray_anchor(struct text line)
+{
+    const char *const close = text_find(line, TEXT("-->"));
+    struct text after = TEXT_NONE;
+    for (const char *at, *from = line.data;
+         (at = text_find(text_between(from, text_end(line)), TEXT("<!--"))); from = after.data)
+        after = text_between(at + strlen("<!--"), text_end(line));
+    if (!after.data && !close)
+        return TEXT("");
+    const char *begin =
+        after.data ? line_trim(after).data : text_end(end_trim(text_between(line.data, close)));
+    const char *end = begin;
+    while (!after.data && begin > line.data && isalnum((uint8_t)begin[-1]))
+        begin--;
+    while (end < text_end(line) && isalnum((uint8_t)*end))
+        end++;
+    return text_between(begin, end);
+}
+
 /* Whether a line is structure, after any number of backslashes. */
 static bool line_needs_backslash(struct text line)
 {

@@ -37,6 +37,11 @@ bool line_shift(struct text *rest, struct text *line);
 struct text line_trim(struct text line);
 /* `heading` may be null, and is set only for the two types of heading. */
 enum line_type line_classify(struct text line, struct heading *heading);
+/*
+ * For a line that may once have been a heading: the word after its last "<!--", or else the one
+ * before its first "-->". Empty if it has neither.
+ */
+struct text line_stray_anchor(struct text line);
 /* Whether a heading may name it without an anchor. Case does not count. */
 bool role_is_known(struct text role);
 /* Whether two roles are the same, or are two owners' words for the same speaker. */

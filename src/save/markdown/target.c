@@ -100,7 +100,9 @@ static void labels_choose(struct target *target, const char *page_name)
     }
 }
 
-/* Where an entry can be either, a text without headings is a note, unless it joins conversations.
+/*
+ * Some collections can hold both notes and conversations. There a new page without headings is a
+ * note, unless the last entry is a conversation.
  */
 static bool is_new_note(const struct target *target, struct store *store, const struct page *page)
 {
@@ -137,8 +139,7 @@ static int origin_create(struct target *target, bool is_note, struct error *erro
     return target->origin ? 0 : error_no_memory(error);
 }
 
-/* A node's page is saved under the name of its old id, with a title that an earlier save gave it.
- */
+/* Finds a node that an earlier save retitled, when the editor saves under the old name again. */
 static bool renamed_node_find(struct target *target, struct store *store, struct text id,
                               const char *page_name)
 {
@@ -210,11 +211,34 @@ int target_find(struct target *target, struct save_manager *saves, const struct 
                                       "written; save it again");
 }
 
+/* Without its first line, front matter would become part of the text. The entry's id betrays it. */
+static int stray_front_matter_check(const struct page *page, struct text id, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer own = {0};
+    front_matter_add(&own, FIELD_ID, id);
+    if (own.failed)
+        return error_no_memory(error);
+    size_t number = page->body_line, id_line = 0;
+    for (struct text rest = page->body, line; line_shift(&rest, &line); number++) {
+        if (text_equal(line_trim(line), (struct text){buffer_text(&own).data, own.size - 1}))
+            id_line = number;
+        else if (line_trim(line).size == 0)
+            id_line = 0;
+        else if (id_line > 0 && front_matter_is_delimiter(line))
+            return page_refuse(error, id_line,
+                               "this front matter is not at the top; begin the page with a line "
+                               "of ---, and put other text below the front matter");
+    }
+    return 0;
+}
+
 int target_check_id(const struct target *target, const struct page *page, struct error *error)
 {
     const struct text id = front_matter_get(&page->front, FIELD_ID);
     CLEANUP(buffer_release) struct buffer own = {0};
     name_decode(&own, target->name.string);
+    if (target->type == TARGET_PRESENT && page->body_line == 1)
+        return stray_front_matter_check(page, buffer_text(&own), error);
     if (target->type != TARGET_PRESENT || target->is_renamed || id.size == 0 ||
         text_equal(id, buffer_text(&own)))
         return 0;
@@ -276,9 +300,11 @@ int target_name(struct target *target, struct store *store, const struct page *p
     if (target->type <= TARGET_TRASHED &&
         json_equal(id, identity_id(&target->identity, entry_text(target->origin), NULL)))
         return 0;
+    const size_t line = page ? page->front.lines[FIELD_TITLE] : 0;
+    if (line > 0 && json_string_is(id, TEXT("")) && target->type == TARGET_PRESENT)
+        return page_refuse(error, line, "links go by this title, so it cannot be empty; write one");
     target->name = name_of_id(id);
     CLEANUP(entry_drop) struct entry *holder = entry_at(store, target, target->name.string);
-    const size_t line = page ? page->front.lines[FIELD_TITLE] : 0;
     return holder ? page_refuse(error, line > 0 ? line : 1,
                                 "another page has this title; choose another, or replace that page "
                                 "with mv")

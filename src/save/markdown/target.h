@@ -30,7 +30,7 @@ struct entry_key target_key(const struct target *target);
 /* `key` is what the page was saved under. */
 int target_find(struct target *target, struct save_manager *saves, const struct caller *caller,
                 struct entry_key key, const struct page *page, struct error *error);
-/* Refuses a page whose id is not the target's. */
+/* Refuses a page whose id is not the target's, or whose front matter has slipped into its text. */
 int target_check_id(const struct target *target, const struct page *page, struct error *error);
 /* Chooses the name of a new entry, or of a node that `document` may have retitled. */
 int target_name(struct target *target, struct store *store, const struct page *page,
