@@ -20,12 +20,12 @@ load page
 }
 
 @test "every link leads to a page, and every page is listed" {
-    local page link
+    local page link fence=\`\`\`
     cd "$DOCS/.."
     for page in README.md docs/*.md; do
         while read -r link; do
             [[ -e $(dirname "$page")/$link ]] || assert_equal "$page: $link" "a file"
-        done < <(grep -oP '\]\(\K(?!https?:)[^)#]+' "$page")
+        done < <(sed "/^$fence/,/^$fence/d" "$page" | grep -oP '\]\(\K(?!https?:)[^)#]+')
     done
     assert_equal "$(grep -oP '^\| \[\w+\]\(\K[^)]+' README.md | sort)" \
         "$(printf '%s\n' docs/*.md | sort)"
