@@ -26,6 +26,8 @@ replay() {
 }
 
 @test "the first transcript is what a terminal shows" {
+    require jq
+    sample_copy entryfs.json "$HOME/memory.json"
     replay tour
 }
 
@@ -39,6 +41,18 @@ replay() {
 @test "so is the one about an MCP memory" {
     sample_copy mcp-memory.jsonl "$HOME/memory.jsonl"
     replay memory
+}
+
+@test "the transcript about a coding agent's history is what a terminal shows" {
+    mkdir "$HOME/.claude"
+    cp -r --no-preserve=mode "$SAMPLES_DIR/histories/claude-code/projects" "$HOME/.claude"
+    replay history
+}
+
+@test "the transcript about a checkpoint database is what a terminal shows" {
+    require jq sqlite3
+    sqlite3 "$HOME/checkpoints.db" <"$SAMPLES_DIR/langgraph-js.sql"
+    replay database
 }
 
 @test "tools/run works from anywhere, twice, and so do the commands that it suggests" {
