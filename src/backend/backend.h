@@ -1,12 +1,12 @@
 /*
- * A backend is where a store's entries live, such as a JSON file. It knows how to read them, how
- * to notice what other programs change, and how to commit atomically. It knows nothing of the
- * queue, of conflicts or of the mount.
+ * A backend reads one kind of store, notices what other programs change in it, and commits: file/
+ * by a rename, sqlite/ by a transaction, directory/ by renaming one entry's file. It knows nothing
+ * of the queue, of conflicts or of the mount, and reports to its host (store/backend_host.h).
  *
  *     backend_open, load, [was_committed], [recover], [watch], any of the rest, backend_close
  *
- * One thread at a time calls a backend: the store's commit lock sees to that. ERROR_BUSY and
- * ERROR_OVERTAKEN mean that another program is in the way, and that the call is worth repeating.
+ * Calls come one at a time, under the store's commit lock, except for `admit` and `owns_file`.
+ * ERROR_BUSY and ERROR_OVERTAKEN mean that another program is in the way, so try the call again.
  */
 #pragma once
 

@@ -5,7 +5,7 @@
  *     reading:  size, render
  *     saving:   begin_check, check_prefix after each write and once more on the whole text, apply
  *
- * A codec whose files leave much of an entry out has `patch` in place of `apply`.
+ * CODEC_JSON shows a whole entry. CODEC_MARKDOWN shows a part, so it has `patch` and no `apply`.
  */
 #pragma once
 
