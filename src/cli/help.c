@@ -17,7 +17,7 @@ static const char *const SYNONYMS[][2] = {
 
 void help_print_all(FILE *out)
 {
-    (void)fputs("entryfs shows each entry of one big JSON store as a file.\n\n"
+    (void)fputs("entryfs shows each entry of an AI tool's store as a file.\n\n"
                 "Usage: entryfs COMMAND [ARGUMENT...]\n"
                 "       entryfs STORE MOUNTPOINT [-o OPT,...]\n\n"
                 "Commands:\n",
