@@ -1,31 +1,66 @@
 /* `entryfs compact` thins out checkpoints. */
 #include "ops/maintain/compact.h"
+#include "base/utf8.h"
 #include "cli/output.h"
 #include "ops/dry_run.h"
 
 #include <stdlib.h>
 
+enum {
+    SESSION_SHOWN = 200
+};
+
 struct compaction {
     struct compact_rules rules;
     struct compact_tally tally;
     struct buffer *removed; /* one path a line; a name is printable already */
+    struct buffer *refused; /* one session a line, as a JSON string */
 };
 
 static void removed_note(void *context, const struct collection *checkpoints,
                          const struct entry *entry)
 {
-    buffer_printf(context, "%s/%s\n", checkpoints->directory.string, entry_name(entry));
+    const struct compaction *const compaction = context;
+    buffer_printf(compaction->removed, "%s/%s\n", checkpoints->directory.string, entry_name(entry));
+}
+
+static void refused_note(void *context, struct text session)
+{
+    const struct compaction *const compaction = context;
+    buffer_add(compaction->refused, utf8_cut(session, SESSION_SHOWN));
+    buffer_add_byte(compaction->refused, '\n');
 }
 
 static int compact_edit(void *context, const struct image *present, struct image **next,
                         struct error *error)
 {
     struct compaction *const compaction = context;
-    const struct compact_listener listener = {removed_note, compaction->removed};
+    const struct compact_listener listener = {removed_note, refused_note, compaction};
     buffer_release(compaction->removed);
+    buffer_release(compaction->refused);
     const int result =
         compact_image(present, &compaction->rules, &listener, next, &compaction->tally, error);
-    return result == 0 && compaction->removed->failed ? error_no_memory(error) : result;
+    const bool has_failed = compaction->removed->failed || compaction->refused->failed;
+    return result == 0 && has_failed ? error_no_memory(error) : result;
+}
+
+/* Fails if there are any. */
+static int refused_report(const struct invocation *invocation, struct text sessions,
+                          struct error *error)
+{
+    size_t count = 0;
+    for (const char *end; sessions.size > 0 && (end = memchr(sessions.data, '\n', sessions.size));
+         count++) {
+        output_warning(invocation, "the state of the session %.*s lives in its earlier checkpoints",
+                       (int)(end - sessions.data), sessions.data);
+        sessions = text_between(end + 1, text_end(sessions));
+    }
+    return count == 0
+               ? 0
+               : error_set(error, -EINVAL,
+                           "cannot compact %s without losing state; nothing was taken from %s",
+                           amount_of(count, "session", "sessions").string,
+                           count == 1 ? "it" : "them");
 }
 
 static int compact_prepare(struct invocation *invocation, struct error *error)
@@ -43,9 +78,10 @@ static int compact_run(struct invocation *invocation, struct error *error)
     CLEANUP(pointer_free) const char **tags = calloc(invocation->option_count + 1, sizeof *tags);
     if (!tags)
         return error_no_memory(error);
-    CLEANUP(buffer_release) struct buffer paths = {0};
+    CLEANUP(buffer_release) struct buffer paths = {0}, sessions = {0};
     struct compaction compaction = {
         .removed = &paths,
+        .refused = &sessions,
         .rules = {.tags = tags, .session = invocation_option(invocation, "--session")}};
     size_t cursor = 0;
     for (const char *tag; (tag = invocation_option_next(invocation, "--keep-tag", &cursor));)
@@ -75,7 +111,7 @@ static int compact_run(struct invocation *invocation, struct error *error)
                        "warning: no checkpoint has the tag '%s', so it keeps none; check its "
                        "spelling and case",
                        tally.unknown_tag);
-    return 0;
+    return refused_report(invocation, buffer_text(&sessions), error);
 }
 
 const struct command COMMAND_COMPACT = {

@@ -1,14 +1,9 @@
 #include "ops/maintain/compact.h"
 
-#include "base/utf8.h"
 #include "ops/maintain/checkpoints.h"
 #include "json/value.h"
 
 #include <stdlib.h>
-
-enum {
-    SESSION_SHOWN = 200
-};
 
 /* What compacting needs to know of one checkpoint, so that each text is read just once. */
 struct rank {
@@ -97,21 +92,22 @@ static int ranking_add(struct ranking *ranking, const struct collection *checkpo
 }
 
 static int session_refuse(const struct collection *checkpoints, const struct rank *rank,
-                          struct error *error)
+                          const struct compact_listener *listener, struct error *error)
 {
-    CLEANUP(entry_drop) struct entry *entry = entry_pinned(checkpoints->items[rank->index].entry);
-    const struct text name = utf8_cut(
-        json_get(entry_text(entry), checkpoints->identity.type->fields.session), SESSION_SHOWN);
-    return error_set(error, -EINVAL,
-                     "the state of the session %.*s lives in its earlier checkpoints, so nothing "
-                     "was changed; compact the others one by one with --session",
-                     (int)name.size, name.data ? name.data : "");
+    CLEANUP(entry_drop) struct entry *entry = entry_ref(checkpoints->items[rank->index].entry);
+    if (entry_pin(&entry, error) < 0)
+        return error->code;
+    if (listener)
+        listener->refused(listener->context,
+                          json_get(entry_text(entry), checkpoints->identity.type->fields.session));
+    return 0;
 }
 
 /* Strikes from `after` each of one session's checkpoints that no rule keeps. */
 static int session_thin(const struct collection *before, struct collection *after,
                         const struct rank *ranks, size_t count, const struct compact_rules *rules,
-                        struct compact_tally *tally, struct error *error)
+                        const struct compact_listener *listener, struct compact_tally *tally,
+                        struct error *error)
 {
     bool needs_ancestors = false;
     for (size_t i = 0; i < count; i++)
@@ -122,7 +118,7 @@ static int session_thin(const struct collection *before, struct collection *afte
         if (i - newest < rules->recent || ranks[i].is_tagged)
             continue;
         if (needs_ancestors)
-            return session_refuse(before, &ranks[i], error);
+            return session_refuse(before, &ranks[i], listener, error);
         collection_strike(after, ranks[i].index);
         tally->removed++;
         tally->kept--;
@@ -131,7 +127,8 @@ static int session_thin(const struct collection *before, struct collection *afte
 }
 
 static int checkpoints_thin(const struct collection *before, struct collection *after,
-                            const struct compact_rules *rules, struct compact_tally *tally,
+                            const struct compact_rules *rules,
+                            const struct compact_listener *listener, struct compact_tally *tally,
                             struct error *error)
 {
     CLEANUP(ranking_release)
@@ -151,8 +148,8 @@ static int checkpoints_thin(const struct collection *before, struct collection *
     for (size_t first = 0, end = 0; first < ranking.count; first = end) {
         while (end < ranking.count && ranking.ranks[end].session == ranking.ranks[first].session)
             end++;
-        if (session_thin(before, after, ranking.ranks + first, end - first, rules, tally, error) <
-            0)
+        if (session_thin(before, after, ranking.ranks + first, end - first, rules, listener, tally,
+                         error) < 0)
             return error->code;
     }
     return 0;
@@ -169,7 +166,7 @@ int compact_image(const struct image *present, const struct compact_rules *rules
     if (!image)
         return error_no_memory(error);
     struct collection *const after = image_collection(image, before->directory.string);
-    if (checkpoints_thin(before, after, rules, tally, error) < 0)
+    if (checkpoints_thin(before, after, rules, listener, tally, error) < 0)
         return error->code;
     for (size_t i = 0; listener && i < before->count; i++)
         if (!after->items[i].entry)

@@ -17,9 +17,11 @@ struct compact_tally {
     const char *unknown_tag; /* the first tag of the rules that no checkpoint has, or null */
 };
 
-/* Called for each checkpoint that goes, in the store's order. */
 struct compact_listener {
+    /* For each checkpoint that goes, in the store's order. */
     void (*removed)(void *context, const struct collection *checkpoints, const struct entry *entry);
+    /* For each session that stays whole, since its state lives in checkpoints that would go. */
+    void (*refused)(void *context, struct text session);
     void *context;
 };
 
