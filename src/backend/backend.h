@@ -53,6 +53,7 @@ struct outside_change {
     int64_t written;
     struct readers readers; /* of the store as it was before */
     bool is_overwritten;    /* one of our commits replaced it unseen, so the backend lacks it now */
+    bool is_by_entry; /* the writer adds and deletes single entries, and never writes all back */
 };
 
 /* A new version of an entry, on its way into the store. */

@@ -164,6 +164,21 @@ forge_commands() {
     assert_equal "$(sql 'PRAGMA journal_mode')" wal
 }
 
+@test "the owner's delete or insert stands, even just after a commit of that entry" {
+    mount_database langgraph-js
+    sql '.backup first.db'
+    cp "mnt/checkpoints/$JS_LAST.json" mnt/checkpoints/fork.json
+    edit "$JS_LAST" '.metadata.mine = 1'
+    rm "mnt/checkpoints/$JS_MIDDLE.json"
+    efs sync mnt
+    sql "ATTACH 'first.db' AS first; BEGIN; DELETE FROM checkpoints;
+        INSERT INTO checkpoints SELECT * FROM first.checkpoints WHERE checkpoint_id = '$JS_MIDDLE'; COMMIT"
+    await test ! -e "mnt/checkpoints/$JS_LAST.json"
+    efs sync mnt
+    assert_equal "$(sql 'SELECT checkpoint_id FROM checkpoints')" "$JS_MIDDLE"
+    [[ -e mnt/.trash/checkpoints/fork.json && $(efs status mnt) != *'both sides'* ]]
+}
+
 @test "an update is found in a database that is verified in slices" {
     sqlite3 c.db <"$SAMPLES_DIR/langgraph-js.sql"
     sql "INSERT INTO checkpoints SELECT 't', '', 'c' || value, NULL, 'json', '{}', '{}' FROM generate_series(1, 9000)"
@@ -291,8 +306,11 @@ langgraph_compact() {
     target_database langgraph-python
     sql "INSERT INTO checkpoints SELECT 'ledger', '', 'd' || rowid, NULL, type, checkpoint,
         '{\"counters_since_delta_snapshot\": {}}' FROM checkpoints LIMIT 3"
-    refuses 1 'the state of the session "ledger" lives in its earlier checkpoints' compact "$TARGET" --keep-recent 2
-    prints 'Moved 4 checkpoints to .trash and kept 4.' compact "$TARGET" --keep-recent 2 --session tides
+    run -1 efs compact "$TARGET" --keep-recent 2 --dry-run
+    assert_contains "$(efs compact "$TARGET" --keep-recent 2 2>&1)" \
+        'the state of the session "ledger" lives in its earlier checkpoints'
+    assert_equal "$(sql "SELECT count(*) FROM checkpoints WHERE thread_id = 'ledger'")" 3
+    efs compact "$TARGET" --keep-recent 2 --session tides
     assert_equal "$(sql "SELECT substr(checkpoint_id, 10, 4) FROM checkpoints WHERE thread_id = 'tides' ORDER BY 1" | xargs)" \
         '482e 4832 4841 4856'
     assert_equal "$(sql 'SELECT group_concat(substr(checkpoint_id, 10, 4)) FROM writes')" 482e

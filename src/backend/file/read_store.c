@@ -200,8 +200,8 @@ static int reload(struct backend *backend, struct readers readers, struct error 
         result = changeset_between(&changeset, host->stored(host->context), image, error);
     const int64_t changed = time_from_timespec(status.st_ctim);
     const struct outside_change change = {
-        &changeset, changed < backend->unread_since ? changed : backend->unread_since, readers,
-        false};
+        &changeset, changed < backend->unread_since ? changed : backend->unread_since,
+        .readers = readers};
     if (result == 0)
         result = host->take_in(host->context, &change, error);
     if (result < 0)

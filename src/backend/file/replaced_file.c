@@ -42,7 +42,7 @@ static int change_report(struct backend *backend, struct error *error)
         result = replaced_file_keep(backend, replaced->fd, error);
     } else if (result == 0) {
         const struct outside_change change = {&changeset, replaced->replaced,
-                                              backend->replaced_readers, true};
+                                              backend->replaced_readers, .is_overwritten = true};
         if (changeset_between(&changeset, replaced->image, theirs, error) < 0 ||
             backend->host.take_in(backend->host.context, &change, error) < 0)
             return error->code;

@@ -183,8 +183,8 @@ static int news_report(struct sqlite_backend *self, struct error *error)
     if (!image)
         return error_no_memory(error);
     const int64_t noticed = self->common.unread_since;
-    const struct outside_change change = {.changeset = &changeset,
-                                          .written = noticed ? noticed : clock_now()};
+    const struct outside_change change = {
+        .changeset = &changeset, .written = noticed ? noticed : clock_now(), .is_by_entry = true};
     if (changeset_between(&changeset, stored, image, error) < 0 ||
         host->take_in(host->context, &change, error) < 0)
         return error->code;

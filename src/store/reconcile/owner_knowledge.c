@@ -89,6 +89,8 @@ void owner_change_examine(struct owner_write *write, struct owner_change *change
 void owner_change_conclude(const struct owner_write *write, struct owner_change *change)
 {
     change->author = AUTHOR_OWNER;
+    if (write->is_by_entry && (!change->before || !change->theirs))
+        return;
     if (is_written_back(write, change))
         change->author = write->has_own_change ? AUTHOR_OWNER_STALE : AUTHOR_OWNER_UNDOING;
     if (!change->recorded || change->author == AUTHOR_OWNER_STALE ||

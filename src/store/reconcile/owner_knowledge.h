@@ -11,6 +11,7 @@
  *    - if its earlier writes showed that it does not read the store at all, it has not seen it;
  *    - right after a read, and with no other change, it is an undo on purpose;
  *    - otherwise nobody can tell. The write stands, and the undone save is a conflict.
+ * 3. An owner that adds and deletes single entries, as in a database, does so only on purpose.
  *
  * The functions here run inside a transaction on state.db, under the commit and queue locks.
  */
@@ -37,6 +38,7 @@ struct owner_write {
     bool follows_read;   /* the store was read just before */
     bool has_own_change; /* it does more than take back changes of ours */
     bool never_reads;    /* as far as its earlier writes showed */
+    bool is_by_entry;    /* as in struct outside_change */
 };
 
 /* One entry that the write changed. Start from {0}, and set the first four. */
@@ -54,5 +56,5 @@ struct owner_change {
 
 /* First, for every changed entry: applies rule 1, and finds out about the write as a whole. */
 void owner_change_examine(struct owner_write *write, struct owner_change *change);
-/* Then, for each: applies rule 2. */
+/* Then, for each: applies rules 2 and 3. */
 void owner_change_conclude(const struct owner_write *write, struct owner_change *change);

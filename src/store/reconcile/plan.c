@@ -137,7 +137,8 @@ static void bases_choose(struct plan *plan)
         .has_own_change =
             plan_brings_envelope(plan) &&
             !json_parses_alike(image_envelope(changeset->before), image_envelope(changeset->after)),
-        .never_reads = plan->owner_never_reads};
+        .never_reads = plan->owner_never_reads,
+        .is_by_entry = change->is_by_entry};
     for (size_t i = 0; i < plan->contest_count; i++)
         owner_change_examine(&write, &plan->contests[i].change);
     for (size_t i = 0; i < plan->contest_count; i++)
