@@ -108,6 +108,8 @@ struct backend_host {
     /* In place of those two, for a piecewise backend: each entry that `image` has anew or lacks. */
     int (*take_updates)(void *context, struct image *image, const struct entry_update *updates,
                         size_t count, struct error *error);
+    /* Swaps the stored image for a copy in which some of the same versions are unloaded. */
+    void (*take_unloaded)(void *context, struct image *image);
     /* Durably keeps what another program wrote, where it cannot be taken in. */
     int (*keep_unmerged)(void *context, struct text bytes, struct error *error);
     /* Durably records the intent of the commit that is under way. Null clears it. */

@@ -91,6 +91,19 @@ void entry_nodes_move(struct fs *fs, struct entry_key from, struct node *directo
     locks_wake(fs);
 }
 
+void entry_nodes_unload(void *context)
+{
+    struct fs *const fs = context;
+    CLEANUP(lock_release) struct lock *locked = lock_take(&fs->lock);
+    for (struct node *node = fs->nodes; node; node = node->next) {
+        CLEANUP(file_release) struct file file = {0};
+        if (node->class == &CLASS_VERSION && !node->entry.draft &&
+            entry_is_loaded(node->entry.file.entry) && node_find_file(fs, node, &file) &&
+            file.serial == node->entry.file.serial)
+            entry_assign(&node->entry.file.entry, file.entry);
+    }
+}
+
 void entry_note_read(struct fs *fs, pid_t process, const struct codec *codec, struct entry_key key,
                      const struct file *file)
 {

@@ -14,6 +14,8 @@ ino_t entry_lock_id(const struct fs *fs, struct entry_key key);
 /* An entry has been renamed. Its open files follow it, and so do the locks on them. */
 void entry_nodes_move(struct fs *fs, struct entry_key from, struct node *directory,
                       const char *name);
+/* The store's listener for unloaded entries. `context` is the fs, whose lock it takes. */
+void entry_nodes_unload(void *context);
 /* A process has been given this version to read. */
 void entry_note_read(struct fs *fs, pid_t process, const struct codec *codec, struct entry_key key,
                      const struct file *file);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "fs/collection.h"
+#include "fs/entry_file.h"
 #include "fs/estale_retry.h"
 #include "fs/locks.h"
 #include "fs/notify.h"
@@ -68,7 +69,8 @@ int fs_mount(struct store *store, const struct fs_options *options, struct fs **
     if (result < 0)
         return error_system(error, result, "set up the mount", made->info->state_path);
     if (session_mount(made, error) < 0 ||
-        store_start(store, &(struct store_listener){notify_store_changed, made}, error) < 0)
+        store_start(store, &(struct store_listener){notify_store_changed, made, entry_nodes_unload},
+                    error) < 0)
         return error->code;
     *fs = TAKE(made);
     return 0;

@@ -51,9 +51,12 @@ void save_base_note_read(struct save_manager *saves, const struct caller *caller
         return;
     /* Text with conflict markers is no version of the entry. */
     CLEANUP(entry_drop) struct entry *entry = file->is_unmerged ? NULL : entry_ref(file->entry);
-    /* A long log stays readable where it is, and reading a whole history must not fill memory. */
-    const bool stays_unloaded = entry_locator_of(entry).head && entry_size(entry) > PINNED_LOG_MAX;
-    if (!stays_unloaded && entry_pin(&entry, &(struct error){0}) < 0)
+    /*
+     * Reading a whole store must not fill memory, so an unloaded entry stays so. But a short log is
+     * kept, since its owner may rewrite it in place.
+     */
+    const bool is_short_log = entry_locator_of(entry).head && entry_size(entry) <= PINNED_LOG_MAX;
+    if (is_short_log && entry_pin(&entry, &(struct error){0}) < 0)
         entry_drop(&entry);
     reread_settle(table, client, seen, !is_emacs(client));
     seen->is_for_lock = false;

@@ -10,6 +10,8 @@
 #include "store/reconcile/updates.h"
 #include "store/store_struct.h"
 
+#include <malloc.h>
+
 /* If state.db cannot be read the answer is no, and entries with one id are named by their order. */
 static bool had_name(void *context, const char *directory, const char *name, uint64_t digest)
 {
@@ -83,6 +85,19 @@ static int host_take_updates(void *context, struct image *image, const struct en
     return updates_take(context, image, updates, count, error);
 }
 
+static void host_take_unloaded(void *context, struct image *image)
+{
+    struct store *const store = context;
+    struct lock *queue_locked = lock_take(&store->queue.lock);
+    struct lock *index_locked = lock_take(&store->index.lock);
+    index_restate_base(&store->index, image);
+    lock_release(&index_locked);
+    lock_release(&queue_locked);
+    if (store->listener.unloaded)
+        store->listener.unloaded(store->listener.context);
+    malloc_trim(0);
+}
+
 static int host_keep_unmerged(void *context, struct text bytes, struct error *error)
 {
     return snapshot_write_unmerged(context, bytes, error);
@@ -115,6 +130,7 @@ struct backend_host backend_host_of(struct store *store)
                                  .take_in = host_take_in,
                                  .take_appended = host_take_appended,
                                  .take_updates = host_take_updates,
+                                 .take_unloaded = host_take_unloaded,
                                  .keep_unmerged = host_keep_unmerged,
                                  .set_intent = host_set_intent,
                                  .amend_intent = host_amend_intent};

@@ -52,6 +52,8 @@ void store_close(struct store **store);
 struct store_listener {
     void (*changed)(void *context, struct entry_key key);
     void *context;
+    /* Optional. Entries were unloaded, and whoever holds their files should find them again. */
+    void (*unloaded)(void *context);
 };
 
 /* Starts the thread that commits, and that watches for outside changes. */

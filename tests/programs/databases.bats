@@ -187,6 +187,31 @@ forge_commands() {
     await grep -q late mnt/checkpoints/c9000.json
 }
 
+# is_small: the daemon holds less than half of what the test has stored. ASan keeps freed memory.
+is_small() {
+    # What a process has saved is remembered until it has ended and another one reads.
+    cat mnt/checkpoints/c1.json >/dev/null
+    grep -q libasan "/proc/${MOUNT_PID[$SCRATCH/mnt]}/maps" ||
+    (($(awk '/^RssAnon/ { print $2 }' "/proc/${MOUNT_PID[$SCRATCH/mnt]}/status") < 16000))
+}
+
+@test "imported, read and saved entries leave memory, and still reach the history" {
+    mount_database langgraph-js
+    sqlite3 other.db <"$SAMPLES_DIR/langgraph-js.sql"
+    sqlite3 other.db "INSERT INTO checkpoints SELECT 't', '', 'c' || value, NULL, 'json',
+        json_object('text', hex(zeroblob(200000))), '{}' FROM generate_series(1, 80)"
+    efs import mnt other.db
+    await is_small
+    cat mnt/checkpoints/* >/dev/null
+    await is_small
+    sed -i 's/"000/"111/' mnt/checkpoints/c[0-9]*.json
+    efs sync mnt
+    await is_small
+    sql "DELETE FROM checkpoints WHERE checkpoint_id = 'c7'"
+    await grep -qs '"111' mnt/.trash/checkpoints/c7.json
+    grep -rq '"000' mnt/.history/checkpoints/c7
+}
+
 @test "a save waits for the owner's transaction, and merges with it" {
     mount_database langgraph-js
     mkfifo statements

@@ -16,6 +16,9 @@ enum {
     SLICE_BYTES = 32 << 20,
     /* After listing or verifying, the committer rests this many times as long. */
     REST_FACTOR = 4,
+    /* Unloading visits every record, so committed texts may add up to this much first. */
+    LOADED_BYTES = 1 << 20,
+    LOADED_BYTES_PER_RECORD = 256,
 };
 
 static uint64_t log_size(const struct backend *backend)
@@ -88,8 +91,7 @@ void follow_drain(struct backend *backend)
     follower->is_background = true;
 }
 
-/* For a file that was replaced or overwritten, of which the connection remembers the wrong pages.
- */
+/* Once the file was replaced or overwritten, the connection's cached pages are wrong. */
 static int reconnect(struct sqlite_backend *self, const struct stat *status, struct error *error)
 {
     struct database *const database = &self->index.database;
@@ -192,6 +194,18 @@ static int news_report(struct sqlite_backend *self, struct error *error)
     return 0;
 }
 
+/* Without memory, the texts stay until the next time. */
+static void texts_unload(struct sqlite_backend *self)
+{
+    const struct backend_host *const host = &self->common.host;
+    struct key_index *const index = &self->index;
+    if (index->loaded < LOADED_BYTES + (uint64_t)LOADED_BYTES_PER_RECORD * index->count)
+        return;
+    CLEANUP(image_drop) struct image *image = key_index_unload(index, host->stored(host->context));
+    if (image)
+        host->take_unloaded(host->context, image);
+}
+
 /*
  * The last connection to close folds the log into the database. Ours stays open, so it does that
  * once all is quiet. Then the file alone is whole, for whoever copies or replaces it.
@@ -229,7 +243,8 @@ int follow_refresh(struct backend *backend, struct error *error)
     struct sqlite_backend *const self = sqlite_backend_of(backend);
     struct follower *const follower = &self->follower;
     const int64_t began = clock_monotonic();
-    const bool rests = follower->is_background && began < follower->next_listing;
+    const bool is_background = follower->is_background;
+    const bool rests = is_background && began < follower->next_listing;
     follower->is_background = false;
     backend->recheck = TIME_NEVER;
     if ((!rests || !self->index.database.connection) && changes_detect(self, error) < 0)
@@ -242,6 +257,8 @@ int follow_refresh(struct backend *backend, struct error *error)
         const int64_t now = clock_monotonic(), rest = REST_FACTOR * (now - began);
         follower->next_listing = now + (rest < LOOK_MAX ? rest : LOOK_MAX);
     }
+    if (is_background)
+        texts_unload(self);
     if (!rests)
         looks_continue(self);
     backend->recheck = rests ? follower->next_listing : follower->next_look;

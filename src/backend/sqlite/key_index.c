@@ -267,6 +267,25 @@ struct image *key_index_image(const struct key_index *index, const struct image 
     return TAKE(image);
 }
 
+struct image *key_index_unload(struct key_index *index, const struct image *stored)
+{
+    struct image *const image = image_copy(stored);
+    if (!image)
+        return NULL;
+    const struct collection *const collection = image->collections;
+    for (size_t i = 0; i < collection->count; i++) {
+        struct entry **const entry = &collection->items[i].entry;
+        if (!entry_is_loaded(*entry))
+            continue;
+        struct record *const record = map_get(&index->by_name, text_of(entry_name(*entry)));
+        text_cache_unload(index->cache, entry, collection->identity.type);
+        if (record && entry_same_bytes(record->entry, *entry))
+            key_index_set_entry(index, record, *entry);
+    }
+    index->loaded = 0;
+    return image;
+}
+
 /* Where the envelope names a session, new entries join it. That is the latest entry's. */
 static int envelope_set_session(struct key_index *index, struct error *error)
 {

@@ -40,6 +40,7 @@ struct key_index {
     struct record *last_stale;
     int64_t last_id; /* the greatest rowid that was listed */
     size_t cursor;   /* the next record to verify */
+    uint64_t loaded; /* bytes of the entries that were committed since key_index_unload */
     bool must_list;  /* the last listing failed, or is out of date */
     bool has_news;   /* an entry has changed; for the caller to clear */
 };
@@ -55,6 +56,11 @@ int key_index_load(struct key_index *index, const char *path, enum database_acce
 void key_index_release(struct key_index *index);
 /* The entries that it has read, in the envelope of `like`. Null without memory. */
 struct image *key_index_image(const struct key_index *index, const struct image *like);
+/*
+ * A copy of an image of its entries, with the texts that commits left in memory moved to the cache.
+ * Its records then share those entries. Null without memory.
+ */
+struct image *key_index_unload(struct key_index *index, const struct image *stored);
 
 int key_index_list(struct key_index *index, struct error *error);
 /* Takes note of the rows that were added since then. */

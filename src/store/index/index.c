@@ -132,6 +132,19 @@ void index_set_base(struct live_index *index, struct image *base)
         table->is_present = image_collection(base, table->directory.string) != NULL;
 }
 
+void index_restate_base(struct live_index *index, struct image *base)
+{
+    for (size_t c = 0; c < base->count; c++) {
+        const struct collection *const collection = &base->collections[c];
+        for (size_t i = 0; i < collection->count; i++) {
+            struct entry *const entry = collection->items[i].entry;
+            const struct entry_key key = {collection->directory.string, entry_name(entry)};
+            slot_restate(index_slot(index, key), entry);
+        }
+    }
+    index_set_base(index, base);
+}
+
 bool index_reserve_dirty(struct live_index *index, size_t more)
 {
     assert(CAN_CHANGE);

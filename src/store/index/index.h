@@ -57,6 +57,8 @@ struct image *index_capture_unordered(struct live_index *index);
 bool index_arrange(struct live_index *index, const struct image *image);
 /* Also says which tables are present. */
 void index_set_base(struct live_index *index, struct image *base);
+/* Likewise, for an image of the same versions in another form. No file changes. */
+void index_restate_base(struct live_index *index, struct image *base);
 /* After this, that many more calls of index_mark_dirty cannot fail. */
 bool index_reserve_dirty(struct live_index *index, size_t more);
 void index_mark_dirty(struct live_index *index, struct slot *slot, uint64_t sequence);

@@ -107,6 +107,17 @@ void slot_swap_file(struct slot *slot, struct file *file, enum slot_state if_rem
     }
 }
 
+void slot_restate(struct slot *slot, struct entry *stored)
+{
+    assert(lock_is_held(RANK_QUEUE) && lock_is_held(RANK_INDEX));
+    assert(entry_same_bytes(slot->stored, stored));
+    if (slot->file.entry == slot->stored)
+        entry_assign(&slot->file.entry, stored);
+    if (slot->deleting == slot->stored)
+        entry_assign(&slot->deleting, stored);
+    slot->stored = stored;
+}
+
 void slot_defer_for(struct slot *slot, struct entry *entry)
 {
     assert(slot->state == SLOT_DELETING);

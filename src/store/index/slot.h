@@ -77,6 +77,8 @@ int slot_entry_make(const struct slot *slot, const struct entry *old, struct tex
  * it enters the state `if_removed`; if it had none, its state stays.
  */
 void slot_swap_file(struct slot *slot, struct file *file, enum slot_state if_removed);
+/* Puts another form of the stored version, such as an unloaded one, wherever the slot has that. */
+void slot_restate(struct slot *slot, struct entry *stored);
 /* A deferred delete now keeps `entry` instead. For null, it is over: DELETING becomes TRASHED. */
 void slot_defer_for(struct slot *slot, struct entry *entry);
 /* For a slot without an entry: whether the trash has one under its name. Ends a deferred delete. */
