@@ -116,6 +116,28 @@ target_database() {
     refuses 1 "c.db: checkpoints/$AUTO.json:" check c.db
 }
 
+keep_writing() {
+    while [[ ! -e enough ]]; do echo 'UPDATE ticks SET n = n + 1;'; done |
+        sql -cmd 'PRAGMA synchronous = OFF'
+}
+
+gives_way() {
+    [[ $(efs check c.db 2>&1) == *'its pages were not checked'* ]]
+}
+
+@test "without WAL, check works on a copy, and gives way to a busy owner" {
+    database forge-db
+    sql 'CREATE TABLE ticks AS SELECT 0 AS n; CREATE TABLE bulk AS SELECT zeroblob(40000000)'
+    keep_writing 3>&- &
+    local owner=$! has_given_way=1
+    await gives_way || has_given_way=0
+    touch enough
+    wait "$owner"
+    ((has_given_way))
+    dd if=/dev/zero of=c.db bs=4096 seek=5000 count=1 conv=notrunc status=none
+    refuses 1 'the database is damaged' check c.db
+}
+
 forge_commands() {
     target_database forge-db
     efs export "$TARGET" --session 6513270e-269e-4d37-b2a7-4de452e6b438 >session.json 2>/dev/null

@@ -240,6 +240,34 @@ static int record_inspect(struct key_index *index, const struct record *record,
     return 0;
 }
 
+static int pages_inspect(const struct database *database, const struct reporter *reporter,
+                         struct error *error)
+{
+    CLEANUP(database_close) struct database copy = DATABASE_NONE;
+    struct error reason = {0};
+    const int result = database_copy_for_reading(database, &copy, &reason);
+    if (result == -ENOMEM)
+        return error_no_memory(error);
+    if (result < 0) {
+        reporter_printf(reporter, NULL, result != ERROR_INVALID, "its pages were not checked: %s",
+                        reason.message);
+        return 0;
+    }
+    const struct database *const checked = copy.connection ? &copy : database;
+    CLEANUP(statement_finalize) sqlite3_stmt *faults = NULL;
+    int status =
+        sqlite3_prepare_v2(checked->connection, "PRAGMA quick_check(10)", -1, &faults, NULL);
+    while (faults && (status = sqlite3_step(faults)) == SQLITE_ROW) {
+        const char *const fault = (const char *)sqlite3_column_text(faults, 0);
+        if (fault && strcmp(fault, "ok") != 0)
+            reporter_printf(reporter, NULL, false,
+                            "the database is damaged: %.300s; put a snapshot in its place, or try "
+                            "sqlite3's .recover",
+                            fault);
+    }
+    return status == SQLITE_DONE ? 0 : database_fail(checked, "check it", error);
+}
+
 static int sqlite_inspect(struct backend *backend, const struct reporter *reporter,
                           struct error *error)
 {
@@ -250,18 +278,7 @@ static int sqlite_inspect(struct backend *backend, const struct reporter *report
         if (!index->records[i]->entry &&
             record_inspect(index, index->records[i], reporter, error) < 0)
             return error->code;
-    CLEANUP(statement_finalize) sqlite3_stmt *faults = NULL;
-    int status =
-        sqlite3_prepare_v2(index->database.connection, "PRAGMA quick_check(10)", -1, &faults, NULL);
-    while (faults && (status = sqlite3_step(faults)) == SQLITE_ROW) {
-        const char *const fault = (const char *)sqlite3_column_text(faults, 0);
-        if (fault && strcmp(fault, "ok") != 0)
-            reporter_printf(reporter, NULL, false,
-                            "the database is damaged: %.300s; put a snapshot in its place, or try "
-                            "sqlite3's .recover",
-                            fault);
-    }
-    return status == SQLITE_DONE ? 0 : database_fail(&index->database, "check it", error);
+    return pages_inspect(&index->database, reporter, error);
 }
 
 /* Clears the secret too, unless it is null. Returns a set of enum purge_outcome. */
