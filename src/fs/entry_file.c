@@ -102,6 +102,7 @@ void entry_nodes_unload(void *context)
             file.serial == node->entry.file.serial)
             entry_assign(&node->entry.file.entry, file.entry);
     }
+    save_base_note_unloaded(fs->saves);
 }
 
 void entry_note_read(struct fs *fs, pid_t process, const struct codec *codec, struct entry_key key,

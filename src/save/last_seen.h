@@ -32,7 +32,7 @@ struct save_memo {
 
 struct seen {
     TAILQ_ENTRY(seen) link;
-    /* Set these two with last_seen_set. Both are pinned, and may be null. */
+    /* Set these two with last_seen_set. Either may be unloaded, or null. */
     struct entry *entry;
     struct entry *reread; /* a later version that it opened, but may not have shown to anyone */
     enum seen_how how;

@@ -152,6 +152,27 @@ void save_base_note_move(struct save_manager *saves, const struct caller *caller
     client->source_count = 1;
 }
 
+static void seen_unload(struct save_manager *saves, struct client *client, struct seen *seen)
+{
+    const size_t size = strcspn(seen->key, "/");
+    struct name directory = {0};
+    memcpy(directory.string, seen->key, size);
+    CLEANUP(file_release) struct file file = {0};
+    if (seen->entry && entry_is_loaded(seen->entry) &&
+        store_find(saves->store, (struct entry_key){directory.string, seen->key + size + 1},
+                   &file) &&
+        !entry_is_loaded(file.entry) && entry_same_bytes(seen->entry, file.entry))
+        last_seen_set(&saves->last_seen, client, seen, file.entry, seen->reread);
+}
+
+void save_base_note_unloaded(struct save_manager *saves)
+{
+    for (struct client *client = TAILQ_FIRST(&saves->last_seen.clients); client;
+         client = TAILQ_NEXT(client, link))
+        for (struct seen *seen = TAILQ_FIRST(&client->records); seen; seen = TAILQ_NEXT(seen, link))
+            seen_unload(saves, client, seen);
+}
+
 void save_base_note_view(struct save_manager *saves, const struct caller *caller)
 {
     struct client *const client = last_seen_meet(&saves->last_seen, caller->process);

@@ -41,6 +41,9 @@ void save_base_note_move(struct save_manager *saves, const struct caller *caller
 void save_base_note_lock(struct save_manager *saves, const struct caller *caller,
                          struct entry_key key, bool was_found);
 
+/* The store has unloaded entries. The bases that are those versions let go of their texts too. */
+void save_base_note_unloaded(struct save_manager *saves);
+
 /* What an open draft knows of its own base. */
 struct draft_base {
     struct entry *entry; /* the version that its text started as, or was last saved as; or null */

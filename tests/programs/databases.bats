@@ -211,8 +211,6 @@ forge_commands() {
 
 # is_small: the daemon holds less than half of what the test has stored. ASan keeps freed memory.
 is_small() {
-    # What a process has saved is remembered until it has ended and another one reads.
-    cat mnt/checkpoints/c1.json >/dev/null
     grep -q libasan "/proc/${MOUNT_PID[$SCRATCH/mnt]}/maps" ||
     (($(awk '/^RssAnon/ { print $2 }' "/proc/${MOUNT_PID[$SCRATCH/mnt]}/status") < 16000))
 }
