@@ -1,5 +1,6 @@
 #include "backend/sqlite/database.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
 #include "state/sqlite_open.h"
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #define MAGIC "SQLite format 3"
+#define LOG_RETRY_PAUSE (50 * MILLISECOND)
 
 /* Offsets in the file's header. */
 enum {
@@ -196,7 +198,18 @@ int database_empty_log(const struct database *database, struct error *error)
 
 int database_vacuum(const struct database *database, struct error *error)
 {
-    return database_run(database, "VACUUM", "rebuild it", error) < 0
-               ? error->code
-               : database_empty_log(database, error);
+    if (database_run(database, "VACUUM", "rebuild it", error) < 0)
+        return error->code;
+    /* SQLite would wait for readers with the write lock held, so the waiting is done here. */
+    database_set_patience(database, 0);
+    const int64_t deadline = clock_monotonic() + DATABASE_PATIENCE;
+    struct error reason = {0};
+    int result = 0;
+    while ((result = database_empty_log(database, &reason)) == ERROR_BUSY &&
+           clock_monotonic() < deadline)
+        clock_sleep(LOG_RETRY_PAUSE);
+    database_set_patience(database, DATABASE_PATIENCE);
+    if (result < 0)
+        *error = reason;
+    return result;
 }
