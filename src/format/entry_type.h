@@ -10,6 +10,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "json/secret.h"
 
 struct entry_type;
 
@@ -115,6 +116,9 @@ struct entry_type {
     void (*derive)(struct buffer *document, struct text previous);
     /* After a purge has changed `previous`: drops the signatures that no longer fit. */
     void (*unsign)(struct buffer *document, struct text previous);
+    /* Whether the secret is in binary data that the entry shows as base64, and so cannot be
+     * replaced. */
+    bool (*hides_secret)(struct secret *secret, struct text entry);
     /* Adds the id to use for `wanted`, a JSON string, where not every string is a valid id. */
     void (*make_id)(struct buffer *out, struct text wanted);
     /* Whether a checkpoint's state is incomplete without the checkpoints before it. */

@@ -2,6 +2,7 @@
 
 #include "model/keyed.h"
 #include "json/edit.h"
+#include "json/strict.h"
 #include "json/value.h"
 
 void redact_entry(struct secret *secret, const struct entry_type *type, struct text entry,
@@ -26,6 +27,12 @@ void redact_entry(struct secret *secret, const struct entry_type *type, struct t
     if (type && type->unsign && !out->failed)
         type->unsign(out, entry);
     secret->failed |= edited.failed || out->failed;
+}
+
+bool redact_cannot_reach(struct secret *secret, const struct entry_type *type, struct text text)
+{
+    return type && type->hides_secret && text.size > 0 &&
+           json_check(text, &(struct error){0}) == 0 && type->hides_secret(secret, json_root(text));
 }
 
 struct name redact_name(struct secret *secret, const char *name)

@@ -58,6 +58,17 @@ static bool name_holds(struct secret *secret, const char *name)
     return strcmp(redact_name(secret, name).string, name) != 0;
 }
 
+static bool text_hides(struct job *job, const char *directory, struct text text)
+{
+    const struct entry_table *const table = index_table(&job->store->index, directory);
+    return table && redact_cannot_reach(job->secret, table->identity.type, text);
+}
+
+static bool text_holds(struct job *job, const char *directory, struct text text)
+{
+    return secret_occurs(job->secret, text) || text_hides(job, directory, text);
+}
+
 /* The text without the secret. Null if it cannot be cleaned and stay valid. */
 static struct entry *text_clean(struct job *job, const char *directory, struct text text)
 {
@@ -65,7 +76,7 @@ static struct entry *text_clean(struct job *job, const char *directory, struct t
     CLEANUP(buffer_release) struct buffer out = {0};
     if (json_check(text, &(struct error){0}) == 0)
         redact_entry(job->secret, table ? table->identity.type : NULL, text, &out);
-    const bool is_clean = out.size > 0 && !secret_occurs(job->secret, buffer_text(&out));
+    const bool is_clean = out.size > 0 && !text_holds(job, directory, buffer_text(&out));
     struct entry *const entry = is_clean ? entry_new(buffer_text(&out)) : NULL;
     job->secret->failed |= is_clean && !entry;
     return entry;
@@ -117,7 +128,7 @@ static void version_purge(struct job *job, const struct version *version)
     const struct name name = name_copy(version->key.name);
     const struct entry_key key = {directory.string, name.string};
     const bool is_current = version->state == VERSION_CURRENT;
-    const bool is_in_text = secret_occurs(job->secret, version->text);
+    const bool is_in_text = text_holds(job, key.directory, version->text);
     const bool is_in_name = name_holds(job->secret, key.name);
     if ((!is_in_text && !is_in_name) || (is_current && job->purge->is_dry))
         return;
@@ -147,7 +158,9 @@ static void refusal_purge(struct job *job, struct rejection rejection)
     const struct text reason = text_of(rejection.reason);
     const struct name name = redact_name(secret, rejection.key.name);
     const bool is_renamed = strcmp(name.string, rejection.key.name) != 0;
-    if (!is_renamed && !secret_occurs(secret, rejection.text) && !secret_occurs(secret, reason))
+    const bool is_hidden = text_hides(job, rejection.key.directory, rejection.text);
+    if (!is_renamed && !is_hidden && !secret_occurs(secret, rejection.text) &&
+        !secret_occurs(secret, reason))
         return;
     struct name stem = name_copy(rejection.stem);
     if (is_renamed)
@@ -157,7 +170,7 @@ static void refusal_purge(struct job *job, struct rejection rejection)
     if (job->purge->is_dry)
         return;
     CLEANUP(buffer_release) struct buffer redacted = {0};
-    secret_redact_text(secret, rejection.text, &redacted);
+    secret_redact_text(secret, is_hidden ? secret->marker : rejection.text, &redacted);
     secret->failed |= redacted.failed;
     const bool keeps_reason =
         !is_renamed && !secret_occurs(secret, reason) && !secret_is_quoted(secret, reason);
@@ -207,7 +220,7 @@ static void bases_purge(struct job *job)
 static void imported_purge(struct job *job, const struct imported *row)
 {
     struct state_db *const db = job->store->queue.db;
-    const bool is_in_text = secret_occurs(job->secret, row->text);
+    const bool is_in_text = text_holds(job, row->key.directory, row->text);
     const struct slot *const slot = is_in_text ? index_slot(&job->store->index, row->key) : NULL;
     if (slot && row->digest != entry_digest(slot->file.entry) &&
         !versions_include(db, row->key, row->digest))

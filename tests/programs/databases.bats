@@ -380,6 +380,40 @@ purge_databases() {
     both_ways purge_databases
 }
 
+is_rebuilt() {
+    [[ $(sql 'PRAGMA freelist_count') == 0 ]]
+}
+
+@test "the owner can write while vacuum waits for a reader" {
+    database langgraph-js
+    sql 'CREATE TABLE gone AS SELECT zeroblob(100000); DROP TABLE gone'
+    mkfifo statements
+    sql <statements >answers 3>&- &
+    local reader=$! fd vacuum written=1
+    exec {fd}>statements
+    echo "BEGIN; SELECT 'reading' FROM checkpoints;" >&"$fd"
+    await grep -q reading answers
+    efs vacuum c.db 3>&- {fd}>&- &
+    vacuum=$!
+    await is_rebuilt
+    sleep 0.2
+    sqlite3 -cmd '.timeout 2000' c.db 'CREATE TABLE mine (x)' || written=0
+    exec {fd}>&-
+    wait "$reader" "$vacuum"
+    ((written))
+}
+
+@test "purge finds a secret in a pickle, and drops the deleted versions that hold it" {
+    database langgraph-python
+    sql "INSERT INTO writes VALUES ('tides', '', '$PY_LAST', 't', 0, 'c', 'pickle', CAST('.hunter2-secret.' AS BLOB))"
+    mount_store c.db mnt
+    assert_contains "$(efs purge mnt --dry-run <<<hunter2-secret 2>&1)" 'in binary data'
+    sql "DELETE FROM writes WHERE type = 'pickle'; DELETE FROM checkpoints WHERE checkpoint_id = '$PY_LAST'"
+    await test ! -e "mnt/checkpoints/$PY_LAST.json"
+    assert_contains "$(efs purge mnt <<<hunter2-secret 2>&1)" 'Cleaned an earlier version'
+    run -1 grep -rlaF "$(printf .hunter2-secret. | base64)" c.db*
+}
+
 @test "purge takes forge's superseded rows, and reports what is not its own" {
     database forge-db
     sql "UPDATE graph_entities SET data = replace(data, 'Reproduced', 'hunter2-secret') WHERE id = 1"

@@ -97,10 +97,25 @@ static int tables_search(const struct database *database, struct secret *secret,
     return status == SQLITE_DONE ? 0 : database_fail(database, "search it", error);
 }
 
+/* For a dry run, which does not search the entries' rows. Returns an outcome. */
+static int binary_values_search(const struct key_index *index, struct secret *secret,
+                                struct error *error)
+{
+    const struct entry_type *const type = index->database.format->types;
+    for (size_t i = 0; type->hides_secret && i < index->count; i++) {
+        CLEANUP(entry_drop) struct entry *entry = entry_ref(index->records[i]->entry);
+        if (entry_pin(&entry, error) < 0)
+            return error->code;
+        if (entry && type->hides_secret(secret, entry_text(entry)))
+            return PURGE_LEFT;
+    }
+    return 0;
+}
+
 int key_index_purge(struct key_index *index, struct secret *secret, bool is_dry,
                     struct error *error)
 {
-    int outcome = 0;
+    int outcome = is_dry ? binary_values_search(index, secret, error) : 0;
     for (size_t i = 0; outcome >= 0 && i < index->count; i++) {
         struct record *const record = index->records[i];
         if (record->ids.count > (record->entry != NULL)) {

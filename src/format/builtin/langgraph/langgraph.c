@@ -1,4 +1,5 @@
 /* The checkpoints that LangGraph's SqliteSaver keeps. As JSON, they are what `export` writes. */
+#include "base/base64.h"
 #include "format/builtin/builtin.h"
 #include "format/builtin/langgraph/rows.h"
 #include "format/common.h"
@@ -67,6 +68,22 @@ static bool needs_ancestors(struct text entry)
     const struct text metadata = json_get(entry, "metadata");
     return json_get(metadata, "counters_since_delta_snapshot").data ||
            langgraph_is_opaque(metadata);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): JSON_DEPTH_MAX bounds the depth. */
+static bool hides_secret(struct secret *secret, struct text value)
+{
+    static const char *const binary_keys[] = {"$opaque", "$bin", "$str", "bytes", NULL};
+    for (struct json_cursor at = json_cursor(value); json_next(&at);) {
+        CLEANUP(buffer_release) struct buffer scratch = {0}, bytes = {0};
+        const bool is_binary = at.is_object && common_is_one_of(at.key, binary_keys) &&
+                               json_type(at.value) == JSON_STRING &&
+                               base64_decode(&bytes, json_string(at.value, &scratch));
+        secret->failed |= scratch.failed || bytes.failed;
+        if (is_binary ? secret_occurs(secret, buffer_text(&bytes)) : hides_secret(secret, at.value))
+            return true;
+    }
+    return false;
 }
 
 /* ---- Messages ---- */
@@ -148,6 +165,7 @@ static const struct entry_type CHECKPOINT = {
     .rules = RULES,
     .validate = validate,
     .derive = derive,
+    .hides_secret = hides_secret,
     .needs_ancestors = needs_ancestors,
     .chat = &CHAT,
 };
