@@ -208,6 +208,8 @@ struct backend_class {
      */
     int (*admit)(const struct backend *backend, const struct admission *admission,
                  struct buffer *document, struct error *error);
+    /* Likewise: refuses to remove an entry that the trash could not hold. */
+    int (*admit_removal)(const struct entry *entry, struct error *error);
     /* Reports what is wrong outside the entries. */
     int (*inspect)(struct backend *backend, const struct reporter *reporter, struct error *error);
     /* Adds what `status` should say, as "cause; what to do", or only what puts data at risk. */

@@ -59,9 +59,10 @@ static int target_resolve(struct invocation *invocation, const struct format *fo
     if (is_file || !mount_table_find_path(path, mount)) {
         mount_entry_release(mount);
         if (!is_file && stat(path, &status) == 0 && !directory_is_store(path, forced))
-            return error_set(
-                error, -ENOTDIR,
-                "nothing is mounted on this directory; mount it, or name the store file");
+            return error_set(error, -ENOTDIR,
+                             "nothing is mounted on this directory; mount it, or name the store "
+                             "file. Nor is it an agent's history; for other JSON files, run "
+                             "'entryfs sync DIR -o format=directory' once");
         if (mount_table_find_store(path, mount) && mount_is_alive(mount->mountpoint))
             invocation->mountpoint = mount->mountpoint;
         return 0;

@@ -14,6 +14,7 @@
 #include "store/limits.h"
 #include "store/shared_steps.h"
 #include "store/store_struct.h"
+#include "store/upkeep.h"
 #include "json/edit.h"
 #include "json/splice.h"
 #include "json/value.h"
@@ -364,9 +365,10 @@ static int removal_prepare(struct store *store, struct entry_key key, bool is_de
     step->slot = index_slot(&store->index, key);
     if (!step->slot || step->slot->file.serial == 0)
         return file_missing(key, error);
-    if (step->slot->state == SLOT_LIVE)
-        step->if_removed = is_deferred ? SLOT_DELETING : SLOT_TRASHED;
-    return 0;
+    if (step->slot->state != SLOT_LIVE)
+        return 0;
+    step->if_removed = is_deferred ? SLOT_DELETING : SLOT_TRASHED;
+    return store_admit_removal(store, step->slot->file.entry, error);
 }
 
 static int save_prepare(struct store *store, const struct save *save, struct move *move,

@@ -11,6 +11,12 @@ int store_admit(const struct store *store, const struct admission *admission,
     return backend->class->admit ? backend->class->admit(backend, admission, document, error) : 0;
 }
 
+int store_admit_removal(const struct store *store, const struct entry *entry, struct error *error)
+{
+    const struct backend_class *const class = store->commits.backend->class;
+    return class->admit_removal ? class->admit_removal(entry, error) : 0;
+}
+
 /* `old` is the entry of the same name before the rewrite, or null. */
 static int item_admit(const struct store *store, struct collection *collection, size_t index,
                       struct entry *old, struct error *error)

@@ -10,6 +10,8 @@ int store_admit(const struct store *store, const struct admission *admission,
 /* The same for each entry of `next`, which must be named, that `present` does not have. */
 int store_admit_image(const struct store *store, const struct image *present, struct image *next,
                       struct error *error);
+/* Refuses to remove an entry that the trash could not hold. */
+int store_admit_removal(const struct store *store, const struct entry *entry, struct error *error);
 /* Reports what is wrong outside the entries. */
 int store_inspect(struct store *store, const struct reporter *reporter, struct error *error);
 /* Adds what the backend has to say in `status`, or only what puts data at risk. */

@@ -34,6 +34,7 @@ entry_has() {
     for directory in empty logs; do
         run -1 entryfs sync "$directory"
         assert_contains "$output" "nothing is mounted on this directory"
+        assert_contains "$output" "-o format=directory"
     done
     run -1 entryfs sync empty -o format=directory
     run -1 entryfs mount logs mnt
@@ -105,6 +106,44 @@ entry_has() {
     entry_edit 'del(.records[-1])' mnt/conversations/a.json
     entryfs sync mnt
     assert_equal "$(jq -r .text logs/a.jsonl | xargs)" "edited appended"
+}
+
+@test "a copy from before the mount began keeps the lines that came after it" {
+    mkdir logs
+    printf '%s\n' '{"text":"one","timestamp":"2026-01-01T00:00:00.25Z"}' '{"text":"two"}' >logs/a.jsonl
+    entryfs sync logs -o format=directory
+    entryfs export logs | jq '.records[0].text = "edited"' >edited
+    printf '%s\n' '{"text":"three"}' '{"text":"four","timestamp":"2026-01-02"}' >>logs/a.jsonl
+    mount_store logs mnt
+    cp edited mnt/conversations/a.json
+    entryfs sync mnt
+    assert_equal "$(jq -r .text logs/a.jsonl | xargs)" "edited two three four"
+}
+
+@test "a file that is replaced while nothing is mounted is archived if it would lose lines" {
+    mkdir logs
+    echo '{"text":"first"}' | tee logs/begun-anew.jsonl >logs/grown.jsonl
+    printf '{"n":%s,"timestamp":"2026-01-01"}\n' 1 2 >logs/cut.jsonl
+    entryfs sync logs -o format=directory
+    sed -i s/first/second/ logs/begun-anew.jsonl
+    sed -i 2d logs/cut.jsonl
+    sed -i p logs/grown.jsonl
+    entryfs sync logs
+    assert_equal "$(entryfs export logs in:archive | jq -r '.records[-1] | .text // .n' | sort | xargs)" "2 first"
+}
+
+@test "the archive's conversation does not replace another that has its id" {
+    mkdir logs
+    echo '{"timestamp":"2026-01-01"}' >logs/a.jsonl
+    entryfs sync logs -o format=directory
+    rm logs/a.jsonl
+    echo '{"timestamp":"2026-02-01"}' >logs/a.jsonl
+    mount_store logs mnt
+    run ! mv mnt/archive/a.json mnt/conversations/
+    assert_contains "$(cat mnt/.rejected/*.why)" "another conversation has been begun"
+    mv mnt/archive/a.json mnt/conversations/b.json
+    entryfs sync mnt
+    assert_equal "$(jq -r .timestamp logs/{a,b}.jsonl | xargs)" "2026-02-01 2026-01-01"
 }
 
 @test "what is deleted while nothing is mounted comes back from the archive, whole" {
@@ -232,6 +271,8 @@ entry_has() {
     assert_equal "$(entryfs search mnt needle --paths)" "$PWD/mnt/conversations/a.json"
     run ! entry_edit '.records = [{}]' mnt/conversations/a.json
     assert_contains "$(cat mnt/.rejected/*.why)" "past the limit of 256 MiB"
+    run -1 rm mnt/conversations/a.json
+    assert_contains "$output" "File too large"
     rm logs/a.jsonl
     await test -e mnt/archive/a.json
     mv mnt/archive/a.json mnt/conversations/

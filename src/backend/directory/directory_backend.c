@@ -401,6 +401,16 @@ static struct entry *entry_find(const struct image *image, const char *directory
     return NULL;
 }
 
+/* Whether `value` is the archived conversation, and `live` a different one of the same name. */
+static bool is_revival_over(struct text value, const struct stand_in *archived,
+                            const struct stand_in *live)
+{
+    const struct text created = json_get(value, "created");
+    return archived && live &&
+           json_equal(created, json_get(buffer_text(&archived->head), "created")) &&
+           !json_equal(created, json_get(buffer_text(&live->head), "created"));
+}
+
 static int directory_admit(const struct backend *backend, const struct admission *admission,
                            struct buffer *document, struct error *error)
 {
@@ -410,10 +420,14 @@ static int directory_admit(const struct backend *backend, const struct admission
     CLEANUP(image_drop) struct image *image = image_ref(self->published);
     pthread_mutex_unlock(&self->mutex);
     const struct entry *const old = entry_find(image, key.directory, key.name);
-    const struct entry *const archived =
-        old ? NULL : entry_find(image, ARCHIVE_DIRECTORY, key.name);
+    const struct entry *const namesake = entry_find(image, ARCHIVE_DIRECTORY, key.name);
+    const struct entry *const archived = old ? NULL : namesake;
+    if (is_revival_over(json_document(document), stand_in_of(namesake), stand_in_of(old)))
+        return error_set(error, ERROR_INVALID,
+                         "another conversation has been begun under this id, and the archived one "
+                         "would replace it; remove that one first, or use a new id");
     if (stand_in_of(old))
-        unseen_add(document, admission->previous, stand_in_of(old));
+        unseen_add(document, admission->previous, stand_in_of(old), image->format->directory);
     if (document->failed)
         return error_no_memory(error);
     const struct edit_args args = {image->format,
@@ -424,6 +438,15 @@ static int directory_admit(const struct backend *backend, const struct admission
                                    archived != NULL};
     CLEANUP(edit_release) struct edit edit = {0};
     return edit_make(&edit, &args, error);
+}
+
+static int directory_admit_removal(const struct entry *entry, struct error *error)
+{
+    const struct stand_in *const stand_in = stand_in_of(entry);
+    if (!stand_in || !stand_in->is_too_large)
+        return 0;
+    (void)edit_refuse_too_large(error);
+    return error->code = ERROR_TOO_LARGE;
 }
 
 static int directory_inspect(struct backend *backend, const struct reporter *reporter,
@@ -485,6 +508,7 @@ const struct backend_class DIRECTORY_BACKEND = {
     .snapshot = directory_snapshot,
     .load_snapshot = directory_load_snapshot,
     .admit = directory_admit,
+    .admit_removal = directory_admit_removal,
     .inspect = directory_inspect,
     .reclaim = directory_reclaim,
     .purge = directory_purge,

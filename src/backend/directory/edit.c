@@ -157,6 +157,9 @@ static int path_choose(struct edit *edit, const struct edit_args *args, struct e
     if (path_check(buffer_text(&edit->path), error) < 0)
         return error->code;
     const struct file_kind kind = format->classify(revision->path);
+    if (kind.type && args->revives && kind.type != revision->type)
+        return error_set(error, ERROR_INVALID, "it came from %s/; move it there",
+                         kind.type->directory);
     if (!kind.type || (!is_archive(args) && kind.type != revision->type))
         return error_set(error, ERROR_INVALID,
                          "a file at %s would not be in %s/; change \"path\" or the id",

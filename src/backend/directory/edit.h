@@ -1,5 +1,4 @@
-/* Working out the file that a saved entry stands for, by its format's rules. This writes nothing.
- */
+/* Working out the file that a saved entry stands for, by its format's rules. Nothing is written. */
 #pragma once
 
 #include "backend/directory/stand_in.h"

@@ -1,6 +1,7 @@
 #include "backend/directory/survey.h"
 
 #include "backend/directory/keep.h"
+#include "backend/directory/line_reader.h"
 #include "backend/directory/publish.h"
 #include "backend/directory/tree.h"
 #include "base/file.h"
@@ -248,15 +249,35 @@ static void *readings_run(void *task)
     return NULL;
 }
 
-/* Whether the owner has deleted a conversation, and begun another under the same name. */
-static bool is_another(const struct member *member, const struct profile *profile)
+/* The hash of a file's first line, or 0 if that cannot be read. */
+static uint64_t first_line_hash(const char *path)
 {
-    const struct summary *const old = &member->profile.fold.summary, *const new =
-                                                                         &profile->fold.summary;
-    return member->place == PLACE_STORE && !member->is_ours && member->profile.fold.size > 0 &&
-           member->profile.fingerprint.inode != profile->fingerprint.inode &&
-           (old->created != new->created ||
-            !text_equal(buffer_text(&old->id), buffer_text(&new->id)));
+    CLEANUP(fd_close) int fd = io_open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0);
+    CLEANUP(line_reader_release)
+    struct line_reader reader = {fd, 0, UINT64_MAX, .syntax = SYNTAX_LINES};
+    struct text line;
+    return fd >= 0 && line_reader_next(&reader, &line) ? fold_hash(0, line) : 0;
+}
+
+/*
+ * Whether a new file has taken the name of one that now belongs in the archive: that was another
+ * conversation, or has lines that would be lost, since no mount was there to put it in .history.
+ */
+static bool is_another(const struct directory_backend *self, const struct member *member,
+                       const struct profile *profile)
+{
+    const struct fold *const before = &member->profile.fold, *const now = &profile->fold;
+    if (member->place != PLACE_STORE || member->is_ours || before->size == 0 ||
+        member->profile.fingerprint.inode == profile->fingerprint.inode)
+        return false;
+    if (before->summary.created != now->summary.created ||
+        !text_equal(buffer_text(&before->summary.id), buffer_text(&now->summary.id)))
+        return true;
+    return !member->is_kept && member->kind.syntax == SYNTAX_LINES &&
+           (now->records < before->records ||
+            (now->summary.created == TIME_NEVER &&
+             first_line_hash(place_path(self, PLACE_KEPT, member->path).string) !=
+                 first_line_hash(place_path(self, PLACE_STORE, member->path).string)));
 }
 
 static int profile_adopt(struct directory_backend *self, struct member *member,
@@ -305,7 +326,7 @@ static int reading_apply(struct directory_backend *self, struct reading *reading
     }
     if (reading->result < 0)
         return reading->result;
-    if (is_another(member, &reading->profile)) {
+    if (is_another(self, member, &reading->profile)) {
         const int result = member_depart(self, member);
         if (result < 0)
             return result;

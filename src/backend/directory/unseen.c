@@ -1,5 +1,6 @@
 #include "backend/directory/unseen.h"
 
+#include "base/clock.h"
 #include "model/merge_log.h"
 #include "json/edit.h"
 #include "json/value.h"
@@ -18,7 +19,41 @@ static struct buffer version_rebuild(struct text head, struct text present, uint
     return version;
 }
 
-void unseen_add(struct buffer *document, struct text present, const struct stand_in *stored)
+/*
+ * How many records follow the first that gives the conversation `updated` as its time. 0 if none
+ * does.
+ */
+static uint64_t records_after(const struct directory_format *format, struct text present,
+                              struct text updated)
+{
+    CLEANUP(summary_release) struct summary summary = SUMMARY_EMPTY;
+    const struct text records = json_get(present, "records");
+    uint64_t later = json_count(records);
+    for (struct json_cursor at = json_cursor(records); json_next(&at);) {
+        later--;
+        format->summary_add(&summary, at.value);
+        if (summary.updated != TIME_NEVER &&
+            json_string_is(updated, text_of(time_rfc3339(summary.updated).string)))
+            return later;
+    }
+    return 0;
+}
+
+/* Adds to `document` the records that `present` has gained since `base`. */
+static void later_add(struct buffer *document, const struct buffer *base, struct text present)
+{
+    const struct text value = json_document(document);
+    CLEANUP(buffer_release) struct buffer merged = {0};
+    document->failed |= base->failed;
+    if (!base->failed &&
+        merge_log((struct json_sides){buffer_text(base), value, present}, "records", &merged)) {
+        document->failed |= merged.failed;
+        buffer_replace(document, value, buffer_text(&merged));
+    }
+}
+
+void unseen_add(struct buffer *document, struct text present, const struct stand_in *stored,
+                const struct directory_format *format)
 {
     const struct text value = json_document(document), updated = json_get(value, "updated");
     const struct text records = json_get(value, "records");
@@ -34,16 +69,16 @@ void unseen_add(struct buffer *document, struct text present, const struct stand
             continue;
         CLEANUP(buffer_release)
         struct buffer base = version_rebuild(blob_text(head), present, later);
-        CLEANUP(buffer_release) struct buffer merged = {0};
-        document->failed |= base.failed;
-        if (base.failed ||
-            (!is_older && json_equal(records, json_get(buffer_text(&base), "records"))))
-            return;
-        if (merge_log((struct json_sides){buffer_text(&base), value, present}, "records",
-                      &merged)) {
-            document->failed |= merged.failed;
-            buffer_replace(document, value, buffer_text(&merged));
-        }
+        if (base.failed || is_older ||
+            !json_equal(records, json_get(buffer_text(&base), "records")))
+            later_add(document, &base, present);
         return;
+    }
+    const uint64_t later = present.data && is_older && stored->syntax == SYNTAX_LINES
+                               ? records_after(format, present, updated)
+                               : 0;
+    if (later > 0) {
+        CLEANUP(buffer_release) struct buffer base = version_rebuild(present, present, later);
+        later_add(document, &base, present);
     }
 }
