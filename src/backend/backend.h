@@ -214,6 +214,10 @@ struct backend_class {
     int (*inspect)(struct backend *backend, const struct reporter *reporter, struct error *error);
     /* Adds what `status` should say, as "cause; what to do", or only what puts data at risk. */
     void (*report)(struct backend *backend, bool only_risks, const struct text_sink *notices);
+    /* Adds the path of each file that belongs with an entry and is none, such as a tool's output.
+     */
+    int (*list_companions)(struct backend *backend, const struct text_sink *paths,
+                           struct error *error);
     /* Gives back the space of what was deleted, and leaves none of its bytes. */
     int (*reclaim)(struct backend *backend, struct error *error);
     /*

@@ -72,6 +72,14 @@ void store_report(struct store *store, bool only_risks, const struct text_sink *
     backend->class->report(backend, only_risks, notices);
 }
 
+int store_list_companions(struct store *store, const struct text_sink *paths, struct error *error)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->commits.lock);
+    struct backend *const backend = store->commits.backend;
+    return backend->class->list_companions ? backend->class->list_companions(backend, paths, error)
+                                           : 0;
+}
+
 int store_reclaim(struct store *store, struct error *error)
 {
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->commits.lock);

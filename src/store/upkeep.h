@@ -16,5 +16,7 @@ int store_admit_removal(const struct store *store, const struct entry *entry, st
 int store_inspect(struct store *store, const struct reporter *reporter, struct error *error);
 /* Adds what the backend has to say in `status`, or only what puts data at risk. */
 void store_report(struct store *store, bool only_risks, const struct text_sink *notices);
+/* Adds the path of each file that belongs with an entry and is none, such as a tool's output. */
+int store_list_companions(struct store *store, const struct text_sink *paths, struct error *error);
 /* Gives back the space of what was deleted from the store. */
 int store_reclaim(struct store *store, struct error *error);

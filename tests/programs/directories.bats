@@ -262,6 +262,20 @@ entry_has() {
     assert_equal "$(grep -l REDACTED mnt/*/*.json mnt/.backups/one/*/*.json | wc -l)" 6
 }
 
+@test "scan finds a secret in a tool's output, in the store and in the archive" {
+    history_copy
+    local outputs=projects/-home-dev-tides/$ID/tool-results token=ghp_
+    token+=aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6
+    mkdir "$outputs"
+    echo "TOKEN=$token" >"$outputs/out.txt"
+    run -1 entryfs scan projects
+    assert_contains "$output" "$outputs/out.txt"
+    entryfs sync projects
+    rm -r projects/*
+    entryfs purge projects --found
+    run -1 grep -rl "$token" projects.entryfs
+}
+
 @test "a file past the limit for an entry is listed, searched, archived and given back" {
     mkdir logs
     printf '{"title":"vast"}\n{"text":"needle"}\n' >logs/a.jsonl

@@ -510,6 +510,7 @@ const struct backend_class DIRECTORY_BACKEND = {
     .admit = directory_admit,
     .admit_removal = directory_admit_removal,
     .inspect = directory_inspect,
+    .list_companions = directory_list_companions,
     .reclaim = directory_reclaim,
     .purge = directory_purge,
     .report = directory_report,

@@ -312,3 +312,40 @@ int companions_move(struct directory_backend *self, const struct companion_move 
     }
     return result;
 }
+
+struct lister {
+    const struct directory_backend *self;
+    unsigned place;
+    const struct text_sink *paths;
+};
+
+static int companion_file_list(void *context, const char *path, const struct stat *status)
+{
+    const struct lister *const lister = context;
+    if (S_ISREG(status->st_mode) && !lister->self->format->classify(path).type)
+        lister->paths->add(lister->paths->context,
+                           text_of(place_path(lister->self, lister->place, path).string));
+    return 0;
+}
+
+int directory_list_companions(struct backend *backend, const struct text_sink *paths,
+                              struct error *error)
+{
+    const struct directory_backend *const self = directory_backend_of(backend);
+    CLEANUP(buffer_release) struct buffer live = {0};
+    for (size_t i = 0; i < self->catalog.count; i++) {
+        const struct member *const member = self->catalog.members[i];
+        if (member->place == PLACE_STORE)
+            companions_list(self, member->path, &member->profile.fold.summary, &live);
+    }
+    struct lister lister = {self, PLACE_STORE, paths};
+    const struct tree_visitor visitor = {.file = companion_file_list, .context = &lister};
+    int result = live.failed ? -ENOMEM : 0;
+    for (const char *path = NULL; result == 0 && path_list_next(&live, &path);)
+        if (tree_path_is_plain(text_of(path)))
+            result = tree_walk(backend->path, path, &visitor);
+    const unsigned generations = archive_generations(self);
+    for (lister.place = 1; result == 0 && lister.place <= generations; lister.place++)
+        result = tree_walk(place_path(self, lister.place, "").string, "", &visitor);
+    return result < 0 ? error_system(error, result, "list it", backend->path) : 0;
+}

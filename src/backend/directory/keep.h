@@ -36,3 +36,7 @@ struct companion_move {
 };
 
 int companions_move(struct directory_backend *self, const struct companion_move *move);
+
+/* The backend's `list_companions`: those in the store, and those in the archive. */
+int directory_list_companions(struct backend *backend, const struct text_sink *paths,
+                              struct error *error);

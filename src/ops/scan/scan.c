@@ -7,6 +7,7 @@
 #include "store/rejected.h"
 #include "store/rewrite.h"
 #include "store/snapshots.h"
+#include "store/upkeep.h"
 #include "store/versions.h"
 
 #include <stdlib.h>
@@ -263,6 +264,30 @@ static int files_scan(struct scanner *scanner, struct error *error)
     return result < 0 ? error_system(error, result, "list the attachments", info->state_path) : 0;
 }
 
+static void companion_note(void *paths, struct text path)
+{
+    buffer_add(paths, path);
+    buffer_add_byte(paths, '\0');
+}
+
+static int companions_scan(struct scanner *scanner, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer list = {0};
+    if (store_list_companions(scanner->store, &(struct text_sink){companion_note, &list}, error) <
+        0)
+        return error->code;
+    scanner->failed |= list.failed;
+    const struct text paths = buffer_text(&list);
+    for (const char *path = paths.data; !scanner->failed && path < text_end(paths);
+         path += strlen(path) + 1) {
+        CLEANUP(buffer_release) struct buffer bytes = {0};
+        buffer_add_string(place_begin(scanner), path);
+        place_note(scanner, file_read_path(path, IMAGE_SIZE_MAX, &bytes));
+        text_scan(scanner, buffer_text(&bytes));
+    }
+    return 0;
+}
+
 int scan_store(struct store *store, enum scan_scope scope, struct leaks *leaks, struct error *error)
 {
     CLEANUP(scanner_release) struct scanner scanner = {store, leaks, .detector = detector_new()};
@@ -272,7 +297,8 @@ int scan_store(struct store *store, enum scan_scope scope, struct leaks *leaks, 
     image_scan(&scanner, image, "", scope == SCAN_COPIES ? store_info(store)->path : NULL);
     store_visit(store, NULL, unmerged_scan, &scanner);
     if (scope == SCAN_COPIES &&
-        (state_scan(&scanner, error) < 0 || files_scan(&scanner, error) < 0))
+        (state_scan(&scanner, error) < 0 || files_scan(&scanner, error) < 0 ||
+         companions_scan(&scanner, error) < 0))
         return error->code;
     return scanner.failed || scanner.place.failed || leaks->unread.failed ? error_no_memory(error)
                                                                           : 0;

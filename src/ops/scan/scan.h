@@ -23,7 +23,7 @@ struct leaks {
 
 enum scan_scope {
     SCAN_ENTRIES,
-    SCAN_COPIES, /* also trash, history, refused text, snapshots and attachments */
+    SCAN_COPIES, /* also trash, history, refused text, snapshots, attachments and companions */
 };
 
 void leaks_release(struct leaks *leaks);
