@@ -62,7 +62,8 @@ static int target_resolve(struct invocation *invocation, const struct format *fo
             return error_set(error, -ENOTDIR,
                              "nothing is mounted on this directory; mount it, or name the store "
                              "file. Nor is it an agent's history; for other JSON files, run "
-                             "'entryfs sync DIR -o format=directory' once");
+                             "'entryfs sync DIR -o format=%s' once",
+                             format_generic(SHAPE_DIRECTORY)->name);
         if (mount_table_find_store(path, mount) && mount_is_alive(mount->mountpoint))
             invocation->mountpoint = mount->mountpoint;
         return 0;
