@@ -89,6 +89,10 @@ static void an_edit_changes_only_its_string(void **state)
                       kept_replace(CHAT, "Knots", "A: b"));
     assert_text_equal(chat_with("created: 2025-04-01T10:00:00Z", "created: 2024-01-02"),
                       kept_replace(CHAT, "2025-04-01T10:00:00Z", "2024-01-02T00:00:00.000Z"));
+    const struct text day = kept_replace(CHAT, "T10:00:00Z", "");
+    assert_text_equal(
+        patched(CHATS, day, kept_replace(rendered(CHATS, day), "created: 2025", "created: 2024")),
+        kept_replace(day, "2025", "2024"));
     /* The line break at the end, which the page does not show, stays. */
     assert_contains(chat_with("Which", "What"), "t?\\n\"");
 }

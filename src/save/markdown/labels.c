@@ -42,6 +42,8 @@ int labels_set_time(const struct labels *labels, const struct entry_type *type,
         const bool is_in_seconds =
             fabs(strtod(buffer_string(&number), NULL)) <= fabs((double)old / SECOND * 2);
         buffer_printf(&value, "%" PRId64, time / (is_in_seconds ? SECOND : MILLISECOND));
+    } else if (stored.size == strlen("\"2025-04-01\"") && time % DAY == 0) {
+        buffer_printf(&value, "\"%s\"", time_format(time, "%F").string);
     } else {
         buffer_printf(&value, "\"%s\"", time_rfc3339(time).string);
     }
