@@ -276,6 +276,15 @@ static void a_new_file_is_a_new_entry_titled_by_its_name(void **state)
     assert_text_equal(store_read(), store);
 }
 
+static void mv_frees_the_name_that_a_page_was_made_under(void **state)
+{
+    (void)state;
+    mount_sample("entryfs.json", NULL);
+    shell_output("cd " NOTES "; rm *; echo one >New.md; mv ./*New.md Idea.md; echo two >New.md");
+    assert_text(shell_output("jq -c '[.title, .body]' mnt/notes/* | sort"),
+                "[\"Idea\",\"one\"]\n[\"New\",\"two\"]\n");
+}
+
 static void a_new_entry_gets_the_kind_of_id_that_its_owner_uses(void **state)
 {
     (void)state;
@@ -596,6 +605,7 @@ int main(void)
         mount_test(pages_that_would_share_a_name_get_hashes),
         mount_test(mv_retitles_and_rm_deletes),
         mount_test(a_new_file_is_a_new_entry_titled_by_its_name),
+        mount_test(mv_frees_the_name_that_a_page_was_made_under),
         mount_test(a_new_entry_gets_the_kind_of_id_that_its_owner_uses),
         mount_test(a_copy_has_all_that_the_page_does_not_show),
         mount_test(a_temporary_page_that_is_renamed_over_another_saves_that),

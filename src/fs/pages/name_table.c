@@ -128,6 +128,18 @@ void name_table_drop_name(struct name_table *table, const char *name)
             alias_remove(table, i);
 }
 
+void name_table_drop_other_names(struct name_table *table, const char *name)
+{
+    const struct record *const record = record_find(table, name);
+    for (size_t i = table->alias_count; i-- > 0;) {
+        const struct alias *const alias = &table->aliases[i];
+        if (alias->record != record || strcmp(alias->name, name) == 0)
+            continue;
+        table->listener.changed(table->listener.context, alias->name, PAGE_VANISHED, false);
+        alias_remove(table, i);
+    }
+}
+
 /* Without memory there is none, and the next save finds its entry by the id. */
 static void alias_add(struct name_table *table, const char *name, struct record *record,
                       pid_t saver, int64_t until)
@@ -360,7 +372,7 @@ void name_table_move(struct name_table *table, const char *from, const char *to,
     for (size_t i = table->alias_count; i-- > 0;)
         if (!table->aliases[i].record && !(table->aliases[i].record = new))
             alias_remove(table, i);
-    if (old && new &&saver)
+    if (old && saver && new)
         alias_add(table, old_name.string, new, saver, 0);
 }
 

@@ -54,6 +54,8 @@ void name_table_add_name(struct name_table *table, const char *name, const char 
                          pid_t saver);
 /* A page has been moved away from this name. */
 void name_table_drop_name(struct name_table *table, const char *name);
+/* A page has been moved to this name, so its other unlisted names are free for new pages. */
+void name_table_drop_other_names(struct name_table *table, const char *name);
 /* The entry's page has been removed. */
 void name_table_note_removal(struct name_table *table, const char *file_name, pid_t remover);
 /* A file is about to be made under this name. If another process removed a page there, frees it. */

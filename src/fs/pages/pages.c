@@ -196,9 +196,14 @@ static int page_rename(struct request *request, struct node *directory, const ch
         return saved < 0 ? saved : -EXDEV;
     if (strcmp(move.from.name, move.to.name) != 0)
         open_renames_unlink(request, move.to);
+    const bool replaces = !page_key_is_new(move.to) && strcmp(move.from.name, move.to.name) != 0;
     const int result = page_move(fs->saves, request_caller(request), &move);
-    if (result == 0)
-        name_table_drop_name(directory->pages.names, from);
+    if (result < 0)
+        return result;
+    name_table_drop_name(directory->pages.names, from);
+    if (!replaces)
+        name_table_drop_other_names(directory->pages.names, to);
+    changes_end(directory);
     return result;
 }
 
@@ -239,9 +244,7 @@ void pages_reopen(struct fs *fs, struct node *node)
     }
 }
 
-/* The node stays when the kernel forgets it, since its name table has names that nothing else
- * knows.
- */
+/* The node outlives the kernel's use of it, since only its table knows the unlisted names. */
 static struct node *directory_new(struct fs *fs, const char *name)
 {
     struct node *const node = map_reserve(&fs->pages->children, 1)
