@@ -197,6 +197,9 @@ entry_has() {
     await grep -q three mnt/conversations/sub%2Fb.json
     entryfs restore mnt one
     assert_equal "$(jq -r .title logs/sub/b.json)" two
+    echo '{"text":"rewritten"}' >logs/a.jsonl
+    run -1 cat mnt/.backups/one/conversations/a.json
+    assert_contains "$output" "Input/output error"
 }
 
 @test "files whose links were removed are still read, and kept anew" {

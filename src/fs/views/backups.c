@@ -183,9 +183,14 @@ static int backups_read(struct view_context *context, const struct view_path *pa
 {
     struct target target = {0};
     const int result = target_find(context, path, &target);
-    if (result == 0)
-        file_render(&(struct file){.entry = target.entry}, out);
-    return result;
+    if (result < 0)
+        return result;
+    CLEANUP(entry_drop) struct entry *entry = entry_ref(target.entry);
+    struct error error;
+    if (entry_pin(&entry, &error) < 0)
+        return error.code == -ENOMEM ? -ENOMEM : -EIO;
+    file_render(&(struct file){.entry = entry}, out);
+    return 0;
 }
 
 const struct view VIEW_BACKUPS = {
