@@ -210,6 +210,8 @@ struct backend_class {
                  struct buffer *document, struct error *error);
     /* Likewise: refuses to remove an entry that the trash could not hold. */
     int (*admit_removal)(const struct entry *entry, struct error *error);
+    /* Where `refresh` leaves part of its search for later: makes the next one do all of it. */
+    void (*hurry)(struct backend *backend);
     /* Reports what is wrong outside the entries. */
     int (*inspect)(struct backend *backend, const struct reporter *reporter, struct error *error);
     /* Adds what `status` should say, as "cause; what to do", or only what puts data at risk. */

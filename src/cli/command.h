@@ -46,6 +46,7 @@ struct command {
     enum command_needs needs;
     bool takes_dashed;   /* an unknown "-word" is an operand, as in a query */
     bool runs_read_only; /* despite NEEDS_WRITING, it also runs on a read-only mount */
+    bool reads_all;      /* it reads every entry, and so can wait for store_refresh_fully */
     /* Optional. Refuses a mistake in the operands, before TARGET is looked up. */
     int (*check)(const struct invocation *invocation, struct error *error);
     /*

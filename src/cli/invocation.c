@@ -3,6 +3,7 @@
 
 #include "cli/options.h"
 #include "cli/output.h"
+#include "store/sync.h"
 #include "json/value.h"
 
 #include <stdlib.h>
@@ -134,6 +135,8 @@ int invocation_fail(const struct invocation *invocation, const struct error *err
 int invocation_run(struct invocation *invocation)
 {
     struct error error = {0};
+    if (invocation->command->reads_all && invocation->store)
+        store_refresh_fully(invocation->store);
     const int result = invocation->command->run(invocation, &error);
     progress_stop(invocation->progress);
     return result < 0 ? invocation_fail(invocation, &error) : result;

@@ -14,17 +14,32 @@ bool store_is_small(struct store *store)
     return progress_read(&store->progress).status.file_size <= SMALL_STORE;
 }
 
-void store_refresh(struct store *store)
+/* Needs the commit lock. */
+static void refresh_here(struct store *store)
 {
-    CLEANUP(lock_release) struct lock *locked = lock_try(&store->commits.lock, REFRESH_PATIENCE);
-    if (!locked)
-        return;
     struct error error = {0};
     const int result = commit_refresh(store, &error);
     /* That the file reads well says nothing about a commit that failed. */
     if (result < 0 || !commit_is_needed(store))
         progress_end_round(&store->progress, result < 0 ? &error : &(struct error){0});
     progress_wake(&store->progress);
+}
+
+void store_refresh(struct store *store)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_try(&store->commits.lock, REFRESH_PATIENCE);
+    if (locked)
+        refresh_here(store);
+}
+
+void store_refresh_fully(struct store *store)
+{
+    struct backend *const backend = store->commits.backend;
+    if (!store->committer || !backend->class->hurry)
+        return;
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->commits.lock);
+    backend->class->hurry(backend);
+    refresh_here(store);
 }
 
 /* A round on the caller's thread, for a store that has no committer. */

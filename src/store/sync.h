@@ -12,3 +12,5 @@ int store_sync(struct store *store, struct error *error);
 
 /* Takes in any outside change now, unless a commit is doing so. A failure shows in the status. */
 void store_refresh(struct store *store);
+/* Also takes in what a mount would find only in the background. That may read the whole store. */
+void store_refresh_fully(struct store *store);

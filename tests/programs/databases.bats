@@ -209,6 +209,15 @@ forge_commands() {
     await grep -q late mnt/checkpoints/c9000.json
 }
 
+@test "a command sees an update that the background search has not found yet" {
+    sqlite3 c.db <"$SAMPLES_DIR/langgraph-js.sql"
+    sql "INSERT INTO checkpoints SELECT 't', '', 'c' || value, NULL, 'json', '{}', '{}' FROM generate_series(1, 26000)"
+    mount_store c.db mnt
+    sql "UPDATE checkpoints SET metadata = '{\"late\": 1}' WHERE checkpoint_id = 'c26000'"
+    efs export mnt >all.json
+    grep -q late all.json
+}
+
 # is_small: the daemon holds less than half of what the test has stored. ASan keeps freed memory.
 is_small() {
     grep -q libasan "/proc/${MOUNT_PID[$SCRATCH/mnt]}/maps" ||

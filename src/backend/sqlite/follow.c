@@ -167,9 +167,12 @@ static int rows_update(struct sqlite_backend *self, struct error *error)
     if (key_index_read_stale(index, error) < 0)
         return error->code;
     const int64_t began = clock_monotonic();
-    if (follower->unverified == 0 || began < follower->next_slice)
+    const bool is_hurried = follower->is_hurried;
+    follower->is_hurried = false;
+    if (follower->unverified == 0 || (began < follower->next_slice && !is_hurried))
         return 0;
-    if (key_index_verify(index, &follower->unverified, SLICE_BYTES, error) < 0)
+    if (key_index_verify(index, &follower->unverified, is_hurried ? SIZE_MAX : SLICE_BYTES, error) <
+        0)
         return error->code;
     const int64_t now = clock_monotonic();
     follower->next_slice = follower->unverified > 0 ? now + REST_FACTOR * (now - began) : 0;
@@ -236,6 +239,13 @@ static void looks_continue(struct sqlite_backend *self)
         follow_distrust(self);
         looks_begin(follower);
     }
+}
+
+void follow_hurry(struct backend *backend)
+{
+    struct follower *const follower = &sqlite_backend_of(backend)->follower;
+    follower->is_hurried = true;
+    follower->is_background = false;
 }
 
 int follow_refresh(struct backend *backend, struct error *error)

@@ -25,6 +25,7 @@ struct follower {
     int64_t next_look;    /* TIME_NEVER once the database is quiet */
     int64_t look_interval;
     bool is_background; /* the next refresh is the committer's */
+    bool is_hurried;    /* the next refresh verifies all that is left, and not one slice */
 };
 
 struct sqlite_backend {
@@ -43,6 +44,7 @@ static inline struct sqlite_backend *sqlite_backend_of(const struct backend *bac
 /* The members of struct backend_class. */
 int follow_watch(struct backend *backend);
 void follow_drain(struct backend *backend);
+void follow_hurry(struct backend *backend);
 int follow_refresh(struct backend *backend, struct error *error);
 
 /* Call after writing to the database. That is no outside change, but it alters the size. */

@@ -348,6 +348,7 @@ const struct backend_class SQLITE_BACKEND = {
     .snapshot = sqlite_snapshot,
     .load_snapshot = sqlite_load_snapshot,
     .admit = sqlite_admit,
+    .hurry = follow_hurry,
     .inspect = sqlite_inspect,
     .reclaim = sqlite_reclaim,
     .purge = sqlite_purge,

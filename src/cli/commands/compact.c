@@ -131,6 +131,7 @@ const struct command COMMAND_COMPACT = {
             {0}},
     .operands = {.min = 1, .max = 1},
     .needs = NEEDS_WRITING,
+    .reads_all = true,
     .prepare = compact_prepare,
     .run = compact_run,
 };

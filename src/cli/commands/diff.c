@@ -117,5 +117,6 @@ const struct command COMMAND_DIFF = {
     .example = "entryfs diff ~/memory 2026-12-25-101500",
     .operands = {.min = 1, .max = 2},
     .needs = NEEDS_READING,
+    .reads_all = true,
     .run = diff_run,
 };

@@ -101,6 +101,7 @@ const struct command COMMAND_EXPORT = {
                                      {0}},
     .operands = {.min = 1, .max = SIZE_MAX},
     .needs = NEEDS_READING,
+    .reads_all = true,
     .takes_dashed = true,
     .run = export_run,
 };

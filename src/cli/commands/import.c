@@ -325,6 +325,7 @@ const struct command COMMAND_IMPORT = {
             {0}},
     .operands = {.min = 2, .max = SIZE_MAX},
     .needs = NEEDS_WRITING,
+    .reads_all = true,
     .check = import_check,
     .prepare = import_prepare,
     .run = import_run,

@@ -237,6 +237,7 @@ const struct command COMMAND_PURGE = {
             {0}},
     .operands = {.min = 1, .max = 1},
     .needs = NEEDS_WRITING,
+    .reads_all = true,
     .prepare = purge_prepare,
     .run = purge_run,
 };

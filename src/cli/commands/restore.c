@@ -27,5 +27,6 @@ const struct command COMMAND_RESTORE = {
     .example = "entryfs restore ~/memory 2026-12-25-101500",
     .operands = {.min = 2, .max = 2},
     .needs = NEEDS_WRITING,
+    .reads_all = true,
     .run = restore_run,
 };

@@ -109,5 +109,6 @@ const struct command COMMAND_SCAN = {
     .options = (const struct option_spec[]){{"--json", NULL, "print one JSON object"}, {0}},
     .operands = {.min = 1, .max = 1},
     .needs = NEEDS_READING,
+    .reads_all = true,
     .run = scan_run,
 };
