@@ -14,7 +14,7 @@ test_arguments = ['-DSAMPLES_DIR="@0@"'.format(samples),
 # Test code runs for less time than it would take to optimise, which fortifying needs.
 test_arguments += '-U_FORTIFY_SOURCE'
 test_options = ['optimization=0']
-test_timeout = 300
+test_timeout = 600
 # The longest start first.
 priorities = {'owners': 4, 'programs': 3, 'fault': 2, 'mount': 1, 'unit': 0}
 

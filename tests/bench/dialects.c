@@ -1,5 +1,6 @@
 #include "bench/dialects.h"
 
+#include "bench/report.h"
 #include "format/builtin/forge/checksum.h"
 
 #include <inttypes.h>
@@ -102,9 +103,9 @@ static void chatgpt_add(struct buffer *out, const struct subject *subject)
         text_add(out, subject, i, i % 2 ? 1180 : 200);
         buffer_printf(out,
                       "\"]},\"status\":\"finished_successfully\",\"end_turn\":true,\"weight\":1.0,"
-                      "\"metadata\":{},\"recipient\":\"all\"},\"parent\":\"%.35s%zu\","
-                      "\"children\":[\"%.35s%zu\"]}",
-                      subject->id, i, subject->id, i + 2);
+                      "\"metadata\":{},\"recipient\":\"all\"},\"parent\":%s,\"children\":[%s]}",
+                      i > 0 ? LABEL("\"%.35s%zu\"", subject->id, i) : "null",
+                      i < 7 ? LABEL("\"%.35s%zu\"", subject->id, i + 2) : "");
     }
     buffer_printf(out, "},\"current_node\":\"%.35s8\",\"conversation_id\":\"%s\",\"id\":\"%s\"}",
                   subject->id, subject->id, subject->id);

@@ -76,7 +76,7 @@ static const struct entry_type CONVERSATION = {
                .updated = "updated_at",
                .tags = "tags"},
     .rules = RULES,
-    .trees = {{"mapping", "parent", "children", NULL}},
+    .trees = {{"mapping", "parent", "children", NULL, NULL}},
     .chat = &CHAT,
 };
 
