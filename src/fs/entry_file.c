@@ -108,7 +108,7 @@ void entry_nodes_unload(void *context)
 void entry_note_read(struct fs *fs, pid_t process, const struct codec *codec, struct entry_key key,
                      const struct file *file)
 {
-    save_base_note_shown(fs->saves, &(struct caller){process, 0},
+    save_base_note_shown(fs->saves, &(struct caller){.process = process},
                          save_base_key(fs->store, codec, key), file);
     store_mark_seen(fs->store, key);
 }

@@ -10,8 +10,8 @@ struct request request_begin(fuse_req_t fuse)
 {
     assert(lock_is_held(RANK_FS));
     const struct fuse_ctx *const context = fuse_req_ctx(fuse);
-    return (struct request){
-        fuse_req_userdata(fuse), fuse, context->pid, context->uid, context->gid, {0, 0}};
+    return (struct request){fuse_req_userdata(fuse), fuse, context->pid, context->uid, context->gid,
+                            {.thread = context->pid}};
 }
 
 static const char *thread_read(pid_t thread, const char *name, struct buffer *content)

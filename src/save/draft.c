@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "save/draft_state.h"
 #include "save/submit.h"
+#include "save/thread_reads.h"
 #include "store/limits.h"
 
 #include <assert.h>
@@ -26,8 +27,15 @@ void draft_note_read(struct draft *draft, const struct caller *caller)
                         &(struct file){.entry = draft->base.entry});
 }
 
+static void thread_note(const struct draft *draft, pid_t thread)
+{
+    if (thread && draft->opener_thread && thread != draft->opener_thread)
+        thread_reads_distrust(last_seen_client(&draft->saves->last_seen, draft->opener));
+}
+
 void draft_note_writer(struct draft *draft, pid_t writer)
 {
+    thread_note(draft, writer);
     save_base_note_writer(draft->saves, draft->opener, writer,
                           save_base_key(draft->saves->store, draft->codec, draft_key(draft)));
 }
@@ -110,6 +118,7 @@ int draft_open(struct save_manager *saves, const struct caller *caller, const st
                            .directory = name_copy(key.directory),
                            .name = name_copy(key.name),
                            .opener = caller->process,
+                           .opener_thread = caller->thread,
                            .attributes = exists ? file.attributes : *fresh};
     draft_state_init(made, !exists || file.serial == SERIAL_UNSAVED,
                      truncates && (file.entry || file.verbatim));
@@ -141,7 +150,8 @@ static int draft_refuse(struct draft *draft, const struct error *reason)
     draft->refusal = *reason;
     draft_transition(draft, ON_REFUSE);
     if (!draft_is_unlinked(draft) &&
-        !save_restore_unlinked(saves, &(struct caller){draft->opener, 0}, draft_key(draft)) &&
+        !save_restore_unlinked(saves, &(struct caller){.process = draft->opener},
+                               draft_key(draft)) &&
         was_new)
         saves->listener.name_changed(saves->listener.context, draft_key(draft));
     return reason->code;
@@ -188,7 +198,8 @@ static int prefix_validate(struct draft *draft)
         !draft->is_prefix_valid && !draft_is_unlinked(draft)) {
         const struct submission dry_run = submission_of(draft, prefix, true);
         draft->is_prefix_valid =
-            save_submit(draft->saves, &(struct caller){draft->opener, 0}, &dry_run, &error) == 0 &&
+            save_submit(draft->saves, &(struct caller){.process = draft->opener}, &dry_run,
+                        &error) == 0 &&
             store_check_room(draft->saves->store, prefix.size, &error) == 0;
     }
     return error.code < 0 ? draft_refuse(draft, &error) : 0;
@@ -289,7 +300,8 @@ static int draft_save(struct draft *draft, struct caller *caller, struct error *
     const bool was_listed = save_manager_find_as(saves, draft->codec, key, &before) == 0;
     if (was_listed && draft_restores(draft, &before))
         draft->attributes.modified = before.attributes.modified;
-    struct caller opener = {draft->opener, caller->sequence};
+    thread_note(draft, caller->thread);
+    struct caller opener = {draft->opener, caller->sequence, draft->opener_thread};
     const struct submission submission = submission_of(draft, draft_text(draft), false);
     const int result = save_submit(saves, &opener, &submission, error);
     caller->sequence = opener.sequence;
@@ -311,7 +323,8 @@ int draft_sync(struct draft *draft, struct caller *caller)
     /* A failure here is not final: a shell flushes before its first write, and between two. */
     const int result = draft_save(draft, caller, &(struct error){0});
     if (result < 0 && draft->text.size > 0)
-        save_restore_unlinked(draft->saves, &(struct caller){draft->opener, 0}, draft_key(draft));
+        save_restore_unlinked(draft->saves, &(struct caller){.process = draft->opener},
+                              draft_key(draft));
     return result;
 }
 
@@ -331,7 +344,7 @@ static void draft_finish(struct draft *draft)
         error_describe(&error, -ENOENT,
                        "the file was removed while it was being written; save it again");
     else if (draft->state == DRAFT_DIRTY || draft->state == DRAFT_NEW_DIRTY || is_placeholder)
-        (void)draft_save(draft, &(struct caller){draft->opener, 0}, &error);
+        (void)draft_save(draft, &(struct caller){.process = draft->opener}, &error);
     if (error.code < 0)
         draft_refuse(draft, &error);
     if (draft->refusal.code == 0)

@@ -37,6 +37,7 @@ struct draft {
     struct name directory;
     struct name name;
     pid_t opener;
+    pid_t opener_thread;
     struct buffer text;
     struct attributes attributes;
     struct draft_base base;

@@ -52,8 +52,35 @@ void last_seen_set(struct last_seen *table, struct client *client, struct seen *
     entry_drop(&old_reread);
 }
 
+void last_seen_add_read(struct last_seen *table, struct client *client, struct seen *seen,
+                        struct thread_read read)
+{
+    struct thread_read *const added = malloc(sizeof *added);
+    if (!added)
+        return;
+    *added = read;
+    added->entry = entry_ref(read.entry);
+    added->next = seen->thread_reads;
+    seen->thread_reads = added;
+    client->bytes += entry_size(read.entry);
+    table->bytes += entry_size(read.entry);
+}
+
+void last_seen_remove_read(struct last_seen *table, struct client *client,
+                           struct thread_read **link)
+{
+    struct thread_read *const read = *link;
+    *link = read->next;
+    client->bytes -= entry_size(read->entry);
+    table->bytes -= entry_size(read->entry);
+    entry_drop(&read->entry);
+    free(read);
+}
+
 void last_seen_forget(struct last_seen *table, struct client *client, struct seen *seen)
 {
+    while (seen->thread_reads)
+        last_seen_remove_read(table, client, &seen->thread_reads);
     last_seen_set(table, client, seen, NULL, NULL);
     map_remove(&client->by_key, text_of(seen->key));
     TAILQ_REMOVE(&client->records, seen, link);

@@ -30,11 +30,23 @@ struct save_memo {
     uint64_t values[4];
 };
 
+/* What a thread read before another thread of its process used the entry; see thread_reads.h. */
+struct thread_read {
+    struct thread_read *next;
+    struct entry *entry;
+    int64_t time; /* monotonic */
+    pid_t thread;
+    bool is_overtaken; /* another thread has saved the entry since */
+};
+
 struct seen {
     TAILQ_ENTRY(seen) link;
     /* Set these two with last_seen_set. Either may be unloaded, or null. */
     struct entry *entry;
     struct entry *reread; /* a later version that it opened, but may not have shown to anyone */
+    pid_t reader;         /* the thread that read the later of those two; 0 after a save */
+    int64_t read_time;    /* monotonic */
+    struct thread_read *thread_reads; /* of the other threads, the latest first */
     enum seen_how how;
     struct save_memo memo;
     int64_t time;               /* monotonic */
@@ -53,6 +65,7 @@ struct client {
     int64_t used;
     int64_t view_read; /* when it last read a file of a view, such as .history; or 0 */
     bool has_ended;
+    bool mixes_threads; /* it has begun a save in one thread, and gone on with it in another */
     uint64_t sources[CLIENT_SOURCES_MAX]; /* the files whose text it may be saving */
     size_t source_count;
     struct map by_key;
@@ -87,6 +100,12 @@ struct seen *last_seen_claim(struct last_seen *table, struct client *client, str
 /* Takes references of its own. */
 void last_seen_set(struct last_seen *table, struct client *client, struct seen *seen,
                    struct entry *entry, struct entry *reread);
+/* Copies `read` to the front of the record's list, with a reference of its own. */
+void last_seen_add_read(struct last_seen *table, struct client *client, struct seen *seen,
+                        struct thread_read read);
+/* Takes the read that `*link` points to out of its list. */
+void last_seen_remove_read(struct last_seen *table, struct client *client,
+                           struct thread_read **link);
 void last_seen_forget(struct last_seen *table, struct client *client, struct seen *seen);
 /* Forgets what is past the limits. */
 void last_seen_trim(struct last_seen *table);

@@ -28,5 +28,6 @@ core_sources += files(
   'save_manager.c',
   'session_cache.c',
   'submit.c',
+  'thread_reads.c',
   'validate.c',
 )

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "save/inherit.h"
 #include "save/manager_state.h"
+#include "save/thread_reads.h"
 #include "store/versions.h"
 #include "json/value.h"
 
@@ -58,6 +59,7 @@ void save_base_note_read(struct save_manager *saves, const struct caller *caller
     const bool is_short_log = entry_locator_of(entry).head && entry_size(entry) <= PINNED_LOG_MAX;
     if (is_short_log && entry_pin(&entry, &(struct error){0}) < 0)
         entry_drop(&entry);
+    thread_reads_note_read(table, client, seen, caller->thread);
     reread_settle(table, client, seen, !is_emacs(client));
     seen->is_for_lock = false;
     uint64_t written = 0;
@@ -90,7 +92,7 @@ void save_base_note_lent(struct save_manager *saves, pid_t opener, struct entry_
     const struct client *const client = last_seen_client(&saves->last_seen, opener);
     if (!client || !client->process.is_shell)
         return;
-    save_base_note_shown(saves, &(struct caller){opener, 0}, key, file);
+    save_base_note_shown(saves, &(struct caller){.process = opener}, key, file);
     struct seen *const seen = last_seen_find(last_seen_client(&saves->last_seen, opener), key);
     if (seen)
         seen->is_for_lock = true;
@@ -267,13 +269,19 @@ struct save_base save_base_choose(struct save_manager *saves, const struct calle
                                   const struct draft_base *draft)
 {
     struct client *const client = last_seen_client(&saves->last_seen, caller->process);
+    const struct seen *const seen = last_seen_find(client, key);
+    const bool is_known = draft && draft->is_known;
+    const struct thread_read *const read =
+        is_known ? NULL : thread_reads_find_base(client, seen, caller->thread);
+    if (read)
+        return (struct save_base){.entry = entry_pinned(read->entry),
+                                  .doubts = view_doubts(client->view_read, read->time)};
     struct choice choice = {0};
-    if (client && !(draft && draft->is_known))
+    if (client && !is_known)
         choice = process_choice(&saves->last_seen, client, key, present);
     if (!choice.entry && draft)
         choice = (struct choice){draft->entry,
                                  draft->is_known ? 0 : DOUBT_SAME_TEXT | DOUBT_OLD_VERSION, 0};
-    const struct seen *const seen = last_seen_find(client, key);
     const bool follows_save = seen && seen->how != SEEN_READ;
     return (struct save_base){entry_pinned(choice.entry), choice.reader, choice.doubts,
                               follows_save, follows_save ? seen->memo : (struct save_memo){{0}}};
@@ -283,7 +291,15 @@ struct save_base save_base_find(struct save_manager *saves, const struct caller 
                                 struct entry_key key, struct text value, struct entry *present,
                                 const struct draft_base *draft)
 {
-    struct save_base base = save_base_choose(saves, caller, key, present, draft);
+    /* A thread that saves just what it read may be undoing a change for another thread. */
+    const struct client *const client = last_seen_client(&saves->last_seen, caller->process);
+    const struct thread_read *const read =
+        thread_reads_find_base(client, last_seen_find(client, key), caller->thread);
+    CLEANUP(entry_drop) struct entry *own = read ? entry_pinned(read->entry) : NULL;
+    const struct caller process = {.process = caller->process};
+    const bool may_undo = own && json_equal(entry_text(own), value);
+    struct save_base base =
+        save_base_choose(saves, may_undo ? &process : caller, key, present, draft);
     if (save_base_is_refuted(saves->store, key, &base, value, present))
         entry_drop(&base.entry);
     return base;
@@ -338,6 +354,7 @@ void save_base_end(struct save_manager *saves, const struct caller *caller, stru
     struct seen *const seen = last_seen_claim(table, client, key);
     if (!seen)
         return;
+    thread_reads_note_save(table, client, seen, caller->thread);
     /* After a refusal vim puts its backup back, and that is not the text in its buffer. */
     const bool is_restore = seen->was_refused && seen->entry && entry_equal(saved, replaced);
     const bool has_read = seen->entry && seen->how != SEEN_SAVED_BLIND;

@@ -6,6 +6,7 @@
  * 2. After a save, the base is the saved text, since the writer has not seen the merged one.
  * 3. Some reads show nothing to anyone, and do not count: vim's for its backup, emacs's to compare.
  * 4. In `jq . X | sponge X`, one process reads and another saves. The saver inherits the base.
+ * 5. Threads that each read and save are writers of their own: see thread_reads.h.
  *
  * A wrong base can make a save change nothing. So a base that is only a guess comes with `doubts`:
  * signs in the saved text that refute the guess. The save then has no base.

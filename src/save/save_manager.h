@@ -16,6 +16,7 @@ struct save_manager;
 struct caller {
     pid_t process;     /* a thread group; 0 if unknown */
     uint64_t sequence; /* raised by each change to its number for store_wait */
+    pid_t thread;      /* 0 if unknown */
 };
 
 /* A save that has been journalled. */

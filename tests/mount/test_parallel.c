@@ -1,4 +1,5 @@
 /* Many writers at once, and readers beside a writer. */
+#include "base/file.h"
 #include "support/mount.h"
 
 #include <errno.h>
@@ -153,6 +154,99 @@ static void an_open_descriptor_keeps_its_version(void **state)
     assert_text_equal(((struct text){found, (size_t)size}), version_text(1, text));
 }
 
+#define BUSY(title, tags)                                                                          \
+    "{\"id\":\"busy\",\"title\":\"" title "\",\"body\":\"\",\"tags\":[" tags "],\"createdAt\":1}"
+
+struct tagger {
+    pthread_t thread;
+    pthread_barrier_t *have_read;
+    int number;
+    bool has_saved;
+};
+
+static void *tagger_run(void *context)
+{
+    struct tagger *const tagger = context;
+    CLEANUP(buffer_release) struct buffer text = {0};
+    const int result = file_read_path(ENTRY, VERSION_SIZE_MAX, &text);
+    pthread_barrier_wait(tagger->have_read);
+    FILE *const file = result == 0 ? fopen(ENTRY, "we") : NULL;
+    tagger->has_saved =
+        file && fprintf(file, BUSY("One", "\"%d\""), tagger->number) > 0 && fclose(file) == 0;
+    return NULL;
+}
+
+static void threads_that_each_add_a_tag_keep_them_all(void **state)
+{
+    (void)state;
+    mount_sample("entryfs.json", NULL);
+    disk_write(ENTRY, TEXT(BUSY("One", "")));
+    struct tagger taggers[8];
+    pthread_barrier_t have_read;
+    pthread_barrier_init(&have_read, NULL, COUNT_OF(taggers));
+    for (size_t i = 0; i < COUNT_OF(taggers); i++) {
+        taggers[i] = (struct tagger){.have_read = &have_read, .number = (int)i};
+        assert_int_equal(pthread_create(&taggers[i].thread, NULL, tagger_run, &taggers[i]), 0);
+    }
+    for (size_t i = 0; i < COUNT_OF(taggers); i++) {
+        pthread_join(taggers[i].thread, NULL);
+        assert_true(taggers[i].has_saved);
+    }
+    pthread_barrier_destroy(&have_read);
+    assert_text(shell_output("jq -j '.tags | sort | add' " ENTRY), "01234567");
+}
+
+/* The ways in which a pool's other thread can share in a save. */
+enum share {
+    SHARE_SAVE,
+    SHARE_READ_AND_OPEN,
+    SHARE_READ_AND_SAVE,
+};
+
+struct task {
+    enum share share;
+    int fd;
+};
+
+static void tag_save(struct task *task)
+{
+    (void)dprintf(task->fd, BUSY("One", "\"tag\""));
+    fd_close(&task->fd);
+}
+
+static void *task_run(void *context)
+{
+    struct task *const task = context;
+    CLEANUP(buffer_release) struct buffer text = {0};
+    if (task->share != SHARE_SAVE)
+        (void)file_read_path(ENTRY, VERSION_SIZE_MAX, &text);
+    task->fd = open(ENTRY, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    if (task->share != SHARE_READ_AND_OPEN)
+        tag_save(task);
+    return NULL;
+}
+
+static void a_pool_of_threads_can_undo_its_own_change(void **state)
+{
+    (void)state;
+    struct mount *const mount = mount_sample("entryfs.json", NULL);
+    for (enum share share = SHARE_SAVE; share <= SHARE_READ_AND_SAVE; share++) {
+        disk_write(ENTRY, TEXT(BUSY("One", "")));
+        disk_read(ENTRY);
+        struct task task = {share, -1};
+        pthread_t thread;
+        assert_int_equal(pthread_create(&thread, NULL, task_run, &task), 0);
+        pthread_join(thread, NULL);
+        if (share == SHARE_READ_AND_OPEN)
+            tag_save(&task);
+        assert_text(shell_output("jq -c .tags " ENTRY), "[\"tag\"]\n");
+        disk_write(ENTRY,
+                   text_of(share == SHARE_READ_AND_SAVE ? BUSY("One", "") : BUSY("Two", "")));
+        assert_text(shell_output("jq -c .tags " ENTRY), "[]\n");
+        mount_restart(mount);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +255,8 @@ int main(void)
         mount_test(readers_get_whole_fresh_versions_during_saves_in_place),
         mount_test(readers_get_whole_fresh_versions_during_saves_by_rename),
         mount_test(an_open_descriptor_keeps_its_version),
+        mount_test(threads_that_each_add_a_tag_keep_them_all),
+        mount_test(a_pool_of_threads_can_undo_its_own_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
