@@ -177,6 +177,12 @@ static char *absolute_by_steps(const char *path)
     return TAKE(done);
 }
 
+char *path_from_root(const char *path)
+{
+    CLEANUP(pointer_free) char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    return here ? path_printf("%s/%s", here[1] ? here : "", path) : strdup(path);
+}
+
 char *path_absolute(const char *path)
 {
     struct text trimmed = text_of(path);

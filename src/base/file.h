@@ -23,6 +23,8 @@ int file_rename_new(const char *from, const char *to);
 /* These return a string for the caller to free, or null without memory. */
 char *path_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 char *path_parent(const char *path);
+/* Makes the path absolute, and resolves nothing. */
+char *path_from_root(const char *path);
 /* Makes the path absolute and resolves links in its directory, but not in its last component. */
 char *path_absolute(const char *path);
 /* Also follows the last component if it is a link, even to a file that is missing. */

@@ -65,6 +65,7 @@ void store_stop(struct store *store);
 struct store_info {
     const char *path;       /* resolved */
     const char *given_path; /* absolute, but perhaps a symbolic link */
+    const char *typed_path; /* absolute, with the links among its directories too */
     const char *state_path;
     const char *id_key;
     const char *collection; /* as chosen now or earlier, or null */

@@ -1,5 +1,6 @@
 #include "store/upkeep.h"
 
+#include "base/file.h"
 #include "store/store_struct.h"
 #include "json/edit.h"
 #include "json/value.h"
@@ -63,8 +64,24 @@ int store_inspect(struct store *store, const struct reporter *reporter, struct e
     return backend->class->inspect ? backend->class->inspect(backend, reporter, error) : 0;
 }
 
+/* The queue and the history belong to the store that was opened, so they follow no link away. */
+static void path_report(const struct store_info *info, const struct text_sink *notices)
+{
+    CLEANUP(pointer_free) char *resolved = path_resolve(info->typed_path);
+    if (!resolved || strcmp(resolved, info->path) == 0)
+        return;
+    CLEANUP(pointer_free)
+    char *notice = path_printf(
+        "%s now leads to %s, since a symbolic link has changed, but the mount still shows and "
+        "saves to %s; mount it again to use the other",
+        info->typed_path, resolved, info->path);
+    if (notice)
+        notices->add(notices->context, text_of(notice));
+}
+
 void store_report(struct store *store, bool only_risks, const struct text_sink *notices)
 {
+    path_report(&store->info, notices);
     struct backend *const backend = store->commits.backend;
     if (!backend->class->report)
         return;

@@ -14,7 +14,7 @@ int store_admit_image(const struct store *store, const struct image *present, st
 int store_admit_removal(const struct store *store, const struct entry *entry, struct error *error);
 /* Reports what is wrong outside the entries. */
 int store_inspect(struct store *store, const struct reporter *reporter, struct error *error);
-/* Adds what the backend has to say in `status`, or only what puts data at risk. */
+/* Adds what the store has to say in `status`, or only what puts data at risk. */
 void store_report(struct store *store, bool only_risks, const struct text_sink *notices);
 /* Adds the path of each file that belongs with an entry and is none, such as a tool's output. */
 int store_list_companions(struct store *store, const struct text_sink *paths, struct error *error);

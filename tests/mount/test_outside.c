@@ -195,6 +195,22 @@ static void assert_damage_is_left_alone(struct text damaged)
     assert_commits("a=2 b=3");
 }
 
+static void a_link_on_the_way_that_leads_elsewhere_is_reported(void **state)
+{
+    (void)state;
+    shell_output("mkdir old new && ln -s old link");
+    disk_write("old/store.json", pairs_text("a=1"));
+    disk_write("new/store.json", pairs_text("a=2"));
+    mount_store("link/store.json", "mnt", NULL);
+    assert_text(items_status(".notices | length"), "0");
+    shell_output("ln -sfn new link");
+    assert_contains(items_status(".notices[0]"), "/link/store.json now leads to ");
+    assert_contains(shell_output("entryfs status mnt"), "/new/store.json");
+    assert_pairs(items_shown(), "a=1");
+    shell_output("ln -sfn old link");
+    assert_text(items_status(".notices | length"), "0");
+}
+
 static void a_half_written_store_is_waited_for(void **state)
 {
     (void)state;
@@ -371,6 +387,7 @@ int main(void)
         mount_test(a_collection_comes_and_goes),
         mount_test(a_file_saved_while_its_collection_was_away_is_not_hidden),
         mount_test(an_empty_collection_takes_over_a_side_directory_and_goes),
+        mount_test(a_link_on_the_way_that_leads_elsewhere_is_reported),
         mount_test(a_half_written_store_is_waited_for),
         mount_test(an_emptied_store_is_waited_for),
         mount_test(a_store_that_parses_is_not_read_while_it_is_open),

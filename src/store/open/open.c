@@ -51,8 +51,9 @@ void store_close(struct store **store)
     backend_close(&closed->commits.backend);
     claim_release(&closed->keeper.claim);
     const struct store_info *const info = &closed->info;
-    const char *const strings[] = {info->path,   info->given_path, info->state_path, info->id_key,
-                                   info->notice, info->collection, info->places};
+    const char *const strings[] = {info->path,   info->given_path, info->state_path,
+                                   info->id_key, info->notice,     info->collection,
+                                   info->places, info->typed_path};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         free((char *)strings[i]);
     pthread_cond_destroy(&closed->progress.round_ended);
@@ -73,11 +74,14 @@ static struct store *store_new(const struct store_options *options)
     clock_condition_init(&store->progress.round_ended);
     struct store_info *const info = &store->info;
     info->given_path = path_absolute(options->path);
+    info->typed_path = path_from_root(options->path);
     info->path = path_resolve(options->path);
     info->state_path = info->path ? state_path_of(info->path) : NULL;
     info->id_key = options->id_key ? strdup(options->id_key) : NULL;
-    return info->given_path && info->state_path && (info->id_key || !options->id_key) ? TAKE(store)
-                                                                                      : NULL;
+    return info->given_path && info->typed_path && info->state_path &&
+                   (info->id_key || !options->id_key)
+               ? TAKE(store)
+               : NULL;
 }
 
 static int backend_attach(struct store *store, struct opening *opening, struct error *error)
