@@ -144,6 +144,20 @@ static void appended_text_that_is_no_line_is_a_fault(void **state)
     }
 }
 
+static void a_line_that_ends_as_damage_is_no_longer_pending(void **state)
+{
+    (void)state;
+    CLEANUP(store_close) struct store *store = lines_create(A);
+    lines_owner_append("{\"id\":");
+    assert_int_equal(status_after_refresh(store).pending_size, strlen("{\"id\":"));
+    lines_owner_append(C);
+    for (int look = 0; look < 2; look++) {
+        const struct store_status status = status_after_refresh(store);
+        assert_int_equal(status.fault.code, ERROR_INVALID);
+        assert_int_equal(status.pending_size, 0);
+    }
+}
+
 static void the_space_between_appended_lines_is_kept(void **state)
 {
     (void)state;
@@ -284,6 +298,7 @@ int main(void)
         store_test(a_queued_delete_keeps_to_its_own_of_equal_lines),
         store_test(a_queued_copy_of_a_line_is_replayed),
         store_test(a_half_written_line_is_pending),
+        store_test(a_line_that_ends_as_damage_is_no_longer_pending),
         store_test(a_rewrite_that_was_cut_off_is_no_pending_line),
         store_test(appended_text_that_is_no_line_is_a_fault),
         store_test(the_space_between_appended_lines_is_kept),

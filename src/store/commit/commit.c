@@ -234,7 +234,8 @@ int commit_refresh(struct store *store, struct error *error)
     if (result == 0)
         result = backend->class->refresh(backend, error);
     progress_set_size(&store->progress, backend->size, false);
-    progress_set_pending(&store->progress, backend->pending_size);
+    /* The line that was half written is the damage now, or else no longer the last. */
+    progress_set_pending(&store->progress, result == ERROR_INVALID ? 0 : backend->pending_size);
     return result;
 }
 
