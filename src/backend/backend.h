@@ -27,6 +27,7 @@ struct load_options {
     const char *id_key;              /* or null; must outlive the image */
     const char *file_name;           /* for detection and errors; may be null */
     bool is_numbered;                /* see model/numbering.h */
+    const char *members; /* the arrays that had entries last time: see image_add_members; or null */
     /* For keyed and nested JSON: see backend/file/nested/carve.h. */
     const char *collection; /* the user's JSON Pointer, or null */
     const char *places;     /* where the collections were last time, or null */

@@ -10,6 +10,7 @@ void settings_load(struct state_db *db, const struct format **format, char **id_
 bool settings_format_is_chosen(struct state_db *db);
 /* The settings that are plain text. */
 #define SETTING_COLLECTION "collection" /* the user's JSON Pointer */
+#define SETTING_MEMBERS "members"       /* see image_add_members */
 #define SETTING_NUMBERED "numbered"
 #define SETTING_PLACES "places" /* see backend/file/nested/carve.h */
 

@@ -70,6 +70,7 @@ struct store_info {
     const char *id_key;
     const char *collection; /* as chosen now or earlier, or null */
     const char *places;     /* of keyed and nested collections, when it was opened; or null */
+    const char *members;    /* likewise, the keys of other collections; see image_add_members */
     const struct format *format;
     bool is_numbered;
     bool is_renamed;    /* this opening has begun to number it */

@@ -84,12 +84,31 @@ static void a_memory_graph_gets_the_lines_that_its_server_would_write(void **sta
                             with_entity.data));
 }
 
+static void a_collection_stays_one_whatever_its_elements_become(void **state)
+{
+    (void)state;
+    disk_write("store.json", TEXT("{\"items\":[{\"id\":\"a\"},{\"id\":\"b\"}],\"tags\":[]}"));
+    struct mount *const mount = mount_store("store.json", "mnt", NULL);
+    static const char *const arrays[] = {"[1,\"x\",{\"id\":\"b\"}]", "[null,null,null]"};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++) {
+        disk_write("store.json", text_of(kept_printf("{\"items\":%s,\"tags\":[1]}", arrays[i])));
+        for (int opening = 0; opening < 2; opening++) {
+            shell_await("entryfs sync mnt && test ! -e mnt/tags && "
+                        "test $(ls mnt/items | wc -l) = 3");
+            shell_await(i == 0 ? "test -e mnt/items/b.json" : "test -e mnt/.trash/items/b.json");
+            assert_int_equal(disk_exists("mnt/.trash/items/b.json"), i == 1);
+            mount_restart(mount);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         mount_test(an_edit_changes_only_its_own_bytes),
         mount_test(a_new_entry_looks_like_its_neighbours),
         mount_test(a_memory_graph_gets_the_lines_that_its_server_would_write),
+        mount_test(a_collection_stays_one_whatever_its_elements_become),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,6 +43,29 @@ static bool holds_entries(const struct collection *array)
     return objects > 0 && objects >= others;
 }
 
+void image_add_members(const struct image *image, struct buffer *out)
+{
+    const size_t start = out->size;
+    for (size_t c = 0; c < image->count; c++) {
+        const struct collection *const collection = &image->collections[c];
+        if (!collection->member || collection->identity.type->member || collection->count == 0)
+            continue;
+        buffer_add_byte(out, out->size == start ? '[' : ',');
+        buffer_add(out, blob_text(collection->member));
+    }
+    if (out->size > start)
+        buffer_add_byte(out, ']');
+}
+
+static bool member_is_known(const struct load_options *options, struct text key)
+{
+    const struct text members = options->members ? text_of(options->members) : TEXT_NONE;
+    for (struct json_cursor at = json_cursor(members); json_next(&at);)
+        if (json_equal(at.value, key))
+            return true;
+    return false;
+}
+
 /* Picks the first element, and the next few objects if the array holds entries. */
 static size_t sample_take(const struct collection *array, struct item taken[SAMPLE_MAX])
 {
@@ -58,12 +81,21 @@ static size_t sample_take(const struct collection *array, struct item taken[SAMP
     return count;
 }
 
-/* Adds the text of an object with its arrays cut down to their samples. */
-static void samples_render(const struct image *image, struct buffer *out)
+/*
+ * Adds the text of an object with its arrays cut down to their samples. A known collection that no
+ * longer looks like one is left empty, so that the store keeps its format.
+ */
+static void samples_render(const struct image *image, const struct load_options *options,
+                           struct buffer *out)
 {
     CLEANUP(image_drop) struct image *cut = image_copy_empty(image);
     out->failed |= !cut;
+    struct json_cursor member = json_cursor(image_envelope(image));
     for (size_t c = 0; cut && c < image->count; c++) {
+        while (json_next(&member) && json_type(member.value) != JSON_ARRAY)
+            continue;
+        if (!holds_entries(&image->collections[c]) && member_is_known(options, member.key))
+            continue;
         struct item taken[SAMPLE_MAX];
         const size_t count = sample_take(&image->collections[c], taken);
         for (size_t i = 0; i < count; i++)
@@ -80,7 +112,7 @@ static int format_pick(struct image *image, const struct load_options *options, 
     CLEANUP(buffer_release) struct buffer cut = {0};
     struct text others[SAMPLE_MAX];
     if (image->shape == SHAPE_OBJECT) {
-        samples_render(image, &cut);
+        samples_render(image, options, &cut);
         if (cut.failed)
             return error_no_memory(error);
         sample.value = json_root(buffer_text(&cut));
@@ -113,26 +145,30 @@ static bool collection_claim(struct collection *collection, const struct entry_t
 }
 
 static const struct entry_type *type_for_member(const struct format *format, struct text key,
-                                                const struct collection *array)
+                                                const struct collection *array,
+                                                const struct load_options *options)
 {
     for (size_t i = 0; i < format->type_count; i++) {
         const struct entry_type *const type = &format->types[i];
         if (type->member && json_string_is(key, text_of(type->member)))
             return type;
-        if (!type->member && !type->directory && holds_entries(array))
+        if (!type->member && !type->directory &&
+            (holds_entries(array) || member_is_known(options, key)))
             return type;
     }
     return NULL;
 }
 
-static int members_claim(struct image *image, struct error *error)
+static int members_claim(struct image *image, const struct load_options *options,
+                         struct error *error)
 {
     CLEANUP(map_release) struct map taken = {0};
     struct collection *array = image->collections;
     for (struct json_cursor at = json_cursor(image_envelope(image)); json_next(&at);) {
         if (json_type(at.value) != JSON_ARRAY)
             continue;
-        const struct entry_type *const type = type_for_member(image->format, at.key, array);
+        const struct entry_type *const type =
+            type_for_member(image->format, at.key, array, options);
         if (type && !collection_claim(array, type, at.key))
             return error_no_memory(error);
         const struct text directory = text_of(array->directory.string);
@@ -466,7 +502,7 @@ static int image_interpret(struct image **image, const struct load_options *opti
         (*image)->defies_detection = defies_detection;
     }
     if ((*image)->shape == SHAPE_OBJECT) {
-        result = members_claim(*image, error);
+        result = members_claim(*image, options, error);
         if (result == 0)
             result = other_arrays_fold(*image, error);
         if (result == 0)

@@ -17,6 +17,12 @@ int image_load_path(const struct load_options *options, struct image **image, st
 /* A new store without entries. */
 int image_create(const struct format *format, struct image **image, struct error *error);
 
+/*
+ * Adds the keys of the arrays that have entries and are collections only by what they hold, as a
+ * JSON array; or nothing. Given as `members`, they stay collections whatever their elements become.
+ */
+void image_add_members(const struct image *image, struct buffer *out);
+
 /* Whether loading failed for what the file holds, so that it will fail again until that changes. */
 bool load_error_is_in_content(int code);
 

@@ -157,11 +157,13 @@ int read_store_fd(const struct backend *backend, int fd, struct stat *status, st
 {
     const struct image *const stored = backend->host.stored(backend->host.context);
     /* The owner may have added collections since the store was opened. */
-    CLEANUP(buffer_release) struct buffer places = {0};
+    CLEANUP(buffer_release) struct buffer places = {0}, members = {0};
     image_add_places(stored, &places);
+    image_add_members(stored, &members);
     struct load_options options = backend->options;
     options.places = places.size > 0 ? buffer_string(&places) : NULL;
-    if (places.failed)
+    options.members = members.size > 0 ? buffer_string(&members) : NULL;
+    if (places.failed || members.failed)
         return error_no_memory(error);
     const int result = whole_read(fd, &options, READING_AGAIN, status, image, error);
     if (result < 0)

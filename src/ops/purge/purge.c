@@ -49,13 +49,16 @@ static int result_load(const struct purger *purger, const struct image *next, st
     }
     CLEANUP(buffer_release) struct buffer text = {0};
     image_render(next, &text);
-    CLEANUP(buffer_release) struct buffer places = {0};
+    CLEANUP(buffer_release) struct buffer places = {0}, members = {0};
     image_add_places(next, &places);
+    image_add_members(next, &members);
     const struct load_options options = {.forced = next->format,
                                          .id_key = purger->info->id_key,
+                                         .members =
+                                             members.size > 0 ? buffer_string(&members) : NULL,
                                          .collection = purger->info->collection,
                                          .places = places.size > 0 ? buffer_string(&places) : NULL};
-    if (text.failed || places.failed)
+    if (text.failed || places.failed || members.failed)
         return error_no_memory(error);
     if (image_load_text(buffer_text(&text), &options, loaded, error) < 0)
         return error_append(error, " (so the secret was not replaced)");

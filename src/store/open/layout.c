@@ -1,5 +1,6 @@
 #include "store/open/layout.h"
 
+#include "backend/file/load.h"
 #include "backend/file/nested/carve.h"
 #include "model/numbering.h"
 #include "state/bases.h"
@@ -19,6 +20,7 @@ void layout_recall(struct store *store, struct state_db *db)
 {
     string_replace(&store->info.collection, settings_get(db, SETTING_COLLECTION));
     string_replace(&store->info.places, settings_get(db, SETTING_PLACES));
+    string_replace(&store->info.members, settings_get(db, SETTING_MEMBERS));
     store->info.is_numbered = settings_has(db, SETTING_NUMBERED);
 }
 
@@ -59,6 +61,7 @@ int layout_choose(struct store *store, bool has_queue, struct load_options *opti
     options->is_numbered = info->is_numbered;
     options->collection = info->collection;
     options->places = info->places;
+    options->members = info->members;
     /* A store keeps the layout that it had, unless the user asks for another format. */
     options->may_carve =
         !options->remembered || (named == json && options->remembered != json && !has_queue);
@@ -81,8 +84,21 @@ static int numbering_begin(const struct image *image, struct error *error)
     return 0;
 }
 
+static int members_adopt(struct store *store, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer members = {0};
+    image_add_members(store->index.base, &members);
+    if (members.failed)
+        return error_no_memory(error);
+    string_replace(&store->info.members, members.size > 0 ? buffer_take(&members) : NULL);
+    store->commits.backend->options.members = store->info.members;
+    return 0;
+}
+
 int layout_adopt(struct store *store, struct error *error)
 {
+    if (members_adopt(store, error) < 0)
+        return error->code;
     CLEANUP(buffer_release) struct buffer places = {0};
     image_add_places(store->index.base, &places);
     if (places.size == 0 && !places.failed)
@@ -112,5 +128,6 @@ void layout_remember(const struct store *store, struct state_db *db)
 {
     settings_put(db, SETTING_COLLECTION, store->info.collection);
     settings_put(db, SETTING_PLACES, store->info.places);
+    settings_put(db, SETTING_MEMBERS, store->info.members);
     settings_put(db, SETTING_NUMBERED, store->info.is_numbered ? "yes" : NULL);
 }

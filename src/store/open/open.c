@@ -53,7 +53,7 @@ void store_close(struct store **store)
     const struct store_info *const info = &closed->info;
     const char *const strings[] = {info->path,   info->given_path, info->state_path,
                                    info->id_key, info->notice,     info->collection,
-                                   info->places, info->typed_path};
+                                   info->places, info->typed_path, info->members};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         free((char *)strings[i]);
     pthread_cond_destroy(&closed->progress.round_ended);
