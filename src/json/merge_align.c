@@ -116,16 +116,16 @@ static void pair(struct child *a, struct child *b, bool is_stable)
 }
 
 /* These two pair the children that two ranges share at one end, and take them off the ranges. */
-static void pair_front(struct range *a, struct range *b, bool is_stable)
+static void pair_front(struct range *a, struct range *b)
 {
     while (a->begin < a->end && b->begin < b->end && can_pair(a->begin, b->begin))
-        pair(a->begin++, b->begin++, is_stable);
+        pair(a->begin++, b->begin++, true);
 }
 
-static void pair_back(struct range *a, struct range *b, bool is_stable)
+static void pair_back(struct range *a, struct range *b)
 {
     while (a->begin < a->end && b->begin < b->end && can_pair(a->end - 1, b->end - 1))
-        pair(--a->end, --b->end, is_stable);
+        pair(--a->end, --b->end, true);
 }
 
 static int child_compare(const void *left, const void *right)
@@ -205,8 +205,8 @@ static void mark_stable(const struct aligner *aligner, struct range base, struct
 static void pair_equal(const struct aligner *aligner, struct range base, struct range own,
                        bool takes_repeated)
 {
-    pair_front(&base, &own, true);
-    pair_back(&base, &own, true);
+    pair_front(&base, &own);
+    pair_back(&base, &own);
     pair_by_name(aligner, base, own, NULL, takes_repeated);
     mark_stable(aligner, base, own);
 }
@@ -367,13 +367,42 @@ static void mark_new(const struct pair_lists *side)
         child->is_new = !child->partner;
 }
 
-/* Whether the longer range ends with the whole of the shorter. */
-static bool ends_alike(struct range a, struct range b)
+/*
+ * Whether both sides inserted the same child. It may be paired already: with the base if both moved
+ * it here, or with the other side's by its id.
+ */
+static bool is_same_insertion(const struct aligner *aligner, const struct child *ours,
+                              const struct child *theirs)
 {
-    while (a.begin < a.end && b.begin < b.end)
-        if (!can_pair(--a.end, --b.end))
-            return false;
-    return true;
+    if (ours->is_new || theirs->is_new)
+        return ours->partner == theirs || can_pair(ours, theirs);
+    return ours->partner - aligner->ours.base.begin == theirs->partner - aligner->theirs.base.begin;
+}
+
+/* These two count the insertions that the sides share at one end. */
+static size_t common_start(const struct aligner *aligner, struct range ours, struct range theirs)
+{
+    size_t count = 0;
+    while (ours.begin < ours.end && theirs.begin < theirs.end &&
+           is_same_insertion(aligner, ours.begin++, theirs.begin++))
+        count++;
+    return count;
+}
+
+static size_t common_end(const struct aligner *aligner, struct range ours, struct range theirs)
+{
+    size_t count = 0;
+    while (ours.begin < ours.end && theirs.begin < theirs.end &&
+           is_same_insertion(aligner, --ours.end, --theirs.end))
+        count++;
+    return count;
+}
+
+static void pair_run(struct child *ours, struct child *theirs, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!ours[i].partner)
+            pair(&ours[i], &theirs[i], false);
 }
 
 /*
@@ -383,10 +412,14 @@ static bool ends_alike(struct range a, struct range b)
  */
 static void pair_additions(const struct aligner *aligner, struct range ours, struct range theirs)
 {
-    const struct child *const first = ours.begin;
-    pair_front(&ours, &theirs, false);
-    if (ends_alike(ours, theirs) || (range_size(aligner->ours.base) == 0 && ours.begin > first))
-        pair_back(&ours, &theirs, false);
+    const size_t start = common_start(aligner, ours, theirs);
+    pair_run(ours.begin, theirs.begin, start);
+    ours.begin += start;
+    theirs.begin += start;
+    const size_t end = common_end(aligner, ours, theirs);
+    if (end == range_size(ours) || end == range_size(theirs) ||
+        (range_size(aligner->ours.base) == 0 && start > 0))
+        pair_run(ours.end - end, theirs.end - end, end);
     pair_by_name(aligner, ours, theirs, is_string, true);
 }
 

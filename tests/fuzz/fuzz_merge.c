@@ -1,7 +1,8 @@
 /*
  * The properties in merge_properties.h. The input is a base, ours and theirs with a NUL between
- * them. Unless all three are JSON, each is taken as the lines of a string, and as the links of a
- * chat's messages. The first bytes also choose changes to separate places of a note.
+ * them. Unless all three are JSON, the first byte chooses what the start of each stands for: the
+ * items of a list, the lines of a string or the links of a chat's messages. Or it has the next
+ * bytes choose changes to separate places of a note.
  */
 #include "fuzz.h"
 #include "merge_properties.h"
@@ -11,6 +12,7 @@
 enum {
     PLACES_MAX = 24,
     MESSAGES_MAX = 8,
+    NOTE_PLACES_MAX = 8,
 };
 
 typedef void version_maker(struct buffer *out, struct text input);
@@ -29,7 +31,7 @@ static void make_lines(struct buffer *out, struct text input)
 {
     static const char *const pieces[] = {"\\n", "\\r\\n", "a\\n", "b\\n", "c", "é", "\\ud83e", "-"};
     buffer_add_byte(out, '"');
-    for (size_t i = 0; i < input.size; i++)
+    for (size_t i = 0; i < input.size && i < PLACES_MAX; i++)
         buffer_add_string(out, pieces[input.data[i] & 7]);
     buffer_add_byte(out, '"');
 }
@@ -83,7 +85,6 @@ static struct text part_take(struct text *rest)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct text rest = {(const char *)data, size};
-    check_separate_changes((struct text){rest.data, size < PLACES_MAX ? size : PLACES_MAX});
     struct json_sides inputs;
     inputs.base = part_take(&rest);
     inputs.ours = part_take(&rest);
@@ -95,8 +96,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_any_merge(chat, inputs);
         return 0;
     }
-    check_made(NULL, make_list, inputs);
-    check_made(NULL, make_lines, inputs);
-    check_made(chat, make_chat, inputs);
+    if (inputs.base.size == 0)
+        return 0;
+    inputs.base = text_between(inputs.base.data + 1, text_end(inputs.base));
+    switch (data[0] % 4) {
+    case 0:
+        check_made(NULL, make_list, inputs);
+        break;
+    case 1:
+        check_made(NULL, make_lines, inputs);
+        break;
+    case 2:
+        check_made(chat, make_chat, inputs);
+        break;
+    default:
+        check_separate_changes(
+            (struct text){inputs.base.data, size <= NOTE_PLACES_MAX ? size - 1 : NOTE_PLACES_MAX});
+    }
     return 0;
 }

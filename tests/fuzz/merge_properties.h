@@ -44,10 +44,22 @@ static inline void check_unchanged_side(const struct entry_type *type, struct te
     }
 }
 
+/* A change that both sides made is made once, even when the merge looks at every member. */
+static inline void check_same_change(struct text base, struct text changed)
+{
+    const struct json_sides values = {json_root(base), json_root(changed), json_root(changed)};
+    if (!json_merge_can_join(values))
+        return;
+    CLEANUP(buffer_release) struct buffer out = {0};
+    REQUIRE(json_merge(&out, values, &(struct json_merge_plan){0}, &JSON_LAYOUT_COMPACT) == 0);
+    REQUIRE(json_equal(buffer_text(&out), values.ours));
+}
+
 /* For any three JSON texts. A clean result is valid, and is the same whoever would have won. */
 static inline void check_any_merge(const struct entry_type *type, struct json_sides texts)
 {
     check_unchanged_side(type, texts.base, texts.ours);
+    check_same_change(texts.base, texts.ours);
     CLEANUP(buffer_release) struct buffer out = {0}, won = {0};
     const int outcome = file_merge(type, texts, &out);
     REQUIRE(outcome >= 0);

@@ -99,6 +99,11 @@ static void lists_keep_what_both_added(void **state)
                  "[0,{'q':1},{'a':'ok'},{'q':2},{'a':'ok'}]");
     assert_joins("", "[1,2,9]", "[1,3,9]", "[1,2,3,9]");
     assert_joins("[1,2,3]", "[2,3,4]", "[2,3,5]", "[2,3,4,5]");
+    /* What both added comes once, also beside an element that has an id or that both moved. */
+    assert_joins("[0]", "[0,{'id':1},2,3]", "[0,{'id':1},2,4]", "[0,{'id':1},2,3,4]");
+    assert_joins("[0]", "[0,3,2,{'id':1}]", "[0,2,{'id':1}]", "[0,3,2,{'id':1}]");
+    assert_joins("[1,2,3]", "[2,3,1,7,8]", "[2,3,1,7,9]", "[2,3,1,7,8,9]");
+    assert_joins("[1,2,3]", "[2,3,8,7,1]", "[2,3,7,1]", "[2,3,8,7,1]");
 }
 
 static void list_elements_are_followed_through_edits_and_moves(void **state)
