@@ -2,7 +2,7 @@ entryfs(1)
 
 # NAME
 
-entryfs - mount one big JSON file, and work with each entry as a file
+entryfs - mount an AI tool's store, and work with each entry as a file
 
 # SYNOPSIS
 
@@ -12,16 +12,17 @@ entryfs - mount one big JSON file, and work with each entry as a file
 
 # DESCRIPTION
 
-A _store_ is a JSON or JSON Lines file that holds many entries: an MCP server's
-memory, a chat export, an agent's checkpoints. entryfs mounts it in place, also
+A _store_ holds many entries. It is a JSON or JSON Lines file, such as an MCP
+server's memory or a chat export; an SQLite database of checkpoints; or the
+directory of a coding agent's history. entryfs mounts it in place, also
 while the program that it belongs to, its _owner_, is running. *entryfs*(5)
 describes what is in the mount, and the formats.
 
-A save that returned success is never lost. The store file changes only by
-atomic rename, and what was not edited stays as it was, byte for byte. A refused
+A save that returned success is never lost. A file changes only by atomic
+rename, a database only by a transaction, and what was not edited stays as it was, byte for byte. A refused
 save keeps the old entry, keeps the refused text and says why.
 
-_TARGET_ is a store file or its mountpoint. Commands work whether or not the
+_TARGET_ is a store or its mountpoint. Commands work whether or not the
 store is mounted; if it is, the daemon does the work. Commands that only read
 write nothing anywhere. Nothing needs root.
 
@@ -75,7 +76,7 @@ copy.
 
 ## unmount MOUNTPOINT
 
-Unmount, and wait until the store file holds every save. If it cannot be
+Unmount, and wait until the store holds every save. If it cannot be
 written, say why; the saves then stay queued. Also clears a mount whose daemon
 has died.
 
@@ -84,14 +85,14 @@ last commit. *entryfs sync* _STORE_ waits for it.
 
 ## sync TARGET
 
-Wait until the store file holds every save, or say why it cannot. Fails on a
-directory that is not mounted, so it can guard a backup of the mount. On a directory
-that is a store, also keep each file, so that _archive_ has what its owner deletes.
+Wait until the store holds every save, or say why it cannot. Fails on a
+mountpoint that has nothing mounted, so it can guard a backup of the mount. For a
+directory store, also keep each file, so that _archive_ has what its owner deletes.
 
 ## status TARGET [--json]
 
 Show what is queued, open for writing, held with conflict markers, in conflict
-or refused, and why the store file cannot be read or written, if so. Exits 0
+or refused, and why the store cannot be read or written, if so. Exits 0
 whenever it can tell.
 
 *--json*
@@ -110,7 +111,7 @@ fields stay as they are, and both versions stay in _.history_.
 
 ## check TARGET [--json]
 
-List every problem in the store file, with its line and column. Exits 1 if there
+List every problem in the store, with its line and column. Exits 1 if there
 is an error; warnings alone leave the status at 0.
 
 *--json*
@@ -138,12 +139,12 @@ changed fields. _SNAPSHOT_ is a name in _.backups_, by default the newest.
 
 ## restore TARGET SNAPSHOT
 
-Replace the store with a snapshot, byte for byte, after taking another one. What
-this replaces or removes goes to _.history_ and _.trash_.
+Replace the store with a snapshot, after taking another one: a JSON store byte for
+byte, a database or a directory entry by entry. What this replaces or removes goes to _.history_ and _.trash_.
 
 ## recover STORE [--dry-run]
 
-Rebuild a store that is cut off, damaged or gone. Keeps every whole entry, fills
+Rebuild a JSON store that is cut off, damaged or gone. Keeps every whole entry, fills
 the gaps from the queue and the snapshots, and says where each entry came from.
 The damaged file is kept. A store that is whole is left alone.
 
@@ -276,7 +277,7 @@ import.
 
 ## rotate TARGET [--size 10M] [--dry-run]
 
-Move the oldest entries into an archive beside the store, until the store is
+Move a JSON store's oldest entries into an archive beside it, until the store is
 under the size. The archive is a store of the same format: mount it, or import
 it to undo the move. The owner stops seeing those entries.
 
@@ -293,7 +294,7 @@ it to undo the move. The owner stops seeing those entries.
 	such mounts beside its one writable mount.
 
 *sync*
-	Every save waits until the store file has it. Without this, a save to a
+	Every save waits until the store has it. Without this, a save to a
 	store of more than 1 MiB returns once it is durable in the queue.
 
 *format=*_NAME_
@@ -384,7 +385,8 @@ _word_, "_two words_"
 
 *1*
 	Failure; also an error found by *check*, no match for *search* or *export*, no
-	single match for *show*, or a copy that *purge* cannot clean.
+	single match for *show*, a likely secret found by *scan*, a copy that *purge*
+	cannot clean, or a LangGraph thread that *compact* must leave whole.
 
 *2*
 	An error in the command line.

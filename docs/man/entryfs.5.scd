@@ -2,13 +2,14 @@ entryfs(5)
 
 # NAME
 
-entryfs - the tree of a mounted JSON store, its formats and its state
+entryfs - the tree of a mounted store, its formats and its state
 
 # DESCRIPTION
 
-*entryfs*(1) mounts a JSON _store_ as the filesystem type *fuse.entryfs*. Each
-array of entries in the store, a _collection_, is a directory, and each entry is
-a file in it. The program that the store belongs to is its _owner_.
+*entryfs*(1) mounts a _store_ as the filesystem type *fuse.entryfs*. The store is a
+JSON or JSON Lines file, an SQLite database or a directory. Each list of entries
+in it, a _collection_, is a directory, and each entry is a file in that. The
+program that the store belongs to is its _owner_.
 
 # THE TREE
 
@@ -84,9 +85,9 @@ _.trash_.
 ## Saving
 
 Writes go to a private draft. *close*(2), *fsync*(2) or *rename*(2) validates it,
-and returns once it is durable in the queue. The store file follows, by atomic
-rename. The save waits for that under *-o sync*, and for up to 2 s if the store has
-at most 1 MiB. *fsync*(2) on a directory waits until the store file holds
+and returns once it is durable in the queue. The store follows, by an atomic rename
+or a transaction. The save waits for that under *-o sync*, and for up to 2 s if the
+store has at most 1 MiB. *fsync*(2) on a directory waits until the store holds
 everything.
 
 A save that is not valid JSON, or that the owner could not load, fails with
@@ -169,7 +170,13 @@ _STORE.entryfs/state.db_
 	exact saved text. One that a later release wrote is refused, and left alone.
 
 _STORE.entryfs/backups/NAME.json_
-	Snapshots: plain copies of the store, usable without entryfs.
+	Snapshots: plain copies of the store, usable without entryfs. That of a database
+	is _NAME.db_. That of a directory is a list, _NAME.jsonl_, of hard links in
+	_STORE.entryfs/snapshots/_.
+
+_STORE.entryfs/kept/_, _STORE.entryfs/archive/_
+	For a directory: a hard link to each file, and the files that the owner has
+	deleted.
 
 _STORE.entryfs/attachments/_
 	The files of _.attachments_. No snapshot or export holds them.
@@ -182,11 +189,11 @@ _STORE.entryfs/lock_, _STORE.entryfs/control_
 	which commands reach it.
 
 _STORE.lock_
-	The lock that entryfs shares with the owner. It holds a process id, and is
+	The lock that entryfs shares with a JSON store's owner. It holds a process id, and is
 	taken only around the rename.
 
 _STORE.entryfs-tmp0_, _STORE.entryfs-tmp1_
-	The next version of the store while it is written, and the outgoing one. Do
+	The next version of a JSON store while it is written, and the outgoing one. Do
 	not delete one after a crash: the next mount reads it first.
 
 # RETENTION
@@ -201,7 +208,8 @@ entry, and those in conflict. _.rejected_ keeps 100 texts.
 
 # LIMITS
 
-A store has at most 4 GiB, an entry 256 MiB, and nesting at most 512 levels.
+A JSON store has at most 4 GiB, or 256 MiB if its collections are keyed or nested.
+An entry has at most 256 MiB, and nests at most 512 levels deep.
 Entries have no hard links and no extended attributes.
 
 # SEE ALSO
