@@ -156,21 +156,21 @@ int dispatch_within(const struct invocation *outer, const struct inner_command *
     return status;
 }
 
-int dispatch(struct invocation *invocation, size_t count, const char *const *arguments)
+static int dispatch_with(struct settings *settings, struct invocation *invocation, size_t count,
+                         const char *const *arguments)
 {
     const struct command *const command = invocation->command;
     struct error error = {0};
     CLEANUP(mount_entry_release) struct mount_entry mount = {0};
-    CLEANUP(settings_release) struct settings settings = {0};
     if (command->check && command->check(invocation, &error) < 0)
         return invocation_fail(invocation, &error);
     if (command->needs != NEEDS_NOTHING &&
-        (settings_parse(&settings, invocation, &error) < 0 ||
-         target_resolve(invocation, settings.store.format, &mount, &error) < 0))
+        (settings_parse(settings, invocation, &error) < 0 ||
+         target_resolve(invocation, settings->store.format, &mount, &error) < 0))
         return invocation_fail(invocation, &error);
     if (invocation->mountpoint && !mount.is_read_only)
         control_await(mount.store);
-    invocation->store_options = &settings.store;
+    invocation->store_options = &settings->store;
     const int prepared = command->prepare ? command->prepare(invocation, &error) : 0;
     if (prepared < 0)
         return invocation_fail(invocation, &error);
@@ -181,4 +181,12 @@ int dispatch(struct invocation *invocation, size_t count, const char *const *arg
     const bool names_read_only_mount = mount.is_read_only && invocation->store_path == mount.store;
     return run_with_store(invocation, wants_writing(invocation) && !names_read_only_mount, count,
                           arguments);
+}
+
+int dispatch(struct invocation *invocation, size_t count, const char *const *arguments)
+{
+    CLEANUP(settings_release) struct settings settings = {0};
+    const int status = dispatch_with(&settings, invocation, count, arguments);
+    invocation->store_options = NULL;
+    return status;
 }

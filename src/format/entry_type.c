@@ -7,6 +7,8 @@
 #include "json/edit.h"
 #include "json/strict.h"
 
+#include <assert.h>
+
 void entry_type_inspect(const struct entry_type *type, struct text entry,
                         enum entry_type_stage stage, const struct reporter *reporter)
 {
@@ -111,6 +113,7 @@ uint64_t entry_type_rebuilt_digest(const struct entry_type *type, struct text en
 
 bool entry_type_time(const struct entry_type *type, struct text entry, int64_t *time)
 {
+    assert(type);
     for (const struct fields *fields = &type->fields; fields; fields = fields->otherwise)
         if (json_time(json_get(entry, fields->time), time))
             return true;
@@ -119,6 +122,7 @@ bool entry_type_time(const struct entry_type *type, struct text entry, int64_t *
 
 bool entry_type_updated(const struct entry_type *type, struct text entry, int64_t *time)
 {
+    assert(type);
     for (const struct fields *fields = &type->fields; fields; fields = fields->otherwise)
         if (json_time(json_get(entry, fields->updated), time))
             return true;

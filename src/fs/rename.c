@@ -140,7 +140,7 @@ static int entry_to_entry(struct request *request, struct dir_name from, struct 
     struct fs *const fs = request->fs;
     const struct node_class *const class = from.directory->class;
     if (class->rename || to.directory->class->rename)
-        return from.directory == to.directory
+        return class->rename && from.directory == to.directory
                    ? class->rename(request, from.directory, from.name, to.name)
                    : -EXDEV;
     const struct entry_key source = entry_key_at(from.directory, from.name);

@@ -10,6 +10,8 @@
 #include "json/strict.h"
 #include "json/value.h"
 
+#include <assert.h>
+
 /* The values to merge, and how. Values that had to be changed first live in the buffers. */
 struct job {
     const struct merge *merge;
@@ -275,7 +277,8 @@ static bool is_valid(const struct entry_type *type, struct text value, enum entr
 enum merge_outcome merge_entry(struct json_sides values, const struct entry_type *type,
                                enum json_merge_strategy winner, struct buffer *out)
 {
-    if (type && merge_log(values, type->fields.log, out))
+    assert(type);
+    if (merge_log(values, type->fields.log, out))
         return out->failed ? MERGE_REFUSED : MERGE_CLEAN;
     CLEANUP(job_release)
     struct job job = {

@@ -236,7 +236,7 @@ int snapshot_purge(struct directory_backend *self, const char *path, struct secr
 {
     CLEANUP(buffer_release) struct buffer bytes = {0}, list = {0};
     CLEANUP(catalog_release) struct catalog catalog = {0};
-    struct text rest, value;
+    struct text rest = {0}, value;
     if (list_read(path, &bytes, &rest, &catalog.format, error) < 0)
         return error->code;
     buffer_add(&list, text_between(bytes.data, rest.data));

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/io.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -168,6 +169,7 @@ int read_store_fd(const struct backend *backend, int fd, struct stat *status, st
     const int result = whole_read(fd, &options, READING_AGAIN, status, image, error);
     if (result < 0)
         return result;
+    assert(*image);
     if ((*image)->format != stored->format)
         error_describe(error, ERROR_INVALID,
                        "it no longer has the format %s; put the right file back",

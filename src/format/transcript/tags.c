@@ -5,6 +5,7 @@
 #include "json/string.h"
 #include "json/value.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* A tag that the edit asks for. */
@@ -79,6 +80,7 @@ int tags_edit(struct editing *editing, const struct edit *edit)
         if (!map_put(&set.by_name, edit->tags[i], &set.tags[i]))
             return error_no_memory(editing->error);
 
+    assert(type);
     const struct text first = entry_type_tags(type, entry);
     CLEANUP(buffer_release) struct buffer list = {0};
     for (const struct fields *fields = &type->fields; fields; fields = fields->otherwise) {

@@ -8,6 +8,7 @@
 #include "json/edit.h"
 #include "json/string.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* A node of the tree, or one that is inserted. */
@@ -155,6 +156,7 @@ static void settle(struct chain *chain)
     }
     for (size_t i = chain->tree.count; i-- > 0;) {
         struct link *const link = &chain->links[i];
+        assert(link->node);
         const struct link *const parent = link_of(chain, link->node->parent);
         if (link->node->is_on_branch || !parent || !parent->is_removed)
             continue;

@@ -13,6 +13,8 @@
 #include "json/token.h"
 #include "json/value.h"
 
+#include <assert.h>
+
 /*
  * An entry that never closes is read again, to find the entries that it swallowed. To keep the time
  * linear, all such rereading is limited to this many times the size of the text.
@@ -330,6 +332,7 @@ static void closing_note(struct finder *finder, const struct segment *segment)
  */
 static const char *segment_resume(struct finder *finder, const char *at)
 {
+    assert(at);
     const bool is_entry = *at == '{';
     finder->segment++;
     nesting_advance(finder, at);

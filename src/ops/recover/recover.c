@@ -68,7 +68,8 @@ int recovery_examine(struct recovery *recovery, const struct rescue *rescue,
     const struct format *const remembered = recovery->options.remembered;
     const bool is_blank = json_root(text).size == 0;
     const enum reset reset = image ? image_reset(image, is_blank, &recovery->options) : RESET_NONE;
-    const bool has_changed = reset == RESET_TO_OTHER_FORMAT && may_have_had_entries(recovery);
+    const bool has_changed =
+        remembered && reset == RESET_TO_OTHER_FORMAT && may_have_had_entries(recovery);
     recovery->is_foreign = has_changed && !first_line_is_store(text, &recovery->options);
     /*
      * The loader accepts an empty file. But that is a healthy store only in JSON Lines, and only if

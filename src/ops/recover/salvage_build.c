@@ -5,6 +5,7 @@
 #include "json/token.h"
 #include "json/value.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct root_member *builder_find_member(const struct builder *builder, struct text key)
@@ -17,6 +18,7 @@ struct root_member *builder_find_member(const struct builder *builder, struct te
 static struct root_member *member_get_or_add(struct builder *builder, struct text key,
                                              struct text head)
 {
+    assert(builder->members);
     struct root_member *member = builder_find_member(builder, key);
     if (!member) {
         member = &builder->members[builder->member_count++];

@@ -4,6 +4,7 @@
 #include "json/edit.h"
 #include "json/value.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -31,6 +32,7 @@ int labels_set_time(const struct labels *labels, const struct entry_type *type,
     const int64_t time = labels->time;
     if (!labels->has_time || time_is(type, json_document(document), time))
         return 0;
+    assert(type);
     int64_t old = 0;
     const struct fields *fields = &type->fields;
     while (fields && !json_time(json_get(json_document(document), fields->time), &old))

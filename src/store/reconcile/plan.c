@@ -4,6 +4,7 @@
 #include "store/store_struct.h"
 #include "json/value.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 void plan_release(struct plan *plan)
@@ -122,6 +123,7 @@ static void bases_choose(struct plan *plan)
             struct owner_change *const own = &plan->contests[i].change;
             /* A read-only store has no changes of its own. Those it found queued are the writer's.
              */
+            assert(own->slot);
             own->base = entry_ref(plan->is_rewrite ? own->before : own->slot->file.entry);
             own->base_digest = entry_digest(own->base);
             own->author = AUTHOR_OWNER;

@@ -128,7 +128,7 @@ static void move_to_project(struct revision *revision, size_t header)
 static int revise(struct revision *revision, struct error *error)
 {
     static const struct header_rule HEADER = {codex_is_header, "payload.id", "\"session_meta\""};
-    size_t header;
+    size_t header = RECORD_NONE;
     int result = revision_check_members(revision, error);
     if (result == 0)
         result = revision_check_header(revision, &HEADER, &header, error);

@@ -2,6 +2,7 @@
 
 #include "json/value.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 static bool is_filled(struct text value)
@@ -51,6 +52,7 @@ static void mention(struct replay *replay, struct replayed *message, struct text
 static void take_out(struct replay *replay, struct replayed *message)
 {
     if (message && message->position != RECORD_NONE) {
+        assert(replay->order);
         replay->order[message->position] = NULL;
         message->position = RECORD_NONE;
     }

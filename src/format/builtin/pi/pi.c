@@ -126,7 +126,7 @@ static void append_name(struct revision *revision)
 static int revise(struct revision *revision, struct error *error)
 {
     static const struct header_rule HEADER = {pi_is_header, "id", "\"session\""};
-    size_t header;
+    size_t header = RECORD_NONE;
     int result = revision_check_members(revision, error);
     if (result == 0)
         result = revision_check_header(revision, &HEADER, &header, error);
