@@ -25,7 +25,7 @@ void help_print_all(FILE *out)
     for (size_t i = 0; i < COMMAND_COUNT; i++)
         if (COMMANDS[i]->summary)
             (void)fprintf(out, "  %-10s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
-    (void)fputs("\nA TARGET is a store file or its mountpoint.\n"
+    (void)fputs("\nA TARGET is a store or its mountpoint.\n"
                 "'entryfs COMMAND --help' tells more; 'entryfs --version' prints the version.\n"
                 "The manual is entryfs(1), and entryfs(5) for what is in a mount.\n\n"
                 "Example:\n  entryfs mount ~/memory.json ~/memory\n",
@@ -60,7 +60,7 @@ static void option_print(FILE *out, const struct option_spec *spec, const char *
     char both[64];
     (void)snprintf(both, sizeof both, "%s%s%s", spec->name, separator,
                    spec->argument ? spec->argument : "");
-    (void)fprintf(out, "  %-17s %s\n", both, spec->help);
+    (void)fprintf(out, "  %-18s %s\n", both, spec->help);
 }
 
 void help_print(FILE *out, const struct command *command)
@@ -79,10 +79,9 @@ void help_print(FILE *out, const struct command *command)
             option_print(out, spec, "");
     }
     if (strstr(command->synopsis, "TARGET"))
-        (void)fputs(
-            "\nA TARGET is a store file or its mountpoint. A store that is not mounted takes\n"
-            "-o format=NAME, -o id=KEY and -o collection=POINTER, as in 'entryfs mount'.\n",
-            out);
+        (void)fputs("\nA TARGET is a store or its mountpoint. A store that is not mounted takes\n"
+                    "-o format=NAME, -o id=KEY and -o collection=POINTER, as in 'entryfs mount'.\n",
+                    out);
     (void)fprintf(out, "\nExample:\n  %s\n", command->example);
 }
 

@@ -100,7 +100,7 @@ static const struct setting {
 } SETTINGS[] = {
     {{"ro", NULL, "read only, and write nothing anywhere"}, FLAG(is_read_only, true)},
     {{"rw", NULL, NULL}, FLAG(is_read_only, false)},
-    {{"sync", NULL, "every save waits until the store file has it"}, FLAG(fs.is_sync, true)},
+    {{"sync", NULL, "every save waits until the store has it"}, FLAG(fs.is_sync, true)},
     {{"async", NULL, NULL}, FLAG(fs.is_sync, false)},
     {{"format=", "NAME", "do not detect the format"}, .parse = format_set},
     {{"id=", "KEY", "the key that names the entries of a json or jsonl store"}, .parse = id_set},

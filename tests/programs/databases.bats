@@ -417,9 +417,10 @@ is_rebuilt() {
     sql "INSERT INTO writes VALUES ('tides', '', '$PY_LAST', 't', 0, 'c', 'pickle', CAST('.hunter2-secret.' AS BLOB))"
     mount_store c.db mnt
     assert_contains "$(efs purge mnt --dry-run <<<hunter2-secret 2>&1)" 'in binary data'
-    sql "DELETE FROM writes WHERE type = 'pickle'; DELETE FROM checkpoints WHERE checkpoint_id = '$PY_LAST'"
+    sql "BEGIN; DELETE FROM writes WHERE type = 'pickle';
+        DELETE FROM checkpoints WHERE checkpoint_id = '$PY_LAST'; COMMIT"
     await test ! -e "mnt/checkpoints/$PY_LAST.json"
-    assert_contains "$(efs purge mnt <<<hunter2-secret 2>&1)" 'Cleaned an earlier version'
+    assert_contains "$(efs purge mnt <<<hunter2-secret 2>&1)" "Cleaned .trash/checkpoints/$PY_LAST.json"
     run -1 grep -rlaF "$(printf .hunter2-secret. | base64)" c.db*
 }
 

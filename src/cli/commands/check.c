@@ -1,4 +1,4 @@
-/* `entryfs check` prints the problems in a store file. */
+/* `entryfs check` prints the problems in a store. */
 #include "ops/maintain/check.h"
 #include "backend/file/load.h"
 #include "backend/file/writers.h"
@@ -117,9 +117,9 @@ static int check_run(struct invocation *invocation, struct error *error)
 const struct command COMMAND_CHECK = {
     .name = "check",
     .synopsis = "TARGET [--json]",
-    .summary = "list every problem in the store file",
+    .summary = "list every problem in the store",
     .description =
-        "Reads the store file as it is on the disk, and lists every problem with its line and\n"
+        "Reads the store as it is on the disk, and lists every problem with its line and\n"
         "column. It exits 1 if there is one; warnings alone leave it at 0.",
     .example = "entryfs check ~/memory.json",
     .options = (const struct option_spec[]){{"--json", NULL, "print one JSON object"}, {0}},

@@ -263,7 +263,7 @@ const struct command COMMAND_STATUS = {
     .summary = "show the queue, refusals, conflicts and faults",
     .description =
         "Shows what is queued, open for writing, held with conflict markers, in conflict or\n"
-        "refused, and why the store file cannot be read or written, if so. It exits 0 whenever\n"
+        "refused, and why the store cannot be read or written, if so. It exits 0 whenever\n"
         "it can tell; 'entryfs sync' is the command that fails on a fault.",
     .example = "entryfs status ~/memory",
     .options = (const struct option_spec[]){{"--json", NULL, "print one JSON object"}, {0}},

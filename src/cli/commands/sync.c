@@ -13,9 +13,9 @@ static int sync_run(struct invocation *invocation, struct error *error)
 const struct command COMMAND_SYNC = {
     .name = "sync",
     .synopsis = "TARGET",
-    .summary = "wait until the store file holds every save",
+    .summary = "wait until the store holds every save",
     .description =
-        "Waits until the store file holds every save, or says why it cannot. It fails on a\n"
+        "Waits until the store holds every save, or says why it cannot. It fails on a\n"
         "directory that is not mounted, so it can guard a backup of the mount. On a directory\n"
         "that is a store, it also keeps each file, so that archive/ has what the owner deletes.",
     .example = "entryfs sync ~/memory && rsync -a --delete ~/memory/ /backup/memory/",

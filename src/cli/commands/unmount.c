@@ -31,7 +31,7 @@ const struct command COMMAND_UNMOUNT = {
     .synopsis = "MOUNTPOINT",
     .summary = "commit everything and take the mount away",
     .description =
-        "Unmounts, and waits until the store file holds every save. If it cannot be written,\n"
+        "Unmounts, and waits until the store holds every save. If it cannot be written,\n"
         "this says why and the saves stay queued. It also clears a mount whose daemon died.",
     .example = "entryfs unmount ~/memory",
     .operands = {.min = 1, .max = 1},
