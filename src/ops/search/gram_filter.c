@@ -40,7 +40,8 @@ static uint32_t gram_bit(unsigned order, uint32_t gram)
 /* Moves a gram on by one byte. A run of spaces counts as one. */
 static uint32_t gram_shift(uint32_t gram, uint8_t byte)
 {
-    return byte == ' ' && (uint8_t)gram == ' ' ? gram : gram << 8 | byte;
+    const bool repeats_space = (uint16_t)(gram << 8 | byte) == (' ' << 8 | ' ');
+    return gram << 8 * !repeats_space | byte;
 }
 
 static uint32_t byte_add(struct gram_filter *filter, unsigned order, uint32_t gram, uint8_t byte)
@@ -51,9 +52,22 @@ static uint32_t byte_add(struct gram_filter *filter, unsigned order, uint32_t gr
     return gram;
 }
 
-static bool is_plain_ascii(char byte)
+/* Whether a character that is not ASCII, such as an accent, may be stored here. */
+static bool may_be_wide(const char *at, const char *end)
 {
-    return (uint8_t)byte < 0x80 && byte != '\\';
+    return at < end && ((uint8_t)at[0] >= 0x80 || (at[0] == '\\' && at[1] == 'u'));
+}
+
+/* Without a branch, which the processor could not predict. */
+static uint8_t ascii_fold(uint8_t byte)
+{
+    return (uint8_t)(byte | ((uint8_t)(byte - 'A') < 26) << 5);
+}
+
+/* The folded character that a backslash and this letter stand for. */
+static uint8_t escape_fold(char letter)
+{
+    return letter == 'b' ? '\b' : letter >= 'a' ? ' ' : (uint8_t)letter;
 }
 
 static void string_add(struct gram_filter *filter, struct text inside)
@@ -62,10 +76,15 @@ static void string_add(struct gram_filter *filter, struct text inside)
     const char *const end = text_end(inside);
     uint32_t gram = 0;
     for (const char *at = inside.data; at < end;) {
-        /* Anything but plain ASCII after a letter may be an accent that changes it. */
-        if (at + 1 < end && is_plain_ascii(at[0]) && is_plain_ascii(at[1])) {
-            const uint8_t byte = (uint8_t)*at++;
-            gram = byte_add(filter, order, gram, byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte);
+        for (; end - at > 1 && (uint8_t)(at[0] | at[1]) < 0x80 && at[0] != '\\' && at[1] != '\\';
+             at++)
+            gram = byte_add(filter, order, gram, ascii_fold((uint8_t)at[0]));
+        const bool is_escape = at[0] == '\\';
+        const char *const next = at + 1 + is_escape;
+        if (!may_be_wide(at, end) && !may_be_wide(next, end)) {
+            gram = byte_add(filter, order, gram,
+                            is_escape ? escape_fold(at[1]) : ascii_fold((uint8_t)at[0]));
+            at = next;
             continue;
         }
         struct casefold fold;
