@@ -196,6 +196,21 @@ static void a_lost_ending_is_that_of_a_new_store(void **state)
                                              (int)front.size, front.data));
 }
 
+/* It is first read as the remembered format's object, and then once more as an array. */
+static void a_chat_is_found_where_another_format_was_remembered(void **state)
+{
+    (void)state;
+    const struct text text = TEXT("x{\"uuid\": \"a\", \"chat_messages\": []}, "
+                                  "{\"uuid\": \"b\", \"chat_messages\": []}]");
+    const struct load_options options = {.remembered = format_find("entryfs")};
+    CLEANUP(salvage_release) struct salvage salvage = {0};
+    assert_int_equal(salvage_text(&salvage, text, NULL, &options, &(struct error){0}), 0);
+    assert_string_equal(salvage.image->format->name, "claude");
+    CLEANUP(buffer_release) struct buffer out = {0};
+    image_render(salvage.image, &out);
+    assert_contains(buffer_text(&out), "{\"uuid\": \"b\", \"chat_messages\": []}");
+}
+
 /* Reading any of these again from each bracket would take minutes. */
 static void hostile_texts_take_linear_time(void **state)
 {
@@ -222,6 +237,7 @@ int main(void)
         scratch_test(what_is_nested_or_quoted_is_no_entry),
         scratch_test(slips_of_the_hand_cost_one_entry_at_most),
         scratch_test(a_lost_ending_is_that_of_a_new_store),
+        scratch_test(a_chat_is_found_where_another_format_was_remembered),
         scratch_test(hostile_texts_take_linear_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -313,6 +313,7 @@ int salvage_text(struct salvage *salvage, struct text text, const struct image *
         if (result == BUILD_FOUND_ENTRY)
             builder.options.forced = builder.image->format;
         builder_release(&builder);
+        builder.reference = reference; /* it may have been the blank store, which is gone */
         builder.shape = result == BUILD_FOUND_LINES ? SHAPE_LINES : SHAPE_ARRAY;
         result = builder_run(&builder, error);
     }
