@@ -37,6 +37,7 @@ void row_pages(const struct plan *plan);
 void row_git(const struct plan *plan);
 void row_search(const struct plan *plan);
 void row_latency(const struct plan *plan);
+void row_wait(const struct plan *plan);
 void row_memory(const struct plan *plan);
 void row_idle(const struct plan *plan);
 void row_stream(const struct plan *plan);

@@ -48,6 +48,11 @@ void corpus_render(const struct corpus *corpus, size_t index, size_t revision, s
 
 void corpus_write_store(const struct corpus *corpus, const char *path)
 {
+    corpus_write_revision(corpus, path, 0);
+}
+
+void corpus_write_revision(const struct corpus *corpus, const char *path, size_t revision)
+{
     const struct dialect *const dialect = corpus->dialect;
     CLEANUP(buffer_release) struct buffer entry = {0};
     CLEANUP(buffer_release) struct buffer block = {0};
@@ -56,7 +61,7 @@ void corpus_write_store(const struct corpus *corpus, const char *path)
     buffer_add_string(&block, dialect->before);
     for (size_t i = 0; i < corpus->count; i++) {
         const bool is_last = i + 1 == corpus->count;
-        entry_make(corpus, i, 0, &entry);
+        entry_make(corpus, i, revision, &entry);
         json_render(&block, buffer_text(&entry), dialect->layout, dialect->depth);
         buffer_add_string(&block, is_last ? dialect->after : dialect->between);
         if (is_last || block.size >= 1 << 20) {

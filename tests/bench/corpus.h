@@ -22,8 +22,10 @@ struct label corpus_title(size_t revision);
 /* Replaces what `out` holds with the entry as its file reads. */
 void corpus_render(const struct corpus *corpus, size_t index, size_t revision, struct buffer *out);
 
-/* Both are on the disk when they return, so that their write-back disturbs nothing. */
+/* These are on the disk when they return, so that their write-back disturbs nothing. */
 void corpus_write_store(const struct corpus *corpus, const char *path);
+/* Likewise, with every entry at this revision. */
+void corpus_write_revision(const struct corpus *corpus, const char *path, size_t revision);
 /* The entries from `first` on, as plain files. */
 void corpus_write_files(const struct corpus *corpus, const char *root, size_t first);
 

@@ -142,6 +142,16 @@ static void note_add(struct buffer *out, const struct subject *subject)
     buffer_add_string(out, "\",\"tags\":[],\"createdAt\":" TIME "}");
 }
 
+static void checkpoint_add(struct buffer *out, const struct subject *subject)
+{
+    buffer_printf(out,
+                  "{\"id\":\"%s\",\"timestamp\":" TIME ",\"session_id\":\"long\","
+                  "\"sequence_number\":%zu,\"message\":\"%s\",\"trigger\":\"",
+                  subject->id, subject->index, subject->title);
+    text_add(out, subject, 0, 50);
+    buffer_add_string(out, "\"}");
+}
+
 #define INDENTED .layout = &JSON_LAYOUT_INDENTED, .depth = 2, .between = ",\n    "
 #define NATIVE_HEAD "{\n  \"format\": \"entryfs\",\n  \"version\": 1,\n"
 
@@ -196,4 +206,17 @@ const struct dialect DIALECT_NOTES = {
     .before = NATIVE_HEAD "  \"conversations\": [],\n  \"checkpoints\": [],\n  \"notes\": [\n    ",
     .after = "\n  ]\n}\n",
     .add = note_add,
+};
+
+const struct dialect DIALECT_CHECKPOINTS = {
+    .name = "entryfs",
+    .directory = "checkpoints",
+    .entry_size = 300,
+    INDENTED,
+    .before = NATIVE_HEAD "  \"conversations\": [\n    {\"id\": \"" BYSTANDER_ID "\", "
+                          "\"timestamp\": " TIME ", \"messages\": []}\n  ],\n"
+                          "  \"checkpoints\": [\n    ",
+    .after = "\n  ],\n  \"notes\": [\n    {\"id\": \"" BYSTANDER_ID "\", \"title\": \"\", "
+             "\"body\": \"\"}\n  ]\n}\n",
+    .add = checkpoint_add,
 };

@@ -30,6 +30,9 @@ struct dialect {
 extern const struct dialect DIALECT_CHOFF, DIALECT_NATIVE, DIALECT_CHATGPT, DIALECT_FORGE;
 /* Native notes of a sentence each. */
 extern const struct dialect DIALECT_NOTES;
+/* Small native checkpoints of the session "long", with one conversation and one note beside. */
+extern const struct dialect DIALECT_CHECKPOINTS;
+#define BYSTANDER_ID "bystander"
 
 /* Adds the inside of a string: `size` bytes or a little more of words in several scripts. */
 void prose_add(struct buffer *out, uint64_t seed, size_t size);

@@ -27,6 +27,7 @@ static const struct row {
     {"git", row_git, "git status over 10,000 entries", false, false},
     {"search", row_search, "a search of 10,000 entries", false, false},
     {"latency", row_latency, "reads during a commit", true, false},
+    {"wait", row_wait, "the slowest read and save beside jobs on 200,000 entries", false, false},
     {"memory", row_memory, "peak memory through reads, saves and a reload", true, false},
     {"idle", row_idle, "wake-ups and writes while nothing happens", false, false},
     {"stream", row_stream, "what a steady stream of saves writes", true, false},

@@ -60,7 +60,7 @@ void report_ratio(enum unit unit, struct figure ours, struct figure theirs, doub
     const double ratio = (double)ours.value / (double)theirs.value;
     figure_print(unit, ours);
     figure_print(unit, theirs);
-    printf(" %7.2f times", ratio);
+    printf(" %7.*f times", ratio < 0.1 ? 3 : 2, ratio);
     if (target >= 0)
         verdict_print(LABEL("at most %g", target), ratio <= target);
     line_end();
