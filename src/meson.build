@@ -1,5 +1,5 @@
 libraries = [dependency('threads'), dependency('sqlite3'), dependency('libcjson'),
-             dependency('libutf8proc'), dependency('libmd'), dependency('libxxhash'),
+             dependency('libutf8proc'), dependency('nettle'), dependency('libxxhash'),
              dependency('libzip'), dependency('libpcre2-8'),
              dependency('uuid'), dependency('yaml-0.1'), dependency('msgpack-c', 'msgpack')]
 includes = include_directories('.')

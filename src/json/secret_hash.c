@@ -1,8 +1,9 @@
 #include "json/secret_hash.h"
 
+#include "base/sha256.h"
+
 #include <assert.h>
 #include <errno.h>
-#include <sha2.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
@@ -25,11 +26,7 @@ static uint64_t rolling_of(struct text text, uint64_t multiplier)
 
 static void digest_make(const char *salt, struct text plain, char digest[SECRET_DIGEST_SIZE])
 {
-    SHA2_CTX context;
-    SHA256Init(&context);
-    SHA256Update(&context, (const uint8_t *)salt, SECRET_SALT_SIZE);
-    SHA256Update(&context, (const uint8_t *)plain.data, plain.size);
-    SHA256Final((uint8_t *)digest, &context);
+    sha256_salted((struct text){salt, SECRET_SALT_SIZE}, plain, digest);
 }
 
 int secret_hash_make(struct secret_hash *hash, struct text plain, struct text marker,

@@ -1,10 +1,9 @@
 #include "format/builtin/forge/checksum.h"
 
+#include "base/sha256.h"
 #include "json/edit.h"
 #include "json/layout.h"
 #include "json/value.h"
-
-#include <sha2.h>
 
 const struct forge_field FORGE_METRICS[FORGE_METRIC_COUNT + 1] = {
     {"checkpoints_created", NULL},
@@ -66,9 +65,7 @@ void forge_checksum_add(struct buffer *out, struct text checkpoint)
     CLEANUP(buffer_release) struct buffer covered = {0};
     add_fields(&covered, FORGE_CHECKPOINT, checkpoint);
     out->failed |= covered.failed;
-    char digits[SHA256_DIGEST_STRING_LENGTH];
-    const struct text bytes = buffer_text(&covered);
-    json_quote(out, text_of(SHA256Data((const uint8_t *)bytes.data, bytes.size, digits)));
+    json_quote(out, text_of(sha256_hex(buffer_text(&covered)).string));
 }
 
 void forge_checksum_refresh(struct buffer *document, struct text previous)

@@ -9,6 +9,7 @@
  * bad, or which has no messages.
  */
 #include "base/file.h"
+#include "base/sha256.h"
 #include "format/agent/files.h"
 #include "format/agent/process.h"
 #include "format/agent/revise.h"
@@ -21,7 +22,6 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <sha2.h>
 #include <stdlib.h>
 
 #define CHECKPOINT_PREFIX "checkpoint-"
@@ -270,13 +270,12 @@ static int revise_hash(struct revision *revision, size_t header, struct error *e
 {
     const struct text project = revision_project(revision);
     const struct text hash = json_get(revision->lines.items[header].record, "projectHash");
-    char digits[SHA256_DIGEST_STRING_LENGTH];
-    SHA256Data((const uint8_t *)project.data, project.size, digits);
-    if (json_string_is(hash, text_of(digits)))
+    const struct sha256_hex digits = sha256_hex(project);
+    if (json_string_is(hash, text_of(digits.string)))
         return 0;
     if (project.size > 0 &&
         (revision_changes_project(revision) || revision->kind == REVISION_CREATE)) {
-        lines_set_string(&revision->lines, header, "projectHash", text_of(digits));
+        lines_set_string(&revision->lines, header, "projectHash", text_of(digits.string));
         return 0;
     }
     const struct text old = revision->old_lines.count > 0
