@@ -2,12 +2,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/process.h"
 #include "json/strict.h"
 #include "json/value.h"
 
 #include <fcntl.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -21,9 +20,6 @@
 enum {
     PID_LIMIT = 1 << 22, /* the kernel's */
     CONTENT_MAX = 4096,
-    /* In /proc/PID/stat, counted from 1. */
-    FIELD_STATE = 3,
-    FIELD_START_TIME = 22,
 };
 
 bool kernel_lock_take(int fd)
@@ -45,33 +41,14 @@ void kernel_lock_release(int fd)
     (void)flock(fd, LOCK_UN);
 }
 
-/* By the clock that gives files their times. */
-static int64_t boot_time(void)
-{
-    struct timespec now = {0}, uptime = {0};
-    clock_gettime(CLOCK_REALTIME, &now);
-    clock_gettime(CLOCK_BOOTTIME, &uptime);
-    return time_from_timespec(now) - time_from_timespec(uptime);
-}
-
 /* Whether a process with this pid is running, and may have been at `time`. */
 static bool process_has_run_since(pid_t pid, int64_t time)
 {
-    if (kill(pid, 0) < 0 && errno == ESRCH)
+    if (!process_is_alive(pid))
         return false;
-    char path[32];
-    (void)snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    CLEANUP(buffer_release) struct buffer status = {0};
-    if (file_read_path(path, CONTENT_MAX, &status) < 0)
-        return true;
-    const char *field = strrchr(buffer_string(&status), ')');
-    /* A killed process stays a zombie for as long as nobody reaps it. */
-    if (field && strncmp(field, ") Z", 3) == 0)
-        return false;
-    for (int next = FIELD_STATE; field && next <= FIELD_START_TIME; next++)
-        field = strchr(field + 1, ' ');
-    return !field ||
-           boot_time() + strtoll(field, NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK)) <= time;
+    /* One that /proc hides from us may well hold the lock. */
+    struct process_stat stat;
+    return !process_stat_read(pid, &stat) || (!stat.is_zombie && process_start_time(&stat) <= time);
 }
 
 /* A pid is a first word, or the member "pid" of an object. Returns 0 if there is none. */
@@ -96,7 +73,7 @@ bool lock_file_is_stale(int fd, const struct stat *status, long *holder)
     *holder = result < 0 ? 0 : pid_parse(&content);
     const int64_t written = time_from_timespec(status->st_mtim);
     const int64_t latest = written + (status->st_mtim.tv_nsec ? TIME_SLACK : WHOLE_SECONDS_SLACK);
-    if (latest < boot_time())
+    if (latest < process_boot_time())
         return true;
     if (*holder > 0)
         return *holder == getpid() || !process_has_run_since((pid_t)*holder, latest);

@@ -13,6 +13,7 @@ core_sources += files(
   'map.c',
   'memory.c',
   'parallel.c',
+  'process.c',
   'sha256.c',
   'text.c',
   'time.c',

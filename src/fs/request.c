@@ -1,10 +1,9 @@
 #include "fs/request.h"
 
-#include "base/file.h"
+#include "base/process.h"
 #include "store/sync.h"
 
-#include <stdio.h>
-#include <stdlib.h>
+#include <signal.h>
 
 struct request request_begin(fuse_req_t fuse)
 {
@@ -14,22 +13,13 @@ struct request request_begin(fuse_req_t fuse)
                             {.thread = context->pid}};
 }
 
-static const char *thread_read(pid_t thread, const char *name, struct buffer *content)
-{
-    char path[64];
-    (void)snprintf(path, sizeof path, "/proc/%d/%s", thread, name);
-    (void)file_read_path(path, 65536, content);
-    return buffer_string(content);
-}
-
 static pid_t process_of(pid_t thread)
 {
     /* Most callers are their process's first thread, which this tells without reading /proc. */
     if (thread == 0 || tgkill(thread, thread, 0) == 0 || errno == EPERM)
         return thread;
-    CLEANUP(buffer_release) struct buffer status = {0};
-    const char *const line = strstr(thread_read(thread, "status", &status), "\nTgid:");
-    return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : thread;
+    uint64_t group = 0;
+    return process_number(thread, "status", "\nTgid:", &group) ? (pid_t)group : thread;
 }
 
 struct caller *request_caller(struct request *request)
@@ -39,12 +29,12 @@ struct caller *request_caller(struct request *request)
     return &request->caller;
 }
 
-/* `programs` are as /proc spells them, and end in null. */
+/* `programs` end in null. */
 static bool request_comes_from(const struct request *request, const char *const *programs)
 {
-    CLEANUP(buffer_release) struct buffer name = {0};
-    thread_read(request->thread, "comm", &name);
-    while (*programs && !text_equal(buffer_text(&name), text_of(*programs)))
+    char name[PROCESS_NAME_SIZE];
+    process_name(request->thread, name);
+    while (*programs && strcmp(name, *programs) != 0)
         programs++;
     return *programs != NULL;
 }
@@ -52,13 +42,13 @@ static bool request_comes_from(const struct request *request, const char *const 
 bool request_replaces_by_removing(const struct request *request)
 {
     /* This is only a guess. A wrong one costs a second commit, or delays a deletion by a moment. */
-    static const char *const programs[] = {"git\n", "mv\n", "install\n", "cp\n", "tar\n", NULL};
+    static const char *const programs[] = {"git", "mv", "install", "cp", "tar", NULL};
     return request_comes_from(request, programs);
 }
 
 bool request_compares_trees(const struct request *request)
 {
-    static const char *const programs[] = {"git\n", "rsync\n", "unison\n", "syncthing\n", NULL};
+    static const char *const programs[] = {"git", "rsync", "unison", "syncthing", NULL};
     return request_comes_from(request, programs);
 }
 

@@ -7,9 +7,7 @@
  */
 #pragma once
 
-#include "base/text.h"
-
-#include <sys/types.h>
+#include "base/process.h"
 
 /* What cannot be found out is 0. */
 struct process {
@@ -17,7 +15,7 @@ struct process {
     pid_t parent;
     pid_t grandparent;
     uint64_t start; /* in ticks since booting; tells apart two processes that had one id */
-    char name[16];
+    char name[PROCESS_NAME_SIZE];
     bool is_shell;
     uint64_t input;  /* its standard input, if that is a pipe */
     uint64_t output; /* its standard output, if that is a pipe or a file */
@@ -25,7 +23,6 @@ struct process {
 };
 
 struct process process_inspect(pid_t id);
-bool process_is_alive(pid_t id);
 bool process_is_shell(pid_t id);
 bool process_started_before(const struct process *process, const struct process *other);
 /* How much it has written so far, to any descriptor. False if the kernel does not say. */
