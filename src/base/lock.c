@@ -1,12 +1,21 @@
 #include "base/lock.h"
 
+#include "base/slow.h"
 #include "base/time.h"
 
 static _Thread_local unsigned ranks_held; /* a bit for each */
+static _Thread_local const struct slow_hook *slow_hook;
+static _Thread_local unsigned slow_depth;
+/* From before the queue's lock is taken until it and all later ones are released. */
+static _Thread_local bool is_slow_for_queue;
 
 struct lock *lock_take(struct lock *lock)
 {
     assert(ranks_held >> lock->rank == 0);
+    if (lock->rank == RANK_QUEUE) {
+        slow_begin();
+        is_slow_for_queue = true;
+    }
     pthread_mutex_lock(&lock->mutex);
     ranks_held |= 1U << lock->rank;
     return lock;
@@ -31,9 +40,32 @@ void lock_release(struct lock **lock)
         return;
     ranks_held &= ~(1U << held->rank);
     pthread_mutex_unlock(&held->mutex);
+    if (is_slow_for_queue && ranks_held >> RANK_QUEUE == 0) {
+        is_slow_for_queue = false;
+        slow_end();
+    }
 }
 
 bool lock_is_held(enum lock_rank rank)
 {
     return ranks_held & (1U << rank);
+}
+
+void slow_set_hook(const struct slow_hook *hook)
+{
+    assert(slow_depth == 0);
+    slow_hook = hook;
+}
+
+void slow_begin(void)
+{
+    if (slow_depth++ == 0 && slow_hook)
+        slow_hook->begin(slow_hook->context);
+}
+
+void slow_end(void)
+{
+    assert(slow_depth > 0);
+    if (--slow_depth == 0 && slow_hook)
+        slow_hook->end(slow_hook->context);
 }

@@ -25,7 +25,7 @@ int commit_waits_start(struct commit_waits *waits, struct store *store);
 /* Returns when every wait has ended. Safe without commit_waits_start, and twice. */
 void commit_waits_stop(struct commit_waits *waits);
 
-/* These three are for the thread that reads the requests. */
+/* These three are for the threads that serve requests. */
 
 /* Replies with success once the change is committed, or after two seconds. */
 void commit_wait_briefly(struct commit_waits *waits, fuse_req_t fuse, uint64_t sequence);

@@ -12,6 +12,10 @@
 
 #include <unistd.h>
 
+enum {
+    LISTING_LONG = 1000 /* sorting more names is slow work */
+};
+
 bool directory_holds_entry(const struct fs *fs, const struct node *directory, const char *name)
 {
     const struct codec *const codec = directory->class->codec;
@@ -73,6 +77,7 @@ int directory_lookup(struct request *request, struct node *directory, const char
 
 int directory_list(struct fs *fs, struct node *directory, struct listing *listing)
 {
+    dispatch_await_late_saves(fs);
     listing_release(listing);
     listing_add_inode(listing, ".", S_IFDIR, directory->inode);
     listing_add_inode(listing, "..", S_IFDIR,
@@ -80,8 +85,14 @@ int directory_list(struct fs *fs, struct node *directory, struct listing *listin
     int result = directory->class->list ? directory->class->list(fs, directory, listing) : 0;
     if (result == 0)
         result = side_list(fs, directory, listing);
+    /* Other threads note changes only in the listings that the kernel may keep. */
+    const bool is_slow = listing->count > LISTING_LONG && !directory->class->caches_listing;
+    if (is_slow)
+        slow_begin();
     if (result == 0 && !listing_finish(listing))
         result = -ENOMEM;
+    if (is_slow)
+        slow_end();
     if (result < 0)
         listing_release(listing);
     return result;

@@ -24,9 +24,13 @@
 #include "fs/estale_retry.h"
 #include "fs/locks.h"
 #include "fs/notify.h"
+#include "fs/side/open_rename.h"
 #include "fs/watchers.h"
 #include "save/draft.h"
 #include "save/save_base.h"
+
+/* Measuring or rendering a larger entry is slow work. */
+#define ENTRY_LARGE ((size_t)128 << 10)
 
 static const struct node_class CLASS_VERSION, CLASS_DRAFT;
 
@@ -129,15 +133,77 @@ static bool name_is_hidden(const struct request *request, struct entry_key key)
     return save_manager_is_former_name(request->fs->saves, key) && request_compares_trees(request);
 }
 
+static bool file_is_slow(const struct file *file)
+{
+    return !entry_is_loaded(file->entry) || entry_size(file->entry) > ENTRY_LARGE;
+}
+
+static bool has_writer(const struct fs *fs, struct entry_key key)
+{
+    return save_manager_has_draft(fs->saves, key) || open_renames_have_writer(fs, key);
+}
+
+static void late_save_await(struct fs *fs, const struct node *directory, const char *name)
+{
+    if (dispatch_has_late_saves(fs) && has_writer(fs, entry_key_at(directory, name)))
+        dispatch_await_late_saves(fs);
+}
+
+static int name_find(const struct request *request, const struct node *directory, const char *name,
+                     struct file *file)
+{
+    const struct entry_key key = entry_key_at(directory, name);
+    file_release(file);
+    return name_is_hidden(request, key)
+               ? -ENOENT
+               : save_manager_find_as(request->fs->saves, directory->class->codec, key, file);
+}
+
+/* Slow work. */
+static size_t file_measure(struct fs *fs, const struct node *directory, const char *name,
+                           const struct file *file)
+{
+    const struct codec *const codec = directory->class->codec;
+    const struct name stored = name_copy(entry_key_at(directory, name).name);
+    slow_begin();
+    const size_t size =
+        codec->size(fs->store, (struct entry_key){directory->name, stored.string}, file);
+    slow_end();
+    return size;
+}
+
+/*
+ * Does all of a lookup's waiting, so that the rest sees one moment. Sets `*size` if finding that
+ * out is slow.
+ */
+static int name_find_settled(const struct request *request, const struct node *directory,
+                             const char *name, struct file *file, size_t *size)
+{
+    struct fs *const fs = request->fs;
+    late_save_await(fs, directory, name);
+    int result = name_find(request, directory, name, file);
+    const struct node *const known = node_child(directory, name);
+    if (result == 0 && file_is_slow(file) && !(known && known->entry.file.serial == file->serial)) {
+        const uint64_t serial = file->serial;
+        const size_t measured = file_measure(fs, directory, name, file);
+        result = name_find(request, directory, name, file);
+        *size = file->serial == serial ? measured : 0;
+    }
+    /* A save may have renamed the entry, and have yet to make this name lead there. */
+    if (result == -ENOENT && has_writer(fs, entry_key_at(directory, name)) &&
+        dispatch_await_change(fs))
+        result = name_find(request, directory, name, file);
+    return result;
+}
+
 int entry_lookup(struct request *request, struct node *directory, const char *name,
                  struct found *found)
 {
     struct fs *const fs = request->fs;
     CLEANUP(file_release) struct file file = {0};
+    size_t size = 0;
+    const int result = name_find_settled(request, directory, name, &file, &size);
     const struct entry_key key = entry_key_at(directory, name);
-    const int result = name_is_hidden(request, key)
-                           ? -ENOENT
-                           : save_manager_find_as(fs->saves, directory->class->codec, key, &file);
     if (result < 0) {
         estale_retry_shorten(request, directory, name);
         return result;
@@ -160,6 +226,8 @@ int entry_lookup(struct request *request, struct node *directory, const char *na
         }
     }
     node_set_file(node, &file);
+    if (size > 0)
+        node->entry.size = size;
     *found = (struct found){node, is_uncached ? 0 : CACHE_LONG};
     return 0;
 }
@@ -408,6 +476,10 @@ static int version_open(struct request *request, struct handle *handle, struct f
         return estale_retry_begin(request, node->parent, node->name, RETRY_WRITE)
                    ? -ESTALE
                    : version_take_over(request, handle, info);
+    late_save_await(request->fs, node->parent, node->name);
+    /* A writer may have taken the node over meanwhile. */
+    if (node->class != &CLASS_VERSION)
+        return -ESTALE;
     const bool is_current = version_reload(request->fs, node) && !node->entry.is_refreshed;
     if (is_current && !(node->handles > 1 && locks_are_used(request->fs, node->lock_id)))
         estale_retry_take(request, node->parent, node->name, RETRY_READ);
@@ -446,8 +518,19 @@ static int private_open(struct request *request, struct handle *handle, struct f
 
 static int entry_render(struct fs *fs, struct node *node, struct buffer *out)
 {
-    node_codec(node)->render(fs->store, node_key(node), &node->entry.file, out);
-    return 0;
+    const struct codec *const codec = node_codec(node);
+    const struct entry_key given = node_key(node);
+    /* A refreshed node changes with each reader, and might never be rendered in time. */
+    if (!file_is_slow(&node->entry.file) || node->entry.is_refreshed) {
+        codec->render(fs->store, given, &node->entry.file, out);
+        return 0;
+    }
+    CLEANUP(file_release) struct file file = file_copy(&node->entry.file);
+    const struct name directory = name_copy(given.directory), name = name_copy(given.name);
+    slow_begin();
+    codec->render(fs->store, (struct entry_key){directory.string, name.string}, &file, out);
+    slow_end();
+    return file.serial == node->entry.file.serial ? 0 : RENDER_OUTDATED;
 }
 
 static int private_read(struct request *request, struct node *node, struct handle *handle,

@@ -1,10 +1,11 @@
 /*
  * The state of one mount.
  *
- * One thread reads the kernel's requests, and holds `lock` while it handles each. It waits there
- * for the disk, as when a save is journalled, but leaves waits for a commit or for the kernel to
- * other threads. Some threads take the lock briefly: the store's listener, the notifier, and
- * callers of fs_visit_drafts. base/lock.h gives the order of the locks.
+ * A request is handled under `lock`, but gives it up for slow work: whatever is marked so
+ * (base/slow.h), and any call that takes the store's queue. Reads go on meanwhile, and changes wait
+ * (serve/dispatch.h). So across slow work, hold a reference to a node that the request does not
+ * name. Other threads take the lock briefly: the store's listener, the notifier, and callers of
+ * fs_visit_drafts. base/lock.h gives the order of the locks.
  *
  * Functions in fs/ need the lock unless they say otherwise. Only fs_mount and fs_free, which run
  * while no other thread uses the mount, do without it.
@@ -12,11 +13,14 @@
 #pragma once
 
 #include "base/lock.h"
+#include "base/slow.h"
 #include "base/time.h"
 #include "base/work_queue.h"
 #include "fs/commit_wait.h"
 #include "fs/fs.h"
 #include "fs/lock_table.h"
+#include "fs/serve/dispatch.h"
+#include "fs/serve/threads.h"
 
 #include <fuse_lowlevel.h>
 
@@ -34,16 +38,20 @@ struct fs {
     struct commit_waits waits;
     struct work_queue refresher; /* sends each fresh_reply; apart, as the notifier may wait long */
     struct work_queue notifier;  /* tells the kernel what to drop from its cache */
+    struct request_threads threads;
 
-    struct lock lock; /* guards the rest */
+    struct lock lock;        /* guards the rest */
+    pthread_cond_t has_news; /* for fs_await */
+    struct dispatch dispatch;
     bool is_serving;  /* false once the mount is being stopped */
     bool skips_opens; /* the kernel sends no open or close: for read-only mounts */
     struct save_manager *saves;
     struct estale_retry *retries;
 
     struct node *root;
-    struct node *pages; /* .markdown, once it has been looked up */
-    uint32_t displaced; /* see dot_directory.h */
+    struct node *pages;               /* .markdown, once it has been looked up */
+    struct table_build *table_builds; /* see pages/pages.c */
+    uint32_t displaced;               /* see dot_directory.h */
     struct node *nodes;
     struct handle *handles;
     struct node *contents[CONTENTS_KEPT]; /* nodes whose content is loaded, though not open */

@@ -107,17 +107,32 @@ fuse_ino_t node_id(const struct fs *fs, const struct node *node)
     return node == fs->root ? FUSE_ROOT_ID : (uintptr_t)node;
 }
 
+/* The kernel asks for several parts of a file at once, and one rendering serves them all. */
+static int node_render(struct fs *fs, struct node *node)
+{
+    if (node->is_rendering) {
+        (void)fs_await(fs, SECOND);
+        return RENDER_OUTDATED;
+    }
+    struct buffer content = {0};
+    node->is_rendering = true;
+    int result = node->class->render(fs, node, &content);
+    node->is_rendering = false;
+    fs_announce(fs);
+    if (result == 0 && !buffer_reserve(&content, 0))
+        result = -ENOMEM;
+    if (result == 0)
+        node->content = content;
+    else
+        buffer_release(&content);
+    return result;
+}
+
 int node_content(struct fs *fs, struct node *node, struct text *content)
 {
-    if (!node->content.data) {
-        int result = node->class->render(fs, node, &node->content);
-        if (result == 0 && !buffer_reserve(&node->content, 0))
-            result = -ENOMEM;
-        if (result < 0) {
-            buffer_release(&node->content);
-            return result;
-        }
-    }
+    const int result = node->content.data ? 0 : node_render(fs, node);
+    if (result != 0)
+        return result;
     /* If the file is not open, no close will free its content. Keep only the last few such. */
     bool is_kept = node->handles > 0;
     for (size_t i = 0; i < CONTENTS_KEPT; i++)
@@ -150,6 +165,8 @@ void handle_free(struct fs *fs, struct handle *handle)
 {
     struct node *const node = handle->node;
     assert(lock_is_held(RANK_FS) && node->handles > 0);
+    /* Any other close may be in a read, which must leave the locks alone. */
+    const bool frees_locks = lock_table_of_handle(&fs->locks.table, handle);
     locks_close(fs, handle);
     if (node->class->close)
         node->class->close(fs, handle);
@@ -163,7 +180,14 @@ void handle_free(struct fs *fs, struct handle *handle)
     if (--node->handles == 0)
         buffer_release(&node->content);
     node_drop(fs, node, 1);
-    locks_wake(fs);
+    if (frees_locks)
+        locks_wake(fs);
+}
+
+struct handle *handle_of_id(uint64_t id)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands back the address it was given */
+    return (struct handle *)(uintptr_t)id;
 }
 
 void nodes_free(struct fs *fs)

@@ -7,6 +7,9 @@
 /* A cache timeout in seconds. The kernel is told when something cached for this long changes. */
 #define CACHE_LONG 86400.0
 
+/* What `render` and node_content return if the node came to show another version meanwhile. */
+#define RENDER_OUTDATED 1
+
 /* The kernel knows a node by its address. */
 struct node {
     const struct node_class *class;
@@ -16,6 +19,7 @@ struct node {
     struct node *next;
     uint64_t references; /* from the kernel's lookups, children, handles and ESTALE retries */
     unsigned handles;
+    bool is_rendering; /* some thread is making `content` */
     int fd; /* O_PATH, in STORE.entryfs/files, or -1. For a side node, use side_path_fd. */
     ino_t inode;
     ino_t lock_id;       /* `inode`, or that of the entry that the open file was renamed to */
@@ -97,7 +101,7 @@ struct node_class {
     int (*readlink)(struct fs *fs, struct node *node, struct buffer *target);
 
     int (*open)(struct request *request, struct handle *handle, struct fuse_file_info *info);
-    /* Adds the whole content of a file that is read from memory. */
+    /* Adds the whole content of a file that is read from memory. May be slow work. */
     int (*render)(struct fs *fs, struct node *node, struct buffer *out);
     /* For other files. Sends the reply itself on success. `handle` is null if fs->skips_opens. */
     int (*read)(struct request *request, struct node *node, struct handle *handle, size_t size,
@@ -167,13 +171,15 @@ struct node *node_of(const struct fs *fs, fuse_ino_t id);
 fuse_ino_t node_id(const struct fs *fs, const struct node *node);
 /* The inode number of anything but a side file. It depends only on the path. */
 ino_t node_inode_for(const struct node *parent, const char *name);
-/* Renders the file if need be. The text is valid until the next call. */
+/* Renders the file if need be, which may be slow work. The text is valid until the next call. */
 int node_content(struct fs *fs, struct node *node, struct text *content);
 void nodes_free(struct fs *fs);
 
 /* Null without memory. */
 struct handle *handle_new(struct fs *fs, struct node *node);
 void handle_free(struct fs *fs, struct handle *handle);
+/* The kernel knows a handle by its address too. Null for 0. */
+struct handle *handle_of_id(uint64_t id);
 
 /* Attributes with the store file's owner, and a mode that lets the same users read. */
 struct stat stat_plain(const struct fs *fs, const struct node *node, mode_t type, size_t size,

@@ -11,8 +11,7 @@
 
 static struct handle *handle_of(const struct fuse_file_info *info)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands back the address it was given */
-    return info ? (struct handle *)(uintptr_t)info->fh : NULL;
+    return info ? handle_of_id(info->fh) : NULL;
 }
 
 static void on_init(void *context, struct fuse_conn_info *connection)
@@ -255,12 +254,15 @@ static void on_read(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset,
 {
     struct request request = request_begin(fuse);
     struct node *const node = node_of(request.fs, id);
-    if (node->class->select)
-        node->class->select(&request, node, handle_of(info));
     struct text content = TEXT_NONE;
-    const int result = node->class->read
-                           ? node->class->read(&request, node, handle_of(info), size, offset)
-                           : node_content(request.fs, node, &content);
+    int result = RENDER_OUTDATED;
+    while (result == RENDER_OUTDATED) {
+        if (node->class->select)
+            node->class->select(&request, node, handle_of(info));
+        result = node->class->read
+                     ? node->class->read(&request, node, handle_of(info), size, offset)
+                     : node_content(request.fs, node, &content);
+    }
     if (result < 0)
         request_reply(&request, result);
     else if (!node->class->read)
@@ -370,7 +372,9 @@ static void on_fsyncdir(fuse_req_t fuse, fuse_ino_t id, int data_only, struct fu
     int result = 0;
     if (request.fs->info->is_writable && (is_side || node->fd >= 0)) {
         CLEANUP(fd_close) int fd = side_open(request.fs, node, O_RDONLY | O_DIRECTORY);
+        slow_begin();
         result = fd < 0 ? fd : system_result(fsync(fd));
+        slow_end();
     }
     if (result < 0 || is_side)
         request_reply(&request, result);

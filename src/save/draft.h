@@ -24,6 +24,8 @@ void draft_note_writer(struct draft *draft, pid_t writer);
 struct attributes draft_attributes(const struct draft *draft);
 /* Whether it has text that is not saved, as every refused draft has. */
 bool draft_is_dirty(const struct draft *draft);
+/* Whether closing it would neither save nor refuse anything. */
+bool draft_is_settled(const struct draft *draft);
 
 #define DRAFT_APPEND SIZE_MAX
 /* Refuses as soon as what was written from the start can no longer become an entry. */

@@ -45,3 +45,8 @@ bool draft_is_unlinked(const struct draft *draft)
     return draft->state == DRAFT_UNLINKED || draft->state == DRAFT_UNLINKED_DIRTY ||
            draft->state == DRAFT_UNLINKED_REFUSED;
 }
+
+bool draft_is_settled(const struct draft *draft)
+{
+    return draft->state == DRAFT_CLEAN || draft->state == DRAFT_UNLINKED;
+}

@@ -442,8 +442,7 @@ static bool name_table_fill(struct name_table *table)
     return is_whole;
 }
 
-struct name_table *name_table_new(struct store *store, const char *directory,
-                                  struct name_table_listener listener)
+struct name_table *name_table_new(struct store *store, const char *directory)
 {
     struct identity identity;
     struct name_table *const table =
@@ -459,8 +458,12 @@ struct name_table *name_table_new(struct store *store, const char *directory,
         name_table_free(table);
         return NULL;
     }
-    table->listener = listener;
     return table;
+}
+
+void name_table_listen(struct name_table *table, struct name_table_listener listener)
+{
+    table->listener = listener;
 }
 
 void name_table_free(struct name_table *table)

@@ -35,8 +35,8 @@ struct name_table_listener {
 };
 
 /* Reads the title of every entry. Null on failure. */
-struct name_table *name_table_new(struct store *store, const char *directory,
-                                  struct name_table_listener listener);
+struct name_table *name_table_new(struct store *store, const char *directory);
+void name_table_listen(struct name_table *table, struct name_table_listener listener);
 void name_table_free(struct name_table *table);
 
 /* The name of the entry's JSON file, or null. It is valid until name_table_tidy. */

@@ -14,7 +14,21 @@
 
 static const struct node_class CLASS_PAGES, CLASS_PAGE_DIRECTORY;
 
+/* A name table that is being made, without the lock. */
+struct table_build {
+    struct table_build *next;
+    const char *collection;
+    struct buffer changed; /* the files that it may have missed, each name ending in NUL */
+};
+
 /* ---- Following changes ---- */
+
+static void builds_note_change(const struct fs *fs, struct entry_key key)
+{
+    for (struct table_build *build = fs->table_builds; build; build = build->next)
+        if (strcmp(build->collection, key.directory) == 0 && !page_key_is_new(key))
+            buffer_add(&build->changed, (struct text){key.name, strlen(key.name) + 1});
+}
 
 static struct node *directory_find(const struct fs *fs, const char *collection)
 {
@@ -66,6 +80,7 @@ void pages_note_change(struct fs *fs, struct entry_key key, bool tells_watchers)
 {
     if (!fs->pages)
         return;
+    builds_note_change(fs, key);
     edges_follow(fs, key, tells_watchers);
     struct node *const directory = directory_find(fs, key.directory);
     if (!directory)
@@ -244,21 +259,43 @@ void pages_reopen(struct fs *fs, struct node *node)
     }
 }
 
+/* Reading every title is slow work. Null on failure. */
+static struct name_table *table_build(struct fs *fs, const char *collection)
+{
+    struct table_build build = {fs->table_builds, collection, {0}};
+    fs->table_builds = &build;
+    slow_begin();
+    struct name_table *table = name_table_new(fs->store, collection);
+    slow_end();
+    struct table_build **link = &fs->table_builds;
+    while (*link != &build)
+        link = &(*link)->next;
+    *link = build.next;
+    const struct text changed = buffer_text(&build.changed);
+    if (build.changed.failed)
+        name_table_free(TAKE(table));
+    for (const char *name = changed.data; table && name < text_end(changed);
+         name += strlen(name) + 1)
+        name_table_update(table, name, SAVER_NONE);
+    buffer_release(&build.changed);
+    return table;
+}
+
 /* The node outlives the kernel's use of it, since only its table knows the unlisted names. */
 static struct node *directory_new(struct fs *fs, const char *name)
 {
-    struct node *const node = map_reserve(&fs->pages->children, 1)
+    struct name_table *const names = table_build(fs, name);
+    struct node *const other = directory_find(fs, name);
+    struct node *const node = names && !other && map_reserve(&fs->pages->children, 1)
                                   ? node_new(fs, &CLASS_PAGE_DIRECTORY, fs->pages, name)
                                   : NULL;
-    if (!node)
-        return NULL;
-    node->pages.fs = fs;
-    node->pages.names =
-        name_table_new(fs->store, name, (struct name_table_listener){page_changed, node});
-    if (!node->pages.names) {
-        node_drop(fs, node, 0);
-        return NULL;
+    if (!node) {
+        name_table_free(names);
+        return other;
     }
+    node->pages.fs = fs;
+    node->pages.names = names;
+    name_table_listen(names, (struct name_table_listener){page_changed, node});
     node->references++;
     node_attach(node);
     pages_reopen(fs, node);

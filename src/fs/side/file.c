@@ -62,7 +62,9 @@ static int file_read_part(struct request *request, struct node *node, struct han
     pieces.buf[0].flags = FUSE_BUF_IS_FD | FUSE_BUF_FD_SEEK | FUSE_BUF_FD_RETRY;
     pieces.buf[0].fd = handle ? handle->fd : own;
     pieces.buf[0].pos = offset;
+    slow_begin();
     fuse_reply_data(request->fuse, &pieces, FUSE_BUF_NO_SPLICE);
+    slow_end();
     return 0;
 }
 
@@ -95,7 +97,10 @@ static int file_sync(struct request *request, struct handle *handle, bool data_o
 {
     if (handle->node->side.open_rename)
         return open_rename_save(request->fs, request_caller(request), handle->node);
-    return (data_only ? fdatasync(handle->fd) : fsync(handle->fd)) < 0 ? -errno : 0;
+    slow_begin();
+    const int result = system_result(data_only ? fdatasync(handle->fd) : fsync(handle->fd));
+    slow_end();
+    return result;
 }
 
 static int file_save(struct fs *fs, struct caller *caller, struct handle *handle)

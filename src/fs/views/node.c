@@ -29,13 +29,37 @@ static bool view_name_is_reserved(const char *name)
     return name[0] == '.' && view_index(name) < VIEW_COUNT;
 }
 
-static struct view_context *context_of(struct fs *fs, const struct node *node)
+static struct link_cache *followed_of(struct fs *fs, const struct node *node)
 {
-    struct view_context *const context = &fs->views[node->view.index];
-    context->used = clock_monotonic();
-    fs->has_caches = true;
-    return context;
+    return &fs->views[node->view.index].followed;
 }
+
+/* The time in which a view's hooks may be called. It is slow work. */
+struct visit {
+    struct fs *fs;
+    struct view_context *context;
+};
+
+static struct visit visit_begin(struct fs *fs, size_t index)
+{
+    slow_begin();
+    pthread_mutex_lock(&fs->views[index].mutex);
+    return (struct visit){fs, &fs->views[index]};
+}
+
+static void visit_end(struct visit *visit)
+{
+    const bool has_cache = visit->context->cache != NULL;
+    pthread_mutex_unlock(&visit->context->mutex);
+    slow_end();
+    if (has_cache) {
+        visit->context->used = clock_monotonic();
+        visit->fs->has_caches = true;
+    }
+}
+
+#define VISIT(name, fs, node)                                                                      \
+    CLEANUP(visit_end) struct visit name = visit_begin(fs, (node)->view.index)
 
 /* The path of a node, or of `name` in it. */
 static struct view_path path_of(const struct node *node, const char *name)
@@ -48,8 +72,9 @@ static struct view_path path_of(const struct node *node, const char *name)
     return path;
 }
 
+/* Sets `target` if it is a link. */
 static int name_stat(struct fs *fs, const struct node *directory, const char *name,
-                     struct view_stat *stat)
+                     struct view_stat *stat, struct view_target *target)
 {
     *stat = (struct view_stat){S_IFDIR, 0, fs->info->modified};
     if (directory == fs->root)
@@ -58,15 +83,28 @@ static int name_stat(struct fs *fs, const struct node *directory, const char *na
         return -ENOENT;
     const struct view_path path = path_of(directory, name);
     const struct view *const view = view_of(directory);
-    if (path.depth != view->link_depth)
-        return view->stat(context_of(fs, directory), &path, stat);
+    const bool is_link = path.depth == view->link_depth;
+    if (is_link && !link_name_is_possible(name))
+        return -ENOENT;
+    dispatch_await_late_saves(fs);
+    VISIT(visit, fs, directory);
+    if (!is_link)
+        return view->stat(visit.context, &path, stat);
     const struct link *link = NULL;
-    const int result = link_name_is_possible(name)
-                           ? view->follow(context_of(fs, directory), &path, &link)
-                           : -ENOENT;
-    if (result == 0)
-        *stat = (struct view_stat){S_IFLNK, 0, link->hit.has_time ? link->hit.time : stat->time};
-    return result;
+    const int result = view->follow(visit.context, &path, &link);
+    if (result < 0)
+        return result;
+    *stat = (struct view_stat){S_IFLNK, 0, link->hit.has_time ? link->hit.time : stat->time};
+    *target = (struct view_target){link->hit.collection->directory,
+                                   name_copy(entry_name(link->hit.entry))};
+    return 0;
+}
+
+static void link_text_add(struct buffer *out, size_t depth, const struct view_target *target)
+{
+    for (size_t i = 0; i < depth; i++)
+        buffer_add(out, TEXT("../"));
+    buffer_printf(out, "%s/%s", target->directory.string, target->name.string);
 }
 
 static bool has_side_files(struct fs *fs, struct node *directory)
@@ -79,7 +117,15 @@ static bool has_side_files(struct fs *fs, struct node *directory)
 int view_node_lookup(struct fs *fs, struct node *directory, const char *name, struct found *found)
 {
     struct view_stat stat = {0};
-    const int result = name_stat(fs, directory, name, &stat);
+    struct view_target target;
+    /* This is read first, so a change in between makes the node look older, never newer. */
+    const uint64_t store_was = store_generation(fs->store);
+    const int result = name_stat(fs, directory, name, &stat, &target);
+    if (result == 0 && S_ISLNK(stat.type)) {
+        CLEANUP(buffer_release) struct buffer text = {0};
+        link_text_add(&text, directory->view.depth + 1, &target);
+        stat.size = text.size;
+    }
     struct node *node = node_child(directory, name);
     /*
      * An editor's save may have removed the last link here. Keep the directory while it has side
@@ -90,7 +136,7 @@ int view_node_lookup(struct fs *fs, struct node *directory, const char *name, st
     else if (result < 0)
         return result;
     /* A file's node never changes, so that whoever has it open reads one version. */
-    const uint64_t generation = S_ISDIR(stat.type) ? 0 : store_generation(fs->store);
+    const uint64_t generation = S_ISDIR(stat.type) ? 0 : store_was;
     if (!node || node->view.stat.type != stat.type || node->view.generation != generation ||
         (S_ISREG(stat.type) &&
          (node->view.stat.size != stat.size || node->view.stat.time != stat.time))) {
@@ -111,26 +157,20 @@ int view_node_lookup(struct fs *fs, struct node *directory, const char *name, st
 static int view_node_list(struct fs *fs, struct node *directory, struct listing *listing)
 {
     const struct view_path path = path_of(directory, NULL);
-    return view_of(directory)->list(context_of(fs, directory), &path, listing);
+    VISIT(visit, fs, directory);
+    return view_of(directory)->list(visit.context, &path, listing);
 }
 
 /* A link that has gone still leads where it did when it was last followed: see link_cache.h. */
 static int view_node_follow(struct fs *fs, struct node *directory, const char *name,
                             struct view_target *target)
 {
-    struct view_context *const context = context_of(fs, directory);
     struct view_stat stat = {0};
-    int result = name_stat(fs, directory, name, &stat);
-    if (result == 0) {
-        const struct view_path path = path_of(directory, name);
-        const struct link *link = NULL;
-        result = S_ISLNK(stat.type) ? view_of(directory)->follow(context, &path, &link) : -EROFS;
-        if (result == 0)
-            *target = (struct view_target){link->hit.collection->directory,
-                                           name_copy(entry_name(link->hit.entry))};
-    }
-    const bool was_link =
-        result == -ENOENT && link_cache_find(&context->followed, directory->inode, name, target);
+    const int result = name_stat(fs, directory, name, &stat, target);
+    if (result == 0 && !S_ISLNK(stat.type))
+        return -EROFS;
+    const bool was_link = result == -ENOENT && link_cache_find(followed_of(fs, directory),
+                                                               directory->inode, name, target);
     return was_link ? 0 : result;
 }
 
@@ -139,8 +179,7 @@ static int view_node_created(struct fs *fs, struct node *file)
 {
     struct node *const directory = file->parent;
     struct view_target target;
-    if (!link_cache_find(&context_of(fs, directory)->followed, directory->inode, file->name,
-                         &target))
+    if (!link_cache_find(followed_of(fs, directory), directory->inode, file->name, &target))
         return 0;
     const struct entry_key key = {target.directory.string, target.name.string};
     CLEANUP(file_release) struct file present = {0};
@@ -154,62 +193,53 @@ static int view_node_created(struct fs *fs, struct node *file)
 int view_node_read(struct fs *fs, struct node *directory, const char *name, struct buffer *out)
 {
     const struct view_path path = path_of(directory, name);
-    const int result = view_of(directory)->read(context_of(fs, directory), &path, out);
+    VISIT(visit, fs, directory);
+    const int result = view_of(directory)->read(visit.context, &path, out);
     return result == 0 && out->failed ? -ENOMEM : result;
 }
 
 int view_node_moved_out(struct fs *fs, struct node *directory, const char *name)
 {
     const struct view_path path = path_of(directory, name);
-    return view_of(directory)->moved_out(context_of(fs, directory), &path);
+    VISIT(visit, fs, directory);
+    return view_of(directory)->moved_out(visit.context, &path);
 }
 
-bool views_release_caches(struct fs *fs, int64_t limit)
+void views_release_caches(struct fs *fs, int64_t limit)
 {
-    bool is_any_left = false;
     for (size_t i = 0; fs->views && i < VIEW_COUNT; i++) {
         struct view_context *const context = &fs->views[i];
-        if (context->cache && context->used < limit) {
-            VIEWS[i]->release(context->cache);
+        if (context->used != 0 && context->used < limit) {
+            context->used = 0;
+            CLEANUP(visit_end) struct visit visit = visit_begin(fs, i);
+            if (context->cache)
+                VIEWS[i]->release(context->cache);
             free(TAKE(context->cache));
         }
         if (limit == TIME_NEVER)
             link_cache_release(&context->followed);
-        is_any_left |= context->cache != NULL;
     }
-    return is_any_left;
-}
-
-static int link_read(struct fs *fs, struct node *node, struct view_target *target,
-                     struct buffer *out)
-{
-    const int result = view_node_follow(fs, node->parent, node->name, target);
-    if (result < 0)
-        return result;
-    for (size_t i = 0; i < node->view.depth; i++)
-        buffer_add(out, TEXT("../"));
-    buffer_printf(out, "%s/%s", target->directory.string, target->name.string);
-    return 0;
+    fs->has_caches = false;
+    for (size_t i = 0; fs->views && i < VIEW_COUNT; i++)
+        fs->has_caches |= fs->views[i].used != 0;
 }
 
 static int view_node_readlink(struct fs *fs, struct node *node, struct buffer *out)
 {
     struct view_target target;
-    const int result = link_read(fs, node, &target, out);
+    const int result = view_node_follow(fs, node->parent, node->name, &target);
     if (result < 0)
         return result;
-    struct link_cache *const followed = &context_of(fs, node)->followed;
-    return link_cache_add(followed, node->parent->inode, node->name, &target) ? 0 : -ENOMEM;
+    link_text_add(out, node->view.depth, &target);
+    return link_cache_add(followed_of(fs, node), node->parent->inode, node->name, &target)
+               ? 0
+               : -ENOMEM;
 }
 
 static int view_node_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
 {
     const struct view_stat *const stat = &node->view.stat;
-    CLEANUP(buffer_release) struct buffer target = {0};
-    if (S_ISLNK(stat->type))
-        (void)link_read(fs, node, &(struct view_target){0}, &target);
-    *status = stat_plain(fs, node, stat->type, S_ISREG(stat->type) ? stat->size : target.size,
-                         stat->time);
+    *status = stat_plain(fs, node, stat->type, S_ISDIR(stat->type) ? 0 : stat->size, stat->time);
     /* The name is looked up at every use, which refreshes the attributes. */
     *timeout = CACHE_LONG;
     return 0;
@@ -227,7 +257,9 @@ static int view_node_open(struct request *request, struct handle *handle,
         return -EROFS;
     save_base_note_view(request->fs->saves, request_caller(request));
     struct text content = TEXT_NONE;
-    const int result = node_content(request->fs, handle->node, &content);
+    int result = RENDER_OUTDATED;
+    while (result == RENDER_OUTDATED)
+        result = node_content(request->fs, handle->node, &content);
     /* If the content has changed since the lookup, the cache would cut it at the old size. */
     info->direct_io = content.size != handle->node->view.stat.size;
     return result;

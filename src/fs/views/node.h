@@ -12,5 +12,5 @@ const struct view *view_of(const struct node *node);
 int view_node_read(struct fs *fs, struct node *directory, const char *name, struct buffer *out);
 /* Only for a view that has `moved_out`. */
 int view_node_moved_out(struct fs *fs, struct node *directory, const char *name);
-/* Frees the caches that were last used before `limit`. Returns whether any is left. */
-bool views_release_caches(struct fs *fs, int64_t limit);
+/* Frees the caches that were last used before `limit`, as slow work. Sets `has_caches`. */
+void views_release_caches(struct fs *fs, int64_t limit);

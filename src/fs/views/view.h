@@ -2,13 +2,15 @@
  * A view: a directory at the root of the mount, such as .backups, whose read-only tree is computed
  * on demand. The kernel caches none of its names. Adding one takes a file, and a row in table.c.
  *
- * All hooks run on the filesystem's thread, under its lock, and return 0 or a negative errno.
+ * Hooks may take long: they run without the fs lock, and one at a time for each view. They return 0
+ * or a negative errno.
  */
 #pragma once
 
 #include "fs/views/link_cache.h"
 #include "store/store.h"
 
+#include <pthread.h>
 #include <sys/stat.h>
 
 enum {
@@ -23,10 +25,13 @@ struct view_path {
 
 struct view_context {
     struct store *store;
-    unsigned variant;           /* a copy of the view's */
-    void *cache;                /* the view's own, from malloc; null at first */
-    struct link_cache followed; /* only for node.c */
-    int64_t used;               /* likewise: when the view was last asked something */
+    unsigned variant; /* a copy of the view's */
+    void *cache;      /* the view's own, from malloc; null at first */
+
+    /* Only for node.c. */
+    pthread_mutex_t mutex;      /* held around each hook, and never together with the fs lock */
+    struct link_cache followed; /* under the fs lock, as is the next */
+    int64_t used;               /* when a hook last ended; 0 if the view has no cache */
 };
 
 struct view_stat {

@@ -1,0 +1,24 @@
+/*
+ * Marks work that may take long, for a thread that has others waiting behind it.
+ *
+ *     slow_begin();
+ *     ... work on what no other thread changes ...
+ *     slow_end();
+ *
+ * The marks do nothing unless the thread has a hook. A mount's request threads have one that gives
+ * up the fs lock, so whatever that lock guards may have changed by slow_end. Waiting for the
+ * queue's lock and holding it count as slow without a mark, so lock.c has these functions.
+ */
+#pragma once
+
+struct slow_hook {
+    void (*begin)(void *context);
+    void (*end)(void *context);
+    void *context;
+};
+
+/* For this thread. Null takes it away. */
+void slow_set_hook(const struct slow_hook *hook);
+/* Pairs may nest, and only the outermost calls the hook. */
+void slow_begin(void);
+void slow_end(void);
