@@ -227,6 +227,7 @@ static void reads_go_on_while_a_save_waits_for_the_disk(void **state)
     disk_write(VOLUME_STORE, pairs_text("a=1 b=2"));
     volume_serve();
     disk_write("new.json", TEXT("{\"id\":\"a\",\"v\":\"3\"}"));
+    status_of("mnt/items"); /* the first lookup makes its real directory */
     shell_output("fsfreeze -f disk");
     const pid_t saver = shell_start("exec cp new.json mnt/items/a.json", 1, 2);
     const bool has_saved = shell_ends_within(saver, 200 * MILLISECOND);
@@ -253,9 +254,9 @@ static void reads_and_saves_go_on_while_a_view_waits(void **state)
     assert_works(fcntl(leased, F_SETLEASE, F_WRLCK));
     const pid_t viewer = shell_start("exec grep -q picture mnt/.attachments/" ATTACHMENT, 1, 2);
     shell_await_blocked(viewer);
-    disk_write(ENTRY, TEXT(NOTE("renew", "New")));
-    assert_contains(disk_read(ENTRY), "New");
-    assert_int_equal(directory_walk("mnt/.search/New"), 1);
+    disk_write(ENTRY, TEXT(NOTE("renew", "Zebra")));
+    assert_contains(disk_read(ENTRY), "Zebra");
+    assert_int_equal(directory_walk("mnt/.search/Zebra"), 1);
     assert_false(shell_ends_within(viewer, 0));
     fd_close(&leased);
     assert_int_equal(shell_finish(viewer), 0);
