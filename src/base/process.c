@@ -116,6 +116,15 @@ const char *process_name(pid_t id, char name[PROCESS_NAME_SIZE])
     return name;
 }
 
+pid_t process_parent(pid_t id, char name[PROCESS_NAME_SIZE])
+{
+    char head[HEAD_SIZE];
+    const char *const line = strstr(head_read(path_of(id, "status"), head, sizeof head), "\nPPid:");
+    if (sscanf(head, "Name:\t%15[^\n]", name) != 1)
+        name[0] = '\0';
+    return line ? (pid_t)strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
+}
+
 bool process_number(pid_t id, const char *file, const char *label, uint64_t *number)
 {
     return number_read(path_of(id, file), label, 10, number);

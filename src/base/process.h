@@ -31,6 +31,8 @@ int64_t process_start_time(const struct process_stat *stat);
 
 /* Empty if it cannot be read. Unlike process_stat_read, this does not wait for an exec. */
 const char *process_name(pid_t id, char name[PROCESS_NAME_SIZE]);
+/* Its parent or 0, and its own name as for printing, in one read. Nor does this wait. */
+pid_t process_parent(pid_t id, char name[PROCESS_NAME_SIZE]);
 /* The decimal number after `label`, near the start of a file such as "status" or "io". */
 bool process_number(pid_t id, const char *file, const char *label, uint64_t *number);
 /* Adds its arguments, each ended by NUL. Returns 0 or a negative errno. */

@@ -24,8 +24,9 @@ int entry_splice(struct text old, struct text value, const struct json_layout *l
                  struct entry **entry, struct error *error);
 int entry_too_large(struct error *error);
 
-/* What search remembers of an entry's log; see ops/search/gram_filter.h. Start from {0}. */
+/* What is known of an entry's log. Search fills in the last two: see ops/search/gram_filter.h. */
 struct entry_index {
+    uint64_t length;
     atomic_uint searches;
     struct gram_filter *_Atomic filter; /* whoever holds the structure frees it, with free */
 };

@@ -1,6 +1,7 @@
 /* The fields of the save manager. Only for the files of save/. */
 #pragma once
 
+#include "save/bursts.h"
 #include "save/former_names.h"
 #include "save/last_seen.h"
 #include "save/markdown/edge_index.h"
@@ -19,6 +20,7 @@ struct save_manager {
     /* What the last dry run found valid and complete, so that the save need not check it again. */
     uint64_t validated_hash;
     struct last_seen last_seen;
+    struct bursts bursts;
     struct former_names former_names;
     struct recent_unlinks unlinks;
     struct session_cache sessions;

@@ -1,4 +1,5 @@
 core_sources += files(
+  'bursts.c',
   'codec_json.c',
   'draft.c',
   'draft_state.c',

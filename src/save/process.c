@@ -35,9 +35,7 @@ struct process process_inspect(pid_t id)
     process.start = stat.start;
     memcpy(process.name, stat.name, sizeof process.name);
     /* The parent may be in an exec that waits for us. That locks its stat, but not its status. */
-    uint64_t grandparent = 0;
-    if (process_number(process.parent, "status", "\nPPid:", &grandparent))
-        process.grandparent = (pid_t)grandparent;
+    process.grandparent = process_parent(process.parent, process.parent_name);
     char target[PATH_MAX];
     struct text link = process_fd_link(id, STDIN_FILENO, target);
     process.input = is_pipe(link) ? process_file_at(link) : 0;

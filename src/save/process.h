@@ -16,6 +16,7 @@ struct process {
     pid_t grandparent;
     uint64_t start; /* in ticks since booting; tells apart two processes that had one id */
     char name[PROCESS_NAME_SIZE];
+    char parent_name[PROCESS_NAME_SIZE];
     bool is_shell;
     uint64_t input;  /* its standard input, if that is a pipe */
     uint64_t output; /* its standard output, if that is a pipe or a file */

@@ -121,6 +121,9 @@ static int submit_whole(struct save_manager *saves, struct caller *caller,
                         const struct submission *submission)
 {
     struct error error = {0};
+    /* A program that only renames has not opened any file, and so has not been met. */
+    if (!last_seen_client(&saves->last_seen, caller->process))
+        (void)last_seen_meet(&saves->last_seen, caller->process);
     const int result = save_submit(saves, caller, submission, &error);
     if (result < 0) {
         save_reject(saves, submission->codec, submission->key, submission->text, &error);
@@ -169,8 +172,10 @@ int save_manager_remove(struct save_manager *saves, struct caller *caller, struc
         const bool is_deferred =
             expects_replacement || recent_unlinks_find(&saves->unlinks, stored, caller->process);
         uint64_t sequence = 0;
+        (void)last_seen_meet(&saves->last_seen, caller->process);
+        struct actor *const actor = save_actor(saves, caller, stored, (struct entry_key){0});
         const int result =
-            store_remove(saves->store, stored, is_deferred, &sequence, &(struct error){0});
+            store_remove(saves->store, stored, is_deferred, actor, &sequence, &(struct error){0});
         if (result < 0)
             return result;
         caller->sequence = sequence > caller->sequence ? sequence : caller->sequence;

@@ -36,6 +36,16 @@ void save_reject(struct save_manager *saves, const struct codec *codec, struct e
     store_reject(saves->store, key, text, &located);
 }
 
+struct actor *save_actor(struct save_manager *saves, const struct caller *caller,
+                         struct entry_key key, struct entry_key from)
+{
+    const struct client *const client = last_seen_client(&saves->last_seen, caller->process);
+    const struct process unknown = {.id = caller->process};
+    CLEANUP(file_release) struct file replaced = {0};
+    const bool replaces = from.name && store_find(saves->store, key, &replaced);
+    return bursts_join(&saves->bursts, client ? &client->process : &unknown, key, from, replaces);
+}
+
 int save_journal(struct save_manager *saves, struct caller *caller, const struct codec *codec,
                  const struct save *save, const struct edge_saves *edges, struct error *error)
 {
@@ -45,6 +55,7 @@ int save_journal(struct save_manager *saves, struct caller *caller, const struct
         return error_no_memory(error);
     for (size_t i = 0; i < count; i++)
         all[i] = i + 1 < count ? edge_saves_get(edges, i) : *save;
+    all->actor = save_actor(saves, caller, save->key, save->from);
     uint64_t sequence = 0;
     const int result = store_save_all(saves->store, all, count, &sequence, error);
     if (sequence > caller->sequence)

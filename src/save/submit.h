@@ -35,6 +35,9 @@ void save_reject(struct save_manager *saves, const struct codec *codec, struct e
 /* The file that a save replaces, also if the same process has just removed it. False if none. */
 bool save_find_previous(struct save_manager *saves, const struct caller *caller,
                         struct entry_key key, struct file *file);
+/* Who the change log is to name for this caller's save of `key`, or its rename from `from`. */
+struct actor *save_actor(struct save_manager *saves, const struct caller *caller,
+                         struct entry_key key, struct entry_key from);
 /* Tells the listener. */
 void save_announce(const struct save_manager *saves, const struct caller *caller,
                    const struct codec *codec, const struct save *save);

@@ -34,12 +34,14 @@ static char *damage_mark_path(const char *path)
     return path_printf("%s-suspect", path);
 }
 
-/* 1 if `database` has a table with this definition, 0 if not, and -1 if it cannot tell. */
+/* 1 if `database` has a table with this definition, perhaps with more columns; -1 if it cannot
+ * tell. */
 static int table_find(sqlite3 *database, const unsigned char *definition)
 {
     sqlite3_stmt *query = NULL;
-    int status =
-        sqlite3_prepare_v2(database, "SELECT 1 FROM sqlite_master WHERE sql = ?", -1, &query, NULL);
+    int status = sqlite3_prepare_v2(
+        database, "SELECT 1 FROM sqlite_master WHERE instr(sql, substr(?1, 1, length(?1) - 1)) = 1",
+        -1, &query, NULL);
     if (status == SQLITE_OK)
         status = sqlite3_bind_text(query, 1, (const char *)definition, -1, SQLITE_STATIC);
     if (status == SQLITE_OK)

@@ -4,13 +4,19 @@
 
 void journal_append(struct state_db *db, const struct journal_record *record)
 {
+    const struct event_note *const event = &record->event;
     sql_run(db,
             "INSERT INTO queue (collection, name, sequence, base_digest, digest, additions,"
-            " base_natural, natural_name) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            " base_natural, natural_name, event, change, first, time, source, kind, program,"
+            " last_change) VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?)",
             PARAMETERS(KEY_PARAMETERS(record->key), parameter_hash(record->sequence),
                        parameter_hash(record->base_digest), parameter_hash(record->digest),
                        parameter_number(record->additions), parameter_string(record->base_natural),
-                       parameter_string(record->natural)));
+                       parameter_string(record->natural), parameter_number(event->id),
+                       parameter_number(event->change), parameter_number(event->first),
+                       parameter_number(event->time), parameter_number(event->source),
+                       parameter_number(event->kind), parameter_string(event->program),
+                       parameter_number(event->last_change)));
 }
 
 void journal_renumber(struct state_db *db, uint64_t sequence, uint64_t to)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "model/changeset.h"
-#include "state/state_db.h"
+#include "state/changes/events.h"
 
 /* One change to one entry. A digest of 0 stands for no entry. */
 struct journal_record {
@@ -18,6 +18,7 @@ struct journal_record {
     /* The names that the two versions' content would give them, if not `key`; else null. */
     const char *base_natural;
     const char *natural;
+    struct event_note event; /* all zero if the change log has the change already */
 };
 
 void journal_append(struct state_db *db, const struct journal_record *record);

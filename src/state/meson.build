@@ -3,6 +3,7 @@ core_sources += files(
   'attachments/files.c',
   'attachments/names.c',
   'bases.c',
+  'changes/events.c',
   'claim.c',
   'connection.c',
   'file_meta.c',

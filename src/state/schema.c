@@ -1,5 +1,7 @@
 #include "state/schema.h"
 
+#include "state/changes/events.h"
+
 /* Times are nanoseconds since 1970. A digest is json_digest, and 0 stands for "no entry". */
 const char SCHEMA_1[] =
     "BEGIN;"
@@ -59,6 +61,12 @@ const char SCHEMA_1[] =
     " UNIQUE (collection, name, replaced));"                                                       \
     TABLE " purged (size INTEGER NOT NULL, salt BLOB NOT NULL UNIQUE, rolling INTEGER NOT NULL,"   \
     " digest BLOB NOT NULL, marker TEXT NOT NULL);"                                                \
+    /* See state/changes/events.h. */                                                              \
+    TABLE " events (collection TEXT NOT NULL, name TEXT NOT NULL, id INTEGER PRIMARY KEY,"         \
+    " change INTEGER NOT NULL, first INTEGER NOT NULL, time INTEGER NOT NULL,"                     \
+    " source INTEGER NOT NULL, kind INTEGER NOT NULL, program TEXT NOT NULL,"                      \
+    " base_digest INTEGER NOT NULL, digest INTEGER NOT NULL, number INTEGER NOT NULL,"             \
+    " last_change INTEGER NOT NULL);"                                                              \
     /* See state/bases.h for these three. */                                                       \
     TABLE " owner_bases (collection TEXT NOT NULL, name TEXT NOT NULL, written INTEGER NOT NULL,"  \
     " read INTEGER NOT NULL, committed INTEGER NOT NULL, PRIMARY KEY (collection, name))"          \
@@ -67,8 +75,27 @@ const char SCHEMA_1[] =
     " text BLOB NOT NULL, UNIQUE (collection, name, digest));"                                     \
     TABLE " conflict_bases (version INTEGER PRIMARY KEY, digest INTEGER NOT NULL);"
 
+#define SPELLED(number) #number
+#define DIGITS(number) SPELLED(number)
+
+/* A save's event is part of its row in the queue, until that row goes. */
+#define EVENTS_IN_QUEUE                                                                            \
+    "ALTER TABLE queue ADD event INTEGER; ALTER TABLE queue ADD change INTEGER;"                   \
+    "ALTER TABLE queue ADD first INTEGER; ALTER TABLE queue ADD time INTEGER;"                     \
+    "ALTER TABLE queue ADD source INTEGER; ALTER TABLE queue ADD kind INTEGER;"                    \
+    "ALTER TABLE queue ADD program TEXT; ALTER TABLE queue ADD last_change INTEGER;"               \
+    "CREATE VIEW queued_events AS SELECT collection, name, event AS id, change, first, time,"      \
+    " source, kind, program, base_digest, digest, 0 AS number, last_change FROM queue"             \
+    " WHERE event NOT NULL;"                                                                       \
+    "CREATE TRIGGER queue_leaves_events AFTER DELETE ON queue WHEN old.event NOT NULL BEGIN"       \
+    " INSERT OR IGNORE INTO events VALUES (old.collection, old.name, old.event, old.change,"       \
+    " old.first, old.time, old.source, old.kind, old.program, old.base_digest, old.digest, 0,"     \
+    " old.last_change); END;"                                                                      \
+    "CREATE TRIGGER events_are_bounded AFTER INSERT ON events WHEN new.id % 256 = 0 BEGIN"         \
+    " DELETE FROM events WHERE id <= new.id - " DIGITS(EVENTS_KEPT) "; END;"
+
 const char SCHEMA_UPGRADE[] =
-    "BEGIN;" TABLES_2("CREATE TABLE")
+    "BEGIN;" TABLES_2("CREATE TABLE") EVENTS_IN_QUEUE
     "CREATE TRIGGER versions_keep_bases BEFORE DELETE ON versions WHEN old.state = 'history' BEGIN"
     " DELETE FROM conflict_bases WHERE version = old.id;"
     " INSERT OR IGNORE INTO base_texts SELECT old.collection, old.name, old.digest, text FROM texts"
@@ -79,5 +106,6 @@ const char SCHEMA_UPGRADE[] =
     "PRAGMA user_version = 2;"
     "COMMIT;";
 
-const char SCHEMA_STAND_INS[] = TABLES_2("CREATE TEMP TABLE");
+const char SCHEMA_STAND_INS[] = TABLES_2("CREATE TEMP TABLE")
+    "CREATE TEMP VIEW queued_events AS SELECT * FROM events;";
 /* clang-format on */

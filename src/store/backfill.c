@@ -45,8 +45,10 @@ bool backfill_run(struct store *store)
     CLEANUP(round_release) struct round round = {0};
     if (store->info.is_writable)
         round_gather(store, &round);
-    if (round.count == 0)
+    if (round.count == 0) {
+        recorder_note_watched(store);
         return false;
+    }
     /* A digest is kept once computed, so this spares computing it under the lock. */
     for (size_t i = 0; i < round.count; i++)
         entry_digest(round.files[i].entry);

@@ -41,13 +41,14 @@ static void loser_apply(struct state_db *db, const struct version *version,
 static int entry_replace(struct store *store, struct entry_key key, const struct file *present,
                          const struct entry *entry, struct error *error)
 {
-    struct save save = {key, entry_text(entry), .base = entry_text(present->entry),
+    struct actor actor = actor_of(SOURCE_COMMAND, "resolve");
+    struct save save = {key, entry_text(entry), .actor = &actor, .base = entry_text(present->entry),
                         .attributes = store_default_attributes(store, 0)};
     if (present->serial)
         save.attributes = present->attributes;
     save.attributes.modified = save.attributes.changed = clock_now();
     if ((entry ? store_save(store, &save, &(uint64_t){0}, error)
-               : store_remove(store, key, false, &(uint64_t){0}, error)) < 0)
+               : store_remove(store, key, false, &actor, &(uint64_t){0}, error)) < 0)
         return error->code;
     if (store->listener.changed) {
         store->listener.changed(store->listener.context, key);

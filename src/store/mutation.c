@@ -36,6 +36,8 @@ struct step {
     bool is_base_secret;
     int32_t additions;
     uint64_t sequence;
+    struct event_note event;
+    bool is_kept; /* its entry is renamed away, and goes to the history */
 };
 
 static void step_release(struct step *step)
@@ -69,6 +71,8 @@ static void step_record_entry(struct store *store, struct step *step)
     import_bases_follow(store, slot, after, REPLACER_SAVE);
     if (before && (after || to_trash)) {
         other = versions_retire(db, key, before, after ? VERSION_HISTORY : VERSION_TRASH, conflict);
+    } else if (before && step->is_kept) {
+        versions_retire(db, key, before, VERSION_HISTORY, NO_CONFLICT);
     } else if (before) {
         versions_drop_current(db, key);
     } else if (slot_is_trashed(slot)) {
@@ -89,7 +93,8 @@ static void step_record_entry(struct store *store, struct step *step)
         positions_put(db, key, slot->position);
     if (after && step->is_conflict)
         record_conflict(store, key);
-    step->sequence = queue_append(&store->queue, slot, before, after, step->additions);
+    step->sequence =
+        queue_append_noted(&store->queue, slot, before, after, step->additions, step->event);
 }
 
 static void step_record(struct store *store, struct step *step)
@@ -162,6 +167,20 @@ static bool move_takes_position(const struct move *move)
     return source && slot->state == SLOT_VACANT && source->table == slot->table;
 }
 
+static void move_note(struct store *store, struct move *move, struct actor *actor, int64_t time)
+{
+    struct step *const step = &move->step, *const source = &move->source;
+    const bool arrives = step_changes_entry(step);
+    if (arrives)
+        step->event = recorder_note(store, actor, EVENT_WRITE, time);
+    if (!step_changes_entry(source))
+        return;
+    source->event = recorder_note(store, actor, arrives ? EVENT_MOVE : EVENT_WRITE, time);
+    /* To undo a rename that has changed the entry, as by giving it a new id, takes the old text. */
+    source->is_kept = source->additions == 0 &&
+                      entry_digest(source->slot->file.entry) != entry_digest(step->file.entry);
+}
+
 static void move_record(struct store *store, struct move *move)
 {
     const struct slot *const slot = move->step.slot, *const source = move->source.slot;
@@ -190,14 +209,18 @@ static void move_apply(struct store *store, struct move *move)
 }
 
 static int moves_run(struct store *store, struct move *moves, size_t count, enum state_db_mode mode,
-                     uint64_t *sequence, struct error *error)
+                     struct actor *actor, uint64_t *sequence, struct error *error)
 {
     for (size_t i = 0; i < count; i++)
         if (step_admit(store, &moves[i].step, 2 * count, error) < 0)
             return error->code;
     state_db_begin(store->queue.db, mode);
-    for (size_t i = 0; i < count; i++)
+    struct actor unknown = {.source = SOURCE_PROGRAM};
+    const int64_t now = clock_now();
+    for (size_t i = 0; i < count; i++) {
+        move_note(store, &moves[i], actor ? actor : &unknown, now);
         move_record(store, &moves[i]);
+    }
     if (state_db_end(store->queue.db, error) < 0)
         return error->code;
 
@@ -438,7 +461,7 @@ int store_save_all(struct store *store, const struct save *saves, size_t count, 
             mode = STATE_DB_DURABLE;
     }
     if (result == 0)
-        result = moves_run(store, moves, count, mode, sequence, error);
+        result = moves_run(store, moves, count, mode, saves->actor, sequence, error);
     for (size_t i = 0; i < count; i++) {
         if (result == 0)
             identity_learn(store, moves[i].step.slot->table, saves[i].value);
@@ -453,13 +476,14 @@ int store_save(struct store *store, const struct save *save, uint64_t *sequence,
     return store_save_all(store, save, 1, sequence, error);
 }
 
-int store_remove(struct store *store, struct entry_key key, bool is_deferred, uint64_t *sequence,
-                 struct error *error)
+int store_remove(struct store *store, struct entry_key key, bool is_deferred, struct actor *actor,
+                 uint64_t *sequence, struct error *error)
 {
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
     CLEANUP(move_release) struct move move = {0};
     const int result = removal_prepare(store, key, is_deferred, &move.step, error);
-    return result < 0 ? result : moves_run(store, &move, 1, STATE_DB_DURABLE, sequence, error);
+    return result < 0 ? result
+                      : moves_run(store, &move, 1, STATE_DB_DURABLE, actor, sequence, error);
 }
 
 int store_set_attributes(struct store *store, struct entry_key key,
@@ -471,5 +495,5 @@ int store_set_attributes(struct store *store, struct entry_key key,
         return file_missing(key, error);
     move.step.file = file_copy(&move.step.slot->file);
     move.step.file.attributes = *attributes;
-    return moves_run(store, &move, 1, STATE_DB_LAZY, &(uint64_t){0}, error);
+    return moves_run(store, &move, 1, STATE_DB_LAZY, NULL, &(uint64_t){0}, error);
 }

@@ -6,6 +6,8 @@
 
 #include "store/store.h"
 
+struct actor;
+
 struct save {
     struct entry_key key;
     struct text value; /* a valid entry; missing to leave the store's version, or none, as it is */
@@ -21,6 +23,7 @@ struct save {
     struct entry_key from; /* if named: a file that this one takes over from, in the same step */
     uint64_t from_serial;  /* if not 0: that file's when it was read; a later version is kept */
     bool removes;          /* the file goes to the trash instead; only `key` counts */
+    struct actor *actor; /* for the change log; may be null. Of several saves, the first's counts */
 };
 
 /* False if every save replaces its entry, whatever its base. */
@@ -32,7 +35,7 @@ int store_save(struct store *store, const struct save *save, uint64_t *sequence,
 int store_save_all(struct store *store, const struct save *saves, size_t count, uint64_t *sequence,
                    struct error *error);
 /* If `is_deferred`, commits keep the entry for a moment, in case a replacement follows. */
-int store_remove(struct store *store, struct entry_key key, bool is_deferred, uint64_t *sequence,
-                 struct error *error);
+int store_remove(struct store *store, struct entry_key key, bool is_deferred, struct actor *actor,
+                 uint64_t *sequence, struct error *error);
 int store_set_attributes(struct store *store, struct entry_key key,
                          const struct attributes *attributes, struct error *error);

@@ -255,6 +255,7 @@ static int job_record(struct job *job, struct error *error)
         slot_purge(job, at.slot);
     if (!job->purge->is_dry) {
         bases_purge(job);
+        recorder_erase(job->store, job->secret);
         secrets_note(job->store, job->secret);
     }
     if (job->secret->failed)

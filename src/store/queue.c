@@ -18,6 +18,12 @@ int queue_end(struct queue *queue, struct error *error)
 uint64_t queue_append(struct queue *queue, const struct slot *slot, struct entry *before,
                       struct entry *after, int32_t additions)
 {
+    return queue_append_noted(queue, slot, before, after, additions, (struct event_note){0});
+}
+
+uint64_t queue_append_noted(struct queue *queue, const struct slot *slot, struct entry *before,
+                            struct entry *after, int32_t additions, struct event_note event)
+{
     assert(lock_is_held(RANK_QUEUE));
     struct name names[2];
     journal_append(queue->db,
@@ -27,6 +33,7 @@ uint64_t queue_append(struct queue *queue, const struct slot *slot, struct entry
                                             .digest = entry_digest(after),
                                             .additions = additions,
                                             .base_natural = slot_natural(slot, before, &names[0]),
-                                            .natural = slot_natural(slot, after, &names[1])});
+                                            .natural = slot_natural(slot, after, &names[1]),
+                                            .event = event});
     return queue->sequence;
 }

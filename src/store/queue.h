@@ -9,6 +9,7 @@
 
 #include "base/lock.h"
 #include "state/state_db.h"
+#include "store/changes/recorder.h"
 #include "store/index/slot.h"
 
 /* What has been queued since the last commit. */
@@ -23,6 +24,7 @@ struct queue {
     struct state_db *db;
     uint64_t sequence; /* the last number given out */
     struct queue_size size;
+    struct recorder recorder;
 };
 
 /* For work on state.db alone: takes the lock and begins a transaction; ends it and lets go. */
@@ -32,3 +34,6 @@ int queue_end(struct queue *queue, struct error *error);
 /* Inside a transaction: journals a change to a slot's entry, and returns its number. */
 uint64_t queue_append(struct queue *queue, const struct slot *slot, struct entry *before,
                       struct entry *after, int32_t additions);
+/* The same, with its event for the change log. */
+uint64_t queue_append_noted(struct queue *queue, const struct slot *slot, struct entry *before,
+                            struct entry *after, int32_t additions, struct event_note event);

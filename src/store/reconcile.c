@@ -63,6 +63,12 @@ static void contest_record(const struct plan *plan, const struct merge *merge)
         bases_keep_text(db, key, change->theirs);
 }
 
+static struct actor *plan_actor(const struct plan *plan)
+{
+    return plan->is_rewrite ? &plan->store->queue.recorder.rewriter
+                            : recorder_owner(plan->store, plan->now);
+}
+
 static void merge_record(const struct plan *plan, struct merge *merge)
 {
     struct store *const store = plan->store;
@@ -86,6 +92,8 @@ static void merge_record(const struct plan *plan, struct merge *merge)
         else if (slot_is_trashed(slot) && merge->next)
             versions_untrash(db, key, merge->next, NO_CONFLICT);
         record_file(store, slot, &merge->file);
+        recorder_add(store, plan_actor(plan), plan->now,
+                     event_of_write(key, slot->file.entry, merge->next));
     }
     if (merge->next == merge->stored)
         return;
@@ -117,6 +125,9 @@ static int plan_record(struct plan *plan, struct error *error)
     if (!plan->is_rewrite && !change->is_overwritten &&
         (change->changeset->count > 0 || changeset_alters_envelope(change->changeset)))
         bases_clear(db);
+    if (plan_changes_envelope(plan))
+        recorder_add(store, plan_actor(plan), plan->now,
+                     (struct event){.note.kind = EVENT_ENVELOPE});
     for (size_t i = 0; i < plan->count; i++)
         if (plan->merges[i].slot)
             merge_record(plan, &plan->merges[i]);

@@ -104,6 +104,7 @@ static int rewrite_once(struct store *store, const struct rewrite *rewrite, bool
     result = commit_changeset(store, &changeset, 0, is_applied, error);
     if (!*is_applied)
         return result;
+    recorder_begin_rewrite(store, rewrite->command);
     commits->rewritten = changeset;
     commits->rewrite_keeps_versions = !rewrite->skips_versions;
     changeset = (struct changeset){0};

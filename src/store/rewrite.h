@@ -14,6 +14,7 @@ struct rewrite {
     /* Runs once the store is what `edit` last made, before any other commit. May be null. */
     int (*conclude)(void *context, struct error *error);
     void *context;
+    const char *command; /* its name in the change log */
     bool pins_as_needed; /* `edit` takes entries that may be unloaded */
     bool restores;       /* it brings only versions that the store once held */
     bool skips_snapshot;

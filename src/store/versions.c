@@ -90,6 +90,7 @@ int store_vacuum(struct store *store, struct error *error)
     import_bases_vacuum(store);
     versions_vacuum(db);
     bases_vacuum(db);
+    recorder_erase(store, NULL);
     positions_clear(db);
     if (state_db_end(db, error) < 0)
         return error->code;

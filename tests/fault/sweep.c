@@ -311,7 +311,7 @@ static int a_rename(struct store *store)
 
 static int a_remove(struct store *store)
 {
-    return store_remove(store, (struct entry_key){"items", "a.json"}, false, &(uint64_t){0},
+    return store_remove(store, (struct entry_key){"items", "a.json"}, false, NULL, &(uint64_t){0},
                         &(struct error){0});
 }
 

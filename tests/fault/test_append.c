@@ -70,7 +70,7 @@ static void lines_equal_to_changed_ones_undo_nothing(void **state)
         store_reopen(&store);
         assert_text_equal(lines_names(store), names);
         assert_int_equal(versions_count(store, VERSIONS_CONFLICTS), 0);
-        assert_int_equal(versions_count(store, VERSIONS_HISTORY), 1);
+        assert_int_equal(versions_count(store, VERSIONS_HISTORY), 2);
         assert_true(store_is_trashed(store, (struct entry_key){"entries", "c.json"}));
         store_close(&store);
         assert_int_equal(disk_remove(LINES_STATE), 0);
@@ -261,7 +261,7 @@ static void an_owner_known_to_rewrite_does_not_bring_back_a_deleted_last_line(vo
 {
     (void)state;
     CLEANUP(store_close) struct store *store = lines_create(ENTITY("a") "\n" ENTITY("b"));
-    assert_int_equal(store_remove(store, (struct entry_key){"entities", "b.json"}, false,
+    assert_int_equal(store_remove(store, (struct entry_key){"entities", "b.json"}, false, NULL,
                                   &(uint64_t){0}, &(struct error){0}),
                      0);
     assert_text(lines_sync(store), ENTITY("a"));

@@ -87,15 +87,15 @@ static const struct row ROWS[] = {
 
     /* Renames. */
     {"rename alone", "a=1 b=1", "read a; rename a c=1",
-     "c=1 b=1", .history = ""},
+     "c=1 b=1", .history = "a=1"},
     {"rename overtaken by an edit", "a=1 b=1", "read a; owner a=9 b=1; notice; rename a c=1",
      "c=1 b=1", .history = "a=1", .trash = "a=9", .conflicts = "a=9"},
     {"rename overtaken by a delete", "a=1 b=1", "read a; owner b=1; notice; rename a c=1",
      "c=1 b=1", .trash = "a=1"},
     {"rename onto an unseen edit", "a=1 b=1", "read a; owner a=1 b=9; notice; rename a b=2",
-     "b=2", .history = "b=1 b=9", .conflicts = "b=9"},
+     "b=2", .history = "b=1 b=9 a=1", .conflicts = "b=9"},
     {"queued rename, outside edit", "a=1 b=1", "read a; rename a c=1; owner a=9 b=1",
-     "c=1 b=1", .history = "a=9", .conflicts = "a=9"},
+     "c=1 b=1", .history = "a=1 a=9", .conflicts = "a=9"},
 
     /* The owner writes while a change is queued. */
     {"nothing queued, outside edit, delete and add", "a=1 b=1", "owner a=9 c=9",
@@ -448,7 +448,7 @@ static int step_run(const char *rest, struct error *error)
     if (strcmp(verb, "save") == 0)
         return user_save(rest, NULL, error);
     if (strcmp(verb, "delete") == 0 || strcmp(verb, "unlink") == 0)
-        return store_remove(run.store, key_of(rest), verb[0] == 'u', &run.sequence, error);
+        return store_remove(run.store, key_of(rest), verb[0] == 'u', NULL, &run.sequence, error);
     if (strcmp(verb, "read") == 0)
         return user_read(rest);
     if (strcmp(verb, "rename") == 0) {

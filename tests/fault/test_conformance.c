@@ -131,8 +131,9 @@ static int changes_queue(struct store *store)
     int result = save(store, 'a', 2);
     if (result == 0)
         result = save(store, 'c', 1);
-    return result < 0 ? result
-                      : store_remove(store, key_of('b'), false, &(uint64_t){0}, &(struct error){0});
+    return result < 0
+               ? result
+               : store_remove(store, key_of('b'), false, NULL, &(uint64_t){0}, &(struct error){0});
 }
 
 static int snapshot(struct store *store)

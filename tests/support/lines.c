@@ -93,6 +93,6 @@ int lines_save(struct store *store, const char *name, const char *value, const c
 
 int lines_remove(struct store *store, const char *name)
 {
-    return store_remove(store, (struct entry_key){"entries", name}, false, &(uint64_t){0},
+    return store_remove(store, (struct entry_key){"entries", name}, false, NULL, &(uint64_t){0},
                         &(struct error){0});
 }

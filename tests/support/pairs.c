@@ -186,7 +186,7 @@ int pairs_rename(struct store *store, const char *id, const char *pair)
 
 int pairs_remove(struct store *store, const char *id)
 {
-    return store_remove(store, (struct entry_key){"items", kept_printf("%s.json", id)}, false,
+    return store_remove(store, (struct entry_key){"items", kept_printf("%s.json", id)}, false, NULL,
                         &(uint64_t){0}, &(struct error){0});
 }
 

@@ -125,7 +125,7 @@ static void of_a_rename_and_an_open_writer_the_last_wins(void **state)
     assert_int_equal(draft_flush(draft, EDITOR), 0);
     draft_close(draft);
     assert_pairs(pairs_sync(store), "a=3");
-    assert_pairs(pairs_of_versions(store, VERSIONS_HISTORY), "a=1 a=2");
+    assert_pairs(pairs_of_versions(store, VERSIONS_HISTORY), "a=1 b=2 a=2");
 }
 
 static void a_writer_learns_that_another_program_removed_its_file(void **state)

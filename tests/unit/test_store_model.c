@@ -47,7 +47,7 @@ static void model_save(struct model *model, size_t index)
 static void model_remove(struct model *model, size_t index)
 {
     const struct entry_key key = {"items", kept_printf("%s.json", id_of(index))};
-    assert_int_equal(store_remove(model->store, key, random_one_in(&model->random, 2),
+    assert_int_equal(store_remove(model->store, key, random_one_in(&model->random, 2), NULL,
                                   &(uint64_t){0}, &(struct error){0}),
                      model->view[index] ? 0 : -ENOENT);
     if (model->view[index])

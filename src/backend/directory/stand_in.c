@@ -184,6 +184,7 @@ struct entry *stand_in_make(const struct stand_in_args *args)
                                   .size = fold->size,
                                   .hash = fold->hash,
                                   .records = fold->records,
+                                  .index.length = fold->records,
                                   .has_broken_lines = fold->broken > 0,
                                   .is_too_large = profile_is_too_large(args->profile)};
     head_add(&stand_in->head, args);

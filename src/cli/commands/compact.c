@@ -91,7 +91,7 @@ static int compact_run(struct invocation *invocation, struct error *error)
 
     invocation_progress(invocation, "Compacting");
     const struct rewrite rewrite = {
-        .edit = compact_edit, .context = &compaction, .pins_as_needed = true};
+        .edit = compact_edit, .command = "compact", .context = &compaction, .pins_as_needed = true};
     const int result =
         rewrite_or_try(invocation->store, &rewrite, invocation_is_dry(invocation), error);
     progress_stop(invocation->progress);

@@ -29,6 +29,7 @@ int restore_commit(struct store *store, const struct loaded_snapshot *loaded, st
         return error_in_file(error, loaded->snapshot->path);
     }
     const struct rewrite rewrite = {.edit = restore_edit,
+                                    .command = "restore",
                                     .context = loaded->image,
                                     .pins_as_needed = true,
                                     .restores = true,

@@ -191,6 +191,9 @@ static int rotate_edit(void *context, const struct image *present, struct image 
 
 struct rewrite rotator_rewrite(struct rotator *rotator)
 {
-    return (struct rewrite){
-        .edit = rotate_edit, .context = rotator, .pins_as_needed = true, .skips_versions = true};
+    return (struct rewrite){.edit = rotate_edit,
+                            .command = "rotate",
+                            .context = rotator,
+                            .pins_as_needed = true,
+                            .skips_versions = true};
 }

@@ -123,6 +123,7 @@ int purge(struct store *store, const struct purge_job *job, struct error *error)
     CLEANUP(image_drop) struct image *before = NULL;
     struct purger purger = {job, store_info(store), &before};
     const struct rewrite rewrite = {.edit = purge_edit,
+                                    .command = "purge",
                                     .context = &purger,
                                     .pins_as_needed = true,
                                     .skips_snapshot = true,

@@ -226,6 +226,7 @@ int importer_merge(struct importer *importer, struct store *store, struct error 
     if (importer->failed)
         return error_no_memory(error);
     const struct rewrite rewrite = {.edit = import_edit,
+                                    .command = "import",
                                     .conclude = import_conclude,
                                     .context = importer,
                                     .pins_as_needed = true};

@@ -113,6 +113,8 @@ static bool file_load(struct store *store, const struct file_meta *meta)
     if (entry && same_bytes)
         entry_set_digest(entry, meta->digest);
     const bool fits = slot && entry_digest(entry) == meta->digest;
+    if (!fits)
+        (void)recorder_add_unwatched(store, meta->key, meta->digest, entry);
     if (!fits && meta->is_unmerged)
         record_dropped_unmerged(store, meta->key, meta->verbatim);
     if (!fits && !entry) {
@@ -149,8 +151,11 @@ void index_load_files(struct store *store)
     /* Names that depend on their neighbours, and changed entries, cannot wait for the backfill. */
     for (struct slot_cursor at = {.index = &store->index}; index_next_slot(&at);) {
         struct slot *const slot = at.slot;
-        if (slot->has_meta || slot->state != SLOT_LIVE ||
-            !(entry_is_aliased(slot->file.entry) || slot->file.attributes.modified != TIME_NEVER))
+        if (slot->has_meta || slot->state != SLOT_LIVE)
+            continue;
+        if (slot->file.attributes.modified == TIME_NEVER &&
+            !recorder_add_unwatched(store, slot_key(slot), 0, slot->file.entry) &&
+            !entry_is_aliased(slot->file.entry))
             continue;
         CLEANUP(file_release) struct file file = slot_file(slot, store->info.modified);
         record_file(store, slot, &file);

@@ -46,6 +46,7 @@ void store_close(struct store **store)
     changeset_release(&closed->commits.rewritten);
     blob_drop(&closed->commits.envelope);
     image_drop(&closed->commits.set_aside);
+    event_list_release(&closed->queue.recorder.unwritten);
     state_db_close(&closed->queue.db);
     index_clear(&closed->index);
     backend_close(&closed->commits.backend);
@@ -220,6 +221,7 @@ static int open_as(const struct store_options *options, bool is_disk_full, struc
     made->keeper.defers_recovery = is_disk_full;
     if (store_assemble(made, error) < 0)
         return error_in_file(error, options->path);
+    recorder_start(made);
     state_keeper_start(made);
     made->is_open = true;
     *store = TAKE(made);

@@ -237,6 +237,7 @@ int replay(struct store *store, bool state_is_lost, struct error *error)
     struct intent recorded;
     uint64_t through = 0;
     const struct intent *const intent = journal_intent(db, &recorded, &through) ? &recorded : NULL;
+    recorder_open(store);
     index_load_slots(store);
     journal_replay(store, through);
     index_load_files(store);
@@ -282,12 +283,14 @@ static int overwritten_entry_resolve(struct store *store, struct entry_key key, 
 
 int replay_overwritten(struct store *store, const struct image *theirs, struct error *error)
 {
+    struct actor owner = actor_of(SOURCE_OWNER, "owner");
     for (size_t c = 0; c < theirs->count; c++) {
         const struct collection *const collection = &theirs->collections[c];
         for (size_t i = 0; i < collection->count; i++) {
             struct entry *const entry = collection->items[i].entry;
             const struct save save = {.key = {collection->directory.string, entry_name(entry)},
                                       .value = entry_text(entry),
+                                      .actor = &owner,
                                       .attributes = store_default_attributes(store, clock_now())};
             const int result =
                 overwritten_entry_resolve(store, save.key, entry, collection->identity.type, error);

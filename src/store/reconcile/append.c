@@ -145,10 +145,13 @@ static void intake_record(struct intake *intake)
     struct store *const store = intake->store;
     struct state_db *const db = store->queue.db;
     const struct appended_lines *const appended = intake->appended;
+    const int64_t now = store->is_open ? intake->time : store->queue.recorder.opening.note.time;
     for (size_t i = 0; i < intake->count; i++) {
         struct addition *const addition = &intake->additions[i];
         const struct slot *const slot = addition->slot;
         record_file(store, slot, &addition->file);
+        recorder_add(store, recorder_owner(store, now), now,
+                     event_of_write(slot_key(slot), NULL, addition->file.entry));
         if (!appended->is_late)
             continue;
         versions_add_current(db, slot_key(slot), addition->file.entry);

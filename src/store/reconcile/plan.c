@@ -81,6 +81,13 @@ bool plan_brings_envelope(const struct plan *plan)
     return !changeset->after->format->bookkeep && changeset_alters_envelope(changeset);
 }
 
+bool plan_changes_envelope(const struct plan *plan)
+{
+    const struct changeset *const changeset = plan->change->changeset;
+    return plan_brings_envelope(plan) &&
+           !json_parses_alike(image_envelope(changeset->before), image_envelope(changeset->after));
+}
+
 /* Under `-o nomerge`, only two versions that are both the owner's are merged. */
 static bool may_merge(const struct plan *plan, const struct slot *slot)
 {
@@ -117,7 +124,6 @@ static void bases_attach(struct plan *plan)
 static void bases_choose(struct plan *plan)
 {
     const struct outside_change *const change = plan->change;
-    const struct changeset *const changeset = change->changeset;
     if (plan->is_rewrite || !plan->store->info.is_writable) {
         for (size_t i = 0; i < plan->contest_count; i++) {
             struct owner_change *const own = &plan->contests[i].change;
@@ -131,16 +137,13 @@ static void bases_choose(struct plan *plan)
         return;
     }
     bases_attach(plan);
-    struct owner_write write = {
-        .db = plan->store->queue.db,
-        .written = change->written,
-        .follows_read = change->readers.last >= change->written - RACE_WINDOW,
-        /* Another layout of the same envelope is no change. */
-        .has_own_change =
-            plan_brings_envelope(plan) &&
-            !json_parses_alike(image_envelope(changeset->before), image_envelope(changeset->after)),
-        .never_reads = plan->owner_never_reads,
-        .is_by_entry = change->is_by_entry};
+    struct owner_write write = {.db = plan->store->queue.db,
+                                .written = change->written,
+                                .follows_read =
+                                    change->readers.last >= change->written - RACE_WINDOW,
+                                .has_own_change = plan_changes_envelope(plan),
+                                .never_reads = plan->owner_never_reads,
+                                .is_by_entry = change->is_by_entry};
     for (size_t i = 0; i < plan->contest_count; i++)
         owner_change_examine(&write, &plan->contests[i].change);
     for (size_t i = 0; i < plan->contest_count; i++)

@@ -59,3 +59,5 @@ void plan_make(struct plan *plan);
 void plan_release(struct plan *plan);
 /* Whether the change has an envelope of its own, to be committed again if it was overwritten. */
 bool plan_brings_envelope(const struct plan *plan);
+/* The same, but another layout of the same envelope does not count. */
+bool plan_changes_envelope(const struct plan *plan);

@@ -189,6 +189,35 @@ static void queued_save_record(struct store *store, struct step *step, enum upda
     step->sequence = queue_append(&store->queue, slot, step->stored, next, 0);
 }
 
+/* The length of an entry's log, or -1 if it has none. */
+static int64_t log_length(const struct slot *slot, const struct entry *entry)
+{
+    const char *const log = slot->table->identity.type->fields.log;
+    const struct entry_index *const index = entry_locator_of(entry).index;
+    if (index)
+        return (int64_t)index->length;
+    return log && entry && entry_is_loaded(entry)
+               ? (int64_t)json_count(json_get(entry_text(entry), log))
+               : -1;
+}
+
+/* Tells the change log. A version that is not kept is the next one with a shorter log. */
+static void step_note(struct store *store, const struct step *step, enum update_kind kind,
+                      int64_t now)
+{
+    struct entry *const before = step->slot->file.entry, *const after = step->file.entry;
+    struct event event = event_of_write(slot_key(step->slot), before, after);
+    event.number = log_length(step->slot, before);
+    const int64_t length = log_length(step->slot, after);
+    const bool is_read_back = kind == UPDATE_RESTATED && before && after && entry_is_loaded(before);
+    if (step->reads_the_same || (is_read_back && length == event.number))
+        event.note.kind = EVENT_RESTATE;
+    else if ((is_read_back || kind == UPDATE_APPENDED) && event.number >= 0 &&
+             length >= event.number)
+        event.note.kind = EVENT_APPEND;
+    recorder_add(store, recorder_owner(store, now), now, event);
+}
+
 static void step_record(struct store *store, struct step *step, enum update_kind kind)
 {
     if (step->slot->sequence == 0) {
@@ -272,8 +301,12 @@ int updates_take(struct store *store, struct image *image, const struct entry_up
     if (!steps_gather(&steps, updates, count, &must_last))
         return error_no_memory(error);
     state_db_begin(store->queue.db, must_last ? STATE_DB_DURABLE : STATE_DB_LAZY);
-    for (size_t i = 0; i < count; i++)
+    const int64_t now = clock_now();
+    for (size_t i = 0; i < count; i++) {
         step_record(store, &steps.items[i], updates[i].kind);
+        if (steps.items[i].replaces)
+            step_note(store, &steps.items[i], updates[i].kind, now);
+    }
     if (state_db_end(store->queue.db, error) < 0)
         return error->code;
 
@@ -313,6 +346,8 @@ int updates_withdraw(struct store *store, struct slot *slot, uint64_t sequence,
         versions_untrash(db, key, slot->stored, NO_CONFLICT);
     }
     step_show(store, step, slot->stored);
+    struct actor entryfs = actor_of(SOURCE_COMMAND, "entryfs");
+    recorder_add(store, &entryfs, clock_now(), event_of_write(key, saved, slot->stored));
     if (state_db_end(db, error) < 0)
         return error->code;
     struct lock *locked = lock_take(&store->index.lock);
