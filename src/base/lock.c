@@ -9,16 +9,30 @@ static _Thread_local unsigned slow_depth;
 /* From before the queue's lock is taken until it and all later ones are released. */
 static _Thread_local bool is_slow_for_queue;
 
-struct lock *lock_take(struct lock *lock)
+static struct lock *lock_acquire(struct lock *lock, bool may_go_first)
 {
     assert(ranks_held >> lock->rank == 0);
     if (lock->rank == RANK_QUEUE) {
         slow_begin();
         is_slow_for_queue = true;
     }
-    pthread_mutex_lock(&lock->mutex);
+    if (!may_go_first || pthread_mutex_trylock(&lock->mutex) != 0) {
+        pthread_mutex_lock(&lock->turnstile);
+        pthread_mutex_lock(&lock->mutex);
+        pthread_mutex_unlock(&lock->turnstile);
+    }
     ranks_held |= 1U << lock->rank;
     return lock;
+}
+
+struct lock *lock_take(struct lock *lock)
+{
+    return lock_acquire(lock, true);
+}
+
+struct lock *lock_take_in_turn(struct lock *lock)
+{
+    return lock_acquire(lock, false);
 }
 
 struct lock *lock_try(struct lock *lock, int64_t patience)

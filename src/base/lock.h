@@ -23,11 +23,18 @@ enum lock_rank {
 struct lock {
     pthread_mutex_t mutex;
     enum lock_rank rank;
+    pthread_mutex_t turnstile; /* held by the thread whose turn is next */
 };
 
-#define LOCK_OF_RANK(rank) ((struct lock){PTHREAD_MUTEX_INITIALIZER, (rank)})
+#define LOCK_OF_RANK(rank)                                                                         \
+    ((struct lock){PTHREAD_MUTEX_INITIALIZER, (rank), PTHREAD_MUTEX_INITIALIZER})
 
 struct lock *lock_take(struct lock *lock);
+/*
+ * The same, but never ahead of a thread that is waiting. A loop that takes a lock again and again
+ * needs this, or it would have the lock back before that thread had woken up.
+ */
+struct lock *lock_take_in_turn(struct lock *lock);
 /* Null if that takes longer than `patience`. Since it gives up, it may be taken out of order. */
 struct lock *lock_try(struct lock *lock, int64_t patience);
 /* Accepts null, and nulls the variable. */

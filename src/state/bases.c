@@ -16,9 +16,10 @@ void bases_note_commit(struct state_db *db, const struct change *change)
                        parameter_hash(entry_digest(change->after))));
 }
 
-void bases_note_read(struct state_db *db)
+void bases_note_read(struct state_db *db, struct entry_key key)
 {
-    sql_run(db, "UPDATE owner_bases SET read = committed WHERE read != committed", NULL);
+    sql_run(db, "UPDATE owner_bases SET read = committed WHERE collection = ? AND name = ?",
+            PARAMETERS(KEY_PARAMETERS(key)));
 }
 
 void bases_note_overwritten(struct state_db *db, struct entry_key key, uint64_t digest,
@@ -47,10 +48,28 @@ uint64_t bases_written(struct state_db *db, struct entry_key key, uint64_t other
         PARAMETERS(KEY_PARAMETERS(key), parameter_hash(otherwise)));
 }
 
+#define SELECT_BASES "SELECT collection, name, written, read, committed FROM owner_bases"
+
 struct rows bases_select(struct state_db *db)
 {
-    return sql_query(db, "SELECT collection, name, written, read, committed FROM owner_bases",
-                     NULL);
+    return sql_query(db, SELECT_BASES, NULL);
+}
+
+struct rows bases_select_page(struct state_db *db, const struct row_pager *pager)
+{
+    return sql_query(
+        db, SELECT_BASES " WHERE (collection, name) > (?, ?) ORDER BY 1, 2 LIMIT ?",
+        PARAMETERS(KEY_PARAMETERS(row_pager_start(pager)), parameter_number(ROW_PAGE_SIZE)));
+}
+
+bool bases_find(struct state_db *db, struct entry_key key, struct owner_base *base)
+{
+    CLEANUP(rows_close)
+    struct rows rows = sql_query(db, SELECT_BASES " WHERE collection = ? AND name = ?",
+                                 PARAMETERS(KEY_PARAMETERS(key)));
+    const bool is_found = bases_next(&rows, base);
+    base->key = key;
+    return is_found;
 }
 
 bool bases_next(struct rows *rows, struct owner_base *base)

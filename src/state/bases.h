@@ -8,6 +8,7 @@
 #pragma once
 
 #include "model/changeset.h"
+#include "state/row_pager.h"
 #include "state/state_db.h"
 
 /* Digests of one entry's versions, oldest first. 0 stands for no entry. */
@@ -20,8 +21,8 @@ struct owner_base {
 
 /* A commit has changed an entry in the store file. */
 void bases_note_commit(struct state_db *db, const struct change *change);
-/* Someone has read the store file, or may have. */
-void bases_note_read(struct state_db *db);
+/* Someone has read the entry in the store file, or may have. */
+void bases_note_read(struct state_db *db, struct entry_key key);
 /* The owner wrote `digest` into a file that a commit then replaced, and which held `committed`. */
 void bases_note_overwritten(struct state_db *db, struct entry_key key, uint64_t digest,
                             uint64_t committed);
@@ -31,6 +32,9 @@ void bases_forget(struct state_db *db, struct entry_key key);
 /* An entry's `written`, or `otherwise` if it has no row. */
 uint64_t bases_written(struct state_db *db, struct entry_key key, uint64_t otherwise);
 struct rows bases_select(struct state_db *db);
+struct rows bases_select_page(struct state_db *db, const struct row_pager *pager);
+/* False if the entry has no row. */
+bool bases_find(struct state_db *db, struct entry_key key, struct owner_base *base);
 bool bases_next(struct rows *rows, struct owner_base *base);
 
 /* Keeps the text of a base that is not in the history. */

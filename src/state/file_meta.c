@@ -105,8 +105,16 @@ void file_meta_add_aliases(struct state_db *db, uint64_t applied, struct aliases
 
 void positions_put(struct state_db *db, struct entry_key key, size_t position)
 {
-    sql_run(db, "INSERT OR REPLACE INTO positions (collection, name, position) VALUES (?, ?, ?)",
+    sql_run(db,
+            "INSERT INTO positions (collection, name, position) VALUES (?, ?, ?)"
+            " ON CONFLICT (collection, name) DO UPDATE SET position = ?3 WHERE position != ?3",
             PARAMETERS(KEY_PARAMETERS(key), parameter_hash(position)));
+}
+
+void positions_delete(struct state_db *db, struct entry_key key)
+{
+    sql_run(db, "DELETE FROM positions WHERE collection = ? AND name = ?",
+            PARAMETERS(KEY_PARAMETERS(key)));
 }
 
 void positions_clear(struct state_db *db)
@@ -127,5 +135,23 @@ bool positions_next(struct rows *rows, const char **name, size_t *position)
         return false;
     *name = rows_string(rows, 0);
     *position = (size_t)rows_number(rows, 1);
+    return true;
+}
+
+struct rows positions_select_page(struct state_db *db, const struct row_pager *pager)
+{
+    return sql_query(
+        db,
+        "SELECT collection, name FROM positions WHERE (collection, name) > (?, ?)"
+        " ORDER BY 1, 2 LIMIT ?",
+        PARAMETERS(KEY_PARAMETERS(row_pager_start(pager)), parameter_number(ROW_PAGE_SIZE)));
+}
+
+bool positions_next_key(struct rows *rows, struct name *directory, struct name *name)
+{
+    if (!rows_next(rows))
+        return false;
+    *directory = name_copy(rows_string(rows, 0));
+    *name = name_copy(rows_string(rows, 1));
     return true;
 }

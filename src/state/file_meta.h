@@ -6,6 +6,7 @@
 
 #include "model/file.h"
 #include "model/naming.h"
+#include "state/row_pager.h"
 #include "state/state_db.h"
 
 struct file_meta {
@@ -39,7 +40,11 @@ bool file_meta_had_name(struct state_db *db, struct entry_key key, uint64_t dige
 void file_meta_add_aliases(struct state_db *db, uint64_t applied, struct aliases *aliases);
 
 void positions_put(struct state_db *db, struct entry_key key, size_t position);
+void positions_delete(struct state_db *db, struct entry_key key);
 void positions_clear(struct state_db *db);
 /* One collection's, in order. */
 struct rows positions_select(struct state_db *db, const char *directory);
 bool positions_next(struct rows *rows, const char **name, size_t *position);
+struct rows positions_select_page(struct state_db *db, const struct row_pager *pager);
+/* For those rows. The copies stay valid if the row is changed. */
+bool positions_next_key(struct rows *rows, struct name *directory, struct name *name);

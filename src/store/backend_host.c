@@ -36,8 +36,11 @@ int store_name_image(struct store *store, struct image *image, struct error *err
     CLEANUP(aliases_release)
     struct aliases aliases = {.had_name = had_name, .context = &store->queue};
     struct state_db *const db = queue_begin(&store->queue, STATE_DB_READ);
-    for (struct slot_cursor at = {.index = &store->index}; index_next_slot(&at);)
-        former_names_add(&aliases, at.slot);
+    size_t cursor = 0;
+    for (const struct entry_table *table; (table = map_next(&store->index.tables, &cursor));)
+        for (size_t i = 0; table->has_former_names && i < table->count; i++)
+            if (table->slots[i])
+                former_names_add(&aliases, table->slots[i]);
     /* Where equal entries may repeat, a stored one must not pass for its twin in the queue. */
     file_meta_add_aliases(db, image->format->is_generic ? store->commits.applied : INT64_MAX,
                           &aliases);
@@ -76,7 +79,11 @@ static int host_take_in(void *context, const struct outside_change *change, stru
 static int host_take_appended(void *context, const struct appended_lines *lines,
                               struct error *error)
 {
-    return append_take(context, lines, error);
+    /* Lines extend the base, and only a whole change mends a merge that has stopped halfway. */
+    struct store *const store = context;
+    return index_is_half_merged(&store->index) && !lines->is_late
+               ? 1
+               : append_take(store, lines, error);
 }
 
 static int host_take_updates(void *context, struct image *image, const struct entry_update *updates,

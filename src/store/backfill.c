@@ -23,7 +23,7 @@ static void round_release(struct round *round)
 
 static void round_gather(struct store *store, struct round *round)
 {
-    CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
+    CLEANUP(lock_release) struct lock *locked = lock_take_in_turn(&store->queue.lock);
     size_t cursor = 0, bytes = 0;
     for (struct entry_table *table; (table = map_next(&store->index.tables, &cursor));) {
         for (; table->backfilled < table->count; table->backfilled++) {
@@ -53,7 +53,7 @@ bool backfill_run(struct store *store)
     for (size_t i = 0; i < round.count; i++)
         entry_digest(round.files[i].entry);
 
-    CLEANUP(lock_release) struct lock *queue_locked = lock_take(&store->queue.lock);
+    CLEANUP(lock_release) struct lock *queue_locked = lock_take_in_turn(&store->queue.lock);
     struct error error = {0};
     state_db_begin(store->queue.db, STATE_DB_LAZY);
     for (size_t i = 0; i < round.count; i++) {

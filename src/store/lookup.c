@@ -1,5 +1,6 @@
 #include "store/lookup.h"
 
+#include "store/index/capture.h"
 #include "store/store_struct.h"
 
 bool store_find(struct store *store, struct entry_key key, struct file *file)
@@ -80,9 +81,15 @@ static struct lock *base_lock(struct store *store)
 struct image *store_image_unpinned(struct store *store)
 {
     struct live_index *const index = &store->index;
+    CLEANUP(capture_release) struct capture capture = {.index = index};
     struct lock *locked = base_lock(store);
-    const bool is_clean = index->dirty_count == 0;
-    struct image *image = is_clean ? image_ref(index->base) : index_capture(index, false);
+    const bool is_clean = index->dirty_count == 0 && !index_is_half_merged(index);
+    if (!is_clean) {
+        lock_release(&locked);
+        capture_ahead(&capture);
+        locked = base_lock(store);
+    }
+    struct image *image = is_clean ? image_ref(index->base) : capture_finish(&capture);
     lock_release(&locked);
     struct error error = {0};
     if (image && !is_clean && image_settle(image, NULL, &error) < 0) {

@@ -6,6 +6,7 @@
 #include "state/rejected.h"
 #include "state/versions.h"
 #include "store/commit/deferred_delete.h"
+#include "store/commit/tidy.h"
 #include "store/imports/secrets.h"
 #include "store/purge.h"
 #include "store/store_struct.h"

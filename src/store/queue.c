@@ -4,7 +4,7 @@
 
 struct state_db *queue_begin(struct queue *queue, enum state_db_mode mode)
 {
-    lock_take(&queue->lock);
+    lock_take_in_turn(&queue->lock);
     state_db_begin(queue->db, mode);
     return queue->db;
 }

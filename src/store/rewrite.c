@@ -2,9 +2,9 @@
 #include "store/rewrite.h"
 
 #include "base/clock.h"
+#include "state/versions.h"
 #include "store/backend_host.h"
 #include "store/commit/deferred_delete.h"
-#include "store/commit/piecewise.h"
 #include "store/commit/snapshot_writer.h"
 #include "store/limits.h"
 #include "store/reconcile.h"
@@ -62,6 +62,44 @@ static int changeset_make(struct store *store, const struct rewrite *rewrite,
     return result < 0 ? result : changeset_between(changeset, store->index.base, next, error);
 }
 
+/* Where the slice that begins at `start` ends. The entries keep what this computes. */
+static size_t replaced_prepare(const struct changeset *changeset, size_t start)
+{
+    size_t end = start;
+    for (struct slice slice = {0}; end < changeset->count && !slice_is_full(&slice); end++) {
+        const struct change *const change = &changeset->changes[end];
+        if (change->before && entry_digest(change->before) != entry_digest(change->after))
+            slice_add(&slice, entry_view_size(change->before));
+    }
+    return end;
+}
+
+/*
+ * Copies what a rewrite is about to replace into state.db, as current versions. That changes
+ * nothing if the rewrite never happens. If a crash follows its commit, opening moves them to the
+ * history.
+ */
+static int replaced_keep(struct store *store, const struct changeset *changeset,
+                         struct error *error)
+{
+    for (size_t done = 0; done < changeset->count;) {
+        const size_t end = replaced_prepare(changeset, done);
+        struct state_db *const db = queue_begin(&store->queue, STATE_DB_DURABLE);
+        for (; done < end; done++) {
+            const struct change *const change = &changeset->changes[done];
+            if (!change->before || entry_digest(change->before) == entry_digest(change->after))
+                continue;
+            /* A save since the last commit has put that version in the history already. */
+            const struct slot *const slot = index_slot(&store->index, change_key(change));
+            if (slot->sequence == 0)
+                versions_add_current(db, slot_key(slot), change->before);
+        }
+        if (queue_end(&store->queue, error) < 0)
+            return error->code;
+    }
+    return 0;
+}
+
 /* An outside change that the rewrite overwrote is committed too, or stays queued. */
 static int rewrite_finish(struct store *store, struct error *error)
 {
@@ -99,7 +137,7 @@ static int rewrite_once(struct store *store, const struct rewrite *rewrite, bool
         commits->snapshot_day = clock_now() / DAY + 1;
         *has_snapshot = true;
     }
-    if (!rewrite->skips_versions && piecewise_keep_replaced(store, &changeset, error) < 0)
+    if (!rewrite->skips_versions && replaced_keep(store, &changeset, error) < 0)
         return error->code;
     result = commit_changeset(store, &changeset, 0, is_applied, error);
     if (!*is_applied)
@@ -118,13 +156,16 @@ int store_rewrite(struct store *store, const struct rewrite *rewrite, struct err
 {
     if (store_check_writable(store, error) < 0)
         return error->code;
-    const int64_t deadline = clock_monotonic() + REWRITE_PATIENCE;
+    int64_t deadline = TIME_NEVER;
     bool has_snapshot = rewrite->skips_snapshot, is_applied = false;
     for (;;) {
         const int result = rewrite_once(store, rewrite, &has_snapshot, &is_applied, error);
         progress_wake(&store->progress);
         if (is_applied || !backend_error_is_passing(result) || clock_monotonic() > deadline)
             return result;
+        /* The first attempt does not count, since it takes the snapshot and copies the versions. */
+        if (deadline == TIME_NEVER)
+            deadline = clock_monotonic() + REWRITE_PATIENCE;
         clock_sleep(10 * MILLISECOND);
     }
 }

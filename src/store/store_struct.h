@@ -9,6 +9,7 @@
 #include "store/index/index.h"
 #include "store/open/keep_state.h"
 #include "store/queue.h"
+#include "store/slice.h"
 
 struct store {
     /* Fixed once it is open. */

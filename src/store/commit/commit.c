@@ -7,10 +7,10 @@
 #include "base/clock.h"
 #include "state/appends.h"
 #include "state/bases.h"
-#include "state/file_meta.h"
 #include "state/journal.h"
 #include "store/commit/piecewise.h"
 #include "store/commit/snapshot_writer.h"
+#include "store/index/capture.h"
 #include "store/reconcile.h"
 #include "store/reconcile/append.h"
 #include "store/store_struct.h"
@@ -89,12 +89,14 @@ static bool batch_take(struct batch *batch, struct slot *slot, struct text *dele
 
 static int batch_capture(struct store *store, struct batch *batch, struct error *error)
 {
-    CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
     struct live_index *const index = &store->index;
+    const bool is_unordered = store->commits.backend->class->is_unordered;
+    CLEANUP(capture_release) struct capture capture = {.index = index, .for_commit = true};
+    if (!is_unordered)
+        capture_ahead(&capture);
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
     const size_t count = index->dirty_count;
-    struct image *const after = store->commits.backend->class->is_unordered
-                                    ? index_capture_unordered(index)
-                                    : index_capture(index, true);
+    struct image *const after = is_unordered ? capture_unordered(index) : capture_finish(&capture);
     *batch = (struct batch){.changeset = {.before = image_ref(index->base), .after = after},
                             .through = store->queue.sequence,
                             .taken = calloc(count + 1, sizeof *batch->taken),
@@ -150,21 +152,64 @@ static int batch_dequeue(struct store *store, const struct batch *batch, struct 
     return 0;
 }
 
+static int bases_mark_read(struct queue *queue, struct error *error)
+{
+    for (struct row_pager pager = {0}; row_pager_next(&pager);) {
+        struct state_db *const db = queue_begin(queue, STATE_DB_LAZY);
+        struct rows rows = bases_select_page(db, &pager);
+        for (struct owner_base base; bases_next(&rows, &base);) {
+            row_pager_note(&pager, base.key);
+            if (base.read == base.committed)
+                continue;
+            const struct name directory = name_copy(base.key.directory);
+            const struct name name = name_copy(base.key.name);
+            bases_note_read(db, (struct entry_key){directory.string, name.string});
+        }
+        rows_close(&rows);
+        if (queue_end(queue, error) < 0)
+            return error->code;
+    }
+    return 0;
+}
+
+static int change_compare(const void *left, const void *right)
+{
+    const struct entry_key a = change_key(left), b = change_key(right);
+    const int order = a.directory == b.directory ? 0 : strcmp(a.directory, b.directory);
+    return order != 0 ? order : strcmp(a.name, b.name);
+}
+
+/* In the order of the table's key, so that each slice writes few pages. */
+static int bases_add(struct queue *queue, const struct changeset *changeset, struct error *error)
+{
+    CLEANUP(pointer_free) struct change *changes = calloc(changeset->count + 1, sizeof *changes);
+    if (!changes)
+        return error_no_memory(error);
+    for (size_t i = 0; i < changeset->count; i++) {
+        changes[i] = changeset->changes[i];
+        /* A digest is kept once computed, so this spares computing it under the lock. */
+        entry_digest(changes[i].before);
+        entry_digest(changes[i].after);
+    }
+    qsort(changes, changeset->count, sizeof *changes, change_compare);
+    for (size_t done = 0; done < changeset->count;) {
+        struct state_db *const db = queue_begin(queue, STATE_DB_LAZY);
+        for (const size_t end = slice_end(done, changeset->count, ROW_PAGE_SIZE); done < end;
+             done++)
+            bases_note_commit(db, &changes[done]);
+        if (queue_end(queue, error) < 0)
+            return error->code;
+    }
+    return 0;
+}
+
 /* Lazily: without these rows, an owner that missed the commit undoes it as an ordinary change. */
 static void bases_record(struct store *store, const struct changeset *changeset)
 {
-    /* A digest is kept once computed, so this spares computing it under the lock. */
-    for (size_t i = 0; i < changeset->count; i++) {
-        entry_digest(changeset->changes[i].before);
-        entry_digest(changeset->changes[i].after);
-    }
-    struct state_db *const db = queue_begin(&store->queue, STATE_DB_LAZY);
-    if (!store->commits.backend->replaced_readers.are_none)
-        bases_note_read(db);
-    for (size_t i = 0; i < changeset->count; i++)
-        bases_note_commit(db, &changeset->changes[i]);
+    const bool was_read = !store->commits.backend->replaced_readers.are_none;
     struct error error = {0};
-    if (queue_end(&store->queue, &error) < 0)
+    if ((was_read && bases_mark_read(&store->queue, &error) < 0) ||
+        bases_add(&store->queue, changeset, &error) < 0)
         log_error(&store->options.logger, &error);
 }
 
@@ -233,6 +278,8 @@ int commit_refresh(struct store *store, struct error *error)
         result = reconcile_rewrite(store, error);
     if (result == 0)
         result = backend->class->refresh(backend, error);
+    if (result == 0)
+        result = reconcile_back(store, error);
     progress_set_size(&store->progress, backend->size, false);
     /* The line that was half written is the damage now, or else no longer the last. */
     progress_set_pending(&store->progress, result == ERROR_INVALID ? 0 : backend->pending_size);
@@ -290,26 +337,4 @@ bool commit_is_needed(struct store *store)
     const struct progress_marks marks = progress_read(&store->progress);
     return store->info.is_writable &&
            (marks.due > marks.committed || store->commits.is_unsynced || store->commits.envelope);
-}
-
-void commit_tidy(struct store *store)
-{
-    struct state_db *const db = queue_begin(&store->queue, STATE_DB_LAZY);
-    struct lock *locked = lock_take(&store->index.lock);
-    /* An outside change that is yet to be read may be one that writes a replaced version back. */
-    const bool can_forget = store->commits.backend->unread_since == 0;
-    const int64_t limit = clock_now() - RACE_WINDOW;
-    for (struct slot_cursor at = {.index = &store->index}; can_forget && index_next_slot(&at);)
-        slot_forget(at.slot, limit);
-    index_tidy(&store->index);
-    lock_release(&locked);
-
-    bases_drop_texts(db, false);
-    positions_clear(db);
-    for (struct slot_cursor at = {.index = &store->index}; index_next_slot(&at);)
-        if (!at.slot->stored || at.slot->state != SLOT_LIVE)
-            positions_put(db, slot_key(at.slot), at.slot->position);
-    /* If this fails, an entry that leaves the trash after a remount may be a few places off. */
-    (void)queue_end(&store->queue, &(struct error){0});
-    store->commits.must_tidy = false;
 }

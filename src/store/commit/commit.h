@@ -51,5 +51,3 @@ int commit_changeset(struct store *store, const struct changeset *changeset, uin
 int commit_postpone_deferred_deletes(struct store *store, struct error *error);
 /* Whether there is anything to commit. */
 bool commit_is_needed(struct store *store);
-/* Frees what is no longer needed, and records the positions of names that the store file lacks. */
-void commit_tidy(struct store *store);

@@ -3,6 +3,7 @@
 #include "store/backfill.h"
 #include "store/commit/deferred_delete.h"
 #include "store/commit/policy.h"
+#include "store/commit/tidy.h"
 #include "store/store_struct.h"
 
 #include <malloc.h>

@@ -187,16 +187,3 @@ int piecewise_commit(struct store *store, struct error *error)
         progress_set_committed(&store->progress, pass.through);
     return result;
 }
-
-int piecewise_keep_replaced(struct store *store, const struct changeset *changeset,
-                            struct error *error)
-{
-    if (!store->commits.backend->class->is_piecewise)
-        return 0;
-    struct state_db *const db = queue_begin(&store->queue, STATE_DB_DURABLE);
-    for (const struct change *change = changeset->changes;
-         change < changeset->changes + changeset->count; change++)
-        if (change->before && entry_digest(change->before) != entry_digest(change->after))
-            versions_add_current(db, change_key(change), change->before);
-    return queue_end(&store->queue, error);
-}

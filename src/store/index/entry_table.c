@@ -49,6 +49,7 @@ void entry_table_move_to_end(struct slot *slot)
     slot->line = 0;
     if (slot->position + 1 == table->count)
         return;
+    table->moves++;
     table->slots[slot->position] = NULL;
     entry_table_append(table, slot);
 }
@@ -59,6 +60,7 @@ void entry_table_move_before(struct slot *slot, const struct slot *next)
     const uint32_t position = next->position;
     if (slot->position < position)
         return;
+    table->moves++;
     for (uint32_t i = slot->position; i > position; i--) {
         table->slots[i] = table->slots[i - 1];
         if (table->slots[i])
@@ -75,39 +77,43 @@ void entry_table_swap(struct slot *a, struct slot *b)
     a->line = b->line;
     b->position = position;
     b->line = line;
+    a->table->moves++;
     a->table->slots[a->position] = a;
     a->table->slots[b->position] = b;
 }
 
-bool entry_table_arrange(struct entry_table *table, const struct collection *collection)
+bool entry_table_list(struct entry_table *table, const char *name, struct listed_slot *listed)
 {
     const size_t old_count = table->count;
-    CLEANUP(pointer_free) struct slot **listed = calloc(collection->count + 1, sizeof(void *));
-    if (!listed || (old_count == 0 && !map_reserve(&table->by_name, collection->count)))
-        return false;
-    size_t appended_from = 0;
-    for (size_t i = 0; i < collection->count; i++) {
-        listed[i] = entry_table_claim(table, entry_name(collection->items[i].entry));
-        if (!listed[i])
-            return false;
-        if (listed[i]->position < old_count)
-            appended_from = i + 1;
-    }
-    struct slot **const fresh = calloc(table->count + 1, sizeof(void *));
+    listed->slot = entry_table_claim(table, name);
+    listed->is_new = table->count > old_count;
+    return listed->slot != NULL;
+}
+
+bool entry_table_arrange(struct entry_table *table, const struct collection *collection,
+                         const struct listed_slot *listed)
+{
+    const size_t old_count = table->count;
+    struct slot **const fresh = calloc(old_count + 1, sizeof(void *));
     if (!fresh)
         return false;
     CLEANUP(pointer_free) struct slot **others = table->slots;
-    for (size_t i = 0; i < collection->count; i++)
-        others[listed[i]->position] = NULL;
+    size_t appended_from = 0;
+    for (size_t i = 0; i < collection->count; i++) {
+        others[listed[i].slot->position] = NULL;
+        if (!listed[i].is_new)
+            appended_from = i + 1;
+    }
+    table->moves++;
     table->slots = fresh;
-    table->capacity = table->count + 1;
+    table->capacity = old_count + 1;
     table->count = table->backfilled = 0;
 
     size_t next = 0;
     for (size_t i = 0; i <= collection->count; i++) {
-        const size_t up_to = i >= appended_from                ? old_count
-                             : listed[i]->position < old_count ? listed[i]->position
-                                                               : 0;
+        const size_t up_to = i >= appended_from ? old_count
+                             : listed[i].is_new ? 0
+                                                : listed[i].slot->position;
         for (; next < up_to; next++) {
             if (others[next]) {
                 others[next]->line = 0;
@@ -115,26 +121,32 @@ bool entry_table_arrange(struct entry_table *table, const struct collection *col
             }
         }
         if (i < collection->count) {
-            listed[i]->line = collection->items[i].line;
-            entry_table_append(table, listed[i]);
+            listed[i].slot->line = collection->items[i].line;
+            entry_table_append(table, listed[i].slot);
         }
     }
     return true;
 }
 
-void entry_table_tidy(struct entry_table *table)
+void entry_table_remove(struct slot *slot)
+{
+    slot->table->slots[slot->position] = NULL;
+    map_remove(&slot->table->by_name, text_of(slot->name));
+    slot_free(slot);
+}
+
+void entry_table_close_gaps(struct entry_table *table)
 {
     const size_t old_count = table->count;
-    table->count = table->backfilled = 0;
-    for (size_t i = 0; i < old_count; i++) {
-        struct slot *const slot = table->slots[i];
-        if (!slot)
-            continue;
-        if (slot_is_needed(slot)) {
-            entry_table_append(table, slot);
-        } else {
-            map_remove(&table->by_name, text_of(slot->name));
-            slot_free(slot);
-        }
-    }
+    size_t first = 0;
+    while (first < old_count && table->slots[first])
+        first++;
+    if (first == old_count)
+        return;
+    table->moves++;
+    table->count = first;
+    table->backfilled = 0;
+    for (size_t i = first; i < old_count; i++)
+        if (table->slots[i])
+            entry_table_append(table, table->slots[i]);
 }

@@ -13,7 +13,9 @@ struct entry_table {
     struct slot **slots; /* with nulls where one has moved away */
     size_t count;
     size_t capacity;
-    size_t backfilled; /* how far store/backfill.h has come; moving slots starts it again */
+    uint64_t moves;        /* rises whenever slots change their positions */
+    bool has_former_names; /* a slot has had a replaced version with a natural name */
+    size_t backfilled;     /* how far store/backfill.h has come; moving slots starts it again */
 };
 
 void entry_table_free(struct entry_table *table);
@@ -29,10 +31,21 @@ bool entry_table_reserve(struct entry_table *table, size_t places);
 void entry_table_move_before(struct slot *slot, const struct slot *next);
 /* Exchanges the positions of two slots of one table. */
 void entry_table_swap(struct slot *a, struct slot *b);
+
+/* The slot of one entry of a collection. */
+struct listed_slot {
+    struct slot *slot;
+    bool is_new; /* the table did not have it */
+};
+
+/* Claims the slot. False without memory. */
+bool entry_table_list(struct entry_table *table, const char *name, struct listed_slot *listed);
 /*
- * Gives every entry of `collection` a slot, in that order. Other slots keep their positions among
- * their neighbours, and come before what was appended. False without memory.
+ * Puts the slots of the entries of `collection` in that order. Other slots keep their positions
+ * among their neighbours, and come before what was appended. False without memory.
  */
-bool entry_table_arrange(struct entry_table *table, const struct collection *collection);
-/* Frees the slots that are no longer needed, and closes the gaps. */
-void entry_table_tidy(struct entry_table *table);
+bool entry_table_arrange(struct entry_table *table, const struct collection *collection,
+                         const struct listed_slot *listed);
+/* Frees a slot, which leaves a gap. */
+void entry_table_remove(struct slot *slot);
+void entry_table_close_gaps(struct entry_table *table);

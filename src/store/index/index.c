@@ -1,15 +1,9 @@
 #include "store/index/index.h"
 
-#include "model/numbering.h"
-
 #include <stdlib.h>
 
 #define CAN_READ (lock_is_held(RANK_QUEUE) || lock_is_held(RANK_INDEX))
 #define CAN_CHANGE (lock_is_held(RANK_QUEUE) && lock_is_held(RANK_INDEX))
-
-enum {
-    FEW_CHANGES = 16
-};
 
 void index_clear(struct live_index *index)
 {
@@ -19,6 +13,9 @@ void index_clear(struct live_index *index)
     map_release(&index->tables);
     free(TAKE(index->dirty));
     index->dirty_count = index->dirty_capacity = 0;
+    index_end_merge(index);
+    free(TAKE(index->merging));
+    index->merging_capacity = 0;
     image_drop(&index->base);
     image_drop(&index->spare);
 }
@@ -50,75 +47,40 @@ bool index_next_slot(struct slot_cursor *cursor)
     return true;
 }
 
-struct image *index_capture(const struct live_index *index, bool for_commit)
-{
-    CLEANUP(image_drop) struct image *image = image_copy_empty(index->base);
-    for (size_t c = 0; image && c < image->count; c++) {
-        struct collection *const collection = &image->collections[c];
-        const struct entry_table *const table = index_table(index, collection->directory.string);
-        collection->identity = table->identity;
-        if (!ARRAY_RESERVE(collection->items, collection->capacity, table->count))
-            return NULL;
-        for (size_t i = 0; i < table->count; i++) {
-            const struct slot *const slot = table->slots[i];
-            if (slot && (slot->state == SLOT_LIVE || (for_commit && slot->state == SLOT_DELETING)))
-                collection_add_item(collection,
-                                    (struct item){slot_committed_entry(slot), slot->line});
-        }
-        if (!collection_sort_numbered(collection))
-            return NULL;
-    }
-    return TAKE(image);
-}
-
-/* False without memory. */
-static bool change_apply(struct image *image, const struct slot *slot)
-{
-    struct collection *const collection = image_collection(image, slot->table->directory.string);
-    struct entry *const entry = slot_committed_entry(slot);
-    if (!slot->stored)
-        return !entry || collection_add_item(collection, (struct item){.entry = entry});
-    size_t at = 0;
-    while (at < collection->count && collection->items[at].entry != slot->stored)
-        at++;
-    assert(at < collection->count);
-    entry_assign(&collection->items[at].entry, entry);
-    if (!entry)
-        collection_sweep(collection);
-    return true;
-}
-
-struct image *index_capture_unordered(struct live_index *index)
-{
-    assert(CAN_READ && lock_is_held(RANK_COMMIT));
-    if (index->dirty_count > FEW_CHANGES)
-        return index_capture(index, true);
-    CLEANUP(image_drop) struct image *image = image_copy_reusing(index->base, &index->spare);
-    for (size_t i = 0; image && i < index->dirty_count; i++)
-        if (!change_apply(image, index->dirty[i]))
-            return NULL;
-    return TAKE(image);
-}
-
-bool index_arrange(struct live_index *index, const struct image *image)
+struct entry_table *index_add_table(struct live_index *index, const struct collection *collection)
 {
     assert(CAN_CHANGE);
-    for (size_t c = 0; c < image->count; c++) {
-        const struct collection *const collection = &image->collections[c];
-        struct entry_table *table = index_table(index, collection->directory.string);
-        if (!table) {
-            table = map_reserve(&index->tables, 1) ? calloc(1, sizeof *table) : NULL;
-            if (!table)
-                return false;
-            table->directory = collection->directory;
-            map_put(&index->tables, text_of(table->directory.string), table);
-        }
-        table->identity = collection->identity;
-        table->layout = collection->layout;
-        if (!entry_table_arrange(table, collection))
-            return false;
+    struct entry_table *table = index_table(index, collection->directory.string);
+    if (!table) {
+        table = map_reserve(&index->tables, 1) ? calloc(1, sizeof *table) : NULL;
+        if (!table)
+            return NULL;
+        table->directory = collection->directory;
+        map_put(&index->tables, text_of(table->directory.string), table);
     }
+    table->identity = collection->identity;
+    table->layout = collection->layout;
+    return table;
+}
+
+bool index_begin_merge(struct live_index *index, struct image *image)
+{
+    assert(CAN_CHANGE && lock_is_held(RANK_COMMIT));
+    if (!ARRAY_APPEND(index->merging, index->merging_count, index->merging_capacity, image))
+        return false;
+    image_ref(image);
     return true;
+}
+
+void index_end_merge(struct live_index *index)
+{
+    while (index->merging_count > 0)
+        image_drop(&index->merging[--index->merging_count]);
+}
+
+bool index_is_half_merged(const struct live_index *index)
+{
+    return index->merging_count > 0;
 }
 
 void index_set_base(struct live_index *index, struct image *base)
@@ -126,6 +88,7 @@ void index_set_base(struct live_index *index, struct image *base)
     assert(CAN_CHANGE && lock_is_held(RANK_COMMIT));
     CLEANUP(image_drop) struct image *old = index->base;
     index->base = image_ref(base);
+    index->epoch++;
     image_drop(&index->spare);
     size_t cursor = 0;
     for (struct entry_table *table; (table = map_next(&index->tables, &cursor));)
@@ -171,6 +134,7 @@ void index_mark_clean(struct live_index *index, uint64_t through)
             index->dirty[i]->sequence = 0;
     }
     index->dirty_count = kept;
+    index->epoch++;
 }
 
 void index_mark_slot_clean(struct live_index *index, struct slot *slot)
@@ -181,10 +145,22 @@ void index_mark_slot_clean(struct live_index *index, struct slot *slot)
     index_mark_clean(index, 0);
 }
 
+void index_close_gaps(struct live_index *index)
+{
+    assert(CAN_CHANGE);
+    size_t cursor = 0;
+    for (struct entry_table *table; (table = map_next(&index->tables, &cursor));)
+        entry_table_close_gaps(table);
+}
+
 void index_tidy(struct live_index *index)
 {
     assert(CAN_CHANGE && lock_is_held(RANK_COMMIT));
-    size_t cursor = 0;
-    for (struct entry_table *table; (table = map_next(&index->tables, &cursor));)
-        entry_table_tidy(table);
+    /* Each entry of the base must keep its slot. */
+    if (index_is_half_merged(index))
+        return;
+    for (struct slot_cursor at = {.index = index}; index_next_slot(&at);)
+        if (!slot_is_needed(at.slot))
+            entry_table_remove(at.slot);
+    index_close_gaps(index);
 }

@@ -16,16 +16,24 @@ struct live_index {
     struct image *base;   /* what the store file holds */
     bool is_base_growing; /* lines are about to be added to `base` itself, so do not share it */
     struct image *spare;  /* the base before the last commit, for the next to reuse; or null */
-    struct map tables;    /* by directory; a table lasts as long as the store */
-    struct slot **dirty;  /* the slots that have a queued change */
+    /* The images that slots borrow from besides, while a merge is under way or has failed. */
+    struct image **merging;
+    size_t merging_count;
+    size_t merging_capacity;
+    struct map tables;   /* by directory; a table lasts as long as the store */
+    struct slot **dirty; /* the slots that have a queued change */
     size_t dirty_count;
     size_t dirty_capacity;
     bool was_purged; /* since the store was opened */
+    uint64_t epoch;  /* rises with each new base, and whenever slots become clean */
     uint64_t serial; /* the last one given to a file; it rises with every change */
 };
 
 /* Frees everything, and leaves it empty. */
 void index_clear(struct live_index *index);
+
+/* Whether some slots are ahead of the base. Any one of the three locks is enough to ask. */
+bool index_is_half_merged(const struct live_index *index);
 
 /* Null if there is none. */
 struct entry_table *index_table(const struct live_index *index, const char *directory);
@@ -42,19 +50,14 @@ struct slot_cursor {
 
 bool index_next_slot(struct slot_cursor *cursor);
 
-/* The live entries, in the base's envelope. A commit also wants those of deferred deletes. */
-struct image *index_capture(const struct live_index *index, bool for_commit);
-
-/*
- * What a commit wants, for a backend that does not store the order of its entries. After a few
- * changes it does not visit the slots. Needs the commit lock.
- */
-struct image *index_capture_unordered(struct live_index *index);
-
 /* The rest change the index. Those that return bool are false without memory. */
 
-/* Gives each collection of `image` a table, arranged like it. */
-bool index_arrange(struct live_index *index, const struct image *image);
+/* The table for a collection, new if need be, with its identity and layout. Null without memory. */
+struct entry_table *index_add_table(struct live_index *index, const struct collection *collection);
+/* Slots are about to borrow their stored entries from `image`, before it becomes the base. */
+bool index_begin_merge(struct live_index *index, struct image *image);
+/* Every slot has its stored entry from the base again. */
+void index_end_merge(struct live_index *index);
 /* Also says which tables are present. */
 void index_set_base(struct live_index *index, struct image *base);
 /* Likewise, for an image of the same versions in another form. No file changes. */
@@ -65,5 +68,7 @@ void index_mark_dirty(struct live_index *index, struct slot *slot, uint64_t sequ
 /* The slots whose changes are all up to `through` are no longer dirty. */
 void index_mark_clean(struct live_index *index, uint64_t through);
 void index_mark_slot_clean(struct live_index *index, struct slot *slot);
-/* Frees the slots that are no longer needed. */
+/* For after entry_table_remove and entry_table_move_to_end. */
+void index_close_gaps(struct live_index *index);
+/* Frees the slots that are no longer needed, and closes the gaps. */
 void index_tidy(struct live_index *index);

@@ -158,6 +158,7 @@ void slot_remember(struct slot *slot, int64_t now, int64_t limit)
     slot_forget(slot, limit);
     struct name name;
     const char *const natural = slot_natural(slot, slot->stored, &name) ? name.string : "";
+    slot->table->has_former_names |= natural[0] != '\0';
     replaced_add(slot, entry_digest(slot->stored), natural, now);
     const struct entry_type *const type = slot->table->identity.type;
     if (slot->stored && type->is_rebuilt)
@@ -179,4 +180,14 @@ bool slot_oldest_replaced(const struct slot *slot, int64_t limit, uint64_t *dige
     for (; at && at->replaced >= limit; at = at->older)
         *digest = at->digest;
     return at != slot->replaced;
+}
+
+void slot_list_release(struct slot_list *list)
+{
+    free(list->slots);
+}
+
+bool slot_list_add(struct slot_list *list, struct slot *slot)
+{
+    return ARRAY_APPEND(list->slots, list->count, list->capacity, slot);
 }

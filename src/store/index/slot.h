@@ -93,3 +93,15 @@ void slot_forget(struct slot *slot, int64_t limit);
 bool slot_recalls(const struct slot *slot, uint64_t digest, int64_t limit);
 /* The digest of the first version that a commit at or after `limit` replaced. False if none. */
 bool slot_oldest_replaced(const struct slot *slot, int64_t limit, uint64_t *digest);
+
+/* ---- A list of slots that are borrowed. Start from {0}. ---- */
+
+struct slot_list {
+    struct slot **slots;
+    size_t count;
+    size_t capacity;
+};
+
+void slot_list_release(struct slot_list *list);
+/* False without memory. */
+bool slot_list_add(struct slot_list *list, struct slot *slot);

@@ -72,9 +72,9 @@ static bool ordering_run(struct state_db *db, struct ordering *ordering)
 
 static bool table_load(struct store *store, const struct collection *collection)
 {
-    struct entry_table *const table = index_table(&store->index, collection->directory.string);
+    struct entry_table *const table = index_add_table(&store->index, collection);
     CLEANUP(ordering_release) struct ordering ordering = {.table = table, .collection = collection};
-    if (!map_reserve(&table->by_name, collection->count) ||
+    if (!table || !map_reserve(&table->by_name, collection->count) ||
         !ordering_run(store->queue.db, &ordering))
         return false;
     for (size_t i = 0; i < collection->count; i++) {
@@ -91,8 +91,7 @@ static bool table_load(struct store *store, const struct collection *collection)
 void index_load_slots(struct store *store)
 {
     const struct image *const base = store->index.base;
-    CLEANUP(image_drop) struct image *empty = image_copy_empty(base);
-    bool fits = empty && index_arrange(&store->index, empty);
+    bool fits = true;
     for (size_t c = 0; fits && c < base->count; c++)
         fits = table_load(store, &base->collections[c]);
     if (!fits)

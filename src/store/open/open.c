@@ -8,6 +8,7 @@
 #include "state/settings.h"
 #include "store/backend_host.h"
 #include "store/backfill.h"
+#include "store/commit/tidy.h"
 #include "store/open/attach_state.h"
 #include "store/open/layout.h"
 #include "store/open/replay.h"

@@ -6,9 +6,7 @@
  */
 #pragma once
 
-#include "backend/backend.h"
-#include "store/reconcile/owner_knowledge.h"
-#include "store/store.h"
+#include "store/reconcile/survey.h"
 
 /* The plan for one slot. */
 struct merge {
@@ -41,23 +39,22 @@ struct plan {
     struct image *stored; /* becomes the index's base */
     int64_t now;
 
-    struct merge *merges; /* table by table, by position */
+    struct survey survey;
+
+    /* For the slots of one step. */
+    struct merge *merges;
     size_t count;
     struct contest *contests;
     size_t contest_count;
-    struct map first_of_table; /* by directory, to the merge of its first slot */
-    bool owner_never_reads;    /* as this write shows it */
     size_t replaced;
     size_t queued;
 };
 
 /*
- * Fills in the second half, once the index is arranged like the new image. Runs inside a
- * transaction on state.db, and fails that without memory.
+ * Fills in the last part, for these slots. Runs inside a transaction on state.db, and fails that
+ * without memory.
  */
-void plan_make(struct plan *plan);
+void plan_make(struct plan *plan, struct slot *const *slots, size_t count);
+/* Empties that part again. */
+void plan_clear(struct plan *plan);
 void plan_release(struct plan *plan);
-/* Whether the change has an envelope of its own, to be committed again if it was overwritten. */
-bool plan_brings_envelope(const struct plan *plan);
-/* The same, but another layout of the same envelope does not count. */
-bool plan_changes_envelope(const struct plan *plan);

@@ -85,7 +85,7 @@ static void clean_record(struct store *store, struct step *step, enum update_kin
         kind == UPDATE_REPLACED && store->info.is_writable ? entry_pinned(ours) : NULL;
     if (old)
         versions_retire(db, key, old, VERSION_HISTORY, NO_CONFLICT);
-    /* A rewrite has stopped halfway: see piecewise_keep_replaced. */
+    /* A rewrite has stopped halfway: see replaced_keep, in store/rewrite.c. */
     if (kind == UPDATE_RESTATED && !entry_is_loaded(ours) && !step->reads_the_same &&
         versions_find(db, key, VERSION_CURRENT) != 0 &&
         versions_include(db, key, entry_digest(ours))) {
