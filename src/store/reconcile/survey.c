@@ -216,10 +216,14 @@ int survey_make(struct survey *survey, struct error *error)
     if (!fits || !(is_resumed ? slots_find_anew(survey) : slots_find(survey)))
         return error_no_memory(error);
 
+    survey->changes_envelope =
+        survey_brings_envelope(survey) &&
+        !json_parses_alike(image_envelope(changeset->before), image_envelope(changeset->after));
     survey->write =
         (struct owner_write){.db = store->queue.db,
                              .written = change->written,
                              .follows_read = change->readers.last >= change->written - RACE_WINDOW,
+                             .has_own_change = survey->changes_envelope,
                              .never_reads = store->commits.owner_never_reads,
                              .is_by_entry = change->is_by_entry};
     if (!weighs_owner(survey))
