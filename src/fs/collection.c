@@ -47,6 +47,7 @@ static const struct node_class CLASS_COLLECTION = {
     .stat = backed_stat,
     .set = side_set,
     .caches_listing = true,
+    .lists_nodes = true,
     .list = collection_list,
     .remove = side_remove,
     .codec = &CODEC_JSON,

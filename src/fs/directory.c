@@ -79,6 +79,7 @@ int directory_list(struct fs *fs, struct node *directory, struct listing *listin
 {
     dispatch_await_late_saves(fs);
     listing_release(listing);
+    listing->directory = directory->inode;
     listing_add_inode(listing, ".", S_IFDIR, directory->inode);
     listing_add_inode(listing, "..", S_IFDIR,
                       (directory->parent ? directory->parent : directory)->inode);

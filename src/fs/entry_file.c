@@ -261,11 +261,9 @@ static bool version_reload(struct fs *fs, struct node *node)
     return true;
 }
 
-static int entry_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
+static void node_describe(struct fs *fs, struct node *node, struct stat *status, double *timeout)
 {
     const struct draft *const draft = node->entry.draft;
-    if (!draft)
-        version_reload(fs, node);
     const struct attributes attributes =
         draft ? draft_attributes(draft) : node->entry.file.attributes;
     if (!draft && (node->entry.size == 0 || node->entry.size == CODEC_SIZE_UNKNOWN))
@@ -280,7 +278,72 @@ static int entry_stat(struct fs *fs, struct node *node, struct stat *status, dou
     status->st_ctim = time_to_timespec(attributes.changed);
     /* A draft node is private, and only its own writes change it, which the kernel sees. */
     *timeout = is_unknown ? 0 : CACHE_LONG;
+}
+
+static int entry_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
+{
+    if (!node->entry.draft)
+        version_reload(fs, node);
+    node_describe(fs, node, status, timeout);
     return 0;
+}
+
+/* False unless the name is an entry's, and its size is quick to find. */
+static bool listed_find(struct fs *fs, const struct node *directory, const char *name,
+                        struct file *file)
+{
+    return directory_holds_entry(fs, directory, name) &&
+           store_find(fs->store, entry_key_at(directory, name), file) &&
+           !(entry_is_loaded(file->entry) && entry_size(file->entry) > ENTRY_LARGE);
+}
+
+struct node *entry_node_listed(struct fs *fs, struct node *directory, const char *name,
+                               struct fuse_entry_param *entry)
+{
+    CLEANUP(file_release) struct file file = {0};
+    if (node_child(directory, name) || !listed_find(fs, directory, name, &file) ||
+        name_is_uncached(fs, directory, name))
+        return NULL;
+    struct node *const node = entry_node_new(fs, &CLASS_VERSION, directory, name);
+    if (!node)
+        return NULL;
+    node_attach(node);
+    node_set_file(node, &file);
+    node_describe(fs, node, &entry->attr, &entry->attr_timeout);
+    return node;
+}
+
+void entry_measure(struct fs *fs, const struct node *directory, const char *name)
+{
+    CLEANUP(file_release) struct file file = {0};
+    if (listed_find(fs, directory, name, &file))
+        (void)file_size(&file);
+}
+
+bool entry_node_was_opened(const struct node *node)
+{
+    return node->class == &CLASS_VERSION && node->entry.was_opened;
+}
+
+/* Pushing locks the file's pages, as does a read that waits for us. Before an open, none can. */
+bool entry_node_can_push(const struct node *node)
+{
+    return node->class == &CLASS_VERSION && !node->entry.was_opened && !node->entry.was_pushed &&
+           !node->entry.is_expired && !file_is_slow(&node->entry.file);
+}
+
+void entry_node_push(struct fs *fs, struct node *node)
+{
+    if (!entry_node_can_push(node))
+        return;
+    node->entry.was_pushed = true;
+    CLEANUP(buffer_release) struct buffer text = {0};
+    node_codec(node)->render(fs->store, node_key(node), &node->entry.file, &text);
+    struct fuse_bufvec pieces = FUSE_BUFVEC_INIT(text.size);
+    pieces.buf[0].mem = text.data;
+    if (!text.failed && text.size > 0 && text.size == node->entry.size)
+        (void)fuse_lowlevel_notify_store(fs->session, node_id(fs, node), 0, &pieces,
+                                         FUSE_BUF_NO_SPLICE);
 }
 
 /* Makes a node that is not being written read as another version. */
@@ -495,6 +558,11 @@ static int version_open(struct request *request, struct handle *handle, struct f
                         save_base_key(request->fs->store, node_codec(node), node_key(node)),
                         &node->entry.file);
     info->keep_cache = !node->entry.is_expired;
+    if (!node->entry.was_opened) {
+        entry_node_push(request->fs, node);
+        ahead_note_open(request->fs, node);
+    }
+    node->entry.was_opened = true;
     return 0;
 }
 

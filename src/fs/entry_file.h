@@ -5,6 +5,21 @@
 
 int entry_lookup(struct request *request, struct node *directory, const char *name,
                  struct found *found);
+/*
+ * For a listing: makes the name's node, and fills in its attributes. Null if it has one already, or
+ * is better left to a lookup. It does no slow work.
+ */
+struct node *entry_node_listed(struct fs *fs, struct node *directory, const char *name,
+                               struct fuse_entry_param *entry);
+/* Works out beforehand what that will need. */
+void entry_measure(struct fs *fs, const struct node *directory, const char *name);
+
+/* These three take any node. */
+bool entry_node_was_opened(const struct node *node);
+bool entry_node_can_push(const struct node *node);
+/* If it can, puts a small file's text in the kernel's cache, which spares the reader a request. */
+void entry_node_push(struct fs *fs, struct node *node);
+
 /* Makes the node for a new file. The file comes into being when that node is opened. */
 int entry_create(struct request *request, struct node *directory, const char *name, mode_t mode,
                  int flags, struct node **node);

@@ -6,16 +6,24 @@ enum {
     CHANGED_BYTES_MAX = 256 << 10
 };
 
-static uint64_t offset_of(struct text name)
+ino_t inode_of_name(ino_t directory, struct text name)
+{
+    /* Side files have their real inode numbers, which are far below these. */
+    const uint64_t parts[] = {directory, text_hash(name)};
+    return text_hash(MAP_KEY(parts)) >> 2 | UINT64_C(1) << 62;
+}
+
+static uint64_t offset_of(const struct listing *listing, struct text name)
 {
     const bool is_dots = text_equal(name, TEXT(".")) || text_equal(name, TEXT(".."));
-    return is_dots ? name.size : (text_hash(name) >> 2) + 3;
+    return is_dots ? name.size : inode_of_name(listing->directory, name);
 }
 
 void listing_add_inode(struct listing *listing, const char *name, mode_t type, ino_t inode)
 {
     const struct text text = text_of(name);
-    const struct listed listed = {offset_of(text), inode, listing->names.size, type, false};
+    const struct listed listed = {offset_of(listing, text), inode, listing->names.size, type,
+                                  false};
     listing->names.failed |=
         !ARRAY_APPEND(listing->items, listing->count, listing->capacity, listed);
     buffer_add(&listing->names, (struct text){name, text.size + 1});
@@ -34,11 +42,40 @@ static int listed_compare(const void *left, const void *right)
     return a->name < b->name ? -1 : a->name > b->name;
 }
 
+/* Offsets are spread evenly, so sorting by their top bits leaves few in each bucket. */
+static size_t bucket_of(const struct listed *listed, unsigned bits)
+{
+    return (size_t)(listed->offset << 2 >> (64 - bits));
+}
+
+static bool listing_sort(struct listing *listing)
+{
+    const unsigned bits = 64 - (unsigned)__builtin_clzll(listing->count / 2 + 1);
+    CLEANUP(pointer_free) size_t *ends = calloc(((size_t)1 << bits) + 1, sizeof *ends);
+    struct listed *const sorted = ends ? calloc(listing->count, sizeof *sorted) : NULL;
+    if (!sorted)
+        return false;
+    for (size_t i = 0; i < listing->count; i++)
+        ends[bucket_of(&listing->items[i], bits) + 1]++;
+    for (size_t b = 1; b < (size_t)1 << bits; b++)
+        ends[b] += ends[b - 1];
+    for (size_t i = 0; i < listing->count; i++)
+        sorted[ends[bucket_of(&listing->items[i], bits)]++] = listing->items[i];
+    for (size_t b = 0, start = 0; b < (size_t)1 << bits; start = ends[b++])
+        if (ends[b] - start > 1)
+            qsort(sorted + start, ends[b] - start, sizeof *sorted, listed_compare);
+    free(listing->items);
+    listing->items = sorted;
+    listing->capacity = listing->count;
+    return true;
+}
+
 bool listing_finish(struct listing *listing)
 {
     if (listing->names.failed || listing->count == 0)
         return !listing->names.failed;
-    qsort(listing->items, listing->count, sizeof *listing->items, listed_compare);
+    if (!listing_sort(listing))
+        return false;
     size_t kept = 1;
     for (size_t i = 1; i < listing->count; i++) {
         const struct listed *const last = &listing->items[kept - 1];
@@ -74,7 +111,7 @@ void listing_note_change(struct listing *listing, const char *name)
 
 static struct listed *listing_find(const struct listing *listing, const char *name)
 {
-    const uint64_t offset = offset_of(text_of(name));
+    const uint64_t offset = offset_of(listing, text_of(name));
     for (size_t i = listing_seek(listing, offset - 1);
          i < listing->count && listing->items[i].offset == offset; i++)
         if (strcmp(listing->names.data + listing->items[i].name, name) == 0)
@@ -89,7 +126,7 @@ void listing_put(struct listing *listing, const char *name, mode_t type, ino_t i
         *found = (struct listed){found->offset, inode, found->name, type, false};
         return;
     }
-    const size_t place = listing_seek(listing, offset_of(text_of(name)));
+    const size_t place = listing_seek(listing, offset_of(listing, text_of(name)));
     listing_add_inode(listing, name, type, inode);
     if (listing->names.failed)
         return;

@@ -1,6 +1,7 @@
 /*
- * The names in a directory at one moment. A name's readdir offset is its hash, so a reader that
- * continues in a later listing neither skips nor repeats the names that are in both.
+ * The names in a directory at one moment. A name's readdir offset is a hash of it, so a reader that
+ * continues in a later listing neither skips nor repeats the names that are in both. That hash is
+ * also the inode number, so programs that sort by inode, as grep -r does, keep the listing's order.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 
 struct listed {
     uint64_t offset;
-    ino_t inode; /* 0 if the caller is to work it out */
+    ino_t inode; /* 0 if it is the offset */
     size_t name; /* where it starts in `names` */
     mode_t type;
     bool is_removed;
@@ -16,12 +17,16 @@ struct listed {
 
 /* Start from {0}. */
 struct listing {
+    ino_t directory; /* set it before the first name is added */
     struct listed *items;
     size_t count;
     size_t capacity;
     struct buffer names;
     struct buffer changed; /* names that may have come or gone since, each ending in NUL */
 };
+
+/* The inode number of anything but a side file. */
+ino_t inode_of_name(ino_t directory, struct text name);
 
 void listing_add_inode(struct listing *listing, const char *name, mode_t type, ino_t inode);
 /* Sorts by offset, and keeps only the first that was added of each name. False without memory. */

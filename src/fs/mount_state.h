@@ -19,6 +19,7 @@
 #include "fs/commit_wait.h"
 #include "fs/fs.h"
 #include "fs/lock_table.h"
+#include "fs/serve/ahead.h"
 #include "fs/serve/dispatch.h"
 #include "fs/serve/threads.h"
 
@@ -43,6 +44,7 @@ struct fs {
     struct lock lock;        /* guards the rest */
     pthread_cond_t has_news; /* for fs_await */
     struct dispatch dispatch;
+    struct ahead ahead;
     bool is_serving;  /* false once the mount is being stopped */
     bool skips_opens; /* the kernel sends no open or close: for read-only mounts */
     struct save_manager *saves;
@@ -67,6 +69,12 @@ struct fs {
         struct lock_waiter *waiters; /* the oldest first */
         ino_t used[1024];            /* for locks_are_used */
     } locks;                         /* see locks.h */
+
+    struct {
+        size_t due;
+        size_t waiters;
+        uint64_t given_up; /* how often a wait for them has been */
+    } receipts;            /* see readdir.h */
 
     struct view_context *views; /* one for each of VIEWS */
     bool has_caches;            /* some view may have a cache */

@@ -28,9 +28,7 @@ struct node *node_new(struct fs *fs, const struct node_class *class, struct node
 
 ino_t node_inode_for(const struct node *parent, const char *name)
 {
-    /* Side files have their real inode numbers, which are far below these. */
-    const uint64_t parts[] = {parent ? parent->inode : 0, text_hash(text_of(name))};
-    return text_hash(MAP_KEY(parts)) >> 2 | UINT64_C(1) << 62;
+    return inode_of_name(parent ? parent->inode : 0, text_of(name));
 }
 
 struct node *node_child(const struct node *parent, const char *name)
@@ -168,6 +166,7 @@ void handle_free(struct fs *fs, struct handle *handle)
     /* Any other close may be in a read, which must leave the locks alone. */
     const bool frees_locks = lock_table_of_handle(&fs->locks.table, handle);
     locks_close(fs, handle);
+    ahead_note_close(fs, handle);
     if (node->class->close)
         node->class->close(fs, handle);
     *(handle->previous ? &handle->previous->next : &fs->handles) = handle->next;

@@ -35,7 +35,9 @@ struct node {
             unsigned time_shift; /* nanoseconds added to its mtime: see version_select */
             bool is_expired;     /* its name leads to a later version: see notify_file_changed */
             size_t size;         /* of `file` as it is rendered; 0 until asked for */
-            bool is_taken_over;  /* it was a version node, until a writer had to use it */
+            bool was_opened;
+            bool was_pushed;    /* its text has been put in the kernel's cache unasked */
+            bool is_taken_over; /* it was a version node, until a writer had to use it */
         } entry;
         struct {
             struct open_rename *open_rename;
@@ -125,6 +127,7 @@ struct node_class {
 
     /* For directories. directory.c adds the side files, and looks up and removes entries' files. */
     bool caches_listing; /* the kernel may keep it, and is told when it changes */
+    bool lists_nodes;    /* its entries' sizes cost little, so a listing gives them (readdir.h) */
     bool is_computed;    /* it takes no subdirectory, and no entry can be moved into it */
     int (*lookup)(struct fs *fs, struct node *directory, const char *name, struct found *found);
     int (*list)(struct fs *fs, struct node *directory, struct listing *listing);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "fs/collection.h"
 #include "fs/pages/pages.h"
+#include "fs/readdir.h"
 #include "fs/side/names.h"
 #include "fs/watchers.h"
 #include "save/markdown/codec_markdown.h"
@@ -168,6 +169,7 @@ void notify_store_changed(void *context, struct entry_key key)
 {
     struct fs *const fs = context;
     struct lock *locked = lock_take(&fs->lock);
+    readdir_await_receipts(fs);
     if (key.name) {
         entry_name_forget(fs, key);
         watchers_note_change(fs, key);

@@ -3,6 +3,7 @@
 #include "fs/directory.h"
 #include "fs/entry_file.h"
 #include "fs/locks.h"
+#include "fs/readdir.h"
 #include "fs/rename.h"
 #include "fs/side/names.h"
 
@@ -17,9 +18,9 @@ static struct handle *handle_of(const struct fuse_file_info *info)
 static void on_init(void *context, struct fuse_conn_info *connection)
 {
     struct fs *const fs = context;
-    /* No readdirplus: it could put a name back in the cache just after ESTALE dropped it. */
-    connection->want &= ~(unsigned)(FUSE_CAP_READDIRPLUS | FUSE_CAP_READDIRPLUS_AUTO |
-                                    FUSE_CAP_HANDLE_KILLPRIV | FUSE_CAP_SPLICE_READ);
+    /* Left to itself, the kernel would ask for no nodes unless stat is called while listing. */
+    connection->want &=
+        ~(unsigned)(FUSE_CAP_READDIRPLUS_AUTO | FUSE_CAP_HANDLE_KILLPRIV | FUSE_CAP_SPLICE_READ);
     fs->skips_opens = !fs->info->is_writable && (connection->capable & FUSE_CAP_NO_OPEN_SUPPORT);
     /* Without closes, the end of a lock would go unnoticed. The kernel keeps the locks then. */
     if (fs->skips_opens)
@@ -70,7 +71,8 @@ static void on_lookup(fuse_req_t fuse, fuse_ino_t parent, const char *name)
 static void on_forget(fuse_req_t fuse, fuse_ino_t id, uint64_t count)
 {
     struct fs *const fs = fuse_req_userdata(fuse);
-    node_drop(fs, node_of(fs, id), count);
+    if (!readdir_take_receipt(fs, id))
+        node_drop(fs, node_of(fs, id), count);
     fuse_reply_none(fuse);
 }
 
@@ -331,35 +333,17 @@ static void on_opendir(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *in
 static void on_readdir(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset,
                        struct fuse_file_info *info)
 {
+    (void)id;
     struct request request = request_begin(fuse);
-    struct node *const node = node_of(request.fs, id);
-    struct listing *const listing = &handle_of(info)->listing;
-    CLEANUP(pointer_free) char *reply = malloc(size);
-    int result = reply ? 0 : -ENOMEM;
-    if (result == 0)
-        result = offset == 0 || listing->count == 0
-                     ? directory_list(request.fs, node, listing)
-                     : directory_update_listing(request.fs, node, listing);
-    if (result < 0) {
-        request_reply(&request, result);
-        return;
-    }
-    size_t used = 0;
-    for (size_t i = listing_seek(listing, (uint64_t)offset); i < listing->count; i++) {
-        const struct listed *const listed = &listing->items[i];
-        if (listed->is_removed)
-            continue;
-        const char *const name = listing->names.data + listed->name;
-        const struct stat status = {.st_ino =
-                                        listed->inode ? listed->inode : node_inode_for(node, name),
-                                    .st_mode = listed->type};
-        const size_t needed = fuse_add_direntry(fuse, reply + used, size - used, name, &status,
-                                                (off_t)listed->offset);
-        if (needed > size - used)
-            break;
-        used += needed;
-    }
-    fuse_reply_buf(fuse, reply, used);
+    readdir_reply(&request, handle_of(info), size, offset, false);
+}
+
+static void on_readdirplus(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset,
+                           struct fuse_file_info *info)
+{
+    (void)id;
+    struct request request = request_begin(fuse);
+    readdir_reply(&request, handle_of(info), size, offset, true);
 }
 
 static void on_fsyncdir(fuse_req_t fuse, fuse_ino_t id, int data_only, struct fuse_file_info *info)
@@ -440,6 +424,7 @@ const struct fuse_lowlevel_ops OPERATIONS = {
     .release = on_release,
     .opendir = on_opendir,
     .readdir = on_readdir,
+    .readdirplus = on_readdirplus,
     .fsyncdir = on_fsyncdir,
     .releasedir = on_release,
     .statfs = on_statfs,

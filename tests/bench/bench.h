@@ -33,6 +33,7 @@ void row_database(const struct plan *plan);
 void row_bulk(const struct plan *plan);
 void row_load(const struct plan *plan);
 void row_read(const struct plan *plan);
+void row_first(const struct plan *plan);
 void row_pages(const struct plan *plan);
 void row_git(const struct plan *plan);
 void row_search(const struct plan *plan);

@@ -23,6 +23,8 @@ static const struct row {
     {"bulk", row_bulk, "rsync, sed -i and rm over 1000 of 10,000 entries", false, false},
     {"load", row_load, "mount until ready, and check, in four formats", true, false},
     {"read", row_read, "ls -l, cat and grep -r over 1000 entries", false, false},
+    {"first", row_first, "ls -l and grep -r over 10,000 entries, just after mounting", false,
+     false},
     {"pages", row_pages, "listing 10,000 Markdown pages, and their JSON files", false, false},
     {"git", row_git, "git status over 10,000 entries", false, false},
     {"search", row_search, "a search of 10,000 entries", false, false},

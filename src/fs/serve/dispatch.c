@@ -2,6 +2,7 @@
 
 #include "fs/node.h"
 #include "fs/pages/pages.h"
+#include "fs/readdir.h"
 #include "fs/side/node.h"
 #include "save/draft.h"
 
@@ -108,6 +109,7 @@ static void request_run(struct fs *fs, const struct fuse_buf *buffer)
 
 static void change_run(struct fs *fs, const struct fuse_buf *buffer, enum request_kind kind)
 {
+    readdir_await_receipts(fs);
     request_run(fs, buffer);
     pages_tidy(fs);
     fs->dispatch.late_saves_ended += kind == KIND_LATE_SAVE;

@@ -26,6 +26,7 @@ struct loop {
     int64_t last_request;
     int64_t last_look; /* when it last polled for a signal */
     int64_t stopping;  /* since when; 0 until then */
+    bool has_work_ahead;
     int failure;
 };
 
@@ -101,6 +102,8 @@ static bool loop_step(struct loop *loop, struct request_thread *thread)
         struct lock *locked = lock_take(&fs->lock);
         dispatch_request(fs, buffer);
         const bool leads = request_thread_leads(thread);
+        if (leads)
+            loop->has_work_ahead = ahead_has_work(fs);
         lock_release(&locked);
         if (!leads)
             return false;
@@ -109,6 +112,11 @@ static bool loop_step(struct loop *loop, struct request_thread *thread)
             return loop_sleep(loop, thread, false);
     } else if (size != -EAGAIN && size != -EINTR) {
         loop->failure = size;
+    } else if (loop->has_work_ahead) {
+        CLEANUP(lock_release) struct lock *locked = lock_take(&fs->lock);
+        ahead_step(fs);
+        loop->has_work_ahead = ahead_has_work(fs);
+        loop->last_request = clock_monotonic();
     } else if (clock_monotonic() - loop->last_request < loop->spin_time) {
         sched_yield();
     } else {
