@@ -92,8 +92,8 @@ directory store, also keep each file, so that _archive_ has what its owner delet
 ## status TARGET [--json]
 
 Show what is queued, open for writing, held with conflict markers, in conflict
-or refused, and why the store cannot be read or written, if so. Exits 0
-whenever it can tell.
+or refused, which side files look meant for the store, and why the store cannot
+be read or written, if so. Exits 0 whenever it can tell.
 
 *--json*
 	Print one JSON object.
@@ -323,6 +323,8 @@ it to undo the move. The owner stops seeing those entries.
 
 *show_hidden*
 	List _.backups_ and the other dot directories in the mount's root.
+	*show_hidden=help,markdown* lists only those named. The names go on up to the
+	next option, also in _/etc/fstab_.
 
 *allow_other*
 	Let other users in, as far as the modes allow. Users other than root need

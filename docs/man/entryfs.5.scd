@@ -26,6 +26,10 @@ The _dot directories_ below open by name, but the root does not list them, so th
 *-o show_hidden* lists them. A _STAMP_ is a time in UTC, such as 2026-12-25-101500.
 Further ones in the same second end in n0002, n0003 and so on, so names sort by time.
 
+_.help/README.md_, _.help/COLLECTION.schema.json_
+	A description of this mount, with an example for each collection, and a JSON
+	Schema of what a save in each must hold.
+
 _.backups/NAME/COLLECTION/ID.json_
 	Each snapshot, as a read-only tree.
 
@@ -37,6 +41,7 @@ _.history/COLLECTION/ID/STAMP.json_
 
 _.rejected/STAMP-ID.json_, _.rejected/STAMP-ID.why_
 	Refused text, and the reason. Here the first _STAMP_ of a second ends in n0001.
+	_latest.why_, which is not listed, is the last reason.
 
 _.search/QUERY/_
 	A link to each entry that matches. *entryfs*(1) describes queries.

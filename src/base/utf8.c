@@ -118,3 +118,17 @@ void utf8_add_printable(struct buffer *out, struct text text)
             buffer_printf(out, "\\u%04x", (unsigned)point);
     }
 }
+
+void utf8_add_shell_word(struct buffer *out, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-./:,@";
+    if (word[0] && !word[strspn(word, plain)]) {
+        buffer_add_string(out, word);
+        return;
+    }
+    buffer_add_byte(out, '\'');
+    for (; *word; word++)
+        buffer_add(out, *word == '\'' ? TEXT("'\\''") : (struct text){word, 1});
+    buffer_add_byte(out, '\'');
+}

@@ -32,3 +32,5 @@ static inline bool utf8_is_surrogate(int32_t point)
 bool utf8_is_printable(int32_t point);
 /* Adds `text` as one line that cannot steer a terminal: the rest becomes \xNN or \uNNNN. */
 void utf8_add_printable(struct buffer *out, struct text text);
+/* Adds a word so that a shell would read it back as it is. */
+void utf8_add_shell_word(struct buffer *out, const char *word);

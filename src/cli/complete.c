@@ -52,8 +52,16 @@ static void offer_first_word(struct offer *offer)
     }
 }
 
+/* Whether the last word of an -o list starts or continues the names after show_hidden=. */
+static bool is_among_hidden(const char *list)
+{
+    const char *const equals = strrchr(list, '=');
+    return equals && text_ends_with(text_between(list, equals + 1), TEXT(SETTING_HIDDEN));
+}
+
 static void offer_settings(struct offer *offer, const struct command *command)
 {
+    const bool offers_hidden = is_among_hidden(offer->part);
     const char *const comma = strrchr(offer->part, ',');
     if (comma)
         offer->part = comma + 1;
@@ -64,8 +72,12 @@ static void offer_settings(struct offer *offer, const struct command *command)
             offer_add(offer, format->name, "");
         return;
     }
+    const bool is_first = text_starts_with(text_of(offer->part), TEXT(SETTING_HIDDEN));
+    offer->part += is_first ? strlen(SETTING_HIDDEN) : 0;
+    for (size_t i = 0; offers_hidden && fs_hidden_name(i); i++)
+        offer_add(offer, fs_hidden_name(i) + 1, "");
     size_t cursor = 0;
-    for (const struct option_spec *spec; (spec = settings_next(&cursor));)
+    for (const struct option_spec *spec; !is_first && (spec = settings_next(&cursor));)
         if (spec->argument || command->needs == NEEDS_NOTHING)
             offer_add(offer, spec->name, spec->help);
 }

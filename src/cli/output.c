@@ -72,20 +72,6 @@ void output_counts(struct buffer *out, const struct image *image)
         buffer_add(out, TEXT("no collections"));
 }
 
-void output_shell_word(struct buffer *out, const char *word)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-./:,@";
-    if (word[0] && !word[strspn(word, plain)]) {
-        buffer_add_string(out, word);
-        return;
-    }
-    buffer_add_byte(out, '\'');
-    for (; *word; word++)
-        buffer_add(out, *word == '\'' ? TEXT("'\\''") : (struct text){word, 1});
-    buffer_add_byte(out, '\'');
-}
-
 static void git_lines_print(const struct invocation *invocation, struct text text)
 {
     while (text.size > 0) {

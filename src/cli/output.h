@@ -21,8 +21,6 @@ struct amount amount_of(uint64_t count, const char *one, const char *many);
 struct amount amount_bytes(uint64_t bytes);
 /* Adds "2 in conversations/, 1 in notes/": how many entries each collection has. */
 void output_counts(struct buffer *out, const struct image *image);
-/* Adds a word so that a shell would read it back as it is. */
-void output_shell_word(struct buffer *out, const char *word);
 
 struct git;
 /* Passes on what the last run of git printed, as warnings. */

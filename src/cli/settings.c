@@ -48,10 +48,16 @@ static int id_set(struct settings *settings, struct text key, struct error *erro
     return settings->id_key ? 0 : error_no_memory(error);
 }
 
+static struct text unquoted(struct text value)
+{
+    return value.size >= 2 && value.data[0] == '"' && text_end(value)[-1] == '"'
+               ? (struct text){value.data + 1, value.size - 2}
+               : value;
+}
+
 static int collection_set(struct settings *settings, struct text pointer, struct error *error)
 {
-    if (pointer.size >= 2 && pointer.data[0] == '"' && text_end(pointer)[-1] == '"')
-        pointer = (struct text){pointer.data + 1, pointer.size - 2};
+    pointer = unquoted(pointer);
     if (!json_pointer_is_valid(pointer))
         return error_set(error, ERROR_USAGE,
                          "-o collection is '%.*s'; give it a JSON Pointer such as /data/items, "
@@ -87,6 +93,46 @@ static int label_add(struct settings *settings, const char *name, struct text la
     return 0;
 }
 
+/* The bit in fs_options.listed for a name such as "help" or ".help". 0 if there is none. */
+static uint32_t hidden_bit(struct text name)
+{
+    text_take_any(&name, ".");
+    for (size_t i = 0; fs_hidden_name(i); i++)
+        if (text_equal(name, text_of(fs_hidden_name(i) + 1)))
+            return UINT32_C(1) << i;
+    return 0;
+}
+
+static int hidden_unknown(struct text name, const char *what, struct error *error)
+{
+    error_describe(error, ERROR_USAGE, "'%.*s' is %s; -o show_hidden= takes ", (int)name.size,
+                   name.data, what);
+    for (size_t i = 0; fs_hidden_name(i); i++)
+        error_append(error, "%s%s", i > 0 ? ", " : "", fs_hidden_name(i) + 1);
+    return error->code;
+}
+
+static int hidden_set_all(struct settings *settings, struct text nothing, struct error *error)
+{
+    (void)nothing, (void)error;
+    settings->fs.listed = UINT32_MAX;
+    return 0;
+}
+
+static int hidden_set(struct settings *settings, struct text names, struct error *error)
+{
+    for (struct text rest = unquoted(names);;) {
+        const char *const comma = text_find(rest, TEXT(","));
+        const struct text name = comma ? text_between(rest.data, comma) : rest;
+        if (!hidden_bit(name))
+            return hidden_unknown(name, "no dot directory", error);
+        settings->fs.listed |= hidden_bit(name);
+        if (!comma)
+            return 0;
+        rest = text_between(comma + 1, text_end(rest));
+    }
+}
+
 #define FLAG(field, to) .flag = offsetof(struct settings, field), .flag_value = (to)
 
 /* Each has a value to parse, or goes to the kernel, or else sets a bool in struct settings. */
@@ -112,8 +158,9 @@ static const struct setting {
     {{"backups=", "N", "keep the newest N snapshots (10)"}, .parse = backups_set},
     {{"nomerge", NULL, "do not merge concurrent changes to one entry: the save wins whole"},
      FLAG(store.never_merges, true)},
-    {{"show_hidden", NULL, "list .backups and the other dot directories"},
-     FLAG(fs.shows_hidden, true)},
+    {{"show_hidden", NULL, "list the dot directories; show_hidden=help,markdown only those"},
+     .parse = hidden_set_all},
+    {{SETTING_HIDDEN, "NAME,...", NULL}, .parse = hidden_set},
     {{"allow_other", NULL, "let other users in, as far as the modes allow"}, .is_for_kernel = true},
     {{"allow_root", NULL, "let root in"}, .is_for_kernel = true},
     {{"auto_unmount", NULL, "take the mount away if the daemon is killed"}, .is_for_kernel = true},
@@ -140,7 +187,7 @@ const struct option_spec *settings_next(size_t *cursor)
     return NULL;
 }
 
-static int setting_unknown(struct text name, struct error *error)
+static int setting_unknown(struct text name, bool follows_hidden, struct error *error)
 {
     if (text_equal(name, TEXT("remount")))
         return error_set(error, ERROR_USAGE,
@@ -160,13 +207,16 @@ static int setting_unknown(struct text name, struct error *error)
     for (const struct option_spec *spec; (spec = settings_next(&cursor));)
         suggestion_weigh(&likely, spec->name, spec);
     const struct option_spec *const meant = likely.best;
+    if (follows_hidden && !text_ends_with(name, TEXT("=")))
+        return hidden_unknown(name, "neither an option nor a dot directory", error);
     error_describe(error, ERROR_USAGE, "unknown option -o %.*s; ", (int)name.size, name.data);
     return meant ? error_append(error, "did you mean -o %s%s?", meant->name,
                                 meant->argument ? meant->argument : "")
                  : error_append(error, "see 'entryfs mount --help'");
 }
 
-static int word_apply(struct settings *settings, struct text word, struct error *error)
+static int word_apply(struct settings *settings, struct text word, bool follows_hidden,
+                      struct error *error)
 {
     const char *const equals = text_find(word, TEXT("="));
     const char *const value = equals ? equals + 1 : text_end(word);
@@ -186,7 +236,7 @@ static int word_apply(struct settings *settings, struct text word, struct error 
             *(bool *)((char *)settings + setting->flag) = setting->flag_value;
         return 0;
     }
-    return is_ignored(name) ? 0 : setting_unknown(name, error);
+    return is_ignored(name) ? 0 : setting_unknown(name, follows_hidden, error);
 }
 
 /* A value in double quotes may hold commas, as SELinux labels do. */
@@ -203,10 +253,18 @@ int settings_parse(struct settings *settings, const struct invocation *invocatio
     settings->store.backups = STORE_DEFAULT_BACKUPS;
     size_t cursor = 0;
     for (const char *list; (list = invocation_option_next(invocation, "-o", &cursor));) {
+        bool follows_hidden = false;
         for (const char *end = list; *end; list = end + 1) {
             end = word_end(list);
-            if (word_apply(settings, text_between(list, end), error) < 0)
+            const struct text word = text_between(list, end);
+            /* The names after show_hidden= go on past commas, up to the next option. */
+            if (follows_hidden && hidden_bit(word)) {
+                settings->fs.listed |= hidden_bit(word);
+                continue;
+            }
+            if (word_apply(settings, word, follows_hidden, error) < 0)
                 return error->code;
+            follows_hidden = text_starts_with(word, TEXT(SETTING_HIDDEN));
         }
     }
     settings->is_debugging |= invocation_option(invocation, "-d") != NULL;

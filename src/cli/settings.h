@@ -4,6 +4,9 @@
 #include "cli/invocation.h"
 #include "fs/fs.h"
 
+/* The option whose value is a list of dot directories, with commas between them. */
+#define SETTING_HIDDEN "show_hidden="
+
 /* Start from {0}. */
 struct settings {
     struct store_options store;

@@ -31,13 +31,23 @@ static bool is_entryfs(const struct mntent *row)
     return strcmp(row->mnt_type, "fuse.entryfs") == 0;
 }
 
+/* The kernel escapes a # in a mount's source, which getmntent does not undo. */
+static char *source_copy(const char *source)
+{
+    CLEANUP(buffer_release) struct buffer plain = {0};
+    for (const char *escape; (escape = strstr(source, "\\043")); source = escape + 4)
+        buffer_printf(&plain, "%.*s#", (int)(escape - source), source);
+    buffer_add_string(&plain, source);
+    return buffer_take(&plain);
+}
+
 static void mount_entry_set(struct mount_entry *mount, const struct mntent *row)
 {
     mount_entry_release(mount);
     if (!is_entryfs(row))
         return;
     *mount = (struct mount_entry){
-        strdup(row->mnt_fsname), strdup(row->mnt_dir), hasmntopt(row, "ro") != NULL,
+        source_copy(row->mnt_fsname), strdup(row->mnt_dir), hasmntopt(row, "ro") != NULL,
         hasmntopt(row, "allow_other") && !hasmntopt(row, "default_permissions")};
     if (!mount->store || !mount->mountpoint)
         mount_entry_release(mount);
@@ -95,10 +105,13 @@ static bool is_same_store(const char *a, const char *b)
 bool mount_table_find_store(const char *store, struct mount_entry *mount)
 {
     CLEANUP(mount_table_release) struct mount_table table = {0};
-    while (store && mount_table_next(&table))
-        if ((!mount->store || mount->is_read_only) && is_entryfs(&table.row) &&
-            is_same_store(table.row.mnt_fsname, store))
+    while (store && mount_table_next(&table)) {
+        if ((mount->store && !mount->is_read_only) || !is_entryfs(&table.row))
+            continue;
+        CLEANUP(pointer_free) char *source = source_copy(table.row.mnt_fsname);
+        if (source && is_same_store(source, store))
             mount_entry_set(mount, &table.row);
+    }
     return mount->store != NULL;
 }
 

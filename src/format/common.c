@@ -18,10 +18,19 @@ static bool is_unsigned(struct text value)
 
 static const char TIME_ADVICE[] = "write it like \"2026-12-25T10:15:00Z\"";
 
-const struct form FORM_TIME = {"a time", TIME_ADVICE, is_time, false};
-const struct form FORM_TIME_ADVISED = {"a time", TIME_ADVICE, is_time, true};
+/* A date with or without a time of day, or else seconds or milliseconds since 1970. */
+const struct form FORM_TIME = {
+    "a time", TIME_ADVICE, .accepts = is_time,
+    .schema = "'pattern':'^(" PATTERN_DATE "([Tt ]" PATTERN_MINUTE "(:" PATTERN_SECOND
+              ")?([.,][0-9]+)? ?([Zz]|UTC|[+-]([01][0-9]|2[0-3])(:?[0-5][0-9])?)?)?"
+              "|[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?)$',"
+              "'exclusiveMinimum':-9223372035,'exclusiveMaximum':9223372035000,"
+              "'anyOf':[{'exclusiveMaximum':9223372035},{'minimum':100000000000}]"};
+const struct form FORM_TIME_ADVISED = {"a time", TIME_ADVICE, .accepts = is_time,
+                                       .only_warns = true};
 const struct form FORM_UNSIGNED = {
-    "a whole number", "use digits only, from 0 to 18446744073709551615", is_unsigned, false};
+    "a whole number", "use digits only, from 0 to 18446744073709551615", .accepts = is_unsigned,
+    .schema = "'multipleOf':1,'minimum':0,'maximum':18446744073709551615"};
 
 void common_make_now(struct buffer *value, struct text entry, const struct completion *completion)
 {

@@ -3,6 +3,15 @@
 
 #include "format/rule.h"
 
+/* Parts of a time as regular expressions, for a form's `schema`. */
+#define PATTERN_DATE                                                                               \
+    "[0-9]{4}-((0[1-9]|1[0-2])-(0[1-9]|[12][0-9])|(0[13-9]|1[0-2])-30|(0[13578]|1[02])-31)"
+#define PATTERN_MINUTE "([01][0-9]|2[0-3]):[0-5][0-9]"
+#define PATTERN_SECOND "([0-5][0-9]|60)"
+
+/* For an example whose id must be a UUID. */
+#define EXAMPLE_UUID "0e7a3b1c-52d4-4f68-9a10-c3b5d7e9f246"
+
 /* Any time that json_time reads: one refuses the rest, the other only warns of it. */
 extern const struct form FORM_TIME;
 extern const struct form FORM_TIME_ADVISED;

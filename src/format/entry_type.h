@@ -80,6 +80,12 @@ struct message_tree {
     const char *id;       /* its key for its own id; null for "id" */
 };
 
+/* An invented entry that a save accepts, for a mount's help to show. */
+struct example {
+    const char *text; /* JSON with ' for ", and without the id where the file's name can give it */
+    const char *id;   /* null if any will do */
+};
+
 struct chat_type;
 struct graph;
 struct rule;
@@ -94,6 +100,7 @@ struct entry_type {
     bool has_loose_ids;
     unsigned id_digits; /* the owner's ids are this many hex digits, at most 8; 0 for UUIDs */
     const struct rule *rules;
+    struct example example;
     /*
      * The owner rebuilds each entry when it writes: it keeps only the keys in `rules`, in that
      * order. Such a rewrite is not an edit.

@@ -1,6 +1,7 @@
 #include "format/rule.h"
 
 #include "base/utf8.h"
+#include "format/common.h"
 #include "json/edit.h"
 #include "json/string.h"
 
@@ -118,11 +119,29 @@ static bool rule_is_completed(const struct rule *rule)
     return rule->presence == RULE_REQUIRED && (rule->fresh || rule->make);
 }
 
-static bool rule_is_due(const struct rule *rule, enum entry_type_stage stage)
+bool rule_is_due(const struct rule *rule, enum entry_type_stage stage)
 {
     if (stage == STAGE_STORED)
         return rule->presence != RULE_OPTIONAL;
     return rule->presence == RULE_REQUIRED && !rule_is_completed(rule);
+}
+
+const struct rule *rules_end(const struct rule *rules)
+{
+    while (rules->key)
+        rules++;
+    return rules;
+}
+
+static void inspect_other(const struct inspection *inspection, const struct rule *rules,
+                          struct text key)
+{
+    const struct other_members *const refusal = rules_end(rules)->refuses;
+    if (!refusal)
+        return;
+    const struct text shown = utf8_cut(json_string_inside(key), QUOTED_MAX);
+    reporter_printf(inspection->reporter, key.data, false, "%s \"%.*s\"; %s", refusal->cause,
+                    (int)shown.size, shown.data, refusal->advice);
 }
 
 /* NOLINTBEGIN(misc-no-recursion): the tables bound the depth, whatever the entry holds. */
@@ -137,7 +156,7 @@ static void inspect_value(const struct inspection *inspection, const struct rule
         return;
     const struct form *const form = rule->form;
     if (form && (!form->only_warns || inspection->reporter->wants_warnings) &&
-        !form->accepts(value)) {
+        !(form->choices ? common_is_one_of(value, form->choices) : form->accepts(value))) {
         CLEANUP(buffer_release) struct buffer path = {0};
         reporter_printf(inspection->reporter, value.data, form->only_warns, "\"%s\" is not %s; %s",
                         path_spell(location, &path), form->name, form->advice);
@@ -168,6 +187,8 @@ static void inspect_members(const struct inspection *inspection, const struct ru
         seen |= rule_bit(rules, rule);
         if (rule)
             inspect_value(inspection, rule, at.value, &(struct value_path){parent, key, 0});
+        else
+            inspect_other(inspection, rules, at.key);
     }
     for (const struct rule *rule = rules; rule->key; rule++) {
         if (!(seen & rule_bit(rules, rule)) && rule_is_due(rule, inspection->stage) &&

@@ -135,8 +135,7 @@ static int root_list(struct fs *fs, struct node *root, struct listing *listing)
     for (size_t i = 0; i < image->count; i++)
         if (!map_get(&fs->removed_collections, text_of(image->collections[i].directory.string)))
             listing_add(listing, image->collections[i].directory.string, S_IFDIR);
-    if (fs->options.shows_hidden)
-        dot_directories_list(fs, listing);
+    dot_directories_list(fs, listing);
     return 0;
 }
 

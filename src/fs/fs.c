@@ -19,8 +19,10 @@ static int parts_start(struct fs *fs)
     if (!fs->views || !fs->saves)
         return -ENOMEM;
     for (size_t i = 0; i < VIEW_COUNT; i++)
-        fs->views[i] = (struct view_context){
-            .store = fs->store, .variant = VIEWS[i]->variant, .mutex = PTHREAD_MUTEX_INITIALIZER};
+        fs->views[i] = (struct view_context){.fs = fs,
+                                             .store = fs->store,
+                                             .variant = VIEWS[i]->variant,
+                                             .mutex = PTHREAD_MUTEX_INITIALIZER};
     int result = root_open(fs);
     if (result == 0)
         result = commit_waits_start(&fs->waits, fs->store);

@@ -18,7 +18,7 @@ struct fs_options {
     int channel;                /* the /dev/fuse that mount.fuse3 has mounted already; else 0 */
     const char *kernel_options; /* further options for libfuse, each after a comma */
     bool is_sync;               /* every save waits for its commit */
-    bool shows_hidden;
+    uint32_t listed; /* a bit for each dot directory that the root lists: see fs_hidden_name */
     bool forbids_symlinks; /* the kernel follows none in the mount */
 };
 
@@ -41,6 +41,8 @@ void fs_settle(struct fs *fs);
 /* Visits the entries that are open for writing. */
 void fs_visit_drafts(struct fs *fs, draft_visitor *visit, void *context);
 
+/* The name of a dot directory, such as ".trash". Null past the last. */
+const char *fs_hidden_name(size_t index);
 /*
  * Adds the names of the hidden directories, such as .trash, separated by spaces. One that a mount
  * leaves out, because a side file has its name, goes to `displaced`.

@@ -6,6 +6,8 @@ program_sources += files(
   'entry_file.c',
   'estale_retry.c',
   'fs.c',
+  'help/help.c',
+  'help/readme.c',
   'listing.c',
   'lock_table.c',
   'locks.c',

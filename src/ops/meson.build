@@ -14,6 +14,7 @@ core_sources += files(
   'maintain/rotator.c',
   'maintain/settle.c',
   'maintain/stats.c',
+  'maintain/strays.c',
   'maintain/summary.c',
   'maintain/vacuum.c',
   'purge/purge.c',

@@ -104,7 +104,7 @@ static void dot_directories_resolve_but_are_listed_only_on_request(void **state)
     mount_restart(mount);
     assert_text(
         disk_list("mnt"),
-        ".attachments .backups .by .history .markdown .rejected .search .text .trash notes");
+        ".attachments .backups .by .help .history .markdown .rejected .search .text .trash notes");
 }
 
 static void df_shows_the_room_of_the_stores_disk(void **state)

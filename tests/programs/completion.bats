@@ -80,6 +80,8 @@ shell_try() {
     completes 'mount store.json pla' 'mount store.json place/'
     completes 'search mnt plai' 'search mnt plai'
     completes 'mount -o ro,sh' 'mount -o ro,show_hidden '
+    completes 'mount -o show_hidden=he' 'mount -o show_hidden=help '
+    completes 'mount -o show_hidden=help,mar' 'mount -o show_hidden=help,markdown '
     completes 'mount -o for' 'mount -o format='
     completes 'store.json mnt -o ro,format=jot' 'store.json mnt -o ro,format=jotter '
     completes 'restore mnt be' 'restore mnt before\ it '

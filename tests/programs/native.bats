@@ -44,6 +44,10 @@ mount_by_type() {
     # At once, while the first daemon may still be finishing.
     mount -s -n -v -t fuse.entryfs store.json mnt
     umount "$PWD/store.json"
+    echo "$PWD/store.json $PWD/mnt fuse.entryfs show_hidden=help,markdown,nofail,ro 0 0" >fstab
+    mount --fstab fstab "$PWD/mnt"
+    assert_equal "$(cd mnt && echo .[a-z]*)" ".help .markdown"
+    umount mnt
     mount -r -t fuse.entryfs store.json mnt
     assert_contains "$(touch mnt/notes/new.json 2>&1)" "Read-only file system"
     assert_contains "$(<mnt/notes/shop.json)" milk

@@ -283,11 +283,27 @@ static void fields_are_found_under_their_usual_keys(void **state)
                 "['boat']");
 }
 
+static void every_type_has_an_example_that_passes(void **state)
+{
+    (void)state;
+    size_t cursor = 0;
+    for (const struct format *format; (format = format_next(&cursor));) {
+        for (const struct entry_type *type = format->types;
+             type < format->types + format->type_count; type++) {
+            assert_non_null(type->example.text);
+            struct error error = {0};
+            if (entry_type_validate(type, quoted(type->example.text), STAGE_DRAFT, &error) < 0)
+                fail_msg("%s: %s", format->name, error.message);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sample_entries_are_valid_and_need_nothing),
         cmocka_unit_test(a_draft_that_passes_completes_into_a_valid_entry),
+        cmocka_unit_test(every_type_has_an_example_that_passes),
         cmocka_unit_test(the_stage_decides_what_may_be_missing),
         cmocka_unit_test(a_wrong_type_is_named_with_its_path),
         cmocka_unit_test(unknown_keys_are_free),

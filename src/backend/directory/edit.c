@@ -6,6 +6,7 @@
 #include "backend/directory/tree.h"
 #include "base/clock.h"
 #include "base/utf8.h"
+#include "format/directory/members.h"
 #include "json/value.h"
 
 enum {
@@ -35,39 +36,6 @@ int edit_refuse_too_large(struct error *error)
 static bool is_archive(const struct edit_args *args)
 {
     return strcmp(args->directory, ARCHIVE_DIRECTORY) == 0;
-}
-
-/* A file has no place for another member, which would be lost without a word. */
-static int members_check(struct text value, struct error *error)
-{
-    static const struct {
-        const char *key;
-        enum json_type type;
-    } members[] = {
-        {"id", JSON_STRING},      {"title", JSON_STRING},   {"project", JSON_STRING},
-        {"created", JSON_STRING}, {"updated", JSON_STRING}, {"path", JSON_STRING},
-        {"parent", JSON_STRING},  {"records", JSON_ARRAY},  {TOO_LARGE_KEY, JSON_STRING}};
-    bool has_records = false;
-    for (struct json_cursor at = json_cursor(value); at.is_object && json_next(&at);) {
-        size_t i = 0;
-        while (i < COUNT_OF(members) && !json_string_is(at.key, text_of(members[i].key)))
-            i++;
-        const struct text key = utf8_cut(at.key, SHOWN_MAX);
-        if (i == COUNT_OF(members))
-            return error_set(error, ERROR_INVALID,
-                             "the file has no place for the member %.*s; put it in one of the "
-                             "\"records\"",
-                             (int)key.size, key.data);
-        if (!(json_type(at.value) & (members[i].type | JSON_NULL)))
-            return error_set(error, ERROR_INVALID, "%.*s is %s; make it %s", (int)key.size,
-                             key.data, json_type_name(json_type(at.value)),
-                             json_type_name(members[i].type));
-        has_records |= json_type(at.value) == JSON_ARRAY;
-    }
-    return has_records ? 0
-                       : error_set(error, ERROR_INVALID,
-                                   "\"records\" is missing; add an array with a value for each "
-                                   "line of the file");
 }
 
 static int path_check(struct text path, struct error *error)
@@ -254,7 +222,7 @@ int edit_make(struct edit *edit, const struct edit_args *args, struct error *err
         return error_no_memory(error);
     if (json_get(args->value, TOO_LARGE_KEY).data || (args->old && args->old->is_too_large))
         return too_large_revive(edit, args, error);
-    if (members_check(args->value, error) < 0 ||
+    if (directory_members_check(args->value, error) < 0 ||
         (edit->saved_path.size > 0 && path_check(buffer_text(&edit->saved_path), error) < 0))
         return error->code;
     edit->syntax =

@@ -5,6 +5,7 @@
 #include "backend/directory/detect.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/utf8.h"
 #include "cli/output.h"
 #include "cli/report.h"
 #include "daemon/mount_table.h"
@@ -56,7 +57,7 @@ static void swapped_line_add(struct buffer *out, const struct invocation *invoca
     buffer_add_string(out, "entryfs import");
     for (size_t i = 0; i < count; i++) {
         buffer_add_byte(out, ' ');
-        output_shell_word(out, invocation->operands[(i + count - 1) % count]);
+        utf8_add_shell_word(out, invocation->operands[(i + count - 1) % count]);
     }
 }
 

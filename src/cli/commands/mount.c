@@ -1,6 +1,7 @@
 /* `entryfs mount` starts the daemon, and prints what it has mounted. */
 #include "backend/directory/detect.h"
 #include "base/file.h"
+#include "base/utf8.h"
 #include "cli/dispatch.h"
 #include "cli/output.h"
 #include "cli/settings.h"
@@ -62,8 +63,8 @@ static int export_refuse(const char *path, const struct format *forced, const ch
         ((forced && forced->directory) || directory_is_store(resolved, NULL)))
         return 0;
     CLEANUP(buffer_release) struct buffer from = {0}, onto = {0};
-    output_shell_word(&from, path);
-    output_shell_word(&onto, mountpoint);
+    utf8_add_shell_word(&from, path);
+    utf8_add_shell_word(&onto, mountpoint);
     CLEANUP(buffer_release) struct buffer other_way = {0};
     if (S_ISDIR(status.st_mode))
         buffer_printf(&other_way, "show each of its files as an entry with -o format=%s, or ",

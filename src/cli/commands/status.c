@@ -3,14 +3,16 @@
 #include "cli/report.h"
 #include "fs/fs.h"
 #include "ops/maintain/check.h"
+#include "ops/maintain/strays.h"
 #include "ops/maintain/summary.h"
 #include "store/open/keep_state.h"
 #include "store/rejected.h"
 #include "store/upkeep.h"
 
-/* The text report shows this many of the latest refusals; --json and .rejected have all. */
+/* The text report shows this many of the latest refusals, and of the strays. --json has all. */
 enum {
-    REJECTED_SHOWN = 10
+    REJECTED_SHOWN = 10,
+    STRAYS_SHOWN = 10,
 };
 
 /* One list of the report. It is filled under locks, and printed afterwards. */
@@ -25,7 +27,7 @@ struct status_output {
     struct status status;
     struct report report;
     struct findings warnings;
-    struct section drafts, unmerged, conflicts, copies, rejected, notices;
+    struct section drafts, unmerged, conflicts, copies, strays, rejected, notices;
 };
 
 static void status_output_release(struct status_output *output)
@@ -35,6 +37,7 @@ static void status_output_release(struct status_output *output)
     buffer_release(&output->unmerged.lines);
     buffer_release(&output->conflicts.lines);
     buffer_release(&output->copies.lines);
+    buffer_release(&output->strays.lines);
     buffer_release(&output->rejected.lines);
     findings_release(&output->warnings);
     buffer_release(&output->notices.lines);
@@ -101,6 +104,19 @@ static void copy_note(void *context, struct entry_key key)
                   key.directory, key.name, 0);
 }
 
+static void stray_note(void *context, const char *path, const char *advice)
+{
+    struct section *const section = context;
+    if (section->report) {
+        cJSON *const item = report_object(section->report, section->array, NULL);
+        report_string(section->report, item, "path", path);
+        report_string(section->report, item, "advice", advice);
+    }
+    if (section->count++ < STRAYS_SHOWN)
+        buffer_printf(&section->lines, "%s is a side file, and not in the store; %s%c", path,
+                      advice, 0);
+}
+
 static void rejection_note(void *context, const struct rejection *rejection)
 {
     struct section *const section = context;
@@ -164,6 +180,7 @@ static void report_begin(const struct invocation *invocation, struct status_outp
     output->conflicts = (struct section){report, report_array(report, root, "conflicts"), {0}, 0};
     output->copies =
         (struct section){report, report_array(report, root, "conflict_copies"), {0}, 0};
+    output->strays = (struct section){report, report_array(report, root, "side_files"), {0}, 0};
     output->notices = (struct section){report, report_array(report, root, "notices"), {0}, 0};
     output->rejected = (struct section){report, report_array(report, root, "rejected"), {0}, 0};
 }
@@ -213,6 +230,10 @@ static void text_print(const struct invocation *invocation, const struct status_
     section_print(invocation, "held", &output->unmerged, SIZE_MAX);
     section_print(invocation, "conflict", &output->conflicts, SIZE_MAX);
     section_print(invocation, "copy", &output->copies, SIZE_MAX);
+    section_print(invocation, "side file", &output->strays, SIZE_MAX);
+    if (output->strays.count > STRAYS_SHOWN)
+        output_line(invocation, "side file  and %zu more, which --json lists",
+                    output->strays.count - STRAYS_SHOWN);
     section_print(invocation, "refused", &output->rejected, REJECTED_SHOWN);
     const char *const notice = store_notice(invocation->store);
     if (notice)
@@ -247,6 +268,8 @@ static int status_run(struct invocation *invocation, struct error *error)
                              conflict_note, &output.conflicts, error) < 0 ||
         status_visit_conflict_copies(invocation->store, output.status.image, copy_note,
                                      &output.copies, error) < 0 ||
+        strays_visit(invocation->store, output.status.image, stray_note, &output.strays, error) <
+            0 ||
         store_visit_rejected(invocation->store, rejection_note, &output.rejected, error) < 0)
         return error->code;
     if (is_json) {
@@ -263,8 +286,9 @@ const struct command COMMAND_STATUS = {
     .summary = "show the queue, refusals, conflicts and faults",
     .description =
         "Shows what is queued, open for writing, held with conflict markers, in conflict or\n"
-        "refused, and why the store cannot be read or written, if so. It exits 0 whenever\n"
-        "it can tell; 'entryfs sync' is the command that fails on a fault.",
+        "refused, which side files look meant for the store, and why the store cannot be\n"
+        "read or written, if so. It exits 0 whenever it can tell; 'entryfs sync' is the\n"
+        "command that fails on a fault.",
     .example = "entryfs status ~/memory",
     .options = (const struct option_spec[]){{"--json", NULL, "print one JSON object"}, {0}},
     .operands = {.min = 1, .max = 1},

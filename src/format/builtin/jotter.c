@@ -23,10 +23,11 @@ static bool is_one(struct text value)
 }
 
 static const struct form OWN_ID = {"8 hex digits, so Jotter cannot open or delete the note",
-                                   "rename it with mv, to a name like 3f9a1c2e.json", is_own_id,
-                                   true};
+                                   "rename it with mv, to a name like 3f9a1c2e.json",
+                                   .accepts = is_own_id, .only_warns = true};
 static const struct form OWN_VERSION = {"1, the only version that Jotter reads",
-                                        "make it 1 to use the file with Jotter", is_one, true};
+                                        "make it 1 to use the file with Jotter", .accepts = is_one,
+                                        .only_warns = true};
 
 static const struct rule NOTE_RULES[] = {
     {"id", JSON_STRING, .form = &OWN_ID, .presence = RULE_ID},
@@ -52,6 +53,8 @@ static const struct entry_type NOTE = {
         {.id = "id", .title = "title", .time = "createdAt", .updated = "updatedAt", .tags = "tags"},
     .id_digits = 8,
     .rules = NOTE_RULES,
+    .example = {"{'title':'Tides','body':'High water is at ten past six.','tags':['boat']}",
+                "0e7a3b1c"},
     .body = "body",
 };
 

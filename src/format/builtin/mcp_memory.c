@@ -7,20 +7,12 @@
 #include "json/edit.h"
 #include "json/string.h"
 
-static bool is_entity_type(struct text value)
-{
-    return json_string_is(value, TEXT("entity"));
-}
-
-static bool is_relation_type(struct text value)
-{
-    return json_string_is(value, TEXT("relation"));
-}
-
-static const struct form ENTITY_TYPE = {
-    "\"entity\"", "make it that, or save a relation in relations/", is_entity_type, false};
-static const struct form RELATION_TYPE = {
-    "\"relation\"", "make it that, or save an entity in entities/", is_relation_type, false};
+static const struct form ENTITY_TYPE = {"\"entity\"",
+                                        "make it that, or save a relation in relations/",
+                                        .choices = (const char *const[]){"entity", NULL}};
+static const struct form RELATION_TYPE = {"\"relation\"",
+                                          "make it that, or save an entity in entities/",
+                                          .choices = (const char *const[]){"relation", NULL}};
 
 /* "type" goes first, where the server puts it, so that the server's next write changes nothing. */
 static const struct rule ENTITY_RULES[] = {
@@ -93,6 +85,8 @@ static const struct entry_type TYPES[2] = {
         .line_type = "entity",
         .fields = {.id = "name", .title = "name"},
         .rules = ENTITY_RULES,
+        .example = {"{'entityType':'place','observations':['Dries out at low water']}",
+                    "Example Quay"},
         .facts = "observations",
         .graph = &GRAPH,
         .is_rebuilt = true,
@@ -102,6 +96,8 @@ static const struct entry_type TYPES[2] = {
         .directory = "relations",
         .line_type = "relation",
         .rules = RELATION_RULES,
+        .example = {"{'from':'Example Quay','relationType':'faces','to':'Example Bay'}",
+                    "Example Quay faces Example Bay"},
         .is_rebuilt = true,
         .graph = &GRAPH,
         .label = relation_label,
@@ -113,9 +109,11 @@ static bool detect(const struct sample *sample)
 {
     const struct text line = sample->value;
     const struct text type = json_get(line, "type");
-    const int entity_signs = is_entity_type(type) + (json_get(line, "entityType").data != NULL) +
+    const int entity_signs = json_string_is(type, TEXT("entity")) +
+                             (json_get(line, "entityType").data != NULL) +
                              (json_get(line, "observations").data != NULL);
-    return entity_signs >= 2 || (is_relation_type(type) && json_get(line, "relationType").data);
+    return entity_signs >= 2 ||
+           (json_string_is(type, TEXT("relation")) && json_get(line, "relationType").data);
 }
 
 const struct format FORMAT_MCP_MEMORY = {

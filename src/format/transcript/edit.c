@@ -264,11 +264,16 @@ int transcript_edit(const struct transcript *transcript, const struct edit *edit
     return out->failed ? error_no_memory(error) : 0;
 }
 
+bool transcript_can_create(const struct entry_type *type)
+{
+    return type->fields.title && (type->body || (type->chat && type->chat->empty_chat));
+}
+
 int transcript_create(const struct entry_type *type, struct text title, int64_t now,
                       struct buffer *out, struct error *error)
 {
     const struct chat_type *const chat = type->chat;
-    if (!type->fields.title || !(type->body || (chat && chat->empty_chat)))
+    if (!transcript_can_create(type))
         return error_set(
             error, ERROR_INVALID,
             "this kind of entry cannot be made from a title; save a JSON file instead");

@@ -45,6 +45,7 @@ int transcript_edit(const struct transcript *transcript, const struct edit *edit
  */
 int transcript_create(const struct entry_type *type, struct text title, int64_t now,
                       struct buffer *out, struct error *error);
+bool transcript_can_create(const struct entry_type *type);
 
 /* Whether entries of a type have any place for such an edit. Some entries may still refuse it. */
 bool transcript_allows(const struct entry_type *type, enum edit_type edit);

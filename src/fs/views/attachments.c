@@ -38,6 +38,7 @@ static int files_read(struct view_context *context, const struct view_path *path
 
 const struct view VIEW_ATTACHMENTS = {
     .name = ATTACHMENTS_DIRECTORY,
+    .summary = "the images and files of imported exports",
     .stat = files_stat,
     .list = files_list,
     .read = files_read,

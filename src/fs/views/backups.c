@@ -195,6 +195,7 @@ static int backups_read(struct view_context *context, const struct view_path *pa
 
 const struct view VIEW_BACKUPS = {
     .name = ".backups",
+    .summary = "snapshots of the whole store, as `NAME/COLLECTION/ID.json`",
     .stat = backups_stat,
     .list = backups_list,
     .read = backups_read,

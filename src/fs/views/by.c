@@ -160,6 +160,7 @@ static int by_list(struct view_context *context, const struct view_path *path,
 
 const struct view VIEW_BY = {
     .name = ".by",
+    .summary = "links to the entries by month, tag, session and project",
     .link_depth = 3,
     .stat = by_stat,
     .list = by_list,

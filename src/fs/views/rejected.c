@@ -1,4 +1,7 @@
-/* .rejected/STAMP-ID.json, and its reason in STAMP-ID.why */
+/*
+ * .rejected/STAMP-ID.json, and its reason in STAMP-ID.why. The last reason is also latest.why,
+ * which is not listed, so that *.why has each reason once.
+ */
 #include "fs/views/view.h"
 
 #include "store/rejected.h"
@@ -25,7 +28,9 @@ static void rejection_match(void *context, const struct rejection *rejection)
     if (strcmp(name_with(rejection, rejection_suffix(rejection)).string, match->name) == 0) {
         match->text_id = rejection->id;
         match->stat = (struct view_stat){S_IFREG, rejection->size, rejection->time};
-    } else if (strcmp(name_with(rejection, ".why").string, match->name) == 0) {
+    } else if (strcmp(name_with(rejection, ".why").string, match->name) == 0 ||
+               strcmp("latest.why", match->name) == 0) {
+        buffer_resize(match->reason, 0); /* the newest is visited last */
         buffer_printf(match->reason, "%s\n", rejection->reason);
         match->stat = (struct view_stat){S_IFREG, match->reason->size, rejection->time};
     }
@@ -72,6 +77,7 @@ static int rejections_read(struct view_context *context, const struct view_path 
 
 const struct view VIEW_REJECTED = {
     .name = ".rejected",
+    .summary = "each refused text, and its reason in a `.why` file",
     .stat = rejections_stat,
     .list = rejections_list,
     .read = rejections_read,

@@ -128,6 +128,7 @@ static int search_list(struct view_context *context, const struct view_path *pat
 
 const struct view VIEW_SEARCH = {
     .name = ".search",
+    .summary = "`QUERY/` has a link to each entry that matches; see below",
     .link_depth = 2,
     .stat = search_stat,
     .list = search_list,

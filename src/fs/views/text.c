@@ -98,6 +98,7 @@ static int text_read(struct view_context *context, const struct view_path *path,
 
 const struct view VIEW_TEXT = {
     .name = ".text",
+    .summary = "each entry as a transcript to read, `COLLECTION/ID.md`",
     .stat = text_stat,
     .list = text_list,
     .read = text_read,

@@ -112,6 +112,7 @@ static int set_moved_out(struct view_context *context, const struct view_path *p
 
 const struct view VIEW_TRASH = {
     .name = ".trash",
+    .summary = "deleted entries, as `COLLECTION/ID.json`",
     .variant = VERSIONS_TRASH,
     .stat = set_stat,
     .list = set_list,
@@ -121,6 +122,7 @@ const struct view VIEW_TRASH = {
 
 const struct view VIEW_HISTORY = {
     .name = ".history",
+    .summary = "earlier versions of each entry, as `COLLECTION/ID/TIME.json`",
     .variant = VERSIONS_HISTORY,
     .stat = set_stat,
     .list = set_list,

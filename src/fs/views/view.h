@@ -23,7 +23,10 @@ struct view_path {
     const char *part[VIEW_DEPTH_MAX];
 };
 
+struct fs;
+
 struct view_context {
+    const struct fs *fs; /* only for what was settled when mounting */
     struct store *store;
     unsigned variant; /* a copy of the view's */
     void *cache;      /* the view's own, from malloc; null at first */
@@ -47,8 +50,9 @@ void listing_add(struct listing *listing, const char *name, mode_t type);
 
 struct view {
     const char *name;
-    unsigned variant;  /* for views that share their hooks: tells them apart */
-    size_t link_depth; /* for a view with `follow`: every path of this depth is a link's */
+    const char *summary; /* for .help/README.md: what is in it, as Markdown */
+    unsigned variant;    /* for views that share their hooks: tells them apart */
+    size_t link_depth;   /* for a view with `follow`: every path of this depth is a link's */
     /*
      * Never asked about depth 0 or a link. The path's parent was a directory when it was looked up.
      * `stat` starts as that of a directory with the store's time.

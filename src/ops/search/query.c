@@ -9,35 +9,50 @@
 #include <stdlib.h>
 #include <strings.h>
 
+static const char MARKER[] = "has this marker in its text or its metadata, such as [context:NAME]";
+
 static const struct filter {
     const char *prefix;
+    const char *argument; /* these two are for query_filter_help */
+    const char *meaning;
     enum term_type type;
     enum facet facet;
     bool is_whole;
     /* An earlier release took it for text, and so it still is unless its values make sense. */
     bool may_be_text;
 } FILTERS[] = {
-    {"in:", .type = TERM_COLLECTION},
-    {"after:", .type = TERM_AFTER},
-    {"before:", .type = TERM_BEFORE},
-    {"title:", .type = TERM_TITLE},
-    {"tag:", TERM_FACET, .facet = FACET_TAG},
-    {"session:", TERM_FACET, .facet = FACET_SESSION},
-    {"context:", TERM_FACET, .facet = FACET_CONTEXT},
-    {"state:", TERM_FACET, .facet = FACET_STATE},
-    {"anchor:", TERM_FACET, .facet = FACET_ANCHOR},
-    {"type:", TERM_FACET, .facet = FACET_TYPE},
-    {"insight:", TERM_FACET, .facet = FACET_INSIGHT},
-    {"level:", TERM_FACET, .facet = FACET_LEVEL},
-    {"pattern:", TERM_FACET, .facet = FACET_PATTERN},
-    {"source:", TERM_FACET, .facet = FACET_SOURCE},
-    {"project:", TERM_FACET, .facet = FACET_PROJECT, .may_be_text = true},
-    {"any:", .type = TERM_TEXT, .may_be_text = true},
-    {"word:", .type = TERM_TEXT, .is_whole = true, .may_be_text = true},
-    {"role:", .type = TERM_ROLE, .may_be_text = true},
+    {"in:", "COLLECTION", "is in this collection", .type = TERM_COLLECTION},
+    {"after:", "2026-05", "was made in or after this year, month or day", .type = TERM_AFTER},
+    {"before:", "2026-05-01", "was made before it", .type = TERM_BEFORE},
+    {"title:", "TEXT", "has this in its title", .type = TERM_TITLE},
+    {"tag:", "TAG", "has this tag", TERM_FACET, .facet = FACET_TAG},
+    {"session:", "ID", "belongs to this session", TERM_FACET, .facet = FACET_SESSION},
+    {"context:", "NAME", MARKER, TERM_FACET, .facet = FACET_CONTEXT},
+    {"state:", "NAME", MARKER, TERM_FACET, .facet = FACET_STATE},
+    {"anchor:", "NAME", MARKER, TERM_FACET, .facet = FACET_ANCHOR},
+    {"type:", "NAME", MARKER, TERM_FACET, .facet = FACET_TYPE},
+    {"insight:", "NAME", MARKER, TERM_FACET, .facet = FACET_INSIGHT},
+    {"level:", "NAME", MARKER, TERM_FACET, .facet = FACET_LEVEL},
+    {"pattern:", "NAME", MARKER, TERM_FACET, .facet = FACET_PATTERN},
+    {"source:", "NAME", MARKER, TERM_FACET, .facet = FACET_SOURCE},
+    {"project:", "PATH", "is a coding agent's conversation in this project", TERM_FACET,
+     .facet = FACET_PROJECT, .may_be_text = true},
+    {"any:", "A,B", "has either word or phrase", .type = TERM_TEXT, .may_be_text = true},
+    {"word:", "WORD", "has this as a whole word", .type = TERM_TEXT, .is_whole = true,
+     .may_be_text = true},
+    {"role:", "user", "has the words in a turn of this speaker: user, assistant, system or tool",
+     .type = TERM_ROLE, .may_be_text = true},
 };
 
 static const struct filter NO_FILTER = {"", .type = TERM_TEXT};
+
+struct filter_help query_filter_help(size_t index)
+{
+    if (index >= COUNT_OF(FILTERS))
+        return (struct filter_help){0};
+    const struct filter *const filter = &FILTERS[index];
+    return (struct filter_help){filter->prefix, filter->argument, filter->meaning};
+}
 
 enum speaker speaker_of(struct text role)
 {

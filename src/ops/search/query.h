@@ -55,3 +55,12 @@ int query_parse_arguments(struct query *query, const char *const *arguments, siz
                           struct error *error);
 void query_release(struct query *query);
 bool query_has_role(const struct query *query);
+
+/* A filter as help shows it: "tag:", "TAG", and what a matching entry does: "has this tag". */
+struct filter_help {
+    const char *prefix; /* null past the last */
+    const char *argument;
+    const char *meaning;
+};
+
+struct filter_help query_filter_help(size_t index);

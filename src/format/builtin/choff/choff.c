@@ -56,15 +56,9 @@ static void make_anchor_count(struct buffer *value, struct text entry,
     buffer_printf(value, "%zu", json_count(json_get(entry, "metadata.anchors")));
 }
 
-static bool is_anchor_type(struct text value)
-{
-    static const char *const types[] = {"decision", "blocker", "breakthrough", "question", NULL};
-    return common_is_one_of(value, types);
-}
-
 static const struct form ANCHOR_TYPE = {
     "a type of anchor", "use \"decision\", \"blocker\", \"breakthrough\" or \"question\"",
-    is_anchor_type, false};
+    .choices = (const char *const[]){"decision", "blocker", "breakthrough", "question", NULL}};
 
 static const struct rule ANCHOR_RULES[] = {
     {"type", .form = &ANCHOR_TYPE, .presence = RULE_REQUIRED},
@@ -156,6 +150,7 @@ static const struct entry_type CONVERSATION = {
                .tags = "tags",
                .otherwise = &(const struct fields){.title = "content"}},
     .rules = ENTRY_RULES,
+    .example = {"{'content':'[context:sailing] High water is at ten past six.','tags':['boat']}"},
     .body = "content",
     .complete = choff_derive_first_tags,
     .derive = choff_derive,

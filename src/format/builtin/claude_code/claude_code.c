@@ -15,6 +15,7 @@
 #include "format/agent/revise.h"
 #include "format/builtin/builtin.h"
 #include "format/builtin/claude_code/session.h"
+#include "format/common.h"
 #include "json/string.h"
 #include "json/value.h"
 
@@ -61,6 +62,11 @@ static void unsign(struct buffer *document, struct text previous)
 static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .fields = CONVERSATION_FIELDS,
+    .example = {"{'records':[{'type':'user','uuid':'7c41d0e2-9b35-4a86-8f17-2d6e0a5b3c94',"
+                "'parentUuid':null,'sessionId':'" EXAMPLE_UUID "','cwd':'/tmp/example',"
+                "'timestamp':'2026-05-01T10:15:00Z','message':{'role':'user','content':'When is "
+                "high water?'}}]}",
+                EXAMPLE_UUID},
     .validate = validate,
     .unsign = unsign,
     .turns = claude_code_turns,

@@ -75,18 +75,13 @@ static bool is_trigger(struct text value)
            (json_count(value) == 1 && common_is_one_of(json_get(value, "Automatic"), automatic));
 }
 
-static bool is_status(struct text value)
-{
-    static const char *const statuses[] = {"Proposed", "UnderTest", "Confirmed", "Rejected", NULL};
-    return common_is_one_of(value, statuses);
-}
-
 /* Whether a number is below 1e308, told by its digits so that the locale plays no part. */
 static bool is_real(struct text number)
 {
     struct text rest = number;
     take_pattern(&rest, "-");
-    long magnitude = take_pattern(&rest, "0") ? -1 : 0;
+    take_pattern(&rest, "0");
+    long magnitude = 0;
     while (take_pattern(&rest, "9"))
         magnitude++;
     for (bool has_more = take_pattern(&rest, "."); has_more;)
@@ -113,22 +108,37 @@ static bool are_uuid_pairs(struct text pairs)
     return true;
 }
 
+#define UUID_SCHEMA "'pattern':'^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$'"
+
 const struct form FORGE_STATUS = {
-    "a status", "use \"Proposed\", \"UnderTest\", \"Confirmed\" or \"Rejected\"", is_status, false};
-const struct form FORGE_REAL = {"a number that forge can hold", "use one from 0 to 1", is_real,
-                                false};
-const struct form FORGE_UUID_PAIRS = {"an array of pairs of UUIDs",
-                                      "write each pair as [FROM, TO], or use []", are_uuid_pairs,
-                                      false};
-const struct form FORGE_UUID = {"a UUID", "use one from uuidgen", is_uuid, false};
-const struct form FORGE_TIME = {"an RFC 3339 time", "write it like \"2026-12-25T10:15:00Z\"",
-                                is_full_time, false};
+    "a status", "use \"Proposed\", \"UnderTest\", \"Confirmed\" or \"Rejected\"",
+    .choices = (const char *const[]){"Proposed", "UnderTest", "Confirmed", "Rejected", NULL}};
+const struct form FORGE_REAL = {"a number that forge can hold", "use one from 0 to 1",
+                                .accepts = is_real, .schema = "'minimum':-1e308,'maximum':1e308"};
+const struct form FORGE_UUID_PAIRS = {
+    "an array of pairs of UUIDs", "write each pair as [FROM, TO], or use []",
+    .accepts = are_uuid_pairs,
+    .schema =
+        "'items':{'type':'array','minItems':2,'maxItems':2,'items':{'type':'string'," UUID_SCHEMA
+        "}}"};
+const struct form FORGE_UUID = {"a UUID", "use one from uuidgen", .accepts = is_uuid,
+                                .schema = UUID_SCHEMA};
+const struct form FORGE_TIME = {
+    "an RFC 3339 time", "write it like \"2026-12-25T10:15:00Z\"", .accepts = is_full_time,
+    .schema = "'pattern':'^" PATTERN_DATE "[Tt ]" PATTERN_MINUTE ":" PATTERN_SECOND
+              "([.][0-9]+)?([Zz]|[+-]([01][0-9]|2[0-3]):?[0-5][0-9])$'"};
 const struct form FORGE_TRIGGER = {
     "a trigger",
     "use \"Manual\", \"Scheduled\" or {\"Automatic\": T}, where T is \"HypothesisStatusChange\", "
     "\"NewContradictionDetected\", \"VerificationComplete\", \"BranchSwitch\", \"GapFilled\", "
     "\"CodeModified\", \"SignificantTimePassed\" or \"ContextCompactionWarning\"",
-    is_trigger, false};
+    .accepts = is_trigger,
+    .schema =
+        "'anyOf':[{'enum':['Manual','Scheduled']},{'type':'object','required':['Automatic'],"
+        "'additionalProperties':false,'properties':{'Automatic':{'enum':['HypothesisStatusChange',"
+        "'NewContradictionDetected','VerificationComplete','BranchSwitch','GapFilled','"
+        "CodeModified',"
+        "'SignificantTimePassed','ContextCompactionWarning']}}}]"};
 
 static const char *find_lone_surrogate(struct text text)
 {

@@ -17,6 +17,7 @@
 #include "format/builtin/gemini_cli/project.h"
 #include "format/builtin/gemini_cli/replay.h"
 #include "format/builtin/gemini_cli/session.h"
+#include "format/common.h"
 #include "json/string.h"
 #include "json/value.h"
 
@@ -58,17 +59,28 @@ static void unsign_checkpoint(struct buffer *document, struct text previous)
 }
 
 static const struct entry_type TYPES[] = {
-    [TYPE_CONVERSATION] = {.directory = "conversations",
-                           .fields = CONVERSATION_FIELDS,
-                           .validate = validate_session,
-                           .unsign = unsign_session,
-                           .turns = gemini_session_turns,
-                           .chat = &GEMINI_SESSION_CHAT},
-    [TYPE_CHECKPOINT] = {.directory = "checkpoints",
-                         .fields = CONVERSATION_FIELDS,
-                         .unsign = unsign_checkpoint,
-                         .turns = gemini_checkpoint_turns,
-                         .chat = &GEMINI_CHECKPOINT_CHAT},
+    [TYPE_CONVERSATION] =
+        {.directory = "conversations",
+         .fields = CONVERSATION_FIELDS,
+         .validate = validate_session,
+         .example =
+             {"{'project':'/tmp/example','records':[{'sessionId':'" EXAMPLE_UUID "',"
+              "'projectHash':'f33aa9244af53b8803b7c0c7ac454809a7703655c68e42db6392c721deef250e',"
+              "'startTime':'2026-05-01T10:15:00Z'},{'id':'m1',"
+              "'timestamp':'2026-05-01T10:15:00Z','type':'user',"
+              "'content':[{'text':'When is high water?'}]}]}",
+              EXAMPLE_UUID},
+         .unsign = unsign_session,
+         .turns = gemini_session_turns,
+         .chat = &GEMINI_SESSION_CHAT},
+    [TYPE_CHECKPOINT] =
+        {.directory = "checkpoints",
+         .fields = CONVERSATION_FIELDS,
+         .unsign = unsign_checkpoint,
+         .example = {"{'project':'/tmp/example','records':[{'history':["
+                     "{'role':'user','parts':[{'text':'When is high water?'}]}]}]}"},
+         .turns = gemini_checkpoint_turns,
+         .chat = &GEMINI_CHECKPOINT_CHAT},
 };
 
 static bool is_sub_agent(const char *path)

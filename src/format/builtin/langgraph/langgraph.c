@@ -20,7 +20,21 @@ static bool is_index(struct text value)
            (magnitude > 0 || !is_negative);
 }
 
-static const struct form INDEX = {"a whole number", "write it with digits only", is_index, false};
+static const struct form INDEX = {
+    "a whole number", "write it with digits only", .accepts = is_index,
+    .schema = "'multipleOf':1,'minimum':-9223372036854775807,'maximum':9223372036854775807"};
+
+static const struct other_members NO_COLUMN = {"the database has no column for",
+                                               "remove it, or move it into \"metadata\""};
+
+/* The value under `key` fits the "type" beside it, or is opaque: see value_set in rows.c. */
+#define FITS_TYPE(key)                                                                             \
+    "'anyOf':[{'properties':{'type':{'enum':['json','msgpack',null]}}},"                           \
+    "{'properties':{'" key "':{'type':'object','required':['$opaque'],'maxProperties':1,"          \
+    "'properties':{'$opaque':{'type':'string'}}}}},"                                               \
+    "{'properties':{'type':{'const':'null'},'" key "':{'type':'null'}}},"                          \
+    "{'properties':{'type':{'enum':['bytes','bytearray']},'" key "':{'type':'object',"             \
+    "'required':['$bin'],'maxProperties':1,'properties':{'$bin':{'type':'string'}}}}}]"
 
 static const struct rule WRITE_RULES[] = {
     {"task_id", JSON_STRING, .presence = RULE_REQUIRED},
@@ -28,7 +42,7 @@ static const struct rule WRITE_RULES[] = {
     {"channel", JSON_STRING, .presence = RULE_REQUIRED},
     {"type", JSON_STRING | JSON_NULL, .presence = RULE_REQUIRED},
     {"value", .presence = RULE_REQUIRED},
-    {0},
+    {.refuses = &NO_COLUMN, .schema = FITS_TYPE("value")},
 };
 
 static const struct rule RULES[] = {
@@ -41,7 +55,7 @@ static const struct rule RULES[] = {
     {"metadata", JSON_OBJECT | JSON_NULL, .presence = RULE_REQUIRED, .fresh = "{}"},
     {"writes", JSON_ARRAY, JSON_OBJECT, .members = WRITE_RULES, .presence = RULE_REQUIRED,
      .fresh = "[]"},
-    {0},
+    {.refuses = &NO_COLUMN, .schema = FITS_TYPE("checkpoint")},
 };
 
 static void validate(struct text entry, const struct reporter *reporter)
@@ -163,6 +177,11 @@ static const struct entry_type CHECKPOINT = {
                .rank = "checkpoint_id",
                .scope = "checkpoint_ns"},
     .rules = RULES,
+    .example = {"{'thread_id':'example','type':'json','checkpoint':{'v':4,'id':'" EXAMPLE_UUID "',"
+                "'ts':'2026-05-01T10:15:00Z','channel_values':{'port':'Example Quay'},"
+                "'channel_versions':{},'versions_seen':{}},'metadata':{'source':'update','step':0,'"
+                "parents':{}}}",
+                EXAMPLE_UUID},
     .validate = validate,
     .derive = derive,
     .hides_secret = hides_secret,

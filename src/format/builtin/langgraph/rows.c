@@ -1,7 +1,6 @@
 #include "format/builtin/langgraph/rows.h"
 
 #include "base/base64.h"
-#include "base/utf8.h"
 #include "format/builtin/langgraph/guard.h"
 #include "format/msgpack/mapping.h"
 #include "format/rule.h"
@@ -36,7 +35,6 @@ enum {
 enum {
     /* Containers around a value: an export, its list, the entry, its writes, and the write. */
     VALUE_MARGIN = 5,
-    KEY_SHOWN = 60,
 };
 
 enum encoding {
@@ -248,29 +246,9 @@ static int to_rows(struct row *row, struct row_list *children, struct text entry
 
 /* ---- Checking ---- */
 
-static void members_inspect(struct text object, const char *const *columns, const char *other,
-                            const struct reporter *reporter)
-{
-    for (struct json_cursor at = json_cursor(object); at.is_object && json_next(&at);) {
-        const char *const *column = columns;
-        while (*column && !json_string_is(at.key, text_of(*column)))
-            column++;
-        const struct text key = utf8_cut(json_string_inside(at.key), KEY_SHOWN);
-        if (!*column && !(other && json_string_is(at.key, text_of(other))))
-            reporter_printf(reporter, at.key.data, false,
-                            "the database has no column for \"%.*s\"; remove it, or move it into "
-                            "\"metadata\"",
-                            (int)key.size, key.data);
-    }
-}
-
 void langgraph_inspect_rows(struct text entry, const struct reporter *reporter)
 {
     const struct text list = json_get(entry, "writes");
-    members_inspect(entry, LANGGRAPH_DATABASE.entries.columns, "writes", reporter);
-    for (struct json_cursor at = json_cursor(list); json_next(&at);)
-        members_inspect(at.value, LANGGRAPH_DATABASE.children.columns + TASK, NULL, reporter);
-
     CLEANUP(row_release) struct row row = {0};
     CLEANUP(row_list_release) struct row_list writes = {0};
     struct error error = {0};

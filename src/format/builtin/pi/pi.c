@@ -8,6 +8,7 @@
 #include "format/agent/revise.h"
 #include "format/builtin/builtin.h"
 #include "format/builtin/pi/session.h"
+#include "format/common.h"
 #include "json/string.h"
 #include "json/value.h"
 
@@ -26,6 +27,12 @@ static void unsign(struct buffer *document, struct text previous)
 static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .fields = CONVERSATION_FIELDS,
+    .example = {"{'records':[{'type':'session','version':3,'id':'" EXAMPLE_UUID "',"
+                "'timestamp':'2026-05-01T10:15:00Z','cwd':'/tmp/"
+                "example'},{'type':'message','id':'7c41d0e2',"
+                "'parentId':null,'timestamp':'2026-05-01T10:15:00Z','message':{'role':'user',"
+                "'content':[{'type':'text','text':'When is high water?'}]}}]}",
+                EXAMPLE_UUID},
     .validate = validate,
     .unsign = unsign,
     .turns = pi_turns,
