@@ -69,8 +69,16 @@ void aliases_add_former(struct aliases *aliases, const char *directory, const ch
     alias_add(aliases, alias_key_of(directory, natural, digest, true), name, true);
 }
 
+void aliases_reserve(struct aliases *aliases, const char *directory, const char *name)
+{
+    buffer_add(&aliases->reserved, (struct text){directory, strlen(directory) + 1});
+    buffer_add(&aliases->reserved, (struct text){name, strlen(name) + 1});
+    aliases->failed |= aliases->reserved.failed;
+}
+
 void aliases_release(struct aliases *aliases)
 {
+    buffer_release(&aliases->reserved);
     size_t cursor = 0;
     for (struct alias *alias; (alias = map_next(&aliases->by_natural, &cursor));) {
         while (alias) {
@@ -249,6 +257,21 @@ static void holders_confirm(struct namer *namer, const struct collection *collec
     }
 }
 
+/* False without memory. */
+static bool reserved_take(struct namer *namer, const struct aliases *aliases)
+{
+    const struct text all = buffer_text(&aliases->reserved);
+    for (size_t at = 0; at < all.size;) {
+        const struct text directory = text_of(all.data + at);
+        const struct text name = text_of(text_end(directory) + 1);
+        if (text_equal(directory, text_of(namer->directory)) &&
+            !map_put(&namer->taken, name, namer))
+            return false;
+        at += directory.size + name.size + 2;
+    }
+    return true;
+}
+
 static bool collection_name(const struct collection *collection, const struct aliases *aliases)
 {
     const size_t count = collection->count;
@@ -256,6 +279,8 @@ static bool collection_name(const struct collection *collection, const struct al
     struct namer namer = {.aliases = aliases,
                           .directory = collection->directory.string,
                           .of_item = calloc(count + 1, sizeof(void *))};
+    if (aliases && !reserved_take(&namer, aliases))
+        return false;
     if (!namer.of_item || !map_reserve(&namer.taken, count) || !map_reserve(&namer.claims, count))
         return false;
     for (size_t i = 0; i < count; i++) {

@@ -7,6 +7,8 @@
 struct aliases {
     struct map by_natural; /* "DIRECTORY/NATURAL" to a list, the one added last first */
     struct map by_digest;  /* the same lists, but of one digest each: "DIRECTORY/NATURAL/DIGEST" */
+    struct buffer
+        reserved; /* for each such name, its directory and itself, with a NUL after each */
     /* Whether an entry with this digest went by this name. Optional; asked only about twins. */
     bool (*had_name)(void *context, const char *directory, const char *name, uint64_t digest);
     void *context;
@@ -18,6 +20,8 @@ void aliases_add(struct aliases *aliases, const char *directory, const char *nat
 /* For a version that has just been replaced. It yields to every other use of the name. */
 void aliases_add_former(struct aliases *aliases, const char *directory, const char *natural,
                         const char *name, uint64_t digest);
+/* For a name that is known to belong to no entry of the image. */
+void aliases_reserve(struct aliases *aliases, const char *directory, const char *name);
 void aliases_release(struct aliases *aliases);
 /* A cursor over the names that entries with this natural name went by. */
 const struct alias *aliases_find(const struct aliases *aliases, const char *directory,

@@ -53,6 +53,18 @@ void appends_clear_late(struct state_db *db)
     sql_run(db, "DELETE FROM late_lines WHERE 1", NULL);
 }
 
+void appends_reserve_late(struct state_db *db, uint64_t applied, struct aliases *aliases)
+{
+    CLEANUP(rows_close)
+    struct rows rows =
+        sql_query(db,
+                  "SELECT collection, name FROM queue WHERE sequence > ? AND"
+                  " base_digest = 0 INTERSECT SELECT collection, name FROM late_lines",
+                  PARAMETERS(parameter_hash(applied)));
+    while (rows_next(&rows))
+        aliases_reserve(aliases, rows_string(&rows, 0), rows_string(&rows, 1));
+}
+
 struct rows appends_select_late(struct state_db *db)
 {
     return sql_query(db, "SELECT collection, name, follows FROM late_lines ORDER BY id", NULL);

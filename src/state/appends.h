@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/lines_mark.h"
+#include "model/naming.h"
 #include "state/state_db.h"
 
 enum marked_file {
@@ -21,6 +22,8 @@ bool appends_name_has_past(struct state_db *db, struct entry_key key);
 /* A queued line belongs right after that many lines of the store file. */
 void appends_add_late(struct state_db *db, struct entry_key key, uint64_t follows);
 void appends_clear_late(struct state_db *db);
+/* Keeps the names of those that are queued after `applied` from the lines of the store file. */
+void appends_reserve_late(struct state_db *db, uint64_t applied, struct aliases *aliases);
 /* In the order in which they were added. */
 struct rows appends_select_late(struct state_db *db);
 bool appends_next_late(struct rows *rows, struct entry_key *key, uint64_t *follows);

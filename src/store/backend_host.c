@@ -42,8 +42,9 @@ int store_name_image(struct store *store, struct image *image, struct error *err
             if (table->slots[i])
                 former_names_add(&aliases, table->slots[i]);
     /* Where equal entries may repeat, a stored one must not pass for its twin in the queue. */
-    file_meta_add_aliases(db, image->format->is_generic ? store->commits.applied : INT64_MAX,
-                          &aliases);
+    const uint64_t applied = image->format->is_generic ? store->commits.applied : INT64_MAX;
+    file_meta_add_aliases(db, applied, &aliases);
+    appends_reserve_late(db, applied, &aliases);
     return queue_end(&store->queue, error) < 0 ? error->code : image_name(image, &aliases, error);
 }
 

@@ -214,6 +214,20 @@ static void only_the_new_bytes_are_read(void **state)
     assert_text(lines_of_store(store), large_text(A B, SAME));
 }
 
+static void a_close_after_the_line_was_taken_reads_nothing_again(void **state)
+{
+    (void)state;
+    CLEANUP(store_close) struct store *store = lines_create(large_text(A B, ""));
+    fake_clock_stop();
+    CLEANUP(fd_close) int fd = open(LINES_STORE, O_WRONLY | O_APPEND | O_CLOEXEC);
+    assert_int_equal(write(fd, SAME, strlen(SAME)), strlen(SAME));
+    store_refresh(store);
+    fd_close(&fd);
+    const uint64_t before = bytes_read();
+    store_refresh(store);
+    assert_in_range(bytes_read() - before, 0, LINES_SMALL_SIZE);
+}
+
 static void a_larger_rewrite_in_place_is_found_out(void **state)
 {
     (void)state;
@@ -288,6 +302,45 @@ static void late_lines_are_taken_while_their_writer_holds_the_old_file(void **st
     assert_text(lines_sync(store), A B B C);
 }
 
+/* The old file gets `late`, and then the new one `next`. */
+static struct store *store_with_late_line(const char *late, const char *next)
+{
+    struct store *const store = lines_create(SAME A B);
+    CLEANUP(fd_close) int old = open(LINES_STORE, O_PATH | O_CLOEXEC);
+    assert_int_equal(lines_remove(store, "b.json"), 0);
+    assert_text(lines_sync(store), SAME A);
+    assert_true(lines_try_append_to(old, late));
+    lines_owner_append(next);
+    store_refresh(store);
+    return store;
+}
+
+static void a_late_line_is_named_before_its_later_twin(void **state)
+{
+    (void)state;
+    CLEANUP(store_close) struct store *store = store_with_late_line(C, SAME C);
+    assert_int_equal(lines_save(store, "c.json", "{\"id\":\"c\"}", NULL), 0);
+    assert_text(lines_sync(store), SAME A "{\"id\":\"c\"}\n" SAME C);
+}
+
+static void a_queued_late_line_is_not_taken_for_its_twin_in_a_rewrite(void **state)
+{
+    (void)state;
+    for (int variant = 0; variant < 4; variant++) {
+        const char *const twin = variant & 1 ? SAME : C;
+        const bool is_closed = variant & 2;
+        CLEANUP(store_close) struct store *store = store_with_late_line(twin, "");
+        if (is_closed)
+            store_close(&store);
+        disk_write(LINES_STORE, text_of(kept_printf(SAME EDITED "\n%s", twin)));
+        if (is_closed)
+            store = lines_open();
+        assert_text(lines_sync(store), kept_printf(SAME EDITED "\n%s%s", twin, twin));
+        store_close(&store);
+        assert_int_equal(disk_remove(LINES_STATE), 0);
+    }
+}
+
 #define store_test(function)                                                                       \
     cmocka_unit_test_setup_teardown(function, store_setup, scratch_teardown)
 
@@ -304,10 +357,13 @@ int main(void)
         store_test(the_space_between_appended_lines_is_kept),
         store_test(a_file_that_is_held_open_is_read_but_not_replaced),
         store_test(only_the_new_bytes_are_read),
+        store_test(a_close_after_the_line_was_taken_reads_nothing_again),
         store_test(a_larger_rewrite_in_place_is_found_out),
         store_test(such_a_rewrite_is_found_out_before_a_commit),
         store_test(such_a_rewrite_during_a_commit_is_merged),
         store_test(an_owner_known_to_rewrite_does_not_bring_back_a_deleted_last_line),
+        store_test(a_late_line_is_named_before_its_later_twin),
+        store_test(a_queued_late_line_is_not_taken_for_its_twin_in_a_rewrite),
         store_test(late_lines_are_taken_while_their_writer_holds_the_old_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

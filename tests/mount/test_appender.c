@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -25,6 +26,9 @@ enum {
 static struct appender {
     atomic_size_t count;
     atomic_bool must_stop;
+    /* A round's first line went to a replaced file, so a kill may give its name to an equal line.
+     */
+    atomic_bool may_be_late[LINES_MAX / ROUND];
 } * appender;
 
 /* What has become of the first line of each round: its revision, or DELETED. */
@@ -68,8 +72,12 @@ static bool appender_run(void)
             clock_sleep(next - clock_monotonic());
         const struct line line = line_at(appender->count);
         const int fd = open(LINES_STORE, O_WRONLY | O_APPEND | O_CLOEXEC);
-        if (fd < 0 || dprintf(fd, "%s", line.string) < 0 || close(fd) < 0)
+        struct stat written, present;
+        if (fd < 0 || dprintf(fd, "%s", line.string) < 0 || fstat(fd, &written) < 0 ||
+            stat(LINES_STORE, &present) < 0 || close(fd) < 0)
             return false;
+        if (appender->count % ROUND == 0)
+            appender->may_be_late[appender->count / ROUND] = written.st_ino != present.st_ino;
         appender->count++;
     }
     return true;
@@ -127,7 +135,9 @@ static size_t target_pick(struct random *random)
         size_t round = rounds - 1 - random_below(random, 4);
         if (random_one_in(random, 3))
             round -= round % 16;
-        if (round < rounds && revisions[round] != DELETED && disk_exists(target_path(round)))
+        const bool may_be_twin = round % 16 == 0 && round < rounds && appender->may_be_late[round];
+        if (round < rounds && !may_be_twin && revisions[round] != DELETED &&
+            disk_exists(target_path(round)))
             return round;
     }
 }

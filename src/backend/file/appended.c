@@ -70,14 +70,15 @@ static int change_take(struct file_backend *self, struct fingerprint found, stru
     int result = old_bytes_check(self, is_thorough, error);
     if (result <= 0)
         return result < 0 ? result : 1;
-    if (found.size > file->lines.size || self->common.pending_size > 0)
-        result = new_bytes_take(self, found.size, error);
+    /* A writer's close is reported too, perhaps after its line has been taken. */
+    const bool has_new_bytes = found.size > file->lines.size || self->common.pending_size > 0;
+    result = has_new_bytes ? new_bytes_take(self, found.size, error) : 0;
     if (result == 0 && (is_thorough || !is_under_way))
         file->fingerprint = found;
     return result;
 }
 
-int appended_take(struct file_backend *self, struct error *error)
+int appended_take(struct file_backend *self, uint64_t end, struct error *error)
 {
     struct backend *const backend = &self->common;
     struct store_file *const file = &self->file;
@@ -90,7 +91,8 @@ int appended_take(struct file_backend *self, struct error *error)
         return error_system(error, result, "read it", backend->path);
     if (result < 0 || status.st_ino != file->fingerprint.inode)
         return 1;
-    const struct fingerprint found = fingerprint_of(&status);
+    struct fingerprint found = fingerprint_of(&status);
+    found.size = found.size < end ? found.size : end;
     backend->recheck = file->lines.verify_at;
     if (file->state == STORE_FILE_CURRENT && fingerprint_equal(found, file->fingerprint) &&
         clock_monotonic() < file->lines.verify_at)

@@ -10,7 +10,10 @@
 
 #include "backend/file/file_backend.h"
 
-/* Reports appended lines to the host. Returns 1 if the file needs a look as a whole instead. */
-int appended_take(struct file_backend *self, struct error *error);
+/*
+ * Reports the appended lines before the offset `end` to the host. Returns 1 if the file needs a
+ * look as a whole instead.
+ */
+int appended_take(struct file_backend *self, uint64_t end, struct error *error);
 /* Compares the old bytes now, if that is still to be done. ERROR_OVERTAKEN if they differ. */
 int appended_verify(struct file_backend *self, struct error *error);

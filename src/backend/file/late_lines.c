@@ -66,11 +66,40 @@ static int lines_report(struct file_backend *self, uint64_t end, struct error *e
     return 0;
 }
 
+/*
+ * The lines that were carried over come before the late ones, and all others after. Equal lines are
+ * named in the order in which they are taken.
+ */
+static int carried_take(struct file_backend *self, struct error *error)
+{
+    const uint64_t *const words = self->replaced.intent.words;
+    const uint64_t end = words[INTENT_NEW_SIZE] + words[INTENT_CARRIED];
+    const bool has_untaken = self->file.fingerprint.inode == words[INTENT_NEW_INODE] &&
+                             self->file.lines.size + self->common.pending_size < end;
+    return has_untaken ? appended_take(self, end, error) : 0;
+}
+
+/* Returns 1 if the replaced file has not just grown. Text that is no line is left untaken. */
+static int growth_take(struct file_backend *self, struct fingerprint found, bool is_held,
+                       struct error *error)
+{
+    const struct replaced_file *const replaced = &self->replaced;
+    const uint64_t *const words = replaced->intent.words;
+    if (found.inode != words[INTENT_OLD_INODE] || found.size < taken_end(&replaced->intent))
+        return 1;
+    int result = is_held ? lines_end_at(replaced->image, replaced->fd, words[INTENT_OLD_SIZE])
+                         : lines_begin_file(replaced->image, replaced->fd);
+    if (result <= 0)
+        return result < 0 ? error_system(error, result, "read the replaced file", self->common.path)
+                          : 1;
+    result = found.size > taken_end(&replaced->intent) ? lines_report(self, found.size, error) : 0;
+    return result == ERROR_INVALID ? 0 : result;
+}
+
 int late_lines_take(struct file_backend *self, struct error *error)
 {
     struct backend *const backend = &self->common;
     struct replaced_file *const replaced = &self->replaced;
-    const uint64_t *const words = replaced->intent.words;
     const bool is_held = writers_of(replaced->fd) == WRITERS_SOME;
     struct stat status;
     int result = io_fstat(replaced->fd, &status);
@@ -79,19 +108,11 @@ int late_lines_take(struct file_backend *self, struct error *error)
     const struct fingerprint found = fingerprint_of(&status);
     if (!is_held && fingerprint_equal(found, replaced->expected))
         return 0;
-    /* The lines that were carried over come first, whatever is made of the rest. */
-    if (appended_take(self, error) < 0)
+    result = carried_take(self, error) < 0 ? error->code : growth_take(self, found, is_held, error);
+    if (result < 0 || appended_take(self, UINT64_MAX, error) < 0)
         return error->code;
-    if (found.inode != words[INTENT_OLD_INODE] || found.size < taken_end(&replaced->intent))
+    if (result > 0)
         return 1;
-    result = is_held ? lines_end_at(replaced->image, replaced->fd, words[INTENT_OLD_SIZE])
-                     : lines_begin_file(replaced->image, replaced->fd);
-    if (result <= 0)
-        return result < 0 ? error_system(error, result, "read the replaced file", backend->path)
-                          : 1;
-    result = found.size > taken_end(&replaced->intent) ? lines_report(self, found.size, error) : 0;
-    if (result < 0 && result != ERROR_INVALID)
-        return result;
     if (is_held)
         return error_held_open(backend->path, replaced->fd, error);
     if (found.size > taken_end(&replaced->intent) &&

@@ -235,7 +235,7 @@ int read_store_if_changed(struct backend *backend, struct error *error)
     link_check(self);
     int result = replaced_file_check(backend, error);
     if (result == 0)
-        result = appended_take(self, error);
+        result = appended_take(self, UINT64_MAX, error);
     if (result > 0)
         result = store_file_has_changed(&self->file, backend->path, error);
     if (result <= 0)
