@@ -1,7 +1,7 @@
 /* Decoding, validating and escaping UTF-8. */
 #include "base/utf8.h"
 
-#include "base/simd.h"
+#include "base/simd_wide.h"
 
 #include <utf8proc.h>
 
@@ -51,12 +51,86 @@ static inline simd_bytes simd_invalid(const char *at)
                         ((before == 0xf0) & (byte <= 0x8f)) | ((before == 0xf4) & (byte >= 0x90)));
 }
 
+#ifdef SIMD_WIDE
+
+/* What can be wrong with a pair of bytes. */
+enum {
+    PAIR_CUT = 1 << 0,        /* a lead, and no continuation */
+    PAIR_STRAY = 1 << 1,      /* ASCII, and a continuation */
+    PAIR_OVERLONG_2 = 1 << 2, /* c0 or c1, and a continuation */
+    PAIR_OVERLONG_3 = 1 << 3, /* e0, and 80 to 9f */
+    PAIR_SURROGATE = 1 << 4,  /* ed, and a0 to bf */
+    PAIR_F_LOW = 1 << 5,      /* f0 or f5 to ff, and 80 to 8f */
+    PAIR_F_HIGH = 1 << 6,     /* f4 to ff, and 90 to bf */
+    PAIR_CONTINUES = 1 << 7,  /* two continuations, which is right only in a long character */
+    PAIR_ANY_LOW = PAIR_CUT | PAIR_STRAY | PAIR_CONTINUES,
+    PAIR_ANY_CONTINUATION = PAIR_STRAY | PAIR_OVERLONG_2 | PAIR_CONTINUES,
+};
+
+/*
+ * Not 0 for the bytes at `at` that cannot follow the three before them. This is Keiser and Lemire's
+ * method: three half bytes each look up the faults that they fit, and a fault is what all three
+ * fit.
+ */
+SIMD_WIDE static inline wide_bytes wide_invalid(const char *at)
+{
+    static const uint8_t first_high[16] = {[0 ... 7] = PAIR_STRAY,
+                                           [8 ... 0xb] = PAIR_CONTINUES,
+                                           [0xc] = PAIR_CUT | PAIR_OVERLONG_2,
+                                           [0xd] = PAIR_CUT,
+                                           [0xe] = PAIR_CUT | PAIR_OVERLONG_3 | PAIR_SURROGATE,
+                                           [0xf] = PAIR_CUT | PAIR_F_LOW | PAIR_F_HIGH};
+    static const uint8_t first_low[16] = {
+        [0] = PAIR_ANY_LOW | PAIR_OVERLONG_2 | PAIR_OVERLONG_3 | PAIR_F_LOW,
+        [1] = PAIR_ANY_LOW | PAIR_OVERLONG_2,
+        [2 ... 3] = PAIR_ANY_LOW,
+        [4] = PAIR_ANY_LOW | PAIR_F_HIGH,
+        [5 ... 0xc] = PAIR_ANY_LOW | PAIR_F_LOW | PAIR_F_HIGH,
+        [0xd] = PAIR_ANY_LOW | PAIR_F_LOW | PAIR_F_HIGH | PAIR_SURROGATE,
+        [0xe ... 0xf] = PAIR_ANY_LOW | PAIR_F_LOW | PAIR_F_HIGH};
+    static const uint8_t second_high[16] = {
+        [0 ... 7] = PAIR_CUT,
+        [8] = PAIR_ANY_CONTINUATION | PAIR_OVERLONG_3 | PAIR_F_LOW,
+        [9] = PAIR_ANY_CONTINUATION | PAIR_OVERLONG_3 | PAIR_F_HIGH,
+        [0xa ... 0xb] = PAIR_ANY_CONTINUATION | PAIR_SURROGATE | PAIR_F_HIGH,
+        [0xc ... 0xf] = PAIR_CUT};
+    const wide_bytes first = wide_load(at - 1);
+    const wide_bytes faults = wide_look_up(first_high, first >> 4) &
+                              wide_look_up(first_low, first & 0xf) &
+                              wide_look_up(second_high, wide_load(at) >> 4);
+    const wide_bytes is_long =
+        (wide_bytes)((wide_load(at - 2) >= 0xe0) | (wide_load(at - 3) >= 0xf0));
+    return faults ^ (is_long & PAIR_CONTINUES);
+}
+
+SIMD_WIDE static const char *blocks_skip_wide(const char *at, const char *end)
+{
+    for (; end - at >= BLOCK_SIZE; at += BLOCK_SIZE)
+        if (wide_bits((wide_bytes)((wide_invalid(at) | wide_invalid(at + BLOCK_SIZE / 2)) != 0)))
+            break;
+    return at;
+}
+
+#endif
+
+/* The start of the character that holds the byte before `at`, or `begin` if that is later. */
+static const char *character_before(const char *begin, const char *at)
+{
+    while (at > begin && ((uint8_t) * --at & 0xc0) == 0x80)
+        continue;
+    return at;
+}
+
 /*
  * Skips valid UTF-8 a block at a time, and returns the start of a character with no fault before
  * it. `begin` must start a character, and have three valid bytes before it.
  */
 static const char *skip_valid(const char *begin, const char *end)
 {
+#ifdef SIMD_WIDE
+    if (simd_is_wide())
+        begin = character_before(begin, blocks_skip_wide(begin, end));
+#endif
     const char *at = begin;
     for (; end - at >= BLOCK_SIZE; at += BLOCK_SIZE) {
         simd_bytes any = simd_load(at - 3), invalid = {0};
@@ -67,9 +141,7 @@ static const char *skip_valid(const char *begin, const char *end)
         if (simd_bits(invalid))
             break;
     }
-    while (at > begin && ((uint8_t) * --at & 0xc0) == 0x80)
-        continue;
-    return at;
+    return character_before(begin, at);
 }
 
 const char *utf8_find_invalid(struct text text)
@@ -81,6 +153,10 @@ const char *utf8_find_invalid(struct text text)
             has_skipped = true;
         }
         const char *const at = text.data;
+        if ((uint8_t)*at < 0x80) {
+            text = (struct text){at + 1, text.size - 1};
+            continue;
+        }
         const int32_t point = utf8_next(&text);
         if (point == UTF8_INVALID || utf8_is_surrogate(point))
             return at;

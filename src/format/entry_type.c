@@ -5,6 +5,7 @@
 #include "format/transcript/tree.h"
 #include "json/diagnose.h"
 #include "json/edit.h"
+#include "json/marks/index.h"
 #include "json/strict.h"
 
 #include <assert.h>
@@ -17,6 +18,8 @@ void entry_type_inspect(const struct entry_type *type, struct text entry,
                         json_type_name(json_type(entry)));
         return;
     }
+    CLEANUP(json_index_close) struct json_index index;
+    json_index_open(&index, entry);
     struct error error;
     const char *at = entry.data;
     if (json_check_strict(entry, &at, &error) < 0)

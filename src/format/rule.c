@@ -101,10 +101,19 @@ static void report_missing(const struct inspection *inspection, const struct rul
                     advice.size > 0 ? " as " : "", buffer_string(&advice));
 }
 
+/* Keys are short, so this is quicker than measuring the rule's and comparing then. */
+static bool rule_has_key(const struct rule *rule, struct text key)
+{
+    size_t same = 0;
+    while (same < key.size && rule->key[same] && rule->key[same] == key.data[same])
+        same++;
+    return same == key.size && !rule->key[same];
+}
+
 static const struct rule *rules_find(const struct rule *rules, struct text key)
 {
     for (const struct rule *rule = rules; rule->key && key.size > 0; rule++)
-        if (rule->key[0] == key.data[0] && text_equal(text_of(rule->key), key))
+        if (rule->key[0] == key.data[0] && rule_has_key(rule, key))
             return rule;
     return NULL;
 }

@@ -20,10 +20,10 @@ static inline simd_bytes json_simd_backslash(simd_bytes bytes)
  * The mask of the bytes that a backslash escapes. `*carry` passes from one block to the next, and
  * is 1 if the block ended with a backslash that escapes the next block's first byte.
  */
-ALWAYS_INLINE uint64_t json_block_escaped(const char *block, uint64_t *carry)
+ALWAYS_INLINE uint64_t json_escaped(uint64_t backslashes, uint64_t *carry)
 {
     const uint64_t even = UINT64_C(0x5555555555555555), first = *carry;
-    const uint64_t backslashes = block_bits(block, json_simd_backslash) & ~first;
+    backslashes &= ~first;
     /*
      * In a run of backslashes the first, third and so on each escape the next byte, so what matters
      * is whether the run starts at an even bit. Adding a run's lowest bit clears the run.
@@ -33,6 +33,15 @@ ALWAYS_INLINE uint64_t json_block_escaped(const char *block, uint64_t *carry)
     const uint64_t escaping = backslashes & ~(even_runs ^ even);
     *carry = escaping >> 63;
     return escaping << 1 | first;
+}
+
+/* Each bit becomes the parity of the bits up to it. */
+ALWAYS_INLINE uint64_t json_parity(uint64_t bits)
+{
+#pragma GCC unroll 6
+    for (unsigned shift = 1; shift < 64; shift *= 2)
+        bits ^= bits << shift;
+    return bits;
 }
 
 /*
@@ -66,13 +75,8 @@ ALWAYS_INLINE bool json_block_next(struct json_blocks *at, char padding[BLOCK_SI
         at->bytes = memcpy(padding, at->start, size);
     }
     at->rest = (struct text){at->start + size, at->rest.size - size};
-    at->escaped = json_block_escaped(at->bytes, &at->carry);
+    at->escaped = json_escaped(block_bits(at->bytes, json_simd_backslash), &at->carry);
     at->quotes = block_bits(at->bytes, json_simd_quote) & ~at->escaped;
-    /* Each bit becomes the parity of the quotes up to it. */
-    uint64_t parity = at->quotes;
-#pragma GCC unroll 6
-    for (unsigned shift = 1; shift < 64; shift *= 2)
-        parity ^= parity << shift;
-    at->in_string = parity ^ -(at->in_string >> 63);
+    at->in_string = json_parity(at->quotes) ^ -(at->in_string >> 63);
     return true;
 }

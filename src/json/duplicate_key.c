@@ -5,6 +5,7 @@
 #include "json/duplicate_key.h"
 
 #include "json/block.h"
+#include "json/marks/index.h"
 #include "json/scanner.h"
 #include "json/string.h"
 
@@ -116,6 +117,11 @@ static const char *last_of(const struct json_blocks *block, uint64_t bits, const
 
 bool json_find_duplicate_key(struct text value, struct text *duplicate)
 {
+    const struct json_index *index = NULL;
+    if (json_index_find(value, &index) && !index->may_repeat_keys) {
+        *duplicate = TEXT_NONE;
+        return true;
+    }
     size_t first_key[JSON_DEPTH_MAX];
     CLEANUP(key_stack_release) struct key_stack stack = {.first_key = first_key};
     char padding[BLOCK_SIZE];

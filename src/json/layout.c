@@ -135,15 +135,48 @@ bool json_spelling_detect(struct text text, enum json_spelling *spelling)
     return false;
 }
 
+static inline simd_bytes simd_unusual(const char *at)
+{
+    const simd_bytes first = simd_load(at), second = simd_load(at + 1);
+    return (simd_bytes)(((first == '\\') & ((second == 'u') | (second == '/'))) |
+                        ((first == 0xed) & (second >= 0xa0)));
+}
+
+/*
+ * Returns a place up to which json_quote would spell every string as it stands: before it there is
+ * no \u, no \/ and no surrogate.
+ */
+static const char *usual_spelling_end(const char *at, const char *end)
+{
+    for (; end - at > (ptrdiff_t)sizeof(simd_bytes); at += sizeof(simd_bytes)) {
+        const unsigned found = simd_bits(simd_unusual(at));
+        if (found)
+            return at + __builtin_ctz(found);
+    }
+    return at;
+}
+
 void json_compact(struct buffer *out, struct text value)
 {
     CLEANUP(buffer_release) struct buffer scratch = {0};
+    const char *const end = text_end(value), *usual_end = value.data;
+    /* Tokens that stay as they are, and have no space between them, are added together. */
+    struct text run = {value.data, 0};
     for (struct text token; (token = json_token(&value)).size > 0;) {
-        if (token.data[0] == '"' && memchr(token.data, '\\', token.size))
+        if (usual_end <= token.data)
+            usual_end = usual_spelling_end(token.data, end);
+        const bool is_respelled = token.data[0] == '"' && text_end(token) > usual_end &&
+                                  memchr(token.data, '\\', token.size);
+        if (!is_respelled && token.data == text_end(run)) {
+            run.size += token.size;
+            continue;
+        }
+        buffer_add(out, run);
+        run = is_respelled ? (struct text){text_end(token), 0} : token;
+        if (is_respelled)
             json_quote(out, json_string(token, &scratch));
-        else
-            buffer_add(out, token);
     }
+    buffer_add(out, run);
     out->failed |= scratch.failed;
 }
 

@@ -1,7 +1,8 @@
-/* The scanner's state machine, with shortcuts for long strings and the commonest sequences. */
+/* The scanner's state machine, which takes a text in any pieces, and decides what is an error. */
 #include "json/scanner.h"
 
 #include "json/block.h"
+#include "json/marks/fast_forward.h"
 
 /*
  * Each step consumes bytes at `*at` and returns an event. From a step, JSON_EVENT_MORE means that
@@ -123,7 +124,7 @@ static const char *string_skip_valid(const char *at, const char *end)
     };
     uint64_t carry = 0;
     for (; end - at >= BLOCK_SIZE + HEX_DIGITS; at += BLOCK_SIZE) {
-        uint64_t escaped = json_block_escaped(at, &carry);
+        uint64_t escaped = json_escaped(block_bits(at, json_simd_backslash), &carry);
         const uint64_t stops = block_bits(at, simd_stop) & ~escaped;
         for (escaped &= (stops - 1) & ~stops; escaped; escaped &= escaped - 1) {
             const char *const letter = at + __builtin_ctzll(escaped);
@@ -145,37 +146,14 @@ static inline const char *string_run(const char *at, const char *end)
                                                     : string_skip_valid(at, end);
 }
 
-/*
- * A shortcut for what usually follows a string: a colon or a comma, and the quote that opens the
- * next string. Anything else, including events and errors, is left to the ordinary steps.
- */
-static void string_follow(struct json_scanner *scanner, const char **at, const char *end)
-{
-    const bool after_key = scanner->in_key;
-    if (*at == end || scanner->depth < scanner->watch || scanner->depth == 0 ||
-        **at != (after_key ? ':' : ','))
-        return;
-    const bool before_key = !after_key && scanner->is_object[scanner->depth - 1];
-    scanner->state = after_key    ? JSON_STATE_VALUE
-                     : before_key ? JSON_STATE_NEXT_KEY
-                                  : JSON_STATE_NEXT_ELEMENT;
-    *at = json_skip_space(*at + 1, end);
-    if (*at < end && **at == '"') {
-        scanner->in_key = before_key;
-        advance(scanner, at, JSON_STATE_STRING);
-    }
-}
-
-static enum json_event step_string(struct json_scanner *scanner, const char **at, const char *end)
+static enum json_event step_string(struct json_scanner *scanner, const char **at)
 {
     if (**at == '\\')
         return advance(scanner, at, JSON_STATE_ESCAPE);
     if (**at != '"')
         return JSON_EVENT_ERROR;
     advance(scanner, at, JSON_STATE_COLON);
-    const enum json_event event = scanner->in_key ? JSON_EVENT_MORE : value_end(scanner);
-    string_follow(scanner, at, end);
-    return event;
+    return scanner->in_key ? JSON_EVENT_MORE : value_end(scanner);
 }
 
 static enum json_event step_escape(struct json_scanner *scanner, const char **at)
@@ -253,6 +231,11 @@ static enum json_event step_start(struct json_scanner *scanner, const char **at)
     return advance(scanner, at, JSON_STATE_BOM);
 }
 
+static bool may_fast_forward(const struct json_scanner *scanner)
+{
+    return scanner->depth > 0 && scanner->depth >= scanner->watch && !scanner->announced;
+}
+
 enum json_event json_scanner_feed(struct json_scanner *scanner, struct text *input)
 {
     const char *at = input->data;
@@ -263,8 +246,10 @@ enum json_event json_scanner_feed(struct json_scanner *scanner, struct text *inp
         if (state == JSON_STATE_STRING) {
             at = string_run(at, end);
             if (at < end)
-                event = step_string(scanner, &at, end);
+                event = step_string(scanner, &at);
         } else if (state >= JSON_STATE_VALUE && state <= JSON_STATE_DONE) {
+            if (may_fast_forward(scanner) && end - at >= BLOCK_SIZE)
+                at = json_fast_forward(scanner, at, end);
             at = json_skip_space(at, end);
             if (at < end)
                 event = step_between_tokens(scanner, &at);

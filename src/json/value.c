@@ -3,6 +3,7 @@
 
 #include "base/time.h"
 #include "base/utf8.h"
+#include "json/marks/index.h"
 #include "json/scanner.h"
 #include "json/string.h"
 #include "json/token.h"
@@ -12,27 +13,6 @@
 #include <xxhash.h>
 
 const char *const JSON_ID_KEYS[] = {"id", "_id", "uuid", NULL};
-
-enum json_type json_type(struct text value)
-{
-    if (value.size == 0)
-        return JSON_MISSING;
-    switch (value.data[0]) {
-    case '{':
-        return JSON_OBJECT;
-    case '[':
-        return JSON_ARRAY;
-    case '"':
-        return JSON_STRING;
-    case 'n':
-        return JSON_NULL;
-    case 't':
-    case 'f':
-        return JSON_BOOLEAN;
-    default:
-        return JSON_NUMBER;
-    }
-}
 
 const char *json_type_name(enum json_type type)
 {
@@ -64,11 +44,44 @@ struct json_cursor json_cursor(struct text container)
     const enum json_type type = json_type(container);
     if (!(type & (JSON_ARRAY | JSON_OBJECT)) || container.size < 2)
         return (struct json_cursor){0};
+    const struct json_index *index = NULL;
+    const struct json_span *const span = json_index_find(container, &index);
     return (struct json_cursor){.rest = {container.data + 1, container.size - 2},
-                                .is_object = type == JSON_OBJECT};
+                                .is_object = type == JSON_OBJECT,
+                                .span = span ? (uint32_t)(span - index->spans) + 1 : 0,
+                                .span_end = span ? span->after : 0,
+                                .index = span ? index : NULL};
 }
 
-bool json_next(struct json_cursor *cursor)
+static struct text span_key(const struct json_index *index, const struct json_span *span)
+{
+    return text_between(index->text.data + span->key, index->text.data + span->key_end);
+}
+
+static struct text span_value(const struct json_index *index, const struct json_span *span)
+{
+    return text_between(index->text.data + span->begin, index->text.data + span->end);
+}
+
+static bool next_by_index(struct json_cursor *cursor)
+{
+    if (cursor->span == cursor->span_end)
+        return false;
+    const struct json_span *const span = &cursor->index->spans[cursor->span];
+    const struct text key = span_key(cursor->index, span), value = span_value(cursor->index, span);
+    /* A caller may have cut `rest` short. */
+    if (key.data >= cursor->rest.data + cursor->rest.size)
+        return false;
+    cursor->span = span->after;
+    cursor->gap = text_between(cursor->rest.data, key.data);
+    cursor->rest = text_between(value.data + value.size, cursor->rest.data + cursor->rest.size);
+    cursor->key = cursor->is_object ? key : TEXT_NONE;
+    cursor->value = value;
+    return true;
+}
+
+/* Not in line, so that a step by the index saves no registers. */
+__attribute__((noinline)) static bool next_by_text(struct json_cursor *cursor)
 {
     const char *const end = text_end(cursor->rest);
     const char *at = json_skip_space(cursor->rest.data, end);
@@ -86,6 +99,11 @@ bool json_next(struct json_cursor *cursor)
     return true;
 }
 
+bool json_next(struct json_cursor *cursor)
+{
+    return cursor->index ? next_by_index(cursor) : next_by_text(cursor);
+}
+
 size_t json_count(struct text container)
 {
     size_t count = 0;
@@ -94,9 +112,26 @@ size_t json_count(struct text container)
     return count;
 }
 
+static struct text member_by_index(const struct json_index *index, const struct json_span *object,
+                                   struct text key)
+{
+    const struct json_span *const end = &index->spans[object->after];
+    for (const struct json_span *span = object + 1; span < end; span = &index->spans[span->after])
+        if (span->key_end - span->key == key.size + 2 &&
+            text_equal((struct text){index->text.data + span->key + 1, key.size}, key))
+            return span_value(index, span);
+    return TEXT_NONE;
+}
+
 struct text json_member(struct text object, struct text key)
 {
-    for (struct json_cursor at = json_cursor(object); at.is_object && json_next(&at);)
+    if (json_type(object) != JSON_OBJECT)
+        return TEXT_NONE;
+    const struct json_index *index = NULL;
+    const struct json_span *const span = json_index_find(object, &index);
+    if (span && !index->has_escaped_keys)
+        return member_by_index(index, span, key);
+    for (struct json_cursor at = json_cursor(object); json_next(&at);)
         if (json_string_is(at.key, key))
             return at.value;
     return TEXT_NONE;
@@ -191,9 +226,26 @@ static void digest_add_string(struct digest *digest, struct text string)
     digest_add(digest, string);
 }
 
+static uint64_t digest_end(struct text last_block, uint64_t seed)
+{
+    const uint64_t hash = XXH3_64bits_withSeed(last_block.data, last_block.size, seed);
+    return hash ? hash : 1;
+}
+
+/* Whether a text is one string, and has no escape. */
+static bool is_plain_string(struct text text)
+{
+    const char *const end = text_end(text);
+    return text.size >= 2 && text.data[0] == '"' && end[-1] == '"' &&
+           json_run(text.data + 1, end) == end - 1;
+}
+
 uint64_t json_digest(struct text value)
 {
     struct digest digest;
+    /* Most ids are hashed as they stand. */
+    if (value.size <= sizeof digest.block && is_plain_string(value))
+        return digest_end(value, 0);
     digest.seed = 0;
     digest.used = 0;
     for (struct text token; (token = json_token(&value)).size > 0;) {
@@ -202,8 +254,7 @@ uint64_t json_digest(struct text value)
         else
             digest_add(&digest, token);
     }
-    const uint64_t hash = XXH3_64bits_withSeed(digest.block, digest.used, digest.seed);
-    return hash ? hash : 1;
+    return digest_end((struct text){digest.block, digest.used}, digest.seed);
 }
 
 /* A container that is being read. */

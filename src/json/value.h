@@ -17,7 +17,27 @@ enum json_type {
     JSON_OBJECT = 1 << 5,
 };
 
-enum json_type json_type(struct text value);
+static inline enum json_type json_type(struct text value)
+{
+    if (value.size == 0)
+        return JSON_MISSING;
+    switch (value.data[0]) {
+    case '{':
+        return JSON_OBJECT;
+    case '[':
+        return JSON_ARRAY;
+    case '"':
+        return JSON_STRING;
+    case 'n':
+        return JSON_NULL;
+    case 't':
+    case 'f':
+        return JSON_BOOLEAN;
+    default:
+        return JSON_NUMBER;
+    }
+}
+
 /* "a string", "an array" and so on. */
 const char *json_type_name(enum json_type type);
 /* The value in a whole text: without the BOM and the space around it. */
@@ -30,6 +50,9 @@ struct json_cursor {
     struct text gap; /* from the bracket or the previous value to this member, comma included */
     struct text rest;
     bool is_object;
+    /* In an indexed value (json/marks/index.h), the numbers of the spans that are left. */
+    uint32_t span, span_end;
+    const struct json_index *index;
 };
 
 /* Yields nothing for a value that is no container. */

@@ -2,6 +2,9 @@
 #include "base/utf8.h"
 #include "support/document.h"
 #include "json/duplicate_key.h"
+#include "json/layout.h"
+#include "json/marks/index.h"
+#include "json/marks/marks.h"
 #include "json/scanner.h"
 #include "json/string.h"
 #include "json/token.h"
@@ -134,6 +137,71 @@ static void the_scanner_reads_blocks_as_it_reads_bytes(void **state)
     }
 }
 
+/* Short tokens of every kind, close together, and deep enough to reach the limit at times. */
+static void the_scanner_passes_over_tokens_as_it_reads_bytes(void **state)
+{
+    (void)state;
+    static const char *const tokens[] = {
+        "0",     "-0",   "12.50", "1e9", "-3.0E-07", "true",        "null",
+        "false", "\"\"", "[]",    "{ }", "[[1]]",    "\"\\u12aF\"", "{\"a\":1,\"b\" : [null]}"};
+    static const char likely[] = "0-+.eE,:[]{}\"\\ tn\x0c";
+    struct random random = random_start();
+    for (size_t trial = random_trials(6000, 1000000); trial > 0; trial--) {
+        CLEANUP(buffer_release) struct buffer made = {0};
+        CLEANUP(pointer_free) char *storage = NULL;
+        const size_t depth = random_one_in(&random, 30) ? JSON_DEPTH_MAX - 1 : 2;
+        for (size_t i = 0; i < depth; i++)
+            buffer_add_byte(&made, '[');
+        for (size_t left = 10 + random_below(&random, 50); left > 0; left--)
+            buffer_printf(&made, "%s%s", RANDOM_PICK(&random, tokens),
+                          random_one_in(&random, 3) ? "\r\n\t, " : ",");
+        buffer_add_string(&made, "0]]");
+        made.data[random_below(&random, made.size)] = RANDOM_PICK(&random, likely);
+        const struct text text = verbatim_copy(&made, &storage);
+        const unsigned watch = (unsigned)random_below(&random, 3);
+        assert_int_equal(scan_trace(text, watch, SIZE_MAX), scan_trace(text, watch, 1));
+    }
+}
+
+static void assert_same_marks(struct text text, bool checks_strings)
+{
+    enum {
+        BLOCKS = 3
+    };
+    struct json_marker wide = {text, .checks_strings = checks_strings}, narrow = wide;
+    while (narrow.done < text.size) {
+        uint32_t expected[JSON_MARKS_ROOM(BLOCKS)], found[JSON_MARKS_ROOM(BLOCKS)];
+        const size_t count = json_marks_add_narrow(&narrow, BLOCKS, expected);
+        assert_int_equal(json_marks_add(&wide, BLOCKS, found), count);
+        assert_int_equal(wide.done, narrow.done);
+        assert_memory_equal(found, expected, count * sizeof *found);
+    }
+}
+
+static void marks_are_the_same_with_and_without_avx2(void **state)
+{
+    (void)state;
+    /* Every byte, in each place where it is told apart from others. */
+    static const char *const around[][2] = {
+        {"[1", "1]"}, {"[\"", "\"]"}, {"[\"\\", "0000\"]"}, {"[\"\\u000", "\"]"}};
+    for (unsigned i = 0; i < 256 * COUNT_OF(around); i++) {
+        CLEANUP(buffer_release) struct buffer made = buffer_of(text_of(around[i / 256][0]));
+        buffer_add_byte(&made, (char)i);
+        buffer_printf(&made, "%s%*s", around[i / 256][1], 2 * BLOCK_SIZE, "0");
+        assert_same_marks(buffer_text(&made), true);
+        assert_int_equal(scan_trace(buffer_text(&made), 0, SIZE_MAX),
+                         scan_trace(buffer_text(&made), 0, 1));
+    }
+    struct random random = random_start();
+    for (size_t trial = random_trials(500, 100000); trial > 0; trial--) {
+        CLEANUP(buffer_release) struct buffer made = {0};
+        CLEANUP(pointer_free) char *storage = NULL;
+        object_add(&random, &made);
+        bytes_spoil(&random, &made, 2);
+        assert_same_marks(verbatim_copy(&made, &storage), trial % 2);
+    }
+}
+
 /* Just past the string or the container that starts at `at`. */
 static const char *value_end(const char *at)
 {
@@ -183,6 +251,93 @@ static void values_end_and_keys_repeat_where_a_plain_walk_says(void **state)
     assert_in_range(repeats, trials / 10, trials * 9 / 10);
 }
 
+/* Adds all that cursors and look-ups tell about a value. */
+/* NOLINTNEXTLINE(misc-no-recursion): the documents are shallow. */
+static void reading_trace(struct text value, struct buffer *trace)
+{
+    CLEANUP(buffer_release) struct buffer scratch = {0};
+    struct text repeat = TEXT_NONE;
+    assert_true(json_find_duplicate_key(value, &repeat));
+    for (struct json_cursor at = json_cursor(value); json_next(&at);) {
+        const struct text member = json_member(value, json_string(at.key, &scratch));
+        const struct text told[] = {at.key, at.value, at.gap, at.rest, member, repeat};
+        buffer_add(trace, (struct text){(const char *)told, sizeof told});
+        reading_trace(at.value, trace);
+    }
+}
+
+static void an_index_changes_nothing_that_is_read(void **state)
+{
+    (void)state;
+    struct random random = random_start();
+    size_t vouched = 0;
+    const size_t trials = random_trials(1500, 100000);
+    for (size_t trial = 0; trial < trials; trial++) {
+        CLEANUP(buffer_release) struct buffer made = {0}, expected = {0}, found = {0};
+        CLEANUP(pointer_free) char *storage = NULL;
+        object_add(&random, &made);
+        for (const char *escape;
+             trial % 2 && (escape = text_find(buffer_text(&made), TEXT("\\u006b\"")));)
+            buffer_replace(&made, (struct text){escape, 6}, TEXT("k"));
+        const struct text text = verbatim_copy(&made, &storage);
+        reading_trace(text, &expected);
+        CLEANUP(json_index_close) struct json_index index;
+        json_index_open(&index, text);
+        assert_true(index.count > 0);
+        vouched += !index.may_repeat_keys;
+        reading_trace(text, &found);
+        assert_true(text_equal(buffer_text(&found), buffer_text(&expected)));
+    }
+    assert_in_range(vouched, trials / 10, trials * 9 / 10);
+}
+
+static void an_index_of_invalid_text_stays_in_bounds(void **state)
+{
+    (void)state;
+    struct random random = random_start();
+    for (size_t trial = random_trials(1500, 100000); trial > 0; trial--) {
+        CLEANUP(buffer_release) struct buffer made = {0};
+        CLEANUP(pointer_free) char *storage = NULL;
+        object_add(&random, &made);
+        bytes_spoil(&random, &made, 6);
+        const struct text text = verbatim_copy(&made, &storage);
+        CLEANUP(json_index_close) struct json_index index;
+        json_index_open(&index, text);
+        for (const struct json_span *span = index.spans; span != index.spans + index.count; span++)
+            assert_true(span->key <= span->key_end && span->key_end <= span->begin &&
+                        span->begin < span->end && span->end <= text.size &&
+                        span->after <= index.count);
+    }
+}
+
+static void a_value_is_compacted_as_its_tokens_are(void **state)
+{
+    (void)state;
+    static const char *const pieces[] = {"\\\\", "\\n",          "\\\"",  "u",
+                                         "/",    "\xed\x9f\xbf", "\",\"", "\" , \""};
+    static const char *const unusual[] = {"\\/", "\\u0041", "\\u000a", "\xed\xa0\xbe"};
+    struct random random = random_start();
+    for (size_t trial = random_trials(1500, 100000); trial > 0; trial--) {
+        CLEANUP(buffer_release) struct buffer made = {0}, whole = {0}, plain = {0}, expected = {0};
+        CLEANUP(pointer_free) char *storage = NULL;
+        buffer_add_string(&made, "[ \"");
+        for (size_t left = random_below(&random, 4); left > 0; left--) {
+            pieces_add(&random, pieces, COUNT_OF(pieces), &made);
+            buffer_add_string(&made, RANDOM_PICK(&random, unusual));
+        }
+        buffer_add_string(&made, "\"]");
+        struct text rest = verbatim_copy(&made, &storage);
+        json_compact(&whole, rest);
+        for (struct text token; (token = json_token(&rest)).size > 0;) {
+            if (memchr(token.data, '\\', token.size))
+                json_quote(&expected, json_string(token, &plain));
+            else
+                buffer_add(&expected, token);
+        }
+        assert_true(text_equal(buffer_text(&whole), buffer_text(&expected)));
+    }
+}
+
 static const char *const CHARACTERS[] = {"\"",
                                          "\\",
                                          "\n",
@@ -213,6 +368,21 @@ static void bad_utf8_is_found_where_decoding_finds_it(void **state)
             expected = point == UTF8_INVALID || utf8_is_surrogate(point) ? at : NULL;
         }
         assert_ptr_equal(utf8_find_invalid(text), expected);
+    }
+}
+
+static void every_pair_of_bytes_is_judged_as_decoding_judges_it(void **state)
+{
+    (void)state;
+    for (unsigned pair = 0x8000; pair <= 0xffff; pair++) {
+        char bytes[3 * BLOCK_SIZE];
+        char *const first = (char *)memset(bytes, 'x', sizeof bytes) + BLOCK_SIZE - 2 + pair % 7;
+        first[0] = (char)(pair >> 8);
+        first[1] = (char)pair;
+        memset(first + 2, 0x80, (size_t)(pair >= 0xe000) + (pair >= 0xf000));
+        const int32_t point = utf8_next(&(struct text){first, 4});
+        assert_ptr_equal(utf8_find_invalid((struct text){bytes, sizeof bytes}),
+                         point == UTF8_INVALID || utf8_is_surrogate(point) ? first : NULL);
     }
 }
 
@@ -248,6 +418,12 @@ int main(void)
         cmocka_unit_test(the_scanner_reads_blocks_as_it_reads_bytes),
         cmocka_unit_test(values_end_and_keys_repeat_where_a_plain_walk_says),
         cmocka_unit_test(bad_utf8_is_found_where_decoding_finds_it),
+        cmocka_unit_test(the_scanner_passes_over_tokens_as_it_reads_bytes),
+        cmocka_unit_test(marks_are_the_same_with_and_without_avx2),
+        cmocka_unit_test(an_index_changes_nothing_that_is_read),
+        cmocka_unit_test(an_index_of_invalid_text_stays_in_bounds),
+        cmocka_unit_test(a_value_is_compacted_as_its_tokens_are),
+        cmocka_unit_test(every_pair_of_bytes_is_judged_as_decoding_judges_it),
         cmocka_unit_test(a_text_is_quoted_as_its_characters_are),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

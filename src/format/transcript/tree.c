@@ -251,8 +251,11 @@ void tree_inspect(const struct chat_type *chat, struct text entry, const struct 
         return;
     for (size_t i = 0; i < tree.count; i++) {
         const struct text node = tree.nodes[i].value;
-        /* Nothing is missing before the first of a list, whatever it names. */
-        if (i > 0 || json_type(tree.container) == JSON_OBJECT)
+        /*
+         * Nothing is missing before the first of a list, whatever it names. Only in a list can a
+         * node have a parent that it does not name.
+         */
+        if (json_type(tree.container) == JSON_OBJECT ? !tree.nodes[i].parent : i > 0)
             inspect_link(&tree, json_get(node, chat->parent), chat->parent,
                          "name the message that this one follows", reporter);
         for (struct json_cursor at = json_cursor(json_get(node, chat->children)); json_next(&at);)

@@ -1,0 +1,110 @@
+/*
+ * Marks a stretch of text, and then checks the order of the tokens. A token is taken only once the
+ * next one is marked, which shows that it is whole and, if it is a string, valid.
+ */
+#include "json/marks/fast_forward.h"
+
+#include "json/marks/marks.h"
+#include "json/run.h"
+
+enum {
+    /* What is marked past the value's end is wasted, so the stretches start short. */
+    BLOCKS_FIRST = 2,
+    BLOCKS_MOST = 16,
+    TEXT_SIZE_MAX = 1 << 30,
+};
+
+/* Just past one or more digits, or null. */
+static const char *digits_skip(const char *at)
+{
+    const char *const first = at;
+    while (*at >= '0' && *at <= '9')
+        at++;
+    return at > first ? at : NULL;
+}
+
+static const char *number_skip(const char *at)
+{
+    at += *at == '-';
+    at = *at == '0' ? at + 1 : digits_skip(at);
+    if (at && *at == '.')
+        at = digits_skip(at + 1);
+    if (at && (*at == 'e' || *at == 'E'))
+        at = digits_skip(at + 1 + (at[1] == '+' || at[1] == '-'));
+    return at;
+}
+
+/* Whether the token is a number or a literal. None of those reaches up to the next token. */
+static bool scalar_is_valid(const char *at, const char *next)
+{
+    const ptrdiff_t room = next - at;
+    if (room >= 4 && (memcmp(at, "null", 4) == 0 || memcmp(at, "true", 4) == 0))
+        at += 4;
+    else if (room >= 5 && memcmp(at, "false", 5) == 0)
+        at += 5;
+    else
+        at = number_skip(at);
+    return at && (at == next || json_is_space(*at));
+}
+
+/* Takes the tokens at all but the last mark, or fewer. Returns the first mark that is left. */
+static const uint32_t *tokens_take(struct json_scanner *scanner, const char *text,
+                                   const uint32_t *mark, const uint32_t *last)
+{
+    const unsigned floor = scanner->watch > 1 ? scanner->watch : 1;
+    unsigned depth = scanner->depth;
+    enum json_state state = scanner->state;
+    bool is_object = scanner->is_object[depth - 1];
+    for (; mark < last; mark++) {
+        const char byte = text[*mark];
+        const bool wants_key = state == JSON_STATE_FIRST_KEY || state == JSON_STATE_NEXT_KEY;
+        const bool wants_value = state <= JSON_STATE_NEXT_ELEMENT;
+        if (wants_key && byte == '"') {
+            state = JSON_STATE_COLON;
+        } else if (state == JSON_STATE_COLON && byte == ':') {
+            state = JSON_STATE_VALUE;
+        } else if (state == JSON_STATE_AFTER_VALUE && byte == ',') {
+            state = is_object ? JSON_STATE_NEXT_KEY : JSON_STATE_NEXT_ELEMENT;
+        } else if (byte == (is_object ? '}' : ']')) {
+            if (depth == floor ||
+                (state != JSON_STATE_AFTER_VALUE && state != JSON_STATE_FIRST_KEY &&
+                 state != JSON_STATE_FIRST_ELEMENT))
+                break;
+            is_object = scanner->is_object[--depth - 1];
+            state = JSON_STATE_AFTER_VALUE;
+        } else if (wants_value && (byte == '{' || byte == '[')) {
+            if (depth + scanner->margin >= JSON_DEPTH_MAX)
+                break;
+            is_object = scanner->is_object[depth++] = byte == '{';
+            state = is_object ? JSON_STATE_FIRST_KEY : JSON_STATE_FIRST_ELEMENT;
+        } else if (wants_value && (byte == '"' || scalar_is_valid(text + *mark, text + mark[1]))) {
+            state = JSON_STATE_AFTER_VALUE;
+        } else {
+            break;
+        }
+    }
+    scanner->depth = depth;
+    scanner->state = state;
+    return mark;
+}
+
+const char *json_fast_forward(struct json_scanner *scanner, const char *at, const char *end)
+{
+    const size_t size = end - at < TEXT_SIZE_MAX ? (size_t)(end - at) : TEXT_SIZE_MAX;
+    struct json_marker marker = {{at, size}, .checks_strings = true};
+    uint32_t marks[1 + JSON_MARKS_ROOM(BLOCKS_MOST)];
+    marks[0] = 0;
+    size_t count = 0;
+    for (size_t blocks = BLOCKS_FIRST; marker.done < size; blocks *= blocks < BLOCKS_MOST ? 2 : 1) {
+        count += json_marks_add(&marker, blocks, marks + count);
+        if (count < 2)
+            continue;
+        const uint32_t *const last = &marks[count - 1];
+        const uint32_t *const left = tokens_take(scanner, at, marks, last);
+        if (left < last)
+            return at + *left;
+        marks[0] = *last;
+        count = 1;
+    }
+    return at + marks[0];
+}
