@@ -180,9 +180,45 @@ void json_compact(struct buffer *out, struct text value)
     out->failed |= scratch.failed;
 }
 
+/* A line break, with the indents of as many levels as fit, so that adding one is one copy. */
+struct line_start {
+    char bytes[256];
+    size_t margin; /* the size without any indent */
+    size_t indent;
+    size_t levels;
+};
+
+static void line_start_add(struct buffer *out, struct line_start *start,
+                           const struct json_layout *layout, size_t depth)
+{
+    if (!layout->newline[0])
+        return;
+    if (start->margin == 0) {
+        start->margin =
+            (size_t)(stpcpy(stpcpy(start->bytes, layout->newline), layout->margin) - start->bytes);
+        start->indent = strlen(layout->indent);
+    }
+    const size_t size = start->margin + depth * start->indent;
+    if (size > sizeof start->bytes) {
+        json_layout_break(out, layout, depth);
+        return;
+    }
+    for (; start->levels < depth; start->levels++)
+        memcpy(start->bytes + start->margin + start->levels * start->indent, layout->indent,
+               start->indent);
+    buffer_add(out, (struct text){start->bytes, size});
+}
+
 void json_render(struct buffer *out, struct text value, const struct json_layout *layout,
                  size_t depth)
 {
+    const struct text colon = text_of(layout->colon);
+    const struct text comma = layout->newline[0] ? TEXT(",") : text_of(layout->comma);
+    /* Only an escape of this kind is ever made readable. */
+    const bool respells =
+        layout->spelling == JSON_SPELLING_ASCII ||
+        (layout->spelling == JSON_SPELLING_READABLE && json_find_unit_escape(value));
+    struct line_start start = {0};
     bool just_opened = false;
     buffer_reserve(out, value.size);
     for (struct text token; (token = json_token(&value)).size > 0;) {
@@ -191,16 +227,14 @@ void json_render(struct buffer *out, struct text value, const struct json_layout
         if (closes && depth > 0)
             depth--;
         if (closes != just_opened)
-            json_layout_break(out, layout, depth);
+            line_start_add(out, &start, layout, depth);
         just_opened = first == '{' || first == '[';
         depth += just_opened;
-        if (first == ',')
-            json_layout_separate(out, layout, depth);
-        else if (first == ':')
-            buffer_add_string(out, layout->colon);
-        else if (first == '"')
+        if (first == '"' && respells)
             json_respell(out, token, layout->spelling);
         else
-            buffer_add(out, token);
+            buffer_add(out, first == ',' ? comma : first == ':' ? colon : token);
+        if (first == ',')
+            line_start_add(out, &start, layout, depth);
     }
 }

@@ -174,6 +174,24 @@ void json_quote(struct buffer *out, struct text plain)
     buffer_add_byte(out, '"');
 }
 
+const char *json_find_unit_escape(struct text text)
+{
+    const char *const end = text_end(text);
+    for (const char *at = text.data; end - at > 1; at++) {
+        while (end - at > (ptrdiff_t)sizeof(simd_bytes) + 1 &&
+               !simd_bits((simd_bytes)((simd_load(at) == '\\') & (simd_load(at + 1) == 'u'))))
+            at += sizeof(simd_bytes);
+        if (at[0] != '\\' || at[1] != 'u')
+            continue;
+        const char *run = at;
+        while (run > text.data && run[-1] == '\\')
+            run--;
+        if ((at - run) % 2 == 0)
+            return at;
+    }
+    return NULL;
+}
+
 static void respell_readable(struct buffer *out, struct text part)
 {
     for (;;) {

@@ -34,5 +34,7 @@ enum json_spelling {
     JSON_SPELLING_ASCII,    /* non-ASCII characters become escapes */
 };
 
+/* The next \u in valid JSON that is an escape, or null. `text` may not begin inside an escape. */
+const char *json_find_unit_escape(struct text text);
 /* Adds a string, or whole characters from inside one, in another spelling. */
 void json_respell(struct buffer *out, struct text part, enum json_spelling spelling);

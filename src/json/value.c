@@ -175,16 +175,41 @@ bool json_time(struct text value, int64_t *time)
     return time_parse(json_type(value) == JSON_NUMBER ? value : json_string(value, &scratch), time);
 }
 
+/*
+ * Takes off both texts the whole lines that they start with alike. No token spans a line break.
+ * Returns how far `a` is known to agree: up to there, another call would find no line.
+ */
+static const char *same_lines_skip(struct text *a, struct text *b)
+{
+    const size_t size = a->size < b->size ? a->size : b->size;
+    size_t same = 0, skipped = 0;
+    for (unsigned differs = 0; !differs && size - same >= sizeof(simd_bytes);) {
+        const simd_bytes bytes = simd_load(a->data + same);
+        differs = simd_bits((simd_bytes)(bytes != simd_load(b->data + same)));
+        const unsigned run = (unsigned)__builtin_ctz(differs | 1U << sizeof(simd_bytes));
+        const unsigned breaks = simd_bits((simd_bytes)(bytes == '\n')) & ((1U << run) - 1);
+        if (breaks)
+            skipped = same + (size_t)(31 - __builtin_clz(breaks));
+        same += run;
+    }
+    const char *const agreed = a->data + same;
+    *a = (struct text){a->data + skipped, a->size - skipped};
+    *b = (struct text){b->data + skipped, b->size - skipped};
+    return agreed;
+}
+
 bool json_equal(struct text a, struct text b)
 {
     if (text_equal(a, b))
         return true;
-    for (;;) {
+    for (const char *agreed = a.data;;) {
         const struct text left = json_token(&a), right = json_token(&b);
         if (left.size == 0 || right.size == 0)
             return left.size == right.size;
         if (!json_string_equal(left, right))
             return false;
+        if (a.data > agreed)
+            agreed = same_lines_skip(&a, &b);
     }
 }
 

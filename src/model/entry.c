@@ -266,31 +266,11 @@ bool entry_same_bytes(const struct entry *a, const struct entry *b)
                                             : text_equal(entry_text(a), entry_text(b));
 }
 
-/* The next "\u" in valid JSON that is an escape, or null. The text may not begin inside an escape.
- */
-static const char *unit_escape_find(struct text text)
-{
-    const char *const end = text_end(text);
-    for (const char *at = text.data; end - at > 1; at++) {
-        while (end - at > (ptrdiff_t)sizeof(simd_bytes) + 1 &&
-               !simd_bits((simd_bytes)((simd_load(at) == '\\') & (simd_load(at + 1) == 'u'))))
-            at += sizeof(simd_bytes);
-        if (at[0] != '\\' || at[1] != 'u')
-            continue;
-        const char *run = at;
-        while (run > text.data && run[-1] == '\\')
-            run--;
-        if ((at - run) % 2 == 0)
-            return at;
-    }
-    return NULL;
-}
-
 /* How many bytes shorter a value gets when its printable characters are written as UTF-8. */
 static size_t respelling_saves(struct text value)
 {
     size_t saved = 0;
-    for (const char *escape; (escape = unit_escape_find(value));) {
+    for (const char *escape; (escape = json_find_unit_escape(value));) {
         value = text_between(escape, text_end(value));
         const int32_t point = json_string_next(&value);
         char bytes[4];
@@ -359,7 +339,7 @@ int entry_splice(struct text old, struct text value, const struct json_layout *l
     struct json_layout own =
         layout->newline[0] && !can_indent(value) ? JSON_LAYOUT_COMPACT : *layout;
     /* The entry's own spelling counts for more than its neighbours'. */
-    if (unit_escape_find(old) || own.spelling == JSON_SPELLING_ASCII)
+    if (json_find_unit_escape(old) || own.spelling == JSON_SPELLING_ASCII)
         json_spelling_detect(old, &own.spelling);
     json_splice(&spliced, old, value, &own, 0);
     if (spliced.size > ENTRY_SIZE_MAX)

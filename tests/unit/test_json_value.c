@@ -1,6 +1,7 @@
 /* Reading values and strings in place. */
 #include "base/time.h"
 #include "support/document.h"
+#include "json/layout.h"
 #include "json/string.h"
 #include "json/value.h"
 
@@ -159,6 +160,22 @@ static void digests_are_equal_exactly_when_values_are(void **state)
     }
 }
 
+static void lines_that_differ_only_in_their_indent_are_equal(void **state)
+{
+    (void)state;
+    struct random random = random_start();
+    for (size_t trial = random_trials(1000, 100000); trial > 0; trial--) {
+        const struct text first = document_random(&random, 3);
+        const struct text second =
+            random_one_in(&random, 2) ? first : document_mutate(&random, first);
+        CLEANUP(buffer_release) struct buffer a = {0}, b = {0};
+        json_render(&a, first, &JSON_LAYOUT_INDENTED, 0);
+        json_render(&b, second, &JSON_LAYOUT_INDENTED, trial % 3);
+        assert_int_equal(json_equal(buffer_text(&a), buffer_text(&b)), text_equal(first, second));
+        kept_release();
+    }
+}
+
 /* State files hold digests: if these change, every user's saved text and times are dropped. */
 static void digests_never_change(void **state)
 {
@@ -184,6 +201,7 @@ int main(void)
         cmocka_unit_test(respelling_touches_only_printable_non_ascii),
         cmocka_unit_test(near_misses_differ_in_value_and_digest),
         cmocka_unit_test(digests_are_equal_exactly_when_values_are),
+        cmocka_unit_test(lines_that_differ_only_in_their_indent_are_equal),
         cmocka_unit_test(digests_never_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
