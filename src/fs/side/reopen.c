@@ -27,12 +27,21 @@ static void nodes_reopen(struct fs *fs)
     }
 }
 
-static void root_reopen(struct fs *fs)
+/* The path of the side files, to free, if the root's directory is no longer there. */
+static char *root_path_if_gone(const struct fs *fs)
 {
     CLEANUP(pointer_free) char *path = state_file_path(fs->info->state_path, STATE_FILE_SIDE_FILES);
     struct stat held, found;
     if (!path || (stat(path, &found) == 0 && fstat(fs->root->fd, &held) == 0 &&
                   held.st_dev == found.st_dev && held.st_ino == found.st_ino))
+        return NULL;
+    return TAKE(path);
+}
+
+static void root_reopen(struct fs *fs)
+{
+    CLEANUP(pointer_free) char *path = root_path_if_gone(fs);
+    if (!path)
         return;
     if (mkdir(path, 0700) == 0)
         state_hand_over(path, &(struct stat){.st_uid = fs->info->user, .st_gid = fs->info->group});
@@ -46,7 +55,8 @@ static void root_reopen(struct fs *fs)
 
 void side_reopen_if_gone(struct fs *fs)
 {
-    if (fs->info->is_writable && store_keep_state(fs->store, &(struct error){0}) == 0)
+    CLEANUP(pointer_free) char *path = fs->info->is_writable ? root_path_if_gone(fs) : NULL;
+    if (path && store_keep_state(fs->store, &(struct error){0}) == 0)
         root_reopen(fs);
 }
 
