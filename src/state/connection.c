@@ -239,8 +239,8 @@ static void connect_writer(struct state_db *db)
         return;
     }
     held_file_set(&connection->file, fd, db->path);
-    if (connection_check(
-            db, sqlite_open(db->path, ACCESS_WRITE, &connection->database, &connection->directory)))
+    if (connection_check(db, sqlite_open(db->path, ACCESS_WRITE_ALONE, &connection->database,
+                                         &connection->directory)))
         sharing_start(db);
     /* Exclusive locking keeps the log's index off the disk, where a full one would mean SIGBUS. */
     connection_run(db, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL;"

@@ -20,4 +20,5 @@ core_sources += files(
   'sqlite_open.c',
   'state_db.c',
   'versions.c',
+  'vfs/gather.c',
 )

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "state/schema.h"
+#include "state/vfs/gather.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -77,7 +78,10 @@ void sharing_checkpoint_if_due(struct state_db *db)
         return;
     }
     db->waited_pages = 0;
-    if (sqlite3_wal_checkpoint(connection->database, NULL) == SQLITE_OK) {
+    gather_begin(connection->database, GATHER_DATABASE);
+    const int status = sqlite3_wal_checkpoint(connection->database, NULL);
+    gather_end(connection->database, GATHER_DATABASE);
+    if (status == SQLITE_OK) {
         /* The next write starts the log over, so one is made while readers are still out. */
         char write[32];
         (void)snprintf(write, sizeof write, "PRAGMA user_version = %d", SCHEMA_VERSION);

@@ -5,6 +5,7 @@
 #include "state/sqlite_open.h"
 
 #include "base/file.h"
+#include "state/vfs/gather.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -32,25 +33,35 @@ static void vfs_copy_register(sqlite3_vfs *copy, const char *original, const cha
     sqlite3_vfs_register(copy, false);
 }
 
-static void vfs_copies_register(void)
+static void vfs_register_all(void)
 {
-    static sqlite3_vfs copies[2];
+    static sqlite3_vfs copies[3];
+    gather_vfs_register();
     vfs_copy_register(&copies[0], "unix", "long");
     vfs_copy_register(&copies[1], "unix-none", "long-none");
+    vfs_copy_register(&copies[2], GATHER_VFS, "long-gather");
+}
+
+static const char *vfs_for(enum sqlite_access access, bool is_long)
+{
+    if (access == ACCESS_WRITE_ALONE)
+        return is_long ? "long-gather" : GATHER_VFS;
+    if (access == ACCESS_READ_WITH_LOG)
+        return is_long ? "long-none" : "unix-none";
+    return is_long ? "long" : NULL;
 }
 
 int sqlite_open(const char *path, enum sqlite_access access, sqlite3 **database, int *directory)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     CLEANUP(buffer_release) struct buffer uri = buffer_of(TEXT("file:"));
-    const char *vfs = access == ACCESS_READ_WITH_LOG ? "unix-none" : NULL;
-    if (strlen(path) > PLAIN_PATH_MAX) {
+    pthread_once(&once, vfs_register_all);
+    const bool is_long = strlen(path) > PLAIN_PATH_MAX;
+    if (is_long) {
         CLEANUP(pointer_free) char *parent = path_parent(path);
         *directory = parent ? open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
         if (*directory < 0)
             return parent ? SQLITE_CANTOPEN : SQLITE_NOMEM;
-        pthread_once(&once, vfs_copies_register);
-        vfs = vfs ? "long-none" : "long";
         buffer_printf(&uri, "/proc/self/fd/%d/", *directory);
         path = path_name(path);
     }
@@ -58,8 +69,10 @@ int sqlite_open(const char *path, enum sqlite_access access, sqlite3 **database,
         buffer_printf(&uri, strchr("%?#", *at) ? "%%%02x" : "%c", *at);
     if (access == ACCESS_READ_WITHOUT_LOG)
         buffer_add_string(&uri, "?immutable=1");
-    const int flags = access == ACCESS_WRITE ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+    const int flags = access == ACCESS_WRITE || access == ACCESS_WRITE_ALONE ? SQLITE_OPEN_READWRITE
+                                                                             : SQLITE_OPEN_READONLY;
     return uri.failed ? SQLITE_NOMEM
                       : sqlite3_open_v2(buffer_string(&uri), database,
-                                        flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, vfs);
+                                        flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
+                                        vfs_for(access, is_long));
 }

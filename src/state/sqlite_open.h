@@ -5,6 +5,7 @@
 
 enum sqlite_access {
     ACCESS_WRITE,
+    ACCESS_WRITE_ALONE, /* with exclusive locking, through state/vfs/gather.h */
     ACCESS_READ,
     ACCESS_READ_WITH_LOG, /* this and the next take no locks, and write no file */
     ACCESS_READ_WITHOUT_LOG,

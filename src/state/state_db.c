@@ -4,6 +4,7 @@
 #include "base/time.h"
 #include "state/sharing.h"
 #include "state/sql.h"
+#include "state/vfs/gather.h"
 
 #include <stdlib.h>
 
@@ -54,12 +55,19 @@ void state_db_begin(struct state_db *db, enum state_db_mode mode)
     db->in_transaction = true;
 }
 
+static void transaction_end(struct state_db *db)
+{
+    if (!db->connection.is_lazy)
+        gather_begin(db->connection.database, GATHER_LOG);
+    sql_run(db, "COMMIT", NULL);
+    gather_end(db->connection.database, GATHER_LOG);
+    rollback(db);
+}
+
 int state_db_end(struct state_db *db, struct error *error)
 {
     if (db->in_transaction)
-        sql_run(db, "COMMIT", NULL);
-    if (db->in_transaction)
-        rollback(db);
+        transaction_end(db);
     if (db->in_transaction && db->failure.code == 0)
         sharing_checkpoint_if_due(db);
     if (db->has_snapshot)

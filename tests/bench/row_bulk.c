@@ -39,8 +39,8 @@ void row_bulk(const struct plan *plan)
         shell_run("plain/conversations", "xargs -a ../../names rm && rm -r ../../new", NULL);
     }
     const struct figure floor = MEDIAN("rsync -a --fsync, plain", &plain);
-    report_ratio(UNIT_TIME, MEDIAN("rsync -a", &copies), floor, 2);
-    report_ratio(UNIT_TIME, MEDIAN("sed -i", &edits), floor, 2);
+    report_ratio(UNIT_TIME, MEDIAN("rsync -a", &copies), floor, 1.25);
+    report_ratio(UNIT_TIME, MEDIAN("sed -i", &edits), floor, 1.25);
     report_ratio(UNIT_TIME, MEDIAN("rm", &removals), floor, 2);
     report_ratio(UNIT_BYTES, MEDIAN("written during the rsync", &written),
                  (struct figure){"the store", size_of_file("store.json")}, NO_TARGET);

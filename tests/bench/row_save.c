@@ -77,7 +77,7 @@ void row_save(const struct plan *plan)
             samples_add(&node, node_time(round));
     }
     const struct figure save = MEDIAN("open, write, close", &saves);
-    report_ratio(UNIT_TIME, save, MEDIAN("append with fdatasync", &appends), 3);
+    report_ratio(UNIT_TIME, save, MEDIAN("append with fdatasync", &appends), 2);
     report_ratio(UNIT_TIME, save, MEDIAN("plain file with fsync", &plain), NO_TARGET);
     report_ratio(UNIT_TIME, save, MEDIAN("bindfs with fsync", &bound), NO_TARGET);
     if (has_node)

@@ -4,6 +4,7 @@
 #include "support/shell.h"
 
 #include <sqlite3.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #define STATE_DB PAIRS_STATE "/state.db"
@@ -62,6 +63,27 @@ static void a_reader_keeps_its_view_and_holds_up_no_save(void **state)
     state_db_follow(reader);
     saves_make(writer, 6);
     assert_true(log_size() < held_up);
+}
+
+static long write_calls(void)
+{
+    const char *const line = strstr(disk_read("/proc/thread-self/io").data, "syscw:");
+    assert_non_null(line);
+    return strtol(line + strlen("syscw:"), NULL, 10);
+}
+
+static void a_save_is_one_write_into_room_that_the_log_has(void **state)
+{
+    (void)state;
+    CLEANUP(store_close) struct store *writer = pairs_create("a=1");
+    int plain = 0;
+    for (int i = 0; i < 20; i++) {
+        const off_t size = log_size();
+        const long calls = write_calls();
+        assert_int_equal(pairs_save(writer, kept_printf("a=%0*d", VALUE_SIZE, i)), 0);
+        plain += write_calls() == calls + 1 && log_size() == size;
+    }
+    assert_in_range(plain, 16, 20);
 }
 
 static void state_db_edit(const char *sql)
@@ -126,6 +148,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(a_reader_follows_a_writer),
         scratch_test(a_reader_keeps_its_view_and_holds_up_no_save),
+        scratch_test(a_save_is_one_write_into_room_that_the_log_has),
         scratch_test(a_statement_that_sqlite_refuses_is_no_damage),
         scratch_test(a_missing_table_is_damage),
         scratch_test(a_long_path_works),
