@@ -24,21 +24,26 @@ foreach function : ['now', 'monotonic', 'sleep', 'wait']
   clock_seam += '-Wl,--wrap=clock_' + function
 endforeach
 
+# support/small_cache.c stands in front of the text cache's limits.
+cache_seam = ['-Wl,--wrap=cache_limits']
+
 support_sources = run_command('find', 'support', '-name', '*.c', check: true).stdout().split()
 support = declare_dependency(
   link_with: static_library('test-support', support_sources, c_args: test_arguments,
                             dependencies: [core, cmocka], override_options: test_options),
   include_directories: include_directories('.'), compile_args: test_arguments,
-  link_args: clock_seam + '-Wl,--undefined=fake_clock_reset',
+  link_args: clock_seam + cache_seam + ['-Wl,--undefined=fake_clock_reset',
+                                        '-Wl,--undefined=__wrap_cache_limits'],
   dependencies: [core, cmocka])
 
-# The program's own objects once more, linked with the clock that a test can move, and with the
-# flaws of another libfuse.
+# The program's own objects once more, linked with the clock that a test can move, with the
+# text cache that it can shrink, and with the flaws of another libfuse.
 fake_clock_program = executable(
   'entryfs', 'support/fake_clock.c', 'support/fake_clock_poll.c', 'mount/flawed_libfuse.c',
+  'support/small_cache.c',
   objects: entryfs.extract_all_objects(recursive: false),
-  link_args: clock_seam + ['-Wl,--wrap=poll', '-Wl,--wrap=ppoll',
-                           '-Wl,--wrap=fuse_session_process_buf', '-Wl,--wrap=fuse_session_mount'],
+  link_args: clock_seam + cache_seam + [
+    '-Wl,--wrap=poll', '-Wl,--wrap=ppoll', '-Wl,--wrap=fuse_session_process_buf', '-Wl,--wrap=fuse_session_mount'],
   dependencies: [core, dependency('fuse3')])
 
 # Fault tests stand between the store and every function of the I/O seam.

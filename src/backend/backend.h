@@ -32,6 +32,9 @@ struct load_options {
     const char *collection; /* the user's JSON Pointer, or null */
     const char *places;     /* where the collections were last time, or null */
     bool may_carve;         /* without either: whether to look for some, if there are no others */
+    /* For a large JSON file: see backend/cache/intake.h. */
+    bool may_cache;              /* whether its texts may go into private files beside it */
+    const struct image *earlier; /* another version of it, whose texts it can share; or null */
 };
 
 /* What the state beside a store says of its past. */
@@ -109,7 +112,7 @@ struct backend_host {
     /* In place of those two, for a piecewise backend: each entry that `image` has anew or lacks. */
     int (*take_updates)(void *context, struct image *image, const struct entry_update *updates,
                         size_t count, struct error *error);
-    /* Swaps the stored image for a copy in which some of the same versions are unloaded. */
+    /* Swaps the stored image for a copy in which some texts have moved to the text cache. */
     void (*take_unloaded)(void *context, struct image *image);
     /* Durably keeps what another program wrote, where it cannot be taken in. */
     int (*keep_unmerged)(void *context, struct text bytes, struct error *error);

@@ -1,5 +1,9 @@
 core_sources += files(
   'backend.c',
+  'cache/intake.c',
+  'cache/limits.c',
+  'cache/segment.c',
+  'cache/text_cache.c',
   'directory/align.c',
   'directory/catalog.c',
   'directory/catalog_file.c',
@@ -52,5 +56,4 @@ core_sources += files(
   'sqlite/sqlite_backend.c',
   'sqlite/table_reader.c',
   'sqlite/tables.c',
-  'text_cache.c',
 )

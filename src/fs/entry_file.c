@@ -102,7 +102,7 @@ void entry_nodes_unload(void *context)
     for (struct node *node = fs->nodes; node; node = node->next) {
         CLEANUP(file_release) struct file file = {0};
         if (node->class == &CLASS_VERSION && !node->entry.draft &&
-            entry_is_loaded(node->entry.file.entry) && node_find_file(fs, node, &file) &&
+            !entry_is_settled(node->entry.file.entry) && node_find_file(fs, node, &file) &&
             file.serial == node->entry.file.serial)
             entry_assign(&node->entry.file.entry, file.entry);
     }

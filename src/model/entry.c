@@ -2,6 +2,7 @@
 
 #include "base/time.h"
 #include "base/utf8.h"
+#include "model/shared_name.h"
 #include "json/splice.h"
 #include "json/token.h"
 #include "json/value.h"
@@ -10,8 +11,14 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+enum __attribute__((packed)) entry_form {
+    FORM_OWN,      /* `text` is its text */
+    FORM_BORROWED, /* `text` is a struct loan */
+    FORM_UNLOADED, /* `text` is a struct absent_text */
+};
+
 struct entry {
-    char *name;                 /* its file's name; owned */
+    const char *name;           /* its file's name; shared */
     struct blob *gap;           /* what precedes it, where that is not its collection's separator */
     struct blob *prefix;        /* its key and the colon, in a keyed collection */
     _Atomic uint64_t digest;    /* 0 until asked for */
@@ -19,11 +26,17 @@ struct entry {
     atomic_uint references;
     uint32_t size;
     bool is_aliased;
-    bool is_unloaded;
-    char text[]; /* or a struct absent_text */
+    atomic_bool has_twin; /* in its place */
+    enum entry_form form;
+    char text[]; /* not aligned, so a structure is copied out of it */
 };
 
-/* What an unloaded entry has in place of its text. It is not aligned there, so it is copied. */
+struct loan {
+    const char *data;
+    struct text_lender *lender;
+    uint64_t bytes_hash;
+};
+
 struct absent_text {
     struct entry_locator locator;
     uint64_t bytes_hash;
@@ -36,6 +49,13 @@ static struct absent_text absent_text_of(const struct entry *entry)
     struct absent_text absent;
     memcpy(&absent, entry->text, sizeof absent);
     return absent;
+}
+
+static struct loan loan_of(const struct entry *entry)
+{
+    struct loan loan;
+    memcpy(&loan, entry->text, sizeof loan);
+    return loan;
 }
 
 struct entry *entry_new(struct text value)
@@ -60,14 +80,16 @@ void entry_drop(struct entry **entry)
     struct entry *const dropped = TAKE(*entry);
     if (!dropped || atomic_fetch_sub(&dropped->references, 1) > 1)
         return;
-    if (dropped->is_unloaded) {
+    if (dropped->form == FORM_BORROWED)
+        text_lender_drop(loan_of(dropped).lender);
+    if (dropped->form == FORM_UNLOADED) {
         const struct entry_locator locator = absent_text_of(dropped).locator;
         if (locator.release)
             locator.release(locator.source, locator.position, dropped->size);
     }
     blob_drop(&dropped->gap);
     blob_drop(&dropped->prefix);
-    free(dropped->name);
+    shared_name_drop(&dropped->name);
     free(dropped);
 }
 
@@ -79,17 +101,70 @@ void entry_assign(struct entry **variable, struct entry *entry)
 }
 
 /* Another form of the same version, with `content` in place of its text. */
-static struct entry *entry_twin(struct entry *entry, struct text content)
+static struct entry *entry_twin(const struct entry *entry, enum entry_form form,
+                                struct text content)
 {
-    CLEANUP(entry_drop) struct entry *twin = entry_new(content);
-    if (!twin || !entry_set_name(twin, entry->name, entry->name))
+    struct entry *const twin = entry_new(content);
+    if (!twin)
         return NULL;
+    twin->name = shared_name_ref(entry->name);
     twin->gap = blob_ref(entry->gap);
-    twin->digest = entry_digest(entry);
-    twin->view_size = (uint32_t)entry_view_size(entry);
+    twin->prefix = blob_ref(entry->prefix);
+    twin->digest = entry->digest;
+    twin->view_size = entry->view_size;
     twin->size = entry->size;
-    twin->is_unloaded = !entry->is_unloaded;
-    return TAKE(twin);
+    twin->is_aliased = entry->is_aliased;
+    twin->form = form;
+    return twin;
+}
+
+void text_lender_drop(struct text_lender *lender)
+{
+    if (atomic_fetch_sub(&lender->references, 1) == 1)
+        lender->free(lender);
+}
+
+static struct entry *borrower_new(const struct entry *like, struct loan loan)
+{
+    struct entry *const entry =
+        entry_twin(like, FORM_BORROWED, (struct text){(const char *)&loan, sizeof loan});
+    if (entry)
+        atomic_fetch_add(&loan.lender->references, 1);
+    return entry;
+}
+
+struct entry *entry_borrowing(const struct entry *entry, const char *copy,
+                              struct text_lender *lender)
+{
+    assert(entry_is_loaded(entry));
+    return borrower_new(entry, (struct loan){copy, lender, entry_bytes_hash(entry)});
+}
+
+struct entry *entry_sharing(const struct entry *borrower)
+{
+    assert(borrower->form == FORM_BORROWED);
+    return borrower_new(&(struct entry){.size = borrower->size}, loan_of(borrower));
+}
+
+struct text_lender *entry_lender(const struct entry *entry)
+{
+    return entry->form == FORM_BORROWED ? loan_of(entry).lender : NULL;
+}
+
+bool entry_is_intact(const struct entry *entry)
+{
+    return entry->form != FORM_BORROWED ||
+           text_hash(entry_text(entry)) == loan_of(entry).bytes_hash;
+}
+
+bool entry_is_settled(const struct entry *entry)
+{
+    return !entry || (entry->form != FORM_OWN && !entry->has_twin);
+}
+
+void entry_unsettle(struct entry *entry)
+{
+    entry->has_twin = true;
 }
 
 struct entry *entry_unloaded(struct entry *entry, const struct entry_type *type,
@@ -99,7 +174,10 @@ struct entry *entry_unloaded(struct entry *entry, const struct entry_type *type,
     struct absent_text absent = {locator, text_hash(entry_text(entry)), TIME_NEVER, TIME_NEVER};
     entry_time(entry, type, &absent.time);
     entry_updated(entry, type, &absent.updated);
-    return entry_twin(entry, (struct text){(const char *)&absent, sizeof absent});
+    /* Both are kept once computed, and cannot be computed later. */
+    entry_digest(entry);
+    entry_view_size(entry);
+    return entry_twin(entry, FORM_UNLOADED, (struct text){(const char *)&absent, sizeof absent});
 }
 
 struct entry *entry_described(const char *name, const struct entry_facts *facts,
@@ -114,7 +192,7 @@ struct entry *entry_described(const char *name, const struct entry_facts *facts,
     entry->view_size =
         (uint32_t)(facts->view_size < ENTRY_SIZE_MAX ? facts->view_size : facts->size) + 1;
     entry->size = (uint32_t)facts->size;
-    entry->is_unloaded = true;
+    entry->form = FORM_UNLOADED;
     return TAKE(entry);
 }
 
@@ -132,7 +210,8 @@ int entry_pin(struct entry **entry, struct error *error)
     if (locator.read(locator.source, locator.position, &text, error) < 0)
         return error->code;
     assert(text.failed || text.size == (*entry)->size);
-    struct entry *const pinned = text.failed ? NULL : entry_twin(*entry, buffer_text(&text));
+    struct entry *const pinned =
+        text.failed ? NULL : entry_twin(*entry, FORM_OWN, buffer_text(&text));
     if (!pinned)
         return error_no_memory(error);
     entry_drop(entry);
@@ -157,13 +236,16 @@ struct entry *entry_pinned_head(struct entry *entry)
 
 bool entry_is_loaded(const struct entry *entry)
 {
-    return !entry || !entry->is_unloaded;
+    return !entry || entry->form != FORM_UNLOADED;
 }
 
 struct text entry_text(const struct entry *entry)
 {
     assert(entry_is_loaded(entry));
-    return entry ? (struct text){entry->text, entry->size} : TEXT_NONE;
+    if (!entry)
+        return TEXT_NONE;
+    return (struct text){entry->form == FORM_BORROWED ? loan_of(entry).data : entry->text,
+                         entry->size};
 }
 
 bool entry_time(const struct entry *entry, const struct entry_type *type, int64_t *time)
@@ -188,6 +270,8 @@ bool entry_updated(const struct entry *entry, const struct entry_type *type, int
 
 uint64_t entry_bytes_hash(const struct entry *entry)
 {
+    if (entry && entry->form == FORM_BORROWED)
+        return loan_of(entry).bytes_hash;
     return entry_is_loaded(entry) ? text_hash(entry_text(entry)) : absent_text_of(entry).bytes_hash;
 }
 
@@ -225,7 +309,7 @@ void entry_set_prefix(struct entry *entry, struct blob *prefix)
 bool entry_set_name(struct entry *entry, const char *name, const char *natural)
 {
     entry->is_aliased = strcmp(name, natural) != 0;
-    entry->name = strdup(name);
+    entry->name = shared_name_new(name);
     return entry->name != NULL;
 }
 
@@ -252,8 +336,8 @@ bool entry_equal(struct entry *a, struct entry *b)
 {
     if (a == b || !a || !b)
         return a == b;
-    return a->is_unloaded || b->is_unloaded ? entry_digest(a) == entry_digest(b)
-                                            : json_equal(entry_text(a), entry_text(b));
+    return !entry_is_loaded(a) || !entry_is_loaded(b) ? entry_digest(a) == entry_digest(b)
+                                                      : json_equal(entry_text(a), entry_text(b));
 }
 
 bool entry_same_bytes(const struct entry *a, const struct entry *b)
@@ -262,8 +346,9 @@ bool entry_same_bytes(const struct entry *a, const struct entry *b)
         return a == b;
     if (!text_equal(blob_text(a->prefix), blob_text(b->prefix)))
         return false;
-    return a->is_unloaded || b->is_unloaded ? entry_bytes_hash(a) == entry_bytes_hash(b)
-                                            : text_equal(entry_text(a), entry_text(b));
+    if (!entry_is_loaded(a) || !entry_is_loaded(b))
+        return entry_bytes_hash(a) == entry_bytes_hash(b);
+    return entry_text(a).data == entry_text(b).data || text_equal(entry_text(a), entry_text(b));
 }
 
 /* How many bytes shorter a value gets when its printable characters are written as UTF-8. */

@@ -3,7 +3,8 @@
  *
  * Its name, size, digest and time are known without its bytes. A backend may therefore leave the
  * bytes where they are, and hand out an unloaded entry. Whoever needs the text of an entry that may
- * be unloaded pins it first, and the bytes then stay in memory until the pin is dropped.
+ * be unloaded pins it first, and the bytes then stay in memory until the pin is dropped. A loaded
+ * entry has its bytes on the heap, or borrows them from a mapped file.
  */
 #pragma once
 
@@ -23,6 +24,29 @@ struct entry *entry_new(struct text value);
 int entry_splice(struct text old, struct text value, const struct json_layout *layout,
                  struct entry **entry, struct error *error);
 int entry_too_large(struct error *error);
+
+/* Holds bytes that entries borrow. Any thread may drop the last reference. */
+struct text_lender {
+    atomic_size_t references;
+    void (*free)(struct text_lender *lender);
+};
+
+void text_lender_drop(struct text_lender *lender);
+/* A loaded entry's twin, which reads its text from `copy`. Null without memory. */
+struct entry *entry_borrowing(const struct entry *entry, const char *copy,
+                              struct text_lender *lender);
+/* As entry_new, with the very text that `borrower` borrows. */
+struct entry *entry_sharing(const struct entry *borrower);
+/* Null unless it borrows its text. */
+struct text_lender *entry_lender(const struct entry *entry);
+/* False if a borrowed text no longer reads as it was written, because its disk has failed. */
+bool entry_is_intact(const struct entry *entry);
+/*
+ * False if its text is on the heap, or it has been swapped for a twin. Whoever holds such an entry
+ * for long should look for a twin that is settled, so that the space can be freed.
+ */
+bool entry_is_settled(const struct entry *entry);
+void entry_unsettle(struct entry *entry);
 
 /* What is known of an entry's log. Search fills in the last two: see ops/search/gram_filter.h. */
 struct entry_index {
@@ -93,7 +117,7 @@ void entry_set_prefix(struct entry *entry, struct blob *prefix);
 /* Spares computing a digest that is known. */
 void entry_set_digest(struct entry *entry, uint64_t digest);
 
-/* Its file's name. Null until it is named. */
+/* Its file's name, as in model/shared_name.h. Null until it is named. */
 const char *entry_name(const struct entry *entry);
 /* Whether that is not the name that its content alone would give it. */
 bool entry_is_aliased(const struct entry *entry);

@@ -11,9 +11,11 @@ core_sources += files(
   'merge_log.c',
   'merge_tree.c',
   'name.c',
+  'name_map.c',
   'naming.c',
   'numbering.c',
   'ordinal.c',
   'redact.c',
   'resolve.c',
+  'shared_name.c',
 )

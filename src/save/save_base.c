@@ -160,10 +160,10 @@ static void seen_unload(struct save_manager *saves, struct client *client, struc
     struct name directory = {0};
     memcpy(directory.string, seen->key, size);
     CLEANUP(file_release) struct file file = {0};
-    if (seen->entry && entry_is_loaded(seen->entry) &&
+    if (!entry_is_settled(seen->entry) &&
         store_find(saves->store, (struct entry_key){directory.string, seen->key + size + 1},
                    &file) &&
-        !entry_is_loaded(file.entry) && entry_same_bytes(seen->entry, file.entry))
+        entry_is_settled(file.entry) && entry_same_bytes(seen->entry, file.entry))
         last_seen_set(&saves->last_seen, client, seen, file.entry, seen->reread);
 }
 

@@ -96,6 +96,9 @@ static int host_take_updates(void *context, struct image *image, const struct en
 static void host_take_unloaded(void *context, struct image *image)
 {
     struct store *const store = context;
+    /* Some slots then have other versions than the base. */
+    if (index_is_half_merged(&store->index))
+        return;
     struct lock *queue_locked = lock_take(&store->queue.lock);
     struct lock *index_locked = lock_take(&store->index.lock);
     index_restate_base(&store->index, image);

@@ -1,4 +1,5 @@
 /* Purging the files that are copies of the store. */
+#include "backend/cache/segment.h"
 #include "backend/file/load.h"
 #include "backend/file/serialize.h"
 #include "base/atomic_file.h"
@@ -169,6 +170,8 @@ int purge_copies(struct store *store, const struct purge_job *purge, struct erro
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         if (pattern_purge(store, purge, suffixes[i], error) < 0)
             return error->code;
+    if (!purge->is_dry && segments_withdraw(purge->secret, error) < 0)
+        return error->code;
     return store_purge_attachments(store, purge, error);
 }
 

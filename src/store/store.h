@@ -52,7 +52,8 @@ void store_close(struct store **store);
 struct store_listener {
     void (*changed)(void *context, struct entry_key key);
     void *context;
-    /* Optional. Entries were unloaded, and whoever holds their files should find them again. */
+    /* Optional. Texts have moved, and whoever holds an entry that is not settled should find it
+     * again. */
     void (*unloaded)(void *context);
 };
 

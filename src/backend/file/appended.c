@@ -47,6 +47,7 @@ static int new_bytes_take(struct file_backend *self, uint64_t end, struct error 
     if (result != 0)
         return result == ERROR_INVALID ? 1 : result;
     followed->size += size;
+    self->cache.churn += size;
     backend->size = end;
     backend->pending_size = text.size - size;
     self->appended = clock_monotonic();

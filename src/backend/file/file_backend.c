@@ -1,5 +1,6 @@
 #include "backend/file/file_backend.h"
 
+#include "backend/cache/limits.h"
 #include "backend/file/carry.h"
 #include "backend/file/leftovers.h"
 #include "backend/file/load.h"
@@ -55,6 +56,7 @@ static void file_close(struct backend *backend)
     replaced_file_release(backend);
     store_file_release(&self->file);
     owner_lock_close(&self->owner_lock);
+    text_cache_release(&self->cache);
     free(self->temporary_paths[0]);
     free(self->temporary_paths[1]);
     free(self);
@@ -70,6 +72,7 @@ static struct backend *file_open(const struct backend *common)
         .file = STORE_FILE_NONE,
         .replaced.fd = -1,
         .owner_lock = OWNER_LOCK_NONE,
+        .cache = {.neighbour = common->path, .use = CACHE_MAPS},
         .temporary_paths = {temporary_path(common, 0), temporary_path(common, 1)}};
     self->common.obstacle = store_obstacle(common->path, &common->status);
     if (self->temporary_paths[0] && self->temporary_paths[1])
@@ -89,6 +92,58 @@ static void file_drain(struct backend *backend)
 {
     store_file_drain(&file_backend_of(backend)->file);
     watch_renew(&file_backend_of(backend)->file.watch, backend->path);
+}
+
+static void cache_tidy(struct backend *backend)
+{
+    struct file_backend *const self = file_backend_of(backend);
+    const struct backend_host *const host = &backend->host;
+    self->is_large |= backend->size >= cache_limits().store_min;
+    if (!backend->options.may_cache || !self->is_large)
+        return;
+    self->cache.store_size = backend->size;
+    CLEANUP(image_drop)
+    struct image *image = text_cache_tidy(&self->cache, host->stored(host->context));
+    if (image)
+        host->take_unloaded(host->context, image);
+}
+
+static int file_load(struct backend *backend, const struct load_options *options,
+                     enum store_past past, struct image **image, struct error *error)
+{
+    const int result = read_store_first(backend, options, past, image, error);
+    file_backend_of(backend)->is_large = backend->size >= cache_limits().store_min;
+    return result;
+}
+
+static int file_refresh(struct backend *backend, struct error *error)
+{
+    const int result = read_store_if_changed(backend, error);
+    if (result == 0)
+        cache_tidy(backend);
+    return result;
+}
+
+static bool image_is_intact(const struct image *image)
+{
+    for (size_t c = 0; c < image->count; c++)
+        for (size_t i = 0; i < image->collections[c].count; i++)
+            if (!entry_is_intact(image->collections[c].items[i].entry))
+                return false;
+    return true;
+}
+
+static int file_commit(struct backend *backend, const struct changeset *changeset, bool *is_applied,
+                       struct error *error)
+{
+    text_cache_note(&file_backend_of(backend)->cache, changeset);
+    const int result = publish(backend, changeset, is_applied, error);
+    if (result != -EIO || image_is_intact(changeset->after))
+        return result;
+    error_describe(error, -EIO,
+                   "the disk has damaged entryfs's temporary copy of the entries; check the disk, "
+                   "then mount the store again, and the queued saves follow");
+    return error_in_file(error, backend->path);
 }
 
 static int file_lock(struct backend *backend, struct error *error)
@@ -121,16 +176,16 @@ const struct backend_class FILE_BACKEND = {
     .create = file_create,
     .open = file_open,
     .close = file_close,
-    .load = read_store_first,
+    .load = file_load,
     .was_committed = leftovers_commit_took_effect,
     .recover = leftovers_clear,
     .watch = file_watch,
     .drain = file_drain,
-    .refresh = read_store_if_changed,
+    .refresh = file_refresh,
     .check_writers = carry_check_writers,
     .lock = file_lock,
     .unlock = file_unlock,
-    .commit = publish,
+    .commit = file_commit,
     .confirm = replaced_file_confirm,
     .expire = replaced_file_release,
     .snapshot = file_snapshot,

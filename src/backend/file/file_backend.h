@@ -1,5 +1,6 @@
 /*
- * The backend for a store that is one JSON or JSON Lines file, held whole in memory.
+ * The backend for a store that is one JSON or JSON Lines file. Every entry is loaded; those of a
+ * large store borrow their texts from the text cache.
  *
  *   store_file.c     whether the file is still the one that was read
  *   read_store.c     reading it, at first and after another program has written it
@@ -12,6 +13,7 @@
  */
 #pragma once
 
+#include "backend/cache/text_cache.h"
 #include "backend/file/owner_lock.h"
 #include "backend/file/replaced_file.h"
 #include "backend/file/store_file.h"
@@ -23,11 +25,13 @@ struct file_backend {
     struct store_file file;
     struct replaced_file replaced;
     struct owner_lock owner_lock;
-    struct intent intent; /* of the commit that is under way */
-    int64_t appended;     /* monotonic: when lines were last seen to be appended; or 0 */
+    struct text_cache cache; /* for the texts that come after loading */
+    struct intent intent;    /* of the commit that is under way */
+    int64_t appended;        /* monotonic: when lines were last seen to be appended; or 0 */
     char *temporary_paths[2];
     unsigned temporary;  /* which of the two the next commit uses */
     bool has_intent;     /* the recorded intent names that file, though it was not renamed */
+    bool is_large;       /* or was, so that the text cache may have some of its entries */
     bool link_is_astray; /* the given path no longer leads to the file */
 };
 

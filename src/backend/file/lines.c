@@ -210,8 +210,8 @@ int lines_parse(struct text text, const struct image *stored, bool continues, st
 int lines_load(int fd, uint64_t size, const struct load_options *options, struct image **image,
                struct error *error)
 {
-    return image_load(&(struct byte_reader){range_next, &(struct range){fd, 0, size}}, options,
-                      image, error);
+    return image_load_sized(&(struct byte_reader){range_next, &(struct range){fd, 0, size}}, size,
+                            options, image, error);
 }
 
 /* Reads the text after the last line break. */

@@ -1,5 +1,7 @@
 #include "backend/file/load.h"
 
+#include "backend/cache/intake.h"
+#include "backend/cache/limits.h"
 #include "backend/file/nested/carve.h"
 #include "backend/file/nested/guess.h"
 #include "backend/file/serialize.h"
@@ -396,7 +398,7 @@ static int envelope_supply(struct image **image, struct error *error)
     if (text.failed)
         return error_no_memory(error);
     struct text rest = buffer_text(&text);
-    return image_parse(&(struct byte_reader){text_read, &rest}, image, error);
+    return image_parse(&(struct byte_reader){text_read, &rest}, NULL, image, error);
 }
 
 /* Turns an object into an array with that object as its only entry, still without brackets. */
@@ -516,14 +518,36 @@ static int image_interpret(struct image **image, const struct load_options *opti
     return layouts_detect(*image, TEXT_NONE) ? 0 : error_no_memory(error);
 }
 
-int image_load(const struct byte_reader *reader, const struct load_options *options,
-               struct image **image, struct error *error)
+static int image_read(const struct byte_reader *reader, struct intake *intake,
+                      const struct load_options *options, struct image **image, struct error *error)
 {
     CLEANUP(image_drop) struct image *loaded = NULL;
-    if (image_parse(reader, &loaded, error) < 0 || image_interpret(&loaded, options, error) < 0)
+    if (image_parse(reader, intake, &loaded, error) < 0 ||
+        image_interpret(&loaded, options, error) < 0)
         return error_in_file(error, options->file_name);
     *image = TAKE(loaded);
     return 0;
+}
+
+int image_load(const struct byte_reader *reader, const struct load_options *options,
+               struct image **image, struct error *error)
+{
+    return image_read(reader, NULL, options, image, error);
+}
+
+static bool is_for_cache(uint64_t size, const struct load_options *options)
+{
+    return options->may_cache && size >= cache_limits().store_min;
+}
+
+int image_load_sized(const struct byte_reader *reader, uint64_t size,
+                     const struct load_options *options, struct image **image, struct error *error)
+{
+    if (!is_for_cache(size, options))
+        return image_load(reader, options, image, error);
+    CLEANUP(intake_release)
+    struct intake intake = intake_of(options->file_name, size, options->earlier);
+    return image_read(reader, &intake, options, image, error);
 }
 
 int image_load_text(struct text text, const struct load_options *options, struct image **image,
@@ -554,9 +578,10 @@ int image_load_fd(int fd, const struct load_options *options, struct image **ima
         image_too_large(error);
         return error_in_file(error, options->file_name);
     }
-    CLEANUP(heap_growth_end) struct heap_growth growth = heap_growth_begin(size);
-    return image_load(&(struct byte_reader){fd_read, &(struct file_reader){fd, &growth}}, options,
-                      image, error);
+    CLEANUP(heap_growth_end)
+    struct heap_growth growth = heap_growth_begin(is_for_cache(size, options) ? 0 : size);
+    return image_load_sized(&(struct byte_reader){fd_read, &(struct file_reader){fd, &growth}},
+                            size, options, image, error);
 }
 
 int image_load_path(const struct load_options *options, struct image **image, struct error *error)

@@ -1,5 +1,6 @@
 #include "backend/file/parse.h"
 
+#include "backend/cache/intake.h"
 #include "backend/file/serialize.h"
 #include "json/diagnose.h"
 #include "json/value.h"
@@ -17,6 +18,7 @@ enum {
  */
 struct parser {
     const struct byte_reader *reader;
+    struct intake *intake;
     struct json_scanner scanner;
     struct image *image;
     size_t collection_capacity;
@@ -134,7 +136,8 @@ static bool entry_end(struct parser *parser)
 {
     struct collection *const collection = collection_current(parser);
     CLEANUP(entry_drop)
-    struct entry *entry = entry_new(window_part(parser, parser->entry_start, parser->scanned));
+    struct entry *entry =
+        intake_entry(parser->intake, window_part(parser, parser->entry_start, parser->scanned));
     if (!entry || !collection_add_parsed(collection, entry,
                                          window_part(parser, parser->kept, parser->entry_start)))
         return false;
@@ -242,6 +245,7 @@ static int lines_continue(struct parser *parser, struct error *error)
         const int result = image_make_lines(&parser->image, error);
         if (result < 0)
             return result;
+        intake_restart(parser->intake);
         blob_drop(&parser->image->collections->close);
         parser->envelope.size = 0;
         parser->in_collection = true;
@@ -340,15 +344,19 @@ static int parser_finish(struct parser *parser, struct error *error)
     return 0;
 }
 
-int image_parse(const struct byte_reader *reader, struct image **image, struct error *error)
+int image_parse(const struct byte_reader *reader, struct intake *intake, struct image **image,
+                struct error *error)
 {
-    CLEANUP(parser_release) struct parser parser = {.reader = reader, .scanner.watch = 2};
+    CLEANUP(parser_release)
+    struct parser parser = {.reader = reader, .intake = intake, .scanner.watch = 2};
     parser.image = image_copy_empty(&(struct image){.shape = SHAPE_OBJECT});
     int result = parser.image ? 0 : error_no_memory(error);
     while (result == 0 && !parser.at_end) {
         result = window_fill(&parser, error);
         if (result == 0)
             result = window_scan(&parser, error);
+        if (result == 0)
+            intake_follow(intake, parser.image);
     }
     if (result == 0)
         result = parser_finish(&parser, error);

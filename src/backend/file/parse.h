@@ -14,7 +14,10 @@ struct byte_reader {
     void *context;
 };
 
-int image_parse(const struct byte_reader *reader, struct image **image, struct error *error);
+/* `intake` is null to leave the texts on the heap. */
+struct intake;
+int image_parse(const struct byte_reader *reader, struct intake *intake, struct image **image,
+                struct error *error);
 
 /* Adds the next entry of a file, and keeps the `gap` before it. False without memory. */
 bool collection_add_parsed(struct collection *collection, struct entry *entry, struct text gap);

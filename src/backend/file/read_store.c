@@ -148,6 +148,9 @@ int read_store_first(struct backend *backend, const struct load_options *options
         backend->options.remembered = format;
         backend->options.file_name = backend->path;
         backend->options.may_carve = false;
+        /* Loading leaves keyed and nested entries on the heap, for the first tidying. */
+        if (image_is_carved(loaded))
+            file_backend_of(backend)->cache.churn = backend->size;
         *image = TAKE(loaded);
         return 0;
     }
@@ -162,6 +165,7 @@ int read_store_fd(const struct backend *backend, int fd, struct stat *status, st
     image_add_places(stored, &places);
     image_add_members(stored, &members);
     struct load_options options = backend->options;
+    options.earlier = stored;
     options.places = places.size > 0 ? buffer_string(&places) : NULL;
     options.members = members.size > 0 ? buffer_string(&members) : NULL;
     if (places.failed || members.failed)
@@ -211,6 +215,7 @@ static int reload(struct backend *backend, struct readers readers, struct error 
     if (result < 0)
         return result;
     file_adopt(backend, &fd, &status, image);
+    text_cache_note(&file_backend_of(backend)->cache, &changeset);
     return changeset.count > 0 || changeset_alters_envelope(&changeset);
 }
 

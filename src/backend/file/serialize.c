@@ -141,6 +141,8 @@ static void writer_flush(struct writer *writer)
 static void write_piece(void *context, const struct piece *piece)
 {
     struct writer *const writer = context;
+    if (piece->item && writer->result == 0 && !entry_is_intact(piece->item->entry))
+        writer->result = -EIO;
     for (struct text rest = piece->text; rest.size > 0 && writer->result == 0;) {
         const size_t room = sizeof writer->block - writer->used;
         const size_t size = rest.size < room ? rest.size : room;

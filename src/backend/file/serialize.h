@@ -21,7 +21,7 @@ void image_walk(const struct image *image, piece_visitor *visit, void *context);
 uint64_t image_size(const struct image *image);
 /* These two need a pinned image. */
 void image_render(const struct image *image, struct buffer *out);
-/* Returns a negative errno. Does not sync. */
+/* Returns a negative errno, such as -EIO for an entry that is not intact. Does not sync. */
 int image_write(const struct image *image, int fd);
 /*
  * Makes a durable private file at `path` that appears whole or not at all, by way of `temporary`,

@@ -109,9 +109,9 @@ static void moves_adopt(struct key_index *index, const struct changeset *changes
             index->has_news |= moves[i].to->entry != NULL;
             key_index_set_entry(index, moves[i].to, changeset->changes[i].after);
             moves[i].to->hash = 0;
-            index->loaded += entry_size(changeset->changes[i].after);
         }
     }
+    text_cache_note(&index->cache, changeset);
 }
 
 int key_index_commit(struct key_index *index, const struct changeset *changeset,

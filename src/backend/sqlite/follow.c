@@ -16,9 +16,6 @@ enum {
     SLICE_BYTES = 32 << 20,
     /* After listing or verifying, the committer rests this many times as long. */
     REST_FACTOR = 4,
-    /* Unloading visits every record, so committed texts may add up to this much first. */
-    LOADED_BYTES = 1 << 20,
-    LOADED_BYTES_PER_RECORD = 256,
 };
 
 static uint64_t log_size(const struct backend *backend)
@@ -194,6 +191,7 @@ static int news_report(struct sqlite_backend *self, struct error *error)
         host->take_in(host->context, &change, error) < 0)
         return error->code;
     self->index.has_news = false;
+    text_cache_note(&self->index.cache, &changeset);
     return 0;
 }
 
@@ -202,8 +200,7 @@ static void texts_unload(struct sqlite_backend *self)
 {
     const struct backend_host *const host = &self->common.host;
     struct key_index *const index = &self->index;
-    if (index->loaded < LOADED_BYTES + (uint64_t)LOADED_BYTES_PER_RECORD * index->count)
-        return;
+    index->cache.store_size = self->common.size;
     CLEANUP(image_drop) struct image *image = key_index_unload(index, host->stored(host->context));
     if (image)
         host->take_unloaded(host->context, image);

@@ -27,7 +27,7 @@ static void record_free(struct record *record)
 
 void key_index_release(struct key_index *index)
 {
-    text_cache_close(&index->cache);
+    text_cache_release(&index->cache);
     for (size_t i = 0; i < index->count; i++)
         record_free(index->records[i]);
     free(index->records);
@@ -208,7 +208,9 @@ static int entry_make(struct key_index *index, const struct record *record,
     *entry = entry_new(text);
     if (!*entry || !entry_set_name(*entry, name.string, name.string))
         return error_no_memory(error);
-    text_cache_unload(index->cache, entry, index->empty->collections->identity.type);
+    struct item item = {.entry = *entry};
+    text_cache_take(&index->cache, &item, 1, index->empty->collections->identity.type);
+    *entry = item.entry;
     return 0;
 }
 
@@ -269,20 +271,15 @@ struct image *key_index_image(const struct key_index *index, const struct image 
 
 struct image *key_index_unload(struct key_index *index, const struct image *stored)
 {
-    struct image *const image = image_copy(stored);
-    if (!image)
-        return NULL;
-    const struct collection *const collection = image->collections;
-    for (size_t i = 0; i < collection->count; i++) {
-        struct entry **const entry = &collection->items[i].entry;
-        if (!entry_is_loaded(*entry))
+    struct image *const image = text_cache_tidy(&index->cache, stored);
+    for (size_t i = 0; image && i < image->collections->count; i++) {
+        struct entry *const entry = image->collections->items[i].entry;
+        if (entry == stored->collections->items[i].entry)
             continue;
-        struct record *const record = map_get(&index->by_name, text_of(entry_name(*entry)));
-        text_cache_unload(index->cache, entry, collection->identity.type);
-        if (record && entry_same_bytes(record->entry, *entry))
-            key_index_set_entry(index, record, *entry);
+        struct record *const record = map_get(&index->by_name, text_of(entry_name(entry)));
+        if (record && entry_same_bytes(record->entry, entry))
+            key_index_set_entry(index, record, entry);
     }
-    index->loaded = 0;
     return image;
 }
 
@@ -312,8 +309,10 @@ int key_index_fill(struct key_index *index, const struct format *wanted, struct 
     if (tables_detect(database, wanted, error) < 0 ||
         image_create(database->format, &index->empty, error) < 0)
         return error->code;
-    if (io_stat(path, &status) == 0)
-        index->cache = text_cache_open(path, (uint64_t)status.st_size);
+    index->cache = (struct text_cache){
+        .neighbour = path,
+        .use = CACHE_UNLOADS,
+        .store_size = io_stat(path, &status) == 0 ? (uint64_t)status.st_size : 0};
     if (key_index_list(index, error) < 0 || key_index_read_stale(index, error) < 0)
         return error->code;
     index->has_news = false;

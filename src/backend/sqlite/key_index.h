@@ -9,8 +9,8 @@
  */
 #pragma once
 
+#include "backend/cache/text_cache.h"
 #include "backend/sqlite/tables.h"
-#include "backend/text_cache.h"
 #include "base/map.h"
 #include "model/image.h"
 
@@ -29,9 +29,9 @@ struct record {
 
 struct key_index {
     struct database database;
-    struct image *empty;      /* the store without entries */
-    struct text_cache *cache; /* may be null */
-    struct record **records;  /* in the order in which their rows first appeared */
+    struct image *empty; /* the store without entries */
+    struct text_cache cache;
+    struct record **records; /* in the order in which their rows first appeared */
     size_t count;
     size_t capacity;
     struct map by_key;
@@ -40,7 +40,6 @@ struct key_index {
     struct record *last_stale;
     int64_t last_id; /* the greatest rowid that was listed */
     size_t cursor;   /* the next record to verify */
-    uint64_t loaded; /* bytes of the entries that were committed since key_index_unload */
     bool must_list;  /* the last listing failed, or is out of date */
     bool has_news;   /* an entry has changed; for the caller to clear */
 };
@@ -57,8 +56,8 @@ void key_index_release(struct key_index *index);
 /* The entries that it has read, in the envelope of `like`. Null without memory. */
 struct image *key_index_image(const struct key_index *index, const struct image *like);
 /*
- * A copy of an image of its entries, with the texts that commits left in memory moved to the cache.
- * Its records then share those entries. Null without memory.
+ * What text_cache_tidy makes of an image of its entries, such as null. Its records then share the
+ * entries that have moved.
  */
 struct image *key_index_unload(struct key_index *index, const struct image *stored);
 

@@ -1,5 +1,7 @@
 #include "store/index/entry_table.h"
 
+#include "model/shared_name.h"
+
 #include <stdlib.h>
 
 void entry_table_free(struct entry_table *table)
@@ -7,14 +9,14 @@ void entry_table_free(struct entry_table *table)
     for (size_t i = 0; i < table->count; i++)
         if (table->slots[i])
             slot_free(table->slots[i]);
-    map_release(&table->by_name);
+    name_map_release(&table->by_name);
     free(table->slots);
     free(table);
 }
 
 struct slot *entry_table_find(const struct entry_table *table, const char *name)
 {
-    return table ? map_get(&table->by_name, text_of(name)) : NULL;
+    return table ? name_map_get(&table->by_name, name) : NULL;
 }
 
 static void entry_table_append(struct entry_table *table, struct slot *slot)
@@ -28,19 +30,30 @@ bool entry_table_reserve(struct entry_table *table, size_t places)
     return ARRAY_RESERVE(table->slots, table->capacity, table->count + places);
 }
 
-struct slot *entry_table_claim(struct entry_table *table, const char *name)
+static struct slot *slot_claim(struct entry_table *table, const char *name, bool is_shared)
 {
-    if (!entry_table_reserve(table, 2) || !map_reserve(&table->by_name, 1))
+    if (!entry_table_reserve(table, 2) || !name_map_reserve(&table->by_name, 1))
         return NULL;
     struct slot *slot = entry_table_find(table, name);
     if (slot)
         return slot;
-    slot = slot_new(table, name);
+    CLEANUP(shared_name_drop) const char *copy = is_shared ? NULL : shared_name_new(name);
+    slot = is_shared || copy ? slot_new(table, is_shared ? name : copy) : NULL;
     if (!slot)
         return NULL;
-    map_put(&table->by_name, text_of(slot->name), slot);
+    name_map_put(&table->by_name, slot);
     entry_table_append(table, slot);
     return slot;
+}
+
+struct slot *entry_table_claim(struct entry_table *table, const char *name)
+{
+    return slot_claim(table, name, false);
+}
+
+struct slot *entry_table_claim_for(struct entry_table *table, const struct entry *entry)
+{
+    return slot_claim(table, entry_name(entry), true);
 }
 
 void entry_table_move_to_end(struct slot *slot)
@@ -82,10 +95,11 @@ void entry_table_swap(struct slot *a, struct slot *b)
     a->table->slots[b->position] = b;
 }
 
-bool entry_table_list(struct entry_table *table, const char *name, struct listed_slot *listed)
+bool entry_table_list(struct entry_table *table, const struct entry *entry,
+                      struct listed_slot *listed)
 {
     const size_t old_count = table->count;
-    listed->slot = entry_table_claim(table, name);
+    listed->slot = entry_table_claim_for(table, entry);
     listed->is_new = table->count > old_count;
     return listed->slot != NULL;
 }
@@ -131,7 +145,7 @@ bool entry_table_arrange(struct entry_table *table, const struct collection *col
 void entry_table_remove(struct slot *slot)
 {
     slot->table->slots[slot->position] = NULL;
-    map_remove(&slot->table->by_name, text_of(slot->name));
+    name_map_remove(&slot->table->by_name, slot->name);
     slot_free(slot);
 }
 

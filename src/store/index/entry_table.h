@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/image.h"
+#include "model/name_map.h"
 #include "store/index/slot.h"
 
 struct entry_table {
@@ -9,7 +10,7 @@ struct entry_table {
     bool is_present; /* the store file has this collection */
     struct identity identity;
     struct json_layout layout;
-    struct map by_name;
+    struct name_map by_name;
     struct slot **slots; /* with nulls where one has moved away */
     size_t count;
     size_t capacity;
@@ -23,6 +24,8 @@ void entry_table_free(struct entry_table *table);
 struct slot *entry_table_find(const struct entry_table *table, const char *name);
 /* Finds the slot, or adds a vacant one at the end. Null without memory. */
 struct slot *entry_table_claim(struct entry_table *table, const char *name);
+/* The same for an entry's name, which a new slot then shares. */
+struct slot *entry_table_claim_for(struct entry_table *table, const struct entry *entry);
 /* Cannot fail right after entry_table_claim or entry_table_reserve. */
 void entry_table_move_to_end(struct slot *slot);
 /* Makes room for that many moves to the end, with no claim between them. False without memory. */
@@ -39,7 +42,8 @@ struct listed_slot {
 };
 
 /* Claims the slot. False without memory. */
-bool entry_table_list(struct entry_table *table, const char *name, struct listed_slot *listed);
+bool entry_table_list(struct entry_table *table, const struct entry *entry,
+                      struct listed_slot *listed);
 /*
  * Puts the slots of the entries of `collection` in that order. Other slots keep their positions
  * among their neighbours, and come before what was appended. False without memory.

@@ -101,6 +101,8 @@ void index_restate_base(struct live_index *index, struct image *base)
         const struct collection *const collection = &base->collections[c];
         for (size_t i = 0; i < collection->count; i++) {
             struct entry *const entry = collection->items[i].entry;
+            if (entry == index->base->collections[c].items[i].entry)
+                continue;
             const struct entry_key key = {collection->directory.string, entry_name(entry)};
             slot_restate(index_slot(index, key), entry);
         }

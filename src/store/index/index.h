@@ -60,7 +60,7 @@ bool index_begin_merge(struct live_index *index, struct image *image);
 void index_end_merge(struct live_index *index);
 /* Also says which tables are present. */
 void index_set_base(struct live_index *index, struct image *base);
-/* Likewise, for an image of the same versions in another form. No file changes. */
+/* Likewise, for a copy of the base with some entries in another form. No file changes. */
 void index_restate_base(struct live_index *index, struct image *base);
 /* After this, that many more calls of index_mark_dirty cannot fail. */
 bool index_reserve_dirty(struct live_index *index, size_t more);

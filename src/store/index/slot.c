@@ -3,18 +3,16 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "model/keyed.h"
+#include "model/shared_name.h"
 #include "store/index/entry_table.h"
 
 #include <stdlib.h>
 
 struct slot *slot_new(struct entry_table *table, const char *name)
 {
-    const size_t size = strlen(name) + 1;
-    struct slot *const slot = calloc(1, sizeof *slot + size);
-    if (slot) {
-        slot->table = table;
-        memcpy(slot->name, name, size);
-    }
+    struct slot *const slot = malloc(sizeof *slot);
+    if (slot)
+        *slot = (struct slot){.name = shared_name_ref(name), .table = table};
     return slot;
 }
 
@@ -23,6 +21,7 @@ void slot_free(struct slot *slot)
     slot_forget(slot, TIME_NEVER);
     file_release(&slot->file);
     entry_drop(&slot->deleting);
+    shared_name_drop(&slot->name);
     free(slot);
 }
 

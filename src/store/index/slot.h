@@ -16,7 +16,7 @@
  * Where the name's entry is. Only slot.c changes it; docs/architecture.md has the diagram. In any
  * state but LIVE the slot can still have a file without an entry: empty, or with conflict markers.
  */
-enum slot_state {
+enum __attribute__((packed)) slot_state {
     SLOT_VACANT,   /* there is none */
     SLOT_LIVE,     /* in the mount */
     SLOT_DELETING, /* in the trash, but commits still keep it: a deferred delete */
@@ -31,7 +31,9 @@ struct replaced_version {
     char natural[]; /* the name that its content suggests, if not the slot's; else empty */
 };
 
+/* There is one for every entry, so its size counts: one member more takes 16 bytes. */
 struct slot {
+    const char *name; /* as in model/shared_name.h; first, for model/name_map.h */
     struct entry_table *table;
     struct file file;       /* a time of TIME_NEVER is yet to be worked out: use slot_file */
     struct entry *stored;   /* what the store file holds; borrowed from the index's base */
@@ -46,10 +48,9 @@ struct slot {
     bool changed_outside; /* changed from outside, and not saved since */
     bool is_unseen; /* changed from outside, and not opened since; needs only the index's lock */
     bool has_meta;  /* state.db has its row of state/file_meta.h */
-    char name[];
 };
 
-/* A vacant slot. Null without memory. */
+/* A vacant slot, with a reference of its own to the shared `name`. Null without memory. */
 struct slot *slot_new(struct entry_table *table, const char *name);
 void slot_free(struct slot *slot);
 struct entry_key slot_key(const struct slot *slot);

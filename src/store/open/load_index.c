@@ -44,8 +44,9 @@ static bool ordering_index(struct state_db *db, struct ordering *ordering)
 static bool ordering_fill_to(struct ordering *ordering, size_t position)
 {
     while (ordering->next < ordering->collection->count && ordering->position < position) {
-        const char *const name = entry_name(ordering->collection->items[ordering->next++].entry);
-        if (!entry_table_claim(ordering->table, name))
+        const struct entry *const entry = ordering->collection->items[ordering->next++].entry;
+        const char *const name = entry_name(entry);
+        if (!entry_table_claim_for(ordering->table, entry))
             return false;
         /* After a rename the new name has that position, and the old one a later one. */
         ordering->position += map_get(&ordering->present, text_of(name)) != ordering;
@@ -74,7 +75,7 @@ static bool table_load(struct store *store, const struct collection *collection)
 {
     struct entry_table *const table = index_add_table(&store->index, collection);
     CLEANUP(ordering_release) struct ordering ordering = {.table = table, .collection = collection};
-    if (!table || !map_reserve(&table->by_name, collection->count) ||
+    if (!table || !name_map_reserve(&table->by_name, collection->count) ||
         !ordering_run(store->queue.db, &ordering))
         return false;
     for (size_t i = 0; i < collection->count; i++) {

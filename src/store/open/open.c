@@ -120,7 +120,8 @@ static int entries_load(struct store *store, struct opening *opening, struct err
     struct load_options options = {.forced = store->options.format,
                                    .remembered = opening->remembered,
                                    .id_key = info->id_key,
-                                   .file_name = info->path};
+                                   .file_name = info->path,
+                                   .may_cache = info->is_writable};
     /* Queued changes are for the collections of the format that they were made in. */
     if (!options.forced && opening->has_queue && opening->remembered &&
         opening->remembered->is_generic)

@@ -90,7 +90,7 @@ static bool addition_prepare(struct intake *intake, const struct item *item)
     if (is_numbered)
         intake->last_numbered = entry_name(entry);
     CLEANUP(lock_release) struct lock *locked = lock_take(&intake->store->index.lock);
-    struct slot *const slot = entry_table_claim(table, entry_name(entry));
+    struct slot *const slot = entry_table_claim_for(table, entry);
     if (!slot)
         return false;
     entry_table_move_to_end(slot);

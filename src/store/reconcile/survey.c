@@ -73,7 +73,7 @@ static bool collection_arrange(struct store *store, const struct collection *col
             return false;
         const size_t end = slice_end(done, collection->count, SLICE_SLOTS);
         for (; done < end; done++)
-            if (!entry_table_list(table, entry_name(collection->items[done].entry), &listed[done]))
+            if (!entry_table_list(table, collection->items[done].entry, &listed[done]))
                 return false;
         if (done == collection->count)
             return entry_table_arrange(table, collection, listed);
