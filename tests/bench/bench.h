@@ -40,6 +40,8 @@ void row_search(const struct plan *plan);
 void row_latency(const struct plan *plan);
 void row_wait(const struct plan *plan);
 void row_memory(const struct plan *plan);
+void row_capped(const struct plan *plan);
+void row_entries(const struct plan *plan);
 void row_idle(const struct plan *plan);
 void row_stream(const struct plan *plan);
 void row_many(const struct plan *plan);

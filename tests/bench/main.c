@@ -31,6 +31,8 @@ static const struct row {
     {"latency", row_latency, "reads during a commit", true, false},
     {"wait", row_wait, "the slowest read and save beside jobs on 200,000 entries", false, false},
     {"memory", row_memory, "peak memory through reads, saves and a reload", true, false},
+    {"capped", row_capped, "a 2 GB store under a cap of 1 GB; only if named", false, true},
+    {"entries", row_entries, "memory for each small entry, beyond its text", false, false},
     {"idle", row_idle, "wake-ups and writes while nothing happens", false, false},
     {"stream", row_stream, "what a steady stream of saves writes", true, false},
     {"many", row_many, "growth from 10,000 to 100,000 small entries", false, false},
