@@ -3,10 +3,12 @@
 
 #include "base/text.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 static const char *name_of(const void *value)
 {
+    assert(value);
     return *(const char *const *)value;
 }
 

@@ -6,8 +6,7 @@
 
 #include <stdlib.h>
 
-struct cache_limits __wrap_cache_limits(void);
-struct cache_limits __real_cache_limits(void);
+__typeof__(cache_limits) __wrap_cache_limits, __real_cache_limits;
 
 struct cache_limits __wrap_cache_limits(void)
 {
