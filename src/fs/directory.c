@@ -75,25 +75,69 @@ int directory_lookup(struct request *request, struct node *directory, const char
     return result;
 }
 
-int directory_list(struct fs *fs, struct node *directory, struct listing *listing)
+/* Sorts without the lock. False if too much has changed meanwhile, and the listing is empty. */
+static bool listing_finish_aside(struct listing *listing)
 {
-    dispatch_await_late_saves(fs);
+    struct listing aside = *listing;
+    *listing = (struct listing){.is_awaited = true};
+    slow_begin();
+    aside.names.failed = !listing_finish(&aside);
+    slow_end();
+    const bool is_usable = listing->is_awaited;
+    aside.changed = listing->changed;
+    *listing = aside;
+    if (!is_usable)
+        listing_release(listing);
+    return is_usable;
+}
+
+static int names_gather(struct fs *fs, struct node *directory, struct listing *listing)
+{
     listing_release(listing);
     listing->directory = directory->inode;
     listing_add_inode(listing, ".", S_IFDIR, directory->inode);
     listing_add_inode(listing, "..", S_IFDIR,
                       (directory->parent ? directory->parent : directory)->inode);
-    int result = directory->class->list ? directory->class->list(fs, directory, listing) : 0;
-    if (result == 0)
-        result = side_list(fs, directory, listing);
-    /* Other threads note changes only in the listings that the kernel may keep. */
-    const bool is_slow = listing->count > LISTING_LONG && !directory->class->caches_listing;
-    if (is_slow)
-        slow_begin();
-    if (result == 0 && !listing_finish(listing))
+    const int result = directory->class->list ? directory->class->list(fs, directory, listing) : 0;
+    return result < 0 ? result : side_list(fs, directory, listing);
+}
+
+/* Whether an entry or a side file has the name. Sets the type and inode as a listing has them. */
+static bool name_find(struct fs *fs, struct node *directory, const char *name, struct stat *status)
+{
+    CLEANUP(file_release) struct file file = {0};
+    *status = (struct stat){.st_mode = S_IFREG};
+    return (directory_holds_entry(fs, directory, name) && directory_lists(directory, name) &&
+            save_manager_find(fs->saves, entry_key_at(directory, name), &file)) ||
+           side_name_stat(fs, directory, name, status) == 0;
+}
+
+static void changes_apply(struct fs *fs, struct node *directory, struct listing *listing)
+{
+    const struct text changed = buffer_text(&listing->changed);
+    for (const char *name = changed.data; name < text_end(changed); name += strlen(name) + 1) {
+        struct stat status;
+        if (name_find(fs, directory, name, &status))
+            listing_put(listing, name, status.st_mode & S_IFMT, status.st_ino);
+        else
+            listing_remove(listing, name);
+    }
+    buffer_release(&listing->changed);
+}
+
+int directory_list(struct fs *fs, struct node *directory, struct listing *listing)
+{
+    dispatch_await_late_saves(fs);
+    int result = names_gather(fs, directory, listing);
+    const bool is_long = result == 0 && listing->count > LISTING_LONG;
+    if (is_long && listing_finish_aside(listing)) {
+        changes_apply(fs, directory, listing);
+    } else {
+        result = is_long ? names_gather(fs, directory, listing) : result;
+        listing->names.failed |= result == 0 && !listing_finish(listing);
+    }
+    if (result == 0 && listing->names.failed)
         result = -ENOMEM;
-    if (is_slow)
-        slow_end();
     if (result < 0)
         listing_release(listing);
     return result;
@@ -120,27 +164,9 @@ void directory_note_change(struct fs *fs, const struct node *directory, const ch
             listing_note_change(&handle->listing, name);
 }
 
-/* Whether an entry or a side file has the name. Sets the type and inode as a listing has them. */
-static bool name_find(struct fs *fs, struct node *directory, const char *name, struct stat *status)
-{
-    CLEANUP(file_release) struct file file = {0};
-    *status = (struct stat){.st_mode = S_IFREG};
-    return (directory_holds_entry(fs, directory, name) && directory_lists(directory, name) &&
-            save_manager_find(fs->saves, entry_key_at(directory, name), &file)) ||
-           side_name_stat(fs, directory, name, status) == 0;
-}
-
 int directory_update_listing(struct fs *fs, struct node *directory, struct listing *listing)
 {
-    const struct text changed = buffer_text(&listing->changed);
-    for (const char *name = changed.data; name < text_end(changed); name += strlen(name) + 1) {
-        struct stat status;
-        if (name_find(fs, directory, name, &status))
-            listing_put(listing, name, status.st_mode & S_IFMT, status.st_ino);
-        else
-            listing_remove(listing, name);
-    }
-    buffer_release(&listing->changed);
+    changes_apply(fs, directory, listing);
     return listing->names.failed ? directory_list(fs, directory, listing) : 0;
 }
 

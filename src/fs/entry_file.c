@@ -261,7 +261,7 @@ static bool version_reload(struct fs *fs, struct node *node)
     return true;
 }
 
-static void node_describe(struct fs *fs, struct node *node, struct stat *status, double *timeout)
+void entry_node_describe(struct fs *fs, struct node *node, struct stat *status, double *timeout)
 {
     const struct draft *const draft = node->entry.draft;
     const struct attributes attributes =
@@ -284,40 +284,26 @@ static int entry_stat(struct fs *fs, struct node *node, struct stat *status, dou
 {
     if (!node->entry.draft)
         version_reload(fs, node);
-    node_describe(fs, node, status, timeout);
+    entry_node_describe(fs, node, status, timeout);
     return 0;
 }
 
-/* False unless the name is an entry's, and its size is quick to find. */
-static bool listed_find(struct fs *fs, const struct node *directory, const char *name,
-                        struct file *file)
-{
-    return directory_holds_entry(fs, directory, name) &&
-           store_find(fs->store, entry_key_at(directory, name), file) &&
-           !(entry_is_loaded(file->entry) && entry_size(file->entry) > ENTRY_LARGE);
-}
-
-struct node *entry_node_listed(struct fs *fs, struct node *directory, const char *name,
-                               struct fuse_entry_param *entry)
+struct node *entry_node_listed(struct fs *fs, struct node *directory, const char *name)
 {
     CLEANUP(file_release) struct file file = {0};
-    if (node_child(directory, name) || !listed_find(fs, directory, name, &file) ||
+    if (node_child(directory, name) || !directory_holds_entry(fs, directory, name) ||
+        !store_find(fs->store, entry_key_at(directory, name), &file) ||
+        (entry_is_loaded(file.entry) && entry_size(file.entry) > ENTRY_LARGE) ||
         name_is_uncached(fs, directory, name))
         return NULL;
     struct node *const node = entry_node_new(fs, &CLASS_VERSION, directory, name);
     if (!node)
         return NULL;
+    node->references++;
     node_attach(node);
     node_set_file(node, &file);
-    node_describe(fs, node, &entry->attr, &entry->attr_timeout);
+    node->entry.size = node_codec(node)->size(fs->store, node_key(node), &file);
     return node;
-}
-
-void entry_measure(struct fs *fs, const struct node *directory, const char *name)
-{
-    CLEANUP(file_release) struct file file = {0};
-    if (listed_find(fs, directory, name, &file))
-        (void)file_size(&file);
 }
 
 bool entry_node_was_opened(const struct node *node)
@@ -338,6 +324,7 @@ void entry_node_push(struct fs *fs, struct node *node)
         return;
     node->entry.was_pushed = true;
     CLEANUP(buffer_release) struct buffer text = {0};
+    buffer_reserve(&text, node->entry.size);
     node_codec(node)->render(fs->store, node_key(node), &node->entry.file, &text);
     struct fuse_bufvec pieces = FUSE_BUFVEC_INIT(text.size);
     pieces.buf[0].mem = text.data;

@@ -6,13 +6,12 @@
 int entry_lookup(struct request *request, struct node *directory, const char *name,
                  struct found *found);
 /*
- * For a listing: makes the name's node, and fills in its attributes. Null if it has one already, or
- * is better left to a lookup. It does no slow work.
+ * For a listing: makes the name's node, with a reference. Null if it has one already, or is better
+ * left to a lookup. It does no slow work.
  */
-struct node *entry_node_listed(struct fs *fs, struct node *directory, const char *name,
-                               struct fuse_entry_param *entry);
-/* Works out beforehand what that will need. */
-void entry_measure(struct fs *fs, const struct node *directory, const char *name);
+struct node *entry_node_listed(struct fs *fs, struct node *directory, const char *name);
+/* Its attributes as they were when the node was made or last asked. */
+void entry_node_describe(struct fs *fs, struct node *node, struct stat *status, double *timeout);
 
 /* These three take any node. */
 bool entry_node_was_opened(const struct node *node);

@@ -22,8 +22,7 @@ static uint64_t offset_of(const struct listing *listing, struct text name)
 void listing_add_inode(struct listing *listing, const char *name, mode_t type, ino_t inode)
 {
     const struct text text = text_of(name);
-    const struct listed listed = {offset_of(listing, text), inode, listing->names.size, type,
-                                  false};
+    const struct listed listed = {0, inode, listing->names.size, type, false};
     listing->names.failed |=
         !ARRAY_APPEND(listing->items, listing->count, listing->capacity, listed);
     buffer_add(&listing->names, (struct text){name, text.size + 1});
@@ -55,8 +54,11 @@ static bool listing_sort(struct listing *listing)
     struct listed *const sorted = ends ? calloc(listing->count, sizeof *sorted) : NULL;
     if (!sorted)
         return false;
-    for (size_t i = 0; i < listing->count; i++)
-        ends[bucket_of(&listing->items[i], bits) + 1]++;
+    for (size_t i = 0; i < listing->count; i++) {
+        struct listed *const listed = &listing->items[i];
+        listed->offset = offset_of(listing, text_of(listing->names.data + listed->name));
+        ends[bucket_of(listed, bits) + 1]++;
+    }
     for (size_t b = 1; b < (size_t)1 << bits; b++)
         ends[b] += ends[b - 1];
     for (size_t i = 0; i < listing->count; i++)
@@ -103,7 +105,7 @@ size_t listing_seek(const struct listing *listing, uint64_t offset)
 
 void listing_note_change(struct listing *listing, const char *name)
 {
-    if (listing->count > 0)
+    if (listing->count > 0 || listing->is_awaited)
         buffer_add(&listing->changed, (struct text){name, strlen(name) + 1});
     if (listing->changed.failed || listing->changed.size > CHANGED_BYTES_MAX)
         listing_release(listing);
@@ -126,11 +128,13 @@ void listing_put(struct listing *listing, const char *name, mode_t type, ino_t i
         *found = (struct listed){found->offset, inode, found->name, type, false};
         return;
     }
-    const size_t place = listing_seek(listing, offset_of(listing, text_of(name)));
+    const uint64_t offset = offset_of(listing, text_of(name));
+    const size_t place = listing_seek(listing, offset);
     listing_add_inode(listing, name, type, inode);
     if (listing->names.failed)
         return;
-    const struct listed added = listing->items[listing->count - 1];
+    struct listed added = listing->items[listing->count - 1];
+    added.offset = offset;
     memmove(listing->items + place + 1, listing->items + place,
             (listing->count - 1 - place) * sizeof added);
     listing->items[place] = added;

@@ -8,9 +8,9 @@
 #include "fs/views/view.h"
 
 struct listed {
-    uint64_t offset;
-    ino_t inode; /* 0 if it is the offset */
-    size_t name; /* where it starts in `names` */
+    uint64_t offset; /* set by listing_finish */
+    ino_t inode;     /* 0 if it is the offset */
+    size_t name;     /* where it starts in `names` */
     mode_t type;
     bool is_removed;
 };
@@ -23,6 +23,7 @@ struct listing {
     size_t capacity;
     struct buffer names;
     struct buffer changed; /* names that may have come or gone since, each ending in NUL */
+    bool is_awaited;       /* its names are being sorted elsewhere, and changes are noted already */
 };
 
 /* The inode number of anything but a side file. */

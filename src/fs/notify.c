@@ -168,7 +168,7 @@ void notify_attributes_changed(struct fs *fs, const struct codec *codec, struct 
 void notify_store_changed(void *context, struct entry_key key)
 {
     struct fs *const fs = context;
-    struct lock *locked = lock_take(&fs->lock);
+    struct lock *locked = lock_take_in_turn(&fs->lock);
     readdir_await_receipts(fs);
     if (key.name) {
         entry_name_forget(fs, key);

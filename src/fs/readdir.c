@@ -24,6 +24,7 @@ bool readdir_take_receipt(struct fs *fs, fuse_ino_t id)
 
 void readdir_await_receipts(struct fs *fs)
 {
+    ahead_drop_nodes(fs);
     fs->receipts.waiters++;
     while (fs->receipts.due > 0 && fs->is_serving) {
         if (!fs_await(fs, RECEIPT_PATIENCE) && fs->receipts.due > 0) {
@@ -68,7 +69,8 @@ static struct fuse_direntplus *record_next(struct fuse_direntplus *record)
 }
 
 /* Gives nodes to the entries in a reply, and a receipt to its last record if there are any. */
-static bool batch_make(struct request *request, struct node *directory, const struct reply *reply)
+static bool batch_make(struct request *request, const struct handle *handle,
+                       const struct reply *reply)
 {
     struct fs *const fs = request->fs;
     bool has_nodes = false;
@@ -76,12 +78,11 @@ static bool batch_make(struct request *request, struct node *directory, const st
          record = record_next(record)) {
         struct name name;
         *(char *)mempcpy(name.string, record->dirent.name, record->dirent.namelen) = '\0';
-        struct fuse_entry_param entry = {.entry_timeout = CACHE_LONG};
-        struct node *const node = entry_node_listed(fs, directory, name.string, &entry);
-        if (!node)
+        struct node *node = ahead_take_node(fs, handle, name.string, record->dirent.off);
+        if (!node && !(node = entry_node_listed(fs, handle->node, name.string)))
             continue;
-        node->references++;
-        entry.ino = node_id(fs, node);
+        struct fuse_entry_param entry = {.ino = node_id(fs, node), .entry_timeout = CACHE_LONG};
+        entry_node_describe(fs, node, &entry.attr, &entry.attr_timeout);
         fuse_add_direntry_plus(request->fuse, (char *)record, FUSE_DIRENTPLUS_SIZE(record),
                                name.string, &entry, (off_t)record->dirent.off);
         has_nodes = true;
@@ -129,7 +130,7 @@ void readdir_reply(struct request *request, struct handle *handle, size_t size, 
     }
     const bool is_batch = is_plus && reply.last && directory->class->lists_nodes &&
                           !fs->dispatch.is_changing && fs->receipts.waiters == 0 &&
-                          batch_make(request, directory, &reply);
+                          batch_make(request, handle, &reply);
     if (fuse_reply_buf(request->fuse, bytes, reply.used) < 0 && is_batch)
         batch_undo(fs, &reply);
     else if (is_batch)

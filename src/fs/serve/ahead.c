@@ -5,18 +5,47 @@
 #include <sys/param.h>
 
 enum {
-    NAMES_AHEAD = 512, /* more than a batch */
     NAMES_PER_STEP = 2,
     FILES_AHEAD = 3,
 };
 
+static struct node *node_pop(struct ahead *ahead)
+{
+    struct node *const node = ahead->nodes[ahead->first_node];
+    ahead->first_node = (ahead->first_node + 1) % AHEAD_NODES_MAX;
+    ahead->node_count--;
+    return node;
+}
+
+void ahead_drop_nodes(struct fs *fs)
+{
+    while (fs->ahead.node_count > 0)
+        node_drop(fs, node_pop(&fs->ahead), 1);
+    fs->ahead.lister = NULL;
+}
+
+/* Of several who list at once, the first is served. */
 void ahead_note_batch(struct fs *fs, struct handle *handle, size_t next)
 {
     struct ahead *const ahead = &fs->ahead;
-    const bool is_further = ahead->lister == handle && ahead->next <= next + NAMES_AHEAD;
-    ahead->next = is_further ? MAX(ahead->next, next) : next;
-    ahead->end = next + NAMES_AHEAD;
+    if (ahead->lister && ahead->lister != handle)
+        return;
+    ahead->next = ahead->node_count > 0 ? MAX(ahead->next, next) : next;
     ahead->lister = handle;
+}
+
+struct node *ahead_take_node(struct fs *fs, const struct handle *handle, const char *name,
+                             uint64_t offset)
+{
+    struct ahead *const ahead = &fs->ahead;
+    while (ahead->lister == handle && ahead->node_count > 0 &&
+           ahead->nodes[ahead->first_node]->inode <= offset) {
+        struct node *const node = node_pop(ahead);
+        if (node_child(handle->node, name) == node)
+            return node;
+        node_drop(fs, node, 1);
+    }
+    return NULL;
 }
 
 /* A batch makes its nodes in the order of the listing, so they are neighbours in fs->nodes. */
@@ -41,12 +70,13 @@ void ahead_note_open(struct fs *fs, const struct node *node)
 void ahead_note_close(struct fs *fs, const struct handle *handle)
 {
     if (fs->ahead.lister == handle)
-        fs->ahead.lister = NULL;
+        ahead_drop_nodes(fs);
 }
 
 static bool has_names(const struct ahead *ahead)
 {
-    return ahead->lister && ahead->next < MIN(ahead->end, ahead->lister->listing.count);
+    return ahead->lister && ahead->node_count < AHEAD_NODES_MAX &&
+           ahead->next < ahead->lister->listing.count;
 }
 
 bool ahead_has_work(const struct fs *fs)
@@ -66,7 +96,9 @@ void ahead_step(struct fs *fs)
     }
     for (size_t i = 0; i < NAMES_PER_STEP && has_names(ahead); i++) {
         const struct listing *const listing = &ahead->lister->listing;
-        entry_measure(fs, ahead->lister->node,
-                      listing->names.data + listing->items[ahead->next++].name);
+        struct node *const node = entry_node_listed(
+            fs, ahead->lister->node, listing->names.data + listing->items[ahead->next++].name);
+        if (node)
+            ahead->nodes[(ahead->first_node + ahead->node_count++) % AHEAD_NODES_MAX] = node;
     }
 }

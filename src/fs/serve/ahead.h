@@ -6,26 +6,36 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct fs;
 struct handle;
 struct node;
 
 enum {
-    AHEAD_FILES_MAX = 8
+    AHEAD_NODES_MAX = 512, /* more than a batch has */
+    AHEAD_FILES_MAX = 8,
 };
 
+/* It has a reference to each node. */
 struct ahead {
-    struct handle *lister; /* the next names of its listing are to be measured; or null */
-    size_t next;
-    size_t end;
-    struct node
-        *files[AHEAD_FILES_MAX]; /* to be put in the kernel's cache, with a reference each */
+    struct handle *lister;               /* whose next batch is being prepared; or null */
+    size_t next;                         /* in its listing */
+    struct node *nodes[AHEAD_NODES_MAX]; /* a ring, in the listing's order */
+    size_t first_node;
+    size_t node_count;
+
+    struct node *files[AHEAD_FILES_MAX]; /* to be put in the kernel's cache */
     size_t file_count;
 };
 
 /* A batch has been sent, and the listing goes on at this index. */
 void ahead_note_batch(struct fs *fs, struct handle *handle, size_t next);
+/* The node that was prepared for a name of the batch, with its reference; or null. */
+struct node *ahead_take_node(struct fs *fs, const struct handle *handle, const char *name,
+                             uint64_t offset);
+/* Drops those nodes. Call it before any change. */
+void ahead_drop_nodes(struct fs *fs);
 /* An entry's file has been opened for the first time. */
 void ahead_note_open(struct fs *fs, const struct node *node);
 void ahead_note_close(struct fs *fs, const struct handle *handle);
