@@ -1,6 +1,6 @@
 libraries = [dependency('threads'), dependency('sqlite3'), dependency('libcjson'),
              dependency('libutf8proc'), dependency('nettle'), dependency('libxxhash'),
-             dependency('libzip'), dependency('libpcre2-8'),
+             dependency('libzip'), dependency('libzstd'), dependency('libpcre2-8'),
              dependency('uuid'), dependency('yaml-0.1'), dependency('msgpack-c', 'msgpack')]
 includes = include_directories('.')
 

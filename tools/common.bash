@@ -6,7 +6,7 @@ ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 
 # shellcheck disable=SC2034 # read by the scripts
 BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkg-config fuse3 libfuse3-dev libcjson-dev
-    libsqlite3-dev libutf8proc-dev nettle-dev libzip-dev libxxhash-dev uuid-dev libyaml-dev
+    libsqlite3-dev libutf8proc-dev nettle-dev libzip-dev libzstd-dev libxxhash-dev uuid-dev libyaml-dev
     libmsgpack-dev libpcre2-dev scdoc)
 
 say() {

@@ -209,7 +209,8 @@ before *restore*, *import*, *compact* and *rotate*, and by *backup*. Kept are th
 named ones.
 
 _.trash_ keeps entries until *entryfs vacuum*. _.history_ keeps 20 versions of an
-entry, and those in conflict. _.rejected_ keeps 100 texts.
+entry, those in conflict, and up to 256 MiB of others from the last day.
+_.rejected_ keeps 100 texts.
 
 # LIMITS
 

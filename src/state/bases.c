@@ -109,33 +109,60 @@ uint64_t bases_of_conflict(struct state_db *db, int64_t version)
                                 PARAMETERS(parameter_number(version)));
 }
 
-/* Finds the version's text, or with `wants_outline` only what vacuum has left of it. */
+void bases_keep_version(struct state_db *db, int64_t id)
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+    const bool is_base =
+        sql_number(db,
+                   "SELECT 1 FROM versions AS old WHERE id = ? AND state = 'history'"
+                   " AND (EXISTS (SELECT 1 FROM owner_bases"
+                   "  WHERE (collection, name) = (old.collection, old.name)"
+                   "  AND old.digest IN (written, read)) OR old.digest = (SELECT base_digest"
+                   "  FROM queue WHERE (collection, name) = (old.collection, old.name)"
+                   "  ORDER BY sequence))",
+                   PARAMETERS(parameter_number(id))) != 0;
+    if (is_base && versions_read(db, id, &text) == 0)
+        sql_run(db,
+                "INSERT OR IGNORE INTO base_texts"
+                " SELECT collection, name, digest, ? FROM versions WHERE id = ?",
+                PARAMETERS(parameter_bytes(buffer_text(&text)), parameter_number(id)));
+}
+
+/* Null unless `text` is valid, and is an outline just if that is wanted. */
+static struct entry *base_of(struct state_db *db, struct text text, uint64_t digest,
+                             bool wants_outline)
+{
+    if (json_check(text, &(struct error){0}) < 0 ||
+        wants_outline != (json_is_outline(text) && json_digest(text) != digest))
+        return NULL;
+    struct entry *const entry = entry_new(text);
+    if (!entry)
+        state_db_fail_no_memory(db);
+    return entry;
+}
+
+/* Finds the kept text, or with `wants_outline` only what vacuum has left of it. */
 static struct entry *kept_load(struct state_db *db, struct entry_key key, uint64_t digest,
                                bool wants_outline)
 {
     CLEANUP(rows_close)
-    struct rows rows = sql_query(
-        db,
-        "SELECT text FROM base_texts WHERE (collection, name, digest) = (?1, ?2, ?3) UNION ALL"
-        " SELECT text FROM versions CROSS JOIN texts ON version = id"
-        " WHERE (collection, name, digest) = (?1, ?2, ?3)",
-        PARAMETERS(KEY_PARAMETERS(key), parameter_hash(digest)));
-    while (digest != 0 && rows_next(&rows)) {
-        const struct text text = rows_bytes(&rows, 0);
-        if (json_check(text, &(struct error){0}) < 0 ||
-            wants_outline != (json_is_outline(text) && json_digest(text) != digest))
-            continue;
-        struct entry *const entry = entry_new(text);
-        if (!entry)
-            state_db_fail_no_memory(db);
-        return entry;
-    }
-    return NULL;
+    struct rows rows =
+        sql_query(db, "SELECT text FROM base_texts WHERE (collection, name, digest) = (?, ?, ?)",
+                  PARAMETERS(KEY_PARAMETERS(key), parameter_hash(digest)));
+    return digest != 0 && rows_next(&rows)
+               ? base_of(db, rows_bytes(&rows, 0), digest, wants_outline)
+               : NULL;
 }
 
 struct entry *bases_load(struct state_db *db, struct entry_key key, uint64_t digest)
 {
-    return kept_load(db, key, digest, false);
+    struct entry *entry = kept_load(db, key, digest, false);
+    CLEANUP(buffer_release) struct buffer text = {0};
+    CLEANUP(rows_close) struct rows rows = versions_select_by_digest(db, key, digest);
+    for (struct version version; !entry && digest != 0 && versions_next(&rows, &version);)
+        if (versions_read(db, version.id, &text) == 0)
+            entry = base_of(db, buffer_text(&text), digest, false);
+    return entry;
 }
 
 struct entry *bases_load_for_merge(struct state_db *db, struct entry_key key, uint64_t digest,

@@ -3,7 +3,7 @@
  * owner last wrote the store, which versions the owner may still have in mind.
  *
  * Their texts are usually in the history. One that the history drops while it is still a base, of
- * this table or of a queued change, is moved to a table of its own by a trigger.
+ * this table or of a queued change, is moved to a table of its own.
  */
 #pragma once
 
@@ -39,6 +39,8 @@ bool bases_next(struct rows *rows, struct owner_base *base);
 
 /* Keeps the text of a base that is not in the history. */
 void bases_keep_text(struct state_db *db, struct entry_key key, struct entry *entry);
+/* Keeps the text of a version that is about to leave the history, if it is a base. */
+void bases_keep_version(struct state_db *db, int64_t id);
 /* Keeps the base of a conflict, for as long as the version with this id is one. */
 void bases_keep_for_conflict(struct state_db *db, struct entry_key key, int64_t version,
                              struct text base);

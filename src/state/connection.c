@@ -25,7 +25,7 @@ enum {
 };
 
 /* Small pages, since a save writes one in each of some seven trees, and syncs them. */
-#define SET_PAGE_SIZE "PRAGMA page_size = 2048;"
+#define SET_PAGE_SIZE "PRAGMA page_size = 2048;" SET_AUTO_VACUUM
 #define CHECKPOINT_PATIENCE (30 * SECOND)
 #define CLOSING_PATIENCE (100 * MILLISECOND)
 
@@ -279,6 +279,16 @@ static void integrity_check(struct state_db *db)
         (void)io_unlink(mark);
 }
 
+static void schema_upgrade(struct state_db *db)
+{
+    connection_run(db, db->writable ? SCHEMA_UPGRADE : SCHEMA_STAND_INS);
+    /* Until this has been done, here or by state_db_compact, the file only cannot shrink. */
+    if (db->writable && db->failure.code == 0 && file_sight(db->path).size <= ALWAYS_CHECKED_SIZE) {
+        connection_run(db, SET_AUTO_VACUUM "VACUUM");
+        db->failure.code = 0;
+    }
+}
+
 static void connect_and_check(struct state_db *db)
 {
     if (db->writable)
@@ -300,7 +310,7 @@ static void connect_and_check(struct state_db *db)
         if (!db->follows)
             integrity_check(db);
         if (version < SCHEMA_VERSION)
-            connection_run(db, db->writable ? SCHEMA_UPGRADE : SCHEMA_STAND_INS);
+            schema_upgrade(db);
     } else if (db->writable) {
         connection_run(db, SET_PAGE_SIZE "PRAGMA journal_mode = WAL");
         connection_run(db, SCHEMA_1);
@@ -369,6 +379,7 @@ void state_db_close(struct state_db **db)
     if (!closed)
         return;
     connection_close(&closed->connection, closed->writable && !closed->connection.is_in_memory);
+    pending_release(&closed->pending);
     free(closed->path);
     free(closed->log_path);
     free(closed);

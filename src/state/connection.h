@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "state/held_file.h"
+#include "state/history/pending.h"
 #include "state/state_db.h"
 
 #include <sqlite3.h>
@@ -32,6 +33,9 @@ struct connection {
     bool is_sighting_sure;           /* no later change could have left them looking the same */
 };
 
+/* Lets free pages be given back a few at a time. An existing database needs a VACUUM after it. */
+#define SET_AUTO_VACUUM "PRAGMA auto_vacuum = INCREMENTAL;"
+
 #define CONNECTION_NONE ((struct connection){.file.fd = -1, .log.fd = -1, .directory = -1})
 
 struct state_db {
@@ -46,6 +50,10 @@ struct state_db {
     int waited_pages;  /* its length when a checkpoint last waited for readers in vain */
     bool follows;      /* a reader's: see state_db_follow */
     bool has_snapshot; /* it has connected for this transaction, and holds the readers' lock */
+    /* A writer's: see state/history/upkeep.h. */
+    struct pending pending;
+    void (*history_grown)(void *context);
+    void *history_context;
 };
 
 /* Records the first failure. Returns whether all is still well. */

@@ -6,6 +6,7 @@
 #include "state/paths.h"
 #include "state/settings.h"
 #include "state/sql.h"
+#include "state/versions.h"
 #include "json/strict.h"
 #include "json/value.h"
 
@@ -95,16 +96,15 @@ struct entry *state_reader_read(struct state_reader *reader, struct entry_key ke
 {
     if (!reader->db)
         return NULL;
-    struct rows rows = sql_query(
-        reader->db,
-        "SELECT text, digest FROM versions JOIN texts ON version = id WHERE collection = ?"
-        " AND name = ? AND ?3 IN (0, digest) ORDER BY id DESC",
-        PARAMETERS(KEY_PARAMETERS(key), parameter_hash(digest)));
+    struct rows rows = versions_select_by_digest(reader->db, key, digest);
+    CLEANUP(buffer_release) struct buffer read = {0};
     struct entry *entry = NULL;
-    while (!entry && rows_next(&rows)) {
-        const struct text text = rows_bytes(&rows, 0);
+    for (struct version version; !entry && versions_next(&rows, &version);) {
+        if (versions_read(reader->db, version.id, &read) < 0)
+            continue;
+        const struct text text = buffer_text(&read);
         if (text.size <= ENTRY_SIZE_MAX && json_check(text, &(struct error){0}) == 0 &&
-            json_digest(text) == rows_hash(&rows, 1))
+            json_digest(text) == version.digest)
             entry = entry_new(text);
     }
     rows_close(&rows);

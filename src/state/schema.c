@@ -67,6 +67,17 @@ const char SCHEMA_1[] =
     " source INTEGER NOT NULL, kind INTEGER NOT NULL, program TEXT NOT NULL,"                      \
     " base_digest INTEGER NOT NULL, digest INTEGER NOT NULL, number INTEGER NOT NULL,"             \
     " last_change INTEGER NOT NULL);"                                                              \
+    /* See state/history/texts.h for these two, and state/history/retention.h for the next two. */ \
+    TABLE " packed (id INTEGER PRIMARY KEY AUTOINCREMENT, version INTEGER UNIQUE, base INTEGER,"   \
+    " size INTEGER, hash INTEGER, stored INTEGER);"                                                \
+    TABLE " pieces (packed INTEGER NOT NULL, start INTEGER NOT NULL, bytes BLOB NOT NULL,"         \
+    " UNIQUE (packed, start));"                                                                    \
+    TABLE " surplus (version INTEGER PRIMARY KEY, collection TEXT NOT NULL, name TEXT NOT NULL,"   \
+    " time INTEGER NOT NULL, digest INTEGER NOT NULL, size INTEGER NOT NULL);"                     \
+    TABLE " surplus_totals (collection TEXT NOT NULL, name TEXT NOT NULL, size INTEGER NOT NULL,"  \
+    " is_saved INTEGER NOT NULL, PRIMARY KEY (collection, name)) WITHOUT ROWID;"                   \
+    /* The highest id that a deleted version had, so that no id is used twice. */                  \
+    TABLE " last_version (one INTEGER PRIMARY KEY CHECK (one = 1), id INTEGER NOT NULL);"          \
     /* See state/bases.h for these three. */                                                       \
     TABLE " owner_bases (collection TEXT NOT NULL, name TEXT NOT NULL, written INTEGER NOT NULL,"  \
     " read INTEGER NOT NULL, committed INTEGER NOT NULL, PRIMARY KEY (collection, name))"          \
@@ -94,15 +105,45 @@ const char SCHEMA_1[] =
     "CREATE TRIGGER events_are_bounded AFTER INSERT ON events WHEN new.id % 256 = 0 BEGIN"         \
     " DELETE FROM events WHERE id <= new.id - " DIGITS(EVENTS_KEPT) "; END;"
 
+#define HISTORY_2                                                                                  \
+    /* An entry's newest history lies beside its current version, so a save writes one page. */    \
+    "DROP INDEX versions_by_name;"                                                                 \
+    "CREATE INDEX versions_by_name ON versions"                                                    \
+    " (collection, name, state DESC, time / 1000000000, ordinal, digest);"                         \
+    "CREATE INDEX versions_in_conflict ON versions (collection, name, state) WHERE conflict;"      \
+    "CREATE INDEX packed_by_base ON packed (base, stored) WHERE base IS NOT NULL;"                 \
+    "CREATE INDEX surplus_by_name ON surplus (collection, name);"                                  \
+    "CREATE INDEX surplus_by_time ON surplus (time);"                                              \
+    "CREATE INDEX surplus_by_digest ON surplus (digest, collection, name);"                        \
+    "CREATE INDEX surplus_totals_by_size ON surplus_totals (is_saved, size);"                      \
+    "CREATE TRIGGER versions_keep_last_id AFTER DELETE ON versions"                                \
+    " WHEN NOT EXISTS (SELECT 1 FROM versions WHERE id > old.id) BEGIN"                            \
+    " INSERT INTO last_version VALUES (1, old.id)"                                                 \
+    "  ON CONFLICT (one) DO UPDATE SET id = max(id, old.id); END;"                                 \
+    "CREATE TRIGGER history_owns_rows AFTER DELETE ON versions WHEN old.state = 'history' BEGIN"   \
+    " DELETE FROM conflict_bases WHERE version = old.id;"                                          \
+    " DELETE FROM surplus WHERE version = old.id;"                                                 \
+    " UPDATE packed SET version = NULL WHERE version = old.id; END;"                               \
+    /* A text without a version goes unless a delta needs it, and then so does its keyframe. */    \
+    "CREATE TRIGGER packed_is_released AFTER UPDATE OF version ON packed"                          \
+    " WHEN new.version IS NULL BEGIN"                                                              \
+    " DELETE FROM packed WHERE id = old.id"                                                        \
+    "  AND NOT EXISTS (SELECT 1 FROM packed WHERE base = old.id);"                                 \
+    " DELETE FROM packed WHERE id = old.base AND version IS NULL"                                  \
+    "  AND NOT EXISTS (SELECT 1 FROM packed WHERE base = old.base); END;"                          \
+    "CREATE TRIGGER packed_owns_pieces AFTER DELETE ON packed BEGIN"                               \
+    " DELETE FROM pieces WHERE packed = old.id; END;"                                              \
+    "CREATE TRIGGER surplus_grows AFTER INSERT ON surplus BEGIN"                                   \
+    " INSERT INTO surplus_totals VALUES (new.collection, new.name, new.size, 0)"                   \
+    "  ON CONFLICT (collection, name) DO UPDATE SET size = size + new.size; END;"                  \
+    "CREATE TRIGGER surplus_shrinks AFTER DELETE ON surplus BEGIN"                                 \
+    " UPDATE surplus_totals SET size = size - old.size"                                            \
+    "  WHERE collection = old.collection AND name = old.name;"                                     \
+    " DELETE FROM surplus_totals"                                                                  \
+    "  WHERE collection = old.collection AND name = old.name AND size <= 0; END;"
+
 const char SCHEMA_UPGRADE[] =
-    "BEGIN;" TABLES_2("CREATE TABLE") EVENTS_IN_QUEUE
-    "CREATE TRIGGER versions_keep_bases BEFORE DELETE ON versions WHEN old.state = 'history' BEGIN"
-    " DELETE FROM conflict_bases WHERE version = old.id;"
-    " INSERT OR IGNORE INTO base_texts SELECT old.collection, old.name, old.digest, text FROM texts"
-    " WHERE version = old.id AND (EXISTS (SELECT 1 FROM owner_bases"
-    "  WHERE (collection, name) = (old.collection, old.name) AND old.digest IN (written, read))"
-    " OR old.digest = (SELECT base_digest FROM queue"
-    "  WHERE (collection, name) = (old.collection, old.name) ORDER BY sequence)); END;"
+    "BEGIN;" TABLES_2("CREATE TABLE") EVENTS_IN_QUEUE HISTORY_2
     "PRAGMA user_version = 2;"
     "COMMIT;";
 

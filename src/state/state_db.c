@@ -105,7 +105,7 @@ bool state_db_is_writable(const struct state_db *db)
 
 int state_db_compact(struct state_db *db, struct error *error)
 {
-    connection_run(db, "PRAGMA synchronous = FULL; VACUUM");
+    connection_run(db, "PRAGMA synchronous = FULL;" SET_AUTO_VACUUM "VACUUM");
     if (db->failure.code == 0 &&
         !sharing_lock_to_checkpoint(db->connection.file.fd, READERS_PATIENCE)) {
         error_describe(&db->failure, -EBUSY,
@@ -116,6 +116,17 @@ int state_db_compact(struct state_db *db, struct error *error)
     sharing_unlock(db->connection.file.fd);
     db->log_pages = 0;
     db->connection.is_lazy = db->connection.is_lazy && db->failure.code < 0;
+    return connection_take_failure(db, error);
+}
+
+int state_db_empty_log(struct state_db *db, struct error *error)
+{
+    if (!sharing_lock_to_checkpoint(db->connection.file.fd, 0))
+        return 0;
+    connection_run(db, "PRAGMA wal_checkpoint(TRUNCATE)");
+    sharing_unlock(db->connection.file.fd);
+    if (db->failure.code == 0)
+        db->log_pages = db->waited_pages = 0;
     return connection_take_failure(db, error);
 }
 

@@ -65,6 +65,8 @@ void state_db_fail(struct state_db *db, const struct error *error);
 void state_db_fail_no_memory(struct state_db *db);
 /* Outside a transaction: rewrites the database, leaving no trace of deleted text in any file. */
 int state_db_compact(struct state_db *db, struct error *error);
+/* Outside a transaction: moves the log into the database, unless another process is reading. */
+int state_db_empty_log(struct state_db *db, struct error *error);
 
 /*
  * A cursor. A table's `_select` function opens one, and its `_next` function reads a row, whose

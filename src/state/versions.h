@@ -3,18 +3,24 @@
  *
  *   current  what was last saved: the text of a queued change, and afterwards a copy in case the
  *            owner replaces the entry while entryfs is not running
- *   history  replaced; the newest HISTORY_KEPT of each entry are kept, and every conflict
+ *   history  replaced; state/history/ packs these, and says how long they are kept
  *   trash    deleted; at most one for each name
+ *
+ * A version keeps its id from state to state, and no id is used twice.
  */
 #pragma once
 
 #include "model/entry.h"
 #include "model/name.h"
+#include "state/history/texts.h"
 #include "state/state_db.h"
 
 enum {
     HISTORY_KEPT = 20
 };
+
+/* For the files of state/: the order in which the index has an entry's history. */
+#define VERSIONS_NEWEST_FIRST "time / 1000000000 DESC, ordinal DESC"
 
 /* Marks a version in the history that is text with conflict markers. No JSON has this digest. */
 #define DIGEST_OF_UNMERGED 0
@@ -43,7 +49,6 @@ struct version {
     uint64_t digest;
     size_t view_size;
     enum conflict conflict;
-    struct text text; /* only from the selections that say so */
 };
 
 enum version_set {
@@ -56,11 +61,20 @@ enum version_set {
 struct rows versions_select(struct state_db *db, enum version_set set, struct entry_key key);
 /* The current and the trashed ones: what each name held last. */
 struct rows versions_select_latest(struct state_db *db);
-/* With their texts: the one with this id, and all. */
+/* Of an entry's history: the latest `count`, oldest first; and the one of this second and ordinal.
+ */
+struct rows versions_select_recent(struct state_db *db, struct entry_key key, size_t count);
+struct rows versions_select_stamped(struct state_db *db, struct entry_key key, int64_t time,
+                                    unsigned ordinal);
 struct rows versions_select_one(struct state_db *db, int64_t id);
+/* In any state, newest first. A digest of 0 matches any. */
+struct rows versions_select_by_digest(struct state_db *db, struct entry_key key, uint64_t digest);
+/* Those that share a keyframe (state/history/texts.h) follow each other. */
 struct rows versions_select_all(struct state_db *db);
 bool versions_next(struct rows *rows, struct version *version);
 
+/* A version's text, in place of what `out` holds. -ENOENT if it is gone, and -EIO if damaged. */
+int versions_read(struct state_db *db, int64_t id, struct buffer *out);
 /* The id of an entry's current or trashed version, or 0. */
 int64_t versions_find(struct state_db *db, struct entry_key key, enum version_state state);
 /* That version as an entry without a name, or null. */
@@ -86,9 +100,10 @@ void versions_clear_conflict(struct state_db *db, struct entry_key key, uint64_t
 /* Drops every version that no queued change needs. */
 void versions_vacuum(struct state_db *db);
 
-/* For purging. */
-void versions_set_text(struct state_db *db, int64_t id, struct text text, uint64_t digest,
-                       size_t view_size);
+/* For purging. The first drops the copies of names and texts that are no version's. */
+void versions_begin_purge(struct state_db *db);
+void versions_set_text(struct state_db *db, struct packing *packing, int64_t id, struct text text,
+                       uint64_t digest, size_t view_size);
 void versions_rename(struct state_db *db, int64_t id, const char *name, enum version_state state);
 void versions_delete(struct state_db *db, int64_t id);
 

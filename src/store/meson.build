@@ -29,6 +29,7 @@ core_sources += files(
   'open/load_index.c',
   'open/open.c',
   'open/replay.c',
+  'packer.c',
   'purge_copies.c',
   'purge_state.c',
   'queue.c',

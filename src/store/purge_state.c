@@ -29,6 +29,10 @@ struct job {
     struct amendment *amendments;
     size_t count;
     size_t capacity;
+    /* Of the versions in hand: their keyframe, whether it holds the secret, and its successor. */
+    int64_t keyframe;
+    bool is_in_keyframe;
+    struct packing packing;
 };
 
 static void job_release(struct job *job)
@@ -36,6 +40,7 @@ static void job_release(struct job *job)
     for (size_t i = 0; i < job->count; i++)
         blob_drop(&job->amendments[i].verbatim);
     free(job->amendments);
+    packing_release(&job->packing);
 }
 
 static void amendment_add(struct job *job, struct amendment amendment)
@@ -89,7 +94,8 @@ static void version_text_purge(struct job *job, int64_t id, const char *director
     struct state_db *const db = job->store->queue.db;
     CLEANUP(entry_drop) struct entry *entry = text_clean(job, directory, text);
     if (entry)
-        versions_set_text(db, id, entry_text(entry), entry_digest(entry), entry_view_size(entry));
+        versions_set_text(db, &job->packing, id, entry_text(entry), entry_digest(entry),
+                          entry_view_size(entry));
     else
         versions_delete(db, id);
 }
@@ -99,7 +105,8 @@ static void unmerged_version_purge(struct job *job, int64_t id, struct text text
     CLEANUP(buffer_release) struct buffer out = {0};
     secret_redact_text(job->secret, text, &out);
     job->secret->failed |= out.failed;
-    versions_set_text(job->store->queue.db, id, buffer_text(&out), DIGEST_OF_UNMERGED, out.size);
+    versions_set_text(job->store->queue.db, &job->packing, id, buffer_text(&out),
+                      DIGEST_OF_UNMERGED, out.size);
 }
 
 /* If another entry has the new name, a deleted version becomes part of that one's history. */
@@ -119,6 +126,21 @@ static void version_rename(struct job *job, int64_t id, struct entry_key key, bo
         amendment_add(job, (struct amendment){slot, NULL, stays ? heir : NULL});
 }
 
+/* A keyframe outlives its version, so it can hold a secret that no version does. */
+static bool keyframe_holds(struct job *job, int64_t id, const char *directory)
+{
+    struct state_db *const db = job->store->queue.db;
+    const int64_t keyframe = texts_keyframe(db, id);
+    if (keyframe != job->keyframe) {
+        CLEANUP(buffer_release) struct buffer text = {0};
+        job->keyframe = keyframe;
+        job->is_in_keyframe = keyframe != 0 && texts_read_keyframe(db, keyframe, &text) == 0 &&
+                              text_holds(job, directory, buffer_text(&text));
+        packing_release(&job->packing);
+    }
+    return job->is_in_keyframe;
+}
+
 static void version_purge(struct job *job, const struct version *version)
 {
     static const enum trace traces[] = {[VERSION_CURRENT] = TRACE_SAVE,
@@ -129,17 +151,26 @@ static void version_purge(struct job *job, const struct version *version)
     const struct name name = name_copy(version->key.name);
     const struct entry_key key = {directory.string, name.string};
     const bool is_current = version->state == VERSION_CURRENT;
-    const bool is_in_text = text_holds(job, key.directory, version->text);
+    struct state_db *const db = job->store->queue.db;
+    CLEANUP(buffer_release) struct buffer read = {0};
+    const bool is_damaged = versions_read(db, version->id, &read) == -EIO;
+    const struct text text = buffer_text(&read);
+    /* What cannot be read may hold anything. */
+    const bool is_in_text = is_damaged || text_holds(job, key.directory, text);
     const bool is_in_name = name_holds(job->secret, key.name);
+    if (!job->purge->is_dry && keyframe_holds(job, version->id, key.directory) && !is_in_text)
+        texts_replace(db, &job->packing, version->id, text);
     if ((!is_in_text && !is_in_name) || (is_current && job->purge->is_dry))
         return;
     purge_report(job->purge, traces[version->state], key);
     if (job->purge->is_dry || is_current)
         return;
-    if (is_in_text && version->digest == DIGEST_OF_UNMERGED)
-        unmerged_version_purge(job, version->id, version->text);
+    if (is_damaged)
+        versions_delete(db, version->id);
+    else if (is_in_text && version->digest == DIGEST_OF_UNMERGED)
+        unmerged_version_purge(job, version->id, text);
     else if (is_in_text)
-        version_text_purge(job, version->id, key.directory, version->text);
+        version_text_purge(job, version->id, key.directory, text);
     if (is_in_name)
         version_rename(job, version->id, key, version->state == VERSION_TRASH);
 }
@@ -244,6 +275,8 @@ static int job_record(struct job *job, struct error *error)
     for (struct imported row; imported_next(&rows, &row);)
         imported_purge(job, &row);
     rows_close(&rows);
+    if (!job->purge->is_dry)
+        versions_begin_purge(db);
     rows = versions_select_all(db);
     for (struct version version; versions_next(&rows, &version);)
         version_purge(job, &version);

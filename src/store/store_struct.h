@@ -17,6 +17,7 @@ struct store {
     struct store_options options;
     struct store_listener listener;
     struct committer *committer; /* null unless it is started */
+    struct packer *packer;       /* likewise */
     bool is_open;                /* opening ran to its end */
 
     struct state_keeper keeper;

@@ -6,14 +6,36 @@
 #include "store/imports/bases.h"
 #include "store/store_struct.h"
 
-int store_visit_versions(struct store *store, enum version_set set, struct entry_key key,
-                         version_visitor *visit, void *context, struct error *error)
+/* Ends the transaction that `rows` are from. */
+static int rows_visit(struct store *store, struct rows rows, version_visitor *visit, void *context,
+                      struct error *error)
 {
-    struct rows rows = versions_select(queue_begin(&store->queue, STATE_DB_READ), set, key);
     for (struct version version; versions_next(&rows, &version);)
         visit(context, &version);
     rows_close(&rows);
     return queue_end(&store->queue, error);
+}
+
+int store_visit_versions(struct store *store, enum version_set set, struct entry_key key,
+                         version_visitor *visit, void *context, struct error *error)
+{
+    struct state_db *const db = queue_begin(&store->queue, STATE_DB_READ);
+    return rows_visit(store, versions_select(db, set, key), visit, context, error);
+}
+
+int store_visit_recent(struct store *store, struct entry_key key, size_t count,
+                       version_visitor *visit, void *context, struct error *error)
+{
+    struct state_db *const db = queue_begin(&store->queue, STATE_DB_READ);
+    return rows_visit(store, versions_select_recent(db, key, count), visit, context, error);
+}
+
+int store_visit_stamped(struct store *store, struct entry_key key, int64_t time, unsigned ordinal,
+                        version_visitor *visit, void *context, struct error *error)
+{
+    struct state_db *const db = queue_begin(&store->queue, STATE_DB_READ);
+    return rows_visit(store, versions_select_stamped(db, key, time, ordinal), visit, context,
+                      error);
 }
 
 static void version_count(void *context, const struct version *version)
@@ -29,19 +51,54 @@ int store_count_versions(struct store *store, enum version_set set, uint64_t *co
     return store_visit_versions(store, set, (struct entry_key){0}, version_count, count, error);
 }
 
+/* A reader's lease on state.db, so that it decodes without the lock. */
+struct reading {
+    struct queue *queue;
+    struct error error;
+};
+
+static void reading_release(void *context)
+{
+    struct reading *const reading = context;
+    (void)queue_end(reading->queue, &reading->error);
+}
+
+static void reading_acquire(void *context)
+{
+    const struct reading *const reading = context;
+    struct state_db *const db = queue_begin(reading->queue, STATE_DB_READ);
+    if (reading->error.code < 0)
+        state_db_fail(db, &reading->error);
+}
+
 int store_read_version(struct store *store, int64_t id, struct buffer *out, struct error *error)
 {
-    struct rows rows = versions_select_one(queue_begin(&store->queue, STATE_DB_READ), id);
-    struct version version;
-    const bool exists = versions_next(&rows, &version);
-    if (exists && version.digest == DIGEST_OF_UNMERGED)
-        buffer_add(out, version.text);
-    else if (exists)
-        view_render(out, version.text);
+    struct reading reading = {.queue = &store->queue};
+    const struct lease lease = {reading_release, reading_acquire, NULL, &reading};
+    CLEANUP(buffer_release) struct buffer text = {0};
+    struct state_db *const db = queue_begin(&store->queue, STATE_DB_READ);
+    const int result = texts_read(db, &lease, id, &text);
+    struct rows rows = versions_select_one(db, id);
+    struct version version = {0};
+    const bool exists = versions_next(&rows, &version) && result != -ENOENT;
+    if (exists && result < 0)
+        error_describe(error, -EIO,
+                       "the version of %s/%s that was replaced at %s is damaged in state.db; check "
+                       "the disk, and take another version or a snapshot",
+                       version.key.directory, version.key.name,
+                       time_stamp(version.time, version.ordinal).string);
     rows_close(&rows);
     if (queue_end(&store->queue, error) < 0)
         return error->code;
-    return exists ? 0 : error_set(error, -ENOENT, "that version is gone; list the versions again");
+    if (!exists)
+        return error_set(error, -ENOENT, "that version is gone; list the versions again");
+    if (result < 0)
+        log_error(&store->options.logger, error);
+    else if (version.digest == DIGEST_OF_UNMERGED)
+        buffer_add(out, buffer_text(&text));
+    else
+        view_render(out, buffer_text(&text));
+    return result;
 }
 
 bool store_had_version(struct store *store, struct entry_key key, uint64_t digest)

@@ -10,9 +10,15 @@ typedef void version_visitor(void *context, const struct version *version);
 /* Oldest first. A null directory or name in `key` matches any. */
 int store_visit_versions(struct store *store, enum version_set set, struct entry_key key,
                          version_visitor *visit, void *context, struct error *error);
+/* Of one entry's history: the latest `count`, and the one of this second and ordinal. Both are
+ * quick. */
+int store_visit_recent(struct store *store, struct entry_key key, size_t count,
+                       version_visitor *visit, void *context, struct error *error);
+int store_visit_stamped(struct store *store, struct entry_key key, int64_t time, unsigned ordinal,
+                        version_visitor *visit, void *context, struct error *error);
 int store_count_versions(struct store *store, enum version_set set, uint64_t *count,
                          struct error *error);
-/* Adds what the version's file reads as. -ENOENT once the version is gone. */
+/* Adds what the version's file reads as. -ENOENT once it is gone, and -EIO if it is damaged. */
 int store_read_version(struct store *store, int64_t id, struct buffer *out, struct error *error);
 /* Whether the entry ever had this digest, as far as is remembered. */
 bool store_had_version(struct store *store, struct entry_key key, uint64_t digest);

@@ -46,6 +46,7 @@ void row_idle(const struct plan *plan);
 void row_stream(const struct plan *plan);
 void row_many(const struct plan *plan);
 void row_large(const struct plan *plan);
+void row_versions(const struct plan *plan);
 void row_huge(const struct plan *plan);
 void row_histories(const struct plan *plan);
 void row_limits(const struct plan *plan);

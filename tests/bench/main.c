@@ -37,6 +37,8 @@ static const struct row {
     {"stream", row_stream, "what a steady stream of saves writes", true, false},
     {"many", row_many, "growth from 10,000 to 100,000 small entries", false, false},
     {"large", row_large, "growth from a 10 MB to a 100 MB entry, in 4 KB pieces", false, false},
+    {"versions", row_versions, "the history of one entry of that size, after 20 edits", true,
+     false},
     {"huge", row_huge, "growth from a 220 MB to a 2.2 GB line; only if named", false, true},
     {"histories", row_histories, "a coding agent's 2 GB in 2000 files; only if named", false, true},
     {"limits", row_limits, "refusal of input past each limit, under a memory cap", false, false},

@@ -96,7 +96,7 @@ lowdb_start() {
 @test "an owner that has not read the store undoes nothing, however late it writes" {
     mount_store store.json mnt
     local round
-    # More saves than the history keeps, so that the owner's version is no longer there.
+    # More saves than the history is sure to keep.
     for round in {1..25}; do
         edit a ".title = \"edit $round\""
     done

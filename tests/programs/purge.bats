@@ -50,7 +50,7 @@ secret_spread() {
     local i padding
     store_mount
     printf -v padding '%9000s' ''
-    # More versions than the history keeps, so that some lie in free pages.
+    # Large enough to be packed, which leaves their plain texts in free pages.
     for i in {1..24}; do
         note_save pruned "$i ${SPELLINGS[i % 4]} $padding ${SPELLINGS[0]}"
     done
@@ -81,7 +81,7 @@ spread_is_purged() {
     holds '["key [REDACTED]!"]' '[.notes[3:][].title] | unique' data/store.json
     holds '"[REDACTED]"' .title mnt/.trash/notes/deleted.json
     holds '"[REDACTED]"' .title mnt/.backups/all/notes/deleted.json
-    assert_equal "$(grep -l REDACTED mnt/.history/notes/pruned/* | wc -l)" 20
+    assert_equal "$(grep -l REDACTED mnt/.history/notes/pruned/* | wc -l)" 24
     assert_equal "$(grep -l REDACTED mnt/.rejected/*.json | wc -l)" 4
     assert_contains "$(cat mnt/.history/notes/07b2d4aa/*)" $'HEAD\n  "title": "[REDACTED]"\n==='
     assert_contains "$(cat mnt/notes/07b2d4aa.json)" $'HEAD\n  "title": "[REDACTED]"\n==='
@@ -139,10 +139,10 @@ spread_is_purged() {
 @test "what only free pages hold goes too" {
     store_mount
     note_save a "$(printf '%9000s' '')${SPELLINGS[0]}$(printf '%30000s' '')"
-    for i in {1..22}; do
-        note_save a "$i"
-    done
+    note_save a clean
     mount_stop
+    require sqlite3
+    sqlite3 data/store.json.entryfs/state.db 'PRAGMA secure_delete = OFF' 'DELETE FROM versions'
     rm data/store.json.entryfs/backups/*
     assert_equal "$(holders data)" data/store.json.entryfs/state.db
     assert_equal "$(purge data/store.json)" 'The secret is in no entry, version or snapshot.'

@@ -4,7 +4,7 @@
 #include "store/mutation.h"
 #include "store/sync.h"
 #include "support/fake_clock.h"
-#include "support/pairs.h"
+#include "support/history.h"
 #include "support/shell.h"
 
 #include <fcntl.h>
@@ -280,6 +280,7 @@ static void replay_merges_though_the_history_has_dropped_the_base(void **state)
     CLEANUP(store_close) struct store *store = pairs_create("a=0");
     for (int i = 1; i <= 2 * HISTORY_KEPT; i++)
         assert_int_equal(pairs_save(store, kept_printf("a=%d", i)), 0);
+    history_age(store);
     assert_false(pairs_include(pairs_of_versions(store, VERSIONS_HISTORY), "a=0"));
     store_close(&store);
     disk_write(PAIRS_STORE, TEXT("{\"items\":[{\"id\":\"a\",\"value\":\"0\",\"theirs\":1}]}"));

@@ -3,7 +3,7 @@
 #include "store/snapshots.h"
 #include "store/sync.h"
 #include "support/fake_clock.h"
-#include "support/pairs.h"
+#include "support/history.h"
 
 #define BACKUPS PAIRS_STATE "/backups"
 
@@ -121,6 +121,7 @@ static void history_keeps_twenty_versions_and_every_conflict(void **state)
         if (i >= 10 && i < 30)
             buffer_printf(&expected, " a=%d", i);
     }
+    history_age(store);
     reopen(&store);
     assert_pairs(pairs_of_versions(store, VERSIONS_HISTORY), kept_buffer(&expected).data);
     assert_pairs(pairs_of_versions(store, VERSIONS_CONFLICTS), "a=theirs");

@@ -6,6 +6,7 @@
 #include "store/versions.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 /* A visit of the versions below a path: lists them, or finds the last that the path names. */
 struct walk {
@@ -56,6 +57,23 @@ static void version_note(void *context, const struct version *version)
     }
 }
 
+/* Visits no more than it must, since an entry may have thousands of versions. */
+static int walk_visit(struct store *store, struct walk *walk, struct entry_key key)
+{
+    struct error error = {0};
+    if (walk->set != VERSIONS_HISTORY || walk->listing || !key.name)
+        return store_visit_versions(store, walk->set, key, version_note, walk, &error);
+    if (walk->path->depth < 3)
+        return store_visit_recent(store, key, 1, version_note, walk, &error);
+    struct text rest = text_of(walk->path->part[2]);
+    int64_t time = 0;
+    if (!time_parse_stamp(&rest, &time))
+        return 0;
+    const unsigned ordinal =
+        text_take_any(&rest, "n-") ? (unsigned)strtoul(rest.data, NULL, 10) : 1;
+    return store_visit_stamped(store, key, time, ordinal, version_note, walk, &error);
+}
+
 static int walk_run(struct store *store, struct walk *walk)
 {
     const struct view_path *const path = walk->path;
@@ -65,8 +83,7 @@ static int walk_run(struct store *store, struct walk *walk)
                        walk->set == VERSIONS_HISTORY ? ".json" : "");
     const struct entry_key key = {path->depth > 0 ? path->part[0] : NULL,
                                   path->depth > 1 ? name : NULL};
-    const int result =
-        store_visit_versions(store, walk->set, key, version_note, walk, &(struct error){0});
+    const int result = walk_visit(store, walk, key);
     return result == 0 && !walk->listing && walk->found.id == 0 ? -ENOENT : result;
 }
 

@@ -25,19 +25,15 @@ static void past_release(struct past *past)
 static void version_note(void *context, const struct version *version)
 {
     struct past *const past = context;
-    if (version->digest == DIGEST_OF_UNMERGED)
-        return;
-    if (past->count == COUNT_OF(past->ids))
-        memmove(past->ids, past->ids + 1, --past->count * sizeof *past->ids);
-    past->ids[past->count++] = version->id;
+    if (version->digest != DIGEST_OF_UNMERGED)
+        past->ids[past->count++] = version->id;
 }
 
 /* What cannot be read counts as not there. */
 static struct past past_begin(struct store *store, struct entry_key key)
 {
     struct past past = {.store = store};
-    (void)store_visit_versions(store, VERSIONS_HISTORY, key, version_note, &past,
-                               &(struct error){0});
+    (void)store_visit_recent(store, key, HISTORY_KEPT, version_note, &past, &(struct error){0});
     return past;
 }
 

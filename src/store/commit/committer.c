@@ -4,6 +4,7 @@
 #include "store/commit/deferred_delete.h"
 #include "store/commit/policy.h"
 #include "store/commit/tidy.h"
+#include "store/packer.h"
 #include "store/store_struct.h"
 
 #include <malloc.h>
@@ -186,7 +187,7 @@ int store_start(struct store *store, const struct store_listener *listener, stru
                                                 : -pthread_create(&store->committer->thread, NULL,
                                                                   committer_run, store->committer);
     if (result == 0)
-        return 0;
+        return packer_start(store, error);
     fd_close(&store->progress.wake);
     free(TAKE(store->committer));
     return error_system(error, result, "start the committer", NULL);
@@ -194,6 +195,7 @@ int store_start(struct store *store, const struct store_listener *listener, stru
 
 void store_stop(struct store *store)
 {
+    packer_stop(store);
     if (!store->committer)
         return;
     struct lock *locked = lock_take(&store->progress.lock);

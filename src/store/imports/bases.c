@@ -64,9 +64,8 @@ static struct entry *entry_of(struct state_db *db, struct text text)
 
 static struct entry *version_load(struct state_db *db, int64_t id)
 {
-    CLEANUP(rows_close) struct rows rows = versions_select_one(db, id);
-    struct version version;
-    return versions_next(&rows, &version) ? entry_of(db, version.text) : NULL;
+    CLEANUP(buffer_release) struct buffer text = {0};
+    return versions_read(db, id, &text) == 0 ? entry_of(db, buffer_text(&text)) : NULL;
 }
 
 /*
@@ -278,7 +277,7 @@ void import_bases_follow(struct store *store, const struct slot *slot, struct en
 
 static bool has_history(struct state_db *db, struct entry_key key)
 {
-    CLEANUP(rows_close) struct rows rows = versions_select(db, VERSIONS_HISTORY, key);
+    CLEANUP(rows_close) struct rows rows = versions_select_recent(db, key, 1);
     return versions_next(&rows, &(struct version){0});
 }
 

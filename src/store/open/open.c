@@ -12,6 +12,7 @@
 #include "store/open/attach_state.h"
 #include "store/open/layout.h"
 #include "store/open/replay.h"
+#include "store/packer.h"
 #include "store/reconcile/append.h"
 #include "store/store_struct.h"
 
@@ -34,6 +35,7 @@ static void chores_finish(struct store *store)
     }
     if (store->commits.must_tidy && store->info.is_writable)
         commit_tidy(store);
+    packer_finish(store);
 }
 
 void store_close(struct store **store)
