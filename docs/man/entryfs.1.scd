@@ -125,6 +125,34 @@ and merge in those of that remote, which may be empty. Pushes nothing, and is
 safe to run again. Afterwards *git diff* shows a changed message line by line.
 Warns if the entries hold likely secrets.
 
+## log TARGET [NAME] [--since TIME] [--json] [--follow]
+
+List the changes, the newest first: a number for *undo*, the time, the program and
+the entries. One program's burst of saves is one change. _NAME_ picks one entry, by
+its id or its file, or one collection.
+
+*--since* _TIME_
+	Only from then on. _TIME_ is like "10 minutes ago", "2h", "14:30", "yesterday
+	18:00", "2026-12-25T10:15:00Z" or a stamp from _.history_. Without a zone, a
+	date or a time of day is local.
+
+*--json*
+	Print an array of objects with _change_, _time_, _program_, _source_, _entries_,
+	_created_, _edited_, _deleted_ and _renamed_.
+
+*--follow*
+	Print changes as they happen, under *--json* as one object a line, until a
+	signal, a closed pipe or the unmount. A long change comes in several parts.
+
+## undo TARGET [CHANGE] [--dry-run]
+
+Take back one change, by default the last. Later edits to the same entries stay.
+What cannot be taken back is listed as KEPT, with exit status 1. An undo is a change
+too, so a second one takes it back.
+
+*--dry-run*
+	Report, and change nothing.
+
 ## backup TARGET [--name NAME]
 
 Take a snapshot and print its name.
@@ -137,10 +165,17 @@ Take a snapshot and print its name.
 List the entries that were added, changed or removed since a snapshot, with the
 changed fields. _SNAPSHOT_ is a name in _.backups_, by default the newest.
 
-## restore TARGET SNAPSHOT
+## restore TARGET [SNAPSHOT] [--at TIME] [--dry-run]
 
 Replace the store with a snapshot, after taking another one: a JSON store byte for
 byte, a database or a directory entry by entry. What this replaces or removes goes to _.history_ and _.trash_.
+
+*--at* _TIME_
+	In place of a snapshot: put every entry back as it was at that moment, or change
+	nothing and say why that cannot be done. _TIME_ is as for *log*.
+
+*--dry-run*
+	With *--at*: report, and change nothing.
 
 ## recover STORE [--dry-run]
 
@@ -153,7 +188,7 @@ The damaged file is kept. A store that is whole is left alone.
 
 ## vacuum TARGET [--backups]
 
-Empty _.trash_ and _.history_, clear the conflicts and give the space back. This
+Empty _.trash_, _.history_ and the log, clear the conflicts and give the space back. This
 cannot be undone.
 
 *--backups*

@@ -137,7 +137,7 @@ static void offer_operand(struct offer *offer, const struct command *command, si
         if (offer->lines.size == 0)
             offer->type = "directories";
     } else if (placeholder.data && !text_equal(placeholder, TEXT("QUERY")) &&
-               !text_equal(placeholder, TEXT("ID"))) {
+               !text_equal(placeholder, TEXT("ID")) && !text_equal(placeholder, TEXT("CHANGE"))) {
         offer->type = "files";
     }
 }

@@ -28,7 +28,8 @@ int dispatch_in_daemon(const struct control_host *host, struct control_request *
                                     .store_path = store_info(host->store)->path,
                                     .mountpoint = host->mountpoint,
                                     .store = host->store,
-                                    .fs = host->fs};
+                                    .fs = host->fs,
+                                    .ends = &request->ends};
     request->input = (struct buffer){0};
     struct error error = {0};
     if (!invocation.command || invocation.command->needs < NEEDS_READING)

@@ -42,7 +42,8 @@ struct invocation {
     const char *store_path;
     const char *mountpoint; /* null unless the store is mounted */
     struct store *store;
-    struct fs *fs; /* null outside the daemon */
+    struct fs *fs;                   /* null outside the daemon */
+    const struct control_ends *ends; /* likewise */
 };
 
 /* `arguments` follow the command's name, and must outlive the invocation. */

@@ -96,3 +96,17 @@ int report_print(struct report *report, const struct invocation *invocation, str
     output_raw(invocation, buffer_text(&indented));
     return 0;
 }
+
+int report_print_line(struct report *report, const struct invocation *invocation,
+                      struct error *error)
+{
+    char *const printed = report->failed ? NULL : cJSON_PrintUnformatted(report->root);
+    CLEANUP(buffer_release) struct buffer line = buffer_of(text_of(printed));
+    cJSON_Delete(TAKE(report->root));
+    cJSON_free(printed);
+    buffer_add_byte(&line, '\n');
+    if (line.size <= 1 || line.failed)
+        return error_no_memory(error);
+    output_raw(invocation, buffer_text(&line));
+    return 0;
+}

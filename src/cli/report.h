@@ -25,3 +25,6 @@ void report_time(struct report *report, cJSON *parent, const char *key, const in
 void report_raw(struct report *report, cJSON *parent, const char *key, struct text value);
 /* Prints the document and frees it. */
 int report_print(struct report *report, const struct invocation *invocation, struct error *error);
+/* The same, on one line. */
+int report_print_line(struct report *report, const struct invocation *invocation,
+                      struct error *error);

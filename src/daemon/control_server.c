@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -33,6 +34,7 @@ struct control_server {
     int listener;            /* keeps its number when the socket is made anew */
     struct held_file socket; /* the listener's name; under the store's commit lock */
     pthread_t acceptor;
+    int stop; /* an eventfd that tells waiting commands to end */
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t ended;
@@ -138,6 +140,7 @@ static void *connection_run(void *context)
     struct connection *const connection = context;
     struct control_server *const server = connection->server;
     CLEANUP(received_release) struct received received = {.attachment = -1};
+    received.request.ends = (struct control_ends){connection->fd, server->stop};
     const int type = request_receive(connection->fd, &received);
     if (type == FRAME_RUN && received.count > 0 && received.directory)
         request_serve(server->host, connection->fd, &received);
@@ -235,15 +238,17 @@ int control_server_start(const struct control_host *host, struct control_server 
     *made = (struct control_server){.host = host,
                                     .listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0),
                                     .socket = HELD_FILE_NONE,
+                                    .stop = eventfd(0, EFD_CLOEXEC),
                                     .lock = PTHREAD_MUTEX_INITIALIZER};
     clock_condition_init(&made->ended);
-    int result = made->listener < 0 ? -errno : socket_keep(made);
+    int result = made->listener < 0 || made->stop < 0 ? -errno : socket_keep(made);
     /* On a full disk the socket comes later, with the rest of the state. */
     if (result == 0 || result == -ENOSPC || result == -EDQUOT || result == -ENOENT)
         result = -pthread_create(&made->acceptor, NULL, acceptor_run, made);
     if (result < 0) {
         held_file_release(&made->socket);
         fd_close(&made->listener);
+        fd_close(&made->stop);
         return error_system(error, result, "make the control socket", state_path);
     }
     store_listen_to_state(host->store, (struct state_listener){state_follow, made});
@@ -265,6 +270,7 @@ void control_server_stop(struct control_server *server)
     server->is_stopping = true;
     pthread_cond_broadcast(&server->ended);
     pthread_mutex_unlock(&server->lock);
+    (void)eventfd_write(server->stop, 1);
     shutdown(server->listener, SHUT_RDWR);
     pthread_join(server->acceptor, NULL);
     fd_close(&server->listener);
@@ -285,6 +291,7 @@ void control_server_stop(struct control_server *server)
             control_send(connection->fd, FRAME_AWAIT, TEXT(""));
     }
     pthread_mutex_unlock(&server->lock);
+    fd_close(&server->stop);
 }
 
 void control_server_finish(struct control_server *server, const struct error *outcome)

@@ -37,6 +37,12 @@ struct terminal {
     bool is_output_file; /* standard output is a regular file */
 };
 
+/* Descriptors for a command that waits. Each becomes readable when that side is ending. */
+struct control_ends {
+    int caller;
+    int daemon;
+};
+
 /* A command line for the daemon to run, and what it needs to know of the calling process. */
 struct control_request {
     const char *name;
@@ -48,6 +54,7 @@ struct control_request {
     struct terminal terminal;
     FILE *out; /* these two lead to the caller's standard output and error */
     FILE *err;
+    struct control_ends ends; /* set in the daemon */
 };
 
 /* These two return a descriptor or a negative errno. */

@@ -1,4 +1,11 @@
 core_sources += files(
+  'changes/edges.c',
+  'changes/moment.c',
+  'changes/past.c',
+  'changes/revision.c',
+  'changes/rewind.c',
+  'changes/timeline.c',
+  'changes/undo.c',
   'dry_run.c',
   'git/diff_text.c',
   'git/git.c',

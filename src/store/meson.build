@@ -1,6 +1,7 @@
 core_sources += files(
   'backend_host.c',
   'backfill.c',
+  'changes/change_log.c',
   'changes/recorder.c',
   'commit/commit.c',
   'commit/committer.c',

@@ -64,6 +64,7 @@ static void opening_add(struct buffer *out, const struct fs *fs)
         "  taken whole or not at all. It leaves the old version in `.history`.\n"
         "- %s\n- %s\n"
         "- `rm` moves an entry to `.trash`. Move it back to restore it.\n"
+        "- `entryfs log .` lists the changes, and `entryfs undo . NUMBER` takes one back.\n"
         "- Only `*.json` files directly inside a collection are entries. Any other file there,\n"
         "  such as `prefs.md`, is kept beside the store, and the store's program never sees it.\n",
         fs->options.is_sync ? "A save returns once the store itself has it."

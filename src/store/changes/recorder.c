@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "state/settings.h"
 #include "store/store_struct.h"
+#include "json/value.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,7 +14,8 @@
 /* The owner's writes are one change while they come this closely, but for no longer than this. */
 #define OWNER_PAUSE (2 * SECOND)
 #define OWNER_BURST_MAX (60 * SECOND)
-/* Holds a hash of how the entries were named, and the time at which they were last watched. */
+/* Holds a hash of how the entries were named, when they were last watched, and the envelope then.
+ */
 #define SETTING_WATCHED "watched"
 
 enum {
@@ -149,6 +151,12 @@ static uint64_t naming_hash(const struct store_info *info)
     return text_hash(MAP_KEY(parts));
 }
 
+/* An envelope with the owner's counters in it changes with every write, so that is ignored. */
+static uint64_t envelope_digest(const struct image *image)
+{
+    return image->format->bookkeep ? 0 : json_digest(image_envelope(image));
+}
+
 /* The opening is the log's new beginning. */
 static void entries_forget(struct store *store)
 {
@@ -167,12 +175,16 @@ void recorder_open(struct store *store)
     CLEANUP(pointer_free) char *watched = settings_get(store->queue.db, SETTING_WATCHED);
     char *rest = NULL;
     recorder->knows_entries = watched && strtoull(watched, &rest, 16) == naming_hash(&store->info);
-    const int64_t until = rest ? strtoll(rest, NULL, 10) : 0;
+    const int64_t until = rest ? strtoll(rest, &rest, 10) : 0;
     recorder->opening = (struct event){recorder_note(store, NULL, EVENT_OPENING, clock_now()),
                                        {"", ""},
                                        .number = MAX(until, last.time)};
+    const int64_t now = recorder->opening.note.time;
     if (!recorder->knows_entries)
         entries_forget(store);
+    else if (rest && strtoull(rest, NULL, 16) != envelope_digest(store->index.base))
+        recorder_add(store, recorder_owner(store, now), now,
+                     (struct event){.note.kind = EVENT_ENVELOPE});
 }
 
 bool recorder_add_unwatched(struct store *store, struct entry_key key, uint64_t before,
@@ -206,9 +218,9 @@ void recorder_note_watched(struct store *store)
 {
     if (!store->info.is_writable)
         return;
-    char value[48];
-    (void)snprintf(value, sizeof value, "%" PRIx64 " %" PRId64, naming_hash(&store->info),
-                   clock_now());
+    char value[64];
+    (void)snprintf(value, sizeof value, "%" PRIx64 " %" PRId64 " %" PRIx64,
+                   naming_hash(&store->info), clock_now(), envelope_digest(store->index.base));
     struct state_db *const db = queue_begin(&store->queue, STATE_DB_LAZY);
     CLEANUP(lock_release) struct lock *locked = &store->queue.lock;
     struct event_list *const unwritten = &store->queue.recorder.unwritten;

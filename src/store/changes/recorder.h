@@ -65,5 +65,5 @@ bool recorder_add_unwatched(struct store *store, struct entry_key key, uint64_t 
                             struct entry *after);
 /* These take the lock and a transaction themselves, and do without if that fails. */
 void recorder_start(struct store *store);
-/* The table of files names every entry, and does so up to this moment. */
+/* The table of files names every entry, and does so up to this moment. Needs the commit lock. */
 void recorder_note_watched(struct store *store);
