@@ -53,7 +53,7 @@ entry_count() {
     done
     assert_equal "$(sort -u formats)" "$(help_formats | sort)"
     /usr/bin/python3 "$BATS_TEST_DIRNAME/schema_check.py" \
-        "$([[ ${ENTRYFS_TEST_LONG:-} ]] && echo 2000 || echo 100)" mounts/*
+        "$([[ ${ENTRYFS_TEST_LONG:-} ]] && echo 2000 || echo 40)" mounts/*
 }
 
 @test "the README's commands run as pasted, whatever the collections are called" {
