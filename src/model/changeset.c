@@ -69,3 +69,20 @@ struct entry_key change_key(const struct change *change)
     return (struct entry_key){change->collection->directory.string,
                               entry_name(change->after ? change->after : change->before)};
 }
+
+static int change_compare(const void *left, const void *right)
+{
+    const struct entry_key a = change_key(left), b = change_key(right);
+    const int order = a.directory == b.directory ? 0 : strcmp(a.directory, b.directory);
+    return order != 0 ? order : strcmp(a.name, b.name);
+}
+
+struct change *changeset_sorted(const struct changeset *changeset)
+{
+    struct change *const changes = calloc(changeset->count + 1, sizeof *changes);
+    if (changes && changeset->count > 0) {
+        memcpy(changes, changeset->changes, changeset->count * sizeof *changes);
+        qsort(changes, changeset->count, sizeof *changes, change_compare);
+    }
+    return changes;
+}

@@ -25,6 +25,8 @@ struct changeset {
 void changeset_release(struct changeset *changeset);
 /* False without memory. */
 bool changeset_add(struct changeset *changeset, struct change change);
+/* A copy of its changes in the order of their keys, to free. Null without memory. */
+struct change *changeset_sorted(const struct changeset *changeset);
 /*
  * Compares two images of named entries, and takes a reference to each. Where an entry has the same
  * bytes in both, `after` gives up its own copy for that of `before`, so that memory does not

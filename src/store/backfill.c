@@ -21,30 +21,56 @@ static void round_release(struct round *round)
         file_release(&round->files[i]);
 }
 
-static void round_gather(struct store *store, struct round *round)
+static bool is_unrecorded(const struct slot *slot)
 {
-    CLEANUP(lock_release) struct lock *locked = lock_take_in_turn(&store->queue.lock);
+    return slot && !slot->has_meta && slot->state == SLOT_LIVE;
+}
+
+/* False without memory. */
+static bool unrecorded_list(struct store *store, struct entry_table *table)
+{
+    table->unrecorded.count = table->unrecorded_done = 0;
+    for (size_t done = 0; !table->has_listed_unrecorded;) {
+        CLEANUP(lock_release) struct lock *locked = lock_take_in_turn(&store->queue.lock);
+        for (const size_t end = slice_end(done, table->count, SLICE_SLOTS); done < end; done++)
+            if (is_unrecorded(table->slots[done]) &&
+                !slot_list_add(&table->unrecorded, table->slots[done]))
+                return false;
+        table->has_listed_unrecorded = done == table->count;
+    }
+    slot_list_sort(&table->unrecorded);
+    return true;
+}
+
+/* False without memory. */
+static bool round_gather(struct store *store, struct round *round)
+{
     size_t cursor = 0, bytes = 0;
     for (struct entry_table *table; (table = map_next(&store->index.tables, &cursor));) {
-        for (; table->backfilled < table->count; table->backfilled++) {
-            struct slot *const slot = table->slots[table->backfilled];
+        if (!table->has_listed_unrecorded && !unrecorded_list(store, table))
+            return false;
+        CLEANUP(lock_release) struct lock *locked = lock_take_in_turn(&store->queue.lock);
+        for (; table->unrecorded_done < table->unrecorded.count; table->unrecorded_done++) {
+            struct slot *const slot = table->unrecorded.slots[table->unrecorded_done];
             if (round->count == ROUND_ENTRIES || bytes >= ROUND_BYTES)
-                return;
-            if (!slot || slot->has_meta || slot->state != SLOT_LIVE)
+                return true;
+            if (!is_unrecorded(slot))
                 continue;
             bytes += entry_size(slot->file.entry);
             round->slots[round->count] = slot;
             round->files[round->count++] = file_copy(&slot->file);
         }
+        slot_list_release(&table->unrecorded);
     }
+    return true;
 }
 
 bool backfill_run(struct store *store)
 {
     assert(lock_is_held(RANK_COMMIT));
     CLEANUP(round_release) struct round round = {0};
-    if (store->info.is_writable)
-        round_gather(store, &round);
+    if (store->info.is_writable && !round_gather(store, &round))
+        return false;
     if (round.count == 0) {
         recorder_note_watched(store);
         return false;

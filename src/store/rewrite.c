@@ -63,11 +63,11 @@ static int changeset_make(struct store *store, const struct rewrite *rewrite,
 }
 
 /* Where the slice that begins at `start` ends. The entries keep what this computes. */
-static size_t replaced_prepare(const struct changeset *changeset, size_t start)
+static size_t replaced_prepare(const struct change *changes, size_t count, size_t start)
 {
     size_t end = start;
-    for (struct slice slice = {0}; end < changeset->count && !slice_is_full(&slice); end++) {
-        const struct change *const change = &changeset->changes[end];
+    for (struct slice slice = {0}; end < count && !slice_is_full(&slice); end++) {
+        const struct change *const change = &changes[end];
         if (change->before && entry_digest(change->before) != entry_digest(change->after))
             slice_add(&slice, entry_view_size(change->before));
     }
@@ -82,11 +82,14 @@ static size_t replaced_prepare(const struct changeset *changeset, size_t start)
 static int replaced_keep(struct store *store, const struct changeset *changeset,
                          struct error *error)
 {
+    CLEANUP(pointer_free) struct change *changes = changeset_sorted(changeset);
+    if (!changes)
+        return error_no_memory(error);
     for (size_t done = 0; done < changeset->count;) {
-        const size_t end = replaced_prepare(changeset, done);
+        const size_t end = replaced_prepare(changes, changeset->count, done);
         struct state_db *const db = queue_begin(&store->queue, STATE_DB_DURABLE);
         for (; done < end; done++) {
-            const struct change *const change = &changeset->changes[done];
+            const struct change *const change = &changes[done];
             if (!change->before || entry_digest(change->before) == entry_digest(change->after))
                 continue;
             /* A save since the last commit has put that version in the history already. */

@@ -123,6 +123,8 @@ static void rewrite_run(const struct corpus *corpus, struct buffer *output)
         clock_sleep(10 * MILLISECOND);
         time_read(corpus_path(corpus, "mnt", corpus->count - 1).string, output);
     } while (count_in_text(buffer_text(output), corpus_title(1).string) == 0);
+    /* That entry need not be the last to be merged. This waits for the others. */
+    time_sync_directory("mnt");
 }
 
 static void restore_run(const struct corpus *corpus, struct buffer *output)

@@ -22,12 +22,12 @@ static struct store *store;
 static size_t files_announced, tables_announced;
 static void (*between_slices)(void);
 
-/* "e0=VALUE e1=VALUE ..." */
+/* "e000=VALUE e001=VALUE ..." */
 static const char *entries_of(const char *value)
 {
     struct buffer pairs = {0};
     for (size_t i = 0; i < COUNT; i++)
-        buffer_printf(&pairs, "%se%zu=%s", i > 0 ? " " : "", i, value);
+        buffer_printf(&pairs, "%se%03zu=%s", i > 0 ? " " : "", i, value);
     return kept_buffer(&pairs).data;
 }
 
@@ -46,7 +46,7 @@ static bool shows(const char *name, const char *value)
            text_find(entry_text(file.entry), text_of(value));
 }
 
-/* The store calls this after each slice, holding only the commit lock. */
+/* The store calls this after each slice, holding only the commit lock. Slices go by name. */
 static void change_hear(void *context, struct entry_key key)
 {
     (void)context;
@@ -91,18 +91,18 @@ static int (*const JOBS[])(void) = {owner_rewrite, restore};
 /* Every kind of change, to entries that are merged and to those that are not yet. */
 static void changes_make(void)
 {
-    assert_true(shows("e0.json", "new") && shows(kept_printf("e%d.json", LAST), "old"));
-    assert_int_equal(pairs_save(store, "e1=saved e300=saved added=saved"), 0);
-    assert_int_equal(pairs_remove(store, "e2"), 0);
+    assert_true(shows("e000.json", "new") && shows(kept_printf("e%d.json", LAST), "old"));
+    assert_int_equal(pairs_save(store, "e001=saved e300=saved added=saved"), 0);
+    assert_int_equal(pairs_remove(store, "e002"), 0);
     assert_int_equal(pairs_remove(store, "e301"), 0);
-    assert_int_equal(pairs_rename(store, "e3", "renamed=saved"), 0);
+    assert_int_equal(pairs_rename(store, "e003", "renamed=saved"), 0);
 }
 
 static void test_changes_between_slices_stand(void **state)
 {
     (void)state;
     const char *expected =
-        pairs_with(entries_of("new"), "e1=new e2=new e3=new", "e1=saved renamed=saved");
+        pairs_with(entries_of("new"), "e001=new e002=new e003=new", "e001=saved renamed=saved");
     expected = pairs_with(expected, "e300=new e301=new", "e300=saved");
     expected = kept_printf("%s added=saved", expected);
     for (size_t job = 0; job < COUNT_OF(JOBS); job++) {
@@ -116,29 +116,29 @@ static void test_changes_between_slices_stand(void **state)
         const char *const history = pairs_of_versions(store, VERSIONS_HISTORY);
         const char *const trash = pairs_of_versions(store, VERSIONS_TRASH);
         for (size_t i = 0; i < COUNT; i++)
-            assert_true(pairs_include(i == 301 ? trash : history, kept_printf("e%zu=old", i)));
+            assert_true(pairs_include(i == 301 ? trash : history, kept_printf("e%03zu=old", i)));
         assert_true(pairs_include(history, "e300=new") && pairs_include(history, "e301=new"));
-        assert_true(pairs_include(history, "e1=new") && pairs_include(trash, "e2=new"));
+        assert_true(pairs_include(history, "e001=new") && pairs_include(trash, "e002=new"));
         store_close(&store);
     }
 }
 
 static void doomed_save(void)
 {
-    assert_int_equal(pairs_save(store, kept_printf("e0=saved e%d=saved", LAST)), 0);
+    assert_int_equal(pairs_save(store, kept_printf("e000=saved e%d=saved", LAST)), 0);
 }
 
 static void test_save_between_slices_outlives_a_removal(void **state)
 {
     (void)state;
     disk_reset();
-    disk_write(SNAPSHOT, pairs_text("e0=old"));
+    disk_write(SNAPSHOT, pairs_text("e000=old"));
     store_begin(doomed_save);
     assert_int_equal(restore(), 0);
-    assert_pairs(pairs_sync(store), kept_printf("e0=saved e%d=saved", LAST));
+    assert_pairs(pairs_sync(store), kept_printf("e000=saved e%d=saved", LAST));
     const char *const trash = pairs_of_versions(store, VERSIONS_TRASH);
     for (size_t i = 1; i < LAST; i++)
-        assert_true(pairs_include(trash, kept_printf("e%zu=old", i)));
+        assert_true(pairs_include(trash, kept_printf("e%03zu=old", i)));
     store_close(&store);
 }
 
@@ -158,7 +158,7 @@ static int fault_inject(const struct call *call)
 
 static void saves_make(void)
 {
-    if (pairs_save(store, "e1=saved e300=saved") == 0)
+    if (pairs_save(store, "e001=saved e300=saved") == 0)
         disk_write(ACKNOWLEDGED, text_of(""));
 }
 
@@ -175,8 +175,8 @@ static bool job_until_fault(void)
 /* Any save may be in `actual`. Those that were acknowledged must be, once it `is_synced`. */
 static const char *with_saves(const char *expected, const char *actual, bool is_synced)
 {
-    static const char *const ids[] = {"e1", "e300"};
-    const char *const value = pairs_include(expected, "e0=new") ? "new" : "old";
+    static const char *const ids[] = {"e001", "e300"};
+    const char *const value = pairs_include(expected, "e000=new") ? "new" : "old";
     for (size_t i = 0; i < COUNT_OF(ids); i++) {
         const char *const saved = kept_printf("%s=saved", ids[i]);
         if ((is_synced && disk_exists(ACKNOWLEDGED)) || pairs_include(actual, saved))
@@ -189,8 +189,8 @@ static void history_check(size_t count)
 {
     const char *const history = pairs_of_versions(store, VERSIONS_HISTORY);
     for (size_t i = 0; i < count; i++)
-        if (!pairs_include(history, kept_printf("e%zu=old", i)))
-            test_fail("the history lacks e%zu", i);
+        if (!pairs_include(history, kept_printf("e%03zu=old", i)))
+            test_fail("the history lacks e%03zu", i);
 }
 
 static void test_crash_at_each_sync(void **state)
@@ -206,7 +206,7 @@ static void test_crash_at_each_sync(void **state)
             syncs_left = target;
             is_done = crash_after(job_until_fault);
             const char *const found = pairs_of_file(PAIRS_STORE);
-            const bool is_new = pairs_include(found, "e0=new");
+            const bool is_new = pairs_include(found, "e000=new");
             const char *const whole = entries_of(is_new ? "new" : "old");
             assert_pairs(found, with_saves(whole, found, false));
             store = pairs_open();
@@ -241,10 +241,10 @@ static void test_failure_of_each_sync(void **state)
             is_done = job_until_fault();
             between_slices = NULL;
             halfway += index_is_half_merged(&store->index);
-            const bool is_new = pairs_include(pairs_of_file(PAIRS_STORE), "e0=new");
+            const bool is_new = pairs_include(pairs_of_file(PAIRS_STORE), "e000=new");
             const char *whole = entries_of(is_new ? "new" : "old");
             if (job_run == owner_rewrite) {
-                whole = pairs_with(pairs_with(whole, "e5=new", "e5=old"), "e6=new ", "");
+                whole = pairs_with(pairs_with(whole, "e005=new", "e005=old"), "e006=new ", "");
                 pairs_replace(whole);
             }
             const char *const live = pairs_sync(store);
@@ -267,8 +267,8 @@ static void test_bases_of_many_entries_survive_paging(void **state)
     };
     struct buffer old = {0}, new = {0};
     for (size_t i = 0; i < MANY; i++) {
-        buffer_printf(&old, "e%zu=old ", i);
-        buffer_printf(&new, "e%zu=new ", i);
+        buffer_printf(&old, "e%03zu=old ", i);
+        buffer_printf(&new, "e%03zu=new ", i);
     }
     const char *const before = kept_buffer(&old).data, *const after = kept_buffer(&new).data;
     disk_write(SNAPSHOT, pairs_text(kept_printf("%sown=1", after)));

@@ -172,26 +172,16 @@ static int bases_mark_read(struct queue *queue, struct error *error)
     return 0;
 }
 
-static int change_compare(const void *left, const void *right)
-{
-    const struct entry_key a = change_key(left), b = change_key(right);
-    const int order = a.directory == b.directory ? 0 : strcmp(a.directory, b.directory);
-    return order != 0 ? order : strcmp(a.name, b.name);
-}
-
-/* In the order of the table's key, so that each slice writes few pages. */
 static int bases_add(struct queue *queue, const struct changeset *changeset, struct error *error)
 {
-    CLEANUP(pointer_free) struct change *changes = calloc(changeset->count + 1, sizeof *changes);
+    CLEANUP(pointer_free) struct change *changes = changeset_sorted(changeset);
     if (!changes)
         return error_no_memory(error);
     for (size_t i = 0; i < changeset->count; i++) {
-        changes[i] = changeset->changes[i];
         /* A digest is kept once computed, so this spares computing it under the lock. */
         entry_digest(changes[i].before);
         entry_digest(changes[i].after);
     }
-    qsort(changes, changeset->count, sizeof *changes, change_compare);
     for (size_t done = 0; done < changeset->count;) {
         struct state_db *const db = queue_begin(queue, STATE_DB_LAZY);
         for (const size_t end = slice_end(done, changeset->count, ROW_PAGE_SIZE); done < end;

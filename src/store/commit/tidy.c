@@ -5,8 +5,6 @@
 #include "state/file_meta.h"
 #include "store/store_struct.h"
 
-#include <stdlib.h>
-
 static bool needs_position(const struct slot *slot)
 {
     return !slot->stored || slot->state != SLOT_LIVE;
@@ -37,14 +35,6 @@ static bool slots_sift(struct store *store, struct slot_list *placed)
     }
 }
 
-static int slot_compare_names(const void *left, const void *right)
-{
-    const struct slot *const a = *(struct slot *const *)left;
-    const struct slot *const b = *(struct slot *const *)right;
-    return a->table == b->table ? strcmp(a->name, b->name)
-                                : strcmp(a->table->directory.string, b->table->directory.string);
-}
-
 /* Corrects the rows that there are. Those of saves made since the sifting are among them. */
 static int positions_correct(struct store *store, struct error *error)
 {
@@ -67,11 +57,9 @@ static int positions_correct(struct store *store, struct error *error)
     return 0;
 }
 
-/* In the order of the table's key, so that each slice writes few pages. */
 static int positions_add(struct store *store, struct slot_list *placed, struct error *error)
 {
-    if (placed->count > 0)
-        qsort(placed->slots, placed->count, sizeof(void *), slot_compare_names);
+    slot_list_sort(placed);
     for (size_t done = 0; done < placed->count;) {
         struct state_db *const db = queue_begin(&store->queue, STATE_DB_LAZY);
         for (const size_t end = slice_end(done, placed->count, ROW_PAGE_SIZE); done < end; done++)

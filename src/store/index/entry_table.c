@@ -10,6 +10,7 @@ void entry_table_free(struct entry_table *table)
         if (table->slots[i])
             slot_free(table->slots[i]);
     name_map_release(&table->by_name);
+    slot_list_release(&table->unrecorded);
     free(table->slots);
     free(table);
 }
@@ -121,7 +122,7 @@ bool entry_table_arrange(struct entry_table *table, const struct collection *col
     table->moves++;
     table->slots = fresh;
     table->capacity = old_count + 1;
-    table->count = table->backfilled = 0;
+    table->count = 0;
 
     size_t next = 0;
     for (size_t i = 0; i <= collection->count; i++) {
@@ -144,6 +145,10 @@ bool entry_table_arrange(struct entry_table *table, const struct collection *col
 
 void entry_table_remove(struct slot *slot)
 {
+    if (slot->table->unrecorded.count > 0) {
+        slot_list_release(&slot->table->unrecorded);
+        slot->table->has_listed_unrecorded = false;
+    }
     slot->table->slots[slot->position] = NULL;
     name_map_remove(&slot->table->by_name, slot->name);
     slot_free(slot);
@@ -159,7 +164,6 @@ void entry_table_close_gaps(struct entry_table *table)
         return;
     table->moves++;
     table->count = first;
-    table->backfilled = 0;
     for (size_t i = first; i < old_count; i++)
         if (table->slots[i])
             entry_table_append(table, table->slots[i]);

@@ -16,7 +16,10 @@ struct entry_table {
     size_t capacity;
     uint64_t moves;        /* rises whenever slots change their positions */
     bool has_former_names; /* a slot has had a replaced version with a natural name */
-    size_t backfilled;     /* how far store/backfill.h has come; moving slots starts it again */
+    /* For store/backfill.h, under the commit lock. Freeing a slot empties it again. */
+    struct slot_list unrecorded;
+    size_t unrecorded_done;
+    bool has_listed_unrecorded;
 };
 
 void entry_table_free(struct entry_table *table);

@@ -184,9 +184,24 @@ bool slot_oldest_replaced(const struct slot *slot, int64_t limit, uint64_t *dige
 void slot_list_release(struct slot_list *list)
 {
     free(list->slots);
+    *list = (struct slot_list){0};
 }
 
 bool slot_list_add(struct slot_list *list, struct slot *slot)
 {
     return ARRAY_APPEND(list->slots, list->count, list->capacity, slot);
+}
+
+static int slot_compare_names(const void *left, const void *right)
+{
+    const struct slot *const a = *(struct slot *const *)left;
+    const struct slot *const b = *(struct slot *const *)right;
+    return a->table == b->table ? strcmp(a->name, b->name)
+                                : strcmp(a->table->directory.string, b->table->directory.string);
+}
+
+void slot_list_sort(struct slot_list *list)
+{
+    if (list->count > 0)
+        qsort(list->slots, list->count, sizeof(void *), slot_compare_names);
 }

@@ -106,3 +106,8 @@ struct slot_list {
 void slot_list_release(struct slot_list *list);
 /* False without memory. */
 bool slot_list_add(struct slot_list *list, struct slot *slot);
+/*
+ * By their keys, which needs no lock. That is the order of state.db's tables: a slice that follows
+ * it writes a few pages, where one in the store's order would write a page for each entry.
+ */
+void slot_list_sort(struct slot_list *list);

@@ -215,6 +215,7 @@ int survey_make(struct survey *survey, struct error *error)
     const bool is_resumed = index_is_half_merged(&store->index) && !change->is_overwritten;
     if (!fits || !(is_resumed ? slots_find_anew(survey) : slots_find(survey)))
         return error_no_memory(error);
+    slot_list_sort(&survey->touched);
 
     survey->changes_envelope =
         survey_brings_envelope(survey) &&
