@@ -99,6 +99,12 @@ struct image *store_image_unpinned(struct store *store)
     return image;
 }
 
+struct image *store_image_between_merges(struct store *store)
+{
+    CLEANUP(lock_release) struct lock *locked = lock_take(&store->commits.lock);
+    return store_image_unpinned(store);
+}
+
 struct image *store_image(struct store *store)
 {
     struct image *image = store_image_unpinned(store);

@@ -24,6 +24,11 @@ struct entry *store_last_entry(struct store *store, const char *directory);
 struct image *store_image(struct store *store);
 /* The same without reading a text, for a caller that pins one entry at a time. */
 struct image *store_image_unpinned(struct store *store);
+/*
+ * Those two may have only part of a large change that is being merged. This one, which is unpinned,
+ * waits for the commit lock and so for the rest. Not for the store's listener.
+ */
+struct image *store_image_between_merges(struct store *store);
 /* The store as the file was last read or written. Not pinned. Drop the reference. */
 struct image *store_file_image(struct store *store);
 /* Changes whenever store_image would. */

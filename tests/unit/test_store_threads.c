@@ -7,6 +7,7 @@
 #include "store/store_struct.h"
 #include "store/sync.h"
 #include "support/pairs.h"
+#include "json/value.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -44,6 +45,28 @@ static void *saver_run(void *context)
     while (!shared->stops) {
         shared->faults += token_move(shared->store, ++shared->saves) < 0;
         clock_sleep(2 * MILLISECOND);
+    }
+    return NULL;
+}
+
+static bool is_of_one_revision(struct store *store)
+{
+    CLEANUP(image_drop) struct image *image = store_image_between_merges(store);
+    const struct collection *const items = image_collection(image, "items");
+    const struct text first = json_get(entry_text(items->items[0].entry), "value");
+    for (size_t i = 1; i < items->count; i++)
+        if (!text_equal(first, json_get(entry_text(items->items[i].entry), "value")))
+            return false;
+    return true;
+}
+
+/* Has a thread to itself, since it waits for each rewrite to end. */
+static void *exporter_run(void *context)
+{
+    struct bystanders *const shared = context;
+    while (!shared->stops) {
+        shared->faults += !is_of_one_revision(shared->store);
+        clock_sleep(50 * MILLISECOND);
     }
     return NULL;
 }
@@ -96,7 +119,8 @@ static void test_bystanders_of_large_rewrites(void **state)
     struct bystanders shared = {.store = pairs_open()};
     struct error error = {0};
     assert_int_equal(store_start(shared.store, NULL, &error), 0);
-    pthread_t saver, reader;
+    pthread_t saver, reader, exporter;
+    assert_int_equal(pthread_create(&exporter, NULL, exporter_run, &shared), 0);
     assert_int_equal(pthread_create(&saver, NULL, saver_run, &shared), 0);
     assert_int_equal(pthread_create(&reader, NULL, reader_run, &shared), 0);
     int result = 0;
@@ -113,6 +137,7 @@ static void test_bystanders_of_large_rewrites(void **state)
     shared.stops = true;
     assert_int_equal(pthread_join(saver, NULL), 0);
     assert_int_equal(pthread_join(reader, NULL), 0);
+    assert_int_equal(pthread_join(exporter, NULL), 0);
     assert_int_equal(result, 0);
     assert_int_equal(shared.faults, 0);
 

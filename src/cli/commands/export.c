@@ -52,7 +52,7 @@ static int export_run(struct invocation *invocation, struct error *error)
                               error) < 0)
         return error->code;
     CLEANUP(image_drop)
-    struct image *present = store_image_unpinned(invocation->store), *exported = NULL;
+    struct image *present = store_image_between_merges(invocation->store), *exported = NULL;
     if (!present)
         return error_no_memory(error);
     const struct export_rules rules = {.query = &query,
