@@ -11,6 +11,12 @@
  */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Going through a longer text is slow work. */
+#define SLOW_TEXT_SIZE ((size_t)128 << 10)
+
 struct slow_hook {
     void (*begin)(void *context);
     void (*end)(void *context);
@@ -22,3 +28,17 @@ void slow_set_hook(const struct slow_hook *hook);
 /* Pairs may nest, and only the outermost calls the hook. */
 void slow_begin(void);
 void slow_end(void);
+
+/* To the end of the block: CLEANUP(slow_end_if) const bool is_slow = slow_begin_if(condition); */
+static inline bool slow_begin_if(bool is_slow)
+{
+    if (is_slow)
+        slow_begin();
+    return is_slow;
+}
+
+static inline void slow_end_if(const bool *is_slow)
+{
+    if (*is_slow)
+        slow_end();
+}

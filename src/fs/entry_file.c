@@ -26,11 +26,9 @@
 #include "fs/notify.h"
 #include "fs/side/open_rename.h"
 #include "fs/watchers.h"
+#include "model/shared_name.h"
 #include "save/draft.h"
 #include "save/save_base.h"
-
-/* Measuring or rendering a larger entry is slow work. */
-#define ENTRY_LARGE ((size_t)128 << 10)
 
 static const struct node_class CLASS_VERSION, CLASS_DRAFT;
 
@@ -57,6 +55,22 @@ static void node_set_file(struct node *node, const struct file *file)
         node->entry.size = 0;
     file_release(&node->entry.file);
     node->entry.file = file_copy(file);
+}
+
+/* `size` is as the codec gives it. */
+static void node_set_size(struct node *node, size_t size)
+{
+    node->entry.size = size < UINT32_MAX ? (uint32_t)size : 0;
+}
+
+/* Spares a copy of the name. Only for a node that is not attached. */
+static void node_share_name(struct node *node, const struct file *file)
+{
+    const char *const name = file->entry ? entry_name(file->entry) : NULL;
+    if (name && strcmp(name, node->name) == 0) {
+        shared_name_drop(&node->name);
+        node->name = shared_name_ref(name);
+    }
 }
 
 /* What the node's name leads to now. */
@@ -131,11 +145,6 @@ static void holder_note_read(struct fs *fs, const struct handle *handle, pid_t h
 static bool name_is_hidden(const struct request *request, struct entry_key key)
 {
     return save_manager_is_former_name(request->fs->saves, key) && request_compares_trees(request);
-}
-
-static bool file_is_slow(const struct file *file)
-{
-    return !entry_is_loaded(file->entry) || entry_size(file->entry) > ENTRY_LARGE;
 }
 
 static bool has_writer(const struct fs *fs, struct entry_key key)
@@ -222,12 +231,13 @@ int entry_lookup(struct request *request, struct node *directory, const char *na
             *private = node;
             node->references++;
         } else {
+            node_share_name(node, &file);
             node_attach(node);
         }
     }
     node_set_file(node, &file);
     if (size > 0)
-        node->entry.size = size;
+        node_set_size(node, size);
     *found = (struct found){node, is_uncached ? 0 : CACHE_LONG};
     return 0;
 }
@@ -266,11 +276,15 @@ void entry_node_describe(struct fs *fs, struct node *node, struct stat *status, 
     const struct draft *const draft = node->entry.draft;
     const struct attributes attributes =
         draft ? draft_attributes(draft) : node->entry.file.attributes;
-    if (!draft && (node->entry.size == 0 || node->entry.size == CODEC_SIZE_UNKNOWN))
-        node->entry.size = node_codec(node)->size(fs->store, node_key(node), &node->entry.file);
+    size_t size = draft ? draft_text(draft).size : node->entry.size;
+    if (!draft && size == 0) {
+        size = node_codec(node)->size(fs->store, node_key(node), &node->entry.file);
+        node_set_size(node, size);
+    }
     /* With a size of 0 the kernel would not ask for the text, and a reader would see no error. */
-    const bool is_unknown = !draft && node->entry.size == CODEC_SIZE_UNKNOWN;
-    const size_t size = draft ? draft_text(draft).size : is_unknown ? 1 : node->entry.size;
+    const bool is_unknown = size == CODEC_SIZE_UNKNOWN;
+    if (is_unknown)
+        size = 1;
     *status = stat_plain(fs, node, S_IFREG, size, attributes.modified + node->entry.time_shift);
     status->st_mode = S_IFREG | attributes.mode;
     status->st_uid = attributes.user;
@@ -293,16 +307,17 @@ struct node *entry_node_listed(struct fs *fs, struct node *directory, const char
     CLEANUP(file_release) struct file file = {0};
     if (node_child(directory, name) || !directory_holds_entry(fs, directory, name) ||
         !store_find(fs->store, entry_key_at(directory, name), &file) ||
-        (entry_is_loaded(file.entry) && entry_size(file.entry) > ENTRY_LARGE) ||
+        (entry_is_loaded(file.entry) && entry_size(file.entry) > SLOW_TEXT_SIZE) ||
         name_is_uncached(fs, directory, name))
         return NULL;
     struct node *const node = entry_node_new(fs, &CLASS_VERSION, directory, name);
     if (!node)
         return NULL;
     node->references++;
+    node_share_name(node, &file);
     node_attach(node);
     node_set_file(node, &file);
-    node->entry.size = node_codec(node)->size(fs->store, node_key(node), &file);
+    node_set_size(node, node_codec(node)->size(fs->store, node_key(node), &file));
     return node;
 }
 
@@ -339,7 +354,7 @@ static void node_show(struct node *node, const struct file *file)
     if (node->entry.file.serial == file->serial)
         return;
     node_set_file(node, file);
-    buffer_release(&node->content);
+    node_drop_content(node);
 }
 
 static int version_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)
@@ -494,7 +509,8 @@ static void version_select(const struct request *request, struct node *node,
     }
     if (chosen)
         node_show(node, &chosen->version);
-    node->entry.time_shift = handle && node->entry.is_mixed ? node->entry.time_shift % 1000 + 1 : 0;
+    node->entry.time_shift =
+        (uint16_t)(handle && node->entry.is_mixed ? node->entry.time_shift % 1000 + 1 : 0);
 }
 
 static int version_refresh(struct fs *fs, struct handle *handle, pid_t holder)

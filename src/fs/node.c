@@ -1,6 +1,7 @@
 #include "fs/node.h"
 
 #include "fs/locks.h"
+#include "model/shared_name.h"
 
 #include <stdlib.h>
 
@@ -10,7 +11,7 @@ struct node *node_new(struct fs *fs, const struct node_class *class, struct node
     CLEANUP(pointer_free) struct node *node = calloc(1, sizeof *node);
     if (!node)
         return NULL;
-    node->name = strdup(name);
+    node->name = shared_name_new(name);
     if (!node->name)
         return NULL;
     node->class = class;
@@ -33,29 +34,29 @@ ino_t node_inode_for(const struct node *parent, const char *name)
 
 struct node *node_child(const struct node *parent, const char *name)
 {
-    return parent ? map_get(&parent->children, text_of(name)) : NULL;
+    return parent ? name_map_get(&parent->children, name) : NULL;
 }
 
 void node_attach(struct node *node)
 {
-    map_put(&node->parent->children, text_of(node->name), node);
+    name_map_put(&node->parent->children, node);
 }
 
 void node_detach(struct node *node)
 {
     if (node_child(node->parent, node->name) == node)
-        map_remove(&node->parent->children, text_of(node->name));
+        name_map_remove(&node->parent->children, node->name);
 }
 
 bool node_move(struct fs *fs, struct node *node, struct node *parent, const char *name)
 {
     if (node->parent == parent && strcmp(node->name, name) == 0)
         return true;
-    char *const copy = strdup(name);
+    const char *const copy = shared_name_new(name);
     if (!copy)
         return false;
     struct node *const old = node->parent;
-    free(node->name);
+    shared_name_drop(&node->name);
     node->name = copy;
     node->parent = parent;
     parent->references++;
@@ -74,9 +75,9 @@ static void node_free(struct fs *fs, struct node *node)
     if (node->next)
         node->next->previous = node->previous;
     fd_close(&node->fd);
-    buffer_release(&node->content);
-    map_release(&node->children);
-    free(node->name);
+    node_drop_content(node);
+    name_map_release(&node->children);
+    shared_name_drop(&node->name);
     free(node);
 }
 
@@ -117,18 +118,25 @@ static int node_render(struct fs *fs, struct node *node)
     int result = node->class->render(fs, node, &content);
     node->is_rendering = false;
     fs_announce(fs);
-    if (result == 0 && !buffer_reserve(&content, 0))
-        result = -ENOMEM;
-    if (result == 0)
-        node->content = content;
-    else
-        buffer_release(&content);
-    return result;
+    node->content = result == 0 && !content.failed ? malloc(sizeof content) : NULL;
+    if (node->content) {
+        *node->content = content;
+        return 0;
+    }
+    buffer_release(&content);
+    return result == 0 ? -ENOMEM : result;
+}
+
+void node_drop_content(struct node *node)
+{
+    if (node->content)
+        buffer_release(node->content);
+    free(TAKE(node->content));
 }
 
 int node_content(struct fs *fs, struct node *node, struct text *content)
 {
-    const int result = node->content.data ? 0 : node_render(fs, node);
+    const int result = node->content ? 0 : node_render(fs, node);
     if (result != 0)
         return result;
     /* If the file is not open, no close will free its content. Keep only the last few such. */
@@ -137,11 +145,11 @@ int node_content(struct fs *fs, struct node *node, struct text *content)
         is_kept |= fs->contents[i] == node;
     if (!is_kept) {
         if (fs->contents[0])
-            buffer_release(&fs->contents[0]->content);
+            node_drop_content(fs->contents[0]);
         memmove(fs->contents, fs->contents + 1, (CONTENTS_KEPT - 1) * sizeof(void *));
         fs->contents[CONTENTS_KEPT - 1] = node;
     }
-    *content = buffer_text(&node->content);
+    *content = buffer_text(node->content);
     return 0;
 }
 
@@ -177,7 +185,7 @@ void handle_free(struct fs *fs, struct handle *handle)
     file_release(&handle->version);
     free(handle);
     if (--node->handles == 0)
-        buffer_release(&node->content);
+        node_drop_content(node);
     node_drop(fs, node, 1);
     if (frees_locks)
         locks_wake(fs);

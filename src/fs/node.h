@@ -3,6 +3,7 @@
 
 #include "fs/listing.h"
 #include "fs/request.h"
+#include "model/name_map.h"
 
 /* A cache timeout in seconds. The kernel is told when something cached for this long changes. */
 #define CACHE_LONG 86400.0
@@ -10,34 +11,34 @@
 /* What `render` and node_content return if the node came to show another version meanwhile. */
 #define RENDER_OUTDATED 1
 
-/* The kernel knows a node by its address. */
+/* The kernel knows a node by its address. Each listed entry has one, so every byte counts. */
 struct node {
+    const char *name; /* a shared name (model/shared_name.h); first, for `children` */
     const struct node_class *class;
     struct node *parent;
-    char *name;
     struct node *previous; /* in the list of all nodes */
     struct node *next;
     uint64_t references; /* from the kernel's lookups, children, handles and ESTALE retries */
-    unsigned handles;
-    bool is_rendering; /* some thread is making `content` */
+    unsigned handles : 31;
+    bool is_rendering : 1; /* some thread is making `content` */
     int fd; /* O_PATH, in STORE.entryfs/files, or -1. For a side node, use side_path_fd. */
     ino_t inode;
-    ino_t lock_id;       /* `inode`, or that of the entry that the open file was renamed to */
-    struct map children; /* the current node for each name, except those of side files */
+    ino_t lock_id;            /* `inode`, or that of the entry that the open file was renamed to */
+    struct name_map children; /* the current node for each name, except those of side files */
     union {
         struct {
             struct file file;
             struct draft *draft; /* while it is open for writing */
             unsigned writers;
-            pid_t opener;        /* of the draft */
-            bool is_refreshed;   /* a version node that has been moved on for a lock holder */
-            bool is_mixed;       /* and whose handles may have different versions */
-            unsigned time_shift; /* nanoseconds added to its mtime: see version_select */
-            bool is_expired;     /* its name leads to a later version: see notify_file_changed */
-            size_t size;         /* of `file` as it is rendered; 0 until asked for */
-            bool was_opened;
-            bool was_pushed;    /* its text has been put in the kernel's cache unasked */
-            bool is_taken_over; /* it was a version node, until a writer had to use it */
+            pid_t opener;          /* of the draft */
+            uint32_t size;         /* of `file` as it is rendered; 0 while that is not known */
+            uint16_t time_shift;   /* nanoseconds added to its mtime: see version_select */
+            bool is_refreshed : 1; /* a version node that has been moved on for a lock holder */
+            bool is_mixed : 1;     /* and whose handles may have different versions */
+            bool is_expired : 1;   /* its name leads to a later version: see notify_file_changed */
+            bool was_opened : 1;
+            bool was_pushed : 1;    /* its text has been put in the kernel's cache unasked */
+            bool is_taken_over : 1; /* it was a version node, until a writer had to use it */
         } entry;
         struct {
             struct open_rename *open_rename;
@@ -56,7 +57,7 @@ struct node {
             bool has_new_names;  /* and that has changed the listing */
         } pages;
     };
-    struct buffer content; /* what `render` gave, while the file is being read */
+    struct buffer *content; /* what `render` gave, while the file is being read; or null */
 };
 
 /* An open file or directory. */
@@ -176,6 +177,7 @@ fuse_ino_t node_id(const struct fs *fs, const struct node *node);
 ino_t node_inode_for(const struct node *parent, const char *name);
 /* Renders the file if need be, which may be slow work. The text is valid until the next call. */
 int node_content(struct fs *fs, struct node *node, struct text *content);
+void node_drop_content(struct node *node);
 void nodes_free(struct fs *fs);
 
 /* Null without memory. */

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "base/slow.h"
 #include "save/markdown/page.h"
 #include "store/store.h"
 #include "json/scanner.h"
@@ -34,6 +35,12 @@ struct prefix_check {
 
 /* The size of a file that cannot be rendered now. */
 #define CODEC_SIZE_UNKNOWN SIZE_MAX
+
+/* Whether measuring or rendering it is slow work. */
+static inline bool file_is_slow(const struct file *file)
+{
+    return !entry_is_loaded(file->entry) || entry_size(file->entry) > SLOW_TEXT_SIZE;
+}
 
 struct codec {
     const char *suffix; /* of its files' names, with the dot */

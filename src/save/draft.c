@@ -1,6 +1,7 @@
 #include "save/draft.h"
 
 #include "base/clock.h"
+#include "base/slow.h"
 #include "save/draft_state.h"
 #include "save/submit.h"
 #include "save/thread_reads.h"
@@ -96,6 +97,28 @@ static void prefix_reset(struct draft *draft, size_t prefix_size)
     draft->is_prefix_valid = false;
 }
 
+static void draft_unlist(const struct draft *draft)
+{
+    struct draft **link = &draft->saves->drafts;
+    while (*link != draft)
+        link = &(*link)->next;
+    *link = draft->next;
+}
+
+/* Adds the file's text, and pins its entry if that can be done. */
+static int text_load(const struct draft *draft, struct file *file, struct buffer *text)
+{
+    struct store *const store = draft->saves->store;
+    CLEANUP(slow_end_if) const bool is_slow = slow_begin_if(file_is_slow(file));
+    const size_t size = draft->codec->size(store, draft_key(draft), file);
+    if (size == CODEC_SIZE_UNKNOWN ||
+        (size > 0 && memory_limit_check(draft->saves, size, &(struct error){0}) < 0))
+        return -ENOMEM;
+    (void)entry_pin(&file->entry, &(struct error){0});
+    draft->codec->render(store, draft_key(draft), file, text);
+    return text->failed ? -ENOMEM : 0;
+}
+
 int draft_open(struct save_manager *saves, const struct caller *caller, const struct codec *codec,
                struct entry_key key, const struct attributes *fresh, bool truncates,
                struct draft **draft)
@@ -105,10 +128,6 @@ int draft_open(struct save_manager *saves, const struct caller *caller, const st
     const bool exists = found == 0;
     if (found < 0 && !(found == -ENOENT && fresh))
         return found;
-    const size_t size = truncates ? 0 : codec->size(saves->store, key, &file);
-    if (size == CODEC_SIZE_UNKNOWN ||
-        (size > 0 && memory_limit_check(saves, size, &(struct error){0}) < 0))
-        return -ENOMEM;
     CLEANUP(pointer_free) struct draft *made = malloc(sizeof *made);
     if (!made)
         return -ENOMEM;
@@ -122,18 +141,21 @@ int draft_open(struct save_manager *saves, const struct caller *caller, const st
                            .attributes = exists ? file.attributes : *fresh};
     draft_state_init(made, !exists || file.serial == SERIAL_UNSAVED,
                      truncates && (file.entry || file.verbatim));
-    if (!truncates)
-        codec->render(saves->store, key, &file, &made->text);
-    if (made->text.failed) {
-        buffer_release(&made->text);
+    /* Readers must know of the writer while its text is loaded. */
+    saves->drafts = made;
+    struct buffer text = {0};
+    if (!truncates && text_load(made, &file, &text) < 0) {
+        buffer_release(&text);
+        draft_unlist(made);
         return -ENOMEM;
     }
+    made->text = text;
     prefix_reset(made, 0);
     save_base_begin(saves, caller, save_base_key(saves->store, codec, key));
-    if (!truncates && !file.is_unmerged && entry_pin(&file.entry, &(struct error){0}) == 0)
+    if (!truncates && !file.is_unmerged && entry_is_loaded(file.entry))
         made->base.entry = entry_ref(file.entry);
     saves->draft_bytes += made->text.size;
-    *draft = saves->drafts = TAKE(made);
+    *draft = TAKE(made);
     return 0;
 }
 
@@ -359,10 +381,7 @@ void draft_close(struct draft *draft)
 {
     struct save_manager *const saves = draft->saves;
     draft_finish(draft);
-    struct draft **link = &saves->drafts;
-    while (*link != draft)
-        link = &(*link)->next;
-    *link = draft->next;
+    draft_unlist(draft);
     assert(saves->draft_bytes >= draft->text.size);
     saves->draft_bytes -= draft->text.size;
     buffer_release(&draft->text);

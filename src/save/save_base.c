@@ -1,6 +1,7 @@
 #include "save/save_base.h"
 
 #include "base/clock.h"
+#include "base/slow.h"
 #include "save/inherit.h"
 #include "save/manager_state.h"
 #include "save/thread_reads.h"
@@ -326,6 +327,7 @@ void save_base_refuse(struct save_manager *saves, const struct caller *caller, s
 /* Shares the store's entry, unless a merge has made that another. Null without memory. */
 static struct entry *saved_entry(struct store *store, struct entry_key key, struct text value)
 {
+    CLEANUP(slow_end_if) const bool is_slow = slow_begin_if(value.size > SLOW_TEXT_SIZE);
     CLEANUP(file_release) struct file file = {0};
     if (store_find(store, key, &file) && file.entry && entry_is_loaded(file.entry) &&
         json_equal(entry_text(file.entry), value))

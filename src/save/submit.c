@@ -1,5 +1,6 @@
 #include "save/submit.h"
 
+#include "base/slow.h"
 #include "model/keyed.h"
 #include "save/validate.h"
 #include "store/mutation.h"
@@ -127,6 +128,12 @@ static struct entry *previous_find(struct save_manager *saves, const struct call
     return save_find_previous(saves, caller, key, &file) ? entry_ref(file.entry) : NULL;
 }
 
+static int previous_pin(struct entry **previous, struct error *error)
+{
+    CLEANUP(slow_end_if) const bool is_slow = slow_begin_if(!entry_is_loaded(*previous));
+    return entry_pin(previous, error);
+}
+
 /* A hash of the candidate, and of everything that its validation depends on. Never 0. */
 static uint64_t candidate_hash(struct save_manager *saves, const struct candidate *candidate)
 {
@@ -145,6 +152,7 @@ static int save_prepare(struct save_manager *saves, const struct candidate *cand
                         bool is_dry_run, struct buffer *completed, struct save *save,
                         struct error *error)
 {
+    CLEANUP(slow_end_if) const bool is_slow = slow_begin_if(candidate->text.size > SLOW_TEXT_SIZE);
     const uint64_t hash = candidate_hash(saves, candidate);
     const bool is_validated = hash == saves->validated_hash;
     if (!is_validated && candidate_validate(saves->store, candidate, completed, error) < 0)
@@ -206,7 +214,7 @@ static int save_at(struct save_manager *saves, struct caller *caller,
                         .from = submission->from,
                         .from_serial = submission->from_serial};
     CLEANUP(entry_drop) struct entry *previous = previous_find(saves, caller, save.key);
-    if (entry_pin(&previous, error) < 0)
+    if (previous_pin(&previous, error) < 0)
         return error->code;
     CLEANUP(buffer_release) struct buffer applied = {0}, completed = {0};
     CLEANUP(save_base_release) struct save_base base = {0};

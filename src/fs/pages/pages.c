@@ -145,7 +145,7 @@ void pages_tidy(struct fs *fs)
 {
     size_t cursor = 0;
     for (struct node *directory;
-         fs->pages && (directory = map_next(&fs->pages->children, &cursor));) {
+         fs->pages && (directory = name_map_next(&fs->pages->children, &cursor));) {
         name_table_tidy(directory->pages.names);
         changes_end(directory);
     }
@@ -286,7 +286,7 @@ static struct node *directory_new(struct fs *fs, const char *name)
 {
     struct name_table *const names = table_build(fs, name);
     struct node *const other = directory_find(fs, name);
-    struct node *const node = names && !other && map_reserve(&fs->pages->children, 1)
+    struct node *const node = names && !other && name_map_reserve(&fs->pages->children, 1)
                                   ? node_new(fs, &CLASS_PAGE_DIRECTORY, fs->pages, name)
                                   : NULL;
     if (!node) {
