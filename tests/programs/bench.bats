@@ -11,7 +11,7 @@ setup() {
 @test "the benchmark's rows run, and leave nothing behind" {
     mount_require
     require bindfs jq rg node rsync git
-    local rows=(save commit database bulk load read first pages git search latency wait memory capped entries idle stream many large huge histories) row
+    local rows=(save commit database bulk load read first pages git search latency wait memory capped entries idle stream many large versions huge histories) row
     mkdir work
     cd work
     run -0 timeout 200 "$BENCH" --sizes 100K --scale 0.002 --rounds 1 "${rows[@]}"
