@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* It starts once the history has not grown for QUIET_TIME, or else after DELAY_MAX. */
+/* It works only once the history has not grown for QUIET_TIME, or a run has waited DELAY_MAX. */
 #define QUIET_TIME (200 * MILLISECOND)
 #define DELAY_MAX (5 * SECOND)
 #define TURN_TIME MILLISECOND
@@ -18,9 +18,10 @@
 struct packer {
     struct store *store;
     pthread_t thread;
-    pthread_mutex_t mutex; /* guards `has_grown` and `is_idle`; nothing is locked under it */
+    pthread_mutex_t mutex; /* guards the next three flags; nothing is locked under it */
     pthread_cond_t woken;
-    bool has_grown;
+    bool is_due;    /* the history has grown since the last run began */
+    bool has_grown; /* since the last look */
     bool is_idle;
     atomic_bool is_stopping;
 };
@@ -28,11 +29,26 @@ struct packer {
 /* One upkeep, and its lease on state.db. Times are monotonic. */
 struct run {
     struct store *store;
-    const struct packer *packer; /* null on the caller's thread */
+    struct packer *packer; /* null on the caller's thread */
     int64_t deadline;
+    int64_t patience; /* how much longer it may wait for saves to pause */
     int64_t turn_began;
     struct error error;
 };
+
+static void quiet_await(struct run *run)
+{
+    struct packer *const packer = run->packer;
+    pthread_mutex_lock(&packer->mutex);
+    while (packer->has_grown && !packer->is_stopping && run->patience > 0) {
+        packer->has_grown = false;
+        run->patience -= QUIET_TIME;
+        const int64_t until = clock_monotonic() + QUIET_TIME;
+        while (!packer->is_stopping && clock_wait(&packer->woken, &packer->mutex, until)) {
+        }
+    }
+    pthread_mutex_unlock(&packer->mutex);
+}
 
 static void run_release(void *context)
 {
@@ -44,6 +60,8 @@ static void run_acquire(void *context)
 {
     struct run *const run = context;
     struct state_db *const db = run->store->queue.db;
+    if (run->packer)
+        quiet_await(run);
     lock_take_in_turn(&run->store->queue.lock);
     state_db_begin(db, STATE_DB_LAZY);
     run->turn_began = clock_monotonic();
@@ -96,7 +114,7 @@ static void growth_note(void *context)
 {
     struct packer *const packer = context;
     pthread_mutex_lock(&packer->mutex);
-    packer->has_grown = true;
+    packer->is_due = packer->has_grown = true;
     if (packer->is_idle)
         pthread_cond_signal(&packer->woken);
     pthread_mutex_unlock(&packer->mutex);
@@ -107,17 +125,9 @@ static bool work_await(struct packer *packer)
 {
     pthread_mutex_lock(&packer->mutex);
     packer->is_idle = true;
-    while (!packer->has_grown && !packer->is_stopping)
+    while (!packer->is_due && !packer->is_stopping)
         clock_wait(&packer->woken, &packer->mutex, TIME_NEVER);
-    packer->is_idle = false;
-    const int64_t latest = clock_monotonic() + DELAY_MAX;
-    while (packer->has_grown && !packer->is_stopping && clock_monotonic() < latest) {
-        packer->has_grown = false;
-        const int64_t until = clock_monotonic() + QUIET_TIME;
-        while (!packer->is_stopping && clock_wait(&packer->woken, &packer->mutex, until)) {
-        }
-    }
-    packer->has_grown = false;
+    packer->is_idle = packer->is_due = false;
     pthread_mutex_unlock(&packer->mutex);
     return !packer->is_stopping;
 }
@@ -126,7 +136,10 @@ static void *packer_loop(void *context)
 {
     struct packer *const packer = context;
     for (int logged = 0; work_await(packer);) {
-        struct run run = {.store = packer->store, .packer = packer, .deadline = TIME_NEVER};
+        struct run run = {.store = packer->store,
+                          .packer = packer,
+                          .deadline = TIME_NEVER,
+                          .patience = DELAY_MAX};
         const int result = run_upkeep(&run, SURPLUS_SIZE_MAX);
         if (result < 0 && result != -ECANCELED && result != logged)
             store_log(packer->store, LOG_NOTICE,
