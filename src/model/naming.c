@@ -1,5 +1,6 @@
 #include "model/naming.h"
 
+#include "base/parallel.h"
 #include "model/keyed.h"
 #include "model/numbering.h"
 #include "model/ordinal.h"
@@ -8,6 +9,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+/* Fewer entries than this are not worth a thread. */
+#define IDS_SHARED_MIN 2000
 
 /* Thousands of lines can share an id, so an alias is found by its digest and not searched for. */
 struct alias {
@@ -124,6 +128,7 @@ struct namer {
     struct map taken;
     struct map claims;
     struct claim **of_item; /* null for an entry that came with a name */
+    struct text *ids;       /* of the items, if they were looked up ahead */
     bool failed;
 };
 
@@ -135,6 +140,7 @@ static void namer_release(struct namer *namer)
     map_release(&namer->claims);
     map_release(&namer->taken);
     free(namer->of_item);
+    free(namer->ids);
 }
 
 static bool name_try(struct namer *namer, struct entry *entry, const char *name,
@@ -149,9 +155,12 @@ static bool name_try(struct namer *namer, struct entry *entry, const char *name,
 }
 
 static struct claim *claim_for(struct namer *namer, const struct collection *collection,
-                               const struct entry *entry, const struct aliases *aliases)
+                               size_t index, const struct aliases *aliases)
 {
-    const struct name natural = entry_natural_name(entry, &collection->identity);
+    const struct name natural =
+        namer->ids && namer->ids[index].data
+            ? name_of_id(namer->ids[index])
+            : entry_natural_name(collection->items[index].entry, &collection->identity);
     const struct text text = text_of(natural.string);
     struct claim *claim = map_get(&namer->claims, text);
     if (claim)
@@ -272,13 +281,48 @@ static bool reserved_take(struct namer *namer, const struct aliases *aliases)
     return true;
 }
 
+struct id_search {
+    const struct collection *collection;
+    struct text *ids;
+    size_t begin, end;
+};
+
+static void *id_search_run(void *context)
+{
+    const struct id_search *const search = context;
+    for (size_t i = search->begin; i < search->end; i++) {
+        const struct entry *const entry = search->collection->items[i].entry;
+        if (!entry_name(entry))
+            search->ids[i] = entry_id(entry, &search->collection->identity);
+    }
+    return NULL;
+}
+
+/*
+ * Where the id is an entry's last member, finding it means reading the whole store. So that is
+ * shared among the cores. Null if it is not worth it, and without memory.
+ */
+static struct text *ids_find(const struct collection *collection)
+{
+    const size_t count = collection->count, cores = count < IDS_SHARED_MIN ? 1 : parallel_cores();
+    struct text *const ids = cores > 1 ? calloc(count, sizeof *ids) : NULL;
+    struct id_search searches[PARALLEL_MAX];
+    for (size_t i = 0; ids && i < cores; i++)
+        searches[i] =
+            (struct id_search){collection, ids, count * i / cores, count * (i + 1) / cores};
+    if (ids)
+        parallel_run(id_search_run, searches, cores, sizeof *searches);
+    return ids;
+}
+
 static bool collection_name(const struct collection *collection, const struct aliases *aliases)
 {
     const size_t count = collection->count;
     CLEANUP(namer_release)
     struct namer namer = {.aliases = aliases,
                           .directory = collection->directory.string,
-                          .of_item = calloc(count + 1, sizeof(void *))};
+                          .of_item = calloc(count + 1, sizeof(void *)),
+                          .ids = ids_find(collection)};
     if (aliases && !reserved_take(&namer, aliases))
         return false;
     if (!namer.of_item || !map_reserve(&namer.taken, count) || !map_reserve(&namer.claims, count))
@@ -289,7 +333,7 @@ static bool collection_name(const struct collection *collection, const struct al
             map_put(&namer.taken, text_of(entry_name(entry)), entry);
             continue;
         }
-        namer.of_item[i] = claim_for(&namer, collection, entry, aliases);
+        namer.of_item[i] = claim_for(&namer, collection, i, aliases);
         if (!namer.of_item[i])
             return false;
     }

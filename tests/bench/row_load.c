@@ -4,7 +4,8 @@
 /* Below this, starting a process and making the state outweigh the parsing. */
 #define TARGET_SIZE (100 * MEGABYTE)
 
-static void dialect_time(const struct plan *plan, const struct dialect *dialect)
+static void dialect_time(const struct plan *plan, const struct dialect *dialect,
+                         double check_target)
 {
     const struct corpus corpus = corpus_of_size(dialect, plan->size);
     corpus_write_store(&corpus, "store.json");
@@ -26,19 +27,22 @@ static void dialect_time(const struct plan *plan, const struct dialect *dialect)
         }
         RUN("rm", "-r", "store.json.entryfs");
     }
-    const double target = plan->size >= TARGET_SIZE ? 10 : NO_TARGET;
+    const bool has_targets = plan->size >= TARGET_SIZE;
     const struct label name =
         label_of("jq empty, %.1f MB", (double)size_of_file("store.json") / MEGABYTE);
     const struct figure theirs = MEDIAN(name.string, &jq);
-    report_speedup(MEDIAN(LABEL("mount, %s", dialect->name), &mounts), theirs, target);
-    report_speedup(MEDIAN(LABEL("check, %s", dialect->name), &checks), theirs, target);
+    report_speedup(MEDIAN(LABEL("mount, %s", dialect->name), &mounts), theirs,
+                   has_targets ? 10 : NO_TARGET);
+    report_speedup(MEDIAN(LABEL("check, %s", dialect->name), &checks), theirs,
+                   has_targets ? check_target : NO_TARGET);
     REQUIRE(remove("store.json") == 0);
 }
 
 void row_load(const struct plan *plan)
 {
-    dialect_time(plan, &DIALECT_NATIVE);
-    dialect_time(plan, &DIALECT_CHOFF);
-    dialect_time(plan, &DIALECT_CHATGPT);
-    dialect_time(plan, &DIALECT_FORGE);
+    dialect_time(plan, &DIALECT_NATIVE, 15);
+    dialect_time(plan, &DIALECT_CHOFF, 15);
+    dialect_time(plan, &DIALECT_CHATGPT, 15);
+    /* Its check also hashes every entry. */
+    dialect_time(plan, &DIALECT_FORGE, 10);
 }

@@ -47,6 +47,12 @@ static bool scalar_is_valid(const char *at, const char *next)
     return at && (at == next || json_is_space(*at));
 }
 
+static bool may_close(enum json_state state)
+{
+    return state == JSON_STATE_AFTER_VALUE || state == JSON_STATE_FIRST_KEY ||
+           state == JSON_STATE_FIRST_ELEMENT;
+}
+
 /* Takes the tokens at all but the last mark, or fewer. Returns the first mark that is left. */
 static const uint32_t *tokens_take(struct json_scanner *scanner, const char *text,
                                    const uint32_t *mark, const uint32_t *last)
@@ -55,32 +61,41 @@ static const uint32_t *tokens_take(struct json_scanner *scanner, const char *tex
     unsigned depth = scanner->depth;
     enum json_state state = scanner->state;
     bool is_object = scanner->is_object[depth - 1];
-    for (; mark < last; mark++) {
+    while (mark < last) {
         const char byte = text[*mark];
-        const bool wants_key = state == JSON_STATE_FIRST_KEY || state == JSON_STATE_NEXT_KEY;
         const bool wants_value = state <= JSON_STATE_NEXT_ELEMENT;
-        if (wants_key && byte == '"') {
+        if (byte == '"' && (state == JSON_STATE_FIRST_KEY || state == JSON_STATE_NEXT_KEY)) {
             state = JSON_STATE_COLON;
-        } else if (state == JSON_STATE_COLON && byte == ':') {
-            state = JSON_STATE_VALUE;
-        } else if (state == JSON_STATE_AFTER_VALUE && byte == ',') {
-            state = is_object ? JSON_STATE_NEXT_KEY : JSON_STATE_NEXT_ELEMENT;
+            mark++;
+        } else if (byte == '"' && wants_value) {
+            state = JSON_STATE_AFTER_VALUE;
+            mark++;
         } else if (byte == (is_object ? '}' : ']')) {
-            if (depth == floor ||
-                (state != JSON_STATE_AFTER_VALUE && state != JSON_STATE_FIRST_KEY &&
-                 state != JSON_STATE_FIRST_ELEMENT))
+            if (depth == floor || !may_close(state))
                 break;
             is_object = scanner->is_object[--depth - 1];
             state = JSON_STATE_AFTER_VALUE;
+            mark++;
         } else if (wants_value && (byte == '{' || byte == '[')) {
             if (depth + scanner->margin >= JSON_DEPTH_MAX)
                 break;
             is_object = scanner->is_object[depth++] = byte == '{';
             state = is_object ? JSON_STATE_FIRST_KEY : JSON_STATE_FIRST_ELEMENT;
-        } else if (wants_value && (byte == '"' || scalar_is_valid(text + *mark, text + mark[1]))) {
+            mark++;
+        } else if (wants_value && scalar_is_valid(text + *mark, text + mark[1])) {
             state = JSON_STATE_AFTER_VALUE;
-        } else {
+            mark++;
+        } else if (state != (byte == ':' ? JSON_STATE_COLON : JSON_STATE_AFTER_VALUE) ||
+                   (byte != ':' && byte != ',')) {
             break;
+        }
+        /* Taking a separator in the same round halves the number of rounds. */
+        if (state == JSON_STATE_COLON && mark < last && text[*mark] == ':') {
+            state = JSON_STATE_VALUE;
+            mark++;
+        } else if (state == JSON_STATE_AFTER_VALUE && mark < last && text[*mark] == ',') {
+            state = is_object ? JSON_STATE_NEXT_KEY : JSON_STATE_NEXT_ELEMENT;
+            mark++;
         }
     }
     scanner->depth = depth;

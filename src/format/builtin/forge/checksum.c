@@ -63,6 +63,7 @@ static void add_fields(struct buffer *out, const struct forge_field *fields, str
 void forge_checksum_add(struct buffer *out, struct text checkpoint)
 {
     CLEANUP(buffer_release) struct buffer covered = {0};
+    buffer_reserve(&covered, checkpoint.size);
     add_fields(&covered, FORGE_CHECKPOINT, checkpoint);
     out->failed |= covered.failed;
     json_quote(out, text_of(sha256_hex(buffer_text(&covered)).string));
