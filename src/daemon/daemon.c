@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/utf8.h"
 #include "daemon/mount_table.h"
+#include "ops/search/indexer.h"
 #include "state/paths.h"
 #include "store/sync.h"
 
@@ -70,6 +71,7 @@ int daemon_mount(struct daemon *daemon, struct fs_options options, struct error 
 
 int daemon_serve(struct daemon *daemon, struct error *error)
 {
+    indexer_start();
     process_announce_ready(&daemon->process);
     CLEANUP(buffer_release) struct buffer store_name = {0};
     utf8_add_printable(&store_name, text_of(store_info(daemon->host.store)->path));
@@ -85,6 +87,7 @@ int daemon_serve(struct daemon *daemon, struct error *error)
         unsynced.code = 0;
     if (served == 0)
         *error = unsynced;
+    indexer_stop();
     fs_free(&daemon->host.fs);
     store_close(&daemon->host.store);
     control_server_finish(TAKE(daemon->server), error);

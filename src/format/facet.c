@@ -99,6 +99,24 @@ int facet_visit(enum facet facet, const struct entry_type *type, struct text ent
     return failed ? -ENOMEM : 0;
 }
 
+static void visit_path(void *context, struct text path)
+{
+    const struct visit *const visit = context;
+    const char *const slash = memrchr(path.data, '/', path.size);
+    visit->visit(visit->context, path);
+    if (slash)
+        visit->visit(visit->context, text_between(slash + 1, text_end(path)));
+}
+
+int facet_visit_names(enum facet facet, const struct entry_type *type, struct text entry,
+                      facet_visitor *visit, void *context)
+{
+    if (facet != FACET_PROJECT)
+        return facet_visit(facet, type, entry, visit, context);
+    return facet_visit(facet, type, entry, visit_path,
+                       &(struct visit){.visit = visit, .context = context});
+}
+
 struct recorded_counts facet_recorded_counts(struct text entry)
 {
     const struct text metadata = json_get(entry, "metadata");

@@ -25,6 +25,9 @@ typedef void facet_visitor(void *context, struct text plain);
 /* A value may come more than once. Fails only with -ENOMEM. */
 int facet_visit(enum facet facet, const struct entry_type *type, struct text entry,
                 facet_visitor *visit, void *context);
+/* Also visits the other names that a value goes by: of a project, its path's last component. */
+int facet_visit_names(enum facet facet, const struct entry_type *type, struct text entry,
+                      facet_visitor *visit, void *context);
 
 /* What an owner has counted in an entry's text: JSON values, or missing. */
 struct recorded_counts {

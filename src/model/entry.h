@@ -51,7 +51,7 @@ void entry_unsettle(struct entry *entry);
 /* What is known of an entry's log. Search fills in the last two: see ops/search/gram_filter.h. */
 struct entry_index {
     uint64_t length;
-    atomic_uint searches;
+    atomic_bool is_wanted;              /* a search has had to read the log */
     struct gram_filter *_Atomic filter; /* whoever holds the structure frees it, with free */
 };
 
@@ -74,6 +74,12 @@ struct entry_locator {
      */
     int (*log_any)(void *source, bool (*test)(const void *context, struct text items),
                    const void *context);
+    /*
+     * Like log_any, but fails if what it has read is not that very version. Null if the log is too
+     * long for an entry, so that the entry's text is only its head.
+     */
+    int (*log_any_exact)(void *source, bool (*test)(const void *context, struct text items),
+                         const void *context);
     struct entry_index *index; /* lasts as long as the entry */
 };
 

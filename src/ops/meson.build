@@ -48,6 +48,7 @@ core_sources += files(
   'search/excerpt.c',
   'search/gram_filter.c',
   'search/groups.c',
+  'search/indexer.c',
   'search/lookup.c',
   'search/match.c',
   'search/phrase.c',

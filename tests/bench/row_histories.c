@@ -85,7 +85,16 @@ static void mounts_time(const struct plan *plan, size_t count)
     report_speedup(MEDIAN("a later mount", &laters), MEDIAN("the first", &firsts), 10);
 }
 
-static void search_time(const struct plan *plan, size_t count)
+/* The daemon indexes the files after a search. Returns how long it went on. */
+static int64_t indexing_await(pid_t daemon)
+{
+    const int64_t start = clock_monotonic(), pause = 200 * MILLISECOND;
+    for (int64_t before = -1, now; (now = usage_read_calls(daemon)) != before; before = now)
+        clock_sleep(pause);
+    return clock_monotonic() - start - pause;
+}
+
+static void search_time(const struct plan *plan, size_t count, pid_t daemon)
 {
     const size_t hits = (count + RARE_EVERY - 1) / RARE_EVERY;
     CLEANUP(buffer_release) struct buffer output = {0};
@@ -93,11 +102,14 @@ static void search_time(const struct plan *plan, size_t count)
     SAMPLES(second);
     SAMPLES(ours);
     SAMPLES(theirs);
+    int64_t indexing = 0;
     for (size_t round = 0; round < 2 + 3 * plan->rounds; round++) {
+        if (round == 2)
+            indexing = indexing_await(daemon);
         samples_add(&theirs,
                     RUN_INTO(&output, "rg", "-il", "--no-ignore", "quarantine", "projects"));
         require_count("files from rg", count_in_text(buffer_text(&output), ".jsonl\n"), hits);
-        /* The second search indexes the files. */
+        /* The second search runs while the files are being indexed. */
         struct samples *const early[] = {&first, &second};
         samples_add(round < COUNT_OF(early) ? early[round] : &ours,
                     RUN_INTO(&output, ENTRYFS_PROGRAM, "search", "mnt", "quarantine", "--paths"));
@@ -107,6 +119,8 @@ static void search_time(const struct plan *plan, size_t count)
     report_speedup(MEDIAN("a word in 1% of them", &ours), rg, 2);
     report_speedup(MEDIAN("the first search", &first), rg, 2);
     report_speedup(MEDIAN("the second search", &second), rg, 2);
+    report_ratio(UNIT_TIME, (struct figure){"indexing, in the background", indexing}, rg,
+                 NO_TARGET);
 }
 
 /* From the owner's write until the mount shows the new size. */
@@ -141,7 +155,7 @@ void row_histories(const struct plan *plan)
     const struct figure small = append_time("to 1 MB", 1);
     const struct label name = label_of("an append to %zu MB", plan_scaled(plan, 100));
     report_ratio(UNIT_TIME, append_time(name.string, count + 1), small, 2);
-    search_time(plan, count);
+    search_time(plan, count, mount.pid);
     report_limit(UNIT_BYTES, (struct figure){"peak memory", usage_take_peak(mount.pid)},
                  100 * MEGABYTE);
 }

@@ -43,6 +43,11 @@ int64_t usage_written(pid_t pid)
     return field_read(LABEL("/proc/%d/io", pid), "write_bytes");
 }
 
+int64_t usage_read_calls(pid_t pid)
+{
+    return field_read(LABEL("/proc/%d/io", pid), "syscr");
+}
+
 int64_t usage_write_calls(pid_t pid)
 {
     return field_read(LABEL("/proc/%d/io", pid), "syscw");

@@ -13,6 +13,8 @@ int64_t usage_take_peak(pid_t pid);
 int64_t usage_anonymous(pid_t pid);
 /* Bytes that it has sent towards a disk. */
 int64_t usage_written(pid_t pid);
+/* Its read calls, from anything. */
+int64_t usage_read_calls(pid_t pid);
 /* Its write calls, to anything. */
 int64_t usage_write_calls(pid_t pid);
 /* How often any of its threads has left a processor. */

@@ -281,11 +281,12 @@ entry_has() {
 
 @test "a file past the limit for an entry is listed, searched, archived and given back" {
     mkdir logs
-    printf '{"title":"vast"}\n{"text":"needle"}\n' >logs/a.jsonl
+    printf '{"title":"vast"}\n{"text":"needle [context:sewing]"}\n' >logs/a.jsonl
     truncate -s 300M logs/a.jsonl
     mount_store logs mnt format=directory
     entry_has '.title == "vast" and (.too_large | contains("256 MiB"))' mnt/conversations/a.json
     assert_equal "$(entryfs search mnt needle --paths)" "$PWD/mnt/conversations/a.json"
+    assert_equal "$(entryfs search mnt role:user needle context:sewing --paths)" "$PWD/mnt/conversations/a.json"
     run ! entry_edit '.records = [{}]' mnt/conversations/a.json
     assert_contains "$(cat mnt/.rejected/*.why)" "past the limit of 256 MiB"
     run -1 rm mnt/conversations/a.json

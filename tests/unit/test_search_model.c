@@ -241,6 +241,7 @@ static void the_simd_prefilter_agrees_with_the_scalar_one(void **state)
         for (const char *at = unpadded; phrase.prefilter && at < end; passes++) {
             const char *const next = prefilter_next_scalar(phrase.prefilter, at, end);
             assert_ptr_equal(prefilter_next(phrase.prefilter, at, end), next);
+            assert_ptr_equal(prefilter_next_narrow(phrase.prefilter, at, end), next);
             at = next + (next < end);
         }
     }

@@ -136,6 +136,29 @@ static int records_any(void *source, bool (*test)(const void *context, struct te
     return scratch.failed ? -ENOMEM : reader.result;
 }
 
+static int records_any_exact(void *source, bool (*test)(const void *context, struct text items),
+                             const void *context)
+{
+    const struct stand_in *const stand_in = source;
+    CLEANUP(fd_close) int fd = source_open(stand_in->source);
+    if (fd < 0)
+        return fd;
+    CLEANUP(buffer_release) struct buffer record = {0};
+    CLEANUP(line_reader_release)
+    struct line_reader reader = {fd, 0, stand_in->size, .syntax = stand_in->syntax};
+    uint64_t hash = 0;
+    for (struct text line; line_reader_next(&reader, &line);) {
+        hash = fold_hash(hash, line);
+        record.size = 0;
+        record_add(stand_in, line, &record);
+        if (record.failed)
+            return -ENOMEM;
+        if (test(context, (struct text){record.data, record.size - strlen(",")}))
+            return 1;
+    }
+    return reader.result < 0 || hash == stand_in->hash ? reader.result : ERROR_OVERTAKEN;
+}
+
 static void stand_in_free(struct stand_in **variable)
 {
     struct stand_in *const stand_in = TAKE(*variable);
@@ -196,6 +219,8 @@ struct entry *stand_in_make(const struct stand_in_args *args)
                                           .release = text_release,
                                           .head = head_text,
                                           .log_any = records_any,
+                                          .log_any_exact =
+                                              stand_in->is_too_large ? NULL : records_any_exact,
                                           .index = &stand_in->index};
     struct entry *const entry = entry_described(
         name_of_id(json_get(buffer_text(&stand_in->head), "id")).string, &facts, locator);

@@ -119,33 +119,3 @@ bool gram_filter_may_hold(const struct gram_filter *filter, const struct phrase 
     }
     return true;
 }
-
-struct making {
-    struct gram_filter *filter;
-    bool *has_items;
-};
-
-static bool items_add(const void *context, struct text items)
-{
-    const struct making *const making = context;
-    gram_filter_add(making->filter, items);
-    *making->has_items = true;
-    return false;
-}
-
-const struct gram_filter *gram_filter_of(const struct entry *entry)
-{
-    const struct entry_locator locator = entry_locator_of(entry);
-    struct entry_index *const index = locator.index;
-    if (!index)
-        return NULL;
-    if (index->filter || atomic_fetch_add(&index->searches, 1) != 1)
-        return index->filter;
-    CLEANUP(pointer_free) struct gram_filter *filter = gram_filter_new(entry_size(entry));
-    bool has_items = false;
-    const struct making making = {filter, &has_items};
-    /* A file that cannot be read just now must not be taken for an empty one. */
-    if (filter && locator.log_any(locator.source, items_add, &making) == 0 && has_items)
-        index->filter = TAKE(filter);
-    return index->filter;
-}

@@ -17,13 +17,8 @@ struct clause {
 static void clause_offer(void *context, struct text plain)
 {
     struct clause *const clause = context;
-    /* A project goes by its path, and by the last component of that. */
-    const char *const slash =
-        clause->first->facet == FACET_PROJECT ? memrchr(plain.data, '/', plain.size) : NULL;
     for (const struct term *term = clause->first; term < clause->end && !clause->is_found; term++)
-        clause->is_found =
-            phrase_equals(&term->phrase, plain) ||
-            (slash && phrase_equals(&term->phrase, text_between(slash + 1, text_end(plain))));
+        clause->is_found = phrase_equals(&term->phrase, plain);
 }
 
 /* The functions named *_holds return 1, 0 or -ENOMEM. They ignore negation. */
@@ -60,8 +55,8 @@ static int clause_holds(struct clause clause, const struct collection *collectio
 {
     int result = 0;
     if (clause.first->type == TERM_FACET) {
-        result = facet_visit(clause.first->facet, collection->identity.type, entry, clause_offer,
-                             &clause);
+        result = facet_visit_names(clause.first->facet, collection->identity.type, entry,
+                                   clause_offer, &clause);
         return result < 0 ? result : clause.is_found;
     }
     for (const struct term *term = clause.first; term < clause.end && result == 0; term++)
@@ -73,8 +68,6 @@ static int clause_holds(struct clause clause, const struct collection *collectio
 struct reading {
     struct entry *entry;
     struct entry *pinned;
-    const struct gram_filter *filter; /* of its log, if it has one */
-    bool has_asked_for_filter;
 };
 
 static void reading_release(struct reading *reading)
@@ -82,39 +75,75 @@ static void reading_release(struct reading *reading)
     entry_drop(&reading->pinned);
 }
 
+/* The entry's whole text. Missing if it cannot be read. */
+static struct text reading_text(struct reading *reading)
+{
+    if (entry_is_loaded(reading->entry))
+        return entry_text(reading->entry);
+    if (!reading->pinned)
+        reading->pinned = entry_pinned(reading->entry);
+    return entry_text(reading->pinned);
+}
+
+/* Whether the entry's text leaves out its log, which is too long. */
+static bool is_too_large(const struct entry *entry)
+{
+    const struct entry_locator locator = entry_locator_of(entry);
+    return locator.log_any && !locator.log_any_exact;
+}
+
 static bool items_have_phrase(const void *phrase, struct text items)
 {
     return phrase_find(phrase, items).data != NULL;
 }
 
-static int log_holds(const struct phrase *phrase, struct reading *reading)
+static int log_has_phrase(const struct entry_locator *locator, const struct phrase *phrase)
 {
-    if (!reading->has_asked_for_filter)
-        reading->filter = gram_filter_of(reading->entry);
-    reading->has_asked_for_filter = true;
-    const struct entry_locator locator = entry_locator_of(reading->entry);
-    return gram_filter_may_hold(reading->filter, phrase)
-               ? locator.log_any(locator.source, items_have_phrase, phrase)
-               : 0;
+    if (!gram_filter_may_hold(locator->index->filter, phrase))
+        return 0;
+    locator->index->is_wanted = true;
+    return locator->log_any(locator->source, items_have_phrase, phrase);
+}
+
+struct log_test {
+    struct clause clause;
+    const struct collection *collection;
+    int *result;
+};
+
+static bool items_settle_clause(const void *context, struct text items)
+{
+    const struct log_test *const test = context;
+    *test->result = clause_holds(test->clause, test->collection, items);
+    return *test->result != 0;
+}
+
+/* Tests the head, and then as much of the log as the clause concerns. */
+static int clause_holds_in_parts(struct clause clause, const struct collection *collection,
+                                 const struct entry_locator *locator, bool seeks_markers)
+{
+    int result = clause_holds(clause, collection, locator->head(locator->source));
+    if (result == 0 && seeks_markers) {
+        const int read = locator->log_any(locator->source, items_settle_clause,
+                                          &(struct log_test){clause, collection, &result});
+        return read < 0 ? read : result;
+    }
+    for (const struct term *term = clause.first;
+         result == 0 && term < clause.end && term->type == TERM_TEXT; term++)
+        result = log_has_phrase(locator, &term->phrase);
+    return result;
 }
 
 static int clause_holds_in(struct clause clause, const struct collection *collection,
                            struct reading *reading)
 {
-    const struct term *const first = clause.first;
-    if (entry_is_loaded(reading->entry))
-        return clause_holds(clause, collection, entry_text(reading->entry));
+    const bool seeks_markers =
+        clause.first->type == TERM_FACET && clause.first->facet >= FACET_CONTEXT;
     const struct entry_locator locator = entry_locator_of(reading->entry);
-    if (locator.head && !(first->type == TERM_FACET && first->facet >= FACET_CONTEXT)) {
-        int result = clause_holds(clause, collection, locator.head(locator.source));
-        for (const struct term *term = first;
-             result == 0 && term < clause.end && term->type == TERM_TEXT; term++)
-            result = log_holds(&term->phrase, reading);
-        return result;
-    }
-    if (!reading->pinned && !(reading->pinned = entry_pinned(reading->entry)))
-        return -ENOMEM;
-    return clause_holds(clause, collection, entry_text(reading->pinned));
+    if (locator.head && (!seeks_markers || is_too_large(reading->entry)))
+        return clause_holds_in_parts(clause, collection, &locator, seeks_markers);
+    const struct text text = reading_text(reading);
+    return text.data ? clause_holds(clause, collection, text) : -ENOMEM;
 }
 
 /* Takes the clause that begins with term number `*index`. */
@@ -131,10 +160,9 @@ static int speech_matches(const struct query *query, const struct collection *co
                           struct reading *reading)
 {
     CLEANUP(buffer_release) struct buffer speech = {0};
-    if (!reading->pinned && !(reading->pinned = entry_pinned(reading->entry)))
-        return -ENOMEM;
+    const struct text text = reading_text(reading);
     int result =
-        speech_gather(query, collection->identity.type, entry_text(reading->pinned), &speech);
+        text.data ? speech_gather(query, collection->identity.type, text, &speech) : -ENOMEM;
     for (size_t i = 0; i < query->count && result > 0;) {
         const struct clause clause = clause_take(query, &i);
         if (clause.first->type == TERM_TEXT)
@@ -149,7 +177,7 @@ int search_matches(const struct query *query, const struct collection *collectio
 {
     CLEANUP(reading_release) struct reading reading = {.entry = entry};
     /* An entry past the limit cannot be read as turns, and so is searched as a whole. */
-    const bool is_by_role = query_has_role(query) && entry_size(entry) <= ENTRY_SIZE_MAX;
+    const bool is_by_role = query_has_role(query) && !is_too_large(entry);
     /* The cheapest kinds of term are tested first. */
     for (enum term_type type = TERM_COLLECTION; type <= TERM_FACET; type++) {
         for (size_t i = 0; i < query->count;) {

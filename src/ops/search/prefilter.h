@@ -59,10 +59,11 @@ struct prefilter {
 bool prefilter_init(struct prefilter *prefilter, struct text folded);
 
 /*
- * Both return the first position in [at, end) that passes, or `end`. The first uses SIMD, and
- * leaves the last few bytes to the second.
+ * All return the first position in [at, end) that passes, or `end`. The first uses AVX2 if it can,
+ * and else the second. Both leave the last few bytes to the third.
  */
 const char *prefilter_next(const struct prefilter *prefilter, const char *at, const char *end);
-
+const char *prefilter_next_narrow(const struct prefilter *prefilter, const char *at,
+                                  const char *end);
 const char *prefilter_next_scalar(const struct prefilter *prefilter, const char *at,
                                   const char *end);

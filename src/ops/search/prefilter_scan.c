@@ -2,7 +2,7 @@
  * Running a prefilter, a block of bytes at a time: the inner loop of a search.
  * prefilter_next_scalar states the rule plainly, and prefilter_next computes the same with SIMD.
  */
-#include "base/simd.h"
+#include "base/simd_wide.h"
 #include "ops/search/prefilter.h"
 #include "json/string.h"
 
@@ -79,33 +79,33 @@ const char *prefilter_next_scalar(const struct prefilter *prefilter, const char 
 }
 
 /* A byte_test, repeated in every byte of a vector. */
-struct wide_test {
+struct vector_test {
     simd_bytes ignored;
     simd_bytes value;
     size_t offset;
 };
 
-ALWAYS_INLINE struct wide_test test_widen(struct byte_test test)
+ALWAYS_INLINE struct vector_test test_spread(struct byte_test test)
 {
-    return (struct wide_test){(simd_bytes){0} + test.ignored, (simd_bytes){0} + test.value,
-                              test.offset};
+    return (struct vector_test){(simd_bytes){0} + test.ignored, (simd_bytes){0} + test.value,
+                                test.offset};
 }
 
-ALWAYS_INLINE void probes_widen(const struct probes *probes, struct wide_test *wide)
+ALWAYS_INLINE void probes_spread(const struct probes *probes, struct vector_test *spread)
 {
     for (size_t i = 0; i < 2 * probes->count; i++)
-        wide[i] = test_widen(probes->pairs[i / 2][i % 2]);
+        spread[i] = test_spread(probes->pairs[i / 2][i % 2]);
 }
 
-ALWAYS_INLINE simd_bytes simd_test(const struct wide_test *test, simd_bytes bytes)
+ALWAYS_INLINE simd_bytes simd_test(const struct vector_test *test, simd_bytes bytes)
 {
     return (simd_bytes)((bytes | test->ignored) == test->value);
 }
 
-ALWAYS_INLINE void block_probe(const struct wide_test *tests, size_t count, const char *at,
+ALWAYS_INLINE void block_probe(const struct vector_test *tests, size_t count, const char *at,
                                simd_bytes passed[BLOCK_VECTORS])
 {
-    for (const struct wide_test *pair = tests; pair < tests + 2 * count; pair += 2) {
+    for (const struct vector_test *pair = tests; pair < tests + 2 * count; pair += 2) {
 #pragma GCC unroll 4
         for (size_t i = 0; i < BLOCK_VECTORS; i++) {
             const char *const from = at + i * sizeof(simd_bytes);
@@ -119,7 +119,7 @@ ALWAYS_INLINE void block_probe(const struct wide_test *tests, size_t count, cons
  * One of the `ascii` tests; they are applied last first, and `later` is the result of those after
  * it. A backslash passes, and so does a non-ASCII byte, since its own top bit is set.
  */
-ALWAYS_INLINE simd_bytes simd_step(const struct wide_test *test, const char *at, simd_bytes later)
+ALWAYS_INLINE simd_bytes simd_step(const struct vector_test *test, const char *at, simd_bytes later)
 {
     const simd_bytes bytes = simd_load(at);
     return bytes | (simd_bytes)(bytes == '\\') | (simd_test(test, bytes) & later);
@@ -134,14 +134,15 @@ ALWAYS_INLINE uint64_t block_mask(const simd_bytes passed[BLOCK_VECTORS])
     return bits;
 }
 
-const char *prefilter_next(const struct prefilter *prefilter, const char *at, const char *end)
+const char *prefilter_next_narrow(const struct prefilter *prefilter, const char *at,
+                                  const char *end)
 {
-    const struct wide_test ascii[PREFILTER_ASCII] = {
-        test_widen(prefilter->ascii[0]), test_widen(prefilter->ascii[1]),
-        test_widen(prefilter->ascii[2]), test_widen(prefilter->ascii[3])};
-    struct wide_test literal[2 * PREFILTER_PROBES], escaped[2 * PREFILTER_PROBES];
-    probes_widen(&prefilter->literal, literal);
-    probes_widen(&prefilter->escaped, escaped);
+    const struct vector_test ascii[PREFILTER_ASCII] = {
+        test_spread(prefilter->ascii[0]), test_spread(prefilter->ascii[1]),
+        test_spread(prefilter->ascii[2]), test_spread(prefilter->ascii[3])};
+    struct vector_test literal[2 * PREFILTER_PROBES], escaped[2 * PREFILTER_PROBES];
+    probes_spread(&prefilter->literal, literal);
+    probes_spread(&prefilter->escaped, escaped);
     for (; end - at >= BLOCK_SIZE + SPELLING_MAX; at += BLOCK_SIZE) {
         simd_bytes passed[BLOCK_VECTORS], escapes[BLOCK_VECTORS], any_escape = {0};
 #pragma GCC unroll 4
@@ -166,4 +167,88 @@ const char *prefilter_next(const struct prefilter *prefilter, const char *at, co
                 return at + __builtin_ctzll(bits);
     }
     return prefilter_next_scalar(prefilter, at, end);
+}
+
+#ifdef SIMD_WIDE
+
+/* The same once more, with the vectors of AVX2. */
+
+struct wide_test {
+    wide_bytes ignored;
+    wide_bytes value;
+    size_t offset;
+};
+
+SIMD_WIDE static inline struct wide_test test_widen(struct byte_test test)
+{
+    return (struct wide_test){(wide_bytes){0} + test.ignored, (wide_bytes){0} + test.value,
+                              test.offset};
+}
+
+SIMD_WIDE static inline wide_bytes wide_passes(const struct wide_test *test, wide_bytes bytes)
+{
+    return (wide_bytes)((bytes | test->ignored) == test->value);
+}
+
+SIMD_WIDE static inline wide_bytes wide_probe(const struct wide_test *tests, size_t count,
+                                              const char *at)
+{
+    wide_bytes passed = {0};
+    for (const struct wide_test *pair = tests; pair < tests + 2 * count; pair += 2)
+        passed |= wide_passes(&pair[0], wide_load(at + pair[0].offset)) &
+                  wide_passes(&pair[1], wide_load(at + pair[1].offset));
+    return passed;
+}
+
+SIMD_WIDE static inline wide_bytes wide_ascii(const struct wide_test *tests, const char *at)
+{
+    wide_bytes later = ~(wide_bytes){0};
+#pragma GCC unroll 3
+    for (size_t i = PREFILTER_ASCII - 1; i > 0; i--) {
+        const wide_bytes bytes = wide_load(at + i);
+        later = bytes | (wide_bytes)(bytes == '\\') | (wide_passes(&tests[i], bytes) & later);
+    }
+    return later & wide_passes(tests, wide_load(at));
+}
+
+SIMD_WIDE static const char *prefilter_next_wide(const struct prefilter *prefilter, const char *at,
+                                                 const char *end)
+{
+    struct wide_test ascii[PREFILTER_ASCII];
+    struct wide_test literal[2 * PREFILTER_PROBES], escaped[2 * PREFILTER_PROBES];
+    const size_t literals = prefilter->literal.count, escapes = prefilter->escaped.count;
+    for (size_t i = 0; i < PREFILTER_ASCII; i++)
+        ascii[i] = test_widen(prefilter->ascii[i]);
+    for (size_t i = 0; i < 2 * literals; i++)
+        literal[i] = test_widen(prefilter->literal.pairs[i / 2][i % 2]);
+    for (size_t i = 0; i < 2 * escapes; i++)
+        escaped[i] = test_widen(prefilter->escaped.pairs[i / 2][i % 2]);
+    for (; end - at >= BLOCK_SIZE + SPELLING_MAX; at += BLOCK_SIZE) {
+        uint64_t bits = 0, units = 0;
+#pragma GCC unroll 2
+        for (size_t i = 0; i < BLOCK_SIZE; i += sizeof(wide_bytes)) {
+            bits |= wide_bits(wide_ascii(ascii, at + i) | wide_probe(literal, literals, at + i))
+                    << i;
+            units |= wide_bits(
+                         (wide_bytes)((wide_load(at + i) == '\\') & (wide_load(at + i + 1) == 'u')))
+                     << i;
+        }
+        for (size_t i = 0; units && i < BLOCK_SIZE; i += sizeof(wide_bytes))
+            bits |= units & wide_bits(wide_probe(escaped, escapes, at + i)) << i;
+        for (; bits; bits &= bits - 1)
+            if (roles_pass(prefilter, at + __builtin_ctzll(bits), end))
+                return at + __builtin_ctzll(bits);
+    }
+    return prefilter_next_scalar(prefilter, at, end);
+}
+
+#endif
+
+const char *prefilter_next(const struct prefilter *prefilter, const char *at, const char *end)
+{
+#ifdef SIMD_WIDE
+    if (simd_is_wide())
+        return prefilter_next_wide(prefilter, at, end);
+#endif
+    return prefilter_next_narrow(prefilter, at, end);
 }

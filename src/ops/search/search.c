@@ -2,6 +2,7 @@
 #include "ops/search/search.h"
 
 #include "base/parallel.h"
+#include "ops/search/indexer.h"
 
 #include <stdlib.h>
 
@@ -100,5 +101,6 @@ int search_run(const struct query *query, const struct image *image, struct hits
             failed = !hits_add(hits, task->hits.items[i]);
         hits_release(&task->hits);
     }
+    indexer_note(image);
     return failed ? -ENOMEM : 0;
 }

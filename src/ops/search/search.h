@@ -1,5 +1,5 @@
 /*
- * Running a query over a store. There is no index: each search reads the entries' stored JSON.
+ * Running a query over a store. A search reads the entries' stored JSON.
  *
  * How the files of this folder fit together, from the outside in:
  *
@@ -11,6 +11,8 @@
  *   casefold.c        makes text comparable, whatever its case, normal form and escapes
  *   prefilter.c       works out which bytes can begin a match of a phrase
  *   prefilter_scan.c  skips to such bytes with SIMD, so that little text has to be case folded
+ *   gram_filter.c     tells that a log cannot hold a phrase, so that its file need not be read
+ *   indexer.c         makes those filters in the background
  *   excerpt.c         shows a hit's match in its context
  *
  * Two more files select entries without a query: lookup.c by name or id, and groups.c by tag,
