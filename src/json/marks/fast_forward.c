@@ -67,9 +67,6 @@ static const uint32_t *tokens_take(struct json_scanner *scanner, const char *tex
         if (byte == '"' && (state == JSON_STATE_FIRST_KEY || state == JSON_STATE_NEXT_KEY)) {
             state = JSON_STATE_COLON;
             mark++;
-        } else if (byte == '"' && wants_value) {
-            state = JSON_STATE_AFTER_VALUE;
-            mark++;
         } else if (byte == (is_object ? '}' : ']')) {
             if (depth == floor || !may_close(state))
                 break;
@@ -82,11 +79,11 @@ static const uint32_t *tokens_take(struct json_scanner *scanner, const char *tex
             is_object = scanner->is_object[depth++] = byte == '{';
             state = is_object ? JSON_STATE_FIRST_KEY : JSON_STATE_FIRST_ELEMENT;
             mark++;
-        } else if (wants_value && scalar_is_valid(text + *mark, text + mark[1])) {
+        } else if (wants_value && (byte == '"' || scalar_is_valid(text + *mark, text + mark[1]))) {
             state = JSON_STATE_AFTER_VALUE;
             mark++;
-        } else if (state != (byte == ':' ? JSON_STATE_COLON : JSON_STATE_AFTER_VALUE) ||
-                   (byte != ':' && byte != ',')) {
+        } else if (!(state == JSON_STATE_COLON && byte == ':') &&
+                   !(state == JSON_STATE_AFTER_VALUE && byte == ',')) {
             break;
         }
         /* Taking a separator in the same round halves the number of rounds. */

@@ -61,7 +61,9 @@ ALWAYS_INLINE bool strings_check(struct json_marker *marker, const char *block, 
     if (test != narrow_test || escaped)
         faults |= escaped & ~test(block, SET_ESCAPE);
     const uint64_t u = escaped & test(block, SET_U);
-    if (u | marker->wants_hex) {
+    /* A text has either no \u or many, and then this branch too could not be predicted. */
+    marker->has_hex |= u != 0;
+    if (marker->has_hex) {
         const uint64_t digits = u << 1 | u << 2 | u << 3 | u << 4 | marker->wants_hex;
         marker->wants_hex = u >> 63 | u >> 62 | u >> 61 | u >> 60;
         faults |= digits & ~test(block, SET_HEX);
