@@ -124,6 +124,7 @@ void indexer_stop(void)
     indexer.is_stopping = true;
     if (indexer.has_thread)
         pthread_join(indexer.thread, NULL);
-    indexer.has_thread = indexer.is_stopping = false;
+    indexer.has_thread = false;
+    indexer.is_stopping = false;
     batch_release(&indexer.waiting);
 }
