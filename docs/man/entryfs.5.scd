@@ -215,6 +215,8 @@ _.rejected_ keeps 100 texts.
 # LIMITS
 
 A JSON store has at most 4 GiB, or 256 MiB if its collections are keyed or nested.
+From 250 MB on, a writable mount keeps a nameless copy of it on the same disk,
+and not in memory, if there is room for three such copies.
 An entry has at most 256 MiB, and nests at most 512 levels deep.
 Entries have no hard links and no extended attributes.
 
