@@ -15,6 +15,7 @@ enum {
     STEP_USUAL = 128 << 10,
     MAPPING_MIN = 1 << 20,
     SLACK_MAX = 4 << 20,
+    ALWAYS_MAPPED = 32 << 20,
 };
 
 /* The start of the page in which the heap ends. */
@@ -78,4 +79,11 @@ void heap_growth_end(struct heap_growth *growth)
      * returns.
      */
     (void)madvise(growth->begin, (size_t)(growth->end - growth->begin), MADV_NOHUGEPAGE);
+}
+
+void heap_expect_filling(void *data, size_t size)
+{
+    const size_t before = (uintptr_t)data % (uintptr_t)getpagesize();
+    if (size >= ALWAYS_MAPPED)
+        (void)madvise((char *)data - before, before + size, MADV_HUGEPAGE);
 }

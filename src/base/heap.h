@@ -11,6 +11,7 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct heap_growth {
@@ -26,3 +27,9 @@ struct heap_growth {
 struct heap_growth heap_growth_begin(uint64_t size);
 void heap_growth_follow(struct heap_growth *growth, size_t read);
 void heap_growth_end(struct heap_growth *growth);
+
+/*
+ * For an allocation that is about to be filled. malloc maps a very large one afresh each time, and
+ * faulting that in as small pages costs several times as much as copying into it.
+ */
+void heap_expect_filling(void *data, size_t size);

@@ -1,5 +1,7 @@
 #include "model/file.h"
 
+#include "base/heap.h"
+
 void file_release(struct file *file)
 {
     entry_drop(&file->entry);
@@ -23,6 +25,9 @@ size_t file_size(const struct file *file)
 void file_render(const struct file *file, struct buffer *out)
 {
     CLEANUP(entry_drop) struct entry *entry = entry_ref(file->entry);
+    /* An entry's file is at least about its size, and knowing more would take a pass over it. */
+    if (buffer_reserve(out, file->verbatim ? blob_text(file->verbatim).size : entry_size(entry)))
+        heap_expect_filling(out->data, out->capacity);
     if (file->verbatim || !entry)
         buffer_add(out, blob_text(file->verbatim));
     else if (entry_pin(&entry, &(struct error){0}) == 0)

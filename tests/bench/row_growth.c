@@ -114,6 +114,8 @@ static void large_trial(size_t size, struct steps *steps)
                   elapsed + time_sync_directory(mount.directory));
         corpus_require(revision, 1);
     }
+    /* Or the larger read would also pay for this program's fresh pages, and the smaller not. */
+    buffer_resize(&copy, text.size + MEGABYTE);
     step_note(steps, "read", UNIT_TIME, time_read(path, &copy));
     if (!text_equal(buffer_text(&copy), buffer_text(&text)))
         report_failure("the large entry does not read back as it was saved");
