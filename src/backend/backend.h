@@ -5,8 +5,9 @@
  *
  *     backend_open, load, [was_committed], [recover], [watch], any of the rest, backend_close
  *
- * Calls come one at a time, under the store's commit lock, except for `admit` and `owns_file`.
- * ERROR_BUSY and ERROR_OVERTAKEN mean that another program is in the way, so try the call again.
+ * Calls come one at a time, under the store's commit lock, except for `admit`, `stow` and
+ * `owns_file`. ERROR_BUSY and ERROR_OVERTAKEN mean that another program is in the way, so try the
+ * call again.
  */
 #pragma once
 
@@ -214,6 +215,11 @@ struct backend_class {
                  struct buffer *document, struct error *error);
     /* Likewise: refuses to remove an entry that the trash could not hold. */
     int (*admit_removal)(const struct entry *entry, struct error *error);
+    /*
+     * May swap a saved entry, before it is shared, for a twin that is loaded but not on the heap.
+     * It is called under the queue's lock, and not the commit lock.
+     */
+    void (*stow)(struct backend *backend, struct entry **entry);
     /* Where `refresh` leaves part of its search for later: makes the next one do all of it. */
     void (*hurry)(struct backend *backend);
     /* Reports what is wrong outside the entries. */

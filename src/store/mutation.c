@@ -277,8 +277,12 @@ static int entry_for_save(struct store *store, const struct slot *slot, const st
         return error->code;
     if (!old && source && source->table == slot->table)
         old = entry_ref(source->file.entry);
-    return entry_pin(&old, error) < 0 ? error->code
-                                      : slot_entry_make(slot, old, value, entry, error);
+    if (entry_pin(&old, error) < 0 || slot_entry_make(slot, old, value, entry, error) < 0)
+        return error->code;
+    struct backend *const backend = store->commits.backend;
+    if (backend->class->stow)
+        backend->class->stow(backend, entry);
+    return 0;
 }
 
 /* What a save comes to, once it is merged with what its entry has become. */

@@ -102,6 +102,16 @@ static void a_reload_writes_only_what_has_changed(void **state)
     assert_in_range(segment_writes, 1, 2);
 }
 
+static void a_queued_save_is_not_on_the_heap(void **state)
+{
+    (void)state;
+    CLEANUP(store_close) struct store *store = pairs_create("a=1");
+    assert_int_equal(pairs_save(store, "a=2"), 0);
+    CLEANUP(entry_drop) struct entry *entry = store_last_entry(store, "items");
+    assert_non_null(segment_of(entry));
+    assert_pairs(pairs_sync(store), "a=2");
+}
+
 static void edits_and_reloads_give_their_space_back(void **state)
 {
     (void)state;
@@ -190,8 +200,12 @@ static void tidying_without_memory_loses_nothing(void **state)
     fault.has_struck = true;
     for (size_t passes = 0; fault.has_struck; passes++) {
         const char *const pairs = kept_printf("a=%zu b=%0200zu", passes, passes);
+        /* So that the saves stay on the heap. */
+        fault = (__typeof__(fault)){.answer = -ENOSPC};
+        seam_intercept(segments_fail);
         assert_int_equal(pairs_save(store, pairs), 0);
         pairs_sync(store);
+        seam_intercept(NULL);
         fault = (__typeof__(fault)){.passes = passes};
         allocator_intercept(allocation_fails);
         store_refresh(store);
@@ -316,6 +330,7 @@ int main(void)
         scratch_test(the_texts_are_in_files_that_go_with_the_store),
         scratch_test(reading_makes_no_copy),
         scratch_test(a_reload_writes_only_what_has_changed),
+        scratch_test(a_queued_save_is_not_on_the_heap),
         scratch_test(edits_and_reloads_give_their_space_back),
         scratch_test(a_text_that_cannot_be_written_stays_on_the_heap),
         scratch_test(tidying_without_memory_loses_nothing),

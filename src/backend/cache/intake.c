@@ -2,12 +2,16 @@
 
 #include "backend/cache/limits.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 struct intake intake_of(const char *neighbour, uint64_t size, const struct image *earlier)
 {
     struct intake intake = {.cache = {neighbour, CACHE_MAPS, size}};
     const size_t count = earlier ? image_count_entries(earlier) : 0;
+    /* A reload is the peak. What other threads have freed is of no use to this one. */
+    if (earlier)
+        malloc_trim(0);
     intake.hashes = count > 0 ? calloc(count, sizeof *intake.hashes) : NULL;
     /* Without memory, every text is written again. */
     if (!intake.hashes || !map_reserve(&intake.known, count))

@@ -18,6 +18,8 @@ enum {
 
 void text_cache_release(struct text_cache *cache)
 {
+    if (cache->current)
+        cache->current->is_sealed = true;
     segment_drop(&cache->current);
 }
 
@@ -35,7 +37,7 @@ static bool segment_provide(struct text_cache *cache, size_t size)
 {
     if (cache->current && segment_has_room(cache->current, size))
         return true;
-    segment_drop(&cache->current);
+    text_cache_release(cache);
     const uint64_t share = cache->store_size / SEGMENTS;
     size_t capacity = share < SEGMENT_MAX ? (size_t)share : SEGMENT_MAX;
     capacity = capacity > cache_limits().segment_min ? capacity : cache_limits().segment_min;
@@ -125,6 +127,15 @@ void text_cache_take(struct text_cache *cache, struct item *items, size_t count,
     batch_write(&batch);
 }
 
+void text_cache_take_one(struct text_cache *cache, struct entry **entry,
+                         const struct entry_type *type)
+{
+    struct item item = {.entry = *entry};
+    cache->has_failed = false;
+    text_cache_take(cache, &item, 1, type);
+    *entry = item.entry;
+}
+
 /* ---- Tidying ---- */
 
 void text_cache_note(struct text_cache *cache, const struct changeset *changeset)
@@ -179,14 +190,14 @@ static bool usage_measure(struct usage *usage, const struct image *image)
 }
 
 /* Leaves a size only to the shares whose texts must move. False if there is none. */
-static bool usage_choose(struct usage *usage, const struct text_cache *cache)
+static bool usage_choose(struct usage *usage)
 {
     bool has_any = false;
     for (size_t i = 0; i < usage->count; i++) {
         struct share *const share = &usage->shares[i];
         const struct segment *const segment = share->segment;
         if (segment && !segment->is_withdrawn &&
-            (segment == cache->current || share->size >= segment->capacity / 2))
+            (!segment->is_sealed || share->size >= segment->capacity / 2))
             share->size = 0;
         has_any |= share->size > 0;
     }
@@ -209,7 +220,7 @@ struct image *text_cache_tidy(struct text_cache *cache, const struct image *imag
     cache->withdrawn = segments_count_withdrawn();
     cache->has_failed = false;
     CLEANUP(usage_release) struct usage usage = {0};
-    if (!usage_measure(&usage, image) || !usage_choose(&usage, cache))
+    if (!usage_measure(&usage, image) || !usage_choose(&usage))
         return NULL;
     CLEANUP(image_drop) struct image *copy = image_copy(image);
     bool has_moved = false;

@@ -33,6 +33,9 @@ void text_cache_release(struct text_cache *cache);
 /* Swaps each entry for a twin in the cache, unless it is there. To be unloaded, it needs a name. */
 void text_cache_take(struct text_cache *cache, struct item *items, size_t count,
                      const struct entry_type *type);
+/* The same for one entry. It tries even after a failure. */
+void text_cache_take_one(struct text_cache *cache, struct entry **entry,
+                         const struct entry_type *type);
 
 /* Counts the changes as churn. */
 void text_cache_note(struct text_cache *cache, const struct changeset *changeset);

@@ -57,6 +57,7 @@ static void file_close(struct backend *backend)
     store_file_release(&self->file);
     owner_lock_close(&self->owner_lock);
     text_cache_release(&self->cache);
+    text_cache_release(&self->saves);
     free(self->temporary_paths[0]);
     free(self->temporary_paths[1]);
     free(self);
@@ -73,6 +74,7 @@ static struct backend *file_open(const struct backend *common)
         .replaced.fd = -1,
         .owner_lock = OWNER_LOCK_NONE,
         .cache = {.neighbour = common->path, .use = CACHE_MAPS},
+        .saves = {.neighbour = common->path, .use = CACHE_MAPS},
         .temporary_paths = {temporary_path(common, 0), temporary_path(common, 1)}};
     self->common.obstacle = store_obstacle(common->path, &common->status);
     if (self->temporary_paths[0] && self->temporary_paths[1])
@@ -94,14 +96,31 @@ static void file_drain(struct backend *backend)
     watch_renew(&file_backend_of(backend)->file.watch, backend->path);
 }
 
+/* A store that has shrunk may still have entries in the cache, so it goes on using it. */
+static void size_note(struct backend *backend)
+{
+    struct file_backend *const self = file_backend_of(backend);
+    if (backend->options.may_cache &&
+        (self->cached_size > 0 || backend->size >= cache_limits().store_min))
+        self->cached_size = backend->size > 0 ? backend->size : 1;
+}
+
+static void file_stow(struct backend *backend, struct entry **entry)
+{
+    struct file_backend *const self = file_backend_of(backend);
+    self->saves.store_size = self->cached_size;
+    if (self->saves.store_size > 0)
+        text_cache_take_one(&self->saves, entry, NULL);
+}
+
 static void cache_tidy(struct backend *backend)
 {
     struct file_backend *const self = file_backend_of(backend);
     const struct backend_host *const host = &backend->host;
-    self->is_large |= backend->size >= cache_limits().store_min;
-    if (!backend->options.may_cache || !self->is_large)
+    size_note(backend);
+    self->cache.store_size = self->cached_size;
+    if (self->cache.store_size == 0)
         return;
-    self->cache.store_size = backend->size;
     CLEANUP(image_drop)
     struct image *image = text_cache_tidy(&self->cache, host->stored(host->context));
     if (image)
@@ -112,7 +131,7 @@ static int file_load(struct backend *backend, const struct load_options *options
                      enum store_past past, struct image **image, struct error *error)
 {
     const int result = read_store_first(backend, options, past, image, error);
-    file_backend_of(backend)->is_large = backend->size >= cache_limits().store_min;
+    size_note(backend);
     return result;
 }
 
@@ -190,4 +209,5 @@ const struct backend_class FILE_BACKEND = {
     .expire = replaced_file_release,
     .snapshot = file_snapshot,
     .load_snapshot = file_load_snapshot,
+    .stow = file_stow,
 };

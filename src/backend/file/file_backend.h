@@ -25,13 +25,15 @@ struct file_backend {
     struct store_file file;
     struct replaced_file replaced;
     struct owner_lock owner_lock;
-    struct text_cache cache; /* for the texts that come after loading */
-    struct intent intent;    /* of the commit that is under way */
-    int64_t appended;        /* monotonic: when lines were last seen to be appended; or 0 */
+    struct text_cache cache; /* for tidying */
+    struct text_cache saves; /* for saved entries; the queue's lock guards it */
+    /* The store's size, once it has been large enough for the text cache; until then 0. */
+    _Atomic uint64_t cached_size;
+    struct intent intent; /* of the commit that is under way */
+    int64_t appended;     /* monotonic: when lines were last seen to be appended; or 0 */
     char *temporary_paths[2];
     unsigned temporary;  /* which of the two the next commit uses */
     bool has_intent;     /* the recorded intent names that file, though it was not renamed */
-    bool is_large;       /* or was, so that the text cache may have some of its entries */
     bool link_is_astray; /* the given path no longer leads to the file */
 };
 

@@ -208,9 +208,7 @@ static int entry_make(struct key_index *index, const struct record *record,
     *entry = entry_new(text);
     if (!*entry || !entry_set_name(*entry, name.string, name.string))
         return error_no_memory(error);
-    struct item item = {.entry = *entry};
-    text_cache_take(&index->cache, &item, 1, index->empty->collections->identity.type);
-    *entry = item.entry;
+    text_cache_take_one(&index->cache, entry, index->empty->collections->identity.type);
     return 0;
 }
 
