@@ -25,14 +25,19 @@ static char *heap_end(void)
     return end - (uintptr_t)end % (uintptr_t)getpagesize();
 }
 
+/* Once mallopt has been called, malloc stops raising these two low thresholds by itself. */
+void heap_keep_slack(void)
+{
+    mallopt(M_MMAP_THRESHOLD, MAPPING_MIN);
+    mallopt(M_TRIM_THRESHOLD, SLACK_MAX);
+}
+
 struct heap_growth heap_growth_begin(uint64_t size)
 {
     if (size < GROWTH_MIN)
         return (struct heap_growth){0};
     mallopt(M_TOP_PAD, size < STEP_MAX ? (int)size : STEP_MAX);
-    /* Once mallopt has been called, malloc stops raising these two low thresholds by itself. */
-    mallopt(M_MMAP_THRESHOLD, MAPPING_MIN);
-    mallopt(M_TRIM_THRESHOLD, SLACK_MAX);
+    heap_keep_slack();
     char *const end = heap_end();
     return (struct heap_growth){.begin = end, .end = end, .unread = size};
 }

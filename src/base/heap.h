@@ -28,6 +28,8 @@ struct heap_growth heap_growth_begin(uint64_t size);
 void heap_growth_follow(struct heap_growth *growth, size_t read);
 void heap_growth_end(struct heap_growth *growth);
 
+/* Makes malloc keep a few megabytes that are freed, and not fault them in again and again. */
+void heap_keep_slack(void);
 /*
  * For an allocation that is about to be filled. malloc maps a very large one afresh each time, and
  * faulting that in as small pages costs several times as much as copying into it.

@@ -359,6 +359,8 @@ int image_parse(const struct byte_reader *reader, struct intake *intake, struct 
             intake_follow(intake, parser.image);
     }
     if (result == 0)
+        intake_finish(intake, parser.image);
+    if (result == 0)
         result = parser_finish(&parser, error);
     if (result == 0)
         *image = TAKE(parser.image);
