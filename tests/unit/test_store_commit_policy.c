@@ -24,7 +24,7 @@ static void the_cooldown_grows_until_the_stream_breaks_off(void **state)
     for (size_t i = 0; i < COUNT_OF(cooldowns); i++)
         assert_int_equal(cooldown_after_next(&policy, 0, 100 * MILLISECOND),
                          cooldowns[i] * MILLISECOND);
-    assert_int_equal(cooldown_after_next(&policy, 2 * SECOND, 100 * MILLISECOND),
+    assert_int_equal(cooldown_after_next(&policy, 3 * SECOND, 100 * MILLISECOND),
                      cooldowns[0] * MILLISECOND);
 }
 
@@ -69,7 +69,7 @@ static void a_commit_is_debounced_but_not_for_ever(void **state)
     (void)state;
     assert_int_equal(burst_commit(SECOND), 1015 * MILLISECOND);
     assert_int_equal(burst_commit(1300 * MILLISECOND), 1315 * MILLISECOND);
-    assert_int_equal(burst_commit(DAY), 1690 * MILLISECOND);
+    assert_int_equal(burst_commit(DAY), 2330 * MILLISECOND);
 }
 
 int main(void)

@@ -7,7 +7,7 @@
 #define COOLDOWN_MIN (50 * MILLISECOND)
 #define DEBOUNCE_MIN (5 * MILLISECOND)
 #define DEBOUNCE_DIVISOR 8
-#define PATIENCE_FACTOR 8
+#define PATIENCE_FACTOR 16
 /* Neither a stream nor a burst adds more than this, since the owner sees none of it meanwhile. */
 #define DELAY_MAX (5 * SECOND)
 #define BACKLOG_CHANGES 2000
