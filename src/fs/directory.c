@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "fs/collection.h"
 #include "fs/entry_file.h"
+#include "fs/estale_retry.h"
 #include "fs/notify.h"
 #include "fs/side/names.h"
 #include "fs/side/open_rename.h"
@@ -58,7 +59,10 @@ int directory_lookup(struct request *request, struct node *directory, const char
     if (strlen(name) > NAME_MAX)
         return -ENAMETOOLONG;
     int result = -ENOENT;
-    if (directory_holds_entry(request->fs, directory, name))
+    const bool is_entry = directory_holds_entry(request->fs, directory, name);
+    estale_retry_foresee(request, directory, name,
+                         is_entry && directory->class->codec == &CODEC_JSON);
+    if (is_entry)
         result = entry_lookup(request, directory, name, found);
     else if (directory->class->lookup)
         result = directory->class->lookup(request->fs, directory, name, found);

@@ -5,7 +5,7 @@
  *    for ever. All versions have one inode number.
  * 2. A writer gets a private draft node, since O_TRUNC would zero a shared one. To that end its
  *    open is answered with ESTALE. The kernel then looks the name up again, and this thread alone
- *    is given the draft node.
+ *    is given the draft node. In a run of overwrites it is given that at its first lookup.
  * 3. That second lookup has dropped the cached name. While a writer is retrying or has the file
  *    open, the name is given out uncached. So when a save returns, nothing cached is stale.
  * 4. Should a name still lead to an old version, opening it is answered with ESTALE, once.
@@ -551,6 +551,7 @@ static int version_open(struct request *request, struct handle *handle, struct f
         estale_retry_take(request, node->parent, node->name, RETRY_READ);
     else if (estale_retry_begin(request, node->parent, node->name, RETRY_READ))
         return -ESTALE;
+    estale_retry_note_open(request, false);
     if (is_current)
         store_mark_seen(request->fs->store, node_key(node));
     if (node->entry.is_refreshed) {
@@ -580,6 +581,7 @@ static int private_open(struct request *request, struct handle *handle, struct f
     }
     estale_retry_take(request, node->parent, node->name, RETRY_WRITE);
     const bool is_creation = node->entry.file.serial == 0 && !node->entry.draft;
+    estale_retry_note_open(request, !is_creation && (info->flags & O_TRUNC));
     if (writes || is_creation)
         return writer_open(request, handle, info);
     /* A reader should have a version node, which its retry will look up. */

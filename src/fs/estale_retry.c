@@ -7,11 +7,15 @@
 /* The retry follows at once, unless the thread was killed or stopped in between. */
 #define RETRY_LIFE (30 * SECOND)
 #define RETRY_LAST_LIFE SECOND
+/* After this many overwrites, with no longer a pause than this, another is foreseen. */
+#define RUN_LENGTH 2
+#define RUN_PAUSE (250 * MILLISECOND)
 
 struct estale_retry {
     struct estale_retry *next;
     pid_t thread;
     enum retry_purpose purpose;
+    bool is_foreseen; /* no ESTALE has been sent, and it may never come */
     int64_t expires;
     struct node *directory;
     struct node *node;
@@ -89,6 +93,41 @@ void estale_retry_shorten(const struct request *request, const struct node *dire
             retry->expires > limit)
             retry->expires = limit;
     }
+}
+
+void estale_retry_foresee(const struct request *request, struct node *directory, const char *name,
+                          bool is_entry)
+{
+    struct fs *const fs = request->fs;
+    struct overwrite_run *const run = &fs->overwrites;
+    bool is_wrong = !is_entry;
+    for (struct estale_retry **link = &fs->retries; *link; link = &(*link)->next) {
+        if ((*link)->thread != request->thread)
+            continue;
+        /* A thread that is really retrying would get no second retry. */
+        if (!(*link)->is_foreseen || retry_is_for(*link, directory, name))
+            return;
+        retry_end(fs, link);
+        is_wrong = true;
+        break;
+    }
+    if (run->thread != request->thread || run->length < RUN_LENGTH)
+        return;
+    if (is_wrong || clock_monotonic() - run->time > RUN_PAUSE)
+        run->length = 0;
+    else if (estale_retry_begin(request, directory, name, RETRY_WRITE))
+        fs->retries->is_foreseen = true;
+}
+
+void estale_retry_note_open(const struct request *request, bool overwrites)
+{
+    struct overwrite_run *const run = &request->fs->overwrites;
+    const bool is_same = run->thread == request->thread;
+    if (overwrites)
+        *run = (struct overwrite_run){request->thread, is_same ? run->length + 1 : 1,
+                                      clock_monotonic()};
+    else if (is_same)
+        run->length = 0;
 }
 
 bool estale_retry_is_pending(struct fs *fs, const struct node *directory, const char *name)

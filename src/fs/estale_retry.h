@@ -33,6 +33,14 @@ struct node **estale_retry_node(const struct request *request, const struct node
  */
 void estale_retry_shorten(const struct request *request, const struct node *directory,
                           const char *name);
+/*
+ * A thread that overwrites one file after another is spared its retries: the lookup that starts its
+ * next open counts as the retry's. If it then opens the file for reading, that is retried instead.
+ * Call the first before each lookup, and the second for each open of an entry.
+ */
+void estale_retry_foresee(const struct request *request, struct node *directory, const char *name,
+                          bool is_entry);
+void estale_retry_note_open(const struct request *request, bool overwrites);
 /* Whether any thread is expected to retry on this name. Also ends the retries that have expired. */
 bool estale_retry_is_pending(struct fs *fs, const struct node *directory, const char *name);
 void estale_retries_free(struct fs *fs);

@@ -49,6 +49,11 @@ struct fs {
     bool skips_opens; /* the kernel sends no open or close: for read-only mounts */
     struct save_manager *saves;
     struct estale_retry *retries;
+    struct overwrite_run {
+        pid_t thread;
+        size_t length;
+        int64_t time;
+    } overwrites; /* the latest thread's; see estale_retry_foresee */
 
     struct node *root;
     struct node *pages;               /* .markdown, once it has been looked up */

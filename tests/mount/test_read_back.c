@@ -231,6 +231,57 @@ static void unmerged_text_goes_to_the_history_when_it_is_replaced(void **state)
     assert_text(shell_output("cat mnt/.history/notes/added/*"), CONFLICT);
 }
 
+static const char *note_path(int index)
+{
+    return kept_printf("mnt/notes/%d.json", index);
+}
+
+static struct text note_text(int index, int round)
+{
+    return text_of(kept_printf(NOTE("%d", "%*d"), index, round + 1, round));
+}
+
+/* The mount then expects this thread to overwrite the next file that it looks up. */
+static void notes_overwrite(int round)
+{
+    for (int i = 0; i < 4; i++)
+        disk_write(note_path(i), note_text(i, round));
+}
+
+static void a_thread_may_do_anything_after_a_run_of_overwrites(void **state)
+{
+    (void)state;
+    mount_sample("entryfs.json", NULL);
+    notes_overwrite(0);
+    notes_overwrite(1);
+    CLEANUP(fd_close) int fd = open(note_path(0), O_RDONLY | O_CLOEXEC);
+    const struct text first = note_text(0, 1);
+    char *const mapped = mmap(NULL, first.size, PROT_READ, MAP_SHARED, fd, 0);
+    assert_ptr_not_equal(mapped, MAP_FAILED);
+
+    notes_overwrite(2);
+    assert_memory_equal(mapped, first.data, first.size);
+    assert_works(munmap(mapped, first.size));
+    assert_int_equal(status_of(note_path(0)).st_size, note_text(0, 2).size);
+    shell_output("echo -n '%s' >%s", note_text(0, 9).data, note_path(0));
+    assert_int_equal(status_of(note_path(0)).st_size, note_text(0, 9).size);
+    assert_file(note_path(0), note_text(0, 9));
+
+    notes_overwrite(3);
+    assert_works(chmod(note_path(0), 0640));
+    assert_text(shell_output("stat -c %%a %s", note_path(0)), "640\n");
+
+    notes_overwrite(4);
+    assert_works(rename(note_path(0), "mnt/notes/moved.json"));
+    assert_int_equal(access(note_path(0), F_OK), -1);
+    assert_text(shell_output("jq -j .id mnt/notes/moved.json"), "moved");
+
+    notes_overwrite(5);
+    assert_works(unlink(note_path(0)));
+    assert_int_equal(access(note_path(0), F_OK), -1);
+    assert_file(note_path(1), note_text(1, 5));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -242,6 +293,7 @@ int main(void)
         mount_test(a_collections_mtime_moves_when_its_names_change),
         mount_test(an_entry_can_be_mapped_and_a_writer_reads_its_own_text),
         mount_test(a_writer_that_cannot_look_the_name_up_again_still_saves),
+        mount_test(a_thread_may_do_anything_after_a_run_of_overwrites),
         mount_test(truncating_by_name_is_a_save),
         mount_test(text_stays_unmerged_until_its_conflict_markers_are_resolved),
         mount_test(unmerged_text_goes_to_the_history_when_it_is_replaced),
