@@ -15,11 +15,15 @@ struct request_thread {
 
 static _Thread_local struct request_thread *this_thread;
 
-/* Whether the next request wakes a spare. This itself wakes nobody while there is none. */
-static int device_watch(const struct fs *fs, int operation, bool is_wanted)
+/*
+ * Whether the next request wakes a spare. The device leaves the set meanwhile: there, it would stir
+ * a spare at each request, even with no event asked for. A failure only makes requests wait.
+ */
+static void device_watch(const struct fs *fs, bool is_wanted)
 {
-    struct epoll_event event = {.events = EPOLLONESHOT | (is_wanted ? EPOLLIN : 0)};
-    return epoll_ctl(fs->threads.events, operation, fuse_session_fd(fs->session), &event);
+    (void)epoll_ctl(fs->threads.events, is_wanted ? EPOLL_CTL_ADD : EPOLL_CTL_DEL,
+                    fuse_session_fd(fs->session),
+                    &(struct epoll_event){.events = EPOLLONESHOT | EPOLLIN});
 }
 
 /* Takes the post if it is vacant. */
@@ -28,7 +32,7 @@ static bool post_take(const struct request_thread *thread)
     struct request_threads *const threads = &thread->fs->threads;
     if (!threads->leader) {
         threads->leader = thread;
-        (void)device_watch(thread->fs, EPOLL_CTL_MOD, false);
+        device_watch(thread->fs, false);
     }
     return threads->leader == thread;
 }
@@ -48,7 +52,7 @@ static void post_leave(const struct request_thread *thread)
         threads->spares++;
     }
     threads->leader = NULL;
-    (void)device_watch(fs, EPOLL_CTL_MOD, true);
+    device_watch(fs, true);
 }
 
 static void slow_work_begin(void *context)
@@ -107,7 +111,7 @@ int request_threads_run(struct fs *fs, void (*lead)(void *context, struct reques
     CLEANUP(fd_close) int nudge = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     struct request_threads *const threads = &fs->threads;
     *threads = (struct request_threads){lead, context, events, stop, nudge, .spares = 1};
-    if (events < 0 || stop < 0 || nudge < 0 || device_watch(fs, EPOLL_CTL_ADD, false) < 0 ||
+    if (events < 0 || stop < 0 || nudge < 0 ||
         epoll_ctl(events, EPOLL_CTL_ADD, stop, &(struct epoll_event){.events = EPOLLIN}) < 0)
         return -errno;
     thread_run(fs);
