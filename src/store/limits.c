@@ -33,9 +33,14 @@ int limits_check_queue(struct store *store, int64_t growth, struct error *error)
 
 int store_check_room(struct store *store, size_t size, struct error *error)
 {
-    if (store_keep_state(store, error) < 0)
-        return error->code;
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
+    /* The save itself checks the rest of the state. */
+    if (!state_db_is_in_place(store->queue.db)) {
+        lock_release(&locked);
+        if (store_keep_state(store, error) < 0)
+            return error->code;
+        locked = lock_take(&store->queue.lock);
+    }
     struct statvfs volume;
     if (fstatvfs(store->keeper.claim.lock.fd, &volume) == 0 && volume.f_blocks > 0 &&
         (geteuid() == 0 ? volume.f_bfree : volume.f_bavail) * volume.f_frsize <
