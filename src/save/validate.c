@@ -218,6 +218,43 @@ static int document_complete(struct validation *validation, struct error *error)
     return store_admit(validation->store, &admission, validation->document, error);
 }
 
+static int rules_apply(struct validation *validation, struct error *error)
+{
+    const struct entry_type *const type = validation->identity.type;
+    const struct text text = validation->candidate->text;
+    if (entry_type_validate(type, text, STAGE_DRAFT, error) < 0 ||
+        id_assign(validation, error) < 0 || document_complete(validation, error) < 0)
+        return error->code;
+    if (text_equal(buffer_text(validation->document), text))
+        return 0;
+    const int result =
+        entry_type_validate(type, buffer_text(validation->document), STAGE_DRAFT, error);
+    /* The position is in the completed text, which the writer has not seen. */
+    if (result < 0)
+        error->line = error->column = 0;
+    return result;
+}
+
+/*
+ * A version that the store has had under this name returns as it was, even if it breaks a rule. But
+ * not as a second copy of an entry.
+ */
+static int old_version_admit(const struct validation *validation, struct error *error)
+{
+    const struct candidate *const candidate = validation->candidate;
+    const struct identity *const identity = &validation->identity;
+    buffer_release(validation->document);
+    buffer_add(validation->document, candidate->text);
+    if (validation->document->failed)
+        return error_no_memory(error);
+    const struct text id = identity_id(identity, json_root(candidate->text), NULL);
+    if (id.data)
+        return name_check_free(validation, id, error);
+    return identity->type->label
+               ? label_assign(validation->store, identity, candidate, validation->document, error)
+               : 0;
+}
+
 int candidate_validate(struct store *store, const struct candidate *candidate, struct buffer *out,
                        struct error *error)
 {
@@ -233,26 +270,17 @@ int candidate_validate(struct store *store, const struct candidate *candidate, s
         return error_no_memory(error);
     if (validation.identity.is_keyed && !candidate->previous && key_check(&validation, error) < 0)
         return error->code;
-    /* A version that the store has had under this name may return, even if it breaks a rule. */
     if (json_equal(entry_text(candidate->previous), value))
         return 0;
-    if (store_had_version(store, candidate->key, json_digest(value))) {
-        const struct text id = identity_id(&validation.identity, value, NULL);
-        /* But not as a second copy of an entry. */
-        if (id.data || !validation.identity.type->label)
-            return id.data ? name_check_free(&validation, id, error) : 0;
-        return label_assign(store, &validation.identity, candidate, out, error);
-    }
-
-    const struct entry_type *const type = validation.identity.type;
-    if (entry_type_validate(type, candidate->text, STAGE_DRAFT, error) < 0 ||
-        id_assign(&validation, error) < 0 || document_complete(&validation, error) < 0)
-        return error->code;
-    if (text_equal(buffer_text(out), candidate->text))
+    struct error failure = {0};
+    const int result = rules_apply(&validation, &failure);
+    /* Most saves pass as they are, and are spared the look at the history. */
+    if (result == 0 && !validation.identity.type->label &&
+        text_equal(buffer_text(out), candidate->text))
         return 0;
-    const int result = entry_type_validate(type, buffer_text(out), STAGE_DRAFT, error);
-    /* The position is in the completed text, which the writer has not seen. */
+    if (store_had_version(store, candidate->key, json_digest(value)))
+        return old_version_admit(&validation, error);
     if (result < 0)
-        error->line = error->column = 0;
+        *error = failure;
     return result;
 }
