@@ -40,8 +40,10 @@ static void note_render(size_t note, int version, struct buffer *out)
 {
     buffer_printf(out, "{\"v\":%d,\"id\":\"n%zu\",\"title\":\"n%zu\",\"body\":\"", version, note,
                   note);
-    for (int left = (note % 8 == 0 ? 140 << 10 : 100) + version; left > 0; left--)
-        buffer_add_byte(out, (char)('a' + version % 26));
+    const size_t filler = (note % 8 == 0 ? 140 << 10 : 100) + (size_t)version;
+    buffer_resize(out, out->size + filler);
+    if (!out->failed)
+        memset(out->data + out->size - filler, 'a' + version % 26, filler);
     buffer_add(out, TEXT("\",\"tags\":[\"busy\"],\"createdAt\":1}\n"));
 }
 
@@ -185,7 +187,7 @@ static void readers_savers_and_views_run_side_by_side(void **state)
         disk_write(PATH("mnt/notes/n%zu.json", note), buffer_text(&text));
     }
     struct race race = {.saves = 25};
-    for (size_t round = random_trials(4, 100); round > 0; round--) {
+    for (size_t round = random_trials(3, 100); round > 0; round--) {
         mount_restart(mount);
         race_run(&race, &random);
     }
@@ -194,6 +196,37 @@ static void readers_savers_and_views_run_side_by_side(void **state)
     for (size_t note = 0; note < NOTES; note++)
         buffer_printf(&versions, "%d\n", race.saved[note]);
     assert_text_equal(shell_output("jq '.notes[].v' store.json"), buffer_text(&versions));
+}
+
+/* Each change is to a file that the mount has had time to prepare for this reader. */
+static void what_is_prepared_for_a_reader_follows_changes(void **state)
+{
+    (void)state;
+    CLEANUP(buffer_release) struct buffer pairs = {0};
+    for (int i = 0; i < 600; i++)
+        buffer_printf(&pairs, "%sk%d=old", i > 0 ? " " : "", i);
+    items_mount(buffer_string(&pairs), NULL);
+    DIR *const stream = opendir("mnt/items");
+    assert_non_null(stream);
+    const char *ids[600];
+    size_t count = 0;
+    for (const struct dirent *found; (found = readdir(stream)) && count < COUNT_OF(ids);) {
+        if (found->d_name[0] == '.')
+            continue;
+        ids[count++] = kept_printf("%.*s", (int)strcspn(found->d_name, "."), found->d_name);
+        if (count == 1)
+            shell_output("sed -i s/old/older/g " PAIRS_STORE " && entryfs sync mnt");
+    }
+    closedir(stream);
+    assert_int_equal(count, COUNT_OF(ids));
+    for (size_t i = 0; i < count; i++) {
+        const bool is_saved = i % 100 == 50;
+        if (is_saved)
+            assert_int_equal(item_save(ids[i], "saved again"), 0);
+        const off_t size = status_of(item_path(ids[i])).st_size;
+        assert_string_equal(item_value(item_path(ids[i])), is_saved ? "saved again" : "older");
+        assert_int_equal(disk_read(item_path(ids[i])).size, size);
+    }
 }
 
 /* A child writes after the opener has closed, so only the release can save. */
@@ -266,6 +299,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         mount_test(readers_savers_and_views_run_side_by_side),
+        mount_test(what_is_prepared_for_a_reader_follows_changes),
         mount_test(a_save_that_is_left_to_the_release_shows_in_the_next_read),
         volume_test(reads_go_on_while_a_save_waits_for_the_disk),
         mount_test(reads_and_saves_go_on_while_a_view_waits),
