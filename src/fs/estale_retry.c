@@ -1,6 +1,7 @@
 #include "fs/estale_retry.h"
 
 #include "base/clock.h"
+#include "fs/readdir.h"
 
 #include <stdlib.h>
 
@@ -115,7 +116,8 @@ void estale_retry_foresee(const struct request *request, struct node *directory,
         return;
     if (is_wrong || clock_monotonic() - run->time > RUN_PAUSE)
         run->length = 0;
-    else if (estale_retry_begin(request, directory, name, RETRY_WRITE))
+    else if (!readdir_has_nodes_out(fs) &&
+             estale_retry_begin(request, directory, name, RETRY_WRITE))
         fs->retries->is_foreseen = true;
 }
 

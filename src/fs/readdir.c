@@ -35,6 +35,11 @@ void readdir_await_receipts(struct fs *fs)
     fs->receipts.waiters--;
 }
 
+bool readdir_has_nodes_out(const struct fs *fs)
+{
+    return fs->receipts.due > 0 || fs->ahead.node_count > 0;
+}
+
 struct reply {
     char *bytes;
     size_t size;

@@ -17,3 +17,5 @@ void readdir_reply(struct request *request, struct handle *handle, size_t size, 
 bool readdir_take_receipt(struct fs *fs, fuse_ino_t id);
 /* Call before telling the kernel of a change, outside a request too. It may give up the lock. */
 void readdir_await_receipts(struct fs *fs);
+/* Whether a node that was made for a listing may yet enter the kernel's cache. */
+bool readdir_has_nodes_out(const struct fs *fs);

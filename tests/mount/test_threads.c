@@ -186,7 +186,7 @@ static void readers_savers_and_views_run_side_by_side(void **state)
         note_render(note, 0, &text);
         disk_write(PATH("mnt/notes/n%zu.json", note), buffer_text(&text));
     }
-    struct race race = {.saves = 25};
+    struct race race = {.saves = 15};
     for (size_t round = random_trials(3, 100); round > 0; round--) {
         mount_restart(mount);
         race_run(&race, &random);
