@@ -61,6 +61,15 @@ now() {
     assert_equal "$(changes)" "undo:498 undo:498 rm:1 bash:2 sed:500"
 }
 
+@test "an outside write that is still being taken in is listed and undone whole" {
+    notes_mount 2000
+    owner_edit '.items[].body = "spoilt"'
+    await grep -q spoilt mnt/items/n1.json
+    assert_equal "$(changes)" owner:2000
+    entryfs undo mnt
+    cmp first.json store.json
+}
+
 @test "a loop, find and xargs are one change each, and two programs side by side are two" {
     require sponge perl
     notes_mount 4

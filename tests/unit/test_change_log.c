@@ -79,6 +79,7 @@ static void the_log_is_bounded_and_says_what_it_has_dropped(void **state)
     assert_int_equal(revision.timeline.events.count, 300);
     assert_int_equal(undo_plan(&revision, 1, &(const struct logged_change *){0}, &error), -ENOENT);
     assert_contains(text_of(error.message), "only the end of change 1");
+    lock_release(&revision.hold);
     assert_contains(text_of(rewind_refusal(store, start)), "has dropped what happened before");
 }
 
@@ -93,27 +94,12 @@ static void a_moment_that_came_twice_is_refused(void **state)
     assert_contains(text_of(rewind_refusal(store, clock_now() + SECOND)), "the clock was set back");
 }
 
-static void an_undo_gives_way_to_a_cleaning_since_it_was_planned(void **state)
-{
-    (void)state;
-    CLEANUP(store_close) struct store *store = pairs_create("a=1");
-    assert_int_equal(pairs_save(store, "a=2"), 0);
-    CLEANUP(revision_release) struct revision revision = {0};
-    struct error error = {0};
-    assert_int_equal(revision_begin(&revision, store, &error), 0);
-    assert_int_equal(undo_plan(&revision, 0, &(const struct logged_change *){0}, &error), 0);
-    assert_int_equal(store_vacuum(store, &error), 0);
-    assert_int_equal(revision_apply(&revision, "undo", &error), -EAGAIN);
-    assert_pairs(pairs_sync(store), "a=2");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(typed_times_are_read_in_the_local_zone),
         scratch_test(the_log_is_bounded_and_says_what_it_has_dropped),
         scratch_test(a_moment_that_came_twice_is_refused),
-        scratch_test(an_undo_gives_way_to_a_cleaning_since_it_was_planned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,13 +15,37 @@ static const struct cell *lost_node(const struct revision *revision, const struc
     return cell && cell->present.entry && !cell->planned ? cell : NULL;
 }
 
+/* The edges as the mount shows them. */
+struct gathered {
+    struct collection edges;
+    bool failed;
+};
+
+static void gathered_release(struct gathered *gathered)
+{
+    collection_release(&gathered->edges);
+}
+
+static void edge_gather(void *context, struct entry_key key, const struct file *file)
+{
+    struct gathered *const gathered = context;
+    (void)key;
+    if (file->entry && !collection_add_item(&gathered->edges, (struct item){file->entry, 0}))
+        gathered->failed = true;
+}
+
 static int edges_check(struct revision *revision, const struct collection *nodes,
-                       const struct collection *edges, struct error *error)
+                       const char *directory, struct error *error)
 {
     const struct graph *const graph = nodes->identity.type->graph;
+    CLEANUP(gathered_release) struct gathered gathered = {0};
+    store_visit(revision->store, directory, edge_gather, &gathered);
+    if (gathered.failed)
+        return error_no_memory(error);
+    const struct collection *const edges = &gathered.edges;
     for (size_t i = 0; i < edges->count; i++) {
         CLEANUP(entry_drop) struct entry *edge = entry_ref(edges->items[i].entry);
-        const struct entry_key key = {edges->directory.string, entry_name(edge)};
+        const struct entry_key key = {directory, entry_name(edge)};
         const struct cell *const own = revision_find(revision, key);
         if (own && own->planned != own->present.entry)
             continue;
@@ -43,15 +67,13 @@ static int edges_check(struct revision *revision, const struct collection *nodes
 
 int revision_check_edges(struct revision *revision, struct error *error)
 {
-    CLEANUP(image_drop) struct image *image = store_image_unpinned(revision->store);
-    if (!image)
-        return error_no_memory(error);
+    CLEANUP(image_drop) struct image *image = store_file_image(revision->store);
     const struct collection *const end = image->collections + image->count;
     for (const struct collection *nodes = image->collections; nodes < end; nodes++) {
         const struct graph *const graph = graph_of_nodes(nodes->identity.type);
         for (const struct collection *edges = image->collections; graph && edges < end; edges++)
             if (edges->identity.type == graph->edges &&
-                edges_check(revision, nodes, edges, error) < 0)
+                edges_check(revision, nodes, edges->directory.string, error) < 0)
                 return error->code;
     }
     return 0;

@@ -12,7 +12,8 @@
 int revision_begin(struct revision *revision, struct store *store, struct error *error)
 {
     *revision = (struct revision){
-        .store = store, .mark = store_mark_log(store, true), .past = {store, &revision->timeline}};
+        .store = store, .hold = store_hold_still(store), .past = {store, &revision->timeline}};
+    revision->mark = store_mark_log(store, true);
     return store_read_events(store, 0, &revision->timeline.events, error) < 0
                ? error->code
                : timeline_index(&revision->timeline, error);
@@ -34,6 +35,7 @@ void revision_clear(struct revision *revision)
 
 void revision_release(struct revision *revision)
 {
+    lock_release(&revision->hold);
     revision_clear(revision);
     free(revision->cells);
     free(revision->remarks);
@@ -174,10 +176,10 @@ int revision_apply(struct revision *revision, const char *command, struct error 
     }
     struct actor actor = actor_of(SOURCE_COMMAND, command);
     saves->actor = &actor;
-    if (count == 0)
-        return 0;
-    if (store_save_for_command(store, saves, count, revision->mark, error) < 0)
-        return error->code;
+    const int result = count > 0 ? store_save_for_command(store, saves, count, error) : 0;
+    lock_release(&revision->hold);
+    if (result < 0 || count == 0)
+        return result;
     return store_sync(store, error) < 0
                ? error_append(error, " (the %s is made, and waits in the queue)", command)
                : 0;

@@ -28,6 +28,7 @@ struct remark {
 /* Start from {0}. */
 struct revision {
     struct store *store;
+    struct lock *hold; /* from store_hold_still; release it before anything that may block */
     struct log_mark mark;
     struct timeline timeline;
     struct past past;
@@ -40,7 +41,7 @@ struct revision {
     size_t remark_capacity;
 };
 
-/* Reads the change log. */
+/* Reads the change log, and holds the store still until revision_apply. */
 int revision_begin(struct revision *revision, struct store *store, struct error *error);
 void revision_release(struct revision *revision);
 /* Drops the cells and the remarks, to plan anew. */

@@ -58,13 +58,18 @@ int store_read_events(struct store *store, int64_t after, struct event_list *eve
     return 0;
 }
 
+struct lock *store_hold_still(struct store *store)
+{
+    return lock_take(&store->commits.lock);
+}
+
 struct log_mark store_mark_log(struct store *store, bool seals)
 {
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
     struct recorder *const recorder = &store->queue.recorder;
     if (seals)
         recorder->sealed = recorder->last_change;
-    return (struct log_mark){recorder->last_event, recorder->last_change, recorder->erasures};
+    return (struct log_mark){recorder->last_event, recorder->last_change};
 }
 
 int follower_start(struct follower *follower, struct store *store, struct error *error)
@@ -123,11 +128,10 @@ static void saves_announce(const struct store_listener *listener, const struct s
 }
 
 int store_save_for_command(struct store *store, const struct save *saves, size_t count,
-                           struct log_mark mark, struct error *error)
+                           struct error *error)
 {
-    CLEANUP(lock_release) struct lock *locked = lock_take(&store->commits.lock);
-    if (store_mark_log(store, true).erasures != mark.erasures)
-        return error_set(error, -EAGAIN, "a purge or a vacuum has run meanwhile; try again");
+    assert(lock_is_held(RANK_COMMIT));
+    store_mark_log(store, true);
     if (store_save_all(store, saves, count, &(uint64_t){0}, error) < 0)
         return error->code;
     saves_announce(&store->listener, saves, count);

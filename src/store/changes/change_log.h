@@ -1,6 +1,7 @@
 /* Reading an open store's change log, and what it takes to undo a part of it. */
 #pragma once
 
+#include "base/lock.h"
 #include "store/changes/recorder.h"
 #include "store/mutation.h"
 
@@ -8,11 +9,16 @@
 int store_read_events(struct store *store, int64_t after, struct event_list *events,
                       struct error *error);
 
+/*
+ * Waits for an outside change or a rewrite that is half taken in. No other begins, nor a commit or
+ * a purge, until the lock is released. Saves go on.
+ */
+struct lock *store_hold_still(struct store *store);
+
 /* Where the log stands. */
 struct log_mark {
     int64_t event; /* the highest numbers given out */
     int64_t change;
-    uint64_t erasures; /* as in struct recorder */
 };
 
 /* If it `seals`, later saves begin new changes, so that a change stays as a user has seen it. */
@@ -32,9 +38,6 @@ void follower_end(struct follower *follower);
 /* Sets `*entry` to a kept version, without a name, or to null if that is gone. */
 int store_load_version(struct store *store, struct entry_key key, uint64_t digest,
                        struct entry **entry, struct error *error);
-/*
- * store_save_all for a command, which has to tell the mount. It refuses if a purge has run since
- * `mark`, as the saves may then hold the secret.
- */
+/* store_save_all for a command, which has to tell the mount. Needs store_hold_still. */
 int store_save_for_command(struct store *store, const struct save *saves, size_t count,
-                           struct log_mark mark, struct error *error);
+                           struct error *error);

@@ -136,7 +136,6 @@ void recorder_erase(struct store *store, struct secret *secret)
         events_clear(store->queue.db);
     event_list_release(&recorder->unwritten);
     recorder->sealed = recorder->last_change;
-    recorder->erasures++;
     struct actor command = actor_of(SOURCE_COMMAND, secret ? "purge" : "vacuum");
     recorder_add(store, &command, clock_now(), (struct event){.note.kind = EVENT_BEGINNING});
 }

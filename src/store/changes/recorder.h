@@ -27,8 +27,7 @@ void event_list_release(struct event_list *list);
 struct recorder {
     int64_t last_event; /* the highest numbers given out */
     int64_t last_change;
-    int64_t sealed;    /* the changes up to this take no more saves */
-    uint64_t erasures; /* how often a purge or a vacuum has cleaned the log */
+    int64_t sealed; /* the changes up to this take no more saves */
     struct actor owner;
     int64_t owner_began;   /* the time of the first write in that change */
     struct actor rewriter; /* of the latest rewrite */

@@ -100,6 +100,7 @@ int revision_finish(const struct invocation *invocation, struct revision *revisi
     const bool is_dry = invocation_is_dry(invocation);
     if (!is_dry && revision_apply(revision, invocation->command->name, error) < 0)
         return error->code;
+    lock_release(&revision->hold);
     size_t counts[ACTION_COUNT] = {0}, problems = 0;
     actions_print(invocation, revision, counts);
     for (size_t i = revision->remark_count; i-- > 0;) {

@@ -14,9 +14,11 @@ static int log_run(struct invocation *invocation, struct error *error)
     if (invocation_option(invocation, "--follow"))
         return follow_run(invocation, error);
     CLEANUP(timeline_release) struct timeline timeline = {0};
+    struct lock *hold = store_hold_still(invocation->store);
     store_mark_log(invocation->store, true);
-    if (store_read_events(invocation->store, 0, &timeline.events, error) < 0 ||
-        timeline_index(&timeline, error) < 0)
+    const int result = store_read_events(invocation->store, 0, &timeline.events, error);
+    lock_release(&hold);
+    if (result < 0 || timeline_index(&timeline, error) < 0)
         return error->code;
     return listing_print(invocation, &timeline, error);
 }
