@@ -16,7 +16,7 @@ setup() {
     cd work
     run -0 timeout 200 "$BENCH" --sizes 100K --scale 0.002 --rounds 1 "${rows[@]}"
     for row in "${rows[@]}"; do
-        grep -A 1 "^${row}[ :]" <<<"$output" | grep -qE '^  .*[0-9]'
+        grep -v '^entryfs: ' <<<"$output" | grep -A 1 "^${row}[ :]" | grep -qE '^  .*[0-9]'
     done
     [[ ${lines[-1]} =~ ^[0-9]+\ targets\ met,\ [0-9]+\ missed$ ]]
     assert_equal "$(ls -A)" ""
