@@ -12,26 +12,28 @@ entryfs - mount an AI tool's store, and work with each entry as a file
 
 # DESCRIPTION
 
-A _store_ holds many entries. It is a JSON or JSON Lines file, such as an MCP
-server's memory or a chat export; an SQLite database of checkpoints; or the
-directory of a coding agent's history. entryfs mounts it in place, also
-while the program that it belongs to, its _owner_, is running. *entryfs*(5)
-describes what is in the mount, and the formats.
+A _store_ holds many entries, such as conversations or checkpoints. It is a JSON or
+JSON Lines file, an SQLite database, or the directory of a coding agent's history.
+entryfs mounts it in place and shows each entry as a JSON file, also while the
+program that it belongs to, its _owner_, is running. *entryfs*(5) describes what is
+in the mount.
 
-A save that returned success is never lost. A file changes only by atomic
-rename, a database only by a transaction, and what was not edited stays as it was, byte for byte. A refused
-save keeps the old entry, keeps the refused text and says why.
+A save goes first into a _queue_ on disk, and from there into the store. A _snapshot_
+is a copy of the whole store, which the mount shows in _.backups_.
 
-_TARGET_ is a store or its mountpoint. Commands work whether or not the
-store is mounted; if it is, the daemon does the work. Commands that only read
-write nothing anywhere. Nothing needs root.
+_TARGET_ is a store or its mountpoint. Commands work whether or not the store is
+mounted. If it is, the mount's daemon does the work, and finishes a change that it
+has begun even after Ctrl-C. Nothing needs root.
 
-The second form is *mount* as *mount*(8) calls it.
+*import*, *compact*, *rotate* and *restore* _SNAPSHOT_ take a snapshot before they change
+anything, and keep any save that arrives meanwhile. Commands that only read write
+nothing anywhere, and neither does *--dry-run*.
+
+The second form is the *mount* command, as *mount*(8) calls it.
 
 # OPTIONS
 
-Options may come before, between or after a command's operands, and *--* ends
-them.
+Options may come before, between or after a command's operands, and *--* ends them.
 
 *-h*, *--help*
 	List the commands. After a command, show its options and an example, as
@@ -50,115 +52,109 @@ them.
 
 ## mount [STORE] MOUNTPOINT [-f] [-o OPT,...]
 
-Mount a store, and return when the mount is ready. Without _STORE_, the default
-store is mounted (see *ENVIRONMENT*). A missing store is created if its name
-ends in _.json_. A dead entryfs mount on _MOUNTPOINT_ is cleared, and saves that
-a crash left in the queue are committed. A store that cannot be replaced mounts
-read-only, with the reason.
+Mount a store, and return when the mount is ready. Without _STORE_, mount the default
+store (see *ENVIRONMENT*). A missing mountpoint is created, and so is a missing store
+if its name ends in _.json_. A store that cannot be written is mounted read-only.
 
-A missing _MOUNTPOINT_ is made, and is left at mode 000 underneath the mount.
-Otherwise an absent mount would look empty, and *rsync --delete* would empty its
-copy.
+After a crash, this clears the dead mount and writes the queued saves to the store.
 
 *-f*
-	Stay in the foreground, and log to standard error. Otherwise the daemon logs
-	to syslog. The log holds ids and counts, never an entry's text. SIGTERM,
-	SIGINT and SIGHUP make the daemon unmount, commit and exit.
+	Stay in the foreground, and log to standard error instead of syslog. SIGTERM,
+	SIGINT and SIGHUP make the daemon unmount, write out the queue and exit.
 
 *-d*
 	Like *-f*, and log every request.
 
 *-s*
-	No effect: one thread always serves the requests.
+	No effect. Other FUSE filesystems take it, so entryfs accepts it.
 
 *-o* _OPT_,...
 	See *MOUNT OPTIONS*. May be repeated.
 
 ## unmount MOUNTPOINT
 
-Unmount, and wait until the store holds every save. If it cannot be
-written, say why; the saves then stay queued. Also clears a mount whose daemon
-has died.
+Unmount, and wait until the store holds every save. If the store cannot be written,
+say why; the saves then stay queued. This also clears a mount whose daemon has died.
+The command may be spelt *umount*.
 
-*umount*(8) and *fusermount3 -u* lose nothing either, but may return before the
-last commit. *entryfs sync* _STORE_ waits for it.
+*umount*(8) and *fusermount3 -u* lose nothing either, but they do not wait. After them,
+run *entryfs sync* _STORE_ before you copy the store or unplug its disk.
 
 ## sync TARGET
 
-Wait until the store holds every save, or say why it cannot. Fails on a
-mountpoint that has nothing mounted, so it can guard a backup of the mount. For a
-directory store, also keep each file, so that _archive_ has what its owner deletes.
+Wait until the store holds every save, or say why it cannot. This fails on a
+mountpoint that has nothing mounted, so it can guard a backup of the mount.
+
+In a coding agent's history it also keeps a link to each file, so that _archive_ has
+what the agent deletes later.
 
 ## status TARGET [--json]
 
-Show what is queued, open for writing, held with conflict markers, in conflict
-or refused, which side files look meant for the store, and why the store cannot
-be read or written, if so. Exits 0 whenever it can tell.
+Show what needs attention: queued and refused saves, conflicts, files that are open
+for writing or have conflict markers, and other files that look meant for the store.
+If the store cannot be read or written, say why. The exit status is 0 even then; use
+*sync* to test for a fault.
 
 *--json*
 	Print one JSON object.
 
 ## resolve TARGET NAME --ours | --theirs
 
-Settle the conflicts of one entry: give one side whatever both changed. Other
-fields stay as they are, and both versions stay in _.history_.
+Settle the conflicts of one entry, by choosing a side for the fields that both sides
+changed. Other fields stay as they are, and both versions stay in _.history_. _NAME_ is
+the entry's id, file name or path. Exits 1 if the entry has no conflict.
 
 *--ours*
-	The save through the mount is right.
+	Choose the save that was made through the mount.
 
 *--theirs*
-	The change that it met is right: the owner's, or an earlier save.
+	Choose the other change: the owner's, an import's or an earlier save.
 
 ## check TARGET [--json]
 
-List every problem in the store, with its line and column. Exits 1 if there
-is an error; warnings alone leave the status at 0.
+Read the store as it is on the disk, and list every problem with its line and column.
+Exits 1 if there is an error, but not for warnings alone.
 
 *--json*
 	Print one JSON object.
 
 ## git-setup MOUNTPOINT [URL]
 
-Make a git repository in the mount if there is none, ignore editors' leftovers
-and install a driver that merges entries by key. With a _URL_, commit the entries
-and merge in those of that remote, which may be empty. Pushes nothing, and is
-safe to run again. Afterwards *git diff* shows a changed message line by line.
-Warns if the entries hold likely secrets.
+Make a git repository in the mount, and set it up to merge entries field by field.
+With a _URL_, also commit the entries and merge in those of that remote. This pushes
+nothing, and is safe to run again. It warns if the entries hold likely secrets.
 
 ## log TARGET [NAME] [--since TIME] [--json] [--follow]
 
-List the changes, the newest first: a number for *undo*, the time, the program and
-the entries. One program's burst of saves is one change. _NAME_ picks one entry, by
-its id or its file, or one collection.
+List the changes, the newest first. Each has a number for *undo*, a time, the program
+that made it, and up to ten of its entries. Saves that one program makes in quick
+succession are one change. _NAME_ narrows the list to one entry, by its id or its
+file, or to one collection.
 
 *--since* _TIME_
-	Only from then on. _TIME_ is like "10 minutes ago", "2h", "14:30", "yesterday
-	18:00", "2026-12-25T10:15:00Z" or a stamp from _.history_. Without a zone, a
-	date or a time of day is local.
+	List only the changes from then on. See *TIMES*.
 
 *--json*
-	Print an array of objects with _change_, _time_, _program_, _source_, _entries_,
-	_created_, _edited_, _deleted_ and _renamed_.
+	Print an array of objects, each with all of its entries.
 
 *--follow*
-	Print changes as they happen, under *--json* as one object a line, until a
-	signal, a closed pipe or the unmount. A long change comes in several parts.
+	Print changes as they happen. With *--since*, first print those since then.
 
 ## undo TARGET [CHANGE] [--dry-run]
 
-Take back one change, by default the last. Later edits to the same entries stay.
-What cannot be taken back is listed as KEPT, with exit status 1. An undo is a change
-too, so a second one takes it back.
+Take back one change from *log*, by default the last. Later edits to the same entries
+stay. An entry that cannot be taken back is listed as KEPT, and the exit status is
+then 1. An undo is a change too, so a second *undo* takes it back.
 
 *--dry-run*
-	Report, and change nothing.
+	List what it would do.
 
 ## backup TARGET [--name NAME]
 
 Take a snapshot and print its name.
 
 *--name* _NAME_
-	Name the snapshot. A named one is never pruned.
+	Name the snapshot. A named one is kept until *vacuum --backups*.
 
 ## diff TARGET [SNAPSHOT]
 
@@ -167,20 +163,20 @@ changed fields. _SNAPSHOT_ is a name in _.backups_, by default the newest.
 
 ## restore TARGET [SNAPSHOT] [--at TIME] [--dry-run]
 
-Replace the store with a snapshot, after taking another one: a JSON store byte for
-byte, a database or a directory entry by entry. What this replaces or removes goes to _.history_ and _.trash_.
+Replace the store with a snapshot: a JSON store byte for byte, and a database or a
+directory entry by entry. What this replaces or removes goes to _.history_ and _.trash_.
 
 *--at* _TIME_
-	In place of a snapshot: put every entry back as it was at that moment, or change
-	nothing and say why that cannot be done. _TIME_ is as for *log*.
+	Use no snapshot, but put every entry back as it was at that moment. If that
+	cannot be done, change nothing and say why. See *TIMES*.
 
 *--dry-run*
-	With *--at*: report, and change nothing.
+	With *--at*, list what it would do.
 
 ## recover STORE [--dry-run]
 
-Rebuild a JSON store that is cut off, damaged or gone. Keeps every whole entry, fills
-the gaps from the queue and the snapshots, and says where each entry came from.
+Rebuild a JSON store that is cut off, damaged or gone. This keeps every whole entry,
+fills the gaps from the queue and the snapshots, and says where each entry came from.
 The damaged file is kept. A store that is whole is left alone.
 
 *--dry-run*
@@ -188,45 +184,47 @@ The damaged file is kept. A store that is whole is left alone.
 
 ## vacuum TARGET [--backups]
 
-Empty _.trash_, _.history_ and the log, clear the conflicts and give the space back. This
-cannot be undone.
+Empty _.trash_, _.history_ and the log of changes, drop the conflicts, and give the
+space back. This cannot be undone.
 
 *--backups*
-	Remove the snapshots too, named ones included, and the attachments that no
-	entry names.
+	Also remove every snapshot, and the attachments that no entry names.
 
 ## scan TARGET [--json]
 
-Look for well-known kinds of token, private keys and passwords in URLs: in the
-entries, _.trash_, _.history_, _.rejected_, the snapshots and _.attachments_.
-Print each one masked, with its places. Exits 1 if there is any.
+Look for likely secrets in the entries and in all their kept versions. Print each
+one masked, with up to ten of its places. Exits 1 if there is any, or if something
+could not be read.
 
 *--json*
-	Print one JSON object.
+	Print one JSON object, with every place.
 
 ## purge TARGET [--found | --forget] [--dry-run]
 
-Read a secret from standard input, and replace it with [REDACTED], in any JSON
-spelling, in the store, the snapshots, earlier versions and refused text. Takes
-no snapshot, and cannot be undone. Lists what it cannot clean, such as git
-history and side files, and exits 1 if it saw the secret there. Keeps a salted
-hash of the secret, so that imports replace it too.
+Read a secret from standard input, and replace it with [REDACTED] in the store and in
+every kept version. This cannot be undone. It lists what it cannot clean, such as
+git's history, and exits 1 if it saw the secret there. It keeps a salted hash of the
+secret, so that later imports replace it too.
 
 *--found*
-	Read no secret, and erase each that *scan* finds.
+	Read no secret, and erase each one that *scan* finds.
 
 *--forget*
-	Only drop that hash, so that imports keep this text.
+	Only drop the secret's hash, so that imports keep this text.
 
 *--dry-run*
-	Say where the secret occurs, and change nothing.
+	Say where the secret occurs.
 
 ## search TARGET [QUERY...] [--also TARGET]... [--limit N] [--offset N] [--json | --paths | --markdown]
 
-List the entries that match, newest first. Exits 1 if none does. See *QUERIES*.
+List the entries that match, the newest first and the undated last, each with its
+date, title, id and an excerpt. In a pipe those four are on one line, between tabs.
+Exits 1 if it prints none. See *QUERIES*.
 
 *--also* _TARGET_
-	Search this store too, and name each hit's target. May be repeated.
+	Search this store too, and say which target each match is from; in a pipe that
+	is a fifth field. May be repeated. *-o* applies to the first store alone. If one
+	store cannot be searched, the others still are, and the exit status is 1.
 
 *--limit* _N_
 	Print at most _N_ entries.
@@ -235,56 +233,59 @@ List the entries that match, newest first. Exits 1 if none does. See *QUERIES*.
 	Skip the first _N_.
 
 *--json*
-	Print an array with each entry's id, collection, name, title and time.
+	Print an array of objects.
 
 *--paths*
-	Print each entry's file, for *xargs*(1).
+	Print each entry's file. A name can hold spaces but no newline, so use
+	*xargs -d '\\n'*. For a store that is not mounted the path is _COLLECTION/NAME_,
+	under *--also* with _TARGET:_ in front.
 
 *--markdown*
-	Print each entry's page in _.markdown_.
+	Likewise, print each entry's page in _.markdown_.
 
 ## show TARGET ID [--full]
 
-Print an entry as readable Markdown. _ID_ is an id, the start of one,
-_COLLECTION_/_ID_, or a file or link in the mount.
+Print an entry as Markdown. _ID_ is a file's name, an id or the start of an id, tried
+in that order; a path in the mount works too. If several entries fit, list up to 20
+of them and exit 1.
 
 *--full*
-	Add tool calls, reasoning, other branches, and any other text that *search*
-	can find.
+	Add tool calls, reasoning, other branches, and any other text that *search* can
+	find.
 
 ## stats TARGET [--json]
 
-Print each collection's count, size and dates, then tokens, anchors, sessions,
-the commonest tags, the largest entries, the snapshots and the trash.
+Print each collection's count, size and dates, then the largest sessions and entries,
+the commonest tags, the snapshots and the trash. A terminal also gets a chart by month.
 
 *--json*
-	Print the figures as JSON.
+	Print one JSON object.
 
 ## compact TARGET [--keep-recent N] [--keep-tag TAG]... [--session ID] [--dry-run]
 
-Move the checkpoints that no rule keeps to _.trash_, after a snapshot. Needs at
-least one rule.
+Move checkpoints to _.trash_, except those that *--keep-recent* or *--keep-tag* keeps.
+At least one of the two is needed. Exits 1 if it must leave a LangGraph thread whole.
 
 *--keep-recent* _N_
 	Keep the _N_ highest sequence numbers of each session, or the _N_ newest
 	checkpoints of each LangGraph thread and namespace.
 
 *--keep-tag* _TAG_
-	Keep checkpoints with this tag. May be repeated.
+	Keep checkpoints with exactly this tag. May be repeated.
 
 *--session* _ID_
 	Leave the other sessions alone.
 
 *--dry-run*
-	List what would go, and change nothing.
+	List what would go.
 
 ## export TARGET [--session ID] [--strip-env] [QUERY...]
 
 Write a store of the same format to standard output, with the entries that match
-_QUERY_, or with all.
+_QUERY_, or with all. If nothing matches, write nothing and exit 1.
 
 *--session* _ID_
-	Write that session's checkpoints as forge's export document instead. A LangGraph
+	Write that session's checkpoints as a document that forge can import. A LangGraph
 	thread keeps its own format.
 
 *--strip-env*
@@ -292,35 +293,31 @@ _QUERY_, or with all.
 
 ## import TARGET FILE... [--replace] [--dry-run] [--json]
 
-Merge each _FILE_ into the store, all or nothing, after a snapshot. A _FILE_ is a
-store, an export (also a zip, a directory or a shard), a SQLite database, a
-single entry, or *-* for standard input. Entries match by id: the newer one
-wins, and is merged with your edits. Where both changed the same field, yours
-stands and the conflict is named. Deleted ids stay deleted, and purged text
-stays replaced. A missing store is created. A zip's images and other files are
-kept in _.attachments_: each of at most 256 MiB, and 1 GiB of new ones in one
-import.
+Merge each _FILE_ into the store, all or nothing. A _FILE_ is a store, an export (also
+a zip or a directory), a database, a single entry, or *-* for standard input. Entries
+match by id. The newer one wins, but your edits stay, and so do your deletions. A
+missing store is created.
 
 *--replace*
 	Let the incoming entry win whole, even if it is not newer.
 
 *--dry-run*
-	Check and count, and change nothing.
+	Only check and count.
 
 *--json*
 	Print the counts and the conflicts as one JSON object.
 
 ## rotate TARGET [--size 10M] [--dry-run]
 
-Move a JSON store's oldest entries into an archive beside it, until the store is
-under the size. The archive is a store of the same format: mount it, or import
-it to undo the move. The owner stops seeing those entries.
+Move a JSON store's oldest entries into _STEM-archive-STAMP.json_ beside it, until the
+store is under the size. The owner stops seeing those entries.
 
 *--size* _SIZE_
-	In bytes, or with K, M or G.
+	In bytes, or with a unit. K, M, G, KiB, MiB and GiB count in 1024s, and kB, MB
+	and GB in 1000s.
 
 *--dry-run*
-	Say what would move, and change nothing.
+	Say what would move.
 
 # MOUNT OPTIONS
 
@@ -329,11 +326,11 @@ it to undo the move. The owner stops seeing those entries.
 	such mounts beside its one writable mount.
 
 *sync*
-	Every save waits until the store has it. Without this, a save to a
-	store of more than 1 MiB returns once it is durable in the queue.
+	Make every save wait until the store itself has it, and not only the queue.
 
 *format=*_NAME_
-	Do not detect the format, now or later. *entryfs*(5) lists the names.
+	Use this format instead of detecting one. It is remembered. *entryfs*(5) lists
+	the names, and *native* stands for *entryfs*.
 
 *id=*_KEY_
 	The key that names the entries of a *json* or *jsonl* store.
@@ -343,9 +340,8 @@ it to undo the move. The owner stops seeing those entries.
 	(RFC 6901) leads to, as in _/data/items_. It is remembered.
 
 *numbered*
-	Name the entries without ids of a *json* or *jsonl* store so that they
-	sort in the store's order, and put a new file where its name sorts. rsync
-	and git then keep the order. It is remembered.
+	In a *json* or *jsonl* store, name the entries that have no id so that they sort
+	in the store's order. rsync and git then keep the order. It is remembered.
 
 *nonumbered*
 	Stop doing so. The entries keep the names that they have.
@@ -357,9 +353,8 @@ it to undo the move. The owner stops seeing those entries.
 	Do not merge concurrent changes to one entry: one version stands whole.
 
 *show_hidden*
-	List _.backups_ and the other dot directories in the mount's root.
-	*show_hidden=help,markdown* lists only those named. The names go on up to the
-	next option, also in _/etc/fstab_.
+	List the dot directories in the mount's root. *show_hidden=help,markdown* lists
+	only those named. The names go on up to the next option, also in _/etc/fstab_.
 
 *allow_other*
 	Let other users in, as far as the modes allow. Users other than root need
@@ -372,10 +367,11 @@ it to undo the move. The owner stops seeing those entries.
 	Take the mount away if the daemon is killed.
 
 *noexec*
-	Run no side file as a program, not even a git hook.
+	Run no file in the mount as a program, not even a git hook.
 
 *nosymfollow*
-	Follow no symbolic link in the mount. For root only.
+	Follow no symbolic link in the mount, not even those in _.search_ and _.by_. For
+	root only.
 
 *context=*_LABEL_
 	The SELinux label of every file. Like *fscontext*, *defcontext* and
@@ -384,36 +380,54 @@ it to undo the move. The owner stops seeing those entries.
 *debug*
 	The same as *-d*.
 
-*rw*, *async* and *exec* undo their opposites. *noatime* is passed on to the kernel.
-The options of *fstab*(5), such as
-*noauto*, *user*, *nofail*, *relatime* and *x-systemd.automount*, are ignored. A
-mount is always *nodev* and *nosuid*, and cannot be remounted.
+*rw*, *async* and *exec* undo their opposites, and *noatime* is passed on to the kernel.
+What *mount*(8) and *fstab*(5) add is ignored: *-n*, *-v*, *defaults*, *noauto*, *user*,
+*nofail*, *relatime*, *x-systemd.automount* and the like. A mount is always *nodev* and
+*nosuid*, and cannot be remounted.
 
 # QUERIES
 
-An entry matches if every clause holds. Case does not count. A leading *-*
-negates a clause, and in a filter _a_,_b_ means either. The arguments are joined
-into one query, so a phrase needs quotes that the shell passes on.
+An entry matches if every clause holds. Case does not count. A leading *-* negates a
+clause, and in a filter _a_,_b_ means either. _search.md_ has the details.
 
 _word_, "_two words_"
-	The entry has this text.
+	The entry has this text. The shell must pass the quotes on: '"tide tables"'.
 
 *any:*_a_,_b_, *word:*_WORD_
 	It has either text, or has this as a whole word.
 
 *role:*_SPEAKER_
-	It has a turn of *user*, *assistant*, *system* or *tool*, and the query's words
-	count only in such turns. Negated, they count in everyone else's.
+	The query's words count only in what *user*, *assistant*, *system* or *tool* said.
 
 *title:*_TEXT_, *tag:*_TAG_, *session:*_ID_, *project:*_PATH_, *in:*_COLLECTION_
 	It has this in its title, has this tag, or belongs there.
 
-*after:*_TIME_, *before:*_TIME_
-	It was made from, or before, the start of _TIME_: 2026, 2026-05, 2026-05-01
-	or 2026-05-01T10:15, in UTC.
+*after:*_DATE_, *before:*_DATE_
+	It was made from, or before, the start of 2026, 2026-05, 2026-05-01 or
+	2026-05-01T10:15, in UTC.
 
 *context:*, *state:*, *anchor:*, *type:*, *insight:*, *level:*, *pattern:*, *source:*
 	It has this CHOFF marker.
+
+# TIMES
+
+*log --since* and *restore --at* take these forms. As in *date*(1), a date or a time of
+day without a zone is local.
+
+"10 minutes ago", 2h, 1h30m
+	That long ago.
+
+14:30, today, "yesterday 18:00"
+	A time today or yesterday.
+
+2026-12-25, "2026-12-25 11:15:00 +0100", 2026-12-25T10:15:00.250Z
+	A date, with or without a time.
+
+2026-12-25-101500
+	A name from _.history_ or _.backups_. These are in UTC.
+
+@1798193700
+	Seconds since 1970.
 
 # EXIT STATUS
 
@@ -421,16 +435,17 @@ _word_, "_two words_"
 	Success.
 
 *1*
-	Failure; also an error found by *check*, no match for *search* or *export*, no
-	single match for *show*, a likely secret found by *scan*, a copy that *purge*
-	cannot clean, or a LangGraph thread that *compact* must leave whole.
+	Failure, or one of the results that a command names above.
 
 *2*
-	An error in the command line.
+	An error in the command line, such as a malformed query.
 
 Results go to standard output. Errors go to standard error, as
 
 	entryfs: _FILE_:_LINE_:_COLUMN_: _cause_; _what to do_
+
+Work that takes over a second shows its progress there, if that is a terminal. An
+entry's control characters never reach a terminal as they are.
 
 # ENVIRONMENT
 
@@ -439,7 +454,8 @@ Results go to standard output. Errors go to standard error, as
 	*XDG_DATA_HOME*, or else in _~/.local/share_.
 
 *NO_COLOR*
-	If set and not empty, nothing is coloured.
+	If set and not empty, nothing is coloured. Nor is it under *TERM=dumb*, or in a
+	pipe.
 
 *NOTIFY_SOCKET*
 	Where *mount -f* tells systemd that the mount is ready.
@@ -447,37 +463,26 @@ Results go to standard output. Errors go to standard error, as
 # FILES
 
 _STORE.entryfs/_
-	The queue, the trash, the history, snapshots and side files. See
-	*entryfs*(5).
+	All that entryfs keeps for a store. See *entryfs*(5).
 
 _~/.config/entryfs/NAME.conf_
 	*STORE*, *MOUNTPOINT* and *OPTIONS* for the user unit _entryfs@NAME.service_.
 
 # EXAMPLES
 
-Mount a store, add a note and find it:
+Mount a store, add a note, find it, and take it back:
 
 ```
 entryfs mount ~/memory.json ~/memory
 echo '{"title":"milk"}' > ~/memory/notes/shop.json
 entryfs search ~/memory milk
+entryfs undo ~/memory
 entryfs unmount ~/memory
-```
-
-Mount _~/memory.json_ on _~/memory_ at every login:
-
-```
-systemctl --user enable --now entryfs@memory
-```
-
-A line for _/etc/fstab_, after which the store's user can run *mount /mnt/memory*:
-
-```
-/srv/memory.json  /mnt/memory  fuse.entryfs  noauto,user  0  0
 ```
 
 # SEE ALSO
 
 *entryfs*(5), *fusermount3*(1), *mount.fuse3*(8), *fstab*(5)
 
-The longer manual is in _share/doc/entryfs_, under the installation's prefix.
+The guides are in _share/doc/entryfs_, under the installation's prefix. There,
+_scripting.md_ has the fields of *--json*, and _installing.md_ has lines for _/etc/fstab_.

@@ -6,8 +6,6 @@
 
 /* Whose document `export --session` writes. */
 #define PHRASE_SESSION_OWNER "forge"
-/* Whose SQLite database `import` reads. */
-#define PHRASE_DATABASE_OWNER "forge"
 /* Whose markers the search filters from context: to source: look for. */
 #define PHRASE_MARKER_OWNER "CHOFF"
 /* Where a real owner keeps its store, for an example. */

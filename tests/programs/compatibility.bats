@@ -98,9 +98,9 @@ assert_mount_is_whole() {
     [[ ! -e mnt ]]
 }
 
-# fields_documented COMMAND: each FIELD and FIELD.MEMBER in the command's table in commands.md.
+# fields_documented COMMAND: each FIELD and FIELD.MEMBER in the command's table in scripting.md.
 fields_documented() {
-    page_section commands.md "$1" | sed -n '/^| Field |/,/^$/p' | jq -Rr '
+    page_section scripting.md "$1" | sed -n '/^| Field |/,/^$/p' | jq -Rr '
         select(startswith("| `")) | split(" | ") as [$fields, $value] | $fields | scan("\\w+") |
         ., "\(.).\($value | scan("`\\{(.*?)\\}`")[] | scan("\\w+"))"' | sort -u | grep .
 }
@@ -119,6 +119,7 @@ fields_printed() {
     mount_store store.json mnt
     echo '{"message":"m","tags":["t"]}' >mnt/checkpoints/c.json
     echo '{}' >mnt/notes/plain.sync-conflict-20260101-101500-ABCDEFG.json
+    echo 'Tea.' >mnt/notes/prefs.md
     exec 5>>mnt/notes/edited.json 6>>store.json
     local command
     for command in status check search stats; do
@@ -135,7 +136,9 @@ fields_printed() {
     done
     printf '{"title": "gh%s_%036d"}' p 1 >mnt/notes/key.json
     entryfs scan mnt --json >scan.json || true
-    for command in scan search stats import check status; do
+    mv mnt/checkpoints/{c,d}.json
+    entryfs log mnt --json >log.json
+    for command in log scan search stats import check status; do
         fields_documented "$command" >documented
         fields_printed "$command.json" | diff documented -
     done

@@ -18,11 +18,18 @@ load page
     page_examples_run markdown.md
 }
 
-@test "the table of tools is the matrix's" {
-    sed -En 's/^@test "(.*)" +\{ matrix \w+ +(\w+) +(\w+) +(\w+); \}$/\1|\2|\3|\4/p' \
+# quoted: each `name` on standard input, sorted.
+# shellcheck disable=SC2016
+quoted() {
+    grep -o '`[^`]*`' | tr -d '`' | sort
+}
+
+@test "the page names the tools of the matrix, and those that hide a refusal" {
+    sed -En 's/^@test "(.*)" +\{ matrix \w+ +reports +reports +(reports|hides); \}$/\2 \1/p' \
         "$BATS_TEST_DIRNAME/editors.bats" >tested
     assert_equal "$(wc -l <tested)" "$(grep -c '^@test' "$BATS_TEST_DIRNAME/editors.bats")"
-    sed -n '/^| Tool |/,/^$/p' "$DOCS/editing.md" | tr -d '*' |
-        sed -En '3,$s/^\| (.*) \| .* \| (.*) \| (.*) \| (.*) \|$/\1|\2|\3|\4/p' >documented
-    diff tested documented
+    page_section editing.md 'Tested tools' >section
+    assert_equal "$(grep '^|' section | quoted)" "$(cut -d ' ' -f 2- tested | sort)"
+    assert_equal "$(sed -n '/These hide/,/\.$/p' section | quoted)" \
+        "$(sed -n 's/^hides //p' tested | sort)"
 }

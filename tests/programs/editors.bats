@@ -2,8 +2,8 @@
 # The tool matrix: real programs save good and bad text over an entry.
 #
 # A row names its driver in editors.bash, and says whether the tool reports or hides the refusal of
-# each kind of bad text. A tool hides what is refused at a call whose result it ignores. The table
-# in docs/editing.md must have the same rows.
+# each kind of bad text. A tool hides what is refused at a call whose result it ignores. The page
+# docs/editing.md must name the same tools.
 # shellcheck disable=SC2153
 
 load common

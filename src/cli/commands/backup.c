@@ -18,8 +18,8 @@ const struct command COMMAND_BACKUP = {
     .synopsis = "TARGET [--name NAME]",
     .summary = "take a snapshot",
     .description =
-        "Takes a snapshot and prints its name. It appears in the mount as .backups/NAME, and\n"
-        "lies beside the store as a plain copy, STORE.entryfs/backups/NAME.json.",
+        "Takes a snapshot, which is a copy of the whole store, and prints its name. The mount\n"
+        "shows it as .backups/NAME, and its file is in STORE.entryfs/backups.",
     .example = "entryfs backup ~/memory --name before-cleanup",
     .options =
         (const struct option_spec[]){{"--name", "NAME", "name it; it is then never pruned"}, {0}},

@@ -9,7 +9,6 @@
 #include "cli/output.h"
 #include "cli/report.h"
 #include "daemon/mount_table.h"
-#include "format/phrases.h"
 #include "ops/transfer/importer.h"
 #include "ops/transfer/read_inputs.h"
 #include "ops/transfer/spool.h"
@@ -313,10 +312,10 @@ const struct command COMMAND_IMPORT = {
     .summary = "merge stores, exports and entries into a store",
     .description =
         "Merges each FILE into the store, all or nothing, after a snapshot. A FILE is a store,\n"
-        "an export (also a zip, a directory or a shard), a " PHRASE_DATABASE_OWNER " database,\n"
-        "a single entry, or - for standard input. Entries match by id: the newer one wins, and\n"
-        "is merged with your edits. Deleted ids stay deleted, and purged text stays replaced. A\n"
-        "missing store is created. A zip's images and other files are kept in .attachments.",
+        "an export (also a zip or a directory), a checkpoint database, a single entry, or -\n"
+        "for standard input. Entries match by id. The newer one wins, but your edits stay, and\n"
+        "so do your deletions. A missing store is created. A zip's images and other files are\n"
+        "kept in .attachments.",
     .example = "entryfs import chats.json export.zip",
     .options =
         (const struct option_spec[]){

@@ -177,7 +177,7 @@ const struct command COMMAND_MOUNT = {
         (const struct option_spec[]){
             {"-f", NULL, "stay in the foreground, and log to standard error"},
             {"-d", NULL, "like -f, and log every request"},
-            {"-s", NULL, "no effect: one thread always serves the requests"},
+            {"-s", NULL, "no effect; other FUSE filesystems take it"},
             {"-o", "OPT,...", "mount options"},
             /* mount(8) passes these on to a helper. */
             {"-n", NULL, NULL},

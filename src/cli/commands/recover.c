@@ -140,10 +140,9 @@ const struct command COMMAND_RECOVER = {
     .synopsis = "STORE [--dry-run]",
     .summary = "rebuild a store that is damaged or gone",
     .description =
-        "Rebuilds a store that is cut off, has a stale tail, holds a broken entry or NUL bytes,\n"
-        "or is gone. Keeps every whole entry, fills the gaps from the queue and the snapshots\n"
-        "without reviving deleted entries, and says where each entry came from. The damaged\n"
-        "file is kept in STORE.entryfs. A store that is whole is left alone.",
+        "Rebuilds a JSON store that is cut off, damaged or gone. It keeps every whole entry,\n"
+        "fills the gaps from the queue and the snapshots, and says where each entry came from.\n"
+        "The damaged file is kept in STORE.entryfs. A store that is whole is left alone.",
     .example = "entryfs recover " PHRASE_EXAMPLE_STORE " --dry-run",
     .options = (const struct option_spec[]){{"--dry-run", NULL, "report, but write nothing"}, {0}},
     .operands = {.min = 1, .max = 1},

@@ -28,14 +28,13 @@ const struct command COMMAND_RESOLVE = {
     .synopsis = "TARGET NAME --ours | --theirs",
     .summary = "settle an entry's conflict",
     .description =
-        "Gives one side whatever both changed in an entry that 'entryfs status' lists as a\n"
-        "conflict, and takes it off that list. Other fields stay as they are, and both versions\n"
-        "stay in .history.",
+        "Settles a conflict that 'entryfs status' lists, by choosing a side for the fields that\n"
+        "both sides changed. Other fields stay as they are, and both versions stay in .history.",
     .example = "entryfs resolve ~/memory notes/shop.json --theirs",
     .options =
         (const struct option_spec[]){
-            {"--ours", NULL, "the save through the mount is right"},
-            {"--theirs", NULL, "the change that it met is right: the owner's, or an earlier save"},
+            {"--ours", NULL, "choose the save that was made through the mount"},
+            {"--theirs", NULL, "choose the other change, such as the owner's"},
             {0}},
     .operands = {.min = 2, .max = 2},
     .needs = NEEDS_WRITING,

@@ -285,10 +285,10 @@ const struct command COMMAND_STATUS = {
     .synopsis = "TARGET [--json]",
     .summary = "show the queue, refusals, conflicts and faults",
     .description =
-        "Shows what is queued, open for writing, held with conflict markers, in conflict or\n"
-        "refused, which side files look meant for the store, and why the store cannot be\n"
-        "read or written, if so. It exits 0 whenever it can tell; 'entryfs sync' is the\n"
-        "command that fails on a fault.",
+        "Shows what needs attention: queued and refused saves, conflicts, files that are open\n"
+        "for writing or have conflict markers, and other files that look meant for the store.\n"
+        "If the store cannot be read or written, it says why. It exits 0 even then; use\n"
+        "'entryfs sync' to test for a fault.",
     .example = "entryfs status ~/memory",
     .options = (const struct option_spec[]){{"--json", NULL, "print one JSON object"}, {0}},
     .operands = {.min = 1, .max = 1},

@@ -16,8 +16,9 @@ const struct command COMMAND_SYNC = {
     .summary = "wait until the store holds every save",
     .description =
         "Waits until the store holds every save, or says why it cannot. It fails on a\n"
-        "directory that is not mounted, so it can guard a backup of the mount. On a directory\n"
-        "that is a store, it also keeps each file, so that archive/ has what the owner deletes.",
+        "mountpoint that has nothing mounted, so it can guard a backup of the mount. In a\n"
+        "coding agent's history it also keeps each file, so that archive/ has what the agent\n"
+        "deletes later.",
     .example = "entryfs sync ~/memory && rsync -a --delete ~/memory/ /backup/memory/",
     .operands = {.min = 1, .max = 1},
     .needs = NEEDS_WRITING,

@@ -24,8 +24,8 @@ const struct command COMMAND_VACUUM = {
     .synopsis = "TARGET [--backups]",
     .summary = "empty .trash and .history for good",
     .description =
-        "Empties .trash and .history, clears the conflicts and gives the space back. This\n"
-        "cannot be undone.",
+        "Empties .trash, .history and the log of changes, drops the conflicts and gives the\n"
+        "space back. This cannot be undone.",
     .example = "entryfs vacuum ~/memory",
     .options =
         (const struct option_spec[]){

@@ -76,10 +76,9 @@ const struct command COMMAND_RESTORE = {
     .synopsis = "TARGET [SNAPSHOT] [--at TIME] [--dry-run]",
     .summary = "put the store back to a snapshot or a moment",
     .description =
-        "Replaces the store with a snapshot, byte for byte, after taking another one. SNAPSHOT\n"
-        "is a name in .backups. What it replaces or removes goes to .history and .trash.\n"
-        "With --at instead, it puts every entry back as it was at that moment, or changes nothing\n"
-        "and says why it cannot. 'entryfs undo' takes either back.",
+        "Replaces the store with a snapshot from .backups, after taking another one. With --at\n"
+        "instead, it puts every entry back as it was at that moment, or changes nothing and\n"
+        "says why it cannot. 'entryfs undo' takes either back.",
     .example = "entryfs restore ~/memory 2026-12-25-101500",
     .options = OPTIONS,
     .operands = {.min = 1, .max = 2},
