@@ -114,6 +114,16 @@ refused() {
         "$MANUAL/entryfs.1.scd")" "$(help_mount_options)"
 }
 
+@test "log takes every time that entryfs(1) shows" {
+    local times time
+    sample_copy entryfs.json store.json
+    times=$(sed -n '/^# TIMES/,/^# /{/^["@0-9]/p}' "$MANUAL/entryfs.1.scd" | tr -d '"' |
+        sed 's/, /\n/g' | grep .)
+    while read -r time; do
+        entryfs log store.json --since "$time"
+    done <<<"$times"
+}
+
 @test "entryfs(5) has every format and every dot directory" {
     assert_equal "$(sed -n '/^# FORMATS/,/^# /{/^\*/p}' "$MANUAL/entryfs.5.scd" | tr -d '*,' |
         tr ' ' '\n')" "$(help_formats)"
