@@ -251,24 +251,32 @@ static void on_create(fuse_req_t fuse, fuse_ino_t parent, const char *name, mode
     node_drop(request.fs, found.node, 1);
 }
 
+/* Replies if it returns 0. */
+static int content_read(struct request *request, struct node *node, size_t size, off_t offset)
+{
+    struct text content = TEXT_NONE;
+    const int result = node_content(request->fs, node, &content);
+    if (result == 0)
+        request_reply_part(request, content, size, offset);
+    return result;
+}
+
+/* A reply that is sent during slow work lets the kernel free the node, so nothing may follow it. */
 static void on_read(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset,
                     struct fuse_file_info *info)
 {
     struct request request = request_begin(fuse);
     struct node *const node = node_of(request.fs, id);
-    struct text content = TEXT_NONE;
     int result = RENDER_OUTDATED;
     while (result == RENDER_OUTDATED) {
         if (node->class->select)
             node->class->select(&request, node, handle_of(info));
         result = node->class->read
                      ? node->class->read(&request, node, handle_of(info), size, offset)
-                     : node_content(request.fs, node, &content);
+                     : content_read(&request, node, size, offset);
     }
     if (result < 0)
         request_reply(&request, result);
-    else if (!node->class->read)
-        request_reply_part(&request, content, size, offset);
 }
 
 static void on_write(fuse_req_t fuse, fuse_ino_t id, const char *data, size_t size, off_t offset,
