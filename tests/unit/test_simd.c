@@ -112,6 +112,7 @@ static uint64_t scan_trace(struct text text, unsigned watch, size_t piece_size)
         const size_t left = (size_t)(text_end(text) - at);
         struct text piece = {at, left < piece_size ? left : piece_size};
         event = json_scanner_feed(&scanner, &piece);
+        assert_in_range(piece.data - at, 0, left < piece_size ? left : piece_size);
         at = piece.data;
         if (event != JSON_EVENT_MORE)
             buffer_printf(&trace, "%d at %td, depth %u;", event, at - text.data, scanner.depth);
@@ -160,6 +161,18 @@ static void the_scanner_passes_over_tokens_as_it_reads_bytes(void **state)
         const struct text text = verbatim_copy(&made, &storage);
         const unsigned watch = (unsigned)random_below(&random, 3);
         assert_int_equal(scan_trace(text, watch, SIZE_MAX), scan_trace(text, watch, 1));
+    }
+}
+
+static void a_piece_may_end_in_any_amount_of_space(void **state)
+{
+    (void)state;
+    for (int spaces = 0; spaces <= 4 * BLOCK_SIZE; spaces++) {
+        CLEANUP(buffer_release) struct buffer made = {0};
+        buffer_printf(&made, "[%*s1,%*s2]", spaces, "", spaces, "");
+        const struct text text = buffer_text(&made);
+        for (size_t piece_size = BLOCK_SIZE; piece_size < text.size; piece_size += 7)
+            assert_int_equal(scan_trace(text, 0, piece_size), scan_trace(text, 0, SIZE_MAX));
     }
 }
 
@@ -419,6 +432,7 @@ int main(void)
         cmocka_unit_test(values_end_and_keys_repeat_where_a_plain_walk_says),
         cmocka_unit_test(bad_utf8_is_found_where_decoding_finds_it),
         cmocka_unit_test(the_scanner_passes_over_tokens_as_it_reads_bytes),
+        cmocka_unit_test(a_piece_may_end_in_any_amount_of_space),
         cmocka_unit_test(marks_are_the_same_with_and_without_avx2),
         cmocka_unit_test(an_index_changes_nothing_that_is_read),
         cmocka_unit_test(an_index_of_invalid_text_stays_in_bounds),

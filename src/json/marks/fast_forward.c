@@ -105,7 +105,6 @@ const char *json_fast_forward(struct json_scanner *scanner, const char *at, cons
     const size_t size = end - at < TEXT_SIZE_MAX ? (size_t)(end - at) : TEXT_SIZE_MAX;
     struct json_marker marker = {{at, size}, .checks_strings = true};
     uint32_t marks[1 + JSON_MARKS_ROOM(BLOCKS_MOST)];
-    marks[0] = 0;
     size_t count = 0;
     for (size_t blocks = BLOCKS_FIRST; marker.done < size; blocks *= blocks < BLOCKS_MOST ? 2 : 1) {
         count += json_marks_add(&marker, blocks, marks + count);
@@ -118,5 +117,5 @@ const char *json_fast_forward(struct json_scanner *scanner, const char *at, cons
         marks[0] = *last;
         count = 1;
     }
-    return at + marks[0];
+    return count > 0 ? at + marks[0] : at;
 }
