@@ -69,7 +69,7 @@ void sharing_start(struct state_db *db)
 
 void sharing_checkpoint_if_due(struct state_db *db)
 {
-    const struct connection *const connection = &db->connection;
+    struct connection *const connection = &db->connection;
     if (db->log_pages < CHECKPOINT_PAGES)
         return;
     const bool waits = db->log_pages >= db->waited_pages + OVERDUE_PAGES;
@@ -80,8 +80,9 @@ void sharing_checkpoint_if_due(struct state_db *db)
     db->waited_pages = 0;
     gather_begin(connection->database, GATHER_DATABASE);
     const int status = sqlite3_wal_checkpoint(connection->database, NULL);
-    gather_end(connection->database, GATHER_DATABASE);
-    if (status == SQLITE_OK) {
+    if (sqlite3_extended_errcode(connection->database) == SQLITE_IOERR_FSYNC)
+        connection->must_restart_log = true;
+    if (gather_end(connection->database, GATHER_DATABASE) == SQLITE_OK && status == SQLITE_OK) {
         /* The next write starts the log over, so one is made while readers are still out. */
         char write[32];
         (void)snprintf(write, sizeof write, "PRAGMA user_version = %d", SCHEMA_VERSION);

@@ -49,7 +49,8 @@ void state_db_begin(struct state_db *db, enum state_db_mode mode)
     if (db->connection.is_lazy != (mode == STATE_DB_LAZY)) {
         connection_run(db, db->connection.is_lazy ? "PRAGMA synchronous = FULL"
                                                   : "PRAGMA synchronous = NORMAL");
-        db->connection.is_lazy ^= db->failure.code == 0;
+        /* A pragma that fails may still have taken effect. */
+        db->connection.is_lazy = mode == STATE_DB_LAZY || db->failure.code < 0;
     }
     sql_run(db, "BEGIN", NULL);
     db->in_transaction = true;
@@ -60,7 +61,7 @@ static void transaction_end(struct state_db *db)
     if (!db->connection.is_lazy)
         gather_begin(db->connection.database, GATHER_LOG);
     sql_run(db, "COMMIT", NULL);
-    gather_end(db->connection.database, GATHER_LOG);
+    connection_check(db, gather_end(db->connection.database, GATHER_LOG));
     rollback(db);
 }
 

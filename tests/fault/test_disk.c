@@ -1,8 +1,10 @@
 /* The order of syncs, what follows a failed one, a disk that stays full, and what is visible when.
  */
+#include "fault/allocator.h"
 #include "fault/crash.h"
 #include "fault/seam.h"
 #include "store/snapshots.h"
+#include "store/store_struct.h"
 #include "store/sync.h"
 #include "support/pairs.h"
 
@@ -155,6 +157,53 @@ static void the_log_starts_afresh_after_a_failed_sync(void **state)
     assert_contains(kept_buffer(&trace), "sync state.db, ");
 }
 
+static int log_syncs_left;
+
+static int later_log_sync_fail(const struct call *call)
+{
+    return call_is(call, CALL_SYNC, "state.db-wal") && log_syncs_left-- == 0 ? -EIO : 0;
+}
+
+static void so_it_does_if_that_sync_was_a_checkpoints(void **state)
+{
+    (void)state;
+    CLEANUP(store_close) struct store *store = store_in_use(later_log_sync_fail);
+    /* The save's own sync passes, and it is large enough to be followed by a checkpoint. */
+    log_syncs_left = 1;
+    assert_int_equal(pairs_save(store, kept_printf("b=%0*d", 2500000, 1)), 0);
+    assert_true(log_syncs_left < 0);
+    seam_intercept(trace_record);
+    assert_int_equal(pairs_save(store, "a=3"), 0);
+    seam_intercept(NULL);
+    assert_true(text_starts_with(kept_buffer(&trace), TEXT("sync state.db-wal, sync state.db, ")));
+}
+
+static int allocations_left;
+
+static bool allocation_fail(enum allocator allocator)
+{
+    return allocator == ALLOCATOR_SQLITE && allocations_left-- == 0;
+}
+
+/* SQLite may stop syncing although the statement that asked for it then fails. */
+static void a_save_is_synced_after_a_lazy_transaction_that_could_not_begin(void **state)
+{
+    (void)state;
+    CLEANUP(store_close) struct store *store = store_in_use(trace_record);
+    for (int passes = 0; passes == 0 || allocations_left < 0; passes++) {
+        assert_int_equal(pairs_save(store, kept_printf("a=before%d", passes)), 0);
+        allocations_left = passes;
+        allocator_intercept(allocation_fail);
+        queue_begin(&store->queue, STATE_DB_LAZY);
+        allocator_intercept(NULL);
+        (void)queue_end(&store->queue, &(struct error){0});
+        buffer_release(&trace);
+        assert_int_equal(pairs_save(store, kept_printf("a=after%d", passes)), 0);
+        assert_contains(kept_buffer(&trace), "sync state.db-wal, ");
+    }
+    seam_intercept(NULL);
+}
+
 static int store_file_refuse(const struct call *call)
 {
     return call->type == CALL_WRITE && strstr(call_name(call), ".entryfs-tmp") ? -ENOSPC : 0;
@@ -261,6 +310,7 @@ static void half_a_snapshot_does_not_outlast_the_next_opening(void **state)
 
 int main(void)
 {
+    allocator_init();
     const struct CMUnitTest tests[] = {
         scratch_test(each_step_is_synced_before_the_next_relies_on_it),
         scratch_test(opening_syncs_the_directories_that_the_queue_relies_on),
@@ -268,6 +318,8 @@ int main(void)
         scratch_test(an_outside_write_does_not_shorten_the_queue_of_an_unsynced_commit),
         scratch_test(snapshots_that_cannot_be_synced_do_not_pile_up),
         scratch_test(the_log_starts_afresh_after_a_failed_sync),
+        scratch_test(so_it_does_if_that_sync_was_a_checkpoints),
+        scratch_test(a_save_is_synced_after_a_lazy_transaction_that_could_not_begin),
         scratch_test(a_queue_that_cannot_drain_is_bounded_in_number),
         scratch_test(a_queue_that_cannot_drain_is_bounded_in_size),
         scratch_test(no_file_is_open_to_others_while_it_is_written),

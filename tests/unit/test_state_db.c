@@ -1,5 +1,7 @@
 /* state.db: readers beside its writer, what counts as damage, and long paths. */
+#include "state/connection.h"
 #include "state/sql.h"
+#include "store/store_struct.h"
 #include "support/pairs.h"
 #include "support/shell.h"
 
@@ -86,6 +88,18 @@ static void a_save_is_one_write_into_room_that_the_log_has(void **state)
     assert_in_range(plain, 16, 20);
 }
 
+static void a_commit_that_is_not_synced_still_reaches_the_log(void **state)
+{
+    (void)state;
+    CLEANUP(store_close) struct store *writer = pairs_create("a=1");
+    assert_int_equal(pairs_save(writer, "a=2"), 0);
+    connection_run(writer->queue.db, "PRAGMA synchronous = OFF");
+    assert_int_equal(pairs_save(writer, "a=3"), 0);
+    CLEANUP(store_close) struct store *reader = NULL;
+    assert_int_equal(pairs_try_open(PAIRS_STORE, STORE_READ, &reader, &(struct error){0}), 0);
+    assert_pairs(pairs_of_store(reader), "a=3");
+}
+
 static void state_db_edit(const char *sql)
 {
     sqlite3 *database = NULL;
@@ -149,6 +163,7 @@ int main(void)
         scratch_test(a_reader_follows_a_writer),
         scratch_test(a_reader_keeps_its_view_and_holds_up_no_save),
         scratch_test(a_save_is_one_write_into_room_that_the_log_has),
+        scratch_test(a_commit_that_is_not_synced_still_reaches_the_log),
         scratch_test(a_statement_that_sqlite_refuses_is_no_damage),
         scratch_test(a_missing_table_is_damage),
         scratch_test(a_long_path_works),

@@ -205,27 +205,32 @@ void gather_vfs_register(void)
     sqlite3_vfs_register(&vfs, false);
 }
 
-static void gathering_set(sqlite3 *database, enum gathered_file which, bool gathers)
+static struct gathering_file *gathering_find(sqlite3 *database, enum gathered_file which)
 {
     sqlite3_file *file = NULL;
     sqlite3_file_control(
         database, NULL,
         which == GATHER_LOG ? SQLITE_FCNTL_JOURNAL_POINTER : SQLITE_FCNTL_FILE_POINTER, &file);
-    if (!file || file->pMethods != &METHODS || gathering_of(file)->is_log != (which == GATHER_LOG))
-        return;
-    struct gathering_file *const self = gathering_of(file);
-    if (gathers && !self->bytes)
-        self->bytes = malloc(GATHERED_MAX);
-    self->gathers = gathers && self->bytes;
-    self->size = 0;
+    return file && file->pMethods == &METHODS && gathering_of(file)->is_log == (which == GATHER_LOG)
+               ? gathering_of(file)
+               : NULL;
 }
 
 void gather_begin(sqlite3 *database, enum gathered_file which)
 {
-    gathering_set(database, which, true);
+    struct gathering_file *const self = gathering_find(database, which);
+    if (!self)
+        return;
+    if (!self->bytes)
+        self->bytes = malloc(GATHERED_MAX);
+    self->gathers = self->bytes != NULL;
 }
 
-void gather_end(sqlite3 *database, enum gathered_file which)
+int gather_end(sqlite3 *database, enum gathered_file which)
 {
-    gathering_set(database, which, false);
+    struct gathering_file *const self = gathering_find(database, which);
+    if (!self)
+        return SQLITE_OK;
+    self->gathers = false;
+    return held_write(self);
 }

@@ -22,5 +22,5 @@ enum gathered_file {
 
 /* These do nothing if the file is not open, or not through this VFS. */
 void gather_begin(sqlite3 *database, enum gathered_file which);
-/* Drops what no sync has followed, which can only be part of work that failed. */
-void gather_end(sqlite3 *database, enum gathered_file which);
+/* Writes whatever no sync has followed, and returns SQLite's status for that. */
+int gather_end(sqlite3 *database, enum gathered_file which);
