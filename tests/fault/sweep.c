@@ -4,6 +4,7 @@
 #include "fault/crash.h"
 #include "fault/seam.h"
 #include "fault/sweep_appends.h"
+#include "fault/trials.h"
 #include "store/mutation.h"
 #include "store/snapshots.h"
 #include "store/sync.h"
@@ -13,7 +14,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define FIRST "a=1 b=1"
@@ -479,13 +479,9 @@ int sweep_main(const struct fault *faults, size_t count)
 {
     faults_begin = faults;
     faults_end = faults + count;
-    trial = mmap(NULL, sizeof *trial, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (trial == MAP_FAILED)
+    trial = trials_prepare(sizeof *trial);
+    if (!trial)
         return 1;
-    /* Thousands of small files come and go, which is several times quicker in memory. */
-    if (access("/dev/shm", W_OK) == 0)
-        setenv("TMPDIR", "/dev/shm", false);
-    seam_intercept(NULL);
     const struct CMUnitTest tests[] = {
         sweep_test(test_first_opening),
         sweep_test(test_save),

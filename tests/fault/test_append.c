@@ -5,6 +5,7 @@
 #include "store/mutation.h"
 #include "store/sync.h"
 #include "support/fake_clock.h"
+#include "support/history.h"
 #include "support/lines.h"
 #include "support/pairs.h"
 
@@ -25,13 +26,6 @@ static int store_setup(void **state)
     fake_clock_skip_sleeps();
     seam_intercept(NULL);
     return result;
-}
-
-static uint64_t versions_count(struct store *store, enum version_set set)
-{
-    uint64_t count = 0;
-    assert_int_equal(store_count_versions(store, set, &count, &(struct error){0}), 0);
-    return count;
 }
 
 static struct store_status status_after_refresh(struct store *store)

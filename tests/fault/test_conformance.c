@@ -4,6 +4,7 @@
  */
 #include "fault/crash.h"
 #include "fault/seam.h"
+#include "fault/trials.h"
 #include "ops/maintain/restore.h"
 #include "store/lookup.h"
 #include "store/mutation.h"
@@ -15,7 +16,6 @@
 #include "support/random.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define FIRST "a=1 b=1"
@@ -454,12 +454,9 @@ static void sweep_of_a_restore(void **state)
 
 int main(void)
 {
-    trial = mmap(NULL, sizeof *trial, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (trial == MAP_FAILED)
+    trial = trials_prepare(sizeof *trial);
+    if (!trial)
         return 1;
-    if (access("/dev/shm", W_OK) == 0)
-        setenv("TMPDIR", "/dev/shm", false);
-    seam_intercept(NULL);
     const struct CMUnitTest tests[] = {
         scratch_test(a_commit_edits_adds_and_deletes),
         scratch_test(the_owners_changes_show_and_join_queued_ones),

@@ -3,17 +3,18 @@
 #include "base/clock.h"
 #include "fault/crash.h"
 #include "fault/seam.h"
+#include "fault/trials.h"
 #include "store/lookup.h"
 #include "store/sync.h"
 #include "store/versions.h"
 #include "support/directory.h"
+#include "support/history.h"
 #include "support/random.h"
 
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define FILE_A DIRECTORY_STORE "/a.jsonl"
@@ -27,13 +28,6 @@ static struct trial {
     size_t target;
     size_t calls;
 } * trial;
-
-static size_t versions_count(struct store *store, enum version_set set)
-{
-    uint64_t count = 0;
-    assert_int_equal(store_count_versions(store, set, &count, &(struct error){0}), 0);
-    return (size_t)count;
-}
 
 static pthread_t owner;
 static atomic_bool owner_is_done;
@@ -257,12 +251,9 @@ static void any_lines_read_as_foretold_and_keep_their_bytes(void **state)
 
 int main(void)
 {
-    trial = mmap(NULL, sizeof *trial, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (trial == MAP_FAILED)
+    trial = trials_prepare(sizeof *trial);
+    if (!trial)
         return 1;
-    if (access("/dev/shm", W_OK) == 0)
-        setenv("TMPDIR", "/dev/shm", false);
-    seam_intercept(NULL);
     const struct CMUnitTest tests[] = {
         scratch_test(lines_appended_at_any_step_of_a_commit_follow_the_edit),
         scratch_test(a_line_appended_after_a_crash_at_any_step_is_kept_once),

@@ -45,6 +45,13 @@ void history_age(struct store *store)
     history_pack(store);
 }
 
+uint64_t versions_count(struct store *store, enum version_set set)
+{
+    uint64_t count = 0;
+    assert_int_equal(store_count_versions(store, set, &count, &(struct error){0}), 0);
+    return count;
+}
+
 int64_t history_number(struct store *store, const char *sql)
 {
     sqlite3 *const database = store->queue.db->connection.database;

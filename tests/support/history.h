@@ -1,6 +1,7 @@
 /* Large values for support/pairs.h, and looking at what the history has made of them. */
 #pragma once
 
+#include "store/versions.h"
 #include "support/pairs.h"
 #include "support/random.h"
 
@@ -15,6 +16,8 @@ void value_save(struct store *store, const char *id, struct buffer *value);
 void history_pack(struct store *store);
 /* Lets a day pass, and makes the upkeep that the next change would. */
 void history_age(struct store *store);
+/* How many versions the set has, or fails the test. */
+uint64_t versions_count(struct store *store, enum version_set set);
 /* The first column of a query on state.db. */
 int64_t history_number(struct store *store, const char *sql);
 /* Fails the test if a delta lacks its keyframe, or something is stored that no version needs. */
