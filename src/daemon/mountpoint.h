@@ -3,7 +3,7 @@
  * is an error to its readers and not an empty directory.
  *
  *     mountpoint_check, mountpoint_prepare, mount, mountpoint_seal if that worked,
- * mountpoint_release
+ *     mountpoint_release
  */
 #pragma once
 

@@ -6,8 +6,7 @@
 bool json_pointer_is_valid(struct text pointer);
 /* Extends a pointer by a decoded key. */
 void json_pointer_add(struct buffer *pointer, struct text key);
-/* Takes the first step off a valid pointer, and puts it in `key`, decoded. False if none is left.
- */
+/* Moves the first step of a valid pointer to `key`, decoded. False if there is none. */
 bool json_pointer_next(struct text *pointer, struct buffer *key);
 /* How many containers stand around what it points to. */
 unsigned json_pointer_depth(struct text pointer);

@@ -6,8 +6,7 @@
 struct rewrite {
     /*
      * Makes the new store from the present one. It may be called again if the owner gets in
-     * between, and must not call store/sync.h. Leaving `*next` null changes
-     * nothing.
+     * between, and must not call store/sync.h. Leaving `*next` null changes nothing.
      */
     int (*edit)(void *context, const struct image *present, struct image **next,
                 struct error *error);

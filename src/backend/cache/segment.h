@@ -31,7 +31,9 @@ struct segment *segment_new(const char *directory, size_t capacity);
 void segment_drop(struct segment **segment);
 /* The segment that has the entry's text, or null. */
 struct segment *segment_of(const struct entry *entry);
-/* For an unloaded entry whose text is in the segment. It takes over one reference when it is made.
+/*
+ * Where an unloaded entry finds its text in the segment. Making that entry takes over one reference
+ * to the segment.
  */
 struct entry_locator segment_locator(struct segment *segment, size_t offset, size_t size);
 

@@ -22,8 +22,7 @@ struct late_file {
 /* Appends to `to` what `from` has past `*carried`, and moves that on. Returns a negative errno. */
 int tail_carry(int from, int to, struct fingerprint *carried);
 
-/* Before the rename: starts watching the old file, which is still at `old_path`. Null on failure.
- */
+/* Starts watching the old file at `old_path`. Call it before the rename. Null on failure. */
 struct late_file *late_begin(struct directory_backend *self, const char *old_path,
                              const struct late_file *model);
 /* Notes that more of it has been carried over. */

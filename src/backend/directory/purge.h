@@ -11,8 +11,7 @@ struct file_purge {
     bool is_dry;
 };
 
-/* Replaces the file if it holds the secret anywhere. Returns 1 if so, else 0 or a negative errno.
- */
+/* Replaces the file and returns 1 if it holds the secret. Else 0, or a negative errno. */
 int file_purge(const struct file_purge *purge);
 /* Replaces a file, which keeps its times and its access. Returns a negative errno. */
 int file_replace(const char *path, struct text bytes);

@@ -1,6 +1,5 @@
 #include "backend/directory/unseen.h"
 
-#include "base/clock.h"
 #include "model/merge_log.h"
 #include "json/edit.h"
 #include "json/value.h"

@@ -61,8 +61,7 @@ static int change_take(struct file_backend *self, struct fingerprint found, stru
     const bool has_grown = found.size > file->fingerprint.size;
     if (found.size < file->lines.size || found.size > IMAGE_SIZE_MAX)
         return 1;
-    /* An append sets the time just before the size, so that proves nothing while it is under way.
-     */
+    /* An append sets the time just before the size, so a new time alone proves nothing yet. */
     const bool is_suspect = !has_grown && found.modified != file->fingerprint.modified;
     const bool is_under_way = is_suspect && writers_of(file->fd) == WRITERS_SOME;
     const bool is_thorough = file->lines.size <= LINES_SMALL_SIZE ||

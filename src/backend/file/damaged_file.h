@@ -31,7 +31,9 @@ int rescue_begin(struct rescue *rescue, const char *path, struct error *error);
 int rescue_lock(struct rescue *rescue, struct error *error);
 /* Fails while another program is writing the file. That it is gone is no failure. */
 int rescue_read(struct rescue *rescue, struct error *error);
-/* Keeps the damaged text, then renames `image` into place. ERROR_OVERTAKEN if the file has changed.
+/*
+ * Sets the damaged text aside, then renames `image` into place. Fails with ERROR_OVERTAKEN if the
+ * file has changed meanwhile.
  */
 int rescue_replace(struct rescue *rescue, const struct image *image, struct error *error);
 void rescue_release(struct rescue *rescue);

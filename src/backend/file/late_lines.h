@@ -11,8 +11,7 @@
 
 #include "backend/file/file_backend.h"
 
-/* Right after a commit: gives a program that has been appending the time to end its present line.
- */
+/* Call it right after a commit: it gives an appending program time to finish its line. */
 void late_lines_await(const struct file_backend *self);
 /*
  * Reports the late lines in the replaced file. Returns 1 if that was changed in any other way.

@@ -3,8 +3,7 @@
 
 #include "backend/backend.h"
 
-/* Adds the bytes from `begin` to `end`, or to the file's end if sooner. Returns a negative errno.
- */
+/* Adds the bytes from `begin` up to `end` or the end of the file. Returns a negative errno. */
 int range_read(int fd, uint64_t begin, uint64_t end, struct buffer *out);
 
 /* These return 1, 0 or a negative errno. */

@@ -12,7 +12,7 @@
  * Lines that are appended to a JSON Lines file meanwhile are carried over (carry.h):
  *
  * 6. The last look takes a lease, which lasts until after the rename. So nobody has the file open
- * for writing then, and the last copy ends with a whole write.
+ *    for writing then, and the last copy ends with a whole write.
  * 7. How much was carried over is added to the intent before the rename. Equal lines may follow in
  *    either file, so after a crash nothing else could tell.
  * 8. Nothing is synced under the lease, or a steady appender would be waiting for it every time. So

@@ -10,8 +10,7 @@ enum {
     INTENT_OLD_INODE, /* this and the next two: the fingerprint of the file that it replaces */
     INTENT_OLD_SIZE,
     INTENT_OLD_MODIFIED,
-    /* The rest are for JSON Lines. There, the old size leaves out the lines that are carried over.
-     */
+    /* The rest are for JSON Lines, where the old size leaves out the lines carried over. */
     INTENT_HAS_LINES,
     INTENT_OLD_HASH, /* of the mark of the lines within that size */
     INTENT_NEW_SIZE, /* this and the next: without the lines that are carried over */

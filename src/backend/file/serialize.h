@@ -3,8 +3,7 @@
 
 #include "model/image.h"
 
-/* A stretch of the file. An entry is one piece, with its collection and item; the rest have none.
- */
+/* A stretch of the file: one entry, with its collection and item, or the text in between. */
 struct piece {
     struct text text;
     const struct collection *collection;

@@ -59,6 +59,5 @@ int store_file_has_changed(struct store_file *file, const char *path, struct err
 /* These fill in ERROR_BUSY and ERROR_OVERTAKEN. */
 int error_being_written(const char *path, struct error *error);
 int error_keeps_changing(const char *path, struct error *error);
-/* Like error_being_written, but names a process that holds the file of `fd` open, if it finds one.
- */
+/* Like error_being_written, but names a process that has this file open, if it finds one. */
 int error_held_open(const char *path, int fd, struct error *error);

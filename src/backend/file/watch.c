@@ -1,7 +1,6 @@
 #include "backend/file/watch.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 
 #include <stdalign.h>
 #include <sys/inotify.h>
@@ -30,8 +29,7 @@ void watch_renew(struct watch *watch, const char *path)
         (void)path_watch_renew(&watch->directories, watch->fd, path);
 }
 
-/* A file's watch ends with the file, so it reports writes through descriptors that are left open.
- */
+/* A watch follows the file, not its name, so it reports writes through old descriptors too. */
 static int file_watch_add(const struct watch *watch, const char *path)
 {
     const uint32_t events = IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_ACCESS | IN_CLOSE_NOWRITE;

@@ -66,8 +66,8 @@ int database_fail(const struct database *database, const char *action, struct er
     return error_in_file(error, database->path);
 }
 
-int database_run(const struct database *database, const char *sql, const char *action,
-                 struct error *error)
+static int database_run(const struct database *database, const char *sql, const char *action,
+                        struct error *error)
 {
     return sqlite3_exec(database->connection, sql, NULL, NULL, NULL) == SQLITE_OK
                ? 0

@@ -56,8 +56,6 @@ void database_set_patience(const struct database *database, int64_t patience);
 
 /* Explains the connection's last failure, as "cannot ACTION: ...". */
 int database_fail(const struct database *database, const char *action, struct error *error);
-int database_run(const struct database *database, const char *sql, const char *action,
-                 struct error *error);
 /* The first value of a query's first row. */
 int database_ask(const struct database *database, const char *sql, int64_t *answer,
                  struct error *error);

@@ -6,7 +6,6 @@
 /* Told the size of each entry. An error stops the reading. */
 typedef int row_counter(void *context, size_t size, struct error *error);
 
-/* Opens the database read-only. The entries have no names. A row that cannot be read is an error.
- */
+/* Opens the database read-only. The entries have no names. An unreadable row is an error. */
 int table_read(const char *path, struct image **image, row_counter *count, void *context,
                struct error *error);

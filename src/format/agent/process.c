@@ -1,6 +1,5 @@
 #include "format/agent/process.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
 

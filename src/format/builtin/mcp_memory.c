@@ -4,7 +4,6 @@
 #include "format/graph.h"
 #include "format/rule.h"
 #include "format/transcript/turns.h"
-#include "json/edit.h"
 #include "json/string.h"
 
 static const struct form ENTITY_TYPE = {"\"entity\"",

@@ -60,7 +60,8 @@ static int value_refuse(const struct packing *packing, struct text value, const 
                      (int)shown.size, shown.data, shown.size < value.size ? "..." : "", reason);
 }
 
-const char *packed_tag_of(struct text value)
+/* The tag that a JSON value has, such as "$ext". Null if it has none. */
+static const char *packed_tag_of(struct text value)
 {
     CLEANUP(buffer_release) struct buffer scratch = {0};
     const char *tag = NULL;

@@ -28,5 +28,3 @@ bool packed_to_json(struct buffer *out, struct text packed);
  * bytes of `old` are kept. Fails with ERROR_INVALID for what MessagePack cannot hold.
  */
 int packed_from_json(struct buffer *out, struct text value, struct text old, struct error *error);
-/* The tag that a JSON value has, such as "$ext". Null if it has none. */
-const char *packed_tag_of(struct text value);

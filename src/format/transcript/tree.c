@@ -19,7 +19,7 @@ void tree_release(struct tree *tree)
     *tree = (struct tree){0};
 }
 
-struct tree_node *tree_find(const struct tree *tree, struct text id)
+static struct tree_node *tree_find(const struct tree *tree, struct text id)
 {
     const uint64_t digest = json_digest(id);
     struct tree_node *const node = id.data ? map_get(&tree->by_digest, MAP_KEY(digest)) : NULL;

@@ -49,6 +49,5 @@ struct tree {
 void tree_release(struct tree *tree);
 /* False without memory. */
 bool tree_read(struct tree *tree, const struct chat_type *chat, struct text entry);
-struct tree_node *tree_find(const struct tree *tree, struct text id);
 /* The container that tree_read would take. */
 struct text tree_container(const struct chat_type *chat, struct text entry);

@@ -9,7 +9,9 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-/* How many directories deep a file may lie. Outside the collections, deeper ones are a project's.
+/*
+ * How many directories deep a stray may lie. Outside the collections, a deeper file is taken to
+ * belong to a project of the user's.
  */
 enum {
     DEPTH_IN_COLLECTION = 4,

@@ -4,8 +4,7 @@
  * Each segment is read by the JSON scanner until that fails (segment_read). Values that the damage
  * may have cut short are then dropped (segment_trim). A later segment is also checked for having
  * begun inside an entry (segment_assess). Text that yields no fragment is searched for whole
- * objects (finder_sweep). "Aligned" means indented as the entries of the first
- * segment are.
+ * objects (finder_sweep). "Aligned" means indented as the entries of the first segment are.
  */
 #include "ops/recover/fragments_internal.h"
 

@@ -7,7 +7,6 @@
 
 #include "ops/recover/likeness.h"
 #include "json/token.h"
-#include "json/value.h"
 
 /* An orphan is compared with this many collections at most, which bounds the time. */
 #define CANDIDATES_MAX 64

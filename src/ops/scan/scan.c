@@ -99,7 +99,9 @@ static struct buffer *place_begin(struct scanner *scanner)
     return &scanner->place;
 }
 
-/* Takes the result of reading or scanning the present place. What has gone meanwhile is no fault.
+/*
+ * Records how reading or scanning the present place went. A place that has vanished meanwhile is no
+ * error.
  */
 static void place_note(struct scanner *scanner, int result)
 {

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "json/diagnose.h"
-#include "json/edit.h"
 #include "json/value.h"
 
 #include <inttypes.h>

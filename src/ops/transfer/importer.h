@@ -4,8 +4,7 @@
 #include "ops/transfer/import.h"
 #include "store/store.h"
 
-/* Start from {0}. Fill `sources` (read_inputs.h), `is_dry`, and `replaces` and `now` in the rules.
- */
+/* Start from {0}. Set `sources` (read_inputs.h), `is_dry`, and the rules' `replaces` and `now`. */
 struct importer {
     struct import_sources sources;
     struct import_rules rules;

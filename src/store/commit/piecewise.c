@@ -1,8 +1,6 @@
 #include "store/commit/piecewise.h"
 
-#include "base/clock.h"
 #include "state/journal.h"
-#include "state/versions.h"
 #include "store/commit/snapshot_writer.h"
 #include "store/reconcile/updates.h"
 #include "store/store_struct.h"

@@ -6,6 +6,8 @@
 
 #include "store/store.h"
 
-/* Refreshes, then tries each queued change once. Returns the first failure. Needs the commit lock.
+/*
+ * Takes in outside changes, then tries each queued change once. Returns the first failure. Needs
+ * the commit lock.
  */
 int piecewise_commit(struct store *store, struct error *error);

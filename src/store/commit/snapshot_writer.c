@@ -88,7 +88,9 @@ static int backup_save(const struct store *store, const struct image *image, str
     return result < 0 ? error_system(error, result, "write the snapshot", path) : 0;
 }
 
-/* Lists the snapshots anew, with the one just taken last. If that fails it is there all the same.
+/*
+ * Lists the snapshots anew, with the one just taken last. A failure here does not undo that
+ * snapshot.
  */
 static bool newest_note(const struct store *store, const char *name, struct snapshots *snapshots)
 {

@@ -10,8 +10,7 @@ static bool needs_position(const struct slot *slot)
     return !slot->stored || slot->state != SLOT_LIVE;
 }
 
-/* Frees the slots that are not needed, and lists those that need a position. False without memory.
- */
+/* Frees needless slots, and lists those that need a position. False without memory. */
 static bool slots_sift(struct store *store, struct slot_list *placed)
 {
     /* An outside change that is yet to be read may be one that writes a replaced version back. */

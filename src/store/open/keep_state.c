@@ -1,7 +1,6 @@
 #include "store/open/keep_state.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/io.h"
 #include "state/journal.h"
 #include "state/paths.h"

@@ -6,7 +6,9 @@
 
 #include "cli/invocation.h"
 
-/* In the caller's process: makes that end with status 0 on a signal, or when its reader has gone.
+/*
+ * Runs in the caller's process, and makes it exit with status 0 on a signal, or once nothing reads
+ * its output.
  */
 int follow_prepare(const struct invocation *invocation, struct error *error);
 /* Returns when the daemon stops, or the caller has gone. */

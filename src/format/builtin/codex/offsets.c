@@ -1,6 +1,5 @@
 #include "format/builtin/codex/offsets.h"
 
-#include "base/file.h"
 #include "base/io.h"
 #include "format/agent/files.h"
 #include "format/agent/revise.h"

@@ -5,7 +5,6 @@
 #include "format/msgpack/mapping.h"
 #include "format/rule.h"
 #include "json/scanner.h"
-#include "json/strict.h"
 #include "json/string.h"
 #include "json/value.h"
 
