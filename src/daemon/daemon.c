@@ -47,7 +47,7 @@ static int store_open_for_mount(const struct store_options *options, const struc
 int daemon_open(struct daemon *daemon, struct store_options options, struct error *error)
 {
     options.create = true;
-    options.logger = (struct logger){process_log, &daemon->process};
+    options.logger = (struct logger){daemon_process_log, &daemon->process};
     if (store_open_for_mount(&options, &daemon->mountpoint, &daemon->host.store, error) < 0)
         return error->code;
     return mountpoint_prepare(&daemon->mountpoint, error);
@@ -72,7 +72,7 @@ int daemon_mount(struct daemon *daemon, struct fs_options options, struct error 
 int daemon_serve(struct daemon *daemon, struct error *error)
 {
     indexer_start();
-    process_announce_ready(&daemon->process);
+    daemon_process_announce_ready(&daemon->process);
     CLEANUP(buffer_release) struct buffer store_name = {0};
     utf8_add_printable(&store_name, text_of(store_info(daemon->host.store)->path));
     const int served = fs_run(daemon->host.fs, error);

@@ -1,7 +1,7 @@
 /*
  * The life of the process that serves one mount, in steps between which the caller can print:
  *
- *     mountpoint_check, [process_fork], process_configure,
+ *     mountpoint_check, [daemon_process_fork], daemon_process_configure,
  *     daemon_open, daemon_mount, daemon_serve, daemon_release
  */
 #pragma once
@@ -12,7 +12,7 @@
 
 /* Start from {.mountpoint.fd = -1, .host.run = ...}. */
 struct daemon {
-    struct process process;
+    struct daemon_process process;
     struct mountpoint mountpoint;
     struct control_host host;
     struct control_server *server; /* null for a read-only mount */

@@ -29,7 +29,7 @@ static int parent_wait(int fd, pid_t child, int *status, struct error *error)
     return PROCESS_IS_PARENT;
 }
 
-int process_fork(struct process *process, int *kept, int *status, struct error *error)
+int daemon_process_fork(struct daemon_process *process, int *kept, int *status, struct error *error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -59,7 +59,7 @@ int process_fork(struct process *process, int *kept, int *status, struct error *
     return PROCESS_IS_DAEMON;
 }
 
-void process_configure(void)
+void daemon_process_configure(void)
 {
     sigset_t signals;
     fs_stop_signals(&signals);
@@ -95,7 +95,7 @@ static void service_manager_notify(void)
                      (socklen_t)(offsetof(struct sockaddr_un, sun_path) + name.size));
 }
 
-void process_announce_ready(struct process *process)
+void daemon_process_announce_ready(struct daemon_process *process)
 {
     (void)fflush(stdout);
     if (!process->is_forked) {
@@ -115,9 +115,9 @@ void process_announce_ready(struct process *process)
     fd_close(&process->ready_fd);
 }
 
-void process_log(void *context, int priority, const char *line)
+void daemon_process_log(void *context, int priority, const char *line)
 {
-    const struct process *const process = context;
+    const struct daemon_process *const process = context;
     if (process->is_forked)
         syslog(priority, "%s", line);
     else

@@ -2,14 +2,14 @@
  * The daemon as a Unix process: forking into the background, signals, limits and the log. The
  * command that forks it returns only once the mount is ready, or has failed.
  *
- *     [process_fork], process_configure, process_announce_ready
+ *     [daemon_process_fork], daemon_process_configure, daemon_process_announce_ready
  */
 #pragma once
 
 #include "base/error.h"
 
 /* Start from {0}. */
-struct process {
+struct daemon_process {
     bool is_forked; /* it runs in the background, and logs to syslog */
     int ready_fd;   /* if forked: the pipe on which the parent waits */
 };
@@ -25,10 +25,11 @@ enum {
  * returns PROCESS_IS_PARENT with the `status` to exit with.
  * The daemon closes what it inherits, except `*kept`, which it renumbers. 0 stands for none.
  */
-int process_fork(struct process *process, int *kept, int *status, struct error *error);
+int daemon_process_fork(struct daemon_process *process, int *kept, int *status,
+                        struct error *error);
 /* Sets signals, limits and the allocator for a long run. Call before any thread exists. */
-void process_configure(void);
+void daemon_process_configure(void);
 /* Tells the waiting parent that the mount is ready; in the foreground, systemd if it listens. */
-void process_announce_ready(struct process *process);
+void daemon_process_announce_ready(struct daemon_process *process);
 /* For a struct logger, with the process as its context. */
-void process_log(void *context, int priority, const char *line);
+void daemon_process_log(void *context, int priority, const char *line);

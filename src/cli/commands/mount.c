@@ -116,7 +116,7 @@ static int mount_serve(const struct invocation *invocation, struct daemon *daemo
     struct store_options options = settings->store;
     options.path = invocation->store_path;
     options.access = settings->is_read_only ? STORE_READ : STORE_WRITE_IF_ALLOWED;
-    process_configure();
+    daemon_process_configure();
     /* In the foreground, standard error carries the log, which also has the notice. */
     if (daemon->process.is_forked)
         invocation_progress(invocation, "Opening");
@@ -155,7 +155,7 @@ static int mount_run(struct invocation *invocation, struct error *error)
         mountpoint_check(&daemon.mountpoint, directory, invocation->store_path, error) < 0)
         result = error->code;
     else if (!invocation_option(invocation, "-f") && !settings.is_debugging)
-        result = process_fork(&daemon.process, &daemon.mountpoint.channel, &status, error);
+        result = daemon_process_fork(&daemon.process, &daemon.mountpoint.channel, &status, error);
     if (result == PROCESS_IS_DAEMON)
         result = mount_serve(invocation, &daemon, &settings, error);
     if (result < 0 && result != ERROR_USAGE)
