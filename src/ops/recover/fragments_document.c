@@ -181,7 +181,7 @@ static void segment_trim(const struct finder *finder, struct segment *segment)
         fragment->count > 0 ? found->values[found->value_count - 1] : TEXT_NONE;
     const bool is_cut = segment->stop == finder->end || *segment->stop == '\0';
     const bool meets_fault =
-        !segment->is_done && last.data &&
+        !segment->is_done && last.size > 0 &&
         json_skip_space(text_end(fragment->span), segment->stop) == segment->stop;
     if (!fragment->is_array && json_type(last) == JSON_OBJECT &&
         lost_its_bracket(finder, segment, last)) {
@@ -192,7 +192,7 @@ static void segment_trim(const struct finder *finder, struct segment *segment)
         const bool is_doubtful = text_end(last) == segment->stop &&
                                  (json_type(last) == JSON_NUMBER || !is_cut) &&
                                  json_type(last) != JSON_OBJECT;
-        if (!last.data || (meets_fault && is_doubtful)) {
+        if (last.size == 0 || (meets_fault && is_doubtful)) {
             found->value_count = fragment->first;
             found->count--;
         }
