@@ -65,6 +65,7 @@ static void lock_grant(struct fs *fs, fuse_req_t fuse, const struct file_lock *w
 
 void locks_wake(struct fs *fs)
 {
+    assert(!fs->locks.waiters || dispatch_is_in_change());
     for (struct lock_waiter **link = &fs->locks.waiters; *link;) {
         struct lock_waiter *const waiter = *link;
         if (lock_table_conflict(&fs->locks.table, &waiter->wanted)) {
@@ -223,8 +224,11 @@ void locks_flock(struct request *request, struct handle *handle, uint64_t owner,
 
 void locks_flush(struct request *request, struct handle *handle, uint64_t owner)
 {
-    (void)range_unlock(
-        request, (struct file_lock){.handle = handle, .owner = owner, .last = LOCK_END_OF_FILE});
+    const struct file_lock all = {.handle = handle, .owner = owner, .last = LOCK_END_OF_FILE};
+    /* Such a flush counts as a read, so it may come in the middle of a grant. */
+    if (!lock_table_own(&request->fs->locks.table, &all))
+        return;
+    (void)range_unlock(request, all);
     locks_wake(request->fs);
 }
 

@@ -21,7 +21,7 @@ void locks_flock(struct request *request, struct handle *handle, uint64_t owner,
 void locks_flush(struct request *request, struct handle *handle, uint64_t owner);
 /* The last descriptor of an open file is closed, which ends the locks taken through it. */
 void locks_close(struct fs *fs, struct handle *handle);
-/* Grants the locks that are waited for and have become free. */
+/* Grants the locks that are waited for and have become free. Never call it in a read. */
 void locks_wake(struct fs *fs);
 /* Fails every wait for a lock. */
 void locks_stop(struct fs *fs);

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/time.h"
 #include "mount/test_files.h"
+#include "support/fake_clock.h"
 #include "support/random.h"
 #include "support/volume.h"
 
@@ -9,6 +10,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 
 enum {
@@ -174,11 +176,8 @@ static void race_run(struct race *race, struct random *random)
         test_fail("%s", race->fault);
 }
 
-/* Each round has a fresh mount, so that first listings and first reads take part. */
-static void readers_savers_and_views_run_side_by_side(void **state)
+static struct mount *notes_mount(void)
 {
-    (void)state;
-    struct random random = random_start();
     struct mount *const mount = mount_sample("entryfs.json", NULL);
     assert_works(unlink(ENTRY));
     for (size_t note = 0; note < NOTES; note++) {
@@ -186,16 +185,55 @@ static void readers_savers_and_views_run_side_by_side(void **state)
         note_render(note, 0, &text);
         disk_write(PATH("mnt/notes/n%zu.json", note), buffer_text(&text));
     }
+    return mount;
+}
+
+static void saves_check(const struct race *race)
+{
+    CLEANUP(buffer_release) struct buffer versions = {0};
+    for (size_t note = 0; note < NOTES; note++)
+        buffer_printf(&versions, "%d\n", race->saved[note]);
+    assert_text_equal(shell_output("jq '.notes[].v' store.json"), buffer_text(&versions));
+}
+
+/* Each round has a fresh mount, so that first listings and first reads take part. */
+static void readers_savers_and_views_run_side_by_side(void **state)
+{
+    (void)state;
+    struct random random = random_start();
+    struct mount *const mount = notes_mount();
     struct race race = {.saves = 15};
     for (size_t round = random_trials(3, 100); round > 0; round--) {
         mount_restart(mount);
         race_run(&race, &random);
     }
     mount_stop(mount);
-    CLEANUP(buffer_release) struct buffer versions = {0};
-    for (size_t note = 0; note < NOTES; note++)
-        buffer_printf(&versions, "%d\n", race.saved[note]);
-    assert_text_equal(shell_output("jq '.notes[].v' store.json"), buffer_text(&versions));
+    saves_check(&race);
+}
+
+/* Each pause lets the packer begin, and each rewrite starts the text cache's writer. */
+static void background_threads_work_beside_them(void **state)
+{
+    (void)state;
+    struct random random = random_start();
+    struct mount *const mount = notes_mount();
+    mount_stop(mount);
+    setenv("ENTRYFS_TEST_CACHE", "1", 1);
+    mount->has_fake_clock = true; /* only that build has the small cache */
+    mount_start(mount);
+    unsetenv("ENTRYFS_TEST_CACHE");
+    const pid_t follower = shell_start("exec entryfs log mnt --follow --since 1h >followed", 1, 2);
+    shell_await("test -s followed");
+    struct race race = {.saves = 8};
+    for (size_t round = random_trials(2, 50); round > 0; round--) {
+        race_run(&race, &random);
+        shell_output("entryfs sync mnt && echo >>store.json");
+        fake_clock_advance(SECOND);
+    }
+    race_run(&race, &random);
+    mount_stop(mount);
+    assert_int_equal(shell_finish(follower), 0);
+    saves_check(&race);
 }
 
 /* Each change is to a file that the mount has had time to prepare for this reader. */
@@ -252,6 +290,63 @@ static void a_save_that_is_left_to_the_release_shows_in_the_next_read(void **sta
     }
 }
 
+/* The kernel may forget the file before the thread that has answered the read is back. */
+static void a_side_file_may_go_as_soon_as_it_is_read(void **state)
+{
+    (void)state;
+    mount_sample("entryfs.json", NULL);
+    for (int round = 0; round < 300; round++) {
+        disk_write("mnt/side", TEXT("text"));
+        CLEANUP(fd_close) int fd = fd_open("mnt/side", O_RDONLY);
+        assert_works(unlink("mnt/side"));
+        assert_text(fd_text(fd), "text");
+    }
+}
+
+struct contest {
+    atomic_int holders;
+    atomic_int finished;
+    atomic_bool has_failed;
+};
+
+static void *locker_run(void *context)
+{
+    struct contest *const contest = context;
+    CLEANUP(fd_close) int fd = open(ENTRY, O_RDWR | O_CLOEXEC);
+    for (int round = 0; round < 4; round++) {
+        if (flock(fd, LOCK_EX) < 0 || ++contest->holders > 1)
+            contest->has_failed = true;
+        usleep(20 * 1000);
+        contest->holders--;
+        if (flock(fd, LOCK_UN) < 0)
+            contest->has_failed = true;
+    }
+    contest->finished++;
+    return NULL;
+}
+
+/* Giving a new holder the text of a large entry is slow work, and any close can come meanwhile. */
+static void a_lock_that_is_being_granted_goes_to_nobody_else(void **state)
+{
+    (void)state;
+    mount_sample("entryfs.json", NULL);
+    disk_write(ENTRY, text_of(kept_printf(NOTE("renew", "%0*d"), 4 << 20, 0)));
+    disk_write("mnt/side", TEXT("text"));
+    int side = fd_open("mnt/side", O_RDONLY);
+    struct contest contest = {0};
+    pthread_t lockers[3];
+    for (size_t i = 0; i < COUNT_OF(lockers); i++)
+        assert_int_equal(pthread_create(&lockers[i], NULL, locker_run, &contest), 0);
+    while (contest.finished < (int)COUNT_OF(lockers)) {
+        close(fcntl(side, F_DUPFD_CLOEXEC, 0));
+        usleep(100);
+    }
+    for (size_t i = 0; i < COUNT_OF(lockers); i++)
+        pthread_join(lockers[i], NULL);
+    fd_close(&side);
+    assert_false(contest.has_failed);
+}
+
 static void reads_go_on_while_a_save_waits_for_the_disk(void **state)
 {
     (void)state;
@@ -264,7 +359,10 @@ static void reads_go_on_while_a_save_waits_for_the_disk(void **state)
     shell_output("fsfreeze -f disk");
     const pid_t saver = shell_start("exec cp new.json mnt/items/a.json", 1, 2);
     const bool has_saved = shell_ends_within(saver, 200 * MILLISECOND);
-    const pid_t reader = shell_start("grep -q 2 mnt/items/b.json && ls mnt/.search/b >&2", 1, 2);
+    /* Python and Perl ask of each file that they open whether it is a terminal. */
+    const pid_t reader = shell_start("grep -q 2 mnt/items/b.json && ! test -t 0 <mnt/items/b.json "
+                                     "&& ls -l mnt/items mnt/.search/b >&2",
+                                     1, 2);
     const bool has_read = shell_ends_within(reader, shell_patience() / 3);
     shell_output("fsfreeze -u disk");
     assert_true(has_read && !has_saved);
@@ -299,8 +397,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         mount_test(readers_savers_and_views_run_side_by_side),
+        mount_test(background_threads_work_beside_them),
         mount_test(what_is_prepared_for_a_reader_follows_changes),
         mount_test(a_save_that_is_left_to_the_release_shows_in_the_next_read),
+        mount_test(a_side_file_may_go_as_soon_as_it_is_read),
+        mount_test(a_lock_that_is_being_granted_goes_to_nobody_else),
         volume_test(reads_go_on_while_a_save_waits_for_the_disk),
         mount_test(reads_and_saves_go_on_while_a_view_waits),
     };

@@ -73,6 +73,13 @@ static enum request_kind kind_of(const struct fs *fs, const struct fuse_in_heade
     case FUSE_READDIRPLUS:
     case FUSE_RELEASEDIR:
     case FUSE_STATFS:
+    /* Readers send these too, and they are only refused. */
+    case FUSE_IOCTL:
+    case FUSE_GETXATTR:
+    case FUSE_LISTXATTR:
+    case FUSE_LSEEK:
+    case FUSE_POLL:
+    case FUSE_COPY_FILE_RANGE:
     case OPCODE_STATX:
         return KIND_READ;
     case FUSE_OPEN:
@@ -157,6 +164,11 @@ void dispatch_request(struct fs *fs, const struct fuse_buf *buffer)
         change_run(fs, &change->buffer, change->kind);
     }
     dispatch->is_changing = is_in_change = false;
+}
+
+bool dispatch_is_in_change(void)
+{
+    return is_in_change;
 }
 
 bool dispatch_has_late_saves(const struct fs *fs)

@@ -27,6 +27,8 @@ struct dispatch {
 
 /* Handles a request, or leaves it to the thread that is busy with a change. */
 void dispatch_request(struct fs *fs, const struct fuse_buf *buffer);
+/* Whether this thread is handling a change. */
+bool dispatch_is_in_change(void);
 bool dispatch_has_late_saves(const struct fs *fs);
 /* For 3. It may give up the lock. In a request that is a change it does nothing. */
 void dispatch_await_late_saves(struct fs *fs);

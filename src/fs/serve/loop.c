@@ -41,13 +41,14 @@ void fs_stop_signals(sigset_t *signals)
 /* Ends the waits that are due, and returns how many milliseconds to sleep at most, or -1. */
 static int loop_timeout(const struct loop *loop)
 {
+    /* Another thread begins a wait under this lock, and uses its request until it lets go. */
+    CLEANUP(lock_release) struct lock *locked = lock_take(&loop->fs->lock);
     const int64_t now = clock_monotonic();
     const int64_t due = commit_waits_expire(&loop->fs->waits, now);
     if (loop->stopping)
         return 1;
     if (due != TIME_NEVER)
         return (int)((due - now) / MILLISECOND) + 1;
-    CLEANUP(lock_release) struct lock *locked = lock_take(&loop->fs->lock);
     return loop->fs->has_caches ? (int)(VIEW_CACHE_LIFE / MILLISECOND) : -1;
 }
 
