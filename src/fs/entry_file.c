@@ -580,14 +580,22 @@ static int private_open(struct request *request, struct handle *handle, struct f
         estale_retry_begin(request, node->parent, node->name, writes ? RETRY_WRITE : RETRY_READ);
         return -ESTALE;
     }
-    estale_retry_take(request, node->parent, node->name, RETRY_WRITE);
+    const bool is_retry = estale_retry_take(request, node->parent, node->name, RETRY_WRITE);
     const bool is_creation = node->entry.file.serial == 0 && !node->entry.draft;
     estale_retry_note_open(request, !is_creation && (info->flags & O_TRUNC));
+    /* The retry has expired, or the open comes through /proc, so the name may be cached again. */
+    if (writes && !is_retry && !is_creation && !node->entry.draft)
+        notify_entry_changed(request->fs, node_key(node));
     if (writes || is_creation)
         return writer_open(request, handle, info);
     /* A reader should have a version node, which its retry will look up. */
     info->direct_io = true;
-    return estale_retry_begin(request, node->parent, node->name, RETRY_READ) ? -ESTALE : 0;
+    if (estale_retry_begin(request, node->parent, node->name, RETRY_READ))
+        return -ESTALE;
+    if (!node->entry.draft)
+        entry_note_read(request->fs, request_caller(request)->process, node_codec(node),
+                        node_key(node), &node->entry.file);
+    return 0;
 }
 
 static int entry_render(struct fs *fs, struct node *node, struct buffer *out)

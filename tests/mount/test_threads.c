@@ -267,6 +267,42 @@ static void what_is_prepared_for_a_reader_follows_changes(void **state)
     }
 }
 
+/* An O_PATH descriptor of a file whose overwrite the mount has expected, but no longer does. */
+static int path_fd_after_overwrites(void)
+{
+    items_mount("a=1 b=1 c=1 d=1", NULL);
+    assert_int_equal(item_save("a", "2"), 0);
+    assert_int_equal(item_save("b", "2"), 0);
+    const int fd = fd_open(item_path("c"), O_PATH);
+    status_of(item_path("d"));
+    status_of(item_path("c"));
+    return fd;
+}
+
+static void a_save_through_a_path_descriptor_shows_by_name(void **state)
+{
+    (void)state;
+    int fd = path_fd_after_overwrites();
+    const struct text text = TEXT("{\"id\":\"c\",\"value\":\"much longer than it was at first\"}");
+    const int result = disk_try_write(PATH("/proc/self/fd/%d", fd), text);
+    fd_close(&fd);
+    assert_int_equal(result, 0);
+    items_sync();
+    assert_int_equal(status_of(item_path("c")).st_size, text.size);
+}
+
+static void a_read_through_a_path_descriptor_is_the_base_of_a_save(void **state)
+{
+    (void)state;
+    int fd = path_fd_after_overwrites();
+    const struct text before = disk_read(PATH("/proc/self/fd/%d", fd));
+    fd_close(&fd);
+    assert_contains(before, "1");
+    shell_output("echo '{\"id\":\"c\",\"value\":\"1\",\"w\":1}' >mnt/items/c.json");
+    assert_int_equal(item_save("c", "3"), 0);
+    assert_text(shell_output("jq -j '.value, .w' mnt/items/c.json"), "31");
+}
+
 /* A child writes after the opener has closed, so only the release can save. */
 static void a_save_that_is_left_to_the_release_shows_in_the_next_read(void **state)
 {
@@ -399,6 +435,8 @@ int main(void)
         mount_test(readers_savers_and_views_run_side_by_side),
         mount_test(background_threads_work_beside_them),
         mount_test(what_is_prepared_for_a_reader_follows_changes),
+        mount_test(a_save_through_a_path_descriptor_shows_by_name),
+        mount_test(a_read_through_a_path_descriptor_is_the_base_of_a_save),
         mount_test(a_save_that_is_left_to_the_release_shows_in_the_next_read),
         mount_test(a_side_file_may_go_as_soon_as_it_is_read),
         mount_test(a_lock_that_is_being_granted_goes_to_nobody_else),
