@@ -99,8 +99,7 @@ void json_patch_remove(struct json_patch *patch, struct text container, struct t
                TEXT_NONE);
 }
 
-/* Adds `value` inside an object for each key of `rest`, a path that is empty or starts with a dot.
- */
+/* Adds `value`, nested in an object for each key of `rest`, a path such as "" or ".a.b". */
 static void wrapped_add(struct buffer *out, const char *rest, struct text value)
 {
     size_t depth = 0;

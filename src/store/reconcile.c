@@ -7,11 +7,11 @@
  *
  * 1. A slice merges only slots that have no queued change, so it leaves the journal valid. After a
  *    crash, replay finds what it would have found had the store file changed while unmounted.
- * 2. A save to a slot that is yet to be merged is a queued change like any other. A save to one
- * that is merged starts from the new version, which is in the store file.
+ * 2. A save to a slot that is yet to be merged is a queued change like any other. A save to
+ *    one that is merged starts from the new version, which is in the store file.
  * 3. The last step takes every slot that has a queued change, and writes the journal anew, as the
- *    difference between the outcome and what the store file holds. Only it replaces the index's
- * base.
+ *    difference between the outcome and what the store file holds. Only that step replaces
+ *    the index's base.
  * 4. Nothing is committed before that. If a step fails, each slot still knows its stored entry, and
  *    the next merge goes on from there.
  */

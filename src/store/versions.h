@@ -10,10 +10,10 @@ typedef void version_visitor(void *context, const struct version *version);
 /* Oldest first. A null directory or name in `key` matches any. */
 int store_visit_versions(struct store *store, enum version_set set, struct entry_key key,
                          version_visitor *visit, void *context, struct error *error);
-/* Of one entry's history: the latest `count`, and the one of this second and ordinal. Both are
- * quick. */
+/* The latest `count` versions in one entry's history. Quick, however long that is. */
 int store_visit_recent(struct store *store, struct entry_key key, size_t count,
                        version_visitor *visit, void *context, struct error *error);
+/* Likewise the one version of this second and ordinal. */
 int store_visit_stamped(struct store *store, struct entry_key key, int64_t time, unsigned ordinal,
                         version_visitor *visit, void *context, struct error *error);
 int store_count_versions(struct store *store, enum version_set set, uint64_t *count,

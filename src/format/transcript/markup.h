@@ -42,7 +42,9 @@ void markup_store(const struct markup *markup, struct mark_scan scan, struct tex
 
 /* For the hooks. */
 
-/* A mark from `opening` to `closing`. Where its words are wanted there is none, so it stays whole.
+/*
+ * The next mark that runs from `opening` to `closing`. A full scan finds none, so that the text
+ * keeps all its words.
  */
 struct text markup_find_between(const struct mark_scan *scan, struct text opening,
                                 struct text closing);

@@ -80,8 +80,7 @@ static struct link *link_of_turn(const struct chain *chain, const struct turn *t
     return turn && turn->role.size > 0 ? map_get(&chain->by_value, MAP_KEY(turn->node.data)) : NULL;
 }
 
-/* What a new first turn follows: the nodes before the first turn, such as an empty root, stay so.
- */
+/* The link that a new first turn follows. Leading nodes, such as an empty root, stay ahead. */
 static struct link *find_start(struct chain *chain)
 {
     const struct transcript *const transcript = chain->editing->transcript;

@@ -1,6 +1,5 @@
 #include "fs/serve/threads.h"
 
-#include "base/file.h"
 #include "base/slow.h"
 #include "fs/mount_state.h"
 

@@ -5,7 +5,6 @@
 #include "fs/notify.h"
 #include "fs/side/file.h"
 #include "fs/side/node.h"
-#include "store/limits.h"
 #include "store/rejected.h"
 
 #include <stdlib.h>

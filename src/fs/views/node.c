@@ -1,7 +1,6 @@
 #include "fs/views/node.h"
 
 #include "base/clock.h"
-#include "fs/side/file.h"
 #include "fs/side/names.h"
 #include "fs/side/open_rename.h"
 #include "ops/render/links.h"

@@ -88,7 +88,9 @@ static struct text piece_take(struct text *rest, bool *is_last)
     return piece;
 }
 
-/* Whether `full` is `marked` with a secret for each marker. Adds them, unless `discovery` is null.
+/*
+ * Whether `full` is `marked` with a secret in place of each marker. Those secrets are added to
+ * `discovery`, which may be null.
  */
 static bool markers_match(struct text marked, struct text full, struct discovery *discovery)
 {

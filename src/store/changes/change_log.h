@@ -24,8 +24,7 @@ struct log_mark {
 /* If it `seals`, later saves begin new changes, so that a change stays as a user has seen it. */
 struct log_mark store_mark_log(struct store *store, bool seals);
 
-/* Has an eventfd that becomes readable when there are events which store_read_events has not given.
- */
+/* `fd` is an eventfd, readable when there are events that store_read_events has not given. */
 struct follower {
     struct store *store;
     int fd;

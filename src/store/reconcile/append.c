@@ -19,7 +19,8 @@ struct addition {
     uint64_t sequence; /* if it is late, and so has to be committed */
 };
 
-struct intake {
+/* One batch of appended lines, while it is taken in. */
+struct arrival {
     struct store *store;
     const struct appended_lines *appended;
     int64_t time;
@@ -32,13 +33,13 @@ struct intake {
     struct lines_mark mark;
 };
 
-static void intake_release(struct intake *intake)
+static void arrival_release(struct arrival *arrival)
 {
-    for (size_t i = 0; i < intake->count; i++)
-        file_release(&intake->additions[i].file);
-    free(intake->additions);
-    map_release(&intake->names);
-    image_drop(&intake->base);
+    for (size_t i = 0; i < arrival->count; i++)
+        file_release(&arrival->additions[i].file);
+    free(arrival->additions);
+    map_release(&arrival->names);
+    image_drop(&arrival->base);
 }
 
 bool append_has_marks(const struct image *image)
@@ -48,11 +49,11 @@ bool append_has_marks(const struct image *image)
 
 static bool name_is_taken(void *context, const char *name)
 {
-    const struct intake *const intake = context;
-    const struct slot *const slot = entry_table_find(intake->table, name);
-    return (slot && slot_is_needed(slot)) || map_get(&intake->names, text_of(name)) ||
-           appends_name_has_past(intake->store->queue.db,
-                                 (struct entry_key){intake->table->directory.string, name});
+    const struct arrival *const arrival = context;
+    const struct slot *const slot = entry_table_find(arrival->table, name);
+    return (slot && slot_is_needed(slot)) || map_get(&arrival->names, text_of(name)) ||
+           appends_name_has_past(arrival->store->queue.db,
+                                 (struct entry_key){arrival->table->directory.string, name});
 }
 
 /*
@@ -77,77 +78,76 @@ static bool may_be_written_back(const struct store *store, const struct image *l
 }
 
 /* Names a line, and gives it a vacant slot at the end of its table. False without memory. */
-static bool addition_prepare(struct intake *intake, const struct item *item)
+static bool addition_prepare(struct arrival *arrival, const struct item *item)
 {
-    struct entry_table *const table = intake->table;
+    struct entry_table *const table = arrival->table;
     struct entry *const entry = item->entry;
     const bool is_numbered = entry_is_numbered(entry, &table->identity);
-    if (!(is_numbered ? entry_number_anew(entry, &table->identity, intake->last_numbered,
-                                          name_is_taken, intake)
-                      : entry_name_anew(entry, &table->identity, name_is_taken, intake)) ||
-        !map_put(&intake->names, text_of(entry_name(entry)), entry))
+    if (!(is_numbered ? entry_number_anew(entry, &table->identity, arrival->last_numbered,
+                                          name_is_taken, arrival)
+                      : entry_name_anew(entry, &table->identity, name_is_taken, arrival)) ||
+        !map_put(&arrival->names, text_of(entry_name(entry)), entry))
         return false;
     if (is_numbered)
-        intake->last_numbered = entry_name(entry);
-    CLEANUP(lock_release) struct lock *locked = lock_take(&intake->store->index.lock);
+        arrival->last_numbered = entry_name(entry);
+    CLEANUP(lock_release) struct lock *locked = lock_take(&arrival->store->index.lock);
     struct slot *const slot = entry_table_claim_for(table, entry);
     if (!slot)
         return false;
     entry_table_move_to_end(slot);
-    struct attributes attributes = store_default_attributes(intake->store, intake->time);
+    struct attributes attributes = store_default_attributes(arrival->store, arrival->time);
     entry_updated(entry, table->identity.type, &attributes.modified);
-    intake->additions[intake->count++] =
+    arrival->additions[arrival->count++] =
         (struct addition){slot,
                           {.entry = entry_ref(entry), .serial = 1, .attributes = attributes},
                           .line = item->line};
     return true;
 }
 
-/* Copying the base for each line would cost as much as the store has lines, so it grows in place.
- */
-static bool base_reserve(struct intake *intake)
+/* Grows the base in place, since a copy for each line would take time for every entry. */
+static bool base_reserve(struct arrival *arrival)
 {
-    struct image *const base = intake->store->index.base;
-    intake->store->index.is_base_growing = atomic_load(&base->references) == 1;
-    intake->base = intake->store->index.is_base_growing ? image_ref(base) : image_copy(base);
-    for (size_t c = 0; intake->base && c < base->count; c++) {
-        struct collection *const collection = &intake->base->collections[c];
+    struct image *const base = arrival->store->index.base;
+    arrival->store->index.is_base_growing = atomic_load(&base->references) == 1;
+    arrival->base = arrival->store->index.is_base_growing ? image_ref(base) : image_copy(base);
+    for (size_t c = 0; arrival->base && c < base->count; c++) {
+        struct collection *const collection = &arrival->base->collections[c];
         if (!ARRAY_RESERVE(collection->items, collection->capacity,
-                           collection->count + intake->appended->lines->collections[c].count + 1))
+                           collection->count + arrival->appended->lines->collections[c].count + 1))
             return false;
     }
-    return intake->base != NULL;
+    return arrival->base != NULL;
 }
 
 /* False without memory. */
-static bool intake_prepare(struct intake *intake)
+static bool arrival_prepare(struct arrival *arrival)
 {
-    struct live_index *const index = &intake->store->index;
-    const struct image *const lines = intake->appended->lines;
-    intake->additions = calloc(image_count_entries(lines) + 1, sizeof *intake->additions);
-    for (size_t c = 0; intake->additions && c < lines->count; c++) {
+    struct live_index *const index = &arrival->store->index;
+    const struct image *const lines = arrival->appended->lines;
+    arrival->additions = calloc(image_count_entries(lines) + 1, sizeof *arrival->additions);
+    for (size_t c = 0; arrival->additions && c < lines->count; c++) {
         const struct collection *const collection = &lines->collections[c];
-        intake->table = index_table(index, collection->directory.string);
-        intake->last_numbered = collection_last_numbered(&index->base->collections[c]);
-        map_release(&intake->names);
+        arrival->table = index_table(index, collection->directory.string);
+        arrival->last_numbered = collection_last_numbered(&index->base->collections[c]);
+        map_release(&arrival->names);
         for (size_t i = 0; i < collection->count; i++)
-            if (!addition_prepare(intake, &collection->items[i]))
+            if (!addition_prepare(arrival, &collection->items[i]))
                 return false;
     }
     CLEANUP(lock_release) struct lock *locked = lock_take(&index->lock);
-    return intake->additions &&
-           (intake->appended->is_late ? index_reserve_dirty(index, intake->count)
-                                      : base_reserve(intake));
+    return arrival->additions &&
+           (arrival->appended->is_late ? index_reserve_dirty(index, arrival->count)
+                                       : base_reserve(arrival));
 }
 
-static void intake_record(struct intake *intake)
+static void arrival_record(struct arrival *arrival)
 {
-    struct store *const store = intake->store;
+    struct store *const store = arrival->store;
     struct state_db *const db = store->queue.db;
-    const struct appended_lines *const appended = intake->appended;
-    const int64_t now = store->is_open ? intake->time : store->queue.recorder.opening.note.time;
-    for (size_t i = 0; i < intake->count; i++) {
-        struct addition *const addition = &intake->additions[i];
+    const struct appended_lines *const appended = arrival->appended;
+    const int64_t now = store->is_open ? arrival->time : store->queue.recorder.opening.note.time;
+    for (size_t i = 0; i < arrival->count; i++) {
+        struct addition *const addition = &arrival->additions[i];
         const struct slot *const slot = addition->slot;
         record_file(store, slot, &addition->file);
         recorder_add(store, recorder_owner(store, now), now,
@@ -161,8 +161,8 @@ static void intake_record(struct intake *intake)
     if (appended->intent)
         journal_amend_intent(db, appended->intent);
     if (!appended->is_late && append_has_marks(appended->lines)) {
-        lines_mark_extend(&intake->mark, appended->lines, UINT64_MAX);
-        appends_set_marks(db, &intake->mark, NULL);
+        lines_mark_extend(&arrival->mark, appended->lines, UINT64_MAX);
+        appends_set_marks(db, &arrival->mark, NULL);
     }
 }
 
@@ -202,31 +202,31 @@ static void blob_assign(struct blob **variable, struct blob *blob)
     *variable = blob;
 }
 
-static void base_extend(struct intake *intake)
+static void base_extend(struct arrival *arrival)
 {
-    struct image *const base = intake->base;
+    struct image *const base = arrival->base;
     const uint32_t last = last_line(base);
-    for (size_t i = 0; i < intake->count; i++) {
-        struct slot *const slot = intake->additions[i].slot;
+    for (size_t i = 0; i < arrival->count; i++) {
+        struct slot *const slot = arrival->additions[i].slot;
         struct collection *const collection = image_collection(base, slot->table->directory.string);
         slot->stored = slot->file.entry;
-        slot->line = last + intake->additions[i].line;
+        slot->line = last + arrival->additions[i].line;
         collection_add_item(collection, (struct item){slot->stored, slot->line});
         collection->identity = slot->table->identity;
     }
-    const struct collection *const frame = intake->appended->lines->collections;
+    const struct collection *const frame = arrival->appended->lines->collections;
     blob_assign(&base->collections->open, frame->open);
     blob_assign(&base->collections->close, frame->close);
     blob_assign(&base->collections->blank, frame->blank);
-    index_set_base(&intake->store->index, base);
-    intake->store->commits.mark = intake->mark;
+    index_set_base(&arrival->store->index, base);
+    arrival->store->commits.mark = arrival->mark;
 }
 
-static void intake_apply(struct intake *intake)
+static void arrival_apply(struct arrival *arrival)
 {
-    struct store *const store = intake->store;
-    for (size_t i = 0; i < intake->count; i++) {
-        struct addition *const addition = &intake->additions[i];
+    struct store *const store = arrival->store;
+    for (size_t i = 0; i < arrival->count; i++) {
+        struct addition *const addition = &arrival->additions[i];
         struct slot *const slot = addition->slot;
         struct identity *const identity = &slot->table->identity;
         if (!identity->usual_key)
@@ -237,24 +237,24 @@ static void intake_apply(struct intake *intake)
         slot->changed_outside = slot->is_unseen = store->is_open;
         if (addition->sequence == 0)
             continue;
-        late_slot_place(store->index.base, slot, intake->appended->follows);
+        late_slot_place(store->index.base, slot, arrival->appended->follows);
         index_mark_dirty(&store->index, slot, addition->sequence);
         progress_mark_due(&store->progress, addition->sequence,
                           store->commits.late_in_a_row < LATE_COMMITS_AWAITED);
     }
-    if (intake->base)
-        base_extend(intake);
+    if (arrival->base)
+        base_extend(arrival);
     else
         store->commits.has_late = true;
 }
 
-static void intake_announce(const struct intake *intake)
+static void arrival_announce(const struct arrival *arrival)
 {
-    const struct store_listener *const listener = &intake->store->listener;
-    for (size_t i = 0; i < intake->count && listener->changed; i++) {
-        const struct slot *const slot = intake->additions[i].slot;
+    const struct store_listener *const listener = &arrival->store->listener;
+    for (size_t i = 0; i < arrival->count && listener->changed; i++) {
+        const struct slot *const slot = arrival->additions[i].slot;
         listener->changed(listener->context, slot_key(slot));
-        if (i + 1 == intake->count || intake->additions[i + 1].slot->table != slot->table)
+        if (i + 1 == arrival->count || arrival->additions[i + 1].slot->table != slot->table)
             listener->changed(listener->context,
                               (struct entry_key){slot->table->directory.string, NULL});
     }
@@ -263,30 +263,30 @@ static void intake_announce(const struct intake *intake)
 int append_take(struct store *store, const struct appended_lines *appended, struct error *error)
 {
     assert(lock_is_held(RANK_COMMIT));
-    CLEANUP(intake_release)
-    struct intake intake = {.store = store,
-                            .appended = appended,
-                            .time = store->is_open ? clock_now() : store->info.modified,
-                            .mark = store->commits.mark};
+    CLEANUP(arrival_release)
+    struct arrival arrival = {.store = store,
+                              .appended = appended,
+                              .time = store->is_open ? clock_now() : store->info.modified,
+                              .mark = store->commits.mark};
     struct state_db *const db = store->queue.db;
     CLEANUP(lock_release) struct lock *locked = lock_take(&store->queue.lock);
     /* The store file has the other lines, whatever becomes of this transaction. */
     state_db_begin(db, appended->is_late ? STATE_DB_DURABLE : STATE_DB_LAZY);
     const bool declines = !appended->is_late && may_be_written_back(store, appended->lines);
-    if (!declines && intake_prepare(&intake))
-        intake_record(&intake);
+    if (!declines && arrival_prepare(&arrival))
+        arrival_record(&arrival);
     else if (!declines)
         state_db_fail_no_memory(db);
     const int result = state_db_end(db, error);
     struct lock *index_locked = lock_take(&store->index.lock);
     store->index.is_base_growing = false;
     if (result == 0 && !declines)
-        intake_apply(&intake);
+        arrival_apply(&arrival);
     lock_release(&index_locked);
     if (result < 0 || declines)
         return result < 0 ? result : 1;
     lock_release(&locked);
-    intake_announce(&intake);
+    arrival_announce(&arrival);
     return 0;
 }
 

@@ -22,6 +22,8 @@ int append_resume(struct store *store, struct error *error);
 
 /* Whether a store like this one has marks. The others are named by their content alone. */
 bool append_has_marks(const struct image *image);
-/* After the store file was read whole: marks its lines. If that fails, the old mark fits no more.
+/*
+ * Marks the lines of a store file that was just read whole. If that fails, the old mark stays, and
+ * will not match the file.
  */
 void append_mark_anew(struct store *store);

@@ -6,8 +6,7 @@
 #include "store/index/entry_table.h"
 #include "json/value.h"
 
-/* Whether the owner, having read `text`, may write it back as `written` without meaning a change.
- */
+/* Whether the owner may read `text` and write it back as `written`, meaning no change. */
 static bool is_respelled(const struct entry_type *type, struct text text, struct side written)
 {
     return json_parses_alike(text, written.text) ||

@@ -1,6 +1,5 @@
 #include "store/reconcile/plan.h"
 
-#include "state/versions.h"
 #include "store/store_struct.h"
 
 #include <stdlib.h>
