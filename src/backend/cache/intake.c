@@ -8,7 +8,8 @@
 
 struct intake intake_of(const char *neighbour, uint64_t size, const struct image *earlier)
 {
-    struct intake intake = {.cache = {neighbour, CACHE_MAPS, size}};
+    struct intake intake = {
+        .cache = {.neighbour = neighbour, .use = CACHE_MAPS, .store_size = size}};
     const size_t count = earlier ? image_count_entries(earlier) : 0;
     /* The texts pass through the heap, in batches. */
     heap_keep_slack();

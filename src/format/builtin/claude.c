@@ -58,8 +58,8 @@ static const struct entry_type CONVERSATION = {
                .updated = "updated_at",
                .tags = "tags"},
     .rules = RULES,
-    .example = {"{'name':'Tides','created_at':'2026-05-01T10:15:00Z','chat_messages':["
-                "{'uuid':'m1','sender':'human','text':'When is high water?'}]}"},
+    .example = {.text = "{'name':'Tides','created_at':'2026-05-01T10:15:00Z','chat_messages':["
+                        "{'uuid':'m1','sender':'human','text':'When is high water?'}]}"},
     .trees = {{"chat_messages", "parent_message_uuid", NULL, "current_leaf_message_uuid", "uuid"}},
     .chat = &CHAT,
 };

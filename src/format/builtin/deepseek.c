@@ -76,10 +76,10 @@ static const struct entry_type CONVERSATION = {
                .updated = "updated_at",
                .tags = "tags"},
     .rules = RULES,
-    .example = {"{'title':'Tides','inserted_at':'2026-05-01T10:15:00Z','mapping':{"
-                "'root':{'id':'root','parent':null,'children':['1'],'message':null},"
-                "'1':{'id':'1','parent':'root','children':[],'message':{'fragments':["
-                "{'type':'REQUEST','content':'When is high water?'}]}}}}"},
+    .example = {.text = "{'title':'Tides','inserted_at':'2026-05-01T10:15:00Z','mapping':{"
+                        "'root':{'id':'root','parent':null,'children':['1'],'message':null},"
+                        "'1':{'id':'1','parent':'root','children':[],'message':{'fragments':["
+                        "{'type':'REQUEST','content':'When is high water?'}]}}}}"},
     .trees = {{"mapping", "parent", "children", NULL, NULL}},
     .chat = &CHAT,
 };

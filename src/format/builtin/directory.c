@@ -20,7 +20,7 @@ static bool records_turns(struct text entry, struct turns *turns)
 static const struct entry_type FILE_ENTRY = {
     .directory = "conversations",
     .fields = CONVERSATION_FIELDS,
-    .example = {"{'records':[{'role':'user','content':'When is high water?'}]}"},
+    .example = {.text = "{'records':[{'role':'user','content':'When is high water?'}]}"},
     .turns = records_turns,
 };
 

@@ -101,9 +101,9 @@ static const struct entry_type ACTIVITY = {
     .directory = "conversations",
     .fields = {.title = "title", .time = "time", .tags = "tags"},
     .rules = RULES,
-    .example = {"{'header':'Gemini Apps','title':'Prompted When is high water?',"
-                "'time':'2026-05-01T10:15:00Z','products':['Gemini Apps'],"
-                "'safeHtmlItem':[{'html':'<p>At ten past six.</p>'}]}"},
+    .example = {.text = "{'header':'Gemini Apps','title':'Prompted When is high water?',"
+                        "'time':'2026-05-01T10:15:00Z','products':['Gemini Apps'],"
+                        "'safeHtmlItem':[{'html':'<p>At ten past six.</p>'}]}"},
     .chat = &(const struct chat_type){.intercept = keep_prompt},
     .label = label,
     .turns = activity_turns,

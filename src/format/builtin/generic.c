@@ -61,7 +61,7 @@ static bool entry_turns(struct text entry, struct turns *turns)
                .session = "session_id",                                                            \
                .otherwise = USUAL_KEYS},                                                           \
     .has_loose_ids = true, .body = "body", .chat = &CHAT, .turns = entry_turns,                    \
-    .example = {"{'title':'Tides','body':'High water is at ten past six.'}"}
+    .example = {.text = "{'title':'Tides','body':'High water is at ten past six.'}"}
 
 /* The type for each array of objects in an object, and for a file that is one array. */
 static const struct entry_type ELEMENT = {GENERIC_TYPE};

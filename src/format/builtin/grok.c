@@ -91,15 +91,16 @@ static const struct entry_type TYPES[] = {
                    .tags = "tags",
                    .otherwise = &AS_MONGODB},
         .rules = RULES,
-        .example = {"{'conversation':{'title':'Tides','create_time':'2026-05-01T10:15:00Z'},"
-                    "'responses':[{'response':{'_id':'m1','sender':'human',"
-                    "'message':'When is high water?'}}]}"},
+        .example = {.text =
+                        "{'conversation':{'title':'Tides','create_time':'2026-05-01T10:15:00Z'},"
+                        "'responses':[{'response':{'_id':'m1','sender':'human',"
+                        "'message':'When is high water?'}}]}"},
         .chat = &CHAT,
     },
     /* Every other array, such as "projects". */
     {.fields = {.title = "name", .time = "create_time"},
      .has_loose_ids = true,
-     .example = {"{'name':'Tides','create_time':'2026-05-01T10:15:00Z'}"}},
+     .example = {.text = "{'name':'Tides','create_time':'2026-05-01T10:15:00Z'}"}},
 };
 
 static bool is_conversation(struct text value)

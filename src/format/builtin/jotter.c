@@ -53,8 +53,8 @@ static const struct entry_type NOTE = {
         {.id = "id", .title = "title", .time = "createdAt", .updated = "updatedAt", .tags = "tags"},
     .id_digits = 8,
     .rules = NOTE_RULES,
-    .example = {"{'title':'Tides','body':'High water is at ten past six.','tags':['boat']}",
-                "0e7a3b1c"},
+    .example = {.text = "{'title':'Tides','body':'High water is at ten past six.','tags':['boat']}",
+                .id = "0e7a3b1c"},
     .body = "body",
 };
 

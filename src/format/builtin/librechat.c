@@ -67,8 +67,8 @@ static const struct entry_type CONVERSATION = {
                .time = "options.createdAt",
                .tags = "tags"},
     .rules = RULES,
-    .example = {"{'title':'Tides','endpoint':'openAI','messages':[{'messageId':'m1',"
-                "'sender':'User','isCreatedByUser':true,'text':'When is high water?'}]}"},
+    .example = {.text = "{'title':'Tides','endpoint':'openAI','messages':[{'messageId':'m1',"
+                        "'sender':'User','isCreatedByUser':true,'text':'When is high water?'}]}"},
     .trees = {{"messages", "parentMessageId", NULL, NULL, "messageId"}},
     .chat = &CHAT,
     .find_time = find_time,

@@ -99,8 +99,9 @@ static const struct entry_type TYPES[] = {
         .member = "conversations",
         .fields = {.id = "id", .title = "title", .time = "timestamp", .tags = "tags"},
         .rules = CONVERSATION_RULES,
-        .example = {"{'title':'Tides','messages':[{'role':'user','content':'When is high water?'},"
-                    "{'role':'assistant','content':'At ten past six.'}]}"},
+        .example =
+            {.text = "{'title':'Tides','messages':[{'role':'user','content':'When is high water?'},"
+                     "{'role':'assistant','content':'At ten past six.'}]}"},
         .body = "content",
         .chat = &CHAT,
         .turns = conversation_turns,
@@ -116,7 +117,8 @@ static const struct entry_type TYPES[] = {
                    .sequence = "sequence_number"},
         .rules = CHECKPOINT_RULES,
         .example =
-            {"{'message':'Parsed the tide tables','session_id':'tides','state':{'rows':12}}"},
+            {.text =
+                 "{'message':'Parsed the tide tables','session_id':'tides','state':{'rows':12}}"},
         .body = "message",
         .turns = checkpoint_turns,
     },
@@ -129,7 +131,8 @@ static const struct entry_type TYPES[] = {
                    .updated = "updatedAt",
                    .tags = "tags"},
         .rules = NOTE_RULES,
-        .example = {"{'title':'Tides','body':'High water is at ten past six.','tags':['boat']}"},
+        .example =
+            {.text = "{'title':'Tides','body':'High water is at ten past six.','tags':['boat']}"},
         .body = "body",
     },
 };

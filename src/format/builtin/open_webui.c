@@ -107,9 +107,10 @@ static const struct entry_type CONVERSATION = {
                .tags = "meta.tags",
                .otherwise = &(const struct fields){.tags = "tags"}},
     .rules = RULES,
-    .example = {"{'title':'Tides','created_at':1777630500,'chat':{'title':'Tides','history':{"
-                "'currentId':'m1','messages':{'m1':{'id':'m1','parentId':null,'childrenIds':[],"
-                "'role':'user','content':'When is high water?'}}}}}"},
+    .example = {.text =
+                    "{'title':'Tides','created_at':1777630500,'chat':{'title':'Tides','history':{"
+                    "'currentId':'m1','messages':{'m1':{'id':'m1','parentId':null,'childrenIds':[],"
+                    "'role':'user','content':'When is high water?'}}}}}"},
     .trees = {{"chat.history.messages", "parentId", "childrenIds", "chat.history.currentId", NULL},
               {"chat.messages", "parentId", "childrenIds", NULL, NULL}},
     .chat = &CHAT,

@@ -11,8 +11,9 @@
 
 int revision_begin(struct revision *revision, struct store *store, struct error *error)
 {
-    *revision = (struct revision){
-        .store = store, .hold = store_hold_still(store), .past = {store, &revision->timeline}};
+    *revision = (struct revision){.store = store,
+                                  .hold = store_hold_still(store),
+                                  .past = {.store = store, .timeline = &revision->timeline}};
     revision->mark = store_mark_log(store, true);
     return store_read_events(store, 0, &revision->timeline.events, error) < 0
                ? error->code

@@ -110,9 +110,10 @@ static const struct entry_type CONVERSATION = {
                .tags = "tags"},
     .rules = RULES,
     .example =
-        {"{'title':'Tides','create_time':1777630500,'current_node':'m1','mapping':{'m1':{"
-         "'id':'m1','parent':null,'children':[],'message':{'id':'m1','author':{'role':'user'},"
-         "'content':{'content_type':'text','parts':['When is high water?']}}}}}"},
+        {.text =
+             "{'title':'Tides','create_time':1777630500,'current_node':'m1','mapping':{'m1':{"
+             "'id':'m1','parent':null,'children':[],'message':{'id':'m1','author':{'role':'user'},"
+             "'content':{'content_type':'text','parts':['When is high water?']}}}}}"},
     .trees = {{"mapping", "parent", "children", "current_node", NULL}},
     .chat = &CHAT,
 };

@@ -150,7 +150,8 @@ static const struct entry_type CONVERSATION = {
                .tags = "tags",
                .otherwise = &(const struct fields){.title = "content"}},
     .rules = ENTRY_RULES,
-    .example = {"{'content':'[context:sailing] High water is at ten past six.','tags':['boat']}"},
+    .example =
+        {.text = "{'content':'[context:sailing] High water is at ten past six.','tags':['boat']}"},
     .body = "content",
     .complete = choff_derive_first_tags,
     .derive = choff_derive,

@@ -62,11 +62,12 @@ static void unsign(struct buffer *document, struct text previous)
 static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .fields = CONVERSATION_FIELDS,
-    .example = {"{'records':[{'type':'user','uuid':'7c41d0e2-9b35-4a86-8f17-2d6e0a5b3c94',"
-                "'parentUuid':null,'sessionId':'" EXAMPLE_UUID "','cwd':'/tmp/example',"
-                "'timestamp':'2026-05-01T10:15:00Z','message':{'role':'user','content':'When is "
-                "high water?'}}]}",
-                EXAMPLE_UUID},
+    .example =
+        {.text = "{'records':[{'type':'user','uuid':'7c41d0e2-9b35-4a86-8f17-2d6e0a5b3c94',"
+                 "'parentUuid':null,'sessionId':'" EXAMPLE_UUID "','cwd':'/tmp/example',"
+                 "'timestamp':'2026-05-01T10:15:00Z','message':{'role':'user','content':'When is "
+                 "high water?'}}]}",
+         .id = EXAMPLE_UUID},
     .validate = validate,
     .unsign = unsign,
     .turns = claude_code_turns,

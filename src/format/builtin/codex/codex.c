@@ -38,11 +38,12 @@ static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .fields = CONVERSATION_FIELDS,
     .example =
-        {"{'records':[{'timestamp':'2026-05-01T10:15:00Z','type':'session_meta','payload':{"
-         "'id':'" EXAMPLE_UUID "','timestamp':'2026-05-01T10:15:00Z','cwd':'/tmp/example',"
-         "'originator':'codex_cli_rs','cli_version':'0.177.3'}},"
-         "{'timestamp':'2026-05-01T10:15:00Z','type':'response_item','payload':{'type':'message',"
-         "'role':'user','content':[{'type':'input_text','text':'When is high water?'}]}}]}",
+        {.text = "{'records':[{'timestamp':'2026-05-01T10:15:00Z','type':'session_meta','payload':{"
+                 "'id':'" EXAMPLE_UUID "','timestamp':'2026-05-01T10:15:00Z','cwd':'/tmp/example',"
+                 "'originator':'codex_cli_rs','cli_version':'0.177.3'}},"
+                 "{'timestamp':'2026-05-01T10:15:00Z','type':'response_item','payload':{'type':'"
+                 "message',"
+                 "'role':'user','content':[{'type':'input_text','text':'When is high water?'}]}}]}",
          EXAMPLE_UUID},
     .validate = validate,
     .unsign = unsign,

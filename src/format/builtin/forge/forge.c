@@ -152,7 +152,7 @@ static const struct entry_type CHECKPOINT = {
                .session = "session_id",
                .sequence = "sequence_number"},
     .rules = CHECKPOINT_RULES,
-    .example = {"{'message':'Parsed the tide tables','tags':['boat']}", EXAMPLE_UUID},
+    .example = {.text = "{'message':'Parsed the tide tables','tags':['boat']}", .id = EXAMPLE_UUID},
     .body = "message",
     .turns = checkpoint_turns,
     .validate = validate,

@@ -63,13 +63,13 @@ static const struct entry_type TYPES[] = {
         {.directory = "conversations",
          .fields = CONVERSATION_FIELDS,
          .validate = validate_session,
-         .example =
-             {"{'project':'/tmp/example','records':[{'sessionId':'" EXAMPLE_UUID "',"
-              "'projectHash':'f33aa9244af53b8803b7c0c7ac454809a7703655c68e42db6392c721deef250e',"
-              "'startTime':'2026-05-01T10:15:00Z'},{'id':'m1',"
-              "'timestamp':'2026-05-01T10:15:00Z','type':'user',"
-              "'content':[{'text':'When is high water?'}]}]}",
-              EXAMPLE_UUID},
+         .example = {.text = "{'project':'/tmp/example','records':[{'sessionId':'" EXAMPLE_UUID "',"
+                             "'projectHash':'"
+                             "f33aa9244af53b8803b7c0c7ac454809a7703655c68e42db6392c721deef250e',"
+                             "'startTime':'2026-05-01T10:15:00Z'},{'id':'m1',"
+                             "'timestamp':'2026-05-01T10:15:00Z','type':'user',"
+                             "'content':[{'text':'When is high water?'}]}]}",
+                     .id = EXAMPLE_UUID},
          .unsign = unsign_session,
          .turns = gemini_session_turns,
          .chat = &GEMINI_SESSION_CHAT},
@@ -77,8 +77,8 @@ static const struct entry_type TYPES[] = {
         {.directory = "checkpoints",
          .fields = CONVERSATION_FIELDS,
          .unsign = unsign_checkpoint,
-         .example = {"{'project':'/tmp/example','records':[{'history':["
-                     "{'role':'user','parts':[{'text':'When is high water?'}]}]}]}"},
+         .example = {.text = "{'project':'/tmp/example','records':[{'history':["
+                             "{'role':'user','parts':[{'text':'When is high water?'}]}]}]}"},
          .turns = gemini_checkpoint_turns,
          .chat = &GEMINI_CHECKPOINT_CHAT},
 };

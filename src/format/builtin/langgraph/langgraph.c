@@ -177,11 +177,13 @@ static const struct entry_type CHECKPOINT = {
                .rank = "checkpoint_id",
                .scope = "checkpoint_ns"},
     .rules = RULES,
-    .example = {"{'thread_id':'example','type':'json','checkpoint':{'v':4,'id':'" EXAMPLE_UUID "',"
-                "'ts':'2026-05-01T10:15:00Z','channel_values':{'port':'Example Quay'},"
-                "'channel_versions':{},'versions_seen':{}},'metadata':{'source':'update','step':0,'"
-                "parents':{}}}",
-                EXAMPLE_UUID},
+    .example =
+        {.text =
+             "{'thread_id':'example','type':'json','checkpoint':{'v':4,'id':'" EXAMPLE_UUID "',"
+             "'ts':'2026-05-01T10:15:00Z','channel_values':{'port':'Example Quay'},"
+             "'channel_versions':{},'versions_seen':{}},'metadata':{'source':'update','step':0,'"
+             "parents':{}}}",
+         .id = EXAMPLE_UUID},
     .validate = validate,
     .derive = derive,
     .hides_secret = hides_secret,

@@ -27,12 +27,13 @@ static void unsign(struct buffer *document, struct text previous)
 static const struct entry_type CONVERSATION = {
     .directory = "conversations",
     .fields = CONVERSATION_FIELDS,
-    .example = {"{'records':[{'type':'session','version':3,'id':'" EXAMPLE_UUID "',"
-                "'timestamp':'2026-05-01T10:15:00Z','cwd':'/tmp/"
-                "example'},{'type':'message','id':'7c41d0e2',"
-                "'parentId':null,'timestamp':'2026-05-01T10:15:00Z','message':{'role':'user',"
-                "'content':[{'type':'text','text':'When is high water?'}]}}]}",
-                EXAMPLE_UUID},
+    .example = {.text =
+                    "{'records':[{'type':'session','version':3,'id':'" EXAMPLE_UUID "',"
+                    "'timestamp':'2026-05-01T10:15:00Z','cwd':'/tmp/"
+                    "example'},{'type':'message','id':'7c41d0e2',"
+                    "'parentId':null,'timestamp':'2026-05-01T10:15:00Z','message':{'role':'user',"
+                    "'content':[{'type':'text','text':'When is high water?'}]}}]}",
+                .id = EXAMPLE_UUID},
     .validate = validate,
     .unsign = unsign,
     .turns = pi_turns,
