@@ -6,6 +6,8 @@
 
 enum {
     PIECE_SIZE = 512 << 10,
+    /* Few, since SQLite finds each part of a blob by walking there from the start. */
+    PLAIN_PARTS = 3,
     /* Bounds what a damaged keyframe takes with it. */
     DELTAS_PER_KEYFRAME = 1000,
 };
@@ -32,8 +34,8 @@ static bool buffer_check(struct state_db *db, const struct buffer *buffer)
     return connection_check(db, buffer->failed ? SQLITE_NOMEM : SQLITE_OK);
 }
 
-/* Adds up to `most` further bytes of a plain text. Returns how many are left, or -ENOENT. */
-static int64_t plain_read(struct state_db *db, int64_t version, size_t most, struct buffer *out)
+/* Adds the next of so many parts of a plain text. Returns how many bytes are left, or -ENOENT. */
+static int64_t plain_read(struct state_db *db, int64_t version, size_t parts, struct buffer *out)
 {
     sqlite3_blob *blob = NULL;
     if (!sql_number(db, "SELECT 1 FROM texts WHERE version = ?", ID(version)) ||
@@ -41,6 +43,7 @@ static int64_t plain_read(struct state_db *db, int64_t version, size_t most, str
                                                 version, 0, &blob)))
         return -ENOENT;
     const size_t size = (size_t)sqlite3_blob_bytes(blob);
+    const size_t most = size / parts + PIECE_SIZE;
     const size_t left = size > out->size ? size - out->size : 0, part = left < most ? left : most;
     if (part > 0 && buffer_reserve(out, left) &&
         connection_check(db,
@@ -100,7 +103,7 @@ int texts_read(struct state_db *db, const struct lease *lease, int64_t version, 
     /* It goes round again only if the text was replaced or dropped during a break. */
     for (int64_t tried = 0;;) {
         out->size = 0;
-        if (plain_read(db, version, SIZE_MAX, out) == 0)
+        if (plain_read(db, version, 1, out) == 0)
             return 0;
         struct packed packed;
         if (!packed_find(db, packed_of(db, version), &packed))
@@ -198,7 +201,7 @@ void texts_pack(struct state_db *db, const struct lease *lease, struct packing *
     struct packed packed = {.id = sql_last_row(db)};
     CLEANUP(buffer_release) struct buffer text = {0}, bytes = {0};
     int64_t left = 0;
-    while ((left = plain_read(db, version, (size_t)4 * PIECE_SIZE, &text)) > 0)
+    while ((left = plain_read(db, version, PLAIN_PARTS, &text)) > 0)
         lease_yield(lease);
     if (packing->text.size == 0 && !keyframe_read(db, lease, packing->keyframe, &packing->text))
         packing_release(packing);
