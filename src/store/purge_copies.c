@@ -103,7 +103,7 @@ static int copy_purge(const struct store *store, const struct purge_job *purge, 
     if (store->commits.backend->class->purge && is_snapshot(store, path))
         return backend_purge(store, purge, path, error);
     const bool is_database =
-        text_starts_with(text_of(path_name(path)), TEXT(STATE_DATABASE_NAME ".damaged-"));
+        text_starts_with(text_of(path_name(path)), TEXT(STATE_DATABASE_NAME "."));
     CLEANUP(copy_release) struct copy copy = {.path = path};
     int result = copy_read(&copy);
     if (result < 0)
@@ -120,7 +120,7 @@ static int copy_purge(const struct store *store, const struct purge_job *purge, 
         return error_system(error, result < 0 ? result : -ENOMEM, "clean it", path);
     if (holds)
         purge->found(purge->context, TRACE_FILE, path);
-    /* A secret that runs from one page of a database into another is not found. */
+    /* A secret is not found if it is compressed, or runs from one page into another. */
     if (is_database && copy.bytes.size > 0)
         purge->found(purge->context, TRACE_OLD_STATE, path);
     return 0;

@@ -205,6 +205,7 @@ spread_is_purged() {
     mkdir mnt/.git data/.git
     echo "${SPELLINGS[1]}" | tee mnt/conversations/.a.json.swp data/store.json.bak \
         data/conversations-backup-2026-10-01-080000.json "$state/state.db.damaged-2026-10-01-080000"
+    echo compressed >"$state/state.db.replaced-2026-10-01-080000"
     run -1 purge mnt
     assert_contains "$output" "STILL IN $state/files/conversations/.a.json.swp: a side file"
     assert_contains "$output" "STILL IN $SCRATCH/data/store.json.bak: "
@@ -212,6 +213,7 @@ spread_is_purged() {
     assert_contains "$output" "Not searched: $state/files/.git: git history"
     assert_contains "$output" "Not searched: $SCRATCH/data/.git: git history"
     assert_contains "$output" "Not searched: $state/state.db.damaged-2026-10-01-080000: "
+    assert_contains "$output" "Not searched: $state/state.db.replaced-2026-10-01-080000: "
     assert_equal "$(holders data | wc -l)" 3
     cmp data/store.json "$SAMPLES_DIR/choff.json"
 }

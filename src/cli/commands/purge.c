@@ -29,7 +29,7 @@ static const struct {
         {"", ": outside its entries, or in binary data; remove it there, and purge again"},
     [TRACE_NAME] = {"", ": its name; rename or remove it, and purge again"},
     [TRACE_SAVE] = {"", ": it was saved meanwhile; purge again"},
-    [TRACE_OLD_STATE] = {"", ": a damaged database, which may hold it in pieces; remove it"},
+    [TRACE_OLD_STATE] = {"", ": an old state, which may hold it out of sight; remove it"},
     [TRACE_GIT] = {"", ": git history, here and in every clone; rewrite it if it has the secret"},
     [TRACE_UNREADABLE] = {"", ": it cannot be read"},
 };
