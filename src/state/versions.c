@@ -164,7 +164,12 @@ static int64_t entry_insert(struct state_db *db, struct entry_key key, struct en
         return 0;
     CLEANUP(entry_drop) struct entry *pinned = entry_ref(entry);
     struct error error;
-    if (entry_pin(&pinned, &error) == 0)
+    if (!entry_is_intact(entry))
+        error_describe(&error, -EIO,
+                       "the disk has damaged entryfs's temporary copy of %s/%s; check the disk, "
+                       "then mount the store again",
+                       key.directory, key.name);
+    else if (entry_pin(&pinned, &error) == 0)
         return text_insert(db, key, entry_text(pinned), entry_digest(entry),
                            entry_view_size(entry));
     state_db_fail(db, &error);

@@ -216,18 +216,23 @@ static void tidying_without_memory_loses_nothing(void **state)
 }
 
 /* As when a write fails on its way to the disk, and the page is then read back. */
-static void a_damaged_text_never_reaches_the_store(void **state)
+static void b_damage(struct store *store)
 {
-    (void)state;
-    struct store *store = pairs_create("a=1 b=2");
-    assert_int_equal(pairs_save(store, "a=3"), 0);
-    pairs_sync(store);
     struct file file = {0};
     assert_true(store_find(store, (struct entry_key){"items", "b.json"}, &file));
     const struct segment *const segment = segment_of(file.entry);
     const char *const value = text_find(entry_text(file.entry), TEXT("2"));
     assert_int_equal(pwrite(segment->fd, "7", 1, value - segment->data), 1);
     file_release(&file);
+}
+
+static void a_damaged_text_never_reaches_the_store(void **state)
+{
+    (void)state;
+    struct store *store = pairs_create("a=1 b=2");
+    assert_int_equal(pairs_save(store, "a=3"), 0);
+    pairs_sync(store);
+    b_damage(store);
 
     struct error error = {0};
     assert_int_equal(pairs_save(store, "a=4"), 0);
@@ -238,6 +243,19 @@ static void a_damaged_text_never_reaches_the_store(void **state)
     store = pairs_open();
     assert_pairs(pairs_sync(store), "a=4 b=2");
     store_close(&store);
+}
+
+static void nor_does_it_take_the_good_ones_place_in_the_trash(void **state)
+{
+    (void)state;
+    CLEANUP(store_close) struct store *store = pairs_create("a=1 b=2");
+    b_damage(store);
+    assert_int_equal(pairs_remove(store, "b"), -EIO);
+    assert_int_equal(pairs_save(store, "b=3"), -EIO);
+    store_close(&store);
+    store = pairs_open();
+    assert_int_equal(pairs_remove(store, "b"), 0);
+    assert_pairs(pairs_of_versions(store, VERSIONS_TRASH), "b=2");
 }
 
 static void trace_ignore(void *context, enum trace trace, const char *where)
@@ -335,6 +353,7 @@ int main(void)
         scratch_test(a_text_that_cannot_be_written_stays_on_the_heap),
         scratch_test(tidying_without_memory_loses_nothing),
         scratch_test(a_damaged_text_never_reaches_the_store),
+        scratch_test(nor_does_it_take_the_good_ones_place_in_the_trash),
         scratch_test(a_purge_also_takes_a_replaced_version_off_the_disk),
         scratch_test(a_purged_version_that_is_held_moves_to_memory),
         scratch_test(so_does_that_of_a_database),
