@@ -18,4 +18,5 @@ core_sources += files(
   'redact.c',
   'resolve.c',
   'shared_name.c',
+  'twins.c',
 )

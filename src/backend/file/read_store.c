@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
+#include "model/twins.h"
 
 #include <assert.h>
 #include <fcntl.h>
@@ -183,6 +184,8 @@ int read_store_fd(const struct backend *backend, int fd, struct stat *status, st
         error_describe(error, ERROR_INVALID, "the file is empty");
     else if ((*image)->shape == SHAPE_LINES && stored->shape != SHAPE_LINES)
         error_describe(error, ERROR_INVALID, "it has become JSON Lines; mount it again");
+    else if (!image_match_twins(*image, stored))
+        return error_no_memory(error);
     else
         return backend->host.name(backend->host.context, *image, error);
     return error_in_file(error, backend->path);
