@@ -135,6 +135,7 @@ static void how_an_editor_writes_the_file_makes_no_difference(void **state)
         every_replaced(page, "-->\n\n", "-->  \n"),
         every_replaced(page, "---\n", "--- \n"),
         kept_replace(page, "id: c\n", "# a comment\n\"id\":   'c'\n\n"),
+        kept_replace(page, "id: c\n", "aliases: []\ncssclasses:\nnote: \"\"\nid: c\n"),
     };
     assert_contains(expected, "One.\\n\\nTwo.");
     for (size_t i = 0; i < COUNT_OF(variants); i++)
@@ -162,6 +163,8 @@ static void what_cannot_be_applied_is_refused_with_its_line(void **state)
         {"title: Knots", "title: [a]", 3, "must be a text"},
         {"title: Knots", "title: a\ntitle: b", 4, "twice"},
         {"title: Knots", "colour: red", 3, "no place for \"colour\""},
+        {"title: Knots", "aliases:\n  - Ties", 3, "no place for \"aliases\""},
+        {"title: Knots", "colour: #red", 3, "no place for \"colour\""},
         {"[boats]", "[boats", 6, "not YAML"},
         {"[boats]", "[[[[boats]]]]", 6, "list of texts"},
         {"[boats]", "\n- #boats", 7, "quote a tag"},

@@ -260,6 +260,26 @@ static bool scalar_is_cut_at_hash(const struct reader *reader)
     return text_take_any(&rest, "#") && rest.size > 0 && !isspace((uint8_t)rest.data[0]);
 }
 
+/* The present event is the key. An editor's template may add one such as "aliases: []". */
+static int unknown_read(struct reader *reader, struct text key, size_t line)
+{
+    const yaml_event_t *const event = &reader->event;
+    struct error refusal = {0};
+    page_refuse(&refusal, line,
+                "a page has no place for \"%.*s\"; remove that property, or move its value into "
+                "the title, the tags or the text",
+                (int)utf8_cut(key, 80).size, key.data);
+    bool is_empty = false;
+    if (key.size > 0 && event_next(reader) == 0)
+        is_empty = event->type == YAML_SEQUENCE_START_EVENT
+                       ? event_next(reader) == 0 && event->type == YAML_SEQUENCE_END_EVENT
+                       : event->type == YAML_SCALAR_EVENT && scalar_of(event).size == 0 &&
+                             !scalar_is_cut_at_hash(reader);
+    if (!is_empty)
+        *reader->error = refusal;
+    return is_empty ? 0 : refusal.code;
+}
+
 /* The present event is the key. */
 static int field_read(struct reader *reader)
 {
@@ -271,10 +291,7 @@ static int field_read(struct reader *reader)
     while (field < FIELD_COUNT && !text_equal(key, text_of(FIELD_NAMES[field])))
         field++;
     if (field == FIELD_COUNT)
-        return page_refuse(reader->error, line,
-                           "a page has no place for \"%.*s\"; remove it, or add it in the entry's "
-                           "JSON file",
-                           (int)utf8_cut(key, 80).size, key.data);
+        return unknown_read(reader, key, line);
     if (front->lines[field])
         return page_refuse(reader->error, line, "\"%s\" is there twice; remove one",
                            FIELD_NAMES[field]);
