@@ -167,6 +167,8 @@ static void a_hypothesis_state_is_checked_throughout(void **state)
         {"statement", "x", "statement\" is missing"},
         {"0.5", "\"0.5\"", "prior\" is a string"},
         {"1e-3", "1e999", "posterior\" is not a number that forge can hold"},
+        {"1e-3", "0.2e309", "posterior\" is not a number that forge can hold"},
+        {"1e-3", "-20E+307", "posterior\" is not a number that forge can hold"},
         {"UnderTest", "Open", "status\" is not a status"},
         {"[[", "[[1,", "dependencies\" is not an array of pairs"},
         {"captured_at", "x", "captured_at\" is missing"},
@@ -177,6 +179,8 @@ static void a_hypothesis_state_is_checked_throughout(void **state)
         assert_contains(
             refusal("state.hypothesis_state", kept_replace(sound, cases[i][0], cases[i][1]).data),
             cases[i][2]);
+    assert_lacks(refusal("state.hypothesis_state", kept_replace(sound, "1e-3", "0.9e308").data),
+                 "posterior");
     assert_contains(refusal("state.hypothesis_state", "{}"), "is missing");
     assert_lacks(refusal("state.working_dir", NULL), "working_dir");
 }
