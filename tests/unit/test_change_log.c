@@ -32,9 +32,9 @@ static void typed_times_are_read_in_the_local_zone(void **state)
         {"@1767614400", "2026-01-05T12:00:00.000Z"},
         {"1767614400.5", "2026-01-05T12:00:00.500Z"},
     };
-    static const char *const refused[] = {"",      "5",          "20260105",      "1 month ago",
-                                          "25:00", "2026-02-30", "tomorrow",      "1e9 s",
-                                          "ago",   "5m later",   "9999999 weeks", "9:15 pm"};
+    static const char *const refused[] = {
+        "",      "5",   "20260105", "1 month ago",   "25:00",   "2026-02-30", "tomorrow",
+        "1e9 s", "ago", "5m later", "9999999 weeks", "9:15 pm", "1,000 s",    "1M"};
     assert_int_equal(setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1), 0);
     int64_t now = 0, moment = 0;
     assert_true(time_parse(text_of(cases[0][1]), &now));

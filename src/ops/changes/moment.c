@@ -106,6 +106,15 @@ static bool day_parse(const char *at, int64_t now, int64_t *moment)
     return date_parse(text, moment);
 }
 
+/* In "1,000 seconds" the comma may be no decimal point, and "1M" is a month to systemd. */
+static bool span_is_ambiguous(const char *typed)
+{
+    for (const char *at = typed; *at; at++)
+        if ((*at == ',' && strspn(at + 1, DIGITS) == 3) || (*at == 'M' && !isalpha((uint8_t)at[1])))
+            return true;
+    return false;
+}
+
 bool moment_parse(const char *typed, int64_t now, int64_t *moment)
 {
     typed += strspn(typed, " ");
@@ -128,5 +137,6 @@ bool moment_parse(const char *typed, int64_t now, int64_t *moment)
         return time_parse(text_of(number), moment);
     *moment = now;
     return strcmp(lower, "now") == 0 || date_parse(text, moment) ||
-           span_parse(lower, now, moment) || day_parse(lower, now, moment);
+           (!span_is_ambiguous(typed) && span_parse(lower, now, moment)) ||
+           day_parse(lower, now, moment);
 }
