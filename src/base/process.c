@@ -19,6 +19,7 @@ enum {
     FIELD_NAME = 2,
     FIELD_STATE = 3,
     FIELD_PARENT = 4,
+    FIELD_THREADS = 20,
     FIELD_START = 22,
 };
 
@@ -88,6 +89,8 @@ bool process_stat_read(pid_t id, struct process_stat *stat)
             found.is_zombie = at[1] == 'Z';
         } else if (field == FIELD_PARENT) {
             found.parent = (pid_t)strtol(at, NULL, 10);
+        } else if (field == FIELD_THREADS) {
+            found.threads = strtol(at, NULL, 10);
         } else if (field == FIELD_START) {
             found.start = strtoull(at, NULL, 10);
             *stat = found;

@@ -18,6 +18,7 @@ struct process_stat {
     char name[PROCESS_NAME_SIZE];
     pid_t parent;
     uint64_t start; /* in clock ticks since booting */
+    long threads;
     bool is_zombie; /* it has ended, and nobody has reaped it yet */
 };
 

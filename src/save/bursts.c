@@ -48,9 +48,14 @@ static bool burst_passes_to(struct burst *burst, const struct process *process, 
     /* As in `jq . a.json >tmp.json && mv tmp.json a.json`. */
     if (moved && file_find(burst, moved))
         return burst->process_files == 1 && !process_is_alive(last->id);
+    /* Under `>`, a process is met as the shell or as its command, by how soon that starts. */
+    if (file == burst->temporary && process->is_shell != burst->is_shell)
+        return !process_is_alive(last->id);
     if (strcmp(process->name, burst->actor.program) != 0 || file_find(burst, file))
         return false;
-    return is_one_of_a_batch(process) || (burst->process_files == 1 && !process_is_alive(last->id));
+    return is_one_of_a_batch(process) ||
+           (burst->process_files == 1 && process->task == burst->task &&
+            !process_is_alive(last->id));
 }
 
 static struct burst *burst_find(struct bursts *bursts, const struct process *process, uint64_t file,
@@ -71,7 +76,9 @@ static struct burst *burst_find(struct bursts *bursts, const struct process *pro
     }
     /* Only the latest burst from that parent can go on: any other command has ended the loop. */
     if (!found || !burst_passes_to(found, process, file, moved))
-        *(found = oldest) = (struct burst){.actor = actor_of(SOURCE_PROGRAM, process->name)};
+        *(found = oldest) = (struct burst){.actor = actor_of(SOURCE_PROGRAM, process->name),
+                                           .task = process->task,
+                                           .is_shell = process->is_shell};
     found->process = *process;
     found->process_files = 0;
     return found;
@@ -85,8 +92,10 @@ struct actor *bursts_join(struct bursts *bursts, const struct process *process,
     struct burst *const burst = burst_find(bursts, process, file, replaces ? moved : 0, now);
     burst->used = now;
     uint64_t *const vacated = moved ? file_find(burst, moved) : NULL;
-    if (vacated)
+    if (vacated) {
+        burst->temporary = moved;
         *vacated = 0;
+    }
     if (!file_find(burst, file)) {
         burst->files[burst->file_count++ % COUNT_OF(burst->files)] = file;
         burst->process_files += !vacated || burst->process_files == 0;

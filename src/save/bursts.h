@@ -1,7 +1,7 @@
 /*
  * Telling which saves are one change in the change log. A burst is the saves of one process, as
  * long as it does not pause. It passes on to the next process if that looks like the next turn of
- * a loop: the same program, from the same parent, straight after the last has ended, on another
+ * a loop: the same command, from the same parent, straight after the last has ended, on another
  * file. This goes only by what save/last_seen.h has already read from /proc.
  */
 #pragma once
@@ -16,6 +16,9 @@ enum {
 
 struct burst {
     struct actor actor;
+    uint64_t task; /* these two are of the process that began it */
+    bool is_shell;
+    uint64_t temporary;     /* the hash of the last file that it wrote and renamed away */
     struct process process; /* the latest to take part */
     int64_t used;           /* monotonic; 0 if there is no such burst */
     size_t process_files;   /* how many files that process has changed */

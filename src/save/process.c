@@ -1,5 +1,7 @@
 #include "save/process.h"
 
+#include "base/map.h"
+
 #include <unistd.h>
 
 /* The kernel also calls a file deleted when it has only dropped the name from its cache. */
@@ -26,6 +28,22 @@ uint64_t process_file_at(struct text path)
     return text_hash(path) | 1;
 }
 
+static uint64_t task_hash(pid_t id)
+{
+    CLEANUP(buffer_release) struct buffer arguments = {0};
+    uint64_t hash = 0;
+    if (process_arguments(id, &arguments) < 0)
+        return 0;
+    const char *const all = buffer_string(&arguments);
+    for (const char *at = all; !arguments.failed && at < all + arguments.size;
+         at += strlen(at) + 1) {
+        const uint64_t parts[] = {hash, text_hash(text_of(at))};
+        if (!strstr(at, ".json") && !strstr(at, ".md"))
+            hash = text_hash(MAP_KEY(parts));
+    }
+    return hash;
+}
+
 struct process process_inspect(pid_t id)
 {
     struct process process = {.id = id, .is_shell = process_is_shell(id)};
@@ -34,6 +52,8 @@ struct process process_inspect(pid_t id)
     process.parent = stat.parent;
     process.start = stat.start;
     memcpy(process.name, stat.name, sizeof process.name);
+    /* Arguments are read under the lock of its memory, which a second thread may hold for us. */
+    process.task = stat.threads == 1 ? task_hash(id) : 0;
     /* The parent may be in an exec that waits for us. That locks its stat, but not its status. */
     process.grandparent = process_parent(process.parent, process.parent_name);
     char target[PATH_MAX];

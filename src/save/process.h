@@ -18,6 +18,7 @@ struct process {
     char name[PROCESS_NAME_SIZE];
     char parent_name[PROCESS_NAME_SIZE];
     bool is_shell;
+    uint64_t task;   /* a hash of its arguments, without those that name entries or pages */
     uint64_t input;  /* its standard input, if that is a pipe */
     uint64_t output; /* its standard output, if that is a pipe or a file */
     bool is_output_pipe;
