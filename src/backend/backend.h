@@ -95,6 +95,7 @@ struct entry_update {
     struct entry_key key;
     struct entry *entry; /* null if it is gone, which the backend's archive makes up for */
     enum update_kind kind;
+    bool is_own_work; /* all that is new in it comes from a commit, and nothing from the owner */
 };
 
 /* What a backend may ask of whoever opened it. */

@@ -24,6 +24,7 @@ const char *state_file_name(enum state_file file)
         [STATE_FILE_SOCKET] = "control",
         [STATE_FILE_GITIGNORE] = ".gitignore",
         [STATE_FILE_ATTACHMENTS] = "attachments",
+        [STATE_FILE_RECOVERED] = "recovered",
         [STATE_FILE_MOVING] = "moving",
     };
     return names[file];
@@ -141,4 +142,21 @@ int state_error_busy(struct error *error)
 {
     return error_set(error, ERROR_BUSY,
                      "another entryfs process has this store open; use its mount, or unmount it");
+}
+
+void state_note_recovered(const char *state_path, const struct stat *rebuilt)
+{
+    CLEANUP(pointer_free) char *path = state_file_path(state_path, STATE_FILE_RECOVERED);
+    CLEANUP(fd_close) int fd = path ? io_open(path, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600) : -1;
+    if (fd >= 0 && futimens(fd, (struct timespec[]){rebuilt->st_mtim, rebuilt->st_mtim}) == 0)
+        state_hand_over(path, rebuilt);
+}
+
+bool state_is_recovered(const char *state_path, const char *store_path)
+{
+    CLEANUP(pointer_free) char *path = state_file_path(state_path, STATE_FILE_RECOVERED);
+    struct stat mark, store;
+    return path && stat(path, &mark) == 0 && stat(store_path, &store) == 0 &&
+           mark.st_mtim.tv_sec == store.st_mtim.tv_sec &&
+           mark.st_mtim.tv_nsec == store.st_mtim.tv_nsec;
 }

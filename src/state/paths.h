@@ -19,7 +19,8 @@ enum state_file {
     STATE_FILE_SOCKET,
     STATE_FILE_GITIGNORE,
     STATE_FILE_ATTACHMENTS, /* a directory, once there are any: see attachments.h */
-    STATE_FILE_MOVING,      /* temporary: an entry on its way to becoming a side file */
+    STATE_FILE_RECOVERED, /* empty; its time is that of the store file that `recover` wrote last */
+    STATE_FILE_MOVING,    /* temporary: an entry on its way to becoming a side file */
 };
 
 /* These two return a string to free, or null without memory. */
@@ -42,3 +43,8 @@ void state_hand_over(const char *path, const struct stat *store);
 /* Makes such a file durably, by way of `temporary`. Returns a negative errno; -EEXIST if taken. */
 int state_save_new(struct text bytes, const char *path, const char *temporary,
                    const struct stat *store);
+
+/* For the change log, so a failure is ignored. `rebuilt` is about to become the store file. */
+void state_note_recovered(const char *state_path, const struct stat *rebuilt);
+/* Whether the store file is still that one. */
+bool state_is_recovered(const char *state_path, const char *store_path);

@@ -87,6 +87,9 @@ now() {
     sed -i s/six/bad/ mnt/items/n[123].json
     sed -i s/six/good/ mnt/items/n4.json
     assert_contains "$(changes)" "sed:1 sed:3 "
+    sed -i s/bad/one/ mnt/items/n1.json
+    sed -i s/bad/other/ mnt/items/n2.json
+    assert_contains "$(changes)" "sed:1 sed:1 sed:1 sed:3 "
     sed -i s/tide/ebb/ mnt/items/n[12].json &
     perl -pi -e s/tide/flow/ mnt/items/n[34].json
     wait $!
@@ -134,6 +137,49 @@ now() {
     run -1 entryfs undo mnt 3
     assert_contains "$output" "another entry has its old name now"
     assert_equal "$(jq -r .title mnt/items/{n3,away}.json | xargs)" "squatter tide 3"
+}
+
+@test "an undo leaves alone another entry that has taken the name, but not one back from the trash" {
+    notes_mount 2
+    sed -i s/calm/windy/ mnt/items/*.json
+    rm mnt/items/*.json
+    echo '{"title": "another", "body": "windy"}' >mnt/items/n1.json
+    cp mnt/.trash/items/n2.json mnt/items/
+    edit '.title = "later"' mnt/items/n2.json
+    run -1 entryfs undo mnt 1
+    assert_contains "$output" "KEPT    items/n1.json: it has been deleted and made anew"
+    assert_equal "$(jq -r '.title, .body' mnt/items/*.json | xargs)" "another windy later calm"
+}
+
+@test "a new entry that was moved onto another comes back" {
+    notes_mount 1
+    echo '{"title": "new"}' >mnt/items/new.json
+    mv mnt/items/new.json mnt/items/n1.json
+    entryfs undo mnt
+    assert_equal "$(jq -r .id,.title mnt/items/{n1,new}.json | xargs)" "n1 tide 1 new new"
+}
+
+@test "of repeated lines, the one that the owner added, changed or removed is the one put back" {
+    printf '{"t":"%s"}\n' a x b x c x x d >first
+    cp first store.jsonl
+    mount_store store.jsonl mnt
+    for script in 2d 4d 6d '2d;6d' '1,2d' '4s/x/y/' '1i{"t":"x"}' '3i{"t":"d"}' '2d;4s/x/y/;8i{"t":"b"}'; do
+        sed -i -e "$script" store.jsonl
+        entryfs undo mnt
+        cmp first store.jsonl
+    done
+}
+
+@test "what recover changes is put down to it, and the owner's next write is not" {
+    notes_mount 2
+    entryfs backup mnt
+    mount_stop
+    owner_edit '.items[0].body = "unseen"'
+    truncate -s -20 store.json
+    entryfs recover store.json
+    mount_start
+    owner_edit '.items[1].body = "seen"'
+    assert_equal "$(changes)" "owner:1 recover:1"
 }
 
 @test "an entity's rename is undone with its relations, and one that is left dangling is named" {
@@ -298,4 +344,24 @@ now() {
     entryfs undo mnt
     cmp first $file
     [[ ! -e mnt/archive/$CHAT.json ]]
+}
+
+@test "in an agent's history, a new title or project is one change, with all that it entails" {
+    cp -r --no-preserve=mode "$SAMPLES_DIR/histories/claude-code/projects" .
+    mount_store projects mnt
+    shown() { jq -c '[.title, .project, .path]' mnt/conversations/*.json; }
+    first=$(shown)
+    start=$(now)
+    for filter in '.title = "Another"' '.project = "/srv/other"'; do
+        edit "$filter" mnt/conversations/$CHAT.json
+        entryfs sync mnt
+        [[ $(changes) == bash:1* ]]
+        entryfs undo mnt
+        assert_equal "$(shown)" "$first"
+        edit "$filter" mnt/conversations/$CHAT.json
+        entryfs sync mnt
+        entryfs restore mnt --at "$start"
+        assert_equal "$(shown)" "$first"
+    done
+    [[ $(changes) != *owner* ]]
 }

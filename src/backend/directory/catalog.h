@@ -24,6 +24,8 @@ struct member {
     struct buffer id;      /* the summary's, with a suffix if another member has that */
     struct entry *entry;   /* null until catalog_image has made it anew */
     enum update_kind news; /* what has happened since the host last heard of it */
+    uint64_t own_size;     /* if `is_ours`: of the file as that commit left it */
+    bool is_own_work;      /* of the news, as in struct entry_update */
 
     bool needs_reading;
     bool is_kept;   /* kept/ has a link to the inode that was read */

@@ -167,6 +167,7 @@ static void published_set(struct directory_backend *self, struct image *image)
     for (size_t i = 0; i < self->catalog.count; i++) {
         struct member *const member = self->catalog.members[i];
         member->news = UPDATE_RESTATED;
+        member->is_own_work = false;
         self->common.size += member->place == PLACE_STORE ? member->profile.fold.size : 0;
     }
 }
@@ -196,13 +197,14 @@ static bool updates_gather(struct updates *updates, const struct catalog *catalo
             fits = ARRAY_APPEND(updates->items, updates->count, updates->capacity,
                                 (struct entry_update){{directory, entry_name(member->entry)},
                                                       member->entry,
-                                                      member->news});
+                                                      member->news,
+                                                      member->is_own_work});
     }
     size_t cursor = 0;
     for (const struct entry *gone; fits && (gone = map_next(&unmatched, &cursor));)
         fits = ARRAY_APPEND(
             updates->items, updates->count, updates->capacity,
-            (struct entry_update){{directory, entry_name(gone)}, NULL, UPDATE_RESTATED});
+            (struct entry_update){{directory, entry_name(gone)}, NULL, UPDATE_RESTATED, false});
     return fits;
 }
 

@@ -269,8 +269,11 @@ static int live_file_move(struct directory_backend *self, const char *from, cons
     if (result == 0)
         result = file_rename_new(place_path(self, PLACE_STORE, from).string, target.string);
     if (result == 0 && member && self->format->classify(to).type &&
-        catalog_move(&self->catalog, member, PLACE_STORE, to))
+        catalog_move(&self->catalog, member, PLACE_STORE, to)) {
+        if (!member->is_ours)
+            member->own_size = member->profile.fingerprint.size;
         member->needs_reading = member->is_ours = true;
+    }
     return result < 0 ? result : file_sync_parent(target.string);
 }
 

@@ -357,6 +357,7 @@ static void member_expect(struct job *job, unsigned place)
         return;
     }
     member->needs_reading = member->is_ours = true;
+    member->own_size = job->edit.bytes.size;
     if (!job->member)
         name_decode(&member->id, job->key.name);
     if (member->id.failed)

@@ -307,6 +307,9 @@ static int profile_adopt(struct directory_backend *self, struct member *member,
                             member->is_ours || is_same ? UPDATE_RESTATED
                             : is_append                ? UPDATE_APPENDED
                                                        : UPDATE_REPLACED);
+    if (!is_same)
+        member->is_own_work =
+            member->is_ours && reading->profile.fingerprint.size == member->own_size;
     self->catalog.is_unsaved = true;
     member->profile = reading->profile;
     reading->profile = old;

@@ -180,6 +180,9 @@ int rescue_replace(struct rescue *rescue, const struct image *image, struct erro
     int result = temporary ? atomic_file_begin(&file, temporary) : -ENOMEM;
     if (result == 0)
         result = replacement_write(rescue, image, &file);
+    struct stat rebuilt;
+    if (result == 0 && io_fstat(file.fd, &rebuilt) == 0)
+        state_note_recovered(rescue->state_path, &rebuilt);
     return result < 0 ? error_system(error, result, "write its new version", NULL)
                       : replacement_rename(rescue, image->format, &file, error);
 }

@@ -1,6 +1,7 @@
 #include "ops/changes/past.h"
 
 #include "base/time.h"
+#include "model/keyed.h"
 #include "store/lookup.h"
 #include "store/rewrite.h"
 #include "store/snapshots.h"
@@ -123,9 +124,42 @@ static int version_recall(struct past *past, const struct event *event, uint64_t
                : error_no_memory(error);
 }
 
+/*
+ * A new entry that is moved onto another passes for a temporary file, and is not kept. But it is
+ * what arrived there, with its own id.
+ */
+static int moved_rebuild(struct past *past, const struct event *move, struct entry **entry,
+                         struct error *error)
+{
+    const struct event *const arrival = move - 1;
+    CLEANUP(entry_drop) struct entry *arrived = NULL;
+    struct identity identity;
+    if (move == past->timeline->events.items ||
+        !store_describe(past->store, arrival->key.directory, &identity, NULL))
+        return 0;
+    if (version_find(past, arrival, arrival->after, &arrived, error) < 0)
+        return error->code;
+    const struct text text = entry_text(arrived);
+    const struct text id = arrived ? identity_id(&identity, text, NULL) : TEXT_NONE;
+    if (!id.data)
+        return 0;
+    CLEANUP(buffer_release) struct buffer old = buffer_of(text_between(text.data, id.data));
+    key_of_name(&old, move->key.name);
+    buffer_add(&old, text_between(text_end(id), text_end(text)));
+    if (old.failed || (json_digest(buffer_text(&old)) == move->before &&
+                       !(*entry = entry_new(buffer_text(&old)))))
+        return error_no_memory(error);
+    return 0;
+}
+
 int past_before(struct past *past, const struct event *event, struct entry **entry,
                 struct error *error)
 {
+    *entry = NULL;
+    if (event->note.kind == EVENT_MOVE && moved_rebuild(past, event, entry, error) < 0)
+        return error->code;
+    if (*entry)
+        return 0;
     return version_recall(past, event, event->before, event, entry, error);
 }
 

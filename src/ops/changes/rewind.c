@@ -120,7 +120,7 @@ static int entries_rewind(struct revision *revision, int64_t moment, int64_t *la
     const struct event_list *const events = &revision->timeline.events;
     revision_clear(revision);
     for (const struct event *at = events->items; at < events->items + events->count; at++) {
-        if (at->note.time <= moment || !at->key.name[0] ||
+        if (at->note.time <= moment || !at->key.name[0] || at->note.kind == EVENT_RESTATE ||
             map_get(&revision->by_path, event_path(at)))
             continue;
         const size_t remarks = revision->remark_count;

@@ -96,6 +96,35 @@ const struct event *timeline_follow(const struct timeline *timeline, const struc
     return event;
 }
 
+const struct event *timeline_settle(const struct timeline *timeline, const struct event *event)
+{
+    for (const struct event *next;
+         (next = timeline_next(timeline, event)) && next->note.kind == EVENT_RESTATE;)
+        event = next;
+    return event;
+}
+
+/* An editor deletes and creates in one change, and `undo` or a copy from the trash bring it back.
+ */
+static bool makes_anew(const struct timeline *timeline, const struct event *deletion,
+                       const struct event *creation)
+{
+    return creation->note.change != deletion->note.change &&
+           creation->note.source != SOURCE_COMMAND && creation->after != deletion->before &&
+           timeline_settle(timeline, creation)->after != deletion->before;
+}
+
+bool timeline_is_replaced(const struct timeline *timeline, const struct event *event)
+{
+    for (const struct event *next; (next = timeline_next(timeline, event));) {
+        if (event->after == 0 && makes_anew(timeline, event, next))
+            return true;
+        const struct event *const arrival = timeline_arrival(timeline, next);
+        event = arrival ? arrival : next;
+    }
+    return false;
+}
+
 const char *action_name(enum action action)
 {
     static const char *const names[ACTION_COUNT] = {"created", "edited", "deleted", "renamed"};
@@ -123,10 +152,7 @@ static bool effect_is_void(struct effect effect)
 static bool are_adjacent(const struct timeline *timeline, const struct event *earlier,
                          const struct event *later)
 {
-    const struct event *next = timeline_next(timeline, earlier);
-    while (next && next->note.kind == EVENT_RESTATE)
-        next = timeline_next(timeline, next);
-    return next == later;
+    return timeline_next(timeline, timeline_settle(timeline, earlier)) == later;
 }
 
 /* `open` has room, and maps each path to the effect that has ended there so far. */

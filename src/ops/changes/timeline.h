@@ -34,6 +34,10 @@ const struct event *timeline_next(const struct timeline *timeline, const struct 
 const struct event *timeline_arrival(const struct timeline *timeline, const struct event *event);
 /* The last event to the entry that `event` has left behind, through all later renames. */
 const struct event *timeline_follow(const struct timeline *timeline, const struct event *event);
+/* The event, or else the last of those that follow it and only read its version back. */
+const struct event *timeline_settle(const struct timeline *timeline, const struct event *event);
+/* Whether that entry was deleted later, and its name has gone to another. */
+bool timeline_is_replaced(const struct timeline *timeline, const struct event *event);
 
 enum action {
     ACTION_CREATED,

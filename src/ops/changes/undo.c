@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-#define IS_GONE "the version that this takes is no longer kept, so it stays as it is"
+#define IS_GONE "its versions of then are no longer kept, so it stays as it is"
 
 static int problem(struct revision *revision, const struct cell *cell, const char *text,
                    struct error *error)
@@ -53,7 +53,9 @@ static int deletion_undo(struct revision *revision, struct effect effect, struct
 static int base_find(struct revision *revision, struct effect effect, const struct cell *cell,
                      struct entry **base, bool *is_same, struct error *error)
 {
-    *is_same = entry_digest(cell->planned) == effect.last->after;
+    const uint64_t digest = entry_digest(cell->planned);
+    *is_same = digest == effect.last->after ||
+               digest == timeline_settle(&revision->timeline, effect.last)->after;
     if (*is_same)
         return 0;
     CLEANUP(entry_drop) struct entry *present = entry_ref(cell->planned);
@@ -135,6 +137,8 @@ static int effect_undo(struct revision *revision, struct effect effect, struct e
     if (action == ACTION_CREATED)
         return is_same ? revision_plan(revision, cell, cell->key, NULL, error)
                        : problem(revision, cell, "it has been changed since, and stays", error);
+    if (!is_same && timeline_is_replaced(&revision->timeline, effect.last))
+        return problem(revision, cell, "it has been deleted and made anew since, and stays", error);
     return is_same || base ? edit_undo(revision, effect, cell, is_same ? NULL : base, error)
                            : problem(revision, cell, IS_GONE, error);
 }

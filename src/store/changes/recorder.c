@@ -1,7 +1,9 @@
 #include "store/changes/recorder.h"
 
 #include "base/clock.h"
+#include "state/paths.h"
 #include "state/settings.h"
+#include "state/versions.h"
 #include "store/store_struct.h"
 #include "json/value.h"
 
@@ -112,8 +114,14 @@ struct actor *recorder_owner(struct store *store, int64_t time)
     const enum event_source source = store->is_open ? SOURCE_OWNER : SOURCE_UNWATCHED;
     const bool has_ended =
         time - owner->time > OWNER_PAUSE || time - recorder->owner_began > OWNER_BURST_MAX;
-    if (owner->source != source || (store->is_open && has_ended)) {
-        *owner = actor_of(source, "owner");
+    if (owner->source == source && owner->time == time)
+        return owner;
+    /* `recover` replaces the store file from outside, as the owner does. */
+    const char *const writer =
+        state_is_recovered(store->info.state_path, store->info.path) ? "recover" : "owner";
+    if (owner->source != source || strcmp(owner->program, writer) != 0 ||
+        (store->is_open && has_ended)) {
+        *owner = actor_of(source, writer);
         recorder->owner_began = time;
     }
     return owner;
@@ -186,6 +194,18 @@ void recorder_open(struct store *store)
                      (struct event){.note.kind = EVENT_ENVELOPE});
 }
 
+/* A crash may have come between a commit and the reading that gives its file a new digest. */
+static bool is_saved_version(struct store *store, struct entry_key key, uint64_t before,
+                             struct entry *after)
+{
+    if (!after || before == 0 || !store->commits.backend->class->is_piecewise)
+        return false;
+    CLEANUP(entry_drop) struct entry *saved = versions_load(store->queue.db, key, VERSION_CURRENT);
+    CLEANUP(entry_drop)
+    struct entry *stored = entry_digest(saved) == before ? entry_pinned(after) : NULL;
+    return stored && json_equal(entry_text(saved), entry_text(stored));
+}
+
 bool recorder_add_unwatched(struct store *store, struct entry_key key, uint64_t before,
                             struct entry *after)
 {
@@ -196,8 +216,10 @@ bool recorder_add_unwatched(struct store *store, struct entry_key key, uint64_t 
     if (!recorder->knows_entries)
         return false;
     const int64_t time = recorder->opening.note.time;
-    recorder_add(store, recorder_owner(store, time), time,
-                 (struct event){.key = key, .before = before, .after = entry_digest(after)});
+    struct event event = {.key = key, .before = before, .after = entry_digest(after), .number = -1};
+    if (is_saved_version(store, key, before, after))
+        event.note.kind = EVENT_RESTATE;
+    recorder_add(store, recorder_owner(store, time), time, event);
     return true;
 }
 

@@ -202,15 +202,19 @@ static int64_t log_length(const struct slot *slot, const struct entry *entry)
 }
 
 /* Tells the change log. A version that is not kept is the next one with a shorter log. */
-static void step_note(struct store *store, const struct step *step, enum update_kind kind,
-                      int64_t now)
+static void step_note(struct store *store, const struct step *step,
+                      const struct entry_update *update, int64_t now)
 {
+    const enum update_kind kind = update->kind;
     struct entry *const before = step->slot->file.entry, *const after = step->file.entry;
     struct event event = event_of_write(slot_key(step->slot), before, after);
     event.number = log_length(step->slot, before);
     const int64_t length = log_length(step->slot, after);
     const bool is_read_back = kind == UPDATE_RESTATED && before && after && entry_is_loaded(before);
-    if (step->reads_the_same || (is_read_back && length == event.number))
+    /* A commit may add a record for a new title, or move a sub-agent along with its parent. */
+    const bool is_own_work = kind == UPDATE_RESTATED && update->is_own_work && before && after &&
+                             (is_read_back || length == event.number);
+    if (step->reads_the_same || is_own_work || (is_read_back && length == event.number))
         event.note.kind = EVENT_RESTATE;
     else if ((is_read_back || kind == UPDATE_APPENDED) && event.number >= 0 &&
              length >= event.number)
@@ -305,7 +309,7 @@ int updates_take(struct store *store, struct image *image, const struct entry_up
     for (size_t i = 0; i < count; i++) {
         step_record(store, &steps.items[i], updates[i].kind);
         if (steps.items[i].replaces)
-            step_note(store, &steps.items[i], updates[i].kind, now);
+            step_note(store, &steps.items[i], &updates[i], now);
     }
     if (state_db_end(store->queue.db, error) < 0)
         return error->code;
