@@ -1,5 +1,6 @@
 /* Undoing mistakes from .trash, .history and .backups, and emptying those. */
 #include "support/items.h"
+#include "support/random.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -88,7 +89,7 @@ static void mv_brings_a_version_back(void **state)
     assert_comes_back_from_the_history("mv");
 }
 
-static void the_history_has_the_last_twenty_versions(void **state)
+static void the_history_keeps_a_whole_day_across_a_kill(void **state)
 {
     (void)state;
     struct mount *const mount = items_mount("a=0", NULL);
@@ -96,7 +97,7 @@ static void the_history_has_the_last_twenty_versions(void **state)
         assert_int_equal(item_save("a", kept_printf("%d", i)), 0);
     mount_kill(mount);
     mount_start(mount);
-    assert_pairs(item_history("a"), "3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22");
+    assert_pairs(item_history("a"), "0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22");
 }
 
 static void the_past_cannot_be_written(void **state)
@@ -150,16 +151,26 @@ static long state_kilobytes(void)
     return strtol(shell_output("du -sk " PAIRS_STATE).data, NULL, 10);
 }
 
+/* Packing shrinks these by less than half. */
+static const char *random_letters(struct random *random, size_t count)
+{
+    struct buffer letters = {0};
+    while (letters.size < count)
+        buffer_printf(&letters, "%c", (char)('a' + random_below(random, 26)));
+    return kept_buffer(&letters).data;
+}
+
 static void vacuum_gives_the_space_back(void **state)
 {
     (void)state;
-    items_mount(kept_printf("a=1 b=%0*d", 1000000, 0), NULL);
+    struct random random = random_start();
+    items_mount(kept_printf("a=1 b=%s", random_letters(&random, 1000000)), NULL);
     for (int i = 0; i < 4; i++)
-        assert_int_equal(item_save("a", kept_printf("%0*d", 500000, i)), 0);
+        assert_int_equal(item_save("a", random_letters(&random, 500000)), 0);
     assert_int_equal(item_save("a", "2"), 0);
     shell_output("rm mnt/items/b.json && entryfs backup mnt --name kept");
     shell_output("cat mnt/.trash/items/b.json mnt/.history/items/a/* mnt/.backups/*/items/* | wc");
-    assert_true(state_kilobytes() > 3900);
+    assert_true(state_kilobytes() > 2400);
 
     assert_text(shell_output("entryfs vacuum mnt"),
                 "Removed 1 deleted entry, 5 earlier versions and 0 snapshots.\n");
@@ -183,7 +194,7 @@ int main(void)
         mount_test(a_new_entry_of_the_same_name_moves_the_trash_to_the_history),
         mount_test(cp_brings_a_version_back),
         mount_test(mv_brings_a_version_back),
-        mount_test(the_history_has_the_last_twenty_versions),
+        mount_test(the_history_keeps_a_whole_day_across_a_kill),
         mount_test(the_past_cannot_be_written),
         mount_test(removing_everything_is_undone_from_the_trash),
         mount_test(removing_everything_spares_a_listed_trash),
