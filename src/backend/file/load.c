@@ -398,7 +398,7 @@ static int envelope_supply(struct image **image, struct error *error)
     if (text.failed)
         return error_no_memory(error);
     struct text rest = buffer_text(&text);
-    return image_parse(&(struct byte_reader){text_read, &rest}, NULL, image, error);
+    return image_parse(&(struct byte_reader){text_read, &rest}, NULL, NULL, image, error);
 }
 
 /* Turns an object into an array with that object as its only entry, still without brackets. */
@@ -522,7 +522,7 @@ static int image_read(const struct byte_reader *reader, struct intake *intake,
                       const struct load_options *options, struct image **image, struct error *error)
 {
     CLEANUP(image_drop) struct image *loaded = NULL;
-    if (image_parse(reader, intake, &loaded, error) < 0 ||
+    if (image_parse(reader, intake, options->watcher, &loaded, error) < 0 ||
         image_interpret(&loaded, options, error) < 0)
         return error_in_file(error, options->file_name);
     *image = TAKE(loaded);

@@ -19,6 +19,7 @@ enum {
 struct parser {
     const struct byte_reader *reader;
     struct intake *intake;
+    const struct parse_watcher *watcher;
     struct json_scanner scanner;
     struct image *image;
     size_t collection_capacity;
@@ -141,6 +142,9 @@ static bool entry_end(struct parser *parser)
     if (!entry || !collection_add_parsed(collection, entry,
                                          window_part(parser, parser->kept, parser->entry_start)))
         return false;
+    if (parser->watcher)
+        parser->watcher->parsed(parser->watcher->context, parser->image->shape,
+                                buffer_text(&parser->envelope), entry);
     parser->kept = parser->scanned;
     parser->in_entry = false;
     return true;
@@ -344,11 +348,12 @@ static int parser_finish(struct parser *parser, struct error *error)
     return 0;
 }
 
-int image_parse(const struct byte_reader *reader, struct intake *intake, struct image **image,
-                struct error *error)
+int image_parse(const struct byte_reader *reader, struct intake *intake,
+                const struct parse_watcher *watcher, struct image **image, struct error *error)
 {
     CLEANUP(parser_release)
-    struct parser parser = {.reader = reader, .intake = intake, .scanner.watch = 2};
+    struct parser parser = {
+        .reader = reader, .intake = intake, .watcher = watcher, .scanner.watch = 2};
     parser.image = image_copy_empty(&(struct image){.shape = SHAPE_OBJECT});
     int result = parser.image ? 0 : error_no_memory(error);
     while (result == 0 && !parser.at_end) {

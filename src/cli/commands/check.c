@@ -4,6 +4,7 @@
 #include "backend/file/writers.h"
 #include "cli/output.h"
 #include "cli/report.h"
+#include "ops/maintain/precheck.h"
 #include "store/lookup.h"
 #include "store/rewrite.h"
 
@@ -81,12 +82,25 @@ static int last_line_check(struct store *store, struct error *error)
                                    : result;
 }
 
+static int store_open_watched(const struct invocation *invocation,
+                              const struct parse_watcher *watcher, struct store **store,
+                              struct error *error)
+{
+    struct store_options options = *invocation->store_options;
+    options.watcher = watcher;
+    struct invocation watched = *invocation;
+    watched.store_options = &options;
+    return invocation_open(&watched, STORE_READ, store, error);
+}
+
 static int check_run(struct invocation *invocation, struct error *error)
 {
     const bool is_json = invocation_option(invocation, "--json") != NULL;
     struct check_result checked = {.path = invocation->store_path};
     CLEANUP(store_close) struct store *store = NULL;
-    int result = invocation_open(invocation, STORE_READ, &store, error);
+    CLEANUP(precheck_release) struct precheck precheck;
+    precheck_init(&precheck, invocation->store_options->format);
+    int result = store_open_watched(invocation, &precheck.watcher, &store, error);
     if (result == 0)
         result = last_line_check(store, error);
     if (result < 0 && is_json && load_error_is_in_content(result)) {
@@ -100,7 +114,7 @@ static int check_run(struct invocation *invocation, struct error *error)
     CLEANUP(image_drop) struct image *image = store_file_image(store);
     CLEANUP(findings_release) struct findings findings = {0};
     invocation_progress(invocation, "Checking");
-    if (check_store(store, image, &findings, error) < 0)
+    if (check_store(store, image, &precheck, &findings, error) < 0)
         return error->code;
     progress_stop(invocation->progress);
     checked = (struct check_result){checked.path,   image, findings.items,

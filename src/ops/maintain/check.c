@@ -9,6 +9,7 @@
 #include "base/utf8.h"
 #include "format/rule.h"
 #include "model/keyed.h"
+#include "ops/maintain/precheck.h"
 #include "store/upkeep.h"
 #include "json/diagnose.h"
 #include "json/edit.h"
@@ -34,6 +35,7 @@ struct checker {
     struct map *names; /* for each collection, its entries by name */
     size_t worker_count;
     bool is_by_entry;
+    const struct precheck *precheck; /* or null */
 };
 
 struct worker {
@@ -100,7 +102,8 @@ static void entry_inspect(struct worker *worker, size_t c, struct entry *entry)
     const struct reporter reporter = {problem_note, worker, true};
     worker->directory = collection->directory.string;
     worker->name = entry_name(entry);
-    entry_type_inspect(type, text, STAGE_STORED, &reporter);
+    if (!precheck_has_passed(worker->checker->precheck, entry, type))
+        entry_type_inspect(type, text, STAGE_STORED, &reporter);
     entry_type_inspect_links(type, text, &(struct id_lookup){id_exists, (void *)worker->checker},
                              &reporter);
     const struct text id =
@@ -329,12 +332,13 @@ static bool needs_names(const struct image *image)
     return false;
 }
 
-static int image_inspect(const struct image *image, bool is_by_entry, struct findings *findings,
+static int image_inspect(const struct image *image, bool is_by_entry,
+                         const struct precheck *precheck, struct findings *findings,
                          struct error *error)
 {
     CLEANUP(checker_release)
     struct checker checker = {image, calloc(image->count + 1, sizeof(struct map)),
-                              worker_count_for(image), is_by_entry};
+                              worker_count_for(image), is_by_entry, precheck};
     if (!checker.names)
         return error_no_memory(error);
     const size_t indexed = needs_names(image) ? image->count : 0;
@@ -361,20 +365,23 @@ static int image_inspect(const struct image *image, bool is_by_entry, struct fin
 
 int check_image(const struct image *image, struct findings *findings, struct error *error)
 {
-    return image_inspect(image, false, findings, error);
+    return image_inspect(image, false, NULL, findings, error);
 }
 
 int check_entries(const struct image *image, struct findings *findings, struct error *error)
 {
-    return image_inspect(image, true, findings, error);
+    return image_inspect(image, true, NULL, findings, error);
 }
 
-int check_store(struct store *store, const struct image *image, struct findings *findings,
-                struct error *error)
+int check_store(struct store *store, const struct image *image, struct precheck *precheck,
+                struct findings *findings, struct error *error)
 {
     struct worker outside = {0};
     const int result =
         store_inspect(store, &(struct reporter){problem_note, &outside, true}, error);
     *findings = outside.findings;
-    return result < 0 ? result : image_inspect(image, store_info(store)->unloads, findings, error);
+    if (precheck)
+        precheck_stop(precheck);
+    return result < 0 ? result
+                      : image_inspect(image, store_info(store)->unloads, precheck, findings, error);
 }

@@ -32,9 +32,13 @@ int check_image(const struct image *image, struct findings *findings, struct err
  * and the entries may be unloaded.
  */
 int check_entries(const struct image *image, struct findings *findings, struct error *error);
-/* Checks an open store as it is on the disk. `image` is its store_file_image. */
-int check_store(struct store *store, const struct image *image, struct findings *findings,
-                struct error *error);
+/*
+ * Checks an open store as it is on the disk. `image` is its store_file_image. `precheck` has
+ * watched its opening, or is null.
+ */
+struct precheck;
+int check_store(struct store *store, const struct image *image, struct precheck *precheck,
+                struct findings *findings, struct error *error);
 /*
  * Only the warnings that a store may be of no use as it is: its content is not shown, or its owner
  * cannot read its version or reach some entries. It is quick, and sets only each `message`.

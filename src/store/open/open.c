@@ -123,7 +123,8 @@ static int entries_load(struct store *store, struct opening *opening, struct err
                                    .remembered = opening->remembered,
                                    .id_key = info->id_key,
                                    .file_name = info->path,
-                                   .may_cache = info->is_writable};
+                                   .may_cache = info->is_writable,
+                                   .watcher = store->options.watcher};
     /* Queued changes are for the collections of the format that they were made in. */
     if (!options.forced && opening->has_queue && opening->remembered &&
         opening->remembered->is_generic)
@@ -137,6 +138,7 @@ static int entries_load(struct store *store, struct opening *opening, struct err
         backend->class->load(backend, &options, past, &store->index.base, error) < 0 ||
         layout_adopt(store, error) < 0)
         return error->code;
+    backend->options.watcher = NULL;
     info->format = store->index.base->format;
     /*
      * A generic format is lost as soon as the entries look like another. Any other that would be
