@@ -2,7 +2,9 @@
 #include "json/layout.h"
 
 #include "base/utf8.h"
+#include "json/marks/index.h"
 #include "json/token.h"
+#include "json/unusual.h"
 #include "json/value.h"
 
 const struct json_layout JSON_LAYOUT_READABLE = {"\n", "  ", "",
@@ -135,36 +137,56 @@ bool json_spelling_detect(struct text text, enum json_spelling *spelling)
     return false;
 }
 
-static inline simd_bytes simd_unusual(const char *at)
+/* Copies all but the white space of a text that has no string. Returns the copy's end. */
+static char *gap_copy(char *to, const char *at, const char *end)
 {
-    const simd_bytes first = simd_load(at), second = simd_load(at + 1);
-    return (simd_bytes)(((first == '\\') & ((second == 'u') | (second == '/'))) |
-                        ((first == 0xed) & (second >= 0xa0)));
+    for (; at < end; at++) {
+        *to = *at;
+        to += *at > ' ';
+    }
+    return to;
 }
 
-/*
- * Returns a place up to which json_quote would spell every string as it stands: before it there is
- * no \u, no \/ and no surrogate.
+/* Copies the keys and scalars as they are. The index tells where they end, which is the dear part.
  */
-static const char *usual_spelling_end(const char *at, const char *end)
+static void compact_indexed(struct buffer *out, const struct json_index *index,
+                            const struct json_span *whole)
 {
-    for (; end - at > (ptrdiff_t)sizeof(simd_bytes); at += sizeof(simd_bytes)) {
-        const unsigned found = simd_bits(simd_unusual(at));
-        if (found)
-            return at + __builtin_ctz(found);
+    if (!buffer_reserve(out, whole->end - whole->begin))
+        return;
+    const char *const text = index->text.data;
+    char *to = out->data + out->size;
+    uint32_t done = whole->begin;
+    for (const struct json_span *span = whole; span < index->spans + whole->after; span++) {
+        if (span != whole) {
+            to = gap_copy(to, text + done, text + span->key);
+            to = mempcpy(to, text + span->key, span->key_end - span->key);
+            done = span->key_end;
+        }
+        if (text[span->begin] == '{' || text[span->begin] == '[')
+            continue;
+        to = gap_copy(to, text + done, text + span->begin);
+        to = mempcpy(to, text + span->begin, span->end - span->begin);
+        done = span->end;
     }
-    return at;
+    out->size = (size_t)(gap_copy(to, text + done, text + whole->end) - out->data);
 }
 
 void json_compact(struct buffer *out, struct text value)
 {
+    const char *const end = text_end(value), *usual_end = json_find_unusual(value);
+    const struct json_index *index = NULL;
+    const struct json_span *const span = usual_end == end ? json_index_find(value, &index) : NULL;
+    if (span) {
+        compact_indexed(out, index, span);
+        return;
+    }
     CLEANUP(buffer_release) struct buffer scratch = {0};
-    const char *const end = text_end(value), *usual_end = value.data;
     /* Tokens that stay as they are, and have no space between them, are added together. */
     struct text run = {value.data, 0};
     for (struct text token; (token = json_token(&value)).size > 0;) {
         if (usual_end <= token.data)
-            usual_end = usual_spelling_end(token.data, end);
+            usual_end = json_find_unusual(text_between(token.data, end));
         const bool is_respelled = token.data[0] == '"' && text_end(token) > usual_end &&
                                   memchr(token.data, '\\', token.size);
         if (!is_respelled && token.data == text_end(run)) {

@@ -20,5 +20,6 @@ core_sources += files(
   'strict.c',
   'string.c',
   'token.c',
+  'unusual.c',
   'value.c',
 )

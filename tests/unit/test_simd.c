@@ -351,6 +351,28 @@ static void a_value_is_compacted_as_its_tokens_are(void **state)
     }
 }
 
+static void a_value_is_compacted_the_same_with_an_index(void **state)
+{
+    (void)state;
+    struct random random = random_start();
+    for (size_t trial = random_trials(300, 30000); trial > 0; trial--) {
+        CLEANUP(buffer_release) struct buffer made = {0}, expected = {0};
+        CLEANUP(pointer_free) char *storage = NULL;
+        json_render(&made, document_random(&random, 4), &JSON_LAYOUT_READABLE, 0);
+        const struct text text = verbatim_copy(&made, &storage);
+        CLEANUP(buffer_release) struct buffer actual = {0};
+        for (size_t round = 0; round < 2; round++) {
+            struct buffer *const out = round == 0 ? &expected : &actual;
+            CLEANUP(json_index_close) struct json_index index;
+            json_index_open(&index, round == 0 ? TEXT_NONE : text);
+            json_compact(out, text);
+            for (struct json_cursor at = json_cursor(text); json_next(&at);)
+                json_compact(out, at.value);
+        }
+        assert_text_equal(buffer_text(&actual), buffer_text(&expected));
+    }
+}
+
 static const char *const CHARACTERS[] = {"\"",
                                          "\\",
                                          "\n",
@@ -437,6 +459,7 @@ int main(void)
         cmocka_unit_test(an_index_changes_nothing_that_is_read),
         cmocka_unit_test(an_index_of_invalid_text_stays_in_bounds),
         cmocka_unit_test(a_value_is_compacted_as_its_tokens_are),
+        cmocka_unit_test(a_value_is_compacted_the_same_with_an_index),
         cmocka_unit_test(every_pair_of_bytes_is_judged_as_decoding_judges_it),
         cmocka_unit_test(a_text_is_quoted_as_its_characters_are),
     };

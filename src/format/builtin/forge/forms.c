@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "format/common.h"
 #include "json/string.h"
+#include "json/unusual.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -142,6 +143,8 @@ const struct form FORGE_TRIGGER = {
 
 static const char *find_lone_surrogate(struct text text)
 {
+    if (json_find_unusual(text) == text_end(text))
+        return NULL;
     for (const char *escape; text.size > 0 && (escape = memchr(text.data, '\\', text.size));) {
         text = text_between(escape, text_end(text));
         if (utf8_is_surrogate(json_string_next(&text)))
