@@ -2,6 +2,7 @@
 
 #include "format/transcript/members.h"
 #include "format/transcript/tree.h"
+#include "json/marks/index.h"
 #include "json/string.h"
 #include "json/value.h"
 
@@ -111,6 +112,8 @@ int transcript_read(struct transcript *transcript, const struct entry_type *type
                     enum transcript_detail detail)
 {
     *transcript = (struct transcript){.type = type, .entry = entry};
+    CLEANUP(json_index_close) struct json_index index;
+    json_index_open(&index, entry);
     struct turns turns = {.transcript = transcript, .is_full = detail == TRANSCRIPT_FULL};
     if (!add_known(&turns, type, entry))
         members_add_all(&turns, entry);

@@ -1,5 +1,6 @@
 #include "save/markdown/syntax.h"
 
+#include "base/simd.h"
 #include "base/utf8.h"
 
 #include <ctype.h>
@@ -177,13 +178,31 @@ static struct reference reference_at(struct text text)
     return found;
 }
 
+/* The number of bytes at the front that are printable ASCII, and no ampersand. */
+static size_t ordinary_span(struct text text)
+{
+    size_t size = 0;
+    for (; text.size - size >= sizeof(simd_bytes); size += sizeof(simd_bytes)) {
+        const simd_bytes bytes = simd_load(text.data + size);
+        const unsigned found =
+            simd_bits((simd_bytes)((bytes < ' ') | (bytes >= 0x7f) | (bytes == '&')));
+        if (found)
+            return size + (size_t)__builtin_ctz(found);
+    }
+    while (size < text.size && text.data[size] >= ' ' && text.data[size] < 0x7f &&
+           text.data[size] != '&')
+        size++;
+    return size;
+}
+
 void references_encode(struct buffer *out, struct text plain, const char *also)
 {
     const char *run = plain.data;
     for (struct text rest = plain; rest.size > 0;) {
         const char *const at = rest.data;
-        if (*at >= ' ' && *at < 0x7f && *at != '&' && !*also) {
-            rest = (struct text){at + 1, rest.size - 1};
+        const size_t ordinary = *also ? 0 : ordinary_span(rest);
+        if (ordinary > 0) {
+            rest = (struct text){at + ordinary, rest.size - ordinary};
             continue;
         }
         const bool is_reference = *at == '&' && reference_at(rest).size > 0;

@@ -1,5 +1,6 @@
 #include "format/builtin/chatgpt/citation.h"
 
+#include "base/simd.h"
 #include "format/transcript/transcript.h"
 #include "json/strict.h"
 #include "json/string.h"
@@ -53,10 +54,24 @@ static struct text old_mark_at(const char *begin, const char *end)
                : TEXT_NONE;
 }
 
+/* The next byte that could begin a sign or an old mark, or `end`. */
+static const char *lead_find(const char *at, const char *end)
+{
+    for (; end - at >= (ptrdiff_t)sizeof(simd_bytes); at += sizeof(simd_bytes)) {
+        const simd_bytes bytes = simd_load(at);
+        const unsigned found = simd_bits((simd_bytes)((bytes == 0xee) | (bytes == 0xe3)));
+        if (found)
+            return at + __builtin_ctz(found);
+    }
+    while (at < end && *at != '\xee' && *at != '\xe3')
+        at++;
+    return at;
+}
+
 static struct text find_mark(struct mark_scan *scan)
 {
     const char *const end = text_end(scan->rest);
-    for (const char *at = scan->rest.data; at < end; at++) {
+    for (const char *at = scan->rest.data; (at = lead_find(at, end)) < end; at++) {
         if (sign_at(at, end) < SIGN_COUNT)
             return reference_at(at, end);
         const struct text old = *at == '\xe3' ? old_mark_at(at, end) : TEXT_NONE;
