@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* It works only once the history has not grown for QUIET_TIME, or a run has waited DELAY_MAX. */
+/* It works only once no entry has changed for QUIET_TIME, or a run has waited DELAY_MAX. */
 #define QUIET_TIME (200 * MILLISECOND)
 #define DELAY_MAX (5 * SECOND)
 #define TURN_TIME MILLISECOND
@@ -18,10 +18,9 @@
 struct packer {
     struct store *store;
     pthread_t thread;
-    pthread_mutex_t mutex; /* guards the next three flags; nothing is locked under it */
+    pthread_mutex_t mutex; /* guards the next two flags; nothing is locked under it */
     pthread_cond_t woken;
-    bool is_due;    /* the history has grown since the last run began */
-    bool has_grown; /* since the last look */
+    bool is_due; /* the history has grown since the last run began */
     bool is_idle;
     atomic_bool is_stopping;
 };
@@ -31,23 +30,33 @@ struct run {
     struct store *store;
     struct packer *packer; /* null on the caller's thread */
     int64_t deadline;
-    int64_t patience; /* how much longer it may wait for saves to pause */
+    int64_t patience;   /* how much longer it may wait for saves to pause */
+    int64_t last_event; /* in the change log, at the last look; -1 before the first */
     int64_t turn_began;
     struct error error;
 };
 
-static void quiet_await(struct run *run)
+static void pause_take(struct packer *packer)
 {
-    struct packer *const packer = run->packer;
+    const int64_t until = clock_monotonic() + QUIET_TIME;
     pthread_mutex_lock(&packer->mutex);
-    while (packer->has_grown && !packer->is_stopping && run->patience > 0) {
-        packer->has_grown = false;
-        run->patience -= QUIET_TIME;
-        const int64_t until = clock_monotonic() + QUIET_TIME;
-        while (!packer->is_stopping && clock_wait(&packer->woken, &packer->mutex, until)) {
-        }
+    while (!packer->is_stopping && clock_wait(&packer->woken, &packer->mutex, until)) {
     }
     pthread_mutex_unlock(&packer->mutex);
+}
+
+/* Call it under the queue's lock, which it gives up while it waits. */
+static void quiet_await(struct run *run)
+{
+    struct queue *const queue = &run->store->queue;
+    while (run->last_event != queue->recorder.last_event && !run->packer->is_stopping &&
+           run->patience > 0) {
+        run->last_event = queue->recorder.last_event;
+        run->patience -= QUIET_TIME;
+        lock_release(&(struct lock *){&queue->lock});
+        pause_take(run->packer);
+        lock_take_in_turn(&queue->lock);
+    }
 }
 
 static void run_release(void *context)
@@ -60,9 +69,9 @@ static void run_acquire(void *context)
 {
     struct run *const run = context;
     struct state_db *const db = run->store->queue.db;
+    lock_take_in_turn(&run->store->queue.lock);
     if (run->packer)
         quiet_await(run);
-    lock_take_in_turn(&run->store->queue.lock);
     state_db_begin(db, STATE_DB_LAZY);
     run->turn_began = clock_monotonic();
     if (run->turn_began > run->deadline || (run->packer && run->packer->is_stopping))
@@ -114,7 +123,7 @@ static void growth_note(void *context)
 {
     struct packer *const packer = context;
     pthread_mutex_lock(&packer->mutex);
-    packer->is_due = packer->has_grown = true;
+    packer->is_due = true;
     if (packer->is_idle)
         pthread_cond_signal(&packer->woken);
     pthread_mutex_unlock(&packer->mutex);
@@ -139,7 +148,8 @@ static void *packer_loop(void *context)
         struct run run = {.store = packer->store,
                           .packer = packer,
                           .deadline = TIME_NEVER,
-                          .patience = DELAY_MAX};
+                          .patience = DELAY_MAX,
+                          .last_event = -1};
         const int result = run_upkeep(&run, SURPLUS_SIZE_MAX);
         if (result < 0 && result != -ECANCELED && result != logged)
             store_log(packer->store, LOG_NOTICE,
