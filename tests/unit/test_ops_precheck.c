@@ -19,7 +19,9 @@ static void store_write(const struct layout *layout)
 {
     CLEANUP(buffer_release) struct buffer text = buffer_of(text_of(layout->front));
     for (size_t i = 0; i < ENTRY_COUNT; i++)
-        buffer_printf(&text, "%s{\"id\":\"c%zu\",\"title\":%s,\"messages\":[],\"x\":\"%01000d\"%s}",
+        buffer_printf(&text,
+                      "%s{\"id\":\"c%zu\",\"title\":%s,\"timestamp\":1,\"messages\":[],"
+                      "\"x\":\"%01000d\"%s}",
                       i > 0 ? layout->separator : "", i, i % FAULTY_EVERY == 20 ? "7" : "\"t\"", 0,
                       i % FAULTY_EVERY == 40 ? ",\"x\":1" : "");
     buffer_add_string(&text, layout->back);
@@ -52,8 +54,9 @@ static void findings_compare(const struct layout *layout, bool lets_it_finish)
     CLEANUP(image_drop) struct image *image = store_file_image(store);
     const struct collection *const first = image->collections;
     if (lets_it_finish)
-        assert_int_equal(precheck_has_passed(&precheck, first->items->entry, first->identity.type),
-                         layout->is_guessed);
+        assert_int_equal(
+            precheck_has_passed(&precheck, first->items[1].entry, first->identity.type),
+            layout->is_guessed);
 }
 
 static void the_findings_are_the_same_whatever_was_guessed(void **state)
