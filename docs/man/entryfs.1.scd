@@ -415,7 +415,7 @@ _word_, "_two words_"
 day without a zone is local.
 
 "10 minutes ago", 2h, 1h30m
-	That long ago.
+	That long ago. A span that could be read in two ways, such as 1M, is refused.
 
 14:30, today, "yesterday 18:00"
 	A time today or yesterday.
