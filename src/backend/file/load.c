@@ -2,6 +2,9 @@
 
 #include "backend/cache/intake.h"
 #include "backend/cache/limits.h"
+#include "backend/file/detect/collections.h"
+#include "backend/file/detect/format.h"
+#include "backend/file/detect/layout.h"
 #include "backend/file/nested/carve.h"
 #include "backend/file/nested/guess.h"
 #include "backend/file/serialize.h"
@@ -9,41 +12,9 @@
 #include "base/file.h"
 #include "base/heap.h"
 #include "base/io.h"
-#include "json/pointer.h"
 #include "json/value.h"
 
 #include <fcntl.h>
-
-/* A writer's habits show early, and a store of plain ASCII would never show them. */
-enum {
-    SPELLING_SAMPLE_SIZE = 1 << 20
-};
-
-/* Detection sees up to SAMPLE_MAX elements of an array, and fewer once they fill SAMPLE_SIZE. */
-enum {
-    SAMPLE_MIN = 3,
-    SAMPLE_MAX = 15,
-    SAMPLE_SIZE = 32 << 10,
-};
-
-static enum json_type item_type(const struct collection *array, size_t index)
-{
-    return json_type(entry_text(array->items[index].entry));
-}
-
-/* Whether an array is empty, begins with an object, or is at least half objects, nulls aside. */
-static bool holds_entries(const struct collection *array)
-{
-    if (array->count == 0 || item_type(array, 0) == JSON_OBJECT)
-        return true;
-    size_t objects = 0, others = 0;
-    for (size_t i = 0; i < array->count; i++) {
-        const enum json_type type = item_type(array, i);
-        objects += type == JSON_OBJECT;
-        others += type != JSON_OBJECT && type != JSON_NULL;
-    }
-    return objects > 0 && objects >= others;
-}
 
 void image_add_members(const struct image *image, struct buffer *out)
 {
@@ -57,306 +28,6 @@ void image_add_members(const struct image *image, struct buffer *out)
     }
     if (out->size > start)
         buffer_add_byte(out, ']');
-}
-
-static bool member_is_known(const struct load_options *options, struct text key)
-{
-    const struct text members = options->members ? text_of(options->members) : TEXT_NONE;
-    for (struct json_cursor at = json_cursor(members); json_next(&at);)
-        if (json_equal(at.value, key))
-            return true;
-    return false;
-}
-
-/* Picks the first element, and the next few objects if the array holds entries. */
-static size_t sample_take(const struct collection *array, struct item taken[SAMPLE_MAX])
-{
-    const size_t end = holds_entries(array) ? array->count : 1;
-    size_t count = 0, size = 0;
-    for (size_t i = 0; i < end && count < SAMPLE_MAX && (count < SAMPLE_MIN || size < SAMPLE_SIZE);
-         i++) {
-        if (i == 0 || item_type(array, i) == JSON_OBJECT) {
-            taken[count++] = array->items[i];
-            size += entry_text(array->items[i].entry).size;
-        }
-    }
-    return count;
-}
-
-/*
- * Adds the text of an object with its arrays cut down to their samples. A known collection that no
- * longer looks like one is left empty, so that the store keeps its format.
- */
-static void samples_render(const struct image *image, const struct load_options *options,
-                           struct buffer *out)
-{
-    CLEANUP(image_drop) struct image *cut = image_copy_empty(image);
-    out->failed |= !cut;
-    struct json_cursor member = json_cursor(image_envelope(image));
-    for (size_t c = 0; cut && c < image->count; c++) {
-        while (json_next(&member) && json_type(member.value) != JSON_ARRAY)
-            continue;
-        if (!holds_entries(&image->collections[c]) && member_is_known(options, member.key))
-            continue;
-        struct item taken[SAMPLE_MAX];
-        const size_t count = sample_take(&image->collections[c], taken);
-        for (size_t i = 0; i < count; i++)
-            out->failed |= !collection_add_item(&cut->collections[c], taken[i]);
-    }
-    if (!out->failed)
-        image_render(cut, out);
-}
-
-static int format_pick(struct image *image, const struct load_options *options, struct error *error)
-{
-    struct sample sample = {.shape = image->shape,
-                            .file_name = path_name(options->file_name ? options->file_name : "")};
-    CLEANUP(buffer_release) struct buffer cut = {0};
-    struct text others[SAMPLE_MAX];
-    if (image->shape == SHAPE_OBJECT) {
-        samples_render(image, options, &cut);
-        if (cut.failed)
-            return error_no_memory(error);
-        sample.value = json_root(buffer_text(&cut));
-        sample.is_one_line = image_is_one_line(image);
-    } else {
-        struct item taken[SAMPLE_MAX];
-        const size_t count = sample_take(image->collections, taken);
-        sample.value = count > 0 ? entry_text(taken[0].entry) : TEXT_NONE;
-        sample.others = others;
-        for (size_t i = 1; i < count; i++)
-            others[sample.other_count++] = entry_text(taken[i].entry);
-    }
-    const struct format *detected = NULL;
-    if (options->forced)
-        (void)format_choose(&sample, NULL, options->forced, &detected, &(struct error){0});
-    image->defies_detection = detected != options->forced;
-    return format_choose(&sample, options->forced, options->remembered, &image->format, error);
-}
-
-static bool collection_claim(struct collection *collection, const struct entry_type *type,
-                             struct text key)
-{
-    CLEANUP(buffer_release) struct buffer scratch = {0};
-    collection->identity.type = type;
-    collection->directory =
-        name_encode(type->directory ? text_of(type->directory) : json_string(key, &scratch), "");
-    if (key.data)
-        collection->member = blob_new(key);
-    return !key.data || collection->member;
-}
-
-static const struct entry_type *type_for_member(const struct format *format, struct text key,
-                                                const struct collection *array,
-                                                const struct load_options *options)
-{
-    for (size_t i = 0; i < format->type_count; i++) {
-        const struct entry_type *const type = &format->types[i];
-        if (type->member && json_string_is(key, text_of(type->member)))
-            return type;
-        if (!type->member && !type->directory &&
-            (holds_entries(array) || member_is_known(options, key)))
-            return type;
-    }
-    return NULL;
-}
-
-static int members_claim(struct image *image, const struct load_options *options,
-                         struct error *error)
-{
-    CLEANUP(map_release) struct map taken = {0};
-    struct collection *array = image->collections;
-    for (struct json_cursor at = json_cursor(image_envelope(image)); json_next(&at);) {
-        if (json_type(at.value) != JSON_ARRAY)
-            continue;
-        const struct entry_type *const type =
-            type_for_member(image->format, at.key, array, options);
-        if (type && !collection_claim(array, type, at.key))
-            return error_no_memory(error);
-        const struct text directory = text_of(array->directory.string);
-        if (type && map_get(&taken, directory))
-            return error_set(error, ERROR_INVALID,
-                             "the store has two members called \"%s\"; join them into one",
-                             directory.data);
-        if (type && !map_put(&taken, directory, array))
-            return error_no_memory(error);
-        array++;
-    }
-    return 0;
-}
-
-/* Puts the arrays that are no collections back into the envelope. */
-static int other_arrays_fold(struct image *image, struct error *error)
-{
-    CLEANUP(buffer_release) struct buffer envelope = {0};
-    const struct text old = blob_text(image->envelope);
-    size_t copied = 0, kept = 0;
-    for (size_t i = 0; i < image->count; i++) {
-        struct collection array = image->collections[i];
-        buffer_add(&envelope, (struct text){old.data + copied, array.offset - copied});
-        copied = array.offset;
-        array.offset = envelope.size;
-        if (array.identity.type) {
-            image->collections[kept++] = array;
-            continue;
-        }
-        image_render(&(struct image){.shape = SHAPE_LINES, .collections = &array, .count = 1},
-                     &envelope);
-        collection_release(&array);
-    }
-    image->count = kept;
-    buffer_add(&envelope, (struct text){old.data + copied, old.size - copied});
-    blob_drop(&image->envelope);
-    image->envelope = envelope.failed ? NULL : blob_new(buffer_text(&envelope));
-    return image->envelope ? 0 : error_no_memory(error);
-}
-
-/* Room for the collections that the format has and the file may lack. */
-static bool collections_reserve(struct image *image)
-{
-    size_t capacity = image->count;
-    return ARRAY_RESERVE(image->collections, capacity, image->count + image->format->type_count);
-}
-
-static int missing_add(struct image *image, struct error *error)
-{
-    if (!collections_reserve(image))
-        return error_no_memory(error);
-    for (size_t i = 0; i < image->format->type_count; i++) {
-        const struct entry_type *const type = &image->format->types[i];
-        if (!type->member || image_collection(image, type->directory))
-            continue;
-        const enum json_type found = json_type(json_get(image_envelope(image), type->member));
-        if (found != JSON_MISSING && found != JSON_NULL)
-            return error_set(error, ERROR_INVALID,
-                             "\"%s\" is %s, but the format %s has an array there; make it one",
-                             type->member, json_type_name(found), image->format->name);
-        CLEANUP(buffer_release) struct buffer key = {0};
-        json_quote(&key, text_of(type->member));
-        struct collection *const collection = &image->collections[image->count++];
-        *collection = (struct collection){.offset = SIZE_MAX};
-        if (key.failed || !collection_claim(collection, type, buffer_text(&key)))
-            return error_no_memory(error);
-    }
-    return 0;
-}
-
-/* An array or JSON Lines: the first kind takes every entry that no other kind's type selects. */
-static int entries_distribute(struct image *image, struct error *error)
-{
-    if (!collections_reserve(image))
-        return error_no_memory(error);
-    struct collection *const all = image->collections;
-    image->count = 0;
-    for (size_t i = 0; i < image->format->type_count; i++) {
-        const struct entry_type *const type = &image->format->types[i];
-        if (!type->directory || (image->count > 0 && !type->line_type))
-            continue;
-        if (image->count > 0)
-            all[image->count] = (struct collection){0};
-        collection_claim(&all[image->count++], type, TEXT_NONE);
-    }
-    if (image->count == 0) {
-        image->count = 1;
-        all->identity.type = image->format->types;
-        all->directory = name_encode(TEXT("entries"), "");
-    }
-    bool fits = true;
-    for (size_t i = 0; i < all->count && image->count > 1; i++) {
-        const struct text type =
-            json_get(entry_text(all->items[i].entry), image->format->line_type_key);
-        for (size_t c = 1; c < image->count && all->items[i].entry; c++) {
-            if (json_string_is(type, text_of(all[c].identity.type->line_type))) {
-                fits = collection_add_item(&all[c], all->items[i]) && fits;
-                collection_strike(all, i);
-            }
-        }
-    }
-    collection_sweep(all);
-    return fits ? 0 : error_no_memory(error);
-}
-
-static enum json_spelling spelling_detect(const struct image *image)
-{
-    enum json_spelling spelling = JSON_SPELLING_KEPT;
-    size_t left = SPELLING_SAMPLE_SIZE;
-    for (size_t c = 0; c < image->count; c++) {
-        for (size_t i = 0; i < image->collections[c].count && left > 0; i++) {
-            struct text text = entry_text(image->collections[c].items[i].entry);
-            text.size = text.size < left ? text.size : left;
-            left -= text.size;
-            if (json_spelling_detect(text, &spelling))
-                return spelling;
-        }
-    }
-    return spelling;
-}
-
-static bool blob_default(struct blob **blob, const struct buffer *text)
-{
-    if (!*blob && !text->failed)
-        *blob = blob_new(buffer_text(text));
-    return *blob != NULL;
-}
-
-/* Supplies the parts of an array's frame that a collection of few entries does not show. */
-static bool frame_complete(struct collection *collection, const struct json_layout *array)
-{
-    CLEANUP(buffer_release) struct buffer open = {0}, separator = {0}, close = {0};
-    json_layout_break(&open, array, 1);
-    json_layout_break(&close, array, 0);
-    if (!blob_default(&collection->open, &open) || !blob_default(&collection->close, &close))
-        return false;
-    const struct text before = blob_text(collection->open);
-    buffer_add_string(&separator, before.size > 0 ? "," : collection->layout.comma);
-    buffer_add(&separator, before);
-    return blob_default(&collection->separator, &separator);
-}
-
-static bool lines_frame_complete(struct collection *frame)
-{
-    CLEANUP(buffer_release) struct buffer newline = {0};
-    const bool has_return = text_find(blob_text(frame->close), TEXT("\r\n")) != NULL;
-    buffer_add_string(&newline, has_return ? "\r\n" : "\n");
-    return blob_default(&frame->separator, &newline) && blob_default(&frame->close, &newline);
-}
-
-/* The layout of a carved collection's own brackets, by its depth in the document. */
-static struct json_layout nested_layout(const struct collection *collection,
-                                        struct json_layout document)
-{
-    for (unsigned depth = json_pointer_depth(blob_text(collection->pointer)); depth > 0; depth--)
-        document = json_layout_inner(&document);
-    return document;
-}
-
-/* `document` is the whole value of a carved image, whose envelope may be as little as {}. */
-static bool layouts_detect(struct image *image, struct text document)
-{
-    struct json_layout array = JSON_LAYOUT_INDENTED;
-    if (image_is_carved(image)) {
-        array = json_layout_detect(document, &array);
-    } else if (image->shape == SHAPE_OBJECT) {
-        const struct json_layout outer = json_layout_detect(image_envelope(image), &array);
-        array = json_layout_inner(&outer);
-    } else if (image->shape == SHAPE_LINES) {
-        array = JSON_LAYOUT_COMPACT;
-    }
-    array.spelling = spelling_detect(image);
-    for (size_t c = 0; c < image->count; c++) {
-        struct collection *const collection = &image->collections[c];
-        const struct json_layout brackets = nested_layout(collection, array);
-        const struct json_layout usual = json_layout_inner(&brackets);
-        const struct text last = collection->count > 0
-                                     ? entry_text(collection->items[collection->count - 1].entry)
-                                     : TEXT_NONE;
-        collection->layout = json_layout_detect(last, &usual);
-        if (image->shape == SHAPE_LINES)
-            collection->layout.newline[0] = '\0';
-        else if (!frame_complete(collection, &brackets))
-            return false;
-    }
-    return image->shape != SHAPE_LINES || lines_frame_complete(image->collections);
 }
 
 static void identities_detect(struct image *image, const struct load_options *options)
@@ -429,8 +100,7 @@ static bool carving_convinces(const struct image *carved, struct text document, 
     return image_count_entries(carved) > 0 || (carved->count > 0 && holds_only_objects(document));
 }
 
-/* Swaps a parsed image for a carved one, and returns 1, unless that is only an unconvincing guess.
- */
+/* Replaces a parsed image by a carved one and returns 1, or 0 if a guess found too little. */
 static int image_recut(struct image **image, const struct load_options *options,
                        struct error *error)
 {
@@ -503,15 +173,7 @@ static int image_interpret(struct image **image, const struct load_options *opti
         (*image)->format = format;
         (*image)->defies_detection = defies_detection;
     }
-    if ((*image)->shape == SHAPE_OBJECT) {
-        result = members_claim(*image, options, error);
-        if (result == 0)
-            result = other_arrays_fold(*image, error);
-        if (result == 0)
-            result = missing_add(*image, error);
-    } else {
-        result = entries_distribute(*image, error);
-    }
+    result = collections_assign(*image, options, error);
     if (result < 0)
         return result;
     identities_detect(*image, options);
