@@ -8,7 +8,7 @@
  *    is given the draft node. In a run of overwrites it is given that at its first lookup.
  * 3. That second lookup has dropped the cached name. While a writer is retrying or has the file
  *    open, the name is given out uncached. So when a save returns, nothing cached is stale. A
- * listing gives out names too: see readdir.h.
+ *    listing gives out names too: see readdir.h.
  * 4. Should a name still lead to an old version, opening it is answered with ESTALE, once.
  * 5. A lock holder must read the present text, so its descriptor is the exception to 1: the node is
  *    refreshed to the new version. To spare other readers, those of an entry that programs lock get
