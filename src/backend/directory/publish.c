@@ -456,7 +456,10 @@ static int change_run(struct directory_backend *self, const struct change *chang
         *is_applied = true;
         return 0;
     }
-    int result = job_prepare(&job, change, error);
+    /* Only one directory is remembered as unsynced, so an earlier failure is made good first. */
+    int result = is_trial ? 0 : publish_finish(self, error);
+    if (result == 0)
+        result = job_prepare(&job, change, error);
     if (result == 0 && !is_trial)
         result = job.after ? job_write(&job, error) : job_delete(&job, error);
     if (job.fd >= 0)
