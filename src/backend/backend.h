@@ -76,7 +76,8 @@ enum purge_outcome {
 
 /* Lines that another program added to a JSON Lines store. */
 struct appended_lines {
-    /* An image like the stored one, with only these entries, unnamed, and the frame of the whole.
+    /*
+     * An image like the stored one, with only these entries, unnamed, and the frame of the whole.
      */
     const struct image *lines;
     /* They landed in a file that a commit replaced, so the backend lacks them. Then also: */
@@ -109,7 +110,8 @@ struct backend_host {
     int (*name)(void *context, struct image *image, struct error *error);
     /* Durably takes in an outside change. Until that succeeds, the backend must keep it. */
     int (*take_in)(void *context, const struct outside_change *change, struct error *error);
-    /* Takes in appended lines; late ones durably. Returns 1 if it needs the whole change instead.
+    /*
+     * Takes in appended lines; late ones durably. Returns 1 if it needs the whole change instead.
      */
     int (*take_appended)(void *context, const struct appended_lines *lines, struct error *error);
     /* In place of those two, for a piecewise backend: each entry that `image` has anew or lacks. */
@@ -176,7 +178,8 @@ struct backend_class {
     int (*recover)(struct backend *backend, const struct intent *intent, bool state_is_lost,
                    struct error *error);
 
-    /* A descriptor that is readable when `refresh` may find something. Negative if there is none.
+    /*
+     * A descriptor that is readable when `refresh` may find something. Negative if there is none.
      */
     int (*watch)(struct backend *backend);
     /* Empties that descriptor, so that it wakes nobody again for the same events. */
@@ -228,7 +231,8 @@ struct backend_class {
     int (*inspect)(struct backend *backend, const struct reporter *reporter, struct error *error);
     /* Adds what `status` should say, as "cause; what to do", or only what puts data at risk. */
     void (*report)(struct backend *backend, bool only_risks, const struct text_sink *notices);
-    /* Adds the path of each file that belongs with an entry and is none, such as a tool's output.
+    /*
+     * Adds the path of each file that belongs with an entry and is none, such as a tool's output.
      */
     int (*list_companions)(struct backend *backend, const struct text_sink *paths,
                            struct error *error);

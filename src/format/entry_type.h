@@ -70,7 +70,8 @@ struct derived_fields {
     const char *paths[6];
 };
 
-/* Where a chat's messages link to each other by id. They are keyed by it, or have it as a member.
+/*
+ * Where a chat's messages link to each other by id. They are keyed by it, or have it as a member.
  */
 struct message_tree {
     const char *nodes;    /* the path of the messages */

@@ -134,7 +134,8 @@ struct node_class {
     int (*list)(struct fs *fs, struct node *directory, struct listing *listing);
     /* `flags` are those of unlinkat. */
     int (*remove)(struct fs *fs, struct node *directory, const char *name, int flags);
-    /* The entry that a link leads to, or -ENOENT. A file that is renamed onto it saves that entry.
+    /*
+     * The entry that a link leads to, or -ENOENT. A file that is renamed onto it saves that entry.
      */
     int (*follow)(struct fs *fs, struct node *directory, const char *name,
                   struct view_target *target);

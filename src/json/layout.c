@@ -147,7 +147,8 @@ static char *gap_copy(char *to, const char *at, const char *end)
     return to;
 }
 
-/* Copies the keys and scalars as they are. The index tells where they end, which is the dear part.
+/*
+ * Copies the keys and scalars as they are. The index tells where they end, which is the dear part.
  */
 static void compact_indexed(struct buffer *out, const struct json_index *index,
                             const struct json_span *whole)

@@ -62,7 +62,8 @@ struct image *image_copy(const struct image *image);
 struct image *image_copy_reusing(const struct image *image, struct image **spare);
 /* The same, but with every collection empty. */
 struct image *image_copy_empty(const struct image *image);
-/* A copy that also has those collections of `other` that it lacks, empty and not in the file yet.
+/*
+ * A copy that also has those collections of `other` that it lacks, empty and not in the file yet.
  */
 struct image *image_copy_widened(const struct image *image, const struct image *other);
 /* Swaps `*image` for one whose entries are all pinned, if any is unloaded. */

@@ -32,7 +32,8 @@ static bool is_one_of_a_batch(const struct process *process)
     return false;
 }
 
-/* Whether `next` was started by whatever started `last`, perhaps each through a shell of its own.
+/*
+ * Whether `next` was started by whatever started `last`, perhaps each through a shell of its own.
  */
 static bool are_kin(const struct process *last, const struct process *next)
 {

@@ -61,7 +61,8 @@ enum version_set {
 struct rows versions_select(struct state_db *db, enum version_set set, struct entry_key key);
 /* The current and the trashed ones: what each name held last. */
 struct rows versions_select_latest(struct state_db *db);
-/* Of an entry's history: the latest `count`, oldest first; and the one of this second and ordinal.
+/*
+ * Of an entry's history: the latest `count`, oldest first; and the one of this second and ordinal.
  */
 struct rows versions_select_recent(struct state_db *db, struct entry_key key, size_t count);
 struct rows versions_select_stamped(struct state_db *db, struct entry_key key, int64_t time,

@@ -41,6 +41,7 @@ void purge_report(const struct purge_job *purge, enum trace trace, struct entry_
 int purge_state(struct store *store, const struct purge_job *purge, struct error *error);
 /* Whether a file beside the store is part of it, and so must not be opened. */
 bool store_owns_file(const struct store *store, const char *path);
-/* What the backend keeps beside the entries, snapshots, and other copies. These keep their times.
+/*
+ * What the backend keeps beside the entries, snapshots, and other copies. These keep their times.
  */
 int purge_copies(struct store *store, const struct purge_job *purge, struct error *error);

@@ -1,4 +1,5 @@
-/* What the history of one large entry costs: in space, to read, and to others while it is packed.
+/*
+ * What the history of one large entry costs: in space, to read, and to others while it is packed.
  */
 #include "base/clock.h"
 #include "bench/bench.h"

@@ -21,7 +21,8 @@
 #define FIRST "a=1 b=1"
 #define CHANGED "a=2 c=1"
 
-/* Without ENTRYFS_TEST_LONG, a sweep tries one call in so many, and each fault starts at another.
+/*
+ * Without ENTRYFS_TEST_LONG, a sweep tries one call in so many, and each fault starts at another.
  */
 #ifdef __SANITIZE_ADDRESS__
 #define STRIDE 19

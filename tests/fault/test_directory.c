@@ -1,4 +1,5 @@
-/* The directory backend, with its owner appending, or the process dying, at each call of a commit.
+/*
+ * The directory backend, with its owner appending, or the process dying, at each call of a commit.
  */
 #include "base/clock.h"
 #include "fault/crash.h"

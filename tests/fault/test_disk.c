@@ -1,4 +1,5 @@
-/* The order of syncs, what follows a failed one, a disk that stays full, and what is visible when.
+/*
+ * The order of syncs, what follows a failed one, a disk that stays full, and what is visible when.
  */
 #include "fault/allocator.h"
 #include "fault/crash.h"

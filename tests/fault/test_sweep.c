@@ -1,4 +1,5 @@
-/* Fails, and crashes at, each I/O call of an operation in turn, with the checks of fault/sweep.h.
+/*
+ * Fails, and crashes at, each I/O call of an operation in turn, with the checks of fault/sweep.h.
  */
 #include "base/memory.h"
 #include "fault/seam.h"

@@ -1,4 +1,5 @@
-/* Editing and deleting through the mount while another program appends, and the daemon is killed.
+/*
+ * Editing and deleting through the mount while another program appends, and the daemon is killed.
  */
 #include "base/clock.h"
 #include "support/lines.h"
@@ -18,7 +19,8 @@
 enum {
     LINE_PAUSE = 2 * MILLISECOND,
     LINES_MAX = 1 << 21,
-    /* Lines come in rounds of this many. The first of each has an id of its own, and is saved over.
+    /*
+     * Lines come in rounds of this many. The first of each has an id of its own, and is saved over.
      */
     ROUND = 8,
 };
@@ -26,7 +28,8 @@ enum {
 static struct appender {
     atomic_size_t count;
     atomic_bool must_stop;
-    /* A round's first line went to a replaced file, so a kill may give its name to an equal line.
+    /*
+     * A round's first line went to a replaced file, so a kill may give its name to an equal line.
      */
     atomic_bool may_be_late[LINES_MAX / ROUND];
 } * appender;

@@ -36,7 +36,8 @@ static void a_refusal_is_final_and_later_lines_are_kept_in_order(void **state)
     (void)state;
     struct draft *const draft = draft_begin(EDITOR, "a.json");
     assert_int_equal(draft_write(draft, 0, TEXT("{\n")), 0);
-    /* The offset stays where the first write failed. One line is tried twice, and then with more.
+    /*
+     * The offset stays where the first write failed. One line is tried twice, and then with more.
      */
     static const char *const writes[] = {"oops\n", "two\n", "two\n", "two\nthree\n", "}\n"};
     for (size_t i = 0; i < COUNT_OF(writes); i++)

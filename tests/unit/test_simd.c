@@ -101,7 +101,8 @@ static void runs_end_where_a_plain_loop_does(void **state)
     }
 }
 
-/* Hashes each event and its offset, up to an error. Fed single bytes, a scanner takes no shortcut.
+/*
+ * Hashes each event and its offset, up to an error. Fed single bytes, a scanner takes no shortcut.
  */
 static uint64_t scan_trace(struct text text, unsigned watch, size_t piece_size)
 {

@@ -64,7 +64,8 @@ static int leftover_examine(struct file_backend *self, unsigned which, const str
         self->common.busy_path = has_lines > 0 ? path : NULL;
         return has_lines < 0 ? has_lines : 0;
     }
-    /* Neither our new file nor the old one as we read it: the owner wrote just before the rename.
+    /*
+     * Neither our new file nor the old one as we read it: the owner wrote just before the rename.
      */
     const bool is_overwritten = intent && temporary_of(intent) == which &&
                                 status.st_ino != intent->words[INTENT_NEW_INODE] &&
@@ -84,7 +85,8 @@ int leftovers_clear(struct backend *backend, const struct intent *intent, bool s
     owner_lock_clear(&self->owner_lock, backend->options.remembered, backend->path,
                      backend->given_path);
     if (result == 0 && intent && backend->busy_path) {
-        /* That commit goes on where it was cut short. If the file is held open, a refresh ends it.
+        /*
+         * That commit goes on where it was cut short. If the file is held open, a refresh ends it.
          */
         self->temporary = temporary_of(intent) ^ 1;
         backend->expires = clock_monotonic() + RACE_WINDOW;

@@ -70,7 +70,8 @@ static void add_result(struct buffer *out, const struct invocation *invocation,
     }
 }
 
-/* An entry's file or page. In one search of several stores, it says which store if no mount does.
+/*
+ * An entry's file or page. In one search of several stores, it says which store if no mount does.
  */
 static void add_path(struct buffer *out, const struct invocation *invocation,
                      struct page_paths *pages, const struct hit *hit)

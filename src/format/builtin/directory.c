@@ -1,4 +1,5 @@
-/* directory: any directory of JSON or JSON Lines files. A file's id is its path without the suffix.
+/*
+ * directory: any directory of JSON or JSON Lines files. A file's id is its path without the suffix.
  */
 #include "format/directory/directory.h"
 #include "format/builtin/builtin.h"

@@ -18,7 +18,8 @@
 #include "format/directory/revision.h"
 #include "format/format.h"
 
-/* The collection of what the owner has deleted. The backend adds it, with the format's first type.
+/*
+ * The collection of what the owner has deleted. The backend adds it, with the format's first type.
  */
 #define ARCHIVE_DIRECTORY "archive"
 
@@ -51,7 +52,8 @@ struct directory_format {
 
     /* What a file is, by its path alone. */
     struct file_kind (*classify)(const char *path);
-    /* Whether this owner wrote a file that `classify` takes. It is asked about the first records.
+    /*
+     * Whether this owner wrote a file that `classify` takes. It is asked about the first records.
      */
     bool (*detect)(const char *path, struct text record);
     /* The end of the store's usual path, such as "/.owner/sessions". It identifies an empty one. */
@@ -102,7 +104,8 @@ struct directory_format {
      * the hold, just before the rename, when the file's directory exists. It may be repeated.
      */
     int (*prepare)(const struct revision *revision, struct error *error);
-    /* After the rename: adds what the user should know, as "cause; what to do". `status` shows it.
+    /*
+     * After the rename: adds what the user should know, as "cause; what to do". `status` shows it.
      */
     void (*report_revision)(const struct revision *revision, const struct text_sink *notices);
     /* The same, after the user has removed a file from the store. */

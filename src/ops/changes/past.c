@@ -96,7 +96,8 @@ static int log_cut(const struct past *past, struct entry_key key, int64_t length
     return *entry ? 0 : error_no_memory(error);
 }
 
-/* The version that `next`, which may be null, has replaced. `event` is that one or the one before.
+/*
+ * The version that `next`, which may be null, has replaced. `event` is that one or the one before.
  */
 static int version_recall(struct past *past, const struct event *event, uint64_t digest,
                           const struct event *next, struct entry **entry, struct error *error)

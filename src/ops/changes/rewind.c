@@ -21,7 +21,8 @@ static struct time_text moment_text(int64_t time)
     return time_rfc3339(moment_round_up(time));
 }
 
-/* Each of the checks fails with -ENOENT, and sets `*later` to the first moment that it would pass.
+/*
+ * Each of the checks fails with -ENOENT, and sets `*later` to the first moment that it would pass.
  */
 
 static int beginning_check(const struct event_list *events, int64_t moment, int64_t *later,

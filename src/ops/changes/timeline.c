@@ -104,7 +104,8 @@ const struct event *timeline_settle(const struct timeline *timeline, const struc
     return event;
 }
 
-/* An editor deletes and creates in one change, and `undo` or a copy from the trash bring it back.
+/*
+ * An editor deletes and creates in one change, and `undo` or a copy from the trash bring it back.
  */
 static bool makes_anew(const struct timeline *timeline, const struct event *deletion,
                        const struct event *creation)

@@ -48,7 +48,8 @@ static int deletion_undo(struct revision *revision, struct effect effect, struct
                          error);
 }
 
-/* Sets `*is_same` if the cell still has what the effect left. Otherwise `*base` is that, if kept.
+/*
+ * Sets `*is_same` if the cell still has what the effect left. Otherwise `*base` is that, if kept.
  */
 static int base_find(struct revision *revision, struct effect effect, const struct cell *cell,
                      struct entry **base, bool *is_same, struct error *error)

@@ -23,7 +23,8 @@
 #include "model/image.h"
 #include "ops/search/query.h"
 
-/* An entry that was selected. It points into an image, which must outlive it. It may be unloaded.
+/*
+ * An entry that was selected. It points into an image, which must outlive it. It may be unloaded.
  */
 struct hit {
     const struct collection *collection;

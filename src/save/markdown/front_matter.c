@@ -244,7 +244,8 @@ static int tags_read(struct reader *reader)
                        "the tags must be a list of texts; write them as [one, two]");
 }
 
-/* Whether "#2" or "#boats" follows the present scalar. A comment that is meant has a space: "# ".
+/*
+ * Whether "#2" or "#boats" follows the present scalar. A comment that is meant has a space: "# ".
  */
 static bool scalar_is_cut_at_hash(const struct reader *reader)
 {

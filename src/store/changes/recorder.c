@@ -16,7 +16,8 @@
 /* The owner's writes are one change while they come this closely, but for no longer than this. */
 #define OWNER_PAUSE (2 * SECOND)
 #define OWNER_BURST_MAX (60 * SECOND)
-/* Holds a hash of how the entries were named, when they were last watched, and the envelope then.
+/*
+ * Holds a hash of how the entries were named, when they were last watched, and the envelope then.
  */
 #define SETTING_WATCHED "watched"
 

@@ -43,7 +43,8 @@ struct commits {
 int commit_refresh(struct store *store, struct error *error);
 /* Refreshes, then commits all that is queued. */
 int commit_queue(struct store *store, struct error *error);
-/* The backend's `commit`, of the queue up to `through`. Also updates `is_unsynced` and the sizes.
+/*
+ * The backend's `commit`, of the queue up to `through`. Also updates `is_unsynced` and the sizes.
  */
 int commit_changeset(struct store *store, const struct changeset *changeset, uint64_t through,
                      bool *is_applied, struct error *error);

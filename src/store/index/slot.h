@@ -66,7 +66,8 @@ const char *slot_natural(const struct slot *slot, const struct entry *entry, str
 
 /* Gives a new entry the slot's name, and its key if it has one. False without memory. */
 bool slot_entry_name(const struct slot *slot, struct entry *entry);
-/* A named entry for the slot, with the tokens of `value` in the bytes of `old`, which may be null.
+/*
+ * A named entry for the slot, with the tokens of `value` in the bytes of `old`, which may be null.
  */
 int slot_entry_make(const struct slot *slot, const struct entry *old, struct text value,
                     struct entry **entry, struct error *error);

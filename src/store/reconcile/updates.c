@@ -104,7 +104,8 @@ static struct side side_by_text(const struct entry *entry, enum author author)
     return (struct side){entry ? json_digest(entry_text(entry)) : 0, entry_text(entry), author};
 }
 
-/* What a queued version and the owner's come to: a new reference, or null if the transaction fails.
+/*
+ * What a queued version and the owner's come to: a new reference, or null if the transaction fails.
  */
 static struct entry *versions_join(struct store *store, const struct step *step,
                                    enum update_kind kind)

@@ -71,7 +71,8 @@ static void refresh_tags(struct buffer *entry, struct text content, struct text 
         list_store(&list, entry, "tags");
 }
 
-/* The "... (2 anchors)" that the owner puts after the start of the content. Missing if not there.
+/*
+ * The "... (2 anchors)" that the owner puts after the start of the content. Missing if not there.
  */
 static struct text summary_tail(struct text summary)
 {

@@ -306,7 +306,8 @@ static bool arrives_in_project(const struct revision *revision)
     return revision->kind != REVISION_EDIT || revision_changes_project(revision);
 }
 
-/* The owner cleans only the project that it runs in, so an old session may have lasted elsewhere.
+/*
+ * The owner cleans only the project that it runs in, so an old session may have lasted elsewhere.
  */
 static bool would_be_deleted(const struct revision *revision)
 {
