@@ -14,7 +14,7 @@ enum {
     STEP_MAX = 64 << 20,
     STEP_USUAL = 128 << 10,
     MAPPING_MIN = 1 << 20,
-    SLACK_MAX = 4 << 20,
+    SLACK_MAX = 2 << 20,
     ALWAYS_MAPPED = 32 << 20,
 };
 

@@ -11,7 +11,7 @@
 /* Neither a stream nor a burst adds more than this, since the owner sees none of it meanwhile. */
 #define DELAY_MAX (5 * SECOND)
 #define BACKLOG_CHANGES 2000
-#define BACKLOG_BYTES ((uint64_t)12 << 20)
+#define BACKLOG_BYTES ((uint64_t)10 << 20)
 
 static int64_t delay_bound(int64_t delay)
 {
