@@ -615,6 +615,20 @@ static int entry_render(struct fs *fs, struct node *node, struct buffer *out)
     return file.serial == node->entry.file.serial ? 0 : RENDER_OUTDATED;
 }
 
+static int version_read(struct request *request, struct node *node, struct handle *handle,
+                        size_t size, off_t offset)
+{
+    (void)handle;
+    const struct codec *const codec = node_codec(node);
+    CLEANUP(blob_drop)
+    struct blob *rendered = blob_ref(codec->rendered ? codec->rendered(&node->entry.file) : NULL);
+    struct text content = blob_text(rendered);
+    const int result = rendered ? 0 : node_content(request->fs, node, &content);
+    if (result == 0)
+        request_reply_part(request, content, size, offset);
+    return result;
+}
+
 static int private_read(struct request *request, struct node *node, struct handle *handle,
                         size_t size, off_t offset)
 {
@@ -708,6 +722,7 @@ static const struct node_class CLASS_VERSION = {
     .refresh = version_refresh,
     .select = version_select,
     .render = entry_render,
+    .read = version_read,
 };
 
 static const struct node_class CLASS_DRAFT = {

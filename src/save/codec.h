@@ -47,6 +47,8 @@ struct codec {
     /* Adds the text of a file, which may have no entry. Failure shows in `out->failed`. */
     void (*render)(struct store *store, struct entry_key key, const struct file *file,
                    struct buffer *out);
+    /* Optional. What `render` would add, if the file holds just that already; else null. */
+    struct blob *(*rendered)(const struct file *file);
     /* Exactly what `render` would add. Asked once for each version that is looked up. */
     size_t (*size)(struct store *store, struct entry_key key, const struct file *file);
 

@@ -14,6 +14,11 @@ static void render(struct store *store, struct entry_key key, const struct file 
     file_render(file, out);
 }
 
+static struct blob *rendered(const struct file *file)
+{
+    return file->verbatim;
+}
+
 static size_t size(struct store *store, struct entry_key key, const struct file *file)
 {
     (void)store, (void)key;
@@ -89,6 +94,7 @@ static int apply(const struct prefix_check *check, struct text base, struct text
 
 const struct codec CODEC_JSON = {.suffix = ".json",
                                  .render = render,
+                                 .rendered = rendered,
                                  .size = size,
                                  .begin_check = begin_check,
                                  .check_prefix = check_prefix,

@@ -100,8 +100,8 @@ static void huge_trial(size_t count, struct steps *steps)
  */
 static void pages_warm(size_t size)
 {
-    void *const pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    void *const pages =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     REQUIRE(pages != MAP_FAILED && munmap(pages, size) == 0);
 }
 
