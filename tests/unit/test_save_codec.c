@@ -49,8 +49,12 @@ static int line_apply(const struct prefix_check *check, struct text base, struct
     return 0;
 }
 
-static const struct codec CODEC_LINE = {".txt",     line_render, line_size,
-                                        line_begin, line_check,  .apply = line_apply};
+static const struct codec CODEC_LINE = {.suffix = ".txt",
+                                        .render = line_render,
+                                        .size = line_size,
+                                        .begin_check = line_begin,
+                                        .check_prefix = line_check,
+                                        .apply = line_apply};
 
 static struct draft *line_open(const char *name, bool truncates)
 {
