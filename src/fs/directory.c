@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "fs/collection.h"
-#include "fs/entry_file.h"
+#include "fs/entry/file.h"
 #include "fs/estale_retry.h"
 #include "fs/notify.h"
 #include "fs/side/names.h"

@@ -1,6 +1,6 @@
 /*
  * Threads whose request was answered with ESTALE. The kernel makes such a thread look the name up
- * again and repeat the request, once. entry_file.c says what that is good for.
+ * again and repeat the request, once. entry/file.h says what that is good for.
  */
 #pragma once
 

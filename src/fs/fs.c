@@ -2,7 +2,7 @@
 #include "fs/fs.h"
 
 #include "fs/collection.h"
-#include "fs/entry_file.h"
+#include "fs/entry/file.h"
 #include "fs/estale_retry.h"
 #include "fs/locks.h"
 #include "fs/notify.h"

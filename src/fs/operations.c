@@ -1,7 +1,7 @@
 /* The kernel's requests, each handed to the directory or the node that it is about. */
 #include "base/file.h"
 #include "fs/directory.h"
-#include "fs/entry_file.h"
+#include "fs/entry/file.h"
 #include "fs/locks.h"
 #include "fs/readdir.h"
 #include "fs/rename.h"
@@ -251,16 +251,6 @@ static void on_create(fuse_req_t fuse, fuse_ino_t parent, const char *name, mode
     node_drop(request.fs, found.node, 1);
 }
 
-/* Replies if it returns 0. */
-static int content_read(struct request *request, struct node *node, size_t size, off_t offset)
-{
-    struct text content = TEXT_NONE;
-    const int result = node_content(request->fs, node, &content);
-    if (result == 0)
-        request_reply_part(request, content, size, offset);
-    return result;
-}
-
 /* A reply that is sent during slow work lets the kernel free the node, so nothing may follow it. */
 static void on_read(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset,
                     struct fuse_file_info *info)
@@ -273,7 +263,7 @@ static void on_read(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset,
             node->class->select(&request, node, handle_of(info));
         result = node->class->read
                      ? node->class->read(&request, node, handle_of(info), size, offset)
-                     : content_read(&request, node, size, offset);
+                     : request_reply_content(&request, node, size, offset);
     }
     if (result < 0)
         request_reply(&request, result);

@@ -1,7 +1,7 @@
 #include "fs/readdir.h"
 
 #include "fs/directory.h"
-#include "fs/entry_file.h"
+#include "fs/entry/file.h"
 
 #include <linux/fuse.h>
 #include <stdlib.h>

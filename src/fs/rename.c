@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "fs/directory.h"
 #include "fs/dot_directory.h"
-#include "fs/entry_file.h"
+#include "fs/entry/file.h"
 #include "fs/estale_retry.h"
 #include "fs/notify.h"
 #include "fs/side/file.h"

@@ -1,6 +1,7 @@
 #include "fs/request.h"
 
 #include "base/process.h"
+#include "fs/node.h"
 #include "store/sync.h"
 
 #include <signal.h>
@@ -74,4 +75,13 @@ void request_reply_part(const struct request *request, struct text content, size
     const size_t start = (uint64_t)offset < content.size ? (size_t)offset : content.size;
     const size_t left = content.size - start;
     fuse_reply_buf(request->fuse, content.data + start, size < left ? size : left);
+}
+
+int request_reply_content(struct request *request, struct node *node, size_t size, off_t offset)
+{
+    struct text content = TEXT_NONE;
+    const int result = node_content(request->fs, node, &content);
+    if (result == 0)
+        request_reply_part(request, content, size, offset);
+    return result;
 }

@@ -31,6 +31,8 @@ void request_reply_synced(struct request *request);
 /* Replies to a read with that part of `content`. */
 void request_reply_part(const struct request *request, struct text content, size_t size,
                         off_t offset);
+/* The same with node_content, whose result it returns. It has replied if that is 0. */
+int request_reply_content(struct request *request, struct node *node, size_t size, off_t offset);
 
 /* A system call's result, with a failure as a negative errno. */
 static inline int system_result(int result)

@@ -1,6 +1,6 @@
 /*
  * .markdown, and in it a directory of pages for each collection. A page's file works like a JSON
- * file (entry_file.c), through another codec and under another name.
+ * file (entry/file.h), through another codec and under another name.
  *
  * A collection's pages cost nothing until its directory is first looked up. From then on, every
  * change to an entry must be reported here.

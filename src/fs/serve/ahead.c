@@ -1,6 +1,6 @@
 #include "fs/serve/ahead.h"
 
-#include "fs/entry_file.h"
+#include "fs/entry/file.h"
 
 #include <sys/param.h>
 

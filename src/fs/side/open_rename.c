@@ -1,7 +1,7 @@
 #include "fs/side/open_rename.h"
 
 #include "base/file.h"
-#include "fs/entry_file.h"
+#include "fs/entry/file.h"
 #include "fs/notify.h"
 #include "fs/side/file.h"
 #include "fs/side/node.h"

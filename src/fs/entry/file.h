@@ -1,4 +1,24 @@
-/* The nodes of entries' files, in any directory that has a codec. */
+/*
+ * An entry's file, in any directory that has a codec, and how the kernel comes to cache it without
+ * ever showing a torn or stale one.
+ *
+ * 1. Each version of an entry is a node of its own that never changes, so its pages may be cached
+ *    for ever. All versions have one inode number.
+ * 2. A writer gets a private draft node, since O_TRUNC would zero a shared one. To that end its
+ *    open is answered with ESTALE. The kernel then looks the name up again, and this thread alone
+ *    is given the draft node. In a run of overwrites it is given that at its first lookup.
+ * 3. That second lookup has dropped the cached name. While a writer is retrying or has the file
+ *    open, the name is given out uncached. So when a save returns, nothing cached is stale. A
+ *    listing gives out names too: see readdir.h.
+ * 4. Should a name still lead to an old version, opening it is answered with ESTALE, once.
+ * 5. A lock holder must read the present text, so its descriptor is the exception to 1: the node is
+ *    refreshed to the new version. To spare other readers, those of an entry that programs lock get
+ *    private nodes too. If some share the node all the same, each handle keeps its own version, and
+ *    the kernel's pages are dropped before every read.
+ * 6. An entry has a JSON file and a page. A save of one must show in the other when it returns, but
+ *    the kernel can only be told to drop a name later. So the other node's attributes are expired
+ *    at once, and if nobody has it open, it moves on to the new version when they are asked for.
+ */
 #pragma once
 
 #include "fs/node.h"
