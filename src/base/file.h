@@ -8,6 +8,14 @@
 /* Writes everything, through short writes. Changes `pieces`. */
 int file_write_pieces(int fd, struct iovec *pieces, size_t count);
 int file_write(int fd, struct text text);
+/*
+ * For a large file that is written from start to end, and then synced. Call it after each
+ * WRITE_BEHIND_SIZE bytes: it sends those to the disk, and waits for the ones before. So the disk
+ * works while the file is being written, and another file's sync never queues behind all of it.
+ * A failure is that of a write, which the file's own sync would not report again.
+ */
+#define WRITE_BEHIND_SIZE ((size_t)2 << 20)
+int file_write_behind(int fd);
 /* Adds the rest of the file to `out`. -EFBIG once `out` would pass `limit`. */
 int file_read(int fd, size_t limit, struct buffer *out);
 int file_read_path(const char *path, size_t limit, struct buffer *out);

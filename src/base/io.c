@@ -36,6 +36,11 @@ int io_sync(int fd)
     return (int)outcome(fsync(fd));
 }
 
+int io_sync_range(int fd, uint64_t offset, uint64_t size, unsigned flags)
+{
+    return (int)outcome(sync_file_range(fd, (off_t)offset, (off_t)size, flags));
+}
+
 int io_stat(const char *path, struct stat *status)
 {
     return (int)outcome(stat(path, status));

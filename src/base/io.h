@@ -18,6 +18,8 @@ ssize_t io_read(int fd, void *data, size_t size);
 ssize_t io_read_at(int fd, void *data, size_t size, uint64_t offset);
 ssize_t io_write(int fd, const struct iovec *pieces, int count);
 int io_sync(int fd);
+/* `flags` as for sync_file_range. A size of 0 reaches to the end of the file. */
+int io_sync_range(int fd, uint64_t offset, uint64_t size, unsigned flags);
 int io_stat(const char *path, struct stat *status);
 int io_fstat(int fd, struct stat *status);
 /* `flags` as for renameat2. */

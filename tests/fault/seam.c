@@ -16,6 +16,7 @@ __typeof__(io_read) __wrap_io_read, __real_io_read;
 __typeof__(io_read_at) __wrap_io_read_at, __real_io_read_at;
 __typeof__(io_write) __wrap_io_write, __real_io_write;
 __typeof__(io_sync) __wrap_io_sync;
+__typeof__(io_sync_range) __wrap_io_sync_range;
 __typeof__(io_stat) __wrap_io_stat, __real_io_stat;
 __typeof__(io_fstat) __wrap_io_fstat, __real_io_fstat;
 __typeof__(io_rename) __wrap_io_rename, __real_io_rename;
@@ -96,6 +97,12 @@ ssize_t __wrap_io_write(int fd, const struct iovec *pieces, int count)
 int __wrap_io_sync(int fd)
 {
     return ask_fd(CALL_SYNC, fd);
+}
+
+int __wrap_io_sync_range(int fd, uint64_t offset, uint64_t size, unsigned flags)
+{
+    (void)offset, (void)size;
+    return ask((struct call){.type = CALL_WRITE_BEHIND, .fd = fd, .flags = flags});
 }
 
 int __wrap_io_stat(const char *path, struct stat *status)

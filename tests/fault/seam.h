@@ -14,6 +14,7 @@ enum call_kind {
     CALL_READ,
     CALL_WRITE,
     CALL_SYNC,
+    CALL_WRITE_BEHIND, /* not carried out either */
     CALL_STAT,
     CALL_RENAME,
     CALL_UNLINK,
@@ -25,7 +26,7 @@ struct call {
     enum call_kind type;
     const char *path; /* of a rename, the target; null if there is only `fd` */
     int fd;
-    unsigned flags; /* of a rename */
+    unsigned flags; /* of a rename, or of a write behind */
 };
 
 enum {

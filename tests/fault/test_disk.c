@@ -1,6 +1,7 @@
 /*
  * The order of syncs, what follows a failed one, a disk that stays full, and what is visible when.
  */
+#include "base/file.h"
 #include "fault/allocator.h"
 #include "fault/crash.h"
 #include "fault/seam.h"
@@ -105,6 +106,34 @@ static void a_commit_is_done_anew_after_a_failed_directory_sync(void **state)
     seam_intercept(NULL);
     assert_contains(kept_buffer(&trace), "rename to store.json, unlock, sync directory, ");
     assert_int_equal(queued(store), 0);
+}
+
+static int write_behind_failure;
+
+static int write_behind_fail(const struct call *call)
+{
+    return call->type == CALL_WRITE_BEHIND && (call->flags & SYNC_FILE_RANGE_WAIT_BEFORE)
+               ? write_behind_failure
+               : 0;
+}
+
+/* The kernel reports a failed write once, so the sync that follows would succeed. */
+static void a_write_that_fails_before_the_sync_fails_the_commit(void **state)
+{
+    (void)state;
+    seam_intercept(NULL);
+    pairs_write_padded(PAIRS_STORE, "a=0", 2 * WRITE_BEHIND_SIZE);
+    CLEANUP(store_close) struct store *store = pairs_open();
+    assert_int_equal(pairs_save(store, "a=1"), 0);
+    pairs_sync(store);
+    write_behind_failure = -EIO;
+    seam_intercept(write_behind_fail);
+    assert_int_equal(pairs_save(store, "a=2"), 0);
+    assert_int_equal(commit(store), -EIO);
+    assert_pairs(pairs_of_file(PAIRS_STORE), "a=1");
+    write_behind_failure = -ENOSYS;
+    assert_pairs(pairs_sync(store), "a=2");
+    seam_intercept(NULL);
 }
 
 static void an_outside_write_does_not_shorten_the_queue_of_an_unsynced_commit(void **state)
@@ -316,6 +345,7 @@ int main(void)
         scratch_test(each_step_is_synced_before_the_next_relies_on_it),
         scratch_test(opening_syncs_the_directories_that_the_queue_relies_on),
         scratch_test(a_commit_is_done_anew_after_a_failed_directory_sync),
+        scratch_test(a_write_that_fails_before_the_sync_fails_the_commit),
         scratch_test(an_outside_write_does_not_shorten_the_queue_of_an_unsynced_commit),
         scratch_test(snapshots_that_cannot_be_synced_do_not_pile_up),
         scratch_test(the_log_starts_afresh_after_a_failed_sync),

@@ -128,6 +128,7 @@ struct writer {
     int fd;
     int result;
     size_t used;
+    size_t unsent; /* written since the last file_write_behind */
     char block[256 << 10];
 };
 
@@ -135,7 +136,12 @@ static void writer_flush(struct writer *writer)
 {
     if (writer->result == 0 && writer->used > 0)
         writer->result = file_write(writer->fd, (struct text){writer->block, writer->used});
+    writer->unsent += writer->used;
     writer->used = 0;
+    if (writer->result == 0 && writer->unsent >= WRITE_BEHIND_SIZE) {
+        writer->result = file_write_behind(writer->fd);
+        writer->unsent = 0;
+    }
 }
 
 static void write_piece(void *context, const struct piece *piece)
@@ -161,7 +167,7 @@ int image_write(const struct image *image, int fd)
         return -ENOMEM;
     writer->fd = fd;
     writer->result = 0;
-    writer->used = 0;
+    writer->used = writer->unsent = 0;
     image_walk(image, write_piece, writer);
     writer_flush(writer);
     return writer->result;
