@@ -176,26 +176,29 @@ bool json_time(struct text value, int64_t *time)
 }
 
 /*
- * Takes off both texts the whole lines that they start with alike. No token spans a line break.
- * Returns how far `a` is known to agree: up to there, another call would find no line.
+ * Takes off both texts the whole lines that they start with alike, however those are indented. No
+ * token spans a line break. Returns how far `a` is known to agree: up to there, another call would
+ * find no line.
  */
 static const char *same_lines_skip(struct text *a, struct text *b)
 {
-    const size_t size = a->size < b->size ? a->size : b->size;
-    size_t same = 0, skipped = 0;
-    for (unsigned differs = 0; !differs && size - same >= sizeof(simd_bytes);) {
-        const simd_bytes bytes = simd_load(a->data + same);
-        differs = simd_bits((simd_bytes)(bytes != simd_load(b->data + same)));
-        const unsigned run = (unsigned)__builtin_ctz(differs | 1U << sizeof(simd_bytes));
-        const unsigned breaks = simd_bits((simd_bytes)(bytes == '\n')) & ((1U << run) - 1);
-        if (breaks)
-            skipped = same + (size_t)(31 - __builtin_clz(breaks));
-        same += run;
+    for (;;) {
+        const size_t size = a->size < b->size ? a->size : b->size;
+        size_t same = 0, lines = 0;
+        for (unsigned differs = 0; !differs && size - same >= sizeof(simd_bytes);) {
+            const simd_bytes bytes = simd_load(a->data + same);
+            differs = simd_bits((simd_bytes)(bytes != simd_load(b->data + same)));
+            const unsigned run = (unsigned)__builtin_ctz(differs | 1U << sizeof(simd_bytes));
+            const unsigned breaks = simd_bits((simd_bytes)(bytes == '\n')) & ((1U << run) - 1);
+            if (breaks)
+                lines = same + (size_t)(32 - __builtin_clz(breaks));
+            same += run;
+        }
+        if (lines == 0)
+            return a->data + same;
+        *a = text_between(json_skip_space(a->data + lines, text_end(*a)), text_end(*a));
+        *b = text_between(json_skip_space(b->data + lines, text_end(*b)), text_end(*b));
     }
-    const char *const agreed = a->data + same;
-    *a = (struct text){a->data + skipped, a->size - skipped};
-    *b = (struct text){b->data + skipped, b->size - skipped};
-    return agreed;
 }
 
 bool json_equal(struct text a, struct text b)

@@ -318,8 +318,11 @@ static void connect_and_check(struct state_db *db)
     } else {
         connect_memory(db);
     }
-    if (db->writable)
-        held_file_set(&db->connection.log, open(db->log_path, O_PATH | O_CLOEXEC), db->log_path);
+    if (!db->writable)
+        return;
+    held_file_set(&db->connection.log, open(db->log_path, O_PATH | O_CLOEXEC), db->log_path);
+    /* A version's state comes from an enum, and checking it builds a table for each statement. */
+    connection_run(db, "PRAGMA ignore_check_constraints = ON");
 }
 
 void connection_refresh(struct state_db *db)
