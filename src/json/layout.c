@@ -3,6 +3,7 @@
 
 #include "base/utf8.h"
 #include "json/marks/index.h"
+#include "json/marks/tokens.h"
 #include "json/token.h"
 #include "json/unusual.h"
 #include "json/value.h"
@@ -203,61 +204,152 @@ void json_compact(struct buffer *out, struct text value)
     out->failed |= scratch.failed;
 }
 
-/* A line break, with the indents of as many levels as fit, so that adding one is one copy. */
-struct line_start {
-    char bytes[256];
-    size_t margin; /* the size without any indent */
-    size_t indent;
+/* ---- Rendering ---- */
+
+enum {
+    /* Most tokens and line starts are shorter, and a copy of a fixed size needs no call. */
+    SHORT_COPY = 32,
+    LINE_START_MAX = 8 * SHORT_COPY,
+};
+
+/* Like buffer_add, for a text of which `readable` bytes may be read. */
+ALWAYS_INLINE void short_add(struct buffer *out, struct text text, size_t readable)
+{
+    if (text.size > SHORT_COPY || readable < SHORT_COPY ||
+        out->capacity - out->size <= SHORT_COPY) {
+        buffer_add(out, text);
+        return;
+    }
+    const size_t size = out->size;
+    memcpy(out->data + size, text.data, SHORT_COPY);
+    out->size = size + text.size;
+}
+
+/* What a layout puts between tokens, each ready to be added with one copy. */
+struct spacing {
+    const struct json_layout *layout;
+    char colon[SHORT_COPY];
+    size_t colon_size;
+    /* A comma, the line break, the margin, and the indents of `levels` levels. */
+    char line[LINE_START_MAX];
+    size_t comma_size;
+    size_t break_size; /* with the margin */
+    size_t indent_size;
     size_t levels;
 };
 
-static void line_start_add(struct buffer *out, struct line_start *start,
-                           const struct json_layout *layout, size_t depth)
+static struct spacing spacing_of(const struct json_layout *layout)
 {
-    if (!layout->newline[0])
-        return;
-    if (start->margin == 0) {
-        start->margin =
-            (size_t)(stpcpy(stpcpy(start->bytes, layout->newline), layout->margin) - start->bytes);
-        start->indent = strlen(layout->indent);
+    struct spacing spacing = {.layout = layout};
+    spacing.colon_size = (size_t)(stpcpy(spacing.colon, layout->colon) - spacing.colon);
+    char *const line = stpcpy(spacing.line, layout->newline[0] ? "," : layout->comma);
+    spacing.comma_size = (size_t)(line - spacing.line);
+    if (layout->newline[0]) {
+        spacing.break_size = (size_t)(stpcpy(stpcpy(line, layout->newline), layout->margin) - line);
+        spacing.indent_size = strlen(layout->indent);
     }
-    const size_t size = start->margin + depth * start->indent;
-    if (size > sizeof start->bytes) {
-        json_layout_break(out, layout, depth);
+    return spacing;
+}
+
+/* As json_layout_separate, or without the comma as json_layout_break. */
+ALWAYS_INLINE void line_add(struct buffer *out, struct spacing *spacing, bool has_comma,
+                            size_t depth)
+{
+    const size_t margin_end = spacing->comma_size + spacing->break_size;
+    const size_t end = margin_end + depth * spacing->indent_size;
+    if (end > LINE_START_MAX) {
+        (has_comma ? json_layout_separate : json_layout_break)(out, spacing->layout, depth);
         return;
     }
-    for (; start->levels < depth; start->levels++)
-        memcpy(start->bytes + start->margin + start->levels * start->indent, layout->indent,
-               start->indent);
-    buffer_add(out, (struct text){start->bytes, size});
+    for (; spacing->levels < depth; spacing->levels++)
+        memcpy(spacing->line + margin_end + spacing->levels * spacing->indent_size,
+               spacing->layout->indent, spacing->indent_size);
+    const size_t begin = has_comma ? 0 : spacing->comma_size;
+    short_add(out, (struct text){spacing->line + begin, end - begin}, LINE_START_MAX - begin);
+}
+
+/* The first \u, the only kind of escape that is ever made readable; or null. */
+static const char *unit_escape_find(struct text value)
+{
+    return json_find_unusual(value) < text_end(value) ? json_find_unit_escape(value) : NULL;
 }
 
 void json_render(struct buffer *out, struct text value, const struct json_layout *layout,
                  size_t depth)
 {
-    const struct text colon = text_of(layout->colon);
-    const struct text comma = layout->newline[0] ? TEXT(",") : text_of(layout->comma);
-    /* Only an escape of this kind is ever made readable. */
-    const bool respells =
-        layout->spelling == JSON_SPELLING_ASCII ||
-        (layout->spelling == JSON_SPELLING_READABLE && json_find_unit_escape(value));
-    struct line_start start = {0};
+    if (!buffer_reserve(out, value.size))
+        return;
+    const bool respells = layout->spelling == JSON_SPELLING_ASCII ||
+                          (layout->spelling == JSON_SPELLING_READABLE && unit_escape_find(value));
+    struct spacing spacing = spacing_of(layout);
     bool just_opened = false;
-    buffer_reserve(out, value.size);
-    for (struct text token; (token = json_token(&value)).size > 0;) {
-        const char first = token.data[0];
-        const bool closes = first == '}' || first == ']';
-        if (closes && depth > 0)
-            depth--;
-        if (closes != just_opened)
-            line_start_add(out, &start, layout, depth);
-        just_opened = first == '{' || first == '[';
-        depth += just_opened;
-        if (first == '"' && respells)
-            json_respell(out, token, layout->spelling);
-        else
-            buffer_add(out, first == ',' ? comma : first == ':' ? colon : token);
-        if (first == ',')
-            line_start_add(out, &start, layout, depth);
+    struct json_tokens tokens;
+    json_tokens_begin(&tokens, value);
+    for (size_t count; !out->failed && (count = json_tokens_find(&tokens)) > 0;) {
+        for (size_t i = 0; i < count; i++) {
+            const char first = json_tokens_first(&tokens, i);
+            if (first == ',') {
+                line_add(out, &spacing, true, depth);
+                continue;
+            }
+            if (first == ':') {
+                short_add(out, (struct text){spacing.colon, spacing.colon_size}, SHORT_COPY);
+                continue;
+            }
+            const bool closes = first == '}' || first == ']';
+            depth -= closes && depth > 0;
+            if (closes != just_opened)
+                line_add(out, &spacing, false, depth);
+            just_opened = first == '{' || first == '[';
+            depth += just_opened;
+            struct text token = {value.data + tokens.marks[i], 1};
+            if (!closes && !just_opened)
+                token = json_tokens_at(&tokens, i);
+            if (respells && first == '"')
+                json_respell(out, token, layout->spelling);
+            else
+                short_add(out, token, (size_t)(text_end(value) - token.data));
+        }
     }
+}
+
+/* How many bytes shorter a value gets when its printable characters are written as UTF-8. */
+static size_t respelling_saves(struct text value)
+{
+    size_t saved = 0;
+    for (const char *escape = unit_escape_find(value); escape;
+         escape = json_find_unit_escape(value)) {
+        value = text_between(escape, text_end(value));
+        const int32_t point = json_string_next(&value);
+        char bytes[4];
+        if (point >= 0x80 && utf8_is_printable(point))
+            saved += (size_t)(value.data - escape) - utf8_encode(point, bytes);
+    }
+    return saved;
+}
+
+size_t json_readable_size(struct text value, size_t depth)
+{
+    const size_t saved = respelling_saves(value);
+    size_t size = 0;
+    bool just_opened = false;
+    struct json_tokens tokens;
+    json_tokens_begin(&tokens, value);
+    for (size_t count; (count = json_tokens_find(&tokens)) > 0;) {
+        for (size_t i = 0; i < count; i++) {
+            const char first = json_tokens_first(&tokens, i);
+            if (first == ',' || first == ':') {
+                size += first == ',' ? 2 + 2 * depth : 2;
+                continue;
+            }
+            const bool closes = first == '}' || first == ']';
+            depth -= closes;
+            if (closes != just_opened)
+                size += 1 + 2 * depth;
+            just_opened = first == '{' || first == '[';
+            depth += just_opened;
+            size += closes || just_opened ? 1 : json_tokens_at(&tokens, i).size;
+        }
+    }
+    return size - saved;
 }

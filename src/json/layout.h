@@ -41,3 +41,5 @@ void json_compact(struct buffer *out, struct text value);
 /* Adds the tokens of `value`, as if it stood inside `depth` containers. */
 void json_render(struct buffer *out, struct text value, const struct json_layout *layout,
                  size_t depth);
+/* How much that adds in JSON_LAYOUT_READABLE. */
+size_t json_readable_size(struct text value, size_t depth);

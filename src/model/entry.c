@@ -1,10 +1,8 @@
 #include "model/entry.h"
 
 #include "base/time.h"
-#include "base/utf8.h"
 #include "model/shared_name.h"
 #include "json/splice.h"
-#include "json/token.h"
 #include "json/value.h"
 
 #include <assert.h>
@@ -351,43 +349,10 @@ bool entry_same_bytes(const struct entry *a, const struct entry *b)
     return entry_text(a).data == entry_text(b).data || text_equal(entry_text(a), entry_text(b));
 }
 
-/* How many bytes shorter a value gets when its printable characters are written as UTF-8. */
-static size_t respelling_saves(struct text value)
-{
-    size_t saved = 0;
-    for (const char *escape; (escape = json_find_unit_escape(value));) {
-        value = text_between(escape, text_end(value));
-        const int32_t point = json_string_next(&value);
-        char bytes[4];
-        if (point >= 0x80 && utf8_is_printable(point))
-            saved += (size_t)(value.data - escape) - utf8_encode(point, bytes);
-    }
-    return saved;
-}
-
-/* What json_render would add in JSON_LAYOUT_READABLE, without the memory. */
-size_t view_size_within(struct text value, size_t depth)
-{
-    const size_t saved = respelling_saves(value);
-    size_t size = 0;
-    bool just_opened = false;
-    for (struct text token; (token = json_token(&value)).size > 0;) {
-        const char first = token.data[0];
-        const bool closes = first == '}' || first == ']';
-        depth -= closes;
-        if (closes != just_opened || first == ',')
-            size += 1 + 2 * depth;
-        just_opened = first == '{' || first == '[';
-        depth += just_opened;
-        size += token.size + (first == ':');
-    }
-    return size - saved;
-}
-
 /* Indenting can multiply deeply nested text by hundreds. Such a value stays as it is. */
 static bool can_indent(struct text value)
 {
-    return value.size < ENTRY_SIZE_MAX / 1024 || view_size_within(value, 0) < ENTRY_SIZE_MAX;
+    return value.size < ENTRY_SIZE_MAX / 1024 || json_readable_size(value, 0) < ENTRY_SIZE_MAX;
 }
 
 void view_render(struct buffer *out, struct text value)
@@ -401,7 +366,7 @@ void view_render(struct buffer *out, struct text value)
 
 static size_t view_size(struct text value)
 {
-    const size_t size = view_size_within(value, 0);
+    const size_t size = json_readable_size(value, 0);
     return (size < ENTRY_SIZE_MAX ? size : value.size) + 1;
 }
 

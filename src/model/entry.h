@@ -94,7 +94,7 @@ struct entry *entry_unloaded(struct entry *entry, const struct entry_type *type,
 /* What a backend knows of an entry without having its text. */
 struct entry_facts {
     size_t size;
-    size_t view_size; /* as view_size_within gives it */
+    size_t view_size; /* as json_readable_size gives it */
     uint64_t digest;  /* not 0; it need only tell the backend's own versions apart */
     int64_t time;     /* TIME_NEVER if it does not say */
     int64_t updated;  /* likewise */
@@ -158,5 +158,3 @@ bool entry_same_bytes(const struct entry *a, const struct entry *b);
 
 /* A value as its file reads: indented, in UTF-8, with a final newline. */
 void view_render(struct buffer *out, struct text value);
-/* The size of a value when it is indented like that, inside `depth` containers. */
-size_t view_size_within(struct text value, size_t depth);

@@ -1,5 +1,6 @@
 #include "support/document.h"
 #include "json/layout.h"
+#include "json/token.h"
 
 static struct text rendered(struct text value, const struct json_layout *layout, size_t depth)
 {
@@ -98,6 +99,59 @@ static void random_documents_survive_every_layout(void **state)
     }
 }
 
+/* json_render, as it is defined. */
+static struct text rendered_plainly(struct text value, const struct json_layout *layout,
+                                    size_t depth)
+{
+    struct buffer out = {0};
+    bool just_opened = false;
+    for (struct text token; (token = json_token(&value)).size > 0;) {
+        const bool closes = strchr("]}", token.data[0]);
+        depth -= closes;
+        if (closes != just_opened)
+            json_layout_break(&out, layout, depth);
+        just_opened = strchr("[{", token.data[0]);
+        depth += just_opened;
+        if (token.data[0] == ',')
+            json_layout_separate(&out, layout, depth);
+        else
+            json_respell(&out, token.data[0] == ':' ? text_of(layout->colon) : token,
+                         layout->spelling);
+    }
+    return kept_buffer(&out);
+}
+
+/* Strings and gaps of any length put tokens on both sides of where the marking pauses. */
+static struct text long_document(struct random *random)
+{
+    struct buffer out = buffer_of(TEXT("["));
+    for (size_t i = random_below(random, 12); i > 0; i--) {
+        buffer_printf(&out, "%s,", document_random(random, 3).data);
+        buffer_printf(&out, "%*s\"%*s\\u00e9\"%*s,", (int)random_below(random, 2500), "",
+                      (int)random_below(random, 2500), "", (int)random_below(random, 3), "");
+    }
+    buffer_printf(&out, "1]%*s", (int)random_below(random, 2500), "");
+    return kept_buffer(&out);
+}
+
+static void long_documents_render_as_token_by_token(void **state)
+{
+    (void)state;
+    const struct json_layout layouts[] = {JSON_LAYOUT_READABLE,
+                                          JSON_LAYOUT_COMPACT,
+                                          {"\r\n", "\t", "  ", ", ", " : ", JSON_SPELLING_ASCII}};
+    struct random random = random_start();
+    for (size_t trial = random_trials(300, 30000); trial > 0; trial--) {
+        const struct text value = long_document(&random);
+        const struct json_layout *const layout = &RANDOM_PICK(&random, layouts);
+        const size_t depth = random_below(&random, 2) * random_below(&random, 300);
+        assert_text_equal(rendered(value, layout, depth), rendered_plainly(value, layout, depth));
+        assert_int_equal(json_readable_size(value, depth),
+                         rendered(value, &JSON_LAYOUT_READABLE, depth).size);
+        kept_release();
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -106,6 +160,7 @@ int main(void)
         cmocka_unit_test(a_detected_layout_writes_other_tokens_the_same_way),
         cmocka_unit_test(spelling_is_detected_only_where_it_shows),
         cmocka_unit_test(random_documents_survive_every_layout),
+        cmocka_unit_test(long_documents_render_as_token_by_token),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

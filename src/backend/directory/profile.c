@@ -75,7 +75,7 @@ static void fold_add(const struct profile_job *job, struct fold *fold, struct te
     fold->records++;
     fold->broken += !parsed.data && json_root(bytes).size > 0;
     fold->text_size += record.size;
-    fold->view_size += view_size_within(record, RECORD_DEPTH);
+    fold->view_size += json_readable_size(record, RECORD_DEPTH);
     if (parsed.data)
         job->format->summary_add(&fold->summary, parsed);
 }

@@ -183,7 +183,7 @@ static struct entry_facts facts_of(const struct stand_in *stand_in, const struct
     const struct text head = buffer_text(&stand_in->head);
     const bool has_time = fold->summary.updated != TIME_NEVER;
     struct entry_facts facts = {.size = head.size,
-                                .view_size = view_size_within(head, 0),
+                                .view_size = json_readable_size(head, 0),
                                 .digest = fold_hash(fold->hash, head) | 1,
                                 .time = fold->summary.created,
                                 .updated = has_time ? fold->summary.updated
