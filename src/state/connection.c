@@ -1,27 +1,20 @@
-/* Connecting to state.db, telling damage from other failures, and writing the database anew. */
+/* Connecting to state.db as its writer or as a reader, and checking what is found there. */
 #include "state/connection.h"
 
-#include "base/atomic_file.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
-#include "state/paths.h"
 #include "state/schema.h"
 #include "state/sharing.h"
 #include "state/sqlite_open.h"
 
-#include <assert.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
     /* A larger database is checked only after a statement has met damage in it. */
     ALWAYS_CHECKED_SIZE = 8 << 20,
-    /* What the state's small files and a first save take, beside the database. */
-    SPARE_ROOM = 128 << 10,
 };
 
 /* Small pages, since a save writes one in each of some seven trees, and syncs them. */
@@ -29,115 +22,7 @@ enum {
 #define CHECKPOINT_PATIENCE (30 * SECOND)
 #define CLOSING_PATIENCE (100 * MILLISECOND)
 
-static char *damage_mark_path(const char *path)
-{
-    return path_printf("%s-suspect", path);
-}
-
-/* 1 if `database` has a table with this definition, perhaps with more columns; -1 if it cannot
- * tell. */
-static int table_find(sqlite3 *database, const unsigned char *definition)
-{
-    sqlite3_stmt *query = NULL;
-    int status = sqlite3_prepare_v2(
-        database, "SELECT 1 FROM sqlite_master WHERE instr(sql, substr(?1, 1, length(?1) - 1)) = 1",
-        -1, &query, NULL);
-    if (status == SQLITE_OK)
-        status = sqlite3_bind_text(query, 1, (const char *)definition, -1, SQLITE_STATIC);
-    if (status == SQLITE_OK)
-        status = sqlite3_step(query);
-    sqlite3_finalize(query);
-    return !definition ? -1 : status == SQLITE_ROW ? 1 : status == SQLITE_DONE ? 0 : -1;
-}
-
-/* Whether a table that every version has is known to be missing or changed. */
-static bool tables_are_damaged(sqlite3 *database)
-{
-    sqlite3 *model = NULL;
-    sqlite3_stmt *tables = NULL;
-    bool is_damaged = false;
-    if (sqlite3_open(":memory:", &model) == SQLITE_OK &&
-        sqlite3_exec(model, SCHEMA_1, NULL, NULL, NULL) == SQLITE_OK)
-        sqlite3_prepare_v2(model, "SELECT sql FROM sqlite_master WHERE type = 'table'", -1, &tables,
-                           NULL);
-    while (tables && !is_damaged && sqlite3_step(tables) == SQLITE_ROW)
-        is_damaged = table_find(database, sqlite3_column_text(tables, 0)) == 0;
-    sqlite3_finalize(tables);
-    sqlite3_close(model);
-    return is_damaged;
-}
-
-/* SQLITE_ERROR is what any statement gets that this SQLite cannot run, so it proves nothing. */
-static bool is_damage(const struct connection *connection, int kind, const char *message)
-{
-    if (kind != SQLITE_ERROR)
-        return kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB;
-    return strcmp(message, "unsupported file format") == 0 ||
-           (connection->database && !connection->is_in_memory &&
-            tables_are_damaged(connection->database));
-}
-
-static void failure_describe(struct state_db *db, int status)
-{
-    sqlite3 *const database = db->connection.database;
-    const int kind = status & 0xff, system = database ? sqlite3_system_errno(database) : 0;
-    char message[256];
-    (void)snprintf(message, sizeof message, "%s",
-                   database && (sqlite3_errcode(database) & 0xff) == kind ? sqlite3_errmsg(database)
-                                                                          : sqlite3_errstr(status));
-    if (is_damage(&db->connection, kind, message)) {
-        error_describe(&db->failure, ERROR_STATE_DAMAGED,
-                       "it is damaged or cannot be read (%s); check the disk, then mount again to "
-                       "set a damaged one aside",
-                       message);
-        CLEANUP(pointer_free) char *mark = db->writable ? damage_mark_path(db->path) : NULL;
-        int fd = mark ? io_open(mark, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600) : -1;
-        fd_close(&fd);
-    } else if (kind == SQLITE_FULL || kind == SQLITE_NOMEM) {
-        error_system(&db->failure, kind == SQLITE_FULL ? -ENOSPC : -ENOMEM, "write it", NULL);
-    } else if (kind == SQLITE_IOERR || kind == SQLITE_CANTOPEN) {
-        error_system(&db->failure, system > 0 ? -system : -EIO, "use it", NULL);
-    } else if (kind == SQLITE_ERROR) {
-        error_describe(&db->failure, -EIO,
-                       "SQLite %s cannot use it (%s), though it shows no damage; upgrade SQLite, "
-                       "or move this file away to do without its queued saves and versions",
-                       sqlite3_libversion(), message);
-    } else {
-        error_describe(&db->failure, -EIO, "cannot use it: %s; close other programs that do",
-                       sqlite3_errstr(status));
-    }
-    error_in_file(&db->failure, db->path);
-}
-
-bool connection_check(struct state_db *db, int status)
-{
-    const int kind = status & 0xff;
-    if (db->failure.code < 0 || kind == SQLITE_OK || kind == SQLITE_ROW || kind == SQLITE_DONE)
-        return db->failure.code == 0;
-    sqlite3 *const database = db->connection.database;
-    if (database && sqlite3_extended_errcode(database) == SQLITE_IOERR_FSYNC)
-        db->connection.must_restart_log = true;
-    failure_describe(db, status);
-    return false;
-}
-
-void connection_run(struct state_db *db, const char *sql)
-{
-    if (db->failure.code == 0)
-        connection_check(db, sqlite3_exec(db->connection.database, sql, NULL, NULL, NULL));
-}
-
-int connection_take_failure(struct state_db *db, struct error *error)
-{
-    const int code = db->failure.code;
-    if (code < 0)
-        *error = db->failure;
-    db->failure.code = 0;
-    return code;
-}
-
-/* Unless it `checkpoints`, it leaves the files as they are. */
-static void connection_close(struct connection *connection, bool checkpoints)
+void connection_close(struct connection *connection, bool checkpoints)
 {
     size_t cursor = 0;
     for (struct statement *statement; (statement = map_next(&connection->statements, &cursor));) {
@@ -155,7 +40,7 @@ static void connection_close(struct connection *connection, bool checkpoints)
     *connection = CONNECTION_NONE;
 }
 
-static struct file_sighting file_sight(const char *path)
+struct file_sighting file_sight(const char *path)
 {
     struct stat status = {0};
     (void)stat(path, &status);
@@ -187,8 +72,7 @@ static void reader_lock(struct state_db *db)
     error_in_file(&db->failure, db->path);
 }
 
-/* An empty database, in place of any that is connected. */
-static void connect_memory(struct state_db *db)
+void connection_open_memory(struct state_db *db)
 {
     struct connection *const connection = &db->connection;
     sqlite3_close(TAKE(connection->database));
@@ -207,7 +91,7 @@ static void connect_reader(struct state_db *db)
     if (fd == -ENOENT) {
         connection->sighted[1] = file_sight(db->log_path);
         connection->is_sighting_sure = true;
-        connect_memory(db);
+        connection_open_memory(db);
         return;
     }
     if (fd < 0) {
@@ -248,8 +132,7 @@ static void connect_writer(struct state_db *db)
                        "PRAGMA journal_size_limit = 8388608");
 }
 
-/* Not through the cache, since the connection may yet be replaced. */
-static int64_t number_once(struct state_db *db, const char *sql)
+int64_t connection_number(struct state_db *db, const char *sql)
 {
     sqlite3_stmt *statement = NULL;
     int64_t number = 0;
@@ -262,18 +145,13 @@ static int64_t number_once(struct state_db *db, const char *sql)
     return number;
 }
 
-static bool file_exists(const char *path)
-{
-    return path && io_stat(path, &(struct stat){0}) == 0;
-}
-
 static void integrity_check(struct state_db *db)
 {
     CLEANUP(pointer_free) char *mark = damage_mark_path(db->path);
-    const bool is_suspect = file_exists(mark);
+    const bool is_suspect = mark && io_stat(mark, &(struct stat){0}) == 0;
     if (!is_suspect && file_sight(db->path).size > ALWAYS_CHECKED_SIZE)
         return;
-    if (!number_once(db, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)"))
+    if (!connection_number(db, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)"))
         connection_check(db, SQLITE_CORRUPT);
     else if (is_suspect && db->writable)
         (void)io_unlink(mark);
@@ -289,7 +167,7 @@ static void schema_upgrade(struct state_db *db)
     }
 }
 
-static void connect_and_check(struct state_db *db)
+void connection_open(struct state_db *db)
 {
     if (db->writable)
         connect_writer(db);
@@ -297,7 +175,7 @@ static void connect_and_check(struct state_db *db)
         connect_reader(db);
     if (db->connection.is_in_memory)
         return;
-    const int64_t version = number_once(db, "PRAGMA user_version");
+    const int64_t version = connection_number(db, "PRAGMA user_version");
     if (db->failure.code < 0)
         return;
     if (version > SCHEMA_VERSION) {
@@ -316,7 +194,7 @@ static void connect_and_check(struct state_db *db)
         connection_run(db, SCHEMA_1);
         connection_run(db, SCHEMA_UPGRADE);
     } else {
-        connect_memory(db);
+        connection_open_memory(db);
     }
     if (!db->writable)
         return;
@@ -338,13 +216,13 @@ void connection_refresh(struct state_db *db)
     for (int tries = 0; tries < 3; tries++) {
         db->failure.code = 0;
         connection_close(connection, false);
-        connect_and_check(db);
+        connection_open(db);
         if (connection->file.fd < 0 || held_file_is_at(&connection->file, db->path))
             break;
     }
     if (db->failure.code == ERROR_STATE_DAMAGED || db->failure.code == -EACCES) {
         db->failure.code = 0;
-        connect_memory(db);
+        connection_open_memory(db);
     }
     connection->is_sighting_sure &= db->failure.code == 0;
 }
@@ -359,7 +237,7 @@ static int open_once(const char *path, bool writable, struct state_db **db, stru
                                   .connection = CONNECTION_NONE};
     if (!made || !made->path || !made->log_path)
         return error_no_memory(error);
-    connect_and_check(made);
+    connection_open(made);
     const int result = connection_take_failure(made, error);
     /* A damaged database is evidence: closing it must not fold the log in and delete that. */
     if (result < 0)
@@ -388,56 +266,6 @@ void state_db_close(struct state_db **db)
     free(closed);
 }
 
-int state_db_set_aside(const char *path, const char *label, char **moved, struct error *error)
-{
-    static const char *const suffixes[] = {"-wal", "-shm", "-journal", "-suspect", ""};
-    CLEANUP(pointer_free) char *aside = NULL;
-    for (unsigned ordinal = 1; !aside || file_exists(aside); ordinal++) {
-        const struct time_text stamp = time_stamp(clock_now(), ordinal);
-        free(aside);
-        aside = path_printf("%s.%s-%s", path, label, stamp.string);
-        if (!aside)
-            return error_no_memory(error);
-    }
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        CLEANUP(pointer_free) char *from = path_printf("%s%s", path, suffixes[i]);
-        CLEANUP(pointer_free) char *to = path_printf("%s%s", aside, suffixes[i]);
-        const int result = from && to ? io_rename(from, to, 0) : -ENOMEM;
-        if (result < 0 && result != -ENOENT)
-            return error_system(error, result, "set it aside", from);
-    }
-    *moved = TAKE(aside);
-    return 0;
-}
-
-/* Replaces all that `db` is connected to, in one transaction. */
-static void pages_copy(struct state_db *db, sqlite3 *from)
-{
-    sqlite3 *const to = db->connection.database;
-    if (db->failure.code < 0)
-        return;
-    sqlite3_backup *const backup = sqlite3_backup_init(to, "main", from, "main");
-    const int status = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(to);
-    sqlite3_backup_finish(backup);
-    connection_check(db, status);
-}
-
-int state_db_move_to_memory(struct state_db *db, struct error *error)
-{
-    assert(!db->writable && db->connection.statements.count == 0);
-    if (!db->connection.is_in_memory) {
-        sqlite3 *const on_disk = TAKE(db->connection.database);
-        connect_memory(db);
-        pages_copy(db, on_disk);
-        sqlite3_close(on_disk);
-        if (number_once(db, "PRAGMA user_version") < SCHEMA_VERSION)
-            connection_run(db, SCHEMA_UPGRADE);
-    }
-    sharing_unlock(db->connection.file.fd);
-    db->writable = true;
-    return connection_take_failure(db, error);
-}
-
 bool state_db_is_in_memory(const struct state_db *db)
 {
     return db->connection.is_in_memory;
@@ -452,85 +280,4 @@ bool state_db_is_in_place(const struct state_db *db)
 bool state_db_is_linked(const struct state_db *db)
 {
     return held_file_is_linked(&db->connection.log) && held_file_is_linked(&db->connection.file);
-}
-
-/* So that attempts on a full disk do not take what little room there is, time after time. */
-static void room_check(struct state_db *db)
-{
-    const uint64_t size = (uint64_t)number_once(db, "PRAGMA page_count") *
-                          (uint64_t)number_once(db, "PRAGMA page_size");
-    struct statvfs volume;
-    if (db->failure.code == 0 && statvfs(db->path, &volume) == 0 && volume.f_blocks > 0 &&
-        (geteuid() == 0 ? volume.f_bfree : volume.f_bavail) * volume.f_frsize < size + SPARE_ROOM)
-        error_system(&db->failure, -ENOSPC, "write it", db->path);
-}
-
-/* Makes way for a new file at the path. Another's database is set aside, with its log. */
-static void path_clear(struct state_db *db, const struct connection *old, char **moved)
-{
-    const bool is_foreign = !held_file_is_at(&old->file, db->path) && file_sight(db->path).size > 0;
-    const int result =
-        !is_foreign || held_file_is_at(&old->log, db->log_path) ? io_unlink(db->log_path) : 0;
-    if (result < 0 && result != -ENOENT)
-        error_system(&db->failure, result, "remove it", db->log_path);
-    else if (is_foreign)
-        (void)state_db_set_aside(db->path, "replaced", moved, &db->failure);
-}
-
-/* Puts a copy of `old` at the path, by a rename. */
-static void file_replace(struct state_db *db, const struct connection *old,
-                         const struct stat *store, char **moved)
-{
-    CLEANUP(pointer_free) char *temporary = path_printf("%s.new", db->path);
-    CLEANUP(atomic_file_release) struct atomic_file file = ATOMIC_FILE_NONE;
-    int result = temporary ? atomic_file_begin(&file, temporary) : -ENOMEM;
-    if (result == 0) {
-        struct connection *const copy = &db->connection;
-        state_hand_over(temporary, store);
-        connection_check(db,
-                         sqlite_open(temporary, ACCESS_WRITE, &copy->database, &copy->directory));
-        connection_run(db, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = OFF;"
-                           "PRAGMA synchronous = OFF");
-        pages_copy(db, old->database);
-        if (old->is_in_memory)
-            connection_run(db, "PRAGMA journal_mode = WAL");
-        connection_close(copy, true);
-    }
-    if (result == 0 && db->failure.code == 0)
-        path_clear(db, old, moved);
-    if (result == 0 && db->failure.code == 0)
-        result = atomic_file_commit(&file, db->path, true);
-    if (result < 0)
-        error_system(&db->failure, result, "write it", db->path);
-}
-
-int state_db_rewrite(struct state_db *db, const struct stat *store, char **moved,
-                     struct error *error)
-{
-    assert(db->writable && !db->in_transaction);
-    room_check(db);
-    if (db->failure.code < 0)
-        return connection_take_failure(db, error);
-    struct connection old = db->connection;
-    db->connection = CONNECTION_NONE;
-    /* The files that it was read from must stay valid throughout, which takes a transaction. */
-    const bool updates = old.is_in_memory && held_file_is_at(&old.file, db->path);
-    if (updates) {
-        /* Closing a descriptor of the file later would drop SQLite's lock on it. */
-        const int path_only = open(db->path, O_PATH | O_CLOEXEC);
-        held_file_set(&old.file, path_only, db->path);
-    } else {
-        file_replace(db, &old, store, moved);
-    }
-    if (db->failure.code == 0)
-        connect_and_check(db);
-    if (updates)
-        pages_copy(db, old.database);
-    if (db->failure.code < 0) {
-        connection_close(&db->connection, false);
-        db->connection = old;
-    } else {
-        connection_close(&old, false);
-    }
-    return connection_take_failure(db, error);
 }

@@ -56,6 +56,18 @@ struct state_db {
     void *history_context;
 };
 
+/* These record a failure in `db`. The first also checks the database, and upgrades its schema. */
+void connection_open(struct state_db *db);
+/* An empty database, in place of any that is connected. */
+void connection_open_memory(struct state_db *db);
+/* Unless it `checkpoints`, it leaves the files as they are. */
+void connection_close(struct connection *connection, bool checkpoints);
+/* A query's one number. Its statement is not cached, since the connection may yet be replaced. */
+int64_t connection_number(struct state_db *db, const char *sql);
+struct file_sighting file_sight(const char *path);
+/* The file that asks the next opening to check the database, however large. Free it. */
+char *damage_mark_path(const char *path);
+
 /* Records the first failure. Returns whether all is still well. */
 bool connection_check(struct state_db *db, int status);
 void connection_run(struct state_db *db, const char *sql);
