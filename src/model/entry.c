@@ -391,6 +391,7 @@ int entry_splice(struct text old, struct text value, const struct json_layout *l
     /* The entry's own spelling counts for more than its neighbours'. */
     if (json_find_unit_escape(old) || own.spelling == JSON_SPELLING_ASCII)
         json_spelling_detect(old, &own.spelling);
+    buffer_reserve(&spliced, old.size > value.size ? old.size : value.size);
     json_splice(&spliced, old, value, &own, 0);
     if (spliced.size > ENTRY_SIZE_MAX)
         return entry_too_large(error);

@@ -143,22 +143,38 @@ bool versions_include(struct state_db *db, struct entry_key key, uint64_t digest
                                  parameter_number(RECENT_SEARCHED))) != 0;
 }
 
-/* Adds a current version, and returns its id. */
+/* Where a version goes. */
+struct standing {
+    enum version_state state;
+    enum conflict conflict;
+};
+
+/* Tells apart the versions that an entry retires within one second. The time is ?5. */
+#define NEXT_ORDINAL                                                                               \
+    " 1 + max(coalesce((SELECT max(ordinal)" OF_ENTRY " AND state = 'history'"                     \
+    "  AND time / 1000000000 = ?5 / 1000000000), 0),"                                              \
+    " coalesce((SELECT max(ordinal)" OF_ENTRY " AND state = 'trash'"                               \
+    "  AND time / 1000000000 = ?5 / 1000000000), 0))"
+
+/* Returns the new version's id. */
 static int64_t text_insert(struct state_db *db, struct entry_key key, struct text text,
-                           uint64_t digest, size_t view_size)
+                           uint64_t digest, size_t view_size, struct standing standing)
 {
     sql_run(db,
-            "INSERT INTO versions (id, collection, name, state, time, digest, view_size) VALUES"
-            " (max(coalesce((SELECT max(id) FROM versions), 0),"
-            "  coalesce((SELECT id FROM last_version), 0)) + 1, ?, ?, 'current', ?, ?, ?)",
-            PARAMETERS(KEY_PARAMETERS(key), parameter_number(clock_now()), parameter_hash(digest),
+            "INSERT INTO versions (id, collection, name, digest, state, time, conflict, view_size,"
+            " ordinal) VALUES (max(coalesce((SELECT max(id) FROM versions), 0),"
+            "  coalesce((SELECT id FROM last_version), 0)) + 1, ?1, ?2, ?3, ?4, ?5, ?6, ?7,"
+            " iif(?4 = 'current', 0," NEXT_ORDINAL "))",
+            PARAMETERS(KEY_PARAMETERS(key), parameter_hash(digest), parameter_state(standing.state),
+                       parameter_number(clock_now()), parameter_number(standing.conflict),
                        parameter_hash(view_size)));
     const int64_t id = sql_last_row(db);
     texts_add(db, id, text);
     return id;
 }
 
-static int64_t entry_insert(struct state_db *db, struct entry_key key, struct entry *entry)
+static int64_t entry_insert(struct state_db *db, struct entry_key key, struct entry *entry,
+                            struct standing standing)
 {
     if (!state_db_is_writable(db))
         return 0;
@@ -170,8 +186,8 @@ static int64_t entry_insert(struct state_db *db, struct entry_key key, struct en
                        "then mount the store again",
                        key.directory, key.name);
     else if (entry_pin(&pinned, &error) == 0)
-        return text_insert(db, key, entry_text(pinned), entry_digest(entry),
-                           entry_view_size(entry));
+        return text_insert(db, key, entry_text(pinned), entry_digest(entry), entry_view_size(entry),
+                           standing);
     state_db_fail(db, &error);
     return 0;
 }
@@ -179,7 +195,8 @@ static int64_t entry_insert(struct state_db *db, struct entry_key key, struct en
 int64_t versions_add_current(struct state_db *db, struct entry_key key, struct entry *entry)
 {
     const int64_t id = version_find(db, key, VERSION_CURRENT, entry_digest(entry));
-    return id != 0 ? id : entry_insert(db, key, entry);
+    return id != 0 ? id
+                   : entry_insert(db, key, entry, (struct standing){VERSION_CURRENT, NO_CONFLICT});
 }
 
 /* Tells the packer that an entry has new history, from the id `first` on. */
@@ -193,18 +210,13 @@ static void history_note(struct state_db *db, struct entry_key key, int64_t firs
 }
 
 static void version_move(struct state_db *db, struct entry_key key, int64_t id,
-                         enum version_state state, enum conflict conflict, bool is_saved)
+                         struct standing standing)
 {
     sql_run(db,
-            "UPDATE versions SET state = ?4, time = ?5, conflict = max(conflict, ?6), ordinal ="
-            " 1 + max(coalesce((SELECT max(ordinal)" OF_ENTRY " AND state = 'history'"
-            "  AND time / 1000000000 = ?5 / 1000000000), 0),"
-            " coalesce((SELECT max(ordinal)" OF_ENTRY " AND state = 'trash'"
-            "  AND time / 1000000000 = ?5 / 1000000000), 0)) WHERE id = ?3",
-            PARAMETERS(KEY_PARAMETERS(key), parameter_number(id), parameter_state(state),
-                       parameter_number(clock_now()), parameter_number(conflict)));
-    if (state == VERSION_HISTORY)
-        history_note(db, key, id, is_saved);
+            "UPDATE versions SET state = ?4, time = ?5, conflict = max(conflict, ?6),"
+            " ordinal =" NEXT_ORDINAL " WHERE id = ?3",
+            PARAMETERS(KEY_PARAMETERS(key), parameter_number(id), parameter_state(standing.state),
+                       parameter_number(clock_now()), parameter_number(standing.conflict)));
 }
 
 void versions_drop_current(struct state_db *db, struct entry_key key)
@@ -216,16 +228,21 @@ void versions_drop_current(struct state_db *db, struct entry_key key)
 int64_t versions_retire(struct state_db *db, struct entry_key key, struct entry *entry,
                         enum version_state state, enum conflict conflict)
 {
+    const struct standing standing = {state, conflict};
     const int64_t saved = version_find(db, key, VERSION_CURRENT, entry_digest(entry));
-    const int64_t id = saved != 0 ? saved : entry_insert(db, key, entry);
-    version_move(db, key, id, state, conflict, saved != 0);
+    if (saved != 0)
+        version_move(db, key, saved, standing);
+    const int64_t id = saved != 0 ? saved : entry_insert(db, key, entry, standing);
+    if (state == VERSION_HISTORY)
+        history_note(db, key, id, saved != 0);
     return id;
 }
 
 void versions_retire_unmerged(struct state_db *db, struct entry_key key, struct text text)
 {
-    version_move(db, key, text_insert(db, key, text, DIGEST_OF_UNMERGED, text.size),
-                 VERSION_HISTORY, NO_CONFLICT, true);
+    const struct standing standing = {VERSION_HISTORY, NO_CONFLICT};
+    history_note(db, key, text_insert(db, key, text, DIGEST_OF_UNMERGED, text.size, standing),
+                 true);
 }
 
 void versions_untrash(struct state_db *db, struct entry_key key, struct entry *entry,
@@ -236,8 +253,10 @@ void versions_untrash(struct state_db *db, struct entry_key key, struct entry *e
             " AND digest = ? AND NOT conflict",
             PARAMETERS(KEY_PARAMETERS(key), parameter_hash(entry_digest(entry))));
     const int64_t id = versions_find(db, key, VERSION_TRASH);
-    if (id != 0)
-        version_move(db, key, id, VERSION_HISTORY, conflict, false);
+    if (id == 0)
+        return;
+    version_move(db, key, id, (struct standing){VERSION_HISTORY, conflict});
+    history_note(db, key, id, false);
 }
 
 void versions_mark_conflict(struct state_db *db, struct entry_key key)
