@@ -56,13 +56,15 @@ int dot_directory_lookup(struct fs *fs, const char *name, struct found *found)
                                               : view_node_lookup(fs, fs->root, name, found);
 }
 
-void fs_list_hidden(const struct store_info *info, struct buffer *shown, struct buffer *displaced)
+void fs_list_hidden(const struct store_info *info, uint32_t listed, struct buffer *hidden,
+                    struct buffer *displaced)
 {
     CLEANUP(pointer_free) char *path = state_file_path(info->state_path, STATE_FILE_SIDE_FILES);
     CLEANUP(fd_close) int fd = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
     const uint32_t taken = displaced_find(fd);
     for (size_t i = 0; fs_hidden_name(i); i++) {
-        struct buffer *const out = taken >> i & 1 ? displaced : shown;
-        buffer_printf(out, "%s%s", out->size > 0 ? " " : "", fs_hidden_name(i));
+        struct buffer *const out = taken >> i & 1 ? displaced : hidden;
+        if (out == displaced || !(listed >> i & 1))
+            buffer_printf(out, "%s%s", out->size > 0 ? " " : "", fs_hidden_name(i));
     }
 }

@@ -44,9 +44,10 @@ void fs_visit_drafts(struct fs *fs, draft_visitor *visit, void *context);
 /* The name of a dot directory, such as ".trash". Null past the last. */
 const char *fs_hidden_name(size_t index);
 /*
- * Adds the names of the hidden directories, such as .trash, separated by spaces. One that a mount
- * leaves out, because a side file has its name, goes to `displaced`.
+ * Adds the names of the dot directories that are not `listed`, such as .trash, separated by spaces.
+ * One that a mount leaves out, because a side file has its name, goes to `displaced`.
  */
-void fs_list_hidden(const struct store_info *info, struct buffer *shown, struct buffer *displaced);
+void fs_list_hidden(const struct store_info *info, uint32_t listed, struct buffer *hidden,
+                    struct buffer *displaced);
 /* The state may have been written anew: serves side files from the directory now at its path. */
 void fs_follow_state(struct fs *fs);

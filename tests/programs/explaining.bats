@@ -121,6 +121,9 @@ listed() {
         [[ -d mnt/.trash ]]
     done
     mount_stop
+    local banner
+    banner=$(grep '^  hidden ' "$DAEMON_LOG" | tail -n 1)
+    [[ $banner == *.trash* && $banner != *.help* && $banner != *.markdown* ]]
     run -2 entryfs mount store.json mnt -o show_hidden=hlep
     assert_contains "$output" "'hlep' is no dot directory; -o show_hidden= takes backups, trash,"
     run -2 entryfs mount store.json mnt -o show_hidden=help,markdwon

@@ -78,20 +78,21 @@ static int export_refuse(const char *path, const struct format *forced, const ch
 }
 
 static void banner_print(const struct invocation *invocation, struct store *store,
-                         const char *mountpoint)
+                         const char *mountpoint, uint32_t listed)
 {
     const struct store_info *const info = store_info(store);
     CLEANUP(image_drop) struct image *image = store_image_unpinned(store);
     CLEANUP(buffer_release) struct buffer counts = {0}, hidden = {0}, displaced = {0};
     if (image)
         output_counts(&counts, image);
-    fs_list_hidden(info, &hidden, &displaced);
+    fs_list_hidden(info, listed, &hidden, &displaced);
     output_line(invocation, "Mounted %s%s (%s) at %s%s", info->is_new ? "the new store " : "",
                 info->path, info->format->name, mountpoint, info->is_writable ? "" : ", read-only");
     output_line(invocation, "  entries  %s", buffer_string(&counts));
     output_line(invocation, "  backups  %s/.backups, kept in %s/%s", mountpoint, info->state_path,
                 state_file_name(STATE_FILE_BACKUPS));
-    output_line(invocation, "  hidden   %s", buffer_string(&hidden));
+    if (hidden.size > 0)
+        output_line(invocation, "  hidden   %s", buffer_string(&hidden));
     if (info->starts_afresh)
         output_line(invocation,
                     "  state    new; if you moved the store, unmount and move its old " STATE_SUFFIX
@@ -129,7 +130,7 @@ static int mount_serve(const struct invocation *invocation, struct daemon *daemo
     output_risks(invocation, daemon->host.store);
     if (daemon_mount(daemon, settings->fs, error) < 0)
         return error->code;
-    banner_print(invocation, daemon->host.store, daemon->mountpoint.path);
+    banner_print(invocation, daemon->host.store, daemon->mountpoint.path, settings->fs.listed);
     return daemon_serve(daemon, error);
 }
 
