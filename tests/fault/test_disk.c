@@ -294,8 +294,8 @@ static void no_file_is_open_to_others_while_it_is_written(void **state)
 
 static int lock_check(const struct call *call)
 {
-    (void)call;
-    if (disk_exists(PAIRS_STORE ".lock")) {
+    /* Opening the file would wait for the very lease that is about to be released. */
+    if (call->type != CALL_LEASE && disk_exists(PAIRS_STORE ".lock")) {
         assert_text(disk_read(PAIRS_STORE ".lock"), kept_printf("%d", getpid()));
         looks++;
     }
