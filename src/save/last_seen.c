@@ -77,7 +77,7 @@ void last_seen_remove_read(struct last_seen *table, struct client *client,
     free(read);
 }
 
-void last_seen_forget(struct last_seen *table, struct client *client, struct seen *seen)
+static void last_seen_forget(struct last_seen *table, struct client *client, struct seen *seen)
 {
     while (seen->thread_reads)
         last_seen_remove_read(table, client, &seen->thread_reads);

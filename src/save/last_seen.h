@@ -106,6 +106,5 @@ void last_seen_add_read(struct last_seen *table, struct client *client, struct s
 /* Takes the read that `*link` points to out of its list. */
 void last_seen_remove_read(struct last_seen *table, struct client *client,
                            struct thread_read **link);
-void last_seen_forget(struct last_seen *table, struct client *client, struct seen *seen);
 /* Forgets what is past the limits. */
 void last_seen_trim(struct last_seen *table);

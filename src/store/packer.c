@@ -104,9 +104,9 @@ static int run_upkeep(struct run *run, int64_t size_max)
     return run->error.code;
 }
 
-int packer_run(struct store *store, int64_t size_max, struct error *error)
+int packer_run(struct store *store, int64_t size_max, int64_t deadline, struct error *error)
 {
-    struct run run = {.store = store, .deadline = TIME_NEVER};
+    struct run run = {.store = store, .deadline = deadline};
     if (run_upkeep(&run, size_max) < 0)
         *error = run.error;
     return run.error.code;
@@ -114,9 +114,9 @@ int packer_run(struct store *store, int64_t size_max, struct error *error)
 
 void packer_finish(struct store *store)
 {
-    struct run run = {.store = store, .deadline = clock_monotonic() + CLOSING_TIME};
     if (store->info.is_writable && history_needs_upkeep(store->queue.db))
-        (void)run_upkeep(&run, SURPLUS_SIZE_MAX);
+        (void)packer_run(store, SURPLUS_SIZE_MAX, clock_monotonic() + CLOSING_TIME,
+                         &(struct error){0});
 }
 
 static void growth_note(void *context)

@@ -9,7 +9,10 @@
 /* Does nothing for a store that is not writable. */
 int packer_start(struct store *store, struct error *error);
 void packer_stop(struct store *store);
-/* For a store without that thread: the upkeep that is due, with this size for the surplus. */
-int packer_run(struct store *store, int64_t size_max, struct error *error);
+/*
+ * For a store without that thread: the upkeep that is due, with this size for the surplus. It stops
+ * with -ECANCELED at the deadline, which is monotonic.
+ */
+int packer_run(struct store *store, int64_t size_max, int64_t deadline, struct error *error);
 /* For closing: as much of it as takes a moment. The next mount does the rest. */
 void packer_finish(struct store *store);

@@ -90,7 +90,7 @@ static bool pack_until_crash(void)
 {
     struct store *const store = store_reopen();
     seam_intercept(call_strike);
-    return packer_run(store, SURPLUS_SIZE_MAX, &(struct error){0}) == 0;
+    return packer_run(store, SURPLUS_SIZE_MAX, TIME_NEVER, &(struct error){0}) == 0;
 }
 
 static void a_crash_at_any_call_loses_no_version(void **state)
@@ -120,7 +120,7 @@ static void failures_sweep(size_t stride, interceptor *calls, allocation_interce
         answer = target % 2 ? -EIO : -ENOSPC;
         seam_intercept(calls);
         allocator_intercept(allocations);
-        failures += packer_run(store, SURPLUS_SIZE_MAX, &(struct error){0}) < 0;
+        failures += packer_run(store, SURPLUS_SIZE_MAX, TIME_NEVER, &(struct error){0}) < 0;
         allocator_intercept(NULL);
         seam_intercept(NULL);
         has_struck = steps_left == 0;

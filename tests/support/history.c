@@ -35,7 +35,7 @@ void value_save(struct store *store, const char *id, struct buffer *value)
 void history_pack(struct store *store)
 {
     struct error error = {0};
-    if (packer_run(store, SURPLUS_SIZE_MAX, &error) < 0)
+    if (packer_run(store, SURPLUS_SIZE_MAX, TIME_NEVER, &error) < 0)
         test_fail("cannot pack: %s", error.message);
 }
 

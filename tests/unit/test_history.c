@@ -159,8 +159,9 @@ static void saves_count(struct store *store, const char *id, int count)
 
 static void surplus_fit(struct store *store, int versions)
 {
-    assert_int_equal(packer_run(store, (int64_t)versions * SURPLUS_VERSION_MIN, &(struct error){0}),
-                     0);
+    assert_int_equal(
+        packer_run(store, (int64_t)versions * SURPLUS_VERSION_MIN, TIME_NEVER, &(struct error){0}),
+        0);
 }
 
 static void a_noisy_entry_loses_only_its_own_oldest(void **state)
