@@ -48,6 +48,7 @@ static const struct node_class CLASS_COLLECTION = {
     .set = side_set,
     .caches_listing = true,
     .lists_nodes = true,
+    .has_stubs = true,
     .list = collection_list,
     .remove = side_remove,
     .codec = &CODEC_JSON,

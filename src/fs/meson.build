@@ -32,6 +32,7 @@ program_sources += files(
   'side/node.c',
   'side/reopen.c',
   'side/open_rename.c',
+  'stub.c',
   'views/attachments.c',
   'views/backups.c',
   'views/by.c',

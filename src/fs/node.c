@@ -37,8 +37,18 @@ struct node *node_child(const struct node *parent, const char *name)
     return parent ? name_map_get(&parent->children, name) : NULL;
 }
 
+fuse_ino_t node_child_id(const struct fs *fs, const struct node *parent, const char *name)
+{
+    const struct node *const node = node_child(parent, name);
+    if (node)
+        return node_id(fs, node);
+    const struct stub *const stub = stub_find(parent, name);
+    return stub ? stub_id(stub) : 0;
+}
+
 void node_attach(struct node *node)
 {
+    assert(!stub_find(node->parent, node->name));
     name_map_put(&node->parent->children, node);
 }
 
@@ -74,6 +84,8 @@ static void node_free(struct fs *fs, struct node *node)
     *(node->previous ? &node->previous->next : &fs->nodes) = node->next;
     if (node->next)
         node->next->previous = node->previous;
+    if (node->class->has_stubs)
+        stubs_release(&node->stubs);
     fd_close(&node->fd);
     node_drop_content(node);
     name_map_release(&node->children);
@@ -89,20 +101,38 @@ void node_drop(struct fs *fs, struct node *node, uint64_t count)
         if (node->references > 0)
             return;
         struct node *const parent = node->parent;
+        struct stub *const stub = node->stub;
         node_detach(node);
         node_free(fs, node);
+        if (stub)
+            stub_free(fs, stub);
         node = parent;
     }
 }
 
+void node_forget(struct fs *fs, fuse_ino_t id, uint64_t count)
+{
+    struct node *const node = node_of(fs, id);
+    assert(node || count == 1);
+    if (node)
+        node_drop(fs, node, count);
+    else
+        stub_free(fs, stub_of_id(id));
+}
+
 struct node *node_of(const struct fs *fs, fuse_ino_t id)
 {
+    const struct stub *const stub = stub_of_id(id);
+    if (stub)
+        return stub_node(stub);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands back the address it was given */
     return id == FUSE_ROOT_ID ? fs->root : (struct node *)(uintptr_t)id;
 }
 
 fuse_ino_t node_id(const struct fs *fs, const struct node *node)
 {
+    if (node->stub)
+        return stub_id(node->stub);
     return node == fs->root ? FUSE_ROOT_ID : (uintptr_t)node;
 }
 
@@ -204,24 +234,27 @@ void nodes_free(struct fs *fs)
     fs->root = NULL;
 }
 
-struct stat stat_plain(const struct fs *fs, const struct node *node, mode_t type, size_t size,
-                       int64_t time)
+struct stat stat_of(ino_t inode, mode_t type, size_t size, const struct attributes *attributes)
 {
-    const struct attributes plain = store_default_attributes(fs->store, time);
-    const mode_t readers = plain.mode & 0044;
-    const mode_t mode = S_ISDIR(type)   ? 0700 | readers | readers >> 2
-                        : S_ISLNK(type) ? 0777
-                                        : plain.mode;
-    const struct timespec when = time_to_timespec(time);
-    return (struct stat){.st_ino = node->inode,
-                         .st_mode = type | mode,
+    const struct timespec modified = time_to_timespec(attributes->modified);
+    return (struct stat){.st_ino = inode,
+                         .st_mode = type | attributes->mode,
                          .st_nlink = 1,
-                         .st_uid = plain.user,
-                         .st_gid = plain.group,
+                         .st_uid = attributes->user,
+                         .st_gid = attributes->group,
                          .st_size = (off_t)size,
                          .st_blocks = (blkcnt_t)((size + 511) / 512),
                          .st_blksize = 65536,
-                         .st_atim = when,
-                         .st_mtim = when,
-                         .st_ctim = when};
+                         .st_atim = modified,
+                         .st_mtim = modified,
+                         .st_ctim = time_to_timespec(attributes->changed)};
+}
+
+struct stat stat_plain(const struct fs *fs, const struct node *node, mode_t type, size_t size,
+                       int64_t time)
+{
+    struct attributes plain = store_default_attributes(fs->store, time);
+    const mode_t readers = plain.mode & 0044;
+    plain.mode = S_ISDIR(type) ? 0700 | readers | readers >> 2 : S_ISLNK(type) ? 0777 : plain.mode;
+    return stat_of(node->inode, type, size, &plain);
 }

@@ -3,7 +3,7 @@
 
 #include "fs/listing.h"
 #include "fs/request.h"
-#include "model/name_map.h"
+#include "fs/stub.h"
 
 /* A cache timeout in seconds. The kernel is told when something cached for this long changes. */
 #define CACHE_LONG 86400.0
@@ -11,11 +11,12 @@
 /* What `render` and node_content return if the node came to show another version meanwhile. */
 #define RENDER_OUTDATED 1
 
-/* The kernel knows a node by its address. Each listed entry has one, so every byte counts. */
+/* The kernel knows a node by its address, or by the stub that it began as. */
 struct node {
     const char *name; /* a shared name (model/shared_name.h); first, for `children` */
     const struct node_class *class;
     struct node *parent;
+    struct stub *stub;     /* that it began as, or null */
     struct node *previous; /* in the list of all nodes */
     struct node *next;
     uint64_t references; /* from the kernel's lookups, children, handles and ESTALE retries */
@@ -56,6 +57,7 @@ struct node {
             bool tells_watchers; /* of the change that the name table is taking in */
             bool has_new_names;  /* and that has changed the listing */
         } pages;
+        struct stubs stubs; /* if its class has `has_stubs` */
     };
     struct buffer *content; /* what `render` gave, while the file is being read; or null */
 };
@@ -129,6 +131,7 @@ struct node_class {
     /* For directories. directory.c adds the side files, and looks up and removes entries' files. */
     bool caches_listing; /* the kernel may keep it, and is told when it changes */
     bool lists_nodes;    /* its entries' sizes cost little, so a listing gives them (readdir.h) */
+    bool has_stubs;      /* its files are JSON, so those that it lists can do with stubs */
     bool is_computed;    /* it takes no subdirectory, and no entry can be moved into it */
     int (*lookup)(struct fs *fs, struct node *directory, const char *name, struct found *found);
     int (*list)(struct fs *fs, struct node *directory, struct listing *listing);
@@ -168,10 +171,15 @@ void node_attach(struct node *node);
 void node_detach(struct node *node);
 /* The current node for a name, or null. `parent` may be null. */
 struct node *node_child(const struct node *parent, const char *name);
+/* The id of the current node or stub for a name, or 0. `parent` may be null. */
+fuse_ino_t node_child_id(const struct fs *fs, const struct node *parent, const char *name);
 /* Renames a node that is not attached. False without memory. */
 bool node_move(struct fs *fs, struct node *node, struct node *parent, const char *name);
 /* Drops references, and frees the node if none is left. */
 void node_drop(struct fs *fs, struct node *node, uint64_t count);
+/* The same, for the id of a node or a stub. */
+void node_forget(struct fs *fs, fuse_ino_t id, uint64_t count);
+/* Null for a stub that is asleep. The one that a request is about has been woken. */
 struct node *node_of(const struct fs *fs, fuse_ino_t id);
 fuse_ino_t node_id(const struct fs *fs, const struct node *node);
 /* The inode number of anything but a side file. It depends only on the path. */
@@ -187,6 +195,7 @@ void handle_free(struct fs *fs, struct handle *handle);
 /* The kernel knows a handle by its address too. Null for 0. */
 struct handle *handle_of_id(uint64_t id);
 
+struct stat stat_of(ino_t inode, mode_t type, size_t size, const struct attributes *attributes);
 /* Attributes with the store file's owner, and a mode that lets the same users read. */
 struct stat stat_plain(const struct fs *fs, const struct node *node, mode_t type, size_t size,
                        int64_t time);

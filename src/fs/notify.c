@@ -47,23 +47,30 @@ void notify_name_changed(struct fs *fs, struct node *directory, const char *name
     struct node *const node = node_child(directory, name);
     if (node)
         node_detach(node);
+    struct stub *const stub = stub_find(directory, name);
+    if (stub)
+        stub_detach(stub);
     notice_send(fs, directory, name);
 }
 
 /* Unlike the other notices, this one takes no lock in the kernel that a request could hold. */
-static void attributes_expire(const struct fs *fs, const struct node *node)
+static void attributes_expire(const struct fs *fs, fuse_ino_t id)
 {
     if (fs->is_serving)
-        (void)fuse_lowlevel_notify_inval_inode(fs->session, node_id(fs, node), -1, 0);
+        (void)fuse_lowlevel_notify_inval_inode(fs->session, id, -1, 0);
 }
 
 void notify_file_changed(struct fs *fs, struct node *directory, const char *name)
 {
-    struct node *const node = node_child(directory, name);
-    if (!node)
+    const fuse_ino_t id = node_child_id(fs, directory, name);
+    if (id == 0)
         return;
-    node->entry.is_expired = true;
-    attributes_expire(fs, node);
+    struct node *const node = node_of(fs, id);
+    if (node)
+        node->entry.is_expired = true;
+    else
+        stub_expire(stub_of_id(id));
+    attributes_expire(fs, id);
     notify_name_changed(fs, directory, name);
 }
 
@@ -73,7 +80,7 @@ void notify_listing_changed(struct fs *fs, struct node *directory)
     const struct timespec now = time_to_timespec(clock_now());
     if (fs->info->is_writable && directory->fd >= 0)
         (void)utimensat(directory->fd, "", (const struct timespec[]){now, now}, AT_EMPTY_PATH);
-    attributes_expire(fs, directory);
+    attributes_expire(fs, node_id(fs, directory));
     notice_send(fs, directory, "");
 }
 
@@ -82,7 +89,7 @@ static void entry_name_forget(struct fs *fs, struct entry_key key)
     struct node *const directory = node_child(fs->root, key.directory);
     if (directory)
         directory_note_change(fs, directory, key.name);
-    if (node_child(directory, key.name))
+    if (node_child_id(fs, directory, key.name))
         notify_name_changed(fs, directory, key.name);
 }
 

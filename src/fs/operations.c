@@ -72,7 +72,7 @@ static void on_forget(fuse_req_t fuse, fuse_ino_t id, uint64_t count)
 {
     struct fs *const fs = fuse_req_userdata(fuse);
     if (!readdir_take_receipt(fs, id))
-        node_drop(fs, node_of(fs, id), count);
+        node_forget(fs, id, count);
     fuse_reply_none(fuse);
 }
 
@@ -151,7 +151,7 @@ static void on_link(fuse_req_t fuse, fuse_ino_t id, fuse_ino_t parent, const cha
     struct node *const directory = directory_to_change(&request, parent, name);
     struct node *const node = node_of(request.fs, id);
     const int result =
-        node->class->link ? node->class->link(request.fs, node, directory, name) : -EXDEV;
+        node && node->class->link ? node->class->link(request.fs, node, directory, name) : -EXDEV;
     reply_name(&request, result, directory, name);
 }
 

@@ -9,7 +9,7 @@
 /* A receipt is late only if its reader gets no processor, or has a page fault that is slow. */
 #define RECEIPT_PATIENCE (5 * SECOND)
 
-/* No node has an odd address. Receipts that were given up on have an earlier id. */
+/* No node or stub has an odd id. Receipts that were given up on have an earlier id. */
 static fuse_ino_t receipt_id(const struct fs *fs)
 {
     return 2 * fs->receipts.given_up + 3;
@@ -79,15 +79,16 @@ static bool batch_make(struct request *request, const struct handle *handle,
 {
     struct fs *const fs = request->fs;
     bool has_nodes = false;
+    stubs_expect(handle->node, handle->listing.count);
     for (struct fuse_direntplus *record = (void *)reply->bytes; record < reply->last;
          record = record_next(record)) {
         struct name name;
         *(char *)mempcpy(name.string, record->dirent.name, record->dirent.namelen) = '\0';
-        struct node *node = ahead_take_node(fs, handle, name.string, record->dirent.off);
-        if (!node && !(node = entry_node_listed(fs, handle->node, name.string)))
+        fuse_ino_t id = ahead_take_node(fs, handle, name.string, record->dirent.off);
+        if (id == 0 && (id = entry_listed(fs, handle->node, name.string)) == 0)
             continue;
-        struct fuse_entry_param entry = {.ino = node_id(fs, node), .entry_timeout = CACHE_LONG};
-        entry_node_describe(fs, node, &entry.attr, &entry.attr_timeout);
+        struct fuse_entry_param entry = {.ino = id, .entry_timeout = CACHE_LONG};
+        entry_describe_listed(fs, id, &entry.attr, &entry.attr_timeout);
         fuse_add_direntry_plus(request->fuse, (char *)record, FUSE_DIRENTPLUS_SIZE(record),
                                name.string, &entry, (off_t)record->dirent.off);
         has_nodes = true;
@@ -105,7 +106,7 @@ static void batch_undo(struct fs *fs, const struct reply *reply)
     for (struct fuse_direntplus *record = (void *)reply->bytes; record < reply->last;
          record = record_next(record))
         if (record->entry_out.nodeid)
-            node_drop(fs, node_of(fs, record->entry_out.nodeid), 1);
+            node_forget(fs, record->entry_out.nodeid, 1);
     readdir_take_receipt(fs, receipt_id(fs));
 }
 

@@ -26,12 +26,14 @@
 int entry_lookup(struct request *request, struct node *directory, const char *name,
                  struct found *found);
 /*
- * For a listing: makes the name's node, with a reference. Null if it has one already, or is better
- * left to a lookup. It does no slow work.
+ * For a listing: makes the name's stub or node, and returns its id with a reference. 0 if it has
+ * one already, or is better left to a lookup. It does no slow work.
  */
-struct node *entry_node_listed(struct fs *fs, struct node *directory, const char *name);
-/* Its attributes as they were when the node was made or last asked. */
-void entry_node_describe(struct fs *fs, struct node *node, struct stat *status, double *timeout);
+fuse_ino_t entry_listed(struct fs *fs, struct node *directory, const char *name);
+/* The attributes of what that has made, as they were then or when last asked. */
+void entry_describe_listed(struct fs *fs, fuse_ino_t id, struct stat *status, double *timeout);
+/* The stub's node, which it gets now if it is asleep. Null without memory. */
+struct node *entry_wake(struct fs *fs, struct stub *stub);
 
 /* These three take any node. */
 bool entry_node_was_opened(const struct node *node);

@@ -87,6 +87,9 @@ int entry_lookup(struct request *request, struct node *directory, const char *na
         estale_retry_shorten(request, directory, name);
         return result;
     }
+    struct stub *const stub = stub_find(directory, name);
+    if (stub && !entry_wake(fs, stub))
+        return -ENOMEM;
     const bool is_uncached = name_is_uncached(fs, directory, name);
     struct node **const writers = estale_retry_node(request, directory, name, RETRY_WRITE);
     struct node **const readers = estale_retry_node(request, directory, name, RETRY_READ);
@@ -131,21 +134,62 @@ int entry_create(struct request *request, struct node *directory, const char *na
     return 0;
 }
 
-struct node *entry_node_listed(struct fs *fs, struct node *directory, const char *name)
+/* Not attached, and with no reference yet. `file` must be quick to measure. */
+static struct node *version_new(struct fs *fs, struct node *directory, const char *name,
+                                const struct file *file)
 {
-    CLEANUP(file_release) struct file file = {0};
-    if (node_child(directory, name) || !directory_holds_entry(fs, directory, name) ||
-        !store_find(fs->store, entry_key_at(directory, name), &file) ||
-        (entry_is_loaded(file.entry) && entry_size(file.entry) > SLOW_TEXT_SIZE) ||
-        name_is_uncached(fs, directory, name))
-        return NULL;
     struct node *const node = entry_node_new(fs, &CLASS_VERSION, directory, name);
     if (!node)
         return NULL;
-    node->references++;
-    node_share_name(node, &file);
-    node_attach(node);
-    node_set_file(node, &file);
-    node_set_size(node, node_codec(node)->size(fs->store, node_key(node), &file));
+    node_share_name(node, file);
+    node_set_file(node, file);
+    node_set_size(node, node_codec(node)->size(fs->store, node_key(node), file));
     return node;
+}
+
+fuse_ino_t entry_listed(struct fs *fs, struct node *directory, const char *name)
+{
+    CLEANUP(file_release) struct file file = {0};
+    if (node_child_id(fs, directory, name) || !directory_holds_entry(fs, directory, name) ||
+        !store_find(fs->store, entry_key_at(directory, name), &file) ||
+        (entry_is_loaded(file.entry) && entry_size(file.entry) > SLOW_TEXT_SIZE) ||
+        name_is_uncached(fs, directory, name))
+        return 0;
+    const struct stub *const stub = stub_new(fs, directory, name, &file);
+    if (stub) {
+        /* An entry keeps its size once measured, and this may be idle time. */
+        (void)file_size(&file);
+        return stub_id(stub);
+    }
+    struct node *const node = version_new(fs, directory, name, &file);
+    if (!node)
+        return 0;
+    node->references++;
+    node_attach(node);
+    return node_id(fs, node);
+}
+
+void entry_describe_listed(struct fs *fs, fuse_ino_t id, struct stat *status, double *timeout)
+{
+    struct node *const node = node_of(fs, id);
+    if (node) {
+        entry_node_describe(fs, node, status, timeout);
+        return;
+    }
+    const struct stub *const stub = stub_of_id(id);
+    const struct file file = stub_file(fs, stub);
+    *status = stat_of(node_inode_for(stub_directory(stub), stub_name(stub)), S_IFREG,
+                      file_size(&file), &file.attributes);
+    *timeout = CACHE_LONG;
+}
+
+struct node *entry_wake(struct fs *fs, struct stub *stub)
+{
+    if (stub_node(stub))
+        return stub_node(stub);
+    const struct file file = stub_file(fs, stub);
+    struct node *const node = version_new(fs, stub_directory(stub), stub_name(stub), &file);
+    if (node && !stub_wake(stub, node))
+        node_drop(fs, node, 0);
+    return stub_node(stub);
 }

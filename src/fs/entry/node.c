@@ -69,6 +69,16 @@ void entry_nodes_move(struct fs *fs, struct entry_key from, struct node *directo
     locks_wake(fs);
 }
 
+static void stub_unload(struct fs *fs, struct stub *stub)
+{
+    const struct file held = stub_file(fs, stub);
+    CLEANUP(file_release) struct file file = {0};
+    if (!entry_is_settled(held.entry) &&
+        store_find(fs->store, entry_key_at(stub_directory(stub), stub_name(stub)), &file) &&
+        file.serial == held.serial)
+        stub_restate(stub, file.entry);
+}
+
 void entry_nodes_unload(void *context)
 {
     struct fs *const fs = context;
@@ -79,6 +89,9 @@ void entry_nodes_unload(void *context)
             !entry_is_settled(node->entry.file.entry) && node_find_file(fs, node, &file) &&
             file.serial == node->entry.file.serial)
             entry_assign(&node->entry.file.entry, file.entry);
+        for (struct stub *stub = stub_last(node); stub; stub = stub_before(stub))
+            if (!stub_node(stub))
+                stub_unload(fs, stub);
     }
     save_base_note_unloaded(fs->saves);
 }
@@ -103,8 +116,7 @@ void holder_note_read(struct fs *fs, const struct handle *handle, pid_t holder,
 void entry_node_describe(struct fs *fs, struct node *node, struct stat *status, double *timeout)
 {
     const struct draft *const draft = node->entry.draft;
-    const struct attributes attributes =
-        draft ? draft_attributes(draft) : node->entry.file.attributes;
+    struct attributes attributes = draft ? draft_attributes(draft) : node->entry.file.attributes;
     size_t size = draft ? draft_text(draft).size : node->entry.size;
     if (!draft && size == 0) {
         size = node_codec(node)->size(fs->store, node_key(node), &node->entry.file);
@@ -114,11 +126,8 @@ void entry_node_describe(struct fs *fs, struct node *node, struct stat *status, 
     const bool is_unknown = size == CODEC_SIZE_UNKNOWN;
     if (is_unknown)
         size = 1;
-    *status = stat_plain(fs, node, S_IFREG, size, attributes.modified + node->entry.time_shift);
-    status->st_mode = S_IFREG | attributes.mode;
-    status->st_uid = attributes.user;
-    status->st_gid = attributes.group;
-    status->st_ctim = time_to_timespec(attributes.changed);
+    attributes.modified += node->entry.time_shift;
+    *status = stat_of(node->inode, S_IFREG, size, &attributes);
     /* A draft node is private, and only its own writes change it, which the kernel sees. */
     *timeout = is_unknown ? 0 : CACHE_LONG;
 }

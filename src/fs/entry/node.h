@@ -35,6 +35,8 @@ void holder_note_read(struct fs *fs, const struct handle *handle, pid_t holder,
 /* Slow work, during which the key's names may be freed. Returns the size; `out` may be null. */
 size_t file_render_slowly(struct fs *fs, const struct codec *codec, struct entry_key key,
                           const struct file *file, struct buffer *out);
+/* Its attributes as they were when the node was made or last asked. */
+void entry_node_describe(struct fs *fs, struct node *node, struct stat *status, double *timeout);
 int entry_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout);
 int entry_render(struct fs *fs, struct node *node, struct buffer *out);
 void entry_release(struct fs *fs, struct node *node);

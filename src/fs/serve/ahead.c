@@ -9,18 +9,18 @@ enum {
     FILES_AHEAD = 3,
 };
 
-static struct node *node_pop(struct ahead *ahead)
+static fuse_ino_t node_pop(struct ahead *ahead)
 {
-    struct node *const node = ahead->nodes[ahead->first_node];
+    const fuse_ino_t id = ahead->nodes[ahead->first_node].id;
     ahead->first_node = (ahead->first_node + 1) % AHEAD_NODES_MAX;
     ahead->node_count--;
-    return node;
+    return id;
 }
 
 void ahead_drop_nodes(struct fs *fs)
 {
     while (fs->ahead.node_count > 0)
-        node_drop(fs, node_pop(&fs->ahead), 1);
+        node_forget(fs, node_pop(&fs->ahead), 1);
     fs->ahead.lister = NULL;
 }
 
@@ -34,29 +34,46 @@ void ahead_note_batch(struct fs *fs, struct handle *handle, size_t next)
     ahead->lister = handle;
 }
 
-struct node *ahead_take_node(struct fs *fs, const struct handle *handle, const char *name,
-                             uint64_t offset)
+uint64_t ahead_take_node(struct fs *fs, const struct handle *handle, const char *name,
+                         uint64_t offset)
 {
     struct ahead *const ahead = &fs->ahead;
     while (ahead->lister == handle && ahead->node_count > 0 &&
-           ahead->nodes[ahead->first_node]->inode <= offset) {
-        struct node *const node = node_pop(ahead);
-        if (node_child(handle->node, name) == node)
-            return node;
-        node_drop(fs, node, 1);
+           ahead->nodes[ahead->first_node].offset <= offset) {
+        const fuse_ino_t id = node_pop(ahead);
+        if (node_child_id(fs, handle->node, name) == id)
+            return id;
+        node_forget(fs, id, 1);
     }
-    return NULL;
+    return 0;
 }
 
-/* A batch makes its nodes in the order of the listing, so they are neighbours in fs->nodes. */
+/* Stubs keep the order of their listing. Other nodes are made in that order. */
+static const struct node *node_listed_before(const struct node *node)
+{
+    if (!node->stub)
+        return node->next && node->next->parent == node->parent ? node->next : NULL;
+    const struct stub *const stub = stub_before(node->stub);
+    return stub ? stub_node(stub) : NULL;
+}
+
+static struct node *node_listed_after(struct fs *fs, const struct node *node)
+{
+    if (!node->stub)
+        return node->previous && node->previous->parent == node->parent ? node->previous : NULL;
+    struct stub *const stub = stub_after(node->stub);
+    return stub ? entry_wake(fs, stub) : NULL;
+}
+
 void ahead_note_open(struct fs *fs, const struct node *node)
 {
     struct ahead *const ahead = &fs->ahead;
-    if (!node->next || node->next->parent != node->parent || !entry_node_was_opened(node->next))
+    const struct node *const earlier = node_listed_before(node);
+    if (!earlier || !entry_node_was_opened(earlier))
         return;
-    struct node *later = node->previous;
-    for (size_t i = 0; i < FILES_AHEAD && later && later->parent == node->parent;
-         i++, later = later->previous) {
+    struct node *later = NULL;
+    for (size_t i = 0; i < FILES_AHEAD && (later = node_listed_after(fs, node));
+         i++, node = later) {
         bool is_wanted = entry_node_can_push(later) && ahead->file_count < AHEAD_FILES_MAX;
         for (size_t k = 0; k < ahead->file_count; k++)
             is_wanted &= ahead->files[k] != later;
@@ -96,9 +113,11 @@ void ahead_step(struct fs *fs)
     }
     for (size_t i = 0; i < NAMES_PER_STEP && has_names(ahead); i++) {
         const struct listing *const listing = &ahead->lister->listing;
-        struct node *const node = entry_node_listed(
-            fs, ahead->lister->node, listing->names.data + listing->items[ahead->next++].name);
-        if (node)
-            ahead->nodes[(ahead->first_node + ahead->node_count++) % AHEAD_NODES_MAX] = node;
+        const struct listed *const listed = &listing->items[ahead->next++];
+        const fuse_ino_t id =
+            entry_listed(fs, ahead->lister->node, listing->names.data + listed->name);
+        if (id)
+            ahead->nodes[(ahead->first_node + ahead->node_count++) % AHEAD_NODES_MAX] =
+                (struct prepared){id, listed->offset};
     }
 }

@@ -17,11 +17,17 @@ enum {
     AHEAD_FILES_MAX = 8,
 };
 
+/* A node or stub that was made for the name at an offset of a listing. */
+struct prepared {
+    uint64_t id;
+    uint64_t offset;
+};
+
 /* It has a reference to each node. */
 struct ahead {
-    struct handle *lister;               /* whose next batch is being prepared; or null */
-    size_t next;                         /* in its listing */
-    struct node *nodes[AHEAD_NODES_MAX]; /* a ring, in the listing's order */
+    struct handle *lister;                  /* whose next batch is being prepared; or null */
+    size_t next;                            /* in its listing */
+    struct prepared nodes[AHEAD_NODES_MAX]; /* a ring, in the listing's order */
     size_t first_node;
     size_t node_count;
 
@@ -31,9 +37,9 @@ struct ahead {
 
 /* A batch has been sent, and the listing goes on at this index. */
 void ahead_note_batch(struct fs *fs, struct handle *handle, size_t next);
-/* The node that was prepared for a name of the batch, with its reference; or null. */
-struct node *ahead_take_node(struct fs *fs, const struct handle *handle, const char *name,
-                             uint64_t offset);
+/* The id that was prepared for a name of the batch, with its reference; or 0. */
+uint64_t ahead_take_node(struct fs *fs, const struct handle *handle, const char *name,
+                         uint64_t offset);
 /* Drops those nodes. Call it before any change. */
 void ahead_drop_nodes(struct fs *fs);
 /* An entry's file has been opened for the first time. */

@@ -1,6 +1,6 @@
 #include "fs/serve/dispatch.h"
 
-#include "fs/node.h"
+#include "fs/entry/file.h"
 #include "fs/pages/pages.h"
 #include "fs/readdir.h"
 #include "fs/side/node.h"
@@ -31,10 +31,10 @@ static _Thread_local bool is_in_change;
 
 /* ---- Telling reads from changes ---- */
 
-/* Whether anything can be saved through it, now or when it is closed. */
+/* Whether anything can be saved through it, now or when it is closed. Null is a sleeping stub. */
 static bool node_may_save(const struct node *node)
 {
-    return node->class->save && (!node->class->is_side || node->side.open_rename);
+    return node && node->class->save && (!node->class->is_side || node->side.open_rename);
 }
 
 static enum request_kind release_kind(const struct fs *fs, const struct handle *handle)
@@ -100,17 +100,29 @@ static enum request_kind kind_of(const struct fs *fs, const struct fuse_in_heade
 
 /* ---- Running them ---- */
 
+/* Returns 0 once libfuse can be given the request, or else the error to refuse it with. */
+static int request_prepare(struct fs *fs, const struct fuse_in_header *header)
+{
+    /*
+     * libfuse 3.18.0 to 3.18.2, if built without statx, never answer that request. After one ENOSYS
+     * the kernel uses getattr instead.
+     */
+    if (header->opcode == OPCODE_STATX)
+        return -ENOSYS;
+    struct stub *const stub = header->opcode == FUSE_FORGET ? NULL : stub_of_id(header->nodeid);
+    return !stub || entry_wake(fs, stub) ? 0 : -ENOMEM;
+}
+
 static void request_run(struct fs *fs, const struct fuse_buf *buffer)
 {
     const struct fuse_in_header *const header = buffer->mem;
-    /*
-     * libfuse 3.18.0 to 3.18.2, if built without statx, never answer that request. After one ENOSYS
-     * the kernel uses getattr instead. If the caller has given up, the request is done with too.
-     */
-    const struct fuse_out_header refusal = {sizeof refusal, -ENOSYS, header->unique};
-    if (header->opcode != OPCODE_STATX ||
-        (write(fuse_session_fd(fs->session), &refusal, sizeof refusal) < 0 && errno != ENOENT))
+    const struct fuse_out_header refusal = {sizeof refusal, request_prepare(fs, header),
+                                            header->unique};
+    /* If this fails, the caller has given up or the mount is gone. */
+    if (refusal.error == 0)
         fuse_session_process_buf(fs->session, buffer);
+    else
+        (void)!write(fuse_session_fd(fs->session), &refusal, sizeof refusal);
     side_trim_path_fds(fs);
 }
 
