@@ -306,8 +306,14 @@ void entry_set_prefix(struct entry *entry, struct blob *prefix)
 
 bool entry_set_name(struct entry *entry, const char *name, const char *natural)
 {
+    return entry_set_packed_name(entry, name, natural, NULL);
+}
+
+bool entry_set_packed_name(struct entry *entry, const char *name, const char *natural,
+                           struct name_packer *packer)
+{
     entry->is_aliased = strcmp(name, natural) != 0;
-    entry->name = shared_name_new(name);
+    entry->name = name_packer_add(packer, name);
     return entry->name != NULL;
 }
 

@@ -17,6 +17,7 @@
 #define ENTRY_SIZE_MAX ((size_t)256 << 20)
 
 struct entry;
+struct name_packer;
 
 /* Copies a valid value of at most ENTRY_SIZE_MAX bytes. Null without memory. */
 struct entry *entry_new(struct text value);
@@ -116,6 +117,9 @@ struct entry *entry_pinned_head(struct entry *entry);
 
 /* `natural` is the name that its content alone would give it. False without memory. */
 bool entry_set_name(struct entry *entry, const char *name, const char *natural);
+/* The same, for one of many. */
+bool entry_set_packed_name(struct entry *entry, const char *name, const char *natural,
+                           struct name_packer *packer);
 /* Takes a reference of its own. */
 void entry_set_gap(struct entry *entry, struct blob *gap);
 /* Likewise. */

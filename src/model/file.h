@@ -17,8 +17,8 @@ struct attributes {
 struct file {
     struct entry *entry;   /* null for a placeholder, and for held text with no valid version */
     struct blob *verbatim; /* what the file reads as, where that is not the entry's view */
-    bool is_unmerged;      /* `verbatim` has conflict markers, and is not in the store */
-    uint64_t serial;       /* changes when the content does; 0 for no file */
+    bool is_unmerged : 1;  /* `verbatim` has conflict markers, and is not in the store */
+    uint64_t serial : 63;  /* changes when the content does; 0 for no file */
     struct attributes attributes;
 };
 

@@ -4,6 +4,7 @@
 #include "model/keyed.h"
 #include "model/numbering.h"
 #include "model/ordinal.h"
+#include "model/shared_name.h"
 #include "json/value.h"
 
 #include <inttypes.h>
@@ -127,6 +128,7 @@ struct namer {
     const char *directory;
     struct map taken;
     struct map claims;
+    struct name_packer packer;
     struct claim **of_item; /* null for an entry that came with a name */
     struct text *ids;       /* of the items, if they were looked up ahead */
     bool failed;
@@ -139,6 +141,7 @@ static void namer_release(struct namer *namer)
         free(claim);
     map_release(&namer->claims);
     map_release(&namer->taken);
+    name_packer_release(&namer->packer);
     free(namer->of_item);
     free(namer->ids);
 }
@@ -148,7 +151,7 @@ static bool name_try(struct namer *namer, struct entry *entry, const char *name,
 {
     if (map_get(&namer->taken, text_of(name)))
         return false;
-    if (!entry_set_name(entry, name, claim->natural) ||
+    if (!entry_set_packed_name(entry, name, claim->natural, &namer->packer) ||
         !map_put(&namer->taken, text_of(entry_name(entry)), entry))
         namer->failed = true;
     return true;
