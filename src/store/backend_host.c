@@ -23,7 +23,8 @@ static bool had_name(void *context, const char *directory, const char *name, uin
 /* An owner that has not seen a commit writes back what it replaced, which needs its old name. */
 static void former_names_add(struct aliases *aliases, const struct slot *slot)
 {
-    for (const struct replaced_version *old = slot->replaced; old; old = old->older) {
+    for (const struct replaced_version *old = slot_activity(slot)->replaced; old;
+         old = old->older) {
         const struct slot *const holder = entry_table_find(slot->table, old->natural);
         if (old->natural[0] && !(holder && (holder->stored || holder->state == SLOT_LIVE)))
             aliases_add_former(aliases, slot->table->directory.string, old->natural, slot->name,

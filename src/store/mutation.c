@@ -78,7 +78,7 @@ static void step_record_entry(struct store *store, struct step *step)
     } else if (slot_is_trashed(slot)) {
         /* What the owner changed during a deferred delete was a conflict only until this merge. */
         if (step->base.data && slot->state == SLOT_DELETING)
-            versions_clear_conflict(db, key, entry_digest(slot->deleting));
+            versions_clear_conflict(db, key, entry_digest(slot_committed_entry(slot)));
         other = versions_find(db, key, VERSION_TRASH);
         if (step->overrides_delete)
             versions_untrash(db, key, NULL, LOST_THEIR_DELETE);
@@ -117,12 +117,12 @@ static void step_apply(struct store *store, struct step *step)
         size->bytes += entry_size(step->file.entry);
         size->growth +=
             (int64_t)entry_size(step->file.entry) - (int64_t)entry_size(slot->file.entry);
+        index_mark_dirty(&store->index, slot, step->sequence);
         if (step->additions > 0 || slot->state != SLOT_LIVE)
-            slot->since = step->additions > 0 ? clock_monotonic() : 0;
+            slot_set_since(slot, step->additions > 0 ? clock_monotonic() : 0);
         slot->is_unseen = slot->is_unseen && step->if_removed == SLOT_DELETING;
         slot->changed_outside = false;
         slot->additions += step->additions;
-        index_mark_dirty(&store->index, slot, step->sequence);
     }
     const bool reads_the_same =
         slot->file.serial && step->sequence == 0 &&
@@ -202,7 +202,7 @@ static void move_apply(struct store *store, struct move *move)
     step_apply(store, &move->step);
     if (takes_position) {
         entry_table_swap(slot, source);
-        slot->since = source->since;
+        slot_set_since(slot, slot_activity(source)->since);
     }
     if (source)
         step_apply(store, &move->source);
@@ -444,8 +444,8 @@ static int save_prepare(struct store *store, const struct save *save, struct mov
                                               save->from_serial == source->slot->file.serial);
     source->if_removed = source->is_conflict ? SLOT_TRASHED : SLOT_VACANT;
     step->additions = is_addition && !is_move;
-    if (is_move && !is_addition && source->slot->since > 0 &&
-        clock_monotonic() - source->slot->since < TEMPORARY_FILE_AGE)
+    if (is_move && !is_addition && slot_activity(source->slot)->since > 0 &&
+        clock_monotonic() - slot_activity(source->slot)->since < TEMPORARY_FILE_AGE)
         source->additions = -1;
     return 0;
 }

@@ -69,7 +69,8 @@ static void contest_record(const struct plan *plan, const struct merge *merge)
         conflict_record(plan, key, change->theirs, VERSION_HISTORY, LOST_DELETE, NULL);
     }
     /* A deferred delete overrides their change. If a save follows and merges, it clears this. */
-    if (slot->state == SLOT_DELETING && contest->outcome && contest->outcome != slot->deleting) {
+    if (slot->state == SLOT_DELETING && contest->outcome &&
+        contest->outcome != slot_committed_entry(slot)) {
         versions_untrash(db, key, NULL, NO_CONFLICT);
         versions_retire(db, key, contest->outcome, VERSION_TRASH, LOST_THEIR_EDIT);
     }
@@ -174,7 +175,7 @@ static void replacement_apply(const struct plan *plan, struct merge *merge)
     if (plan->is_rewrite || !is_ours_rebuilt(merge))
         slot->is_unseen = !plan->is_rewrite;
     slot->has_meta = true;
-    slot->since = 0;
+    slot_set_since(slot, 0);
     merge->file.serial = merge->next ? ++plan->store->index.serial : 0;
     slot_swap_file(slot, &merge->file, plan->keeps_versions ? SLOT_TRASHED : SLOT_VACANT);
     if (plan->is_rewrite)
@@ -299,7 +300,7 @@ static int slice_merge(struct run *run, struct error *error)
     size_t count = 0;
     CLEANUP(lock_release) struct lock *queue_locked = lock_take_in_turn(&store->queue.lock);
     for (; run->done < end; run->done++)
-        if (run->plan->survey.touched.slots[run->done]->sequence == 0)
+        if (!slot_is_dirty(run->plan->survey.touched.slots[run->done]))
             slots[count++] = run->plan->survey.touched.slots[run->done];
     if (plan_record(run->plan, slots, count, false, error) < 0)
         return error->code;
@@ -322,7 +323,7 @@ static int merged_bases_forget(struct store *store, struct error *error)
         for (struct owner_base base; bases_next(&rows, &base);) {
             row_pager_note(&pager, base.key);
             const struct slot *const slot = index_slot(&store->index, base.key);
-            if (slot && slot->sequence == 0)
+            if (slot && !slot_is_dirty(slot))
                 bases_forget(db, slot_key(slot));
         }
         rows_close(&rows);

@@ -94,7 +94,7 @@ static int replaced_keep(struct store *store, const struct changeset *changeset,
                 continue;
             /* A save since the last commit has put that version in the history already. */
             const struct slot *const slot = index_slot(&store->index, change_key(change));
-            if (slot->sequence == 0)
+            if (!slot_is_dirty(slot))
                 versions_add_current(db, slot_key(slot), change->before);
         }
         if (queue_end(&store->queue, error) < 0)

@@ -54,7 +54,7 @@ int commit_postpone_deferred_deletes(struct store *store, struct error *error)
     state_db_begin(queue->db, STATE_DB_LAZY);
     for (size_t i = 0; i < index->dirty_count; i++)
         if (index->dirty[i]->state == SLOT_DELETING)
-            journal_renumber(queue->db, index->dirty[i]->sequence, ++sequence);
+            journal_renumber(queue->db, slot_activity(index->dirty[i])->sequence, ++sequence);
     if (state_db_end(queue->db, error) < 0)
         return error->code;
     CLEANUP(lock_release) struct lock *locked = lock_take(&index->lock);

@@ -9,11 +9,12 @@ int64_t deferred_deletes_end(struct store *store, int64_t limit)
     int64_t next = TIME_NEVER;
     for (size_t i = 0; i < store->index.dirty_count; i++) {
         struct slot *const slot = store->index.dirty[i];
-        if (slot->state == SLOT_DELETING && slot->since < limit) {
+        const int64_t since = slot_activity(slot)->since;
+        if (slot->state == SLOT_DELETING && since < limit) {
             slot_defer_for(slot, NULL);
             progress_mark_due(&store->progress, ++store->queue.sequence, false);
-        } else if (slot->state == SLOT_DELETING && slot->since < next) {
-            next = slot->since;
+        } else if (slot->state == SLOT_DELETING && since < next) {
+            next = since;
         }
     }
     return next;

@@ -105,7 +105,7 @@ static int entry_dequeue(struct store *store, struct slot *slot, uint64_t sequen
     if (state_db_end(store->queue.db, error) < 0)
         return error->code;
     CLEANUP(lock_release) struct lock *index_locked = lock_take(&store->index.lock);
-    if (slot->sequence == sequence)
+    if (slot_activity(slot)->sequence == sequence)
         index_mark_slot_clean(&store->index, slot);
     return 0;
 }
@@ -129,7 +129,7 @@ static int piece_commit(const struct pass *pass, const struct piece *piece, stru
     struct store *const store = pass->store;
     struct slot *const slot = piece->slot;
     struct lock *locked = lock_take(&store->queue.lock);
-    const uint64_t sequence = slot->sequence;
+    const uint64_t sequence = slot_activity(slot)->sequence;
     CLEANUP(entry_drop) struct entry *entry = entry_ref(slot->file.entry);
     /* What has become a removal since the capture is left to the next pass, which has its move. */
     const bool is_due =

@@ -4,6 +4,36 @@
 
 #include <stdlib.h>
 
+/* Null without memory. */
+static struct slot *slot_new(struct entry_table *table, const char *name)
+{
+    struct slot *const slot = table->first_count < table->first_capacity
+                                  ? &table->first_slots[table->first_count++]
+                                  : malloc(sizeof *slot);
+    if (slot)
+        slot_init(slot, table, name);
+    return slot;
+}
+
+static void slot_free(struct slot *slot)
+{
+    const struct entry_table *const table = slot->table;
+    slot_release(slot);
+    if ((uintptr_t)slot - (uintptr_t)table->first_slots >= table->first_count * sizeof *slot)
+        free(slot);
+}
+
+bool entry_table_expect(struct entry_table *table, size_t count)
+{
+    assert(!table->first_slots);
+    if (count == 0)
+        return true;
+    table->first_slots = calloc(count, sizeof *table->first_slots);
+    table->first_capacity = table->first_slots ? count : 0;
+    return table->first_slots && name_map_reserve(&table->by_name, count) &&
+           entry_table_reserve(table, count + 2);
+}
+
 void entry_table_free(struct entry_table *table)
 {
     for (size_t i = 0; i < table->count; i++)
@@ -12,6 +42,7 @@ void entry_table_free(struct entry_table *table)
     name_map_release(&table->by_name);
     slot_list_release(&table->unrecorded);
     free(table->slots);
+    free(table->first_slots);
     free(table);
 }
 

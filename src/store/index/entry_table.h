@@ -14,6 +14,10 @@ struct entry_table {
     struct slot **slots; /* with nulls where one has moved away */
     size_t count;
     size_t capacity;
+    /* The first slots share one allocation, which lasts as long as the table. */
+    struct slot *first_slots;
+    size_t first_count;
+    size_t first_capacity;
     uint64_t moves;        /* rises whenever slots change their positions */
     bool has_former_names; /* a slot has had a replaced version with a natural name */
     /* For store/backfill.h, under the commit lock. Freeing a slot empties it again. */
@@ -23,6 +27,8 @@ struct entry_table {
 };
 
 void entry_table_free(struct entry_table *table);
+/* For a new table: makes room for just that many slots. False without memory. */
+bool entry_table_expect(struct entry_table *table, size_t count);
 /* `table` may be null. */
 struct slot *entry_table_find(const struct entry_table *table, const char *name);
 /* Finds the slot, or adds a vacant one at the end. Null without memory. */

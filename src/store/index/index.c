@@ -13,6 +13,10 @@ void index_clear(struct live_index *index)
     map_release(&index->tables);
     free(TAKE(index->dirty));
     index->dirty_count = index->dirty_capacity = 0;
+    while (index->reserved_count > 0)
+        free(index->reserved[--index->reserved_count]);
+    free(TAKE(index->reserved));
+    index->reserved_capacity = 0;
     index_end_merge(index);
     free(TAKE(index->merging));
     index->merging_capacity = 0;
@@ -113,16 +117,26 @@ void index_restate_base(struct live_index *index, struct image *base)
 bool index_reserve_dirty(struct live_index *index, size_t more)
 {
     assert(CAN_CHANGE);
+    if (!ARRAY_RESERVE(index->reserved, index->reserved_capacity, more))
+        return false;
+    for (; index->reserved_count < more; index->reserved_count++) {
+        index->reserved[index->reserved_count] = calloc(1, sizeof(struct slot_activity));
+        if (!index->reserved[index->reserved_count])
+            return false;
+    }
     return ARRAY_RESERVE(index->dirty, index->dirty_capacity, index->dirty_count + more);
 }
 
 void index_mark_dirty(struct live_index *index, struct slot *slot, uint64_t sequence)
 {
     assert(CAN_CHANGE && sequence > 0);
-    assert(slot->sequence > 0 || index->dirty_count < index->dirty_capacity);
-    if (slot->sequence == 0)
+    assert(slot_is_dirty(slot) || index->dirty_count < index->dirty_capacity);
+    assert(slot->activity || index->reserved_count > 0);
+    if (!slot->activity)
+        slot->activity = index->reserved[--index->reserved_count];
+    if (!slot_is_dirty(slot))
         index->dirty[index->dirty_count++] = slot;
-    slot->sequence = sequence;
+    slot->activity->sequence = sequence;
 }
 
 void index_mark_clean(struct live_index *index, uint64_t through)
@@ -130,10 +144,10 @@ void index_mark_clean(struct live_index *index, uint64_t through)
     assert(CAN_CHANGE);
     size_t kept = 0;
     for (size_t i = 0; i < index->dirty_count; i++) {
-        if (index->dirty[i]->sequence > through)
+        if (index->dirty[i]->activity->sequence > through)
             index->dirty[kept++] = index->dirty[i];
         else
-            index->dirty[i]->sequence = 0;
+            slot_set_clean(index->dirty[i]);
     }
     index->dirty_count = kept;
     index->epoch++;
@@ -141,9 +155,9 @@ void index_mark_clean(struct live_index *index, uint64_t through)
 
 void index_mark_slot_clean(struct live_index *index, struct slot *slot)
 {
-    if (slot->sequence == 0)
+    if (!slot_is_dirty(slot))
         return;
-    slot->sequence = 0;
+    slot->activity->sequence = 0;
     index_mark_clean(index, 0);
 }
 

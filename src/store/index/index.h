@@ -24,6 +24,9 @@ struct live_index {
     struct slot **dirty; /* the slots that have a queued change */
     size_t dirty_count;
     size_t dirty_capacity;
+    struct slot_activity **reserved; /* for the next slots that are marked dirty */
+    size_t reserved_count;
+    size_t reserved_capacity;
     bool was_purged; /* since the store was opened */
     uint64_t epoch;  /* rises with each new base, and whenever slots become clean */
     uint64_t serial; /* the last one given to a file; it rises with every change */

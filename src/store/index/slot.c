@@ -8,21 +8,38 @@
 
 #include <stdlib.h>
 
-struct slot *slot_new(struct entry_table *table, const char *name)
+void slot_init(struct slot *slot, struct entry_table *table, const char *name)
 {
-    struct slot *const slot = malloc(sizeof *slot);
-    if (slot)
-        *slot = (struct slot){.name = shared_name_ref(name), .table = table};
-    return slot;
+    *slot = (struct slot){.name = shared_name_ref(name), .table = table};
 }
 
-void slot_free(struct slot *slot)
+void slot_release(struct slot *slot)
 {
     slot_forget(slot, TIME_NEVER);
+    if (slot->activity)
+        entry_drop(&slot->activity->deleting);
+    free(slot->activity);
     file_release(&slot->file);
-    entry_drop(&slot->deleting);
     shared_name_drop(&slot->name);
-    free(slot);
+    *slot = (struct slot){0};
+}
+
+const struct slot_activity *slot_activity(const struct slot *slot)
+{
+    static const struct slot_activity none;
+    return slot->activity ? slot->activity : &none;
+}
+
+static void activity_free_if_empty(struct slot *slot)
+{
+    const struct slot_activity *const activity = slot_activity(slot);
+    if (!activity->sequence && !activity->deleting && !activity->replaced && !activity->since)
+        free(TAKE(slot->activity));
+}
+
+bool slot_is_dirty(const struct slot *slot)
+{
+    return slot_activity(slot)->sequence > 0;
 }
 
 struct entry_key slot_key(const struct slot *slot)
@@ -37,13 +54,13 @@ bool slot_is_trashed(const struct slot *slot)
 
 bool slot_is_needed(const struct slot *slot)
 {
-    return slot->state != SLOT_VACANT || slot->file.serial || slot->stored || slot->sequence ||
-           slot->replaced;
+    return slot->state != SLOT_VACANT || slot->file.serial || slot->stored || slot_is_dirty(slot) ||
+           slot_activity(slot)->replaced;
 }
 
 struct entry *slot_committed_entry(const struct slot *slot)
 {
-    return slot->state == SLOT_DELETING ? slot->deleting : slot->file.entry;
+    return slot->state == SLOT_DELETING ? slot->activity->deleting : slot->file.entry;
 }
 
 struct file slot_file(const struct slot *slot, int64_t fallback)
@@ -87,7 +104,9 @@ static void state_enter(struct slot *slot, enum slot_state state, struct entry *
     assert(lock_is_held(RANK_QUEUE) && lock_is_held(RANK_INDEX));
     assert((state == SLOT_LIVE) == (slot->file.entry != NULL));
     assert((state == SLOT_DELETING) == (deleting != NULL));
-    entry_assign(&slot->deleting, deleting);
+    assert(slot->activity || !deleting);
+    if (slot->activity)
+        entry_assign(&slot->activity->deleting, deleting);
     slot->state = state;
 }
 
@@ -100,7 +119,7 @@ void slot_swap_file(struct slot *slot, struct file *file, enum slot_state if_rem
         state_enter(slot, SLOT_LIVE, NULL);
     } else if (old.entry && if_removed == SLOT_DELETING) {
         state_enter(slot, SLOT_DELETING, old.entry);
-        slot->since = clock_monotonic();
+        slot_set_since(slot, clock_monotonic());
     } else if (old.entry) {
         state_enter(slot, if_removed, NULL);
     }
@@ -112,8 +131,8 @@ void slot_restate(struct slot *slot, struct entry *stored)
     assert(entry_same_bytes(slot->stored, stored));
     if (slot->file.entry == slot->stored)
         entry_assign(&slot->file.entry, stored);
-    if (slot->deleting == slot->stored)
-        entry_assign(&slot->deleting, stored);
+    if (slot->activity && slot->activity->deleting == slot->stored)
+        entry_assign(&slot->activity->deleting, stored);
     slot->stored = stored;
 }
 
@@ -128,9 +147,23 @@ void slot_set_trashed(struct slot *slot, bool is_trashed)
     state_enter(slot, is_trashed ? SLOT_TRASHED : SLOT_VACANT, NULL);
 }
 
+void slot_set_since(struct slot *slot, int64_t since)
+{
+    if (slot->activity)
+        slot->activity->since = since;
+}
+
+void slot_set_clean(struct slot *slot)
+{
+    slot->activity->sequence = 0;
+    activity_free_if_empty(slot);
+}
+
 void slot_forget(struct slot *slot, int64_t limit)
 {
-    struct replaced_version **link = &slot->replaced;
+    if (!slot->activity)
+        return;
+    struct replaced_version **link = &slot->activity->replaced;
     while (*link && (*link)->replaced >= limit)
         link = &(*link)->older;
     for (struct replaced_version *old = TAKE(*link); old;) {
@@ -138,17 +171,20 @@ void slot_forget(struct slot *slot, int64_t limit)
         free(old);
         old = older;
     }
+    activity_free_if_empty(slot);
 }
 
 static void replaced_add(struct slot *slot, uint64_t digest, const char *natural, int64_t now)
 {
     /* Without memory, a save that the owner writes away goes to the history like any other. */
     const size_t size = strlen(natural) + 1;
-    struct replaced_version *const version = malloc(sizeof *version + size);
+    if (!slot->activity)
+        slot->activity = calloc(1, sizeof *slot->activity);
+    struct replaced_version *const version = slot->activity ? malloc(sizeof *version + size) : NULL;
     if (version) {
-        *version = (struct replaced_version){slot->replaced, digest, now};
+        *version = (struct replaced_version){slot->activity->replaced, digest, now};
         memcpy(version->natural, natural, size);
-        slot->replaced = version;
+        slot->activity->replaced = version;
     }
 }
 
@@ -166,8 +202,8 @@ void slot_remember(struct slot *slot, int64_t now, int64_t limit)
 
 bool slot_recalls(const struct slot *slot, uint64_t digest, int64_t limit)
 {
-    for (const struct replaced_version *at = slot->replaced; at && at->replaced >= limit;
-         at = at->older)
+    for (const struct replaced_version *at = slot_activity(slot)->replaced;
+         at && at->replaced >= limit; at = at->older)
         if (at->digest == digest)
             return true;
     return false;
@@ -175,10 +211,10 @@ bool slot_recalls(const struct slot *slot, uint64_t digest, int64_t limit)
 
 bool slot_oldest_replaced(const struct slot *slot, int64_t limit, uint64_t *digest)
 {
-    const struct replaced_version *at = slot->replaced;
+    const struct replaced_version *at = slot_activity(slot)->replaced;
     for (; at && at->replaced >= limit; at = at->older)
         *digest = at->digest;
-    return at != slot->replaced;
+    return at != slot_activity(slot)->replaced;
 }
 
 void slot_list_release(struct slot_list *list)

@@ -31,28 +31,40 @@ struct replaced_version {
     char natural[]; /* the name that its content suggests, if not the slot's; else empty */
 };
 
-/* There is one for every entry, so its size counts: one member more takes 16 bytes. */
-struct slot {
-    const char *name; /* as in model/shared_name.h; first, for model/name_map.h */
-    struct entry_table *table;
-    struct file file;       /* a time of TIME_NEVER is yet to be worked out: use slot_file */
-    struct entry *stored;   /* what the store file holds; borrowed from the index's base */
+/*
+ * What a slot needs only around a change to it. It has one from when it is marked dirty, or a
+ * commit replaces its entry, until all of this is empty again.
+ */
+struct slot_activity {
+    uint64_t sequence;      /* of its last queued change; 0 if the store file has them all */
     struct entry *deleting; /* what commits keep, in that state */
     struct replaced_version *replaced; /* newest first */
     int64_t since; /* monotonic: when DELETING began, else when a save created the entry; or 0 */
-    uint64_t sequence; /* of its last queued change; 0 if the store file has them all */
-    uint32_t position; /* in the table */
-    uint32_t line;     /* as in struct item */
-    int32_t additions; /* to the owner's count of entries, by the next commit */
+};
+
+/* There is one for every entry, so its size counts. */
+struct slot {
+    const char *name; /* as in model/shared_name.h; first, for model/name_map.h */
+    struct entry_table *table;
+    struct file file;     /* a time of TIME_NEVER is yet to be worked out: use slot_file */
+    struct entry *stored; /* what the store file holds; borrowed from the index's base */
+    struct slot_activity *activity; /* mostly null: read it with slot_activity */
+    uint32_t position;              /* in the table */
+    uint32_t line;                  /* as in struct item */
+    int32_t additions;              /* to the owner's count of entries, by the next commit */
     enum slot_state state;
     bool changed_outside; /* changed from outside, and not saved since */
     bool is_unseen; /* changed from outside, and not opened since; needs only the index's lock */
     bool has_meta;  /* state.db has its row of state/file_meta.h */
 };
 
-/* A vacant slot, with a reference of its own to the shared `name`. Null without memory. */
-struct slot *slot_new(struct entry_table *table, const char *name);
-void slot_free(struct slot *slot);
+/* A vacant slot, with a reference of its own to the shared `name`. */
+void slot_init(struct slot *slot, struct entry_table *table, const char *name);
+void slot_release(struct slot *slot);
+/* Never null. It is valid while the queue's lock or the index's is held, and nothing changes. */
+const struct slot_activity *slot_activity(const struct slot *slot);
+/* Whether it has a queued change. */
+bool slot_is_dirty(const struct slot *slot);
 struct entry_key slot_key(const struct slot *slot);
 bool slot_is_trashed(const struct slot *slot);
 /* False once nothing would be lost by freeing it. */
@@ -76,7 +88,8 @@ int slot_entry_make(const struct slot *slot, const struct entry *old, struct tex
 
 /*
  * Exchanges the slot's file with `*file`. With an entry, the slot is LIVE. If it loses its entry,
- * it enters the state `if_removed`; if it had none, its state stays.
+ * it enters the state `if_removed`; if it had none, its state stays. Only a dirty slot can enter
+ * DELETING.
  */
 void slot_swap_file(struct slot *slot, struct file *file, enum slot_state if_removed);
 /* Puts another form of the stored version, such as an unloaded one, wherever the slot has that. */
@@ -85,6 +98,10 @@ void slot_restate(struct slot *slot, struct entry *stored);
 void slot_defer_for(struct slot *slot, struct entry *entry);
 /* For a slot without an entry: whether the trash has one under its name. Ends a deferred delete. */
 void slot_set_trashed(struct slot *slot, bool is_trashed);
+/* A time other than 0 is kept only by a slot that has its activity, as a dirty one does. */
+void slot_set_since(struct slot *slot, int64_t since);
+/* For index.c, which lists the dirty slots. */
+void slot_set_clean(struct slot *slot);
 
 /* ---- Replaced versions. The times are by the wall clock, to compare with a file's. ---- */
 

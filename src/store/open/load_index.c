@@ -75,7 +75,7 @@ static bool table_load(struct store *store, const struct collection *collection)
 {
     struct entry_table *const table = index_add_table(&store->index, collection);
     CLEANUP(ordering_release) struct ordering ordering = {.table = table, .collection = collection};
-    if (!table || !name_map_reserve(&table->by_name, collection->count) ||
+    if (!table || !entry_table_expect(table, collection->count) ||
         !ordering_run(store->queue.db, &ordering))
         return false;
     for (size_t i = 0; i < collection->count; i++) {

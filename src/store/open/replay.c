@@ -176,7 +176,9 @@ static void journal_replay(struct store *store, uint64_t through)
     journal_clear(queue->db);
     for (size_t i = 0; i < store->index.dirty_count; i++) {
         struct slot *const slot = store->index.dirty[i];
-        slot->sequence = queue_append(queue, slot, slot->stored, slot->file.entry, slot->additions);
+        index_mark_dirty(
+            &store->index, slot,
+            queue_append(queue, slot, slot->stored, slot->file.entry, slot->additions));
     }
 }
 
@@ -194,7 +196,7 @@ static void undone_saves_mark(struct store *store)
         const struct slot *const slot = table ? entry_table_claim(table, base.key.name) : NULL;
         if (table && !slot)
             state_db_fail_no_memory(db);
-        if (!slot || slot->sequence || entry_digest(slot->stored) == base.committed)
+        if (!slot || slot_is_dirty(slot) || entry_digest(slot->stored) == base.committed)
             continue;
         has_written = true;
         /* A crash can come between a commit and its row, so the last save may be a later one. */

@@ -225,11 +225,11 @@ static void step_note(struct store *store, const struct step *step,
 
 static void step_record(struct store *store, struct step *step, enum update_kind kind)
 {
-    if (step->slot->sequence == 0) {
+    if (!slot_is_dirty(step->slot)) {
         clean_record(store, step, kind);
         return;
     }
-    journal_drop(store->queue.db, slot_key(step->slot), step->slot->sequence);
+    journal_drop(store->queue.db, slot_key(step->slot), slot_activity(step->slot)->sequence);
     if (step->slot->state == SLOT_LIVE)
         queued_save_record(store, step, kind);
     else
@@ -250,7 +250,7 @@ static void step_apply(struct store *store, struct step *step)
         slot_set_trashed(slot, true);
     }
     slot->stored = step->stored;
-    store->commits.must_tidy |= slot->sequence > 0 || !step->stored;
+    store->commits.must_tidy |= slot_is_dirty(slot) || !step->stored;
     if (step->sequence == 0) {
         index_mark_slot_clean(&store->index, slot);
         return;
@@ -291,7 +291,7 @@ static bool steps_gather(struct steps *steps, const struct entry_update *updates
         if (!slot)
             return false;
         steps->items[steps->count++] = (struct step){slot, .stored = updates[i].entry};
-        *must_last |= slot->sequence > 0 || (slot->stored && updates[i].kind == UPDATE_REPLACED);
+        *must_last |= slot_is_dirty(slot) || (slot->stored && updates[i].kind == UPDATE_REPLACED);
     }
     return steps->items != NULL;
 }
@@ -334,7 +334,7 @@ int updates_withdraw(struct store *store, struct slot *slot, uint64_t sequence,
 {
     CLEANUP(steps_release) struct steps steps = {store, calloc(1, sizeof *steps.items), 0};
     CLEANUP(lock_release) struct lock *queue_locked = lock_take(&store->queue.lock);
-    if (!steps.items || slot->sequence != sequence)
+    if (!steps.items || slot_activity(slot)->sequence != sequence)
         return steps.items ? 0 : error_no_memory(error);
     struct step *const step = &steps.items[steps.count++];
     struct entry *const saved = slot->file.entry;
