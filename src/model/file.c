@@ -2,6 +2,14 @@
 
 #include "base/heap.h"
 
+void attributes_date(struct attributes *attributes, const struct entry *entry,
+                     const struct entry_type *type)
+{
+    int64_t time = 0;
+    if (entry_updated(entry, type, &time))
+        attributes->modified = time;
+}
+
 void file_release(struct file *file)
 {
     entry_drop(&file->entry);

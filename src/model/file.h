@@ -5,7 +5,8 @@
 
 #include <sys/types.h>
 
-struct attributes {
+/* Packed, so that a file's flag takes the place of the padding. */
+struct __attribute__((packed, aligned(4))) attributes {
     mode_t mode; /* permission bits only */
     uid_t user;
     gid_t group;
@@ -13,12 +14,16 @@ struct attributes {
     int64_t changed;
 };
 
+/* Sets `modified` to when the entry says that it last changed, if it says. */
+void attributes_date(struct attributes *attributes, const struct entry *entry,
+                     const struct entry_type *type);
+
 /* One version of an entry's file. It holds references: end with file_release. */
 struct file {
     struct entry *entry;   /* null for a placeholder, and for held text with no valid version */
     struct blob *verbatim; /* what the file reads as, where that is not the entry's view */
-    bool is_unmerged : 1;  /* `verbatim` has conflict markers, and is not in the store */
-    uint64_t serial : 63;  /* changes when the content does; 0 for no file */
+    uint64_t serial;       /* changes when the content does; 0 for no file */
+    bool is_unmerged;      /* `verbatim` has conflict markers, and is not in the store */
     struct attributes attributes;
 };
 

@@ -2,6 +2,7 @@
 
 #include "model/shared_name.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* Null without memory. */

@@ -68,7 +68,7 @@ struct file slot_file(const struct slot *slot, int64_t fallback)
     struct file file = file_copy(&slot->file);
     if (file.attributes.modified == TIME_NEVER) {
         file.attributes.modified = fallback;
-        entry_updated(file.entry, slot->table->identity.type, &file.attributes.modified);
+        attributes_date(&file.attributes, file.entry, slot->table->identity.type);
         file.attributes.changed = file.attributes.modified;
     }
     return file;

@@ -96,7 +96,7 @@ static bool addition_prepare(struct arrival *arrival, const struct item *item)
         return false;
     entry_table_move_to_end(slot);
     struct attributes attributes = store_default_attributes(arrival->store, arrival->time);
-    entry_updated(entry, table->identity.type, &attributes.modified);
+    attributes_date(&attributes, entry, table->identity.type);
     arrival->additions[arrival->count++] =
         (struct addition){slot,
                           {.entry = entry_ref(entry), .serial = 1, .attributes = attributes},

@@ -87,7 +87,7 @@ static struct file replacement_file(const struct plan *plan, const struct merge 
         attributes = slot->file.attributes;
         attributes.modified = attributes.changed = plan->now;
     } else if (!slot_is_trashed(slot)) {
-        entry_updated(merge->next, slot->table->identity.type, &attributes.modified);
+        attributes_date(&attributes, merge->next, slot->table->identity.type);
     }
     return (struct file){.entry = entry_ref(merge->next), .serial = 1, .attributes = attributes};
 }

@@ -54,7 +54,7 @@ static void step_show(struct store *store, struct step *step, struct entry *next
             slot->file.serial ? slot->file.attributes : store_default_attributes(store, now);
         attributes.modified = attributes.changed = now;
         if (!slot->file.serial && !slot_is_trashed(slot))
-            entry_updated(next, slot->table->identity.type, &attributes.modified);
+            attributes_date(&attributes, next, slot->table->identity.type);
         step->file = (struct file){.entry = entry_ref(next), .serial = 1, .attributes = attributes};
     }
     if (slot->file.is_unmerged && !step->reads_the_same)
