@@ -9,6 +9,7 @@
 #include "fs/session.h"
 #include "fs/views/node.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 static int parts_start(struct fs *fs)
@@ -46,6 +47,8 @@ int fs_mount(struct store *store, const struct fs_options *options, struct fs **
     const int result = parts_start(made);
     if (result < 0)
         return error_system(error, result, "set up the mount", made->info->state_path);
+    /* Gives back what was needed only to load the store and name its entries. */
+    malloc_trim(0);
     if (session_mount(made, error) < 0 ||
         store_start(store, &(struct store_listener){notify_store_changed, made, entry_nodes_unload},
                     error) < 0)

@@ -62,7 +62,8 @@ struct fs {
     struct node *nodes;
     struct handle *handles;
     struct node *contents[CONTENTS_KEPT]; /* nodes whose content is loaded, though not open */
-    struct map removed_collections;       /* the names of empty collections hidden by rmdir */
+    bool wants_trim; /* a long listing has been freed, and malloc still has its pages */
+    struct map removed_collections; /* the names of empty collections hidden by rmdir */
 
     struct map side_nodes;  /* by inode number */
     struct node **fd_nodes; /* side nodes whose descriptor side_trim_path_fds may close */

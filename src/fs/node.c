@@ -5,6 +5,10 @@
 
 #include <stdlib.h>
 
+enum {
+    LONG_LISTING = 16384 /* names, which take about a megabyte */
+};
+
 struct node *node_new(struct fs *fs, const struct node_class *class, struct node *parent,
                       const char *name)
 {
@@ -211,6 +215,7 @@ void handle_free(struct fs *fs, struct handle *handle)
     if (handle->next)
         handle->next->previous = handle->previous;
     fd_close(&handle->fd);
+    fs->wants_trim |= handle->listing.count >= LONG_LISTING;
     listing_release(&handle->listing);
     file_release(&handle->version);
     free(handle);

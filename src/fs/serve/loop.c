@@ -16,6 +16,7 @@
  */
 #define SPIN_TIME (100 * INT64_C(1000))
 #define VIEW_CACHE_LIFE (30 * SECOND)
+#define TRIM_PAUSE (20 * MILLISECOND)
 #define WIND_DOWN_TIME (15 * SECOND)
 
 /* Only the leader uses it. */
@@ -49,6 +50,8 @@ static int loop_timeout(const struct loop *loop)
         return 1;
     if (due != TIME_NEVER)
         return (int)((due - now) / MILLISECOND) + 1;
+    if (loop->fs->wants_trim)
+        return (int)(TRIM_PAUSE / MILLISECOND);
     return loop->fs->has_caches ? (int)(VIEW_CACHE_LIFE / MILLISECOND) : -1;
 }
 
@@ -75,6 +78,7 @@ static bool loop_sleep(struct loop *loop, struct request_thread *thread, bool ma
     if (fs->has_caches)
         views_release_caches(fs, now - VIEW_CACHE_LIFE);
     if (is_idle) {
+        fs->wants_trim = false;
         slow_begin();
         malloc_trim(0);
         slow_end();
