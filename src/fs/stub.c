@@ -20,7 +20,6 @@ enum stub_state {
 };
 
 struct stub {
-    const char *name; /* its entry's; first, for model/name_map.h */
     union {
         struct entry *entry; /* while it is asleep */
         struct node *node;   /* once it is awake */
@@ -34,7 +33,7 @@ struct stub {
     bool is_expired : 1;
 };
 
-static_assert(sizeof(struct stub) <= 40, "each listed entry has one");
+static_assert(sizeof(struct stub) <= 32, "each listed entry has one");
 
 struct stub_block {
     struct node *directory; /* to which it has a reference */
@@ -44,6 +43,11 @@ struct stub_block {
     unsigned gone;
     struct stub stubs[BLOCK_STUBS];
 };
+
+static const char *name_of_value(const void *stub)
+{
+    return stub_name(stub);
+}
 
 static struct stub_block *block_of(const struct stub *stub)
 {
@@ -63,6 +67,7 @@ static struct stub_block *block_with_room(struct node *directory)
     if (newest)
         newest->newer = block;
     directory->references++;
+    directory->stubs.by_name.name_of = name_of_value;
     return directory->stubs.newest = block;
 }
 
@@ -116,8 +121,7 @@ struct stub *stub_new(struct fs *fs, struct node *directory, const char *name,
     if (!block)
         return NULL;
     struct stub *const stub = &block->stubs[block->used];
-    *stub = (struct stub){.name = entry_name(file->entry),
-                          .entry = entry_ref(file->entry),
+    *stub = (struct stub){.entry = entry_ref(file->entry),
                           .modified = file->attributes.modified,
                           .changed = file->attributes.changed,
                           .serial = file->serial & ((UINT64_C(1) << SERIAL_BITS) - 1),
@@ -200,7 +204,7 @@ struct stub *stub_last(const struct node *directory)
 const char *stub_name(const struct stub *stub)
 {
     assert(stub->state == STUB_ASLEEP);
-    return stub->name;
+    return entry_name(stub->entry);
 }
 
 struct file stub_file(const struct fs *fs, const struct stub *stub)
@@ -215,7 +219,6 @@ struct file stub_file(const struct fs *fs, const struct stub *stub)
 void stub_restate(struct stub *stub, struct entry *twin)
 {
     assert(strcmp(stub_name(stub), entry_name(twin)) == 0);
-    stub->name = entry_name(twin);
     entry_assign(&stub->entry, twin);
 }
 
@@ -232,7 +235,7 @@ static bool stub_is_current(const struct stub *stub)
 void stub_detach(struct stub *stub)
 {
     if (stub_is_current(stub))
-        name_map_remove(&stub_directory(stub)->stubs.by_name, stub->name);
+        name_map_remove(&stub_directory(stub)->stubs.by_name, stub_name(stub));
 }
 
 bool stub_wake(struct stub *stub, struct node *node)
@@ -241,7 +244,6 @@ bool stub_wake(struct stub *stub, struct node *node)
         return false;
     stub_detach(stub);
     entry_drop(&stub->entry);
-    stub->name = NULL;
     stub->node = node;
     stub->state = STUB_AWAKE;
     node->stub = stub;

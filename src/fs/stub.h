@@ -2,7 +2,7 @@
  * Stubs: what the mount keeps of the files that the kernel knows only from a listing.
  *
  * Most files that are listed are never opened. So a listing gives the kernel the id of a stub,
- * which holds one version of an entry in a fifth of the memory of a node. A stub sleeps until a
+ * which holds one version of an entry in a sixth of the memory of a node. A stub sleeps until a
  * request is about its file. Then it wakes: it gets a node, to which it only leads from then on.
  *
  * A sleeping stub has one reference, since a lookup would wake it. A name has a current node or a

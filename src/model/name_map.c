@@ -6,10 +6,10 @@
 #include <assert.h>
 #include <stdlib.h>
 
-static const char *name_of(const void *value)
+static const char *name_of(const struct name_map *map, const void *value)
 {
     assert(value);
-    return *(const char *const *)value;
+    return map->name_of ? map->name_of(value) : *(const char *const *)value;
 }
 
 static uint8_t *tags_of(const struct name_map *map)
@@ -40,14 +40,14 @@ static struct home cell_find(const struct name_map *map, const char *name)
     const uint8_t *const tags = tags_of(map);
     struct home at = home_of(map, name);
     while (tags[at.index] &&
-           (tags[at.index] != at.tag || strcmp(name_of(map->cells[at.index]), name) != 0))
+           (tags[at.index] != at.tag || strcmp(name_of(map, map->cells[at.index]), name) != 0))
         at.index = index_after(map, at.index);
     return at;
 }
 
 static void cell_fill(struct name_map *map, void *value)
 {
-    const struct home at = cell_find(map, name_of(value));
+    const struct home at = cell_find(map, name_of(map, value));
     map->count += !tags_of(map)[at.index];
     tags_of(map)[at.index] = at.tag;
     map->cells[at.index] = value;
@@ -56,7 +56,7 @@ static void cell_fill(struct name_map *map, void *value)
 void name_map_release(struct name_map *map)
 {
     free(map->cells);
-    *map = (struct name_map){0};
+    *map = (struct name_map){.name_of = map->name_of};
 }
 
 void *name_map_get(const struct name_map *map, const char *name)
@@ -72,7 +72,8 @@ bool name_map_reserve(struct name_map *map, size_t more)
     if (needed <= map->capacity)
         return true;
     const size_t usual = (size_t)map->capacity * 2 + 8, capacity = needed > usual ? needed : usual;
-    struct name_map grown = {calloc(capacity, sizeof(void *) + 1), (uint32_t)capacity, 0};
+    struct name_map grown = {calloc(capacity, sizeof(void *) + 1), (uint32_t)capacity, 0,
+                             map->name_of};
     if (!grown.cells)
         return false;
     size_t cursor = 0;
@@ -107,7 +108,7 @@ void *name_map_remove(struct name_map *map, const char *name)
         return NULL;
     uint8_t *const tags = tags_of(map);
     for (size_t i = index_after(map, hole); tags[i]; i = index_after(map, i)) {
-        const size_t home = home_of(map, name_of(map->cells[i])).index;
+        const size_t home = home_of(map, name_of(map, map->cells[i])).index;
         if (distance(map, home, i) >= distance(map, hole, i)) {
             map->cells[hole] = map->cells[i];
             tags[hole] = tags[i];

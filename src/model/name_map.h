@@ -2,8 +2,8 @@
  * A hash table of structures by their names, for where there are very many: a cell takes 9 bytes,
  * and one of base/map.h 24. Start from {0}.
  *
- * A value's first member must be its name, a pointer to a string that stays as it is while the
- * value is in the map. The map owns no value.
+ * A value's name is a string that stays as it is while the value is in the map. Unless `name_of` is
+ * set, the value's first member points to it. The map owns no value.
  */
 #pragma once
 
@@ -15,8 +15,10 @@ struct name_map {
     void **cells; /* followed by a byte of each name's hash, or 0 for an empty cell */
     uint32_t capacity;
     uint32_t count;
+    const char *(*name_of)(const void *value);
 };
 
+/* Leaves it empty, with the same `name_of`. */
 void name_map_release(struct name_map *map);
 void *name_map_get(const struct name_map *map, const char *name);
 /* After this succeeds, the next `more` calls of name_map_put cannot fail. */
