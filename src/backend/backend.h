@@ -36,7 +36,7 @@ struct load_options {
     /* For a large JSON file: see backend/cache/intake.h. */
     bool may_cache;              /* whether its texts may go into private files beside it */
     const struct image *earlier; /* another version of it, whose texts it can share; or null */
-    const struct parse_watcher *watcher; /* see backend/file/parse.h; or null */
+    struct omissions *omissions; /* to sift it: see backend/file/sieve/sieve.h; or null */
 };
 
 /* What the state beside a store says of its past. */

@@ -44,6 +44,8 @@ core_sources += files(
   'file/read_store.c',
   'file/replaced_file.c',
   'file/serialize.c',
+  'file/sieve/sieve.c',
+  'file/sieve/verdicts.c',
   'file/store_file.c',
   'file/watch.c',
   'file/writability.c',

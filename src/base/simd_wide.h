@@ -12,19 +12,33 @@
 #include <immintrin.h>
 #include <stdbool.h>
 
-#define SIMD_WIDE __attribute__((target("avx2,bmi,popcnt")))
+#define SIMD_WIDE __attribute__((target("avx2,bmi,bmi2,pclmul,popcnt")))
 
 typedef uint8_t wide_bytes __attribute__((vector_size(32)));
 
 static inline bool simd_is_wide(void)
 {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
+           __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("pclmul") &&
            __builtin_cpu_supports("popcnt");
 }
 
 SIMD_WIDE static inline wide_bytes wide_load(const char *at)
 {
     return (wide_bytes)_mm256_loadu_si256((const __m256i_u *)at);
+}
+
+/* 32 times that byte. Its value is hidden, or GCC would build it anew in each round of a loop. */
+SIMD_WIDE static inline wide_bytes wide_of(uint8_t byte)
+{
+    wide_bytes bytes = (wide_bytes)_mm256_set1_epi8((char)byte);
+    __asm__("" : "+x"(bytes));
+    return bytes;
+}
+
+SIMD_WIDE static inline wide_bytes wide_high_halves(wide_bytes bytes)
+{
+    return (wide_bytes)_mm256_srli_epi16((__m256i)bytes, 4) & wide_of(0xf);
 }
 
 /* A mask in which bit N is the top bit of byte N. */

@@ -95,19 +95,39 @@ SIMD_WIDE static inline wide_bytes wide_invalid(const char *at)
         [0xa ... 0xb] = PAIR_ANY_CONTINUATION | PAIR_SURROGATE | PAIR_F_HIGH,
         [0xc ... 0xf] = PAIR_CUT};
     const wide_bytes first = wide_load(at - 1);
-    const wide_bytes faults = wide_look_up(first_high, first >> 4) &
-                              wide_look_up(first_low, first & 0xf) &
-                              wide_look_up(second_high, wide_load(at) >> 4);
+    const wide_bytes faults = wide_look_up(first_high, wide_high_halves(first)) &
+                              wide_look_up(first_low, first & wide_of(0xf)) &
+                              wide_look_up(second_high, wide_high_halves(wide_load(at)));
+    /* The top bit survives these subtractions only from e0, and from f0, on. */
     const wide_bytes is_long =
-        (wide_bytes)((wide_load(at - 2) >= 0xe0) | (wide_load(at - 3) >= 0xf0));
-    return faults ^ (is_long & PAIR_CONTINUES);
+        (wide_bytes)(_mm256_subs_epu8((__m256i)wide_load(at - 2), (__m256i)wide_of(0xe0 - 0x80)) |
+                     _mm256_subs_epu8((__m256i)wide_load(at - 3), (__m256i)wide_of(0xf0 - 0x80)));
+    return faults ^ (is_long & wide_of(PAIR_CONTINUES));
+}
+
+/* Whether those blocks, and the three bytes before them, are ASCII. */
+SIMD_WIDE static inline bool wide_is_ascii(const char *at, size_t size)
+{
+    wide_bytes any = wide_load(at - 3);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < size; i += sizeof any)
+        any |= wide_load(at + i);
+    return wide_bits(any) == 0;
 }
 
 SIMD_WIDE static const char *blocks_skip_wide(const char *at, const char *end)
 {
-    for (; end - at >= BLOCK_SIZE; at += BLOCK_SIZE)
-        if (wide_bits((wide_bytes)((wide_invalid(at) | wide_invalid(at + BLOCK_SIZE / 2)) != 0)))
+    enum {
+        STRIDE = 4 * BLOCK_SIZE
+    };
+    /* Once there is other text, whether a stride has any could not be predicted. */
+    while (end - at >= STRIDE && wide_is_ascii(at, STRIDE))
+        at += STRIDE;
+    for (; end - at >= BLOCK_SIZE; at += BLOCK_SIZE) {
+        const __m256i faults = (__m256i)(wide_invalid(at) | wide_invalid(at + BLOCK_SIZE / 2));
+        if (!_mm256_testz_si256(faults, faults))
             break;
+    }
     return at;
 }
 

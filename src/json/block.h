@@ -36,7 +36,7 @@ ALWAYS_INLINE uint64_t json_escaped(uint64_t backslashes, uint64_t *carry)
 }
 
 /* Each bit becomes the parity of the bits up to it. */
-ALWAYS_INLINE uint64_t json_parity(uint64_t bits)
+static inline uint64_t json_parity(uint64_t bits)
 {
 #pragma GCC unroll 6
     for (unsigned shift = 1; shift < 64; shift *= 2)

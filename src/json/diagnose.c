@@ -3,24 +3,73 @@
  */
 #include "json/diagnose.h"
 
+#include "base/simd.h"
 #include "base/utf8.h"
 
+#include <sys/param.h>
+
 #include <ctype.h>
+
+/* The sum of a vector's bytes. */
+static size_t simd_sum(simd_bytes counts)
+{
+    size_t sum = 0;
+    for (size_t i = 0; i < sizeof counts; i++)
+        sum += counts[i];
+    return sum;
+}
+
+/* For single bytes, or for vectors of them. */
+#define ENDS_LINE(before, byte) (((byte) == '\r') | (((byte) == '\n') & ((before) != '\r')))
+#define CONTINUES(byte) (((byte)&0xc0) == 0x80)
+
+/* Counts either the ends of lines, or the bytes that continue a character. Reads `at[-1]`. */
+ALWAYS_INLINE size_t bytes_count(const char *at, const char *end, bool counts_lines)
+{
+    size_t count = 0;
+    while (end - at >= (ptrdiff_t)sizeof(simd_bytes)) {
+        simd_bytes counts = {0};
+        const size_t rounds = MIN(UINT8_MAX, (size_t)(end - at) / sizeof counts);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < rounds; i++, at += sizeof counts)
+            counts -= (simd_bytes)(counts_lines ? ENDS_LINE(simd_load(at - 1), simd_load(at))
+                                                : CONTINUES(simd_load(at)));
+        count += simd_sum(counts);
+    }
+    for (; at < end; at++)
+        count += (size_t)(counts_lines ? ENDS_LINE(at[-1], *at) : CONTINUES(*at));
+    return count;
+}
+
+/* Just past the last such byte, or the start of the text. */
+static const char *after_last(struct text text, char byte)
+{
+    const char *const found = memrchr(text.data, byte, text.size);
+    return found ? found + 1 : text.data;
+}
 
 void json_position_advance(struct json_position *position, struct text passed)
 {
     if (position->line == 1 && position->column == 1 && text_starts_with(passed, TEXT(UTF8_BOM)))
         passed = text_between(passed.data + 3, text_end(passed));
-    for (size_t i = 0; i < passed.size; i++) {
-        const char byte = passed.data[i];
-        if (byte == '\r' || (byte == '\n' && !position->after_return)) {
-            position->line++;
-            position->column = 1;
-        } else if (byte != '\n' && ((uint8_t)byte & 0xc0) != 0x80) {
-            position->column++;
-        }
-        position->after_return = byte == '\r';
+    if (passed.size == 0)
+        return;
+    const char *const end = text_end(passed);
+    const char *const last_line = after_last(text_between(after_last(passed, '\n'), end), '\r');
+    if (last_line > passed.data) {
+        position->line += (size_t)ENDS_LINE(position->after_return ? '\r' : 0, *passed.data) +
+                          bytes_count(passed.data + 1, last_line, true);
+        position->column = 1;
     }
+    position->column += (size_t)(end - last_line) - bytes_count(last_line, end, false);
+    position->after_return = end[-1] == '\r';
+}
+
+void json_position_add(struct json_position *position, struct json_position over)
+{
+    position->line += over.line - 1;
+    position->column = over.column + (over.line == 1 ? position->column - 1 : 0);
+    position->after_return = over.after_return;
 }
 
 int json_locate(struct error *error, struct text text, const char *at)

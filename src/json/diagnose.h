@@ -13,6 +13,8 @@ struct json_position {
 #define JSON_POSITION_START ((struct json_position){1, 1, false})
 
 void json_position_advance(struct json_position *position, struct text passed);
+/* Advances over a text that does not begin with LF, and that led from the start to `over`. */
+void json_position_add(struct json_position *position, struct json_position over);
 /* Gives the error the line and column of `at`, which lies in `text`. Returns its code. */
 int json_locate(struct error *error, struct text text, const char *at);
 

@@ -72,6 +72,7 @@ static bool next_by_index(struct json_cursor *cursor)
     /* A caller may have cut `rest` short. */
     if (key.data >= cursor->rest.data + cursor->rest.size)
         return false;
+    json_recent_span = cursor->span;
     cursor->span = span->after;
     cursor->gap = text_between(cursor->rest.data, key.data);
     cursor->rest = text_between(value.data + value.size, cursor->rest.data + cursor->rest.size);
@@ -118,8 +119,10 @@ static struct text member_by_index(const struct json_index *index, const struct 
     const struct json_span *const end = &index->spans[object->after];
     for (const struct json_span *span = object + 1; span < end; span = &index->spans[span->after])
         if (span->key_end - span->key == key.size + 2 &&
-            text_equal((struct text){index->text.data + span->key + 1, key.size}, key))
+            text_equal((struct text){index->text.data + span->key + 1, key.size}, key)) {
+            json_recent_span = (uint32_t)(span - index->spans);
             return span_value(index, span);
+        }
     return TEXT_NONE;
 }
 

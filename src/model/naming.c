@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Fewer entries than this are not worth a thread. */
+/* Fewer unnamed entries than this are not worth a thread. */
 #define IDS_SHARED_MIN 2000
 
 /* Thousands of lines can share an id, so an alias is found by its digest and not searched for. */
@@ -307,7 +307,11 @@ static void *id_search_run(void *context)
  */
 static struct text *ids_find(const struct collection *collection)
 {
-    const size_t count = collection->count, cores = count < IDS_SHARED_MIN ? 1 : parallel_cores();
+    const size_t count = collection->count;
+    size_t unnamed = 0;
+    for (size_t i = 0; i < count && unnamed < IDS_SHARED_MIN; i++)
+        unnamed += !entry_name(collection->items[i].entry);
+    const size_t cores = unnamed < IDS_SHARED_MIN ? 1 : parallel_cores();
     struct text *const ids = cores > 1 ? calloc(count, sizeof *ids) : NULL;
     struct id_search searches[PARALLEL_MAX];
     for (size_t i = 0; ids && i < cores; i++)
@@ -324,12 +328,12 @@ static bool collection_name(const struct collection *collection, const struct al
     CLEANUP(namer_release)
     struct namer namer = {.aliases = aliases,
                           .directory = collection->directory.string,
-                          .of_item = calloc(count + 1, sizeof(void *)),
-                          .ids = ids_find(collection)};
+                          .of_item = calloc(count + 1, sizeof(void *))};
     if (aliases && !reserved_take(&namer, aliases))
         return false;
     if (!namer.of_item || !map_reserve(&namer.taken, count) || !map_reserve(&namer.claims, count))
         return false;
+    namer.ids = ids_find(collection);
     for (size_t i = 0; i < count; i++) {
         struct entry *const entry = collection->items[i].entry;
         if (entry_name(entry)) {

@@ -17,7 +17,6 @@ core_sources += files(
   'maintain/checkpoints.c',
   'maintain/compact.c',
   'maintain/diff.c',
-  'maintain/precheck.c',
   'maintain/restore.c',
   'maintain/rotator.c',
   'maintain/settle.c',

@@ -38,7 +38,7 @@ struct store_options {
     bool never_merges; /* of two changes to one entry, one stands whole */
     struct logger logger;
     const struct backend_class *backend; /* null to choose by what lies at `path` */
-    const struct parse_watcher *watcher; /* of a JSON file's first loading; or null */
+    struct omissions *omissions; /* for check alone: see backend/file/sieve/sieve.h; or null */
 };
 
 /* Fails with ERROR_BUSY while another process has the store open for writing. */

@@ -1,6 +1,7 @@
 /* Each loop that reads many bytes at once, against a plain one, on random input. */
 #include "base/utf8.h"
 #include "support/document.h"
+#include "json/diagnose.h"
 #include "json/duplicate_key.h"
 #include "json/layout.h"
 #include "json/marks/index.h"
@@ -305,6 +306,67 @@ static void an_index_changes_nothing_that_is_read(void **state)
     assert_in_range(vouched, trials / 10, trials * 9 / 10);
 }
 
+static void an_index_accepts_what_the_scanner_does(void **state)
+{
+    (void)state;
+    static const char *const tokens[] = {"[",  "]",   "{",    "}",   ",",  ":",  "\"k\":", "\"v\"",
+                                         "[]", "1.5", "true", "nul", "-0", "01", " ",      "\n"};
+    struct random random = random_start();
+    for (size_t trial = random_trials(6000, 3000000); trial > 0; trial--) {
+        CLEANUP(buffer_release) struct buffer made = buffer_of(TEXT("["));
+        CLEANUP(pointer_free) char *storage = NULL;
+        if (trial % 4 == 0)
+            object_add(&random, &made);
+        for (size_t left = trial % 4 ? random_below(&random, 7) : 0; left > 0; left--)
+            buffer_add_string(&made, RANDOM_PICK(&random, tokens));
+        buffer_add_byte(&made, ']');
+        bytes_spoil(&random, &made, trial % 4 == 0);
+        made.data[0] = '[';
+        const struct text text = verbatim_copy(&made, &storage);
+        const unsigned margin = trial % 3 ? 0 : JSON_DEPTH_MAX - (unsigned)random_below(&random, 4);
+        struct json_scanner scanner = {.watch = 1, .margin = margin};
+        struct text rest = text;
+        json_scanner_feed(&scanner, &rest);
+        const enum json_event event = json_scanner_feed(&scanner, &rest);
+        CLEANUP(json_index_close) struct json_index index;
+        if (json_index_open_front(&index, text, margin) == JSON_FRONT_VALID) {
+            assert_int_equal(event, JSON_EVENT_END);
+            assert_ptr_equal(text_end(index.text), rest.data);
+            CLEANUP(json_index_close) struct json_index part;
+            const struct text cut = {text.data, 1 + random_below(&random, index.text.size - 1)};
+            assert_int_equal(json_index_open_front(&part, cut, margin), JSON_FRONT_CUT);
+        } else {
+            assert_true(event != JSON_EVENT_END || rest.size > 0);
+        }
+    }
+}
+
+static void positions_are_counted_as_byte_by_byte(void **state)
+{
+    (void)state;
+    static const char *const pieces[] = {"\n", "\r", "\r\n", "é", "\x80", "🙂"};
+    struct random random = random_start();
+    for (size_t trial = random_trials(1000, 100000); trial > 0; trial--) {
+        CLEANUP(buffer_release) struct buffer made = {0};
+        CLEANUP(pointer_free) char *storage = NULL;
+        for (size_t left = trial % 50 ? 1 : 30; left > 0; left--)
+            pieces_add(&random, pieces + trial % 4, COUNT_OF(pieces) - trial % 4, &made);
+        const struct text text = verbatim_copy(&made, &storage);
+        size_t line = 1, column = 1;
+        for (size_t i = 0; i < text.size; i++) {
+            const char byte = text.data[i];
+            line += byte == '\r' || (byte == '\n' && (i == 0 || text.data[i - 1] != '\r'));
+            column = byte == '\r' || byte == '\n' ? 1 : column + ((byte & 0xc0) != 0x80);
+        }
+        const char *const middle = text.data + random_below(&random, text.size + 1);
+        struct json_position position = JSON_POSITION_START;
+        json_position_advance(&position, text_between(text.data, middle));
+        json_position_advance(&position, text_between(middle, text_end(text)));
+        assert_int_equal(position.line, line);
+        assert_int_equal(position.column, column);
+    }
+}
+
 static void an_index_of_invalid_text_stays_in_bounds(void **state)
 {
     (void)state;
@@ -458,6 +520,8 @@ int main(void)
         cmocka_unit_test(a_piece_may_end_in_any_amount_of_space),
         cmocka_unit_test(marks_are_the_same_with_and_without_avx2),
         cmocka_unit_test(an_index_changes_nothing_that_is_read),
+        cmocka_unit_test(an_index_accepts_what_the_scanner_does),
+        cmocka_unit_test(positions_are_counted_as_byte_by_byte),
         cmocka_unit_test(an_index_of_invalid_text_stays_in_bounds),
         cmocka_unit_test(a_value_is_compacted_as_its_tokens_are),
         cmocka_unit_test(a_value_is_compacted_the_same_with_an_index),

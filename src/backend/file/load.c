@@ -8,6 +8,7 @@
 #include "backend/file/nested/carve.h"
 #include "backend/file/nested/guess.h"
 #include "backend/file/serialize.h"
+#include "backend/file/sieve/sieve.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/heap.h"
@@ -180,11 +181,11 @@ static int image_interpret(struct image **image, const struct load_options *opti
     return layouts_detect(*image, TEXT_NONE) ? 0 : error_no_memory(error);
 }
 
-static int image_read(const struct byte_reader *reader, struct intake *intake,
-                      const struct load_options *options, struct image **image, struct error *error)
+int image_read(const struct byte_reader *reader, struct intake *intake, struct sieve *sieve,
+               const struct load_options *options, struct image **image, struct error *error)
 {
     CLEANUP(image_drop) struct image *loaded = NULL;
-    if (image_parse(reader, intake, options->watcher, &loaded, error) < 0 ||
+    if (image_parse(reader, intake, sieve, &loaded, error) < 0 ||
         image_interpret(&loaded, options, error) < 0)
         return error_in_file(error, options->file_name);
     *image = TAKE(loaded);
@@ -194,7 +195,7 @@ static int image_read(const struct byte_reader *reader, struct intake *intake,
 int image_load(const struct byte_reader *reader, const struct load_options *options,
                struct image **image, struct error *error)
 {
-    return image_read(reader, NULL, options, image, error);
+    return image_read(reader, NULL, NULL, options, image, error);
 }
 
 static bool is_for_cache(uint64_t size, const struct load_options *options)
@@ -209,7 +210,7 @@ int image_load_sized(const struct byte_reader *reader, uint64_t size,
         return image_load(reader, options, image, error);
     CLEANUP(intake_release)
     struct intake intake = intake_of(options->file_name, size, options->earlier);
-    return image_read(reader, &intake, options, image, error);
+    return image_read(reader, &intake, NULL, options, image, error);
 }
 
 int image_load_text(struct text text, const struct load_options *options, struct image **image,
@@ -240,6 +241,14 @@ int image_load_fd(int fd, const struct load_options *options, struct image **ima
         image_too_large(error);
         return error_in_file(error, options->file_name);
     }
+    if (options->omissions && !options->omissions->was_tried) {
+        options->omissions->was_tried = true;
+        const int sifted = image_load_sifted(fd, size, options, image, error);
+        if (sifted != 0)
+            return sifted < 0 ? sifted : 0;
+    }
+    if (options->omissions)
+        omissions_release(options->omissions);
     CLEANUP(heap_growth_end)
     struct heap_growth growth = heap_growth_begin(is_for_cache(size, options) ? 0 : size);
     return image_load_sized(&(struct byte_reader){fd_read, &(struct file_reader){fd, &growth}},

@@ -7,6 +7,9 @@
 /* The entries have no names yet: see model/naming.h. */
 int image_load(const struct byte_reader *reader, const struct load_options *options,
                struct image **image, struct error *error);
+/* The same, with an intake or a sieve as for image_parse. */
+int image_read(const struct byte_reader *reader, struct intake *intake, struct sieve *sieve,
+               const struct load_options *options, struct image **image, struct error *error);
 /* For a reader of a file of about `size` bytes, whose texts may go into the text cache. */
 int image_load_sized(const struct byte_reader *reader, uint64_t size,
                      const struct load_options *options, struct image **image, struct error *error);

@@ -2,6 +2,7 @@
 
 #include "backend/cache/intake.h"
 #include "backend/file/serialize.h"
+#include "backend/file/sieve/sieve.h"
 #include "json/diagnose.h"
 #include "json/value.h"
 
@@ -19,7 +20,7 @@ enum {
 struct parser {
     const struct byte_reader *reader;
     struct intake *intake;
-    const struct parse_watcher *watcher;
+    struct sieve *sieve;
     struct json_scanner scanner;
     struct image *image;
     size_t collection_capacity;
@@ -142,12 +143,23 @@ static bool entry_end(struct parser *parser)
     if (!entry || !collection_add_parsed(collection, entry,
                                          window_part(parser, parser->kept, parser->entry_start)))
         return false;
-    if (parser->watcher)
-        parser->watcher->parsed(parser->watcher->context, parser->image->shape,
-                                buffer_text(&parser->envelope), entry);
     parser->kept = parser->scanned;
     parser->in_entry = false;
     return true;
+}
+
+/* As an entry begins, moves on to a later one if the sieve says so. The gap before it stays. */
+static void entries_skip(struct parser *parser)
+{
+    const size_t ahead = parser->window.size - parser->scanned;
+    const uint64_t size = sieve_skip(parser->sieve, parser->image, buffer_text(&parser->envelope),
+                                     parser->total - ahead);
+    const size_t dropped = size < ahead ? (size_t)size : ahead;
+    char *const gap = parser->window.data + parser->kept;
+    memmove(gap + dropped, gap, parser->scanned - parser->kept);
+    parser->kept += dropped;
+    parser->scanned += dropped;
+    parser->total += size - dropped;
 }
 
 static bool event_handle(struct parser *parser, enum json_event event)
@@ -163,6 +175,8 @@ static bool event_handle(struct parser *parser, enum json_event event)
         return true;
     }
     if (is_entry) {
+        if (parser->sieve)
+            entries_skip(parser);
         parser->in_entry = true;
         parser->entry_start = parser->scanned;
         return true;
@@ -348,12 +362,11 @@ static int parser_finish(struct parser *parser, struct error *error)
     return 0;
 }
 
-int image_parse(const struct byte_reader *reader, struct intake *intake,
-                const struct parse_watcher *watcher, struct image **image, struct error *error)
+int image_parse(const struct byte_reader *reader, struct intake *intake, struct sieve *sieve,
+                struct image **image, struct error *error)
 {
     CLEANUP(parser_release)
-    struct parser parser = {
-        .reader = reader, .intake = intake, .watcher = watcher, .scanner.watch = 2};
+    struct parser parser = {.reader = reader, .intake = intake, .sieve = sieve, .scanner.watch = 2};
     parser.image = image_copy_empty(&(struct image){.shape = SHAPE_OBJECT});
     int result = parser.image ? 0 : error_no_memory(error);
     while (result == 0 && !parser.at_end) {

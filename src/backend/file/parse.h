@@ -14,19 +14,11 @@ struct byte_reader {
     void *context;
 };
 
-/*
- * Told of each entry as soon as it is parsed, though the file may yet be refused or cut up
- * differently. `front` is the text up to its array's opening bracket, with earlier arrays empty.
- */
-struct parse_watcher {
-    void (*parsed)(void *context, enum shape shape, struct text front, struct entry *entry);
-    void *context;
-};
-
-/* `intake` is null to leave the texts on the heap. `watcher` may be null. */
+/* `intake` is null to leave the texts on the heap, and `sieve` to keep every entry. */
 struct intake;
-int image_parse(const struct byte_reader *reader, struct intake *intake,
-                const struct parse_watcher *watcher, struct image **image, struct error *error);
+struct sieve;
+int image_parse(const struct byte_reader *reader, struct intake *intake, struct sieve *sieve,
+                struct image **image, struct error *error);
 
 /* Adds the next entry of a file, and keeps the `gap` before it. False without memory. */
 bool collection_add_parsed(struct collection *collection, struct entry *entry, struct text gap);

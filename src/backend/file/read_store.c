@@ -5,6 +5,7 @@
 #include "backend/file/load.h"
 #include "backend/file/nested/carve.h"
 #include "backend/file/serialize.h"
+#include "backend/file/sieve/sieve.h"
 #include "backend/file/writers.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -91,10 +92,10 @@ static int whole_read(int fd, const struct load_options *options, enum reading r
 }
 
 static void file_adopt(struct backend *backend, int *fd, const struct stat *status,
-                       const struct image *image)
+                       const struct image *image, uint64_t omitted)
 {
     backend->size = (uint64_t)status->st_size;
-    const uint64_t size = image->shape == SHAPE_LINES ? image_size(image) : backend->size;
+    const uint64_t size = image->shape == SHAPE_LINES ? image_size(image) + omitted : backend->size;
     store_file_adopt(&file_backend_of(backend)->file, fd, fingerprint_of(status), image, size);
     backend->pending_size = backend->size > size ? backend->size - size : 0;
     backend->unread_since = 0;
@@ -136,7 +137,8 @@ int read_store_first(struct backend *backend, const struct load_options *options
         const enum reset reset = image_reset(loaded, backend->status.st_size == 0, options);
         if (past == PAST_HAD_ENTRIES && reset != RESET_NONE)
             return reset_refuse(reset, loaded, options, error);
-        file_adopt(backend, &fd, &backend->status, loaded);
+        file_adopt(backend, &fd, &backend->status, loaded,
+                   options->omissions ? options->omissions->size : 0);
         if (is_late)
             store_file_distrust(&file_backend_of(backend)->file);
 
@@ -217,7 +219,7 @@ static int reload(struct backend *backend, struct readers readers, struct error 
         result = host->take_in(host->context, &change, error);
     if (result < 0)
         return result;
-    file_adopt(backend, &fd, &status, image);
+    file_adopt(backend, &fd, &status, image, 0);
     text_cache_note(&file_backend_of(backend)->cache, &changeset);
     return changeset.count > 0 || changeset_alters_envelope(&changeset);
 }

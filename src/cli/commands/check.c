@@ -1,10 +1,10 @@
 /* `entryfs check` prints the problems in a store. */
 #include "ops/maintain/check.h"
 #include "backend/file/load.h"
+#include "backend/file/sieve/sieve.h"
 #include "backend/file/writers.h"
 #include "cli/output.h"
 #include "cli/report.h"
-#include "ops/maintain/precheck.h"
 #include "store/lookup.h"
 #include "store/rewrite.h"
 
@@ -15,6 +15,7 @@ struct check_result {
     size_t count;
     size_t errors;
     bool is_by_entry; /* lines and columns are in the entries' files */
+    size_t entry_count;
 };
 
 static int result_print_json(const struct invocation *invocation,
@@ -24,8 +25,7 @@ static int result_print_json(const struct invocation *invocation,
     cJSON *const root = report_object(&report, NULL, NULL);
     report_string(&report, root, "store", checked->path);
     report_string(&report, root, "format", checked->image ? checked->image->format->name : NULL);
-    report_number(&report, root, "entries",
-                  checked->image ? image_count_entries(checked->image) : 0);
+    report_number(&report, root, "entries", checked->entry_count);
     report_boolean(&report, root, "ok", checked->errors == 0);
     cJSON *const problems = report_array(&report, root, "problems");
     for (size_t i = 0; i < checked->count; i++) {
@@ -65,7 +65,7 @@ static void result_print_text(const struct invocation *invocation,
                       amount_of(checked->count - checked->errors, "warning", "warnings").string);
     output_line(invocation, "%s: %s (%s, %s)", checked->path, buffer_string(&tally),
                 checked->image->format->name,
-                amount_of(image_count_entries(checked->image), "entry", "entries").string);
+                amount_of(checked->entry_count, "entry", "entries").string);
 }
 
 /* A half-written last line is a problem once nobody is writing it. Loading says where it ends. */
@@ -82,31 +82,29 @@ static int last_line_check(struct store *store, struct error *error)
                                    : result;
 }
 
-static int store_open_watched(const struct invocation *invocation,
-                              const struct parse_watcher *watcher, struct store **store,
-                              struct error *error)
+static int store_open_sifted(const struct invocation *invocation, struct omissions *omissions,
+                             struct store **store, struct error *error)
 {
     struct store_options options = *invocation->store_options;
-    options.watcher = watcher;
-    struct invocation watched = *invocation;
-    watched.store_options = &options;
-    return invocation_open(&watched, STORE_READ, store, error);
+    options.omissions = omissions;
+    struct invocation sifting = *invocation;
+    sifting.store_options = &options;
+    return invocation_open(&sifting, STORE_READ, store, error);
 }
 
 static int check_run(struct invocation *invocation, struct error *error)
 {
     const bool is_json = invocation_option(invocation, "--json") != NULL;
     struct check_result checked = {.path = invocation->store_path};
+    CLEANUP(omissions_release) struct omissions omissions = {0};
     CLEANUP(store_close) struct store *store = NULL;
-    CLEANUP(precheck_release) struct precheck precheck;
-    precheck_init(&precheck, invocation->store_options->format);
-    int result = store_open_watched(invocation, &precheck.watcher, &store, error);
+    int result = store_open_sifted(invocation, &omissions, &store, error);
     if (result == 0)
         result = last_line_check(store, error);
     if (result < 0 && is_json && load_error_is_in_content(result)) {
         const struct finding unreadable = {
             .line = error->line, .column = error->column, .message = error->message};
-        checked = (struct check_result){checked.path, NULL, &unreadable, 1, 1, false};
+        checked = (struct check_result){checked.path, NULL, &unreadable, 1, 1, false, 0};
         return result_print_json(invocation, &checked, error) < 0 ? error->code : EXIT_PROBLEMS;
     }
     if (result < 0)
@@ -114,11 +112,14 @@ static int check_run(struct invocation *invocation, struct error *error)
     CLEANUP(image_drop) struct image *image = store_file_image(store);
     CLEANUP(findings_release) struct findings findings = {0};
     invocation_progress(invocation, "Checking");
-    if (check_store(store, image, &precheck, &findings, error) < 0)
+    if (check_store(store, image, &omissions, &findings, error) < 0)
         return error->code;
     progress_stop(invocation->progress);
-    checked = (struct check_result){checked.path,   image, findings.items,
-                                    findings.count, 0,     store_info(store)->unloads};
+    checked.image = image;
+    checked.findings = findings.items;
+    checked.count = findings.count;
+    checked.is_by_entry = store_info(store)->unloads;
+    checked.entry_count = image_count_entries(image) + omissions.entry_count;
     for (size_t i = 0; i < findings.count; i++)
         checked.errors += !findings.items[i].is_warning;
     if (!is_json)

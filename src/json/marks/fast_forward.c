@@ -5,7 +5,7 @@
 #include "json/marks/fast_forward.h"
 
 #include "json/marks/marks.h"
-#include "json/run.h"
+#include "json/marks/scalar.h"
 
 enum {
     /* What is marked past the value's end is wasted, so the stretches start short. */
@@ -13,39 +13,6 @@ enum {
     BLOCKS_MOST = 16,
     TEXT_SIZE_MAX = 1 << 30,
 };
-
-/* Just past one or more digits, or null. */
-static const char *digits_skip(const char *at)
-{
-    const char *const first = at;
-    while (*at >= '0' && *at <= '9')
-        at++;
-    return at > first ? at : NULL;
-}
-
-static const char *number_skip(const char *at)
-{
-    at += *at == '-';
-    at = *at == '0' ? at + 1 : digits_skip(at);
-    if (at && *at == '.')
-        at = digits_skip(at + 1);
-    if (at && (*at == 'e' || *at == 'E'))
-        at = digits_skip(at + 1 + (at[1] == '+' || at[1] == '-'));
-    return at;
-}
-
-/* Whether the token is a number or a literal. None of those reaches up to the next token. */
-static bool scalar_is_valid(const char *at, const char *next)
-{
-    const ptrdiff_t room = next - at;
-    if (room >= 4 && (memcmp(at, "null", 4) == 0 || memcmp(at, "true", 4) == 0))
-        at += 4;
-    else if (room >= 5 && memcmp(at, "false", 5) == 0)
-        at += 5;
-    else
-        at = number_skip(at);
-    return at && (at == next || json_is_space(*at));
-}
 
 static bool may_close(enum json_state state)
 {
@@ -79,7 +46,7 @@ static const uint32_t *tokens_take(struct json_scanner *scanner, const char *tex
             is_object = scanner->is_object[depth++] = byte == '{';
             state = is_object ? JSON_STATE_FIRST_KEY : JSON_STATE_FIRST_ELEMENT;
             mark++;
-        } else if (wants_value && (byte == '"' || scalar_is_valid(text + *mark, text + mark[1]))) {
+        } else if (wants_value && (byte == '"' || json_scalar_end(text + *mark, text + mark[1]))) {
             state = JSON_STATE_AFTER_VALUE;
             mark++;
         } else if (!(state == JSON_STATE_COLON && byte == ':') &&

@@ -2,30 +2,55 @@
 
 #include "base/memory.h"
 #include "json/marks/marks.h"
-#include "json/run.h"
+#include "json/marks/scalar.h"
+#include "json/scanner.h"
 
 #include <stdlib.h>
 
 enum {
-    STRETCH_BLOCKS = 32,
-    MARKS_MAX = 1 << 20, /* which bounds the memory, to about 30 MB */
+    /* What is marked past the container's end is wasted, so the stretches start short. */
+    BLOCKS_FIRST = 4,
+    BLOCKS_MOST = 16,
+    MEMBER_MARKS = 4,    /* its key, the colon, its value, and what follows */
+    SPANS_MAX = 1 << 19, /* which bounds the memory, to about 30 MB */
 };
 
 static _Thread_local const struct json_index *open_index;
+_Thread_local uint32_t json_recent_span;
 
-/* Returns the number of marks, or 0 if there is no room for them. */
-static size_t marks_find(struct text text, uint32_t **marks)
+/* Marks the text a stretch at a time, just ahead of the walk that makes the spans. */
+struct mark_source {
+    struct json_marker marker;
+    size_t blocks;
+    size_t span_capacity;
+    bool is_exhausted;
+    const uint32_t *end;
+    uint32_t marks[MEMBER_MARKS + JSON_MARKS_ROOM(BLOCKS_MOST)];
+};
+
+/*
+ * Keeps the marks from `mark` on, adds more until there are as many as `wanted`, and makes room for
+ * their spans after the first `count`. Returns the first mark, or null.
+ */
+static const uint32_t *marks_refill(struct mark_source *source, const uint32_t *mark, size_t wanted,
+                                    struct json_index *index, size_t count)
 {
-    struct json_marker marker = {.text = text};
-    size_t count = 0, capacity = 0;
-    while (marker.done < text.size) {
-        const size_t left = (text.size - marker.done) / BLOCK_SIZE + 1;
-        const size_t blocks = left < STRETCH_BLOCKS ? left : STRETCH_BLOCKS;
-        if (count > MARKS_MAX || !ARRAY_RESERVE(*marks, capacity, count + JSON_MARKS_ROOM(blocks)))
-            return 0;
-        count += json_marks_add(&marker, blocks, *marks + count);
+    size_t have = (size_t)(source->end - mark);
+    for (size_t i = 0; i < have; i++)
+        source->marks[i] = mark[i];
+    while (have < wanted) {
+        if (source->marker.done == source->marker.text.size) {
+            source->is_exhausted = !source->marker.has_stopped;
+            return NULL;
+        }
+        have += json_marks_add(&source->marker, source->blocks, source->marks + have);
+        source->blocks *= source->blocks < BLOCKS_MOST ? 2 : 1;
     }
-    return count;
+    source->end = source->marks + have;
+    const bool has_room = count + have < source->span_capacity ||
+                          (count < SPANS_MAX &&
+                           ARRAY_RESERVE(index->spans, source->span_capacity, 2 * (count + have)));
+    return has_room ? source->marks : NULL;
 }
 
 /* The end of the token that comes before a mark. */
@@ -36,46 +61,122 @@ static inline uint32_t end_before(const char *text, uint32_t mark)
     return mark;
 }
 
-/* A hash table of the keys so far, which holds only a fingerprint of each key and its object. */
-struct key_set {
-    uint32_t *cells;
-    unsigned order; /* there are 2^order cells */
-};
-
-/* A quick hash of a key, from past its first quote to past its last. Notes any escape. */
-static inline uint64_t key_hash(struct json_index *index, struct text key)
+/* Takes a member's key and colon, of which all the marks are there. */
+ALWAYS_INLINE bool key_take(const char *text, const uint32_t **mark, struct json_span *span)
 {
-    if (key.size > sizeof(simd_bytes)) {
-        index->has_escaped_keys |= memchr(key.data, '\\', key.size) != NULL;
-        return text_hash(key);
-    }
-    simd_bytes bytes = {0};
-    if (text_end(index->text) - key.data >= (ptrdiff_t)sizeof bytes) {
-        const simd_bytes places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-        bytes = simd_load(key.data) & (simd_bytes)(places < (uint8_t)key.size);
-    } else {
-        char padded[sizeof bytes] = {0};
-        bytes = simd_load(memcpy(padded, key.data, key.size));
-    }
-    index->has_escaped_keys |= simd_bits((simd_bytes)(bytes == '\\')) != 0;
-    uint64_t halves[2];
-    memcpy(halves, &bytes, sizeof halves);
-    const uint64_t first = halves[0] * UINT64_C(0xd6e8feb86659fd93);
-    return (first ^ first >> 32) + halves[1];
+    if (text[(*mark)[0]] != '"' || text[(*mark)[1]] != ':')
+        return false;
+    span->key_end = end_before(text, (*mark)[1]);
+    *mark += 2;
+    return true;
 }
 
-/* False if the object may have the key already. */
-static inline bool key_add(struct key_set *set, uint32_t object, uint64_t hash)
+/* Sets the end of a value that is no container, and that the token at `next` follows. */
+ALWAYS_INLINE bool leaf_end(const char *text, uint32_t next, struct json_span *span)
+{
+    const char *const end = text[span->begin] == '"'
+                                ? text + end_before(text, next)
+                                : json_scalar_end(text + span->begin, text + next);
+    span->end = end ? (uint32_t)(end - text) : 0;
+    return end != NULL;
+}
+
+/* In ASCII, each closing bracket comes two after the opening one. */
+static inline char closer_of(char opener)
+{
+    return (char)(opener + 2);
+}
+
+/* Returns the number of spans, or 0 unless the text begins with a valid container. */
+static uint32_t spans_fill(struct json_index *index, struct mark_source *source, unsigned depth)
+{
+    const char *const text = source->marker.text.data;
+    const uint32_t *mark = source->end;
+    uint32_t count = 0, open = 0;
+    for (char closer = ']';; mark++) {
+        const ptrdiff_t wanted = closer == '}' ? MEMBER_MARKS : 2;
+        if (source->end - mark < wanted &&
+            !(mark = marks_refill(source, mark, (size_t)wanted, index, count)))
+            return 0;
+        struct json_span *const span = &index->spans[count++];
+        span->key = span->key_end = *mark;
+        span->parent = open;
+        if (closer == '}' && !key_take(text, &mark, span))
+            return 0;
+        span->begin = *mark;
+        span->after = count;
+        const char first = text[span->begin];
+        if (first == '{' || first == '[') {
+            if (depth++ >= JSON_DEPTH_MAX)
+                return 0;
+            open = count - 1;
+            closer = closer_of(first);
+            if (text[mark[1]] != closer)
+                continue;
+        } else if (!leaf_end(text, mark[1], span)) {
+            return 0;
+        }
+        for (mark++; text[*mark] == closer; depth--) {
+            struct json_span *const closed = &index->spans[open];
+            closed->end = *mark++ + 1;
+            closed->after = count;
+            if (open == 0)
+                return count;
+            open = closed->parent;
+            closer = closer_of(text[index->spans[open].begin]);
+            if (mark == source->end && !(mark = marks_refill(source, mark, 1, index, count)))
+                return 0;
+        }
+        if (text[*mark] != ',')
+            return 0;
+    }
+}
+
+static inline uint64_t hash_mix(uint64_t hash, simd_bytes bytes)
+{
+    uint64_t halves[2];
+    memcpy(halves, &bytes, sizeof halves);
+    hash = (hash ^ halves[0]) * UINT64_C(0xd6e8feb86659fd93);
+    return ((hash ^ hash >> 32) + halves[1]) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/* The `size` bytes at `at`, which are at most a vector's, and then zeros. */
+static inline simd_bytes simd_load_part(const char *at, size_t size, const char *end)
+{
+    static const char ones[2 * sizeof(simd_bytes)] = {[0 ... sizeof(simd_bytes) - 1] = ~0};
+    if (end - at >= (ptrdiff_t)sizeof(simd_bytes))
+        return simd_load(at) & simd_load(ones + sizeof(simd_bytes) - size);
+    simd_bytes bytes = {0};
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (uint8_t)at[i];
+    return bytes;
+}
+
+/* A quick hash of a member's key and object. Any backslash in the key shows in `*escapes`. */
+static inline uint64_t key_hash(struct text text, const struct json_span *span, simd_bytes *escapes)
+{
+    uint64_t hash = (uint64_t)span->parent << 40;
+    const char *at = text.data + span->key + 1, *const end = text.data + span->key_end - 1;
+    for (; end - at > (ptrdiff_t)sizeof(simd_bytes); at += sizeof(simd_bytes)) {
+        *escapes |= (simd_bytes)(simd_load(at) == '\\');
+        hash = hash_mix(hash, simd_load(at));
+        hash ^= hash >> 32;
+    }
+    const simd_bytes rest = simd_load_part(at, (size_t)(end - at), text_end(text));
+    *escapes |= (simd_bytes)(rest == '\\');
+    return hash_mix(hash, rest);
+}
+
+/* Adds to a table of 2^order cells, which holds only fingerprints. False if it may be there. */
+static inline bool key_add(uint32_t *cells, unsigned order, uint64_t hash)
 {
     enum {
         PROBES_MAX = 32
     };
-    hash = (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-    hash = (hash ^ hash >> 32 ^ object) * UINT64_C(0x9e3779b97f4a7c15);
-    const uint32_t fingerprint = (uint32_t)(hash >> 8) | 1;
-    const size_t first = (size_t)(hash >> (64 - set->order)), last = ((size_t)1 << set->order) - 1;
+    const uint32_t fingerprint = (uint32_t)(hash >> 16) | 1;
+    const size_t first = (size_t)(hash >> (64 - order)), last = ((size_t)1 << order) - 1;
     for (size_t i = 0; i < PROBES_MAX; i++) {
-        uint32_t *const cell = &set->cells[(first + i) & last];
+        uint32_t *const cell = &cells[(first + i) & last];
         if (*cell == 0) {
             *cell = fingerprint;
             return true;
@@ -86,67 +187,59 @@ static inline bool key_add(struct key_set *set, uint32_t object, uint64_t hash)
     return false;
 }
 
-/*
- * Returns the number of spans, or 0 if the text is no valid container. While a container is open,
- * its `after` is the number of the container around it.
- */
-static uint32_t spans_fill(struct json_index *index, struct key_set *keys, const uint32_t *mark,
-                           const uint32_t *end)
+/* False without memory. */
+static bool keys_inspect(struct json_index *index)
 {
-    const char *const text = index->text.data;
-    struct json_span *const spans = index->spans;
-    uint32_t count = 0, open = 0;
-    for (bool is_object = false; end - mark > (is_object ? 3 : 1);) {
-        struct json_span *const span = &spans[count++];
-        span->key = span->key_end = mark[0];
-        if (is_object) {
-            span->key_end = end_before(text, mark[1]);
-            const struct text key = text_between(text + span->key + 1, text + span->key_end);
-            if (span->key_end <= span->key || !key_add(keys, open, key_hash(index, key)))
-                index->may_repeat_keys = true;
-            mark += 2;
-        }
-        span->begin = *mark++;
-        if (text[span->begin] == '{' || text[span->begin] == '[') {
-            span->after = open;
-            open = count - 1;
-            is_object = text[span->begin] == '{';
-            if (text[*mark] != '}' && text[*mark] != ']')
-                continue;
-        } else {
-            span->end = end_before(text, *mark);
-            span->after = count;
-        }
-        for (; mark < end && text[*mark] != ','; mark++) {
-            struct json_span *const closed = &spans[open];
-            open = closed->after;
-            closed->end = *mark + 1;
-            closed->after = count;
-            if (closed == spans)
-                return count;
-            is_object = text[spans[open].begin] == '{';
-        }
-        mark += mark < end;
-    }
-    return 0;
+    /* Few cells are taken, so that the first probe mostly succeeds. */
+    const unsigned order = 32 + 3 - (unsigned)__builtin_clz(index->count);
+    CLEANUP(pointer_free) uint32_t *cells = calloc((size_t)1 << order, sizeof *cells);
+    if (!cells)
+        return false;
+    const struct text text = index->text;
+    simd_bytes escapes = {0};
+    bool may_repeat = false;
+    for (const struct json_span *span = index->spans, *const end = span + index->count; span < end;
+         span++)
+        if (span->key_end > span->key && !key_add(cells, order, key_hash(text, span, &escapes)))
+            may_repeat = true;
+    index->has_escaped_keys = simd_bits(escapes) != 0;
+    index->may_repeat_keys = may_repeat || index->has_escaped_keys;
+    return true;
+}
+
+static enum json_front index_make(struct json_index *index, struct text text, unsigned margin,
+                                  bool checks_strings)
+{
+    if (text.size == 0 || text.size >= UINT32_MAX || (text.data[0] != '{' && text.data[0] != '['))
+        return JSON_FRONT_INVALID;
+    /* An initializer would clear the marks too. */
+    struct mark_source source;
+    source.marker = (struct json_marker){text, .checks_strings = checks_strings};
+    source.blocks = BLOCKS_FIRST;
+    source.span_capacity = 0;
+    source.is_exhausted = false;
+    source.end = source.marks;
+    index->count = spans_fill(index, &source, margin);
+    if (index->count == 0)
+        return source.is_exhausted ? JSON_FRONT_CUT : JSON_FRONT_INVALID;
+    index->text = (struct text){text.data, index->spans->end};
+    if (!keys_inspect(index))
+        index->count = 0;
+    open_index = index;
+    return JSON_FRONT_VALID;
 }
 
 void json_index_open(struct json_index *index, struct text value)
 {
-    *index = (struct json_index){.text = value, .outer = open_index};
-    open_index = index;
-    const bool is_container = value.size > 0 && (value.data[0] == '{' || value.data[0] == '[');
-    CLEANUP(pointer_free) uint32_t *marks = NULL;
-    const size_t count = is_container && value.size < UINT32_MAX ? marks_find(value, &marks) : 0;
-    if (count == 0)
-        return;
-    /* A member has four marks, so at most a quarter of the cells is ever taken. */
-    const unsigned order = 64 - (unsigned)__builtin_clzll(count);
-    CLEANUP(pointer_free) uint32_t *cells = calloc((size_t)1 << order, sizeof *cells);
-    index->spans = cells ? malloc(count * sizeof *index->spans) : NULL;
-    if (index->spans)
-        index->count = spans_fill(index, &(struct key_set){cells, order}, marks, marks + count);
-    index->may_repeat_keys |= index->has_escaped_keys;
+    *index = (struct json_index){.outer = open_index};
+    if (!open_index || open_index->text.data != value.data || open_index->text.size != value.size)
+        index_make(index, value, 0, false);
+}
+
+enum json_front json_index_open_front(struct json_index *index, struct text text, unsigned margin)
+{
+    *index = (struct json_index){.outer = open_index};
+    return index_make(index, text, margin, true);
 }
 
 void json_index_close(struct json_index *index)
@@ -164,8 +257,11 @@ const struct json_span *json_index_find(struct text value, const struct json_ind
     if (begin >= open->text.size)
         return NULL;
     const struct json_span *span = open->spans;
-    for (size_t left = begin > 0 ? open->count : 1; left > 1; left -= left / 2)
-        span += span[left / 2].begin <= begin ? left / 2 : 0;
+    if (json_recent_span < open->count && span[json_recent_span].begin == begin)
+        span += json_recent_span;
+    else
+        for (size_t left = begin > 0 ? open->count : 1; left > 1; left -= left / 2)
+            span += span[left / 2].begin <= begin ? left / 2 : 0;
     *index = open;
     return span->begin == begin && span->end - begin == value.size ? span : NULL;
 }

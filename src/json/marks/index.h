@@ -12,7 +12,8 @@
 struct json_span {
     uint32_t key, key_end;
     uint32_t begin, end;
-    uint32_t after; /* the number of the first span that is not inside this one */
+    uint32_t after;  /* the number of the first span that is not inside this one */
+    uint32_t parent; /* the number of the one around it */
 };
 
 struct json_index {
@@ -27,10 +28,27 @@ struct json_index {
 /*
  * Opens an index of a valid value, which must not change until the index is closed. Cursors into it
  * end with the index. This cannot fail: without memory, or for a huge value, reading is only
- * slower.
+ * slower. If this very value is indexed already, that index goes on serving.
  */
 void json_index_open(struct json_index *index, struct text value);
+
+/* What a text that may be anything begins with. */
+enum json_front {
+    JSON_FRONT_VALID,   /* a valid container */
+    JSON_FRONT_CUT,     /* perhaps the start of one */
+    JSON_FRONT_INVALID, /* none; perhaps also one that is huge, or has a fault right behind it */
+};
+
+/*
+ * Checks the container at the front of `text` as the scanner would, and indexes it in the same
+ * pass. If it is valid, it is `index->text`. Close the index in any case.
+ */
+enum json_front json_index_open_front(struct json_index *index, struct text text, unsigned margin);
 void json_index_close(struct json_index *index);
 
 /* The span of this very value in the thread's open index, which `*index` is set to. Or null. */
 const struct json_span *json_index_find(struct text value, const struct json_index **index);
+
+/* The span that this thread has come to last, which is the likeliest to be asked for. Any number.
+ */
+extern _Thread_local uint32_t json_recent_span;

@@ -9,10 +9,11 @@ enum byte_set {
     SET_PUNCTUATION,
     SET_ESCAPE, /* may follow a backslash */
     SET_HEX,
+    SET_USUAL_ESCAPE, /* those of them that are quick to test for */
+    SET_STOP,         /* a quote or a control byte */
     SET_QUOTE,
     SET_BACKSLASH,
     SET_U,
-    SET_CONTROL,
 };
 
 /* Returns the mask of a block's bytes that are in the set. */
@@ -30,16 +31,18 @@ ALWAYS_INLINE simd_bytes narrow_passed(simd_bytes bytes, enum byte_set set)
         return (simd_bytes)((bytes == '"') | (bytes == '\\') | (bytes == '/') | (bytes == 'b') |
                             (bytes == 'f') | (bytes == 'n') | (bytes == 'r') | (bytes == 't') |
                             (bytes == 'u'));
+    case SET_USUAL_ESCAPE:
+        return (simd_bytes)((bytes == '"') | (bytes == '\\') | (bytes == 'n'));
+    case SET_STOP:
+        return (simd_bytes)((bytes == '"') | (bytes < 0x20));
     case SET_HEX:
         return (simd_bytes)((bytes - '0' <= 9) | (lower - 'a' <= 5));
     case SET_QUOTE:
         return json_simd_quote(bytes);
     case SET_BACKSLASH:
         return json_simd_backslash(bytes);
-    case SET_U:
-        return (simd_bytes)(bytes == 'u');
     default:
-        return (simd_bytes)(bytes < 0x20);
+        return (simd_bytes)(bytes == 'u');
     }
 }
 
@@ -52,23 +55,23 @@ static inline uint64_t narrow_test(const char *block, enum byte_set set)
     return bits;
 }
 
-/* Whether the block's strings are valid so far. `quoted` is the mask of the bytes inside them. */
-ALWAYS_INLINE bool strings_check(struct json_marker *marker, const char *block, uint64_t quoted,
-                                 uint64_t escaped, block_test *test)
+/* The bytes at which the block's escapes are wrong, or those that the last one began. */
+ALWAYS_INLINE uint64_t escapes_check(struct json_marker *marker, const char *block,
+                                     uint64_t escaped, block_test *test)
 {
-    uint64_t faults = test(block, SET_CONTROL) & quoted;
     /* One wide test costs less than a branch that cannot be predicted. */
-    if (test != narrow_test || escaped)
-        faults |= escaped & ~test(block, SET_ESCAPE);
-    const uint64_t u = escaped & test(block, SET_U);
+    const uint64_t others =
+        test != narrow_test || escaped ? escaped & ~test(block, SET_USUAL_ESCAPE) : 0;
     /* A text has either no \u or many, and then this branch too could not be predicted. */
+    if (!marker->has_hex && !others)
+        return 0;
+    const uint64_t u = others & test(block, SET_U);
     marker->has_hex |= u != 0;
-    if (marker->has_hex) {
-        const uint64_t digits = u << 1 | u << 2 | u << 3 | u << 4 | marker->wants_hex;
-        marker->wants_hex = u >> 63 | u >> 62 | u >> 61 | u >> 60;
-        faults |= digits & ~test(block, SET_HEX);
-    }
-    return faults == 0;
+    /* The four bits after each. Where two overlap, the second one's backslash is still among them.
+     */
+    const uint64_t digits = u * 0x1e | marker->wants_hex;
+    marker->wants_hex = (u >> 60) * 0x1e >> 4;
+    return (digits & ~test(block, SET_HEX)) | (others != u ? others & ~test(block, SET_ESCAPE) : 0);
 }
 
 /* Writes eight at a time, whether or not there are so many, which spares most branches. */
@@ -86,24 +89,30 @@ ALWAYS_INLINE uint32_t *marks_write(uint32_t *marks, uint32_t offset, uint64_t b
 }
 
 ALWAYS_INLINE size_t marks_add(struct json_marker *marker, size_t blocks, uint32_t *marks,
-                               bool checks_strings, block_test *test)
+                               bool checks_strings, block_test *test,
+                               uint64_t (*parity)(uint64_t bits))
 {
     struct json_marker at = *marker;
     uint32_t *next = marks;
     char padding[BLOCK_SIZE];
-    for (; blocks > 0 && at.done < at.text.size; blocks--, at.done += BLOCK_SIZE) {
+    const size_t left = at.text.size - at.done;
+    const size_t end = left / BLOCK_SIZE < blocks ? at.text.size : at.done + blocks * BLOCK_SIZE;
+    for (; at.done < end; at.done += BLOCK_SIZE) {
         const char *block = at.text.data + at.done;
-        if (__builtin_expect(at.text.size - at.done < BLOCK_SIZE, false))
-            block = memcpy(memset(padding, ' ', BLOCK_SIZE), block, at.text.size - at.done);
+        if (__builtin_expect(at.done + BLOCK_SIZE > end, false))
+            block = memcpy(memset(padding, ' ', BLOCK_SIZE), block, end - at.done);
         const uint64_t escaped = json_escaped(test(block, SET_BACKSLASH), &at.escaped);
-        const uint64_t quotes = test(block, SET_QUOTE) & ~escaped;
-        const uint64_t quoted = quotes ? json_parity(quotes) ^ at.in_string : at.in_string;
-        if (checks_strings && !strings_check(&at, block, quoted, escaped, test)) {
+        const uint64_t faults = checks_strings ? escapes_check(&at, block, escaped, test) : 0;
+        const uint64_t stops = test(block, checks_strings ? SET_STOP : SET_QUOTE) & ~escaped;
+        if (!(stops | faults | ~at.in_string))
+            continue;
+        const uint64_t quotes = checks_strings ? stops & test(block, SET_QUOTE) : stops;
+        const uint64_t quoted = parity(quotes) ^ at.in_string;
+        if (faults | (stops & ~quotes & quoted)) {
             at.done = at.text.size;
+            at.has_stopped = block != padding;
             break;
         }
-        if (!quotes && at.in_string)
-            continue;
         at.in_string = -(quoted >> 63);
         const uint64_t punctuation = test(block, SET_PUNCTUATION) & ~quoted;
         const uint64_t scalars = ~(quoted | quotes | punctuation | test(block, SET_SPACE));
@@ -119,14 +128,13 @@ ALWAYS_INLINE size_t marks_add(struct json_marker *marker, size_t blocks, uint32
 __attribute__((flatten)) size_t json_marks_add_narrow(struct json_marker *marker, size_t blocks,
                                                       uint32_t *marks)
 {
-    return marks_add(marker, blocks, marks, marker->checks_strings, narrow_test);
+    return marks_add(marker, blocks, marks, marker->checks_strings, narrow_test, json_parity);
 }
 
 #ifdef SIMD_WIDE
 
 /* The larger sets as tables: bit H of element L is set if the byte 0xHL is a member. */
 static const uint8_t BITMAPS[][16] = {
-    [SET_SPACE] = {[0] = 1 << 2, [0x9] = 1, [0xa] = 1, [0xd] = 1},
     [SET_PUNCTUATION] = {[0xa] = 1 << 3, 1 << 5 | 1 << 7, 1 << 2, 1 << 5 | 1 << 7},
     [SET_ESCAPE] = {[2] = 1 << 2 | 1 << 6 | 1 << 7,
                     [4] = 1 << 7,
@@ -138,15 +146,26 @@ static const uint8_t BITMAPS[][16] = {
     [SET_HEX] = {0x08, 0x58, 0x58, 0x58, 0x58, 0x58, 0x58, 0x08, 0x08, 0x08},
 };
 
+/* The sets in which no two bytes have the same low half, each at that place. */
+static const uint8_t MEMBERS[][16] = {
+    [SET_SPACE] = {' ', [0x9] = '\t', '\n', [0xd] = '\r'},
+    [SET_USUAL_ESCAPE] = {0xff, [2] = '"', [4] = 't', [6] = 'f', [0xc] = '\\', [0xe] = 'n', '/'},
+};
+
 SIMD_WIDE static inline wide_bytes wide_passed(wide_bytes bytes, enum byte_set set)
 {
-    if (set == SET_CONTROL)
-        return (wide_bytes)(bytes < 0x20);
+    if (set == SET_SPACE || set == SET_USUAL_ESCAPE)
+        return (wide_bytes)(wide_look_up(MEMBERS[set], bytes) == bytes);
+    /* One flipped bit makes a quote the next after the control bytes; the other suits a signed
+     * test. */
+    if (set == SET_STOP)
+        return (wide_bytes)_mm256_cmpgt_epi8((__m256i)wide_of(0x80 + ' ' + 1),
+                                             (__m256i)(bytes ^ wide_of(0x80 | ('"' ^ ' '))));
     if (set >= SET_QUOTE)
-        return (wide_bytes)(bytes == (uint8_t)(set == SET_QUOTE ? '"' : set == SET_U ? 'u' : '\\'));
+        return (wide_bytes)(bytes == wide_of(set == SET_QUOTE ? '"' : set == SET_U ? 'u' : '\\'));
     /* Past ASCII the bitmap gives 0, so any bit serves. */
     static const uint8_t powers[16] = {1, 2, 4, 8, 16, 32, 64, 128, 1, 1, 1, 1, 1, 1, 1, 1};
-    const wide_bytes bit = wide_look_up(powers, bytes >> 4);
+    const wide_bytes bit = wide_look_up(powers, wide_high_halves(bytes));
     return (wide_bytes)((wide_look_up(BITMAPS[set], bytes) & bit) == bit);
 }
 
@@ -156,11 +175,17 @@ SIMD_WIDE static inline uint64_t wide_test(const char *block, enum byte_set set)
            wide_bits(wide_passed(wide_load(block + sizeof(wide_bytes)), set)) << sizeof(wide_bytes);
 }
 
+SIMD_WIDE static inline uint64_t wide_parity(uint64_t bits)
+{
+    return (uint64_t)_mm_cvtsi128_si64(
+        _mm_clmulepi64_si128(_mm_cvtsi64_si128((long long)bits), _mm_set1_epi8(-1), 0));
+}
+
 SIMD_WIDE __attribute__((flatten)) static size_t marks_add_wide(struct json_marker *marker,
                                                                 size_t blocks, uint32_t *marks)
 {
-    return marker->checks_strings ? marks_add(marker, blocks, marks, true, wide_test)
-                                  : marks_add(marker, blocks, marks, false, wide_test);
+    return marker->checks_strings ? marks_add(marker, blocks, marks, true, wide_test, wide_parity)
+                                  : marks_add(marker, blocks, marks, false, wide_test, wide_parity);
 }
 
 #endif

@@ -17,8 +17,9 @@ struct json_marker {
      */
     bool checks_strings;
 
-    size_t done;  /* the bytes that are marked; the text's size after a stop */
-    bool has_hex; /* a \u has been seen */
+    size_t done;      /* the bytes that are marked; the text's size after a stop */
+    bool has_stopped; /* at a whole block, so not merely for an escape that the end cuts off */
+    bool has_hex;     /* a \u has been seen */
     /* What the last block passes on, in the bits of the next block that it concerns. */
     uint64_t escaped, in_string, after_scalar, wants_hex;
 };

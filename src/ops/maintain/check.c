@@ -5,11 +5,11 @@
 #include "ops/maintain/check.h"
 
 #include "backend/file/serialize.h"
+#include "backend/file/sieve/sieve.h"
 #include "base/parallel.h"
 #include "base/utf8.h"
 #include "format/rule.h"
 #include "model/keyed.h"
-#include "ops/maintain/precheck.h"
 #include "store/upkeep.h"
 #include "json/diagnose.h"
 #include "json/edit.h"
@@ -35,7 +35,6 @@ struct checker {
     struct map *names; /* for each collection, its entries by name */
     size_t worker_count;
     bool is_by_entry;
-    const struct precheck *precheck; /* or null */
 };
 
 struct worker {
@@ -102,8 +101,7 @@ static void entry_inspect(struct worker *worker, size_t c, struct entry *entry)
     const struct reporter reporter = {problem_note, worker, true};
     worker->directory = collection->directory.string;
     worker->name = entry_name(entry);
-    if (!precheck_has_passed(worker->checker->precheck, entry, type))
-        entry_type_inspect(type, text, STAGE_STORED, &reporter);
+    entry_type_inspect(type, text, STAGE_STORED, &reporter);
     entry_type_inspect_links(type, text, &(struct id_lookup){id_exists, (void *)worker->checker},
                              &reporter);
     const struct text id =
@@ -233,6 +231,9 @@ struct locator {
     struct findings *findings; /* sorted by address */
     struct json_position position;
     size_t left;
+    uint64_t offset;
+    const struct omissions *omissions;
+    size_t next_omission;
 };
 
 /* Gives their line and column to the findings that lie in one piece of the store's text. */
@@ -242,6 +243,11 @@ static void piece_locate(void *context, const struct piece *piece)
     struct finding *const items = locator->findings->items;
     if (locator->left == 0)
         return;
+    const struct omissions *const omissions = locator->omissions;
+    if (locator->next_omission < omissions->count &&
+        omissions->items[locator->next_omission].offset == locator->offset)
+        json_position_add(&locator->position, omissions->items[locator->next_omission++].over);
+    locator->offset += piece->text.size;
     size_t low = 0, high = locator->findings->count;
     while (low < high) {
         const size_t middle = low + (high - low) / 2;
@@ -263,13 +269,15 @@ static void piece_locate(void *context, const struct piece *piece)
     json_position_advance(&locator->position, text_between(passed, text_end(piece->text)));
 }
 
-static void findings_locate(const struct image *image, struct findings *findings)
+static void findings_locate(const struct image *image, const struct omissions *omissions,
+                            struct findings *findings)
 {
     if (findings->count == 0)
         return;
     qsort(findings->items, findings->count, sizeof *findings->items, address_compare);
-    image_walk(image, piece_locate,
-               &(struct locator){findings, JSON_POSITION_START, findings->count});
+    image_walk(
+        image, piece_locate,
+        &(struct locator){findings, JSON_POSITION_START, findings->count, .omissions = omissions});
     qsort(findings->items, findings->count, sizeof *findings->items, position_compare);
 }
 
@@ -333,12 +341,12 @@ static bool needs_names(const struct image *image)
 }
 
 static int image_inspect(const struct image *image, bool is_by_entry,
-                         const struct precheck *precheck, struct findings *findings,
+                         const struct omissions *omissions, struct findings *findings,
                          struct error *error)
 {
     CLEANUP(checker_release)
     struct checker checker = {image, calloc(image->count + 1, sizeof(struct map)),
-                              worker_count_for(image), is_by_entry, precheck};
+                              worker_count_for(image), is_by_entry};
     if (!checker.names)
         return error_no_memory(error);
     const size_t indexed = needs_names(image) ? image->count : 0;
@@ -357,7 +365,7 @@ static int image_inspect(const struct image *image, bool is_by_entry,
         free(workers[i].findings.items);
     }
     if (!is_by_entry)
-        findings_locate(image, findings);
+        findings_locate(image, omissions ? omissions : &(struct omissions){0}, findings);
     else if (findings->count > 0)
         qsort(findings->items, findings->count, sizeof *findings->items, entry_position_compare);
     return findings->failed ? error_no_memory(error) : 0;
@@ -373,15 +381,14 @@ int check_entries(const struct image *image, struct findings *findings, struct e
     return image_inspect(image, true, NULL, findings, error);
 }
 
-int check_store(struct store *store, const struct image *image, struct precheck *precheck,
+int check_store(struct store *store, const struct image *image, const struct omissions *omissions,
                 struct findings *findings, struct error *error)
 {
     struct worker outside = {0};
     const int result =
         store_inspect(store, &(struct reporter){problem_note, &outside, true}, error);
     *findings = outside.findings;
-    if (precheck)
-        precheck_stop(precheck);
-    return result < 0 ? result
-                      : image_inspect(image, store_info(store)->unloads, precheck, findings, error);
+    return result < 0
+               ? result
+               : image_inspect(image, store_info(store)->unloads, omissions, findings, error);
 }

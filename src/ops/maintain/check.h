@@ -33,11 +33,10 @@ int check_image(const struct image *image, struct findings *findings, struct err
  */
 int check_entries(const struct image *image, struct findings *findings, struct error *error);
 /*
- * Checks an open store as it is on the disk. `image` is its store_file_image. `precheck` has
- * watched its opening, or is null.
+ * Checks an open store as it is on the disk. `image` is its store_file_image, and `omissions` is
+ * what it was opened with.
  */
-struct precheck;
-int check_store(struct store *store, const struct image *image, struct precheck *precheck,
+int check_store(struct store *store, const struct image *image, const struct omissions *omissions,
                 struct findings *findings, struct error *error);
 /*
  * Only the warnings that a store may be of no use as it is: its content is not shown, or its owner

@@ -177,7 +177,8 @@ void index_load_trash(struct store *store)
             state_db_fail_no_memory(db);
         if (version.state == VERSION_TRASH && entry) {
             versions_untrash(db, key, entry, NO_CONFLICT);
-        } else if (version.state == VERSION_CURRENT && entry_digest(entry) != version.digest) {
+        } else if (version.state == VERSION_CURRENT && state_db_is_writable(db) &&
+                   entry_digest(entry) != version.digest) {
             CLEANUP(entry_drop) struct entry *saved = versions_load(db, key, VERSION_CURRENT);
             if (saved)
                 versions_retire(db, key, saved, entry ? VERSION_HISTORY : VERSION_TRASH,

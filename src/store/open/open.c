@@ -1,7 +1,9 @@
 /* Opening and closing a store. */
+#include "backend/file/sieve/sieve.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
+#include "state/appends.h"
 #include "state/file_meta.h"
 #include "state/journal.h"
 #include "state/paths.h"
@@ -16,6 +18,7 @@
 #include "store/reconcile/append.h"
 #include "store/store_struct.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* What opening finds out about the store's past. */
@@ -26,6 +29,7 @@ struct opening {
     bool is_chosen; /* that format goes before detection */
     bool has_queue;
     bool had_entries;
+    bool may_sift;
 };
 
 static void chores_finish(struct store *store)
@@ -124,7 +128,8 @@ static int entries_load(struct store *store, struct opening *opening, struct err
                                    .id_key = info->id_key,
                                    .file_name = info->path,
                                    .may_cache = info->is_writable,
-                                   .watcher = store->options.watcher};
+                                   .omissions =
+                                       opening->may_sift ? store->options.omissions : NULL};
     /* Queued changes are for the collections of the format that they were made in. */
     if (!options.forced && opening->has_queue && opening->remembered &&
         opening->remembered->is_generic)
@@ -134,11 +139,14 @@ static int entries_load(struct store *store, struct opening *opening, struct err
                                                       : PAST_UNKNOWN;
     if (!options.forced && opening->is_chosen)
         options.forced = opening->remembered;
+    /* This may be a second loading, after the state has proved damaged. */
+    if (store->options.omissions)
+        omissions_release(store->options.omissions);
     if (layout_choose(store, opening->has_queue, &options, error) < 0 ||
         backend->class->load(backend, &options, past, &store->index.base, error) < 0 ||
         layout_adopt(store, error) < 0)
         return error->code;
-    backend->options.watcher = NULL;
+    backend->options.omissions = NULL;
     info->format = store->index.base->format;
     /*
      * A generic format is lost as soon as the entries look like another. Any other that would be
@@ -157,6 +165,16 @@ static int entries_load(struct store *store, struct opening *opening, struct err
     return 0;
 }
 
+/* Whether naming and replay need some entry, whichever that is, to be there with its text. */
+static bool needs_all_entries(struct state_db *db)
+{
+    CLEANUP(aliases_release) struct aliases aliases = {0};
+    file_meta_add_aliases(db, INT64_MAX, &aliases);
+    return aliases.failed || aliases.by_natural.count > 0 || journal_last(db) > 0 ||
+           appends_mark(db, MARKED_STORE, &(struct lines_mark){0}) ||
+           appends_mark(db, MARKED_NEXT, &(struct lines_mark){0});
+}
+
 static int index_build(struct store *store, struct opening *opening, struct error *error)
 {
     struct state_db *const db = queue_begin(&store->queue, STATE_DB_READ);
@@ -166,6 +184,7 @@ static int index_build(struct store *store, struct opening *opening, struct erro
     opening->is_chosen |= opening->remembered && settings_format_is_chosen(db);
     opening->had_entries = file_meta_has_entries(db);
     opening->has_queue = journal_last(db) > 0;
+    opening->may_sift = store->options.omissions && !needs_all_entries(db);
     int result = queue_end(&store->queue, error);
     if (result == 0 && !store->index.base)
         result = entries_load(store, opening, error);
@@ -221,6 +240,7 @@ static int store_assemble(struct store *store, struct error *error)
 static int open_as(const struct store_options *options, bool is_disk_full, struct store **store,
                    struct error *error)
 {
+    assert(!options->omissions || options->access == STORE_READ);
     CLEANUP(store_close) struct store *made = store_new(options);
     if (!made)
         return error_no_memory(error);

@@ -5,10 +5,9 @@
 #include "base/file.h"
 #include "json/value.h"
 
-/* Detection sees up to SAMPLE_MAX elements of an array, and fewer once they fill SAMPLE_SIZE. */
+/* Detection sees fewer than SAMPLE_MAX elements once they fill SAMPLE_SIZE. */
 enum {
     SAMPLE_MIN = 3,
-    SAMPLE_MAX = 15,
     SAMPLE_SIZE = 32 << 10,
 };
 
@@ -28,6 +27,14 @@ bool holds_entries(const struct collection *array)
         others += type != JSON_OBJECT && type != JSON_NULL;
     }
     return objects > 0 && objects >= others;
+}
+
+bool sample_is_complete(const struct collection *array)
+{
+    size_t count = 0;
+    while (count < array->count && count < SAMPLE_MAX && item_type(array, count) == JSON_OBJECT)
+        count++;
+    return count == SAMPLE_MAX;
 }
 
 bool member_is_known(const struct load_options *options, struct text key)

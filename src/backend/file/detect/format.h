@@ -3,6 +3,11 @@
 
 #include "backend/backend.h"
 
+/* Detection sees at most so many elements of an array. */
+#define SAMPLE_MAX 15
+
+/* Whether no element that may follow can change the format. */
+bool sample_is_complete(const struct collection *array);
 /* Whether an array is empty, begins with an object, or is at least half objects, nulls aside. */
 bool holds_entries(const struct collection *array);
 /* Whether an earlier reading took the member with this key for a collection. */
