@@ -26,11 +26,25 @@ static bool take_digits(struct text *text, int count, int most, int *value)
 {
     *value = 0;
     for (int i = 0; i < count; i++) {
-        if (!text_take_any(text, "0123456789"))
+        if (text->size == 0 || text->data[0] < '0' || text->data[0] > '9')
             return false;
-        *value = *value * 10 + (text->data[-1] - '0');
+        *value = *value * 10 + (text->data[0] - '0');
+        *text = (struct text){text->data + 1, text->size - 1};
     }
     return *value <= most;
+}
+
+/*
+ * The days from 1970 to the first of a month, which may be the 13th. timegm would take a lock that
+ * all threads share.
+ */
+static int days_before(int year, int month)
+{
+    /* Years begin in March here, so that the leap day comes last, and 400 years early. */
+    const int years = year + 400 - (month < 3), months = (month + 9) % 12;
+    const int days_to_1970 = 865565;
+    return years * 365 + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5 -
+           days_to_1970;
 }
 
 static bool take_date(struct text *text, int64_t *seconds)
@@ -40,9 +54,9 @@ static bool take_date(struct text *text, int64_t *seconds)
         !take_digits(text, 2, 12, &month) || !text_take_any(text, "-") ||
         !take_digits(text, 2, 31, &day))
         return false;
-    struct tm date = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
-    *seconds = timegm(&date);
-    return date.tm_mon == month - 1 && date.tm_mday == day;
+    const int days = days_before(year, month) + day - 1;
+    *seconds = (int64_t)days * 86400;
+    return month > 0 && day > 0 && days < days_before(year, month + 1);
 }
 
 static bool take_clock(struct text *text, struct timespec *spec)

@@ -5,7 +5,8 @@
 
 #include <utf8proc.h>
 
-int32_t utf8_next(struct text *text)
+/* Not in line, so that taking an ASCII character needs no stack frame. */
+__attribute__((noinline)) static int32_t character_take(struct text *text)
 {
     const uint8_t *const bytes = (const uint8_t *)text->data;
     int32_t point = bytes[0];
@@ -14,7 +15,7 @@ int32_t utf8_next(struct text *text)
         (bytes[2] & 0xc0) == 0x80) {
         point = 0xd000 | (bytes[1] & 0x3f) << 6 | (bytes[2] & 0x3f);
         size = 3;
-    } else if (point >= 0x80) {
+    } else {
         size = utf8proc_iterate(bytes, text->size < 4 ? (utf8proc_ssize_t)text->size : 4, &point);
     }
     if (size <= 0) {
@@ -24,6 +25,14 @@ int32_t utf8_next(struct text *text)
     text->data += size;
     text->size -= (size_t)size;
     return point;
+}
+
+int32_t utf8_next(struct text *text)
+{
+    if ((uint8_t)text->data[0] >= 0x80)
+        return character_take(text);
+    text->size--;
+    return (uint8_t)*text->data++;
 }
 
 size_t utf8_encode(int32_t point, char bytes[4])
@@ -191,14 +200,6 @@ struct text utf8_cut(struct text text, size_t size)
     while (size > 0 && ((uint8_t)text.data[size] & 0xc0) == 0x80)
         size--;
     return (struct text){text.data, size};
-}
-
-bool utf8_is_printable(int32_t point)
-{
-    return point >= 0x20 && !(point >= 0x7f && point <= 0x9f) && !utf8_is_surrogate(point) &&
-           !(point >= 0x2028 && point <= 0x202e) && !(point >= 0x2066 && point <= 0x2069) &&
-           point != 0x061c && point != 0x200e && point != 0x200f && point != 0xfeff &&
-           point != 0xfffe && point != 0xffff;
 }
 
 void utf8_add_printable(struct buffer *out, struct text text)

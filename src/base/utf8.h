@@ -29,7 +29,15 @@ static inline bool utf8_is_surrogate(int32_t point)
 }
 
 /* False for controls, surrogates, line separators and the marks that reorder text. */
-bool utf8_is_printable(int32_t point);
+static inline bool utf8_is_printable(int32_t point)
+{
+    if (point < 0xa0)
+        return point >= 0x20 && point < 0x7f;
+    return !utf8_is_surrogate(point) && !(point >= 0x2028 && point <= 0x202e) &&
+           !(point >= 0x2066 && point <= 0x2069) && point != 0x061c && point != 0x200e &&
+           point != 0x200f && point != 0xfeff && point != 0xfffe && point != 0xffff;
+}
+
 /* Adds `text` as one line that cannot steer a terminal: the rest becomes \xNN or \uNNNN. */
 void utf8_add_printable(struct buffer *out, struct text text);
 /* Adds a word so that a shell would read it back as it is. */

@@ -72,17 +72,23 @@ static const char *types_spell(unsigned types, struct buffer *out)
     return buffer_string(out);
 }
 
-static bool inspect_type(const struct inspection *inspection, unsigned types, struct text value,
-                         const struct value_path *location)
+static void report_type(const struct inspection *inspection, unsigned types, struct text value,
+                        const struct value_path *location)
 {
-    if (!types || (json_type(value) & types))
-        return true;
     CLEANUP(buffer_release) struct buffer path = {0};
     CLEANUP(buffer_release) struct buffer wanted = {0};
     reporter_printf(inspection->reporter, value.data, false, "\"%s\" is %s; make it %s",
                     path_spell(location, &path), json_type_name(json_type(value)),
                     types_spell(types, &wanted));
-    return false;
+}
+
+static inline bool inspect_type(const struct inspection *inspection, unsigned types,
+                                struct text value, const struct value_path *location)
+{
+    const bool fits = !types || (json_type(value) & types);
+    if (!fits)
+        report_type(inspection, types, value, location);
+    return fits;
 }
 
 static void report_missing(const struct inspection *inspection, const struct rule *rule,
@@ -110,7 +116,7 @@ static bool rule_has_key(const struct rule *rule, struct text key)
     return same == key.size && !rule->key[same];
 }
 
-static const struct rule *rules_find(const struct rule *rules, struct text key)
+static inline const struct rule *rules_find(const struct rule *rules, struct text key)
 {
     for (const struct rule *rule = rules; rule->key && key.size > 0; rule++)
         if (rule->key[0] == key.data[0] && rule_has_key(rule, key))
@@ -190,9 +196,12 @@ static void inspect_members(const struct inspection *inspection, const struct ru
 {
     CLEANUP(buffer_release) struct buffer scratch = {0};
     uint64_t seen = 0;
+    const struct rule *likely = rules; /* members mostly come in the order of their rules */
     for (struct json_cursor at = json_cursor(object); at.is_object && json_next(&at);) {
-        const struct text key = json_string(at.key, &scratch);
-        const struct rule *const rule = rules_find(rules, key);
+        const struct text key = json_key(&at, &scratch);
+        const struct rule *const rule =
+            likely->key && rule_has_key(likely, key) ? likely : rules_find(rules, key);
+        likely = rule ? rule + 1 : likely;
         seen |= rule_bit(rules, rule);
         if (rule)
             inspect_value(inspection, rule, at.value, &(struct value_path){parent, key, 0});

@@ -3,39 +3,43 @@
  */
 #include "json/diagnose.h"
 
-#include "base/simd.h"
+#include "base/simd_wide.h"
 #include "base/utf8.h"
 
-#include <sys/param.h>
-
 #include <ctype.h>
-
-/* The sum of a vector's bytes. */
-static size_t simd_sum(simd_bytes counts)
-{
-    size_t sum = 0;
-    for (size_t i = 0; i < sizeof counts; i++)
-        sum += counts[i];
-    return sum;
-}
 
 /* For single bytes, or for vectors of them. */
 #define ENDS_LINE(before, byte) (((byte) == '\r') | (((byte) == '\n') & ((before) != '\r')))
 #define CONTINUES(byte) (((byte)&0xc0) == 0x80)
 
-/* Counts either the ends of lines, or the bytes that continue a character. Reads `at[-1]`. */
-ALWAYS_INLINE size_t bytes_count(const char *at, const char *end, bool counts_lines)
+#ifdef SIMD_WIDE
+/* As bytes_count, for whole vectors. Moves `*at` past them. */
+SIMD_WIDE static size_t blocks_count_wide(const char **at, const char *end, bool counts_lines)
 {
     size_t count = 0;
-    while (end - at >= (ptrdiff_t)sizeof(simd_bytes)) {
-        simd_bytes counts = {0};
-        const size_t rounds = MIN(UINT8_MAX, (size_t)(end - at) / sizeof counts);
-#pragma GCC unroll 4
-        for (size_t i = 0; i < rounds; i++, at += sizeof counts)
-            counts -= (simd_bytes)(counts_lines ? ENDS_LINE(simd_load(at - 1), simd_load(at))
-                                                : CONTINUES(simd_load(at)));
-        count += simd_sum(counts);
-    }
+    const char *next = *at;
+    for (; counts_lines && end - next >= (ptrdiff_t)sizeof(wide_bytes); next += sizeof(wide_bytes))
+        count += (size_t)__builtin_popcountll(
+            wide_bits((wide_bytes)ENDS_LINE(wide_load(next - 1), wide_load(next))));
+    for (; end - next >= (ptrdiff_t)sizeof(wide_bytes); next += sizeof(wide_bytes))
+        count += (size_t)__builtin_popcountll(wide_bits((wide_bytes)CONTINUES(wide_load(next))));
+    *at = next;
+    return count;
+}
+#endif
+
+/* Counts either the ends of lines, which reads `at[-1]`, or the bytes that continue a character. */
+static size_t bytes_count(const char *at, const char *end, bool counts_lines)
+{
+    size_t count = 0;
+#ifdef SIMD_WIDE
+    if (simd_is_wide())
+        count = blocks_count_wide(&at, end, counts_lines);
+#endif
+    for (; end - at >= (ptrdiff_t)sizeof(simd_bytes); at += sizeof(simd_bytes))
+        count += (size_t)__builtin_popcount(
+            simd_bits((simd_bytes)(counts_lines ? ENDS_LINE(simd_load(at - 1), simd_load(at))
+                                                : CONTINUES(simd_load(at)))));
     for (; at < end; at++)
         count += (size_t)(counts_lines ? ENDS_LINE(at[-1], *at) : CONTINUES(*at));
     return count;

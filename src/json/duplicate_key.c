@@ -117,7 +117,7 @@ static const char *last_of(const struct json_blocks *block, uint64_t bits, const
 
 bool json_find_duplicate_key(struct text value, struct text *duplicate)
 {
-    const struct json_index *index = NULL;
+    struct json_index *index = NULL;
     if (json_index_find(value, &index) && !index->may_repeat_keys) {
         *duplicate = TEXT_NONE;
         return true;

@@ -138,46 +138,44 @@ bool json_spelling_detect(struct text text, enum json_spelling *spelling)
     return false;
 }
 
-/* Copies all but the white space of a text that has no string. Returns the copy's end. */
-static char *gap_copy(char *to, const char *at, const char *end)
-{
-    for (; at < end; at++) {
-        *to = *at;
-        to += *at > ' ';
-    }
-    return to;
-}
-
-/*
- * Copies the keys and scalars as they are. The index tells where they end, which is the dear part.
- */
+/* Copies the keys and scalars as they are, and puts the punctuation between them. */
 static void compact_indexed(struct buffer *out, const struct json_index *index,
                             const struct json_span *whole)
 {
     if (!buffer_reserve(out, whole->end - whole->begin))
         return;
     const char *const text = index->text.data;
+    const struct json_span *const spans = index->spans;
     char *to = out->data + out->size;
-    uint32_t done = whole->begin;
-    for (const struct json_span *span = whole; span < index->spans + whole->after; span++) {
-        if (span != whole) {
-            to = gap_copy(to, text + done, text + span->key);
+    for (const struct json_span *span = whole; span < spans + whole->after; span++) {
+        if (span != whole && span != spans + span->parent + 1)
+            *to++ = ',';
+        if (span != whole && span->key_end > span->key) {
             to = mempcpy(to, text + span->key, span->key_end - span->key);
-            done = span->key_end;
+            *to++ = ':';
         }
-        if (text[span->begin] == '{' || text[span->begin] == '[')
-            continue;
-        to = gap_copy(to, text + done, text + span->begin);
-        to = mempcpy(to, text + span->begin, span->end - span->begin);
-        done = span->end;
+        const bool is_container =
+            json_type((struct text){text + span->begin, 1}) & (JSON_ARRAY | JSON_OBJECT);
+        if (is_container)
+            *to++ = text[span->begin];
+        else
+            to = mempcpy(to, text + span->begin, span->end - span->begin);
+        /* Closes the containers that end with this span. */
+        for (const struct json_span *done = span; spans + done->after == span + 1;
+             done = spans + done->parent) {
+            if (done != span || is_container)
+                *to++ = text[done->end - 1];
+            if (done == whole)
+                break;
+        }
     }
-    out->size = (size_t)(gap_copy(to, text + done, text + whole->end) - out->data);
+    out->size = (size_t)(to - out->data);
 }
 
 void json_compact(struct buffer *out, struct text value)
 {
     const char *const end = text_end(value), *usual_end = json_find_unusual(value);
-    const struct json_index *index = NULL;
+    struct json_index *index = NULL;
     const struct json_span *const span = usual_end == end ? json_index_find(value, &index) : NULL;
     if (span) {
         compact_indexed(out, index, span);

@@ -38,13 +38,6 @@ int32_t json_string_next(struct text *inside)
     return 0x10000 + ((unit - 0xd800) << 10) + (low - 0xdc00);
 }
 
-struct text json_string_inside(struct text string)
-{
-    if (string.size < 2 || string.data[0] != '"')
-        return TEXT_NONE;
-    return (struct text){string.data + 1, string.size - 2};
-}
-
 /* Takes everything before the next backslash. */
 static struct text take_unescaped(struct text *rest)
 {

@@ -10,8 +10,14 @@
 
 /* Takes one character or escape (both halves of a pair) off the inside of a string. */
 int32_t json_string_next(struct text *inside);
+
 /* What stands between the quotes, undecoded. */
-struct text json_string_inside(struct text string);
+static inline struct text json_string_inside(struct text string)
+{
+    if (string.size < 2 || string.data[0] != '"')
+        return TEXT_NONE;
+    return (struct text){string.data + 1, string.size - 2};
+}
 
 /* Adds the decoded text. Adds nothing for a value that is no string. */
 void json_decode(struct buffer *out, struct text string);

@@ -8,11 +8,21 @@
      (((first) == 0xed) & ((second) >= 0xa0)))
 
 #ifdef SIMD_WIDE
+/* Only the top bits count. */
+SIMD_WIDE static inline wide_bytes wide_unusual(const char *at)
+{
+    const wide_bytes first = wide_load(at), second = wide_load(at + 1);
+    return ((wide_bytes)((first == wide_of('\\')) &
+                         ((second == wide_of('u')) | (second == wide_of('/')))) |
+            ((wide_bytes)(first == wide_of(0xed)) &
+             (wide_bytes)_mm256_subs_epu8((__m256i)second, (__m256i)wide_of(0xa0 - 0x80))));
+}
+
 SIMD_WIDE static const char *usual_skip_wide(const char *at, const char *end)
 {
-    while (end - at > (ptrdiff_t)sizeof(wide_bytes) &&
-           !wide_bits((wide_bytes)IS_UNUSUAL(wide_load(at), wide_load(at + 1))))
-        at += sizeof(wide_bytes);
+    while (end - at > BLOCK_SIZE &&
+           !wide_bits(wide_unusual(at) | wide_unusual(at + BLOCK_SIZE / 2)))
+        at += BLOCK_SIZE;
     return at;
 }
 #endif

@@ -44,7 +44,7 @@ struct json_cursor json_cursor(struct text container)
     const enum json_type type = json_type(container);
     if (!(type & (JSON_ARRAY | JSON_OBJECT)) || container.size < 2)
         return (struct json_cursor){0};
-    const struct json_index *index = NULL;
+    struct json_index *index = NULL;
     const struct json_span *const span = json_index_find(container, &index);
     return (struct json_cursor){.rest = {container.data + 1, container.size - 2},
                                 .is_object = type == JSON_OBJECT,
@@ -72,7 +72,7 @@ static bool next_by_index(struct json_cursor *cursor)
     /* A caller may have cut `rest` short. */
     if (key.data >= cursor->rest.data + cursor->rest.size)
         return false;
-    json_recent_span = cursor->span;
+    cursor->index->recent = cursor->span;
     cursor->span = span->after;
     cursor->gap = text_between(cursor->rest.data, key.data);
     cursor->rest = text_between(value.data + value.size, cursor->rest.data + cursor->rest.size);
@@ -105,6 +105,12 @@ bool json_next(struct json_cursor *cursor)
     return cursor->index ? next_by_index(cursor) : next_by_text(cursor);
 }
 
+struct text json_key(const struct json_cursor *cursor, struct buffer *scratch)
+{
+    return cursor->index && !cursor->index->has_escaped_keys ? json_string_inside(cursor->key)
+                                                             : json_string(cursor->key, scratch);
+}
+
 size_t json_count(struct text container)
 {
     size_t count = 0;
@@ -113,14 +119,14 @@ size_t json_count(struct text container)
     return count;
 }
 
-static struct text member_by_index(const struct json_index *index, const struct json_span *object,
+static struct text member_by_index(struct json_index *index, const struct json_span *object,
                                    struct text key)
 {
     const struct json_span *const end = &index->spans[object->after];
     for (const struct json_span *span = object + 1; span < end; span = &index->spans[span->after])
         if (span->key_end - span->key == key.size + 2 &&
             text_equal((struct text){index->text.data + span->key + 1, key.size}, key)) {
-            json_recent_span = (uint32_t)(span - index->spans);
+            index->recent = (uint32_t)(span - index->spans);
             return span_value(index, span);
         }
     return TEXT_NONE;
@@ -130,7 +136,7 @@ struct text json_member(struct text object, struct text key)
 {
     if (json_type(object) != JSON_OBJECT)
         return TEXT_NONE;
-    const struct json_index *index = NULL;
+    struct json_index *index = NULL;
     const struct json_span *const span = json_index_find(object, &index);
     if (span && !index->has_escaped_keys)
         return member_by_index(index, span, key);

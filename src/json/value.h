@@ -52,12 +52,15 @@ struct json_cursor {
     bool is_object;
     /* In an indexed value (json/marks/index.h), the numbers of the spans that are left. */
     uint32_t span, span_end;
-    const struct json_index *index;
+    struct json_index *index;
 };
 
 /* Yields nothing for a value that is no container. */
 struct json_cursor json_cursor(struct text container);
 bool json_next(struct json_cursor *cursor);
+/* json_string of the key at hand. */
+struct buffer;
+struct text json_key(const struct json_cursor *cursor, struct buffer *scratch);
 size_t json_count(struct text container);
 
 /* The first member with this decoded key. */

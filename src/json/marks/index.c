@@ -15,8 +15,7 @@ enum {
     SPANS_MAX = 1 << 19, /* which bounds the memory, to about 30 MB */
 };
 
-static _Thread_local const struct json_index *open_index;
-_Thread_local uint32_t json_recent_span;
+static _Thread_local struct json_index *open_index __attribute__((tls_model("initial-exec")));
 
 /* Marks the text a stretch at a time, just ahead of the walk that makes the spans. */
 struct mark_source {
@@ -248,20 +247,36 @@ void json_index_close(struct json_index *index)
     free(index->spans);
 }
 
-const struct json_span *json_index_find(struct text value, const struct json_index **index)
+/* The number of the last span that begins at or before an offset. */
+static uint32_t span_find(const struct json_index *index, uint32_t begin)
 {
-    const struct json_index *const open = open_index;
+    enum {
+        LEVELS_TRIED = 3
+    };
+    const struct json_span *const spans = index->spans;
+    /* A reader mostly goes into what it has just found, or back out, or on to what follows. */
+    for (uint32_t near = index->recent, i = 0; i < LEVELS_TRIED; near = spans[near].parent, i++) {
+        if (spans[near].begin == begin)
+            return near;
+        if (spans[near].after < index->count && spans[spans[near].after].begin == begin)
+            return spans[near].after;
+    }
+    uint32_t found = 0;
+    for (uint32_t left = index->count; left > 1; left -= left / 2)
+        found += spans[found + left / 2].begin <= begin ? left / 2 : 0;
+    return found;
+}
+
+const struct json_span *json_index_find(struct text value, struct json_index **index)
+{
+    struct json_index *const open = open_index;
     if (!open || open->count == 0)
         return NULL;
     const uintptr_t begin = (uintptr_t)value.data - (uintptr_t)open->text.data;
     if (begin >= open->text.size)
         return NULL;
-    const struct json_span *span = open->spans;
-    if (json_recent_span < open->count && span[json_recent_span].begin == begin)
-        span += json_recent_span;
-    else
-        for (size_t left = begin > 0 ? open->count : 1; left > 1; left -= left / 2)
-            span += span[left / 2].begin <= begin ? left / 2 : 0;
+    open->recent = begin > 0 ? span_find(open, (uint32_t)begin) : 0;
+    const struct json_span *const span = &open->spans[open->recent];
     *index = open;
     return span->begin == begin && span->end - begin == value.size ? span : NULL;
 }

@@ -20,9 +20,10 @@ struct json_index {
     struct text text;
     struct json_span *spans; /* in the order of the text */
     uint32_t count;          /* 0 if no index was made */
+    uint32_t recent; /* the span that was read last; the next one that is asked for is near it */
     bool has_escaped_keys;
-    bool may_repeat_keys;           /* false only if no object has the same key twice */
-    const struct json_index *outer; /* the one that was open before */
+    bool may_repeat_keys;     /* false only if no object has the same key twice */
+    struct json_index *outer; /* the one that was open before */
 };
 
 /*
@@ -47,8 +48,4 @@ enum json_front json_index_open_front(struct json_index *index, struct text text
 void json_index_close(struct json_index *index);
 
 /* The span of this very value in the thread's open index, which `*index` is set to. Or null. */
-const struct json_span *json_index_find(struct text value, const struct json_index **index);
-
-/* The span that this thread has come to last, which is the likeliest to be asked for. Any number.
- */
-extern _Thread_local uint32_t json_recent_span;
+const struct json_span *json_index_find(struct text value, struct json_index **index);
