@@ -277,13 +277,14 @@ void json_render(struct buffer *out, struct text value, const struct json_layout
 {
     if (!buffer_reserve(out, value.size))
         return;
-    const bool respells = layout->spelling == JSON_SPELLING_ASCII ||
-                          (layout->spelling == JSON_SPELLING_READABLE && unit_escape_find(value));
     struct spacing spacing = spacing_of(layout);
     bool just_opened = false;
     struct json_tokens tokens;
     json_tokens_begin(&tokens, value);
     for (size_t count; !out->failed && (count = json_tokens_find(&tokens)) > 0;) {
+        const bool respells = layout->spelling == JSON_SPELLING_ASCII ||
+                              (layout->spelling == JSON_SPELLING_READABLE &&
+                               unit_escape_find(json_tokens_text(&tokens)));
         for (size_t i = 0; i < count; i++) {
             const char first = json_tokens_first(&tokens, i);
             if (first == ',') {
@@ -328,12 +329,12 @@ static size_t respelling_saves(struct text value)
 
 size_t json_readable_size(struct text value, size_t depth)
 {
-    const size_t saved = respelling_saves(value);
-    size_t size = 0;
+    size_t size = 0, saved = 0;
     bool just_opened = false;
     struct json_tokens tokens;
     json_tokens_begin(&tokens, value);
     for (size_t count; (count = json_tokens_find(&tokens)) > 0;) {
+        saved += respelling_saves(json_tokens_text(&tokens));
         for (size_t i = 0; i < count; i++) {
             const char first = json_tokens_first(&tokens, i);
             if (first == ',' || first == ':') {

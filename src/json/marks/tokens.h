@@ -47,6 +47,13 @@ static inline size_t json_tokens_find(struct json_tokens *tokens)
     return count - 1;
 }
 
+/* The text of all those. */
+static inline struct text json_tokens_text(const struct json_tokens *tokens)
+{
+    const char *const text = tokens->marker.text.data;
+    return text_between(text + tokens->marks[0], text + tokens->marks[tokens->count - 1]);
+}
+
 /* The first byte of one of them, which is all of a punctuation mark. */
 static inline char json_tokens_first(const struct json_tokens *tokens, size_t index)
 {
