@@ -2,18 +2,18 @@
  * The state of one mount.
  *
  * A request is handled under `lock`, but gives it up for slow work: whatever is marked so
- * (base/slow.h), and any call that takes the store's queue. Reads go on meanwhile, and changes wait
- * (serve/dispatch.h). So across slow work, hold a reference to a node that the request does not
- * name. Other threads take the lock briefly: the store's listener, the notifier, and callers of
- * fs_visit_drafts. base/lock.h gives the order of the locks.
+ * (base/lock/slow.h), and any call that takes the store's queue. Reads go on meanwhile, and changes
+ * wait (serve/dispatch.h). So across slow work, hold a reference to a node that the request does
+ * not name. Other threads take the lock briefly: the store's listener, the notifier, and callers of
+ * fs_visit_drafts. base/lock/lock.h gives the order of the locks.
  *
  * Functions in fs/ need the lock unless they say otherwise. Only fs_mount and fs_free, which run
  * while no other thread uses the mount, do without it.
  */
 #pragma once
 
-#include "base/lock.h"
-#include "base/slow.h"
+#include "base/lock/lock.h"
+#include "base/lock/slow.h"
 #include "base/time.h"
 #include "base/work_queue.h"
 #include "fs/commit_wait.h"

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "base/slow.h"
+#include "base/lock/slow.h"
 #include "save/markdown/page.h"
 #include "store/store.h"
 #include "json/scanner.h"

@@ -1,7 +1,7 @@
 #include "save/draft.h"
 
 #include "base/clock.h"
-#include "base/slow.h"
+#include "base/lock/slow.h"
 #include "save/draft_state.h"
 #include "save/submit.h"
 #include "save/thread_reads.h"

@@ -1,7 +1,7 @@
 #include "save/save_base.h"
 
 #include "base/clock.h"
-#include "base/slow.h"
+#include "base/lock/slow.h"
 #include "save/inherit.h"
 #include "save/manager_state.h"
 #include "save/thread_reads.h"

@@ -1,7 +1,7 @@
 /*
  * Turns what programs do to files into changes to the store: replacing, removing and renaming
  * entries here, and writing to them in draft.h. It has no lock: use it from one thread at a time.
- * While a change is in slow work (base/slow.h), another thread may find files and note reads.
+ * While a change is in slow work (base/lock/slow.h), another thread may find files and note reads.
  *
  * Functions return 0 or a negative errno. ERROR_INVALID is a refusal: the text cannot be an entry,
  * and is kept with the reason (store/rejected.h).

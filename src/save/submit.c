@@ -1,6 +1,6 @@
 #include "save/submit.h"
 
-#include "base/slow.h"
+#include "base/lock/slow.h"
 #include "model/keyed.h"
 #include "save/validate.h"
 #include "store/mutation.h"

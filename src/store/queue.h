@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/lock.h"
+#include "base/lock/lock.h"
 #include "state/state_db.h"
 #include "store/changes/recorder.h"
 #include "store/index/slot.h"

@@ -1,6 +1,6 @@
 /*
  * What an open store is made of, for the files of store/. Each part has a lock of its own, and the
- * locks are taken in the order in which the parts stand here (base/lock.h).
+ * locks are taken in the order in which the parts stand here (base/lock/lock.h).
  */
 #pragma once
 

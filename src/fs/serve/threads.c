@@ -1,6 +1,6 @@
 #include "fs/serve/threads.h"
 
-#include "base/slow.h"
+#include "base/lock/slow.h"
 #include "fs/mount_state.h"
 
 #include <stdlib.h>

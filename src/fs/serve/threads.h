@@ -2,9 +2,9 @@
  * The threads that serve requests.
  *
  * One of them, the leader, reads the kernel's requests and handles each itself, so a lone client
- * causes no hand-over. Before slow work (base/slow.h) a thread gives up the fs lock, and the leader
- * also its post. Only if a request arrives meanwhile does the kernel wake a spare thread, which
- * becomes the leader. The other finishes its request, and is then a spare.
+ * causes no hand-over. Before slow work (base/lock/slow.h) a thread gives up the fs lock, and the
+ * leader also its post. Only if a request arrives meanwhile does the kernel wake a spare thread,
+ * which becomes the leader. The other finishes its request, and is then a spare.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 /* Reading an open store's change log, and what it takes to undo a part of it. */
 #pragma once
 
-#include "base/lock.h"
+#include "base/lock/lock.h"
 #include "store/changes/recorder.h"
 #include "store/mutation.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "base/lock.h"
+#include "base/lock/lock.h"
 #include "model/lines_mark.h"
 
 struct store;

@@ -1,7 +1,7 @@
 /* How far commits have come, and what they are asked for. Every thread meets the committer here. */
 #pragma once
 
-#include "base/lock.h"
+#include "base/lock/lock.h"
 #include "store/store.h"
 
 /* The first four are sequence numbers of the queue. */

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "base/lock.h"
+#include "base/lock/lock.h"
 #include "store/index/entry_table.h"
 
 struct live_index {

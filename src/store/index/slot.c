@@ -1,7 +1,7 @@
 #include "store/index/slot.h"
 
 #include "base/clock.h"
-#include "base/lock.h"
+#include "base/lock/lock.h"
 #include "model/keyed.h"
 #include "model/shared_name.h"
 #include "store/index/entry_table.h"

@@ -76,7 +76,7 @@ static struct store *store_new(const struct store_options *options)
     *store = (struct store){.options = *options,
                             .keeper.claim = CLAIM_NONE,
                             .commits.lock = LOCK_OF_RANK(RANK_COMMIT),
-                            .queue.lock = LOCK_OF_RANK(RANK_QUEUE),
+                            .queue.lock = SLOW_LOCK_OF_RANK(RANK_QUEUE),
                             .index.lock = LOCK_OF_RANK(RANK_INDEX),
                             .progress = {.lock = LOCK_OF_RANK(RANK_PROGRESS), .wake = -1}};
     clock_condition_init(&store->progress.round_ended);

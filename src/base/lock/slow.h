@@ -6,8 +6,8 @@
  *     slow_end();
  *
  * The marks do nothing unless the thread has a hook. A mount's request threads have one that gives
- * up the fs lock, so whatever that lock guards may have changed by slow_end. Waiting for the
- * queue's lock and holding it count as slow without a mark, so lock.c has these functions.
+ * up the fs lock, so whatever that lock guards may have changed by slow_end. A slow lock
+ * (lock.h), such as the queue's, makes these marks itself.
  */
 #pragma once
 

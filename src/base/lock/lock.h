@@ -23,11 +23,14 @@ enum lock_rank {
 struct lock {
     pthread_mutex_t mutex;
     enum lock_rank rank;
+    bool is_slow;              /* waiting for it and holding it are slow work (slow.h) */
     pthread_mutex_t turnstile; /* held by the thread whose turn is next */
 };
 
 #define LOCK_OF_RANK(rank)                                                                         \
-    ((struct lock){PTHREAD_MUTEX_INITIALIZER, (rank), PTHREAD_MUTEX_INITIALIZER})
+    ((struct lock){PTHREAD_MUTEX_INITIALIZER, (rank), false, PTHREAD_MUTEX_INITIALIZER})
+#define SLOW_LOCK_OF_RANK(rank)                                                                    \
+    ((struct lock){PTHREAD_MUTEX_INITIALIZER, (rank), true, PTHREAD_MUTEX_INITIALIZER})
 
 struct lock *lock_take(struct lock *lock);
 /*

@@ -1,20 +1,19 @@
-#include "base/lock.h"
+#include "base/lock/lock.h"
 
-#include "base/slow.h"
+#include "base/lock/slow.h"
 #include "base/time.h"
 
 static _Thread_local unsigned ranks_held; /* a bit for each */
-static _Thread_local const struct slow_hook *slow_hook;
-static _Thread_local unsigned slow_depth;
-/* From before the queue's lock is taken until it and all later ones are released. */
-static _Thread_local bool is_slow_for_queue;
+static _Thread_local unsigned ranks_slow; /* those of them that count as slow work */
 
 static struct lock *lock_acquire(struct lock *lock, bool may_go_first)
 {
     assert(ranks_held >> lock->rank == 0);
-    if (lock->rank == RANK_QUEUE) {
+    /* A lock that is taken under a slow one may outlast it, and the hook may not run under either.
+     */
+    if (lock->is_slow || ranks_slow) {
         slow_begin();
-        is_slow_for_queue = true;
+        ranks_slow |= 1U << lock->rank;
     }
     if (!may_go_first || pthread_mutex_trylock(&lock->mutex) != 0) {
         pthread_mutex_lock(&lock->turnstile);
@@ -52,10 +51,11 @@ void lock_release(struct lock **lock)
     struct lock *const held = TAKE(*lock);
     if (!held)
         return;
-    ranks_held &= ~(1U << held->rank);
+    const unsigned bit = 1U << held->rank;
+    ranks_held &= ~bit;
     pthread_mutex_unlock(&held->mutex);
-    if (is_slow_for_queue && ranks_held >> RANK_QUEUE == 0) {
-        is_slow_for_queue = false;
+    if (ranks_slow & bit) {
+        ranks_slow &= ~bit;
         slow_end();
     }
 }
@@ -63,23 +63,4 @@ void lock_release(struct lock **lock)
 bool lock_is_held(enum lock_rank rank)
 {
     return ranks_held & (1U << rank);
-}
-
-void slow_set_hook(const struct slow_hook *hook)
-{
-    assert(slow_depth == 0);
-    slow_hook = hook;
-}
-
-void slow_begin(void)
-{
-    if (slow_depth++ == 0 && slow_hook)
-        slow_hook->begin(slow_hook->context);
-}
-
-void slow_end(void)
-{
-    assert(slow_depth > 0);
-    if (--slow_depth == 0 && slow_hook)
-        slow_hook->end(slow_hook->context);
 }
