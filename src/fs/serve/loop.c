@@ -15,6 +15,13 @@
  * than most requests do, and a busy program sends its next one within this time.
  */
 #define SPIN_TIME (100 * INT64_C(1000))
+/*
+ * A thread that yields to a busy one waits out that one's time slice, whereas a request would wake
+ * a sleeping thread at once. So after a yield this long, the leader does without spinning for a
+ * while.
+ */
+#define LONG_YIELD_TIME MILLISECOND
+#define CROWDED_TIME (100 * MILLISECOND)
 #define VIEW_CACHE_LIFE (30 * SECOND)
 #define TRIM_PAUSE (20 * MILLISECOND)
 #define WIND_DOWN_TIME (15 * SECOND)
@@ -24,6 +31,7 @@ struct loop {
     struct fs *fs;
     int signals;
     int64_t spin_time;
+    int64_t crowded_until; /* no spinning before then */
     int64_t last_request;
     int64_t last_look; /* when it last polled for a signal */
     int64_t stopping;  /* since when; 0 until then */
@@ -97,6 +105,18 @@ static bool loop_is_over(const struct loop *loop)
                                clock_monotonic() - loop->stopping > WIND_DOWN_TIME));
 }
 
+/* Lets other threads have the core for a moment. False if it is time to sleep instead. */
+static bool loop_spin(struct loop *loop)
+{
+    const int64_t now = clock_monotonic();
+    if (now - loop->last_request >= loop->spin_time || now < loop->crowded_until)
+        return false;
+    sched_yield();
+    if (clock_monotonic() - now > LONG_YIELD_TIME)
+        loop->crowded_until = clock_monotonic() + CROWDED_TIME;
+    return true;
+}
+
 /* Returns whether the thread still leads. */
 static bool loop_step(struct loop *loop, struct request_thread *thread)
 {
@@ -122,9 +142,7 @@ static bool loop_step(struct loop *loop, struct request_thread *thread)
         ahead_step(fs);
         loop->has_work_ahead = ahead_has_work(fs);
         loop->last_request = clock_monotonic();
-    } else if (clock_monotonic() - loop->last_request < loop->spin_time) {
-        sched_yield();
-    } else {
+    } else if (!loop_spin(loop)) {
         return loop_sleep(loop, thread, true);
     }
     return true;
