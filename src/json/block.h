@@ -22,17 +22,16 @@ static inline simd_bytes json_simd_backslash(simd_bytes bytes)
  */
 ALWAYS_INLINE uint64_t json_escaped(uint64_t backslashes, uint64_t *carry)
 {
-    const uint64_t even = UINT64_C(0x5555555555555555), first = *carry;
-    backslashes &= ~first;
+    const uint64_t odd = UINT64_C(0xaaaaaaaaaaaaaaaa), first = *carry;
+    const uint64_t runs = backslashes & ~first;
     /*
-     * In a run of backslashes the first, third and so on each escape the next byte, so what matters
-     * is whether the run starts at an even bit. Adding a run's lowest bit clears the run.
+     * In a run of backslashes the first, third and so on each escape the next byte. This is the
+     * method of simdjson: the subtraction borrows through a run unless it starts at an odd bit,
+     * which leaves those backslashes, and the byte after the run if that is escaped.
      */
-    const uint64_t even_starts = backslashes & ~(backslashes << 1) & even;
-    const uint64_t even_runs = backslashes & ~(backslashes + even_starts);
-    const uint64_t escaping = backslashes & ~(even_runs ^ even);
-    *carry = escaping >> 63;
-    return escaping << 1 | first;
+    const uint64_t leading = ((runs << 1 | odd) - runs) ^ odd;
+    *carry = (leading & backslashes) >> 63;
+    return leading ^ (backslashes | first);
 }
 
 /* Each bit becomes the parity of the bits up to it. */

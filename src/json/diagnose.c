@@ -13,16 +13,26 @@
 #define CONTINUES(byte) (((byte)&0xc0) == 0x80)
 
 #ifdef SIMD_WIDE
+SIMD_WIDE static inline size_t wide_count(wide_bytes passed)
+{
+    return (size_t)__builtin_popcountll(wide_bits(passed));
+}
+
 /* As bytes_count, for whole vectors. Moves `*at` past them. */
 SIMD_WIDE static size_t blocks_count_wide(const char **at, const char *end, bool counts_lines)
 {
     size_t count = 0;
     const char *next = *at;
-    for (; counts_lines && end - next >= (ptrdiff_t)sizeof(wide_bytes); next += sizeof(wide_bytes))
-        count += (size_t)__builtin_popcountll(
-            wide_bits((wide_bytes)ENDS_LINE(wide_load(next - 1), wide_load(next))));
-    for (; end - next >= (ptrdiff_t)sizeof(wide_bytes); next += sizeof(wide_bytes))
-        count += (size_t)__builtin_popcountll(wide_bits((wide_bytes)CONTINUES(wide_load(next))));
+    const wide_bytes lf = wide_of('\n'), cr = wide_of('\r'), first_lead = wide_of(0xc0);
+    for (; counts_lines && end - next >= (ptrdiff_t)sizeof lf; next += sizeof lf) {
+        const wide_bytes bytes = wide_load(next);
+        count +=
+            wide_count((wide_bytes)((bytes == cr) | ((bytes == lf) & (wide_load(next - 1) != cr))));
+    }
+    /* With a sign, the bytes that continue a character are the lowest. */
+    for (; end - next >= (ptrdiff_t)sizeof lf; next += sizeof lf)
+        count += wide_count(
+            (wide_bytes)_mm256_cmpgt_epi8((__m256i)first_lead, (__m256i)wide_load(next)));
     *at = next;
     return count;
 }

@@ -138,6 +138,11 @@ bool json_spelling_detect(struct text text, enum json_spelling *spelling)
     return false;
 }
 
+static bool span_is_container(const struct json_index *index, const struct json_span *span)
+{
+    return json_type((struct text){index->text.data + span->begin, 1}) & (JSON_ARRAY | JSON_OBJECT);
+}
+
 /* Copies the keys and scalars as they are, and puts the punctuation between them. */
 static void compact_indexed(struct buffer *out, const struct json_index *index,
                             const struct json_span *whole)
@@ -154,8 +159,7 @@ static void compact_indexed(struct buffer *out, const struct json_index *index,
             to = mempcpy(to, text + span->key, span->key_end - span->key);
             *to++ = ':';
         }
-        const bool is_container =
-            json_type((struct text){text + span->begin, 1}) & (JSON_ARRAY | JSON_OBJECT);
+        const bool is_container = span_is_container(index, span);
         if (is_container)
             *to++ = text[span->begin];
         else
@@ -174,13 +178,13 @@ static void compact_indexed(struct buffer *out, const struct json_index *index,
 
 void json_compact(struct buffer *out, struct text value)
 {
-    const char *const end = text_end(value), *usual_end = json_find_unusual(value);
     struct json_index *index = NULL;
-    const struct json_span *const span = usual_end == end ? json_index_find(value, &index) : NULL;
-    if (span) {
+    const struct json_span *const span = json_index_find(value, &index);
+    if (span && json_is_usual(value)) {
         compact_indexed(out, index, span);
         return;
     }
+    const char *const end = text_end(value), *usual_end = json_find_unusual(value);
     CLEANUP(buffer_release) struct buffer scratch = {0};
     /* Tokens that stay as they are, and have no space between them, are added together. */
     struct text run = {value.data, 0};
@@ -327,8 +331,35 @@ static size_t respelling_saves(struct text value)
     return saved;
 }
 
+/* As json_readable_size, but for what respelling saves. */
+static size_t readable_size_indexed(const struct json_index *index, const struct json_span *whole,
+                                    size_t depth)
+{
+    const struct json_span *const spans = index->spans;
+    size_t size = 0;
+    for (const struct json_span *span = whole; span < spans + whole->after; span++) {
+        /* Its own line, its key with ": ", and its comma or its container's last line break. */
+        if (span != whole)
+            size +=
+                1 + 2 * depth + (span->key_end > span->key ? span->key_end - span->key + 2 : 0) + 1;
+        if (spans + span->after > span + 1) {
+            size += 2 + 2 * depth++;
+            continue;
+        }
+        size += span_is_container(index, span) ? 2 : span->end - span->begin;
+        for (const struct json_span *done = span;
+             done != whole && spans[done->parent].after == span->after; done = spans + done->parent)
+            depth--;
+    }
+    return size;
+}
+
 size_t json_readable_size(struct text value, size_t depth)
 {
+    struct json_index *index = NULL;
+    const struct json_span *const span = json_index_find(value, &index);
+    if (span)
+        return readable_size_indexed(index, span, depth) - respelling_saves(value);
     size_t size = 0, saved = 0;
     bool just_opened = false;
     struct json_tokens tokens;

@@ -1,6 +1,7 @@
 #include "json/unusual.h"
 
 #include "base/simd_wide.h"
+#include "json/marks/index.h"
 
 /* For two neighbouring bytes, or for two vectors of them. */
 #define IS_UNUSUAL(first, second)                                                                  \
@@ -41,4 +42,16 @@ const char *json_find_unusual(struct text text)
         if (IS_UNUSUAL((uint8_t)at[0], (uint8_t)at[1]))
             return at;
     return end;
+}
+
+bool json_is_usual(struct text value)
+{
+    struct json_index *index = NULL;
+    if (json_index_find(value, &index)) {
+        if (!index->unusual)
+            index->unusual = json_find_unusual(index->text);
+        if (index->unusual >= text_end(value))
+            return true;
+    }
+    return json_find_unusual(value) == text_end(value);
 }

@@ -277,6 +277,7 @@ static void reading_trace(struct text value, struct buffer *trace)
         const struct text member = json_member(value, json_string(at.key, &scratch));
         const struct text told[] = {at.key, at.value, at.gap, at.rest, member, repeat};
         buffer_add(trace, (struct text){(const char *)told, sizeof told});
+        buffer_printf(trace, "%zu", json_readable_size(at.value, at.key.size % 3));
         reading_trace(at.value, trace);
     }
 }

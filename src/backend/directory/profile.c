@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/utf8.h"
 #include "model/entry.h"
+#include "json/marks/index.h"
 #include "json/value.h"
 
 #include <stdlib.h>
@@ -68,7 +69,9 @@ static struct fold fold_copy(const struct fold *fold)
 static void fold_add(const struct profile_job *job, struct fold *fold, struct text line,
                      struct buffer *scratch)
 {
-    const struct text bytes = line_bytes(line, job->syntax), parsed = line_parse(bytes);
+    CLEANUP(json_index_close) struct json_index index;
+    const struct text bytes = line_bytes(line, job->syntax),
+                      parsed = line_parse_indexed(bytes, &index);
     const struct text record = record_of_line(bytes, parsed, scratch);
     fold->size += line.size;
     fold->hash = fold_hash(fold->hash, line);

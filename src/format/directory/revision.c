@@ -1,6 +1,7 @@
 #include "format/directory/revision.h"
 
 #include "base/utf8.h"
+#include "json/marks/index.h"
 #include "json/scanner.h"
 #include "json/value.h"
 
@@ -19,6 +20,15 @@ struct text line_parse(struct text bytes)
         json_scanner_feed(&scanner, &rest) == JSON_EVENT_MORE && json_scanner_is_complete(&scanner);
     const struct text value = is_valid && !utf8_find_invalid(bytes) ? json_root(bytes) : TEXT_NONE;
     return json_type(value) == JSON_STRING ? TEXT_NONE : value;
+}
+
+struct text line_parse_indexed(struct text bytes, struct json_index *index)
+{
+    const struct text value = json_root(bytes);
+    if (json_index_open_front(index, value, RECORD_MARGIN) != JSON_FRONT_VALID ||
+        index->text.size < value.size)
+        return line_parse(bytes);
+    return utf8_find_invalid(value) ? TEXT_NONE : value;
 }
 
 void lines_release(struct lines *lines)

@@ -35,6 +35,9 @@ void lines_replace(struct lines *lines, size_t index, const struct buffer *bytes
  * UTF-8, or holds a string, which among the records would stand for a line that does not parse.
  */
 struct text line_parse(struct text bytes);
+/* The same, and opens an index of the record in the same pass. Close it in any case. */
+struct json_index;
+struct text line_parse_indexed(struct text bytes, struct json_index *index);
 
 enum revision_kind {
     REVISION_EDIT,   /* the file is in the store */

@@ -26,6 +26,15 @@ static struct tree_node *tree_find(const struct tree *tree, struct text id)
     return node && json_equal(node->id, id) ? node : NULL;
 }
 
+/* The same, but first tries the node with this number, which spares most of the hashing. */
+static struct tree_node *tree_find_near(const struct tree *tree, struct text id, size_t near)
+{
+    const bool ids_differ = tree->by_digest.count == tree->count;
+    return ids_differ && near < tree->count && text_equal(tree->nodes[near].id, id)
+               ? &tree->nodes[near]
+               : tree_find(tree, id);
+}
+
 struct text tree_container(const struct chat_type *chat, struct text entry)
 {
     struct text empty = TEXT_NONE;
@@ -69,7 +78,7 @@ static void link_nodes(struct tree *tree, const struct chat_type *chat)
     for (size_t i = 0; i < tree->count; i++) {
         struct tree_node *const node = &tree->nodes[i];
         const struct text parent = json_get(node->value, chat->parent);
-        node->parent = tree_find(tree, parent);
+        node->parent = tree_find_near(tree, parent, i - 1);
         tree->is_linked |= node->parent || (tree->count == 1 && parent.data);
         if (!node->parent && is_array && i > 0 && (!parent.data || !means_none(parent)))
             node->parent = node - 1;
@@ -143,6 +152,8 @@ bool tree_read(struct tree *tree, const struct chat_type *chat, struct text entr
         if (!append_nodes(tree, chat, json_get(tree->nodes[i].value, chat->nested)))
             return false;
     tree->is_nested = tree->count > outer_count;
+    if (!map_reserve(&tree->by_digest, tree->count))
+        return false;
     for (size_t i = 0; i < tree->count; i++)
         if (tree->nodes[i].id.data &&
             !map_put(&tree->by_digest, MAP_KEY(tree->nodes[i].digest), &tree->nodes[i]))
@@ -158,7 +169,7 @@ bool tree_read(struct tree *tree, const struct chat_type *chat, struct text entr
     if (tree->count == 0)
         return true;
     struct tree_node *const leaf = last_leaf(tree);
-    tree->end = tree_find(tree, json_get(entry, chat->current));
+    tree->end = tree_find_near(tree, json_get(entry, chat->current), tree->count - 1);
     if (!tree->end && json_type(tree->container) == JSON_OBJECT)
         tree->end = last_listed_leaf(tree, chat, leaf);
     if (!tree->end)
@@ -232,10 +243,10 @@ bool tree_add(struct turns *turns, const struct chat_type *chat, struct text ent
     return tree.container.data != NULL;
 }
 
-static void inspect_link(const struct tree *tree, struct text id, const char *path,
+static void inspect_link(const struct tree *tree, struct text id, size_t near, const char *path,
                          const char *remedy, const struct reporter *reporter)
 {
-    if (means_none(id) || tree_find(tree, id))
+    if (tree_find_near(tree, id, near) || means_none(id))
         return;
     const struct text shown =
         utf8_cut(json_type(id) == JSON_STRING ? json_string_inside(id) : id, ID_SHOWN);
@@ -256,13 +267,13 @@ void tree_inspect(const struct chat_type *chat, struct text entry, const struct 
          * node have a parent that it does not name.
          */
         if (json_type(tree.container) == JSON_OBJECT ? !tree.nodes[i].parent : i > 0)
-            inspect_link(&tree, json_get(node, chat->parent), chat->parent,
+            inspect_link(&tree, json_get(node, chat->parent), i - 1, chat->parent,
                          "name the message that this one follows", reporter);
         for (struct json_cursor at = json_cursor(json_get(node, chat->children)); json_next(&at);)
-            inspect_link(&tree, at.value, chat->children, "take it off the list", reporter);
+            inspect_link(&tree, at.value, i + 1, chat->children, "take it off the list", reporter);
     }
-    inspect_link(&tree, json_get(entry, chat->current), chat->current, "name the last message",
-                 reporter);
+    inspect_link(&tree, json_get(entry, chat->current), tree.count - 1, chat->current,
+                 "name the last message", reporter);
     if (tree.top && tree.top->parent)
         reporter_printf(reporter, tree.top->value.data, true,
                         "the branch is broken, since this message follows one that follows it; "

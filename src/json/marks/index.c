@@ -154,7 +154,7 @@ static inline simd_bytes simd_load_part(const char *at, size_t size, const char 
 /* A quick hash of a member's key and object. Any backslash in the key shows in `*escapes`. */
 static inline uint64_t key_hash(struct text text, const struct json_span *span, simd_bytes *escapes)
 {
-    uint64_t hash = (uint64_t)span->parent << 40;
+    uint64_t hash = span->parent * UINT64_C(0x9e3779b97f4a7c15);
     const char *at = text.data + span->key + 1, *const end = text.data + span->key_end - 1;
     for (; end - at > (ptrdiff_t)sizeof(simd_bytes); at += sizeof(simd_bytes)) {
         *escapes |= (simd_bytes)(simd_load(at) == '\\');

@@ -21,6 +21,7 @@ struct json_index {
     struct json_span *spans; /* in the order of the text */
     uint32_t count;          /* 0 if no index was made */
     uint32_t recent; /* the span that was read last; the next one that is asked for is near it */
+    const char *unusual; /* json_find_unusual of the text; null until it is needed */
     bool has_escaped_keys;
     bool may_repeat_keys;     /* false only if no object has the same key twice */
     struct json_index *outer; /* the one that was open before */

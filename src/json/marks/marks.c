@@ -83,7 +83,7 @@ ALWAYS_INLINE uint32_t *marks_write(uint32_t *marks, uint32_t offset, uint64_t b
     do {
 #pragma GCC unroll 8
         for (size_t i = 0; i < 8; i++, bits &= bits - 1)
-            *next++ = offset + (uint32_t)(bits ? __builtin_ctzll(bits) : BLOCK_SIZE);
+            *next++ = offset + (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
     } while (bits);
     return end;
 }

@@ -43,13 +43,15 @@ const struct forge_field FORGE_CHECKPOINT[] = {
 /* NOLINTNEXTLINE(misc-no-recursion): the tables above bound the depth. */
 static void add_fields(struct buffer *out, const struct forge_field *fields, struct text object)
 {
+    CLEANUP(buffer_release) struct buffer scratch = {0};
     struct json_cursor at = json_cursor(object);
     for (const struct forge_field *field = fields; field->key && field != CHECKSUM_FIELD; field++) {
         /* The members mostly come in this order, which saves the search. */
         const struct text key = text_of(field->key);
-        const struct text value =
-            json_next(&at) && json_string_is(at.key, key) ? at.value : json_member(object, key);
-        buffer_add_string(out, field == fields ? "{\"" : ",\"");
+        const struct text value = json_next(&at) && text_equal(json_key(&at, &scratch), key)
+                                      ? at.value
+                                      : json_member(object, key);
+        buffer_add(out, field == fields ? TEXT("{\"") : TEXT(",\""));
         buffer_add(out, key);
         buffer_add(out, TEXT("\":"));
         if (field->fields)

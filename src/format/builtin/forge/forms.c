@@ -1,5 +1,6 @@
 #include "format/builtin/forge/forms.h"
 
+#include "base/simd.h"
 #include "base/time.h"
 #include "base/utf8.h"
 #include "format/common.h"
@@ -11,14 +12,14 @@
 #include <uuid.h>
 
 /* In a pattern, 9 is a digit, x a hexadecimal digit, and T the separator of date and time. */
-static bool matches(char pattern, char byte)
+ALWAYS_INLINE bool matches(char pattern, char byte)
 {
-    const bool is_digit = byte >= '0' && byte <= '9';
+    const bool is_digit = (uint8_t)(byte - '0') <= 9;
     switch (pattern) {
     case '9':
         return is_digit;
     case 'x':
-        return is_digit || (byte >= 'a' && byte <= 'f') || (byte >= 'A' && byte <= 'F');
+        return is_digit | ((uint8_t)((byte | 0x20) - 'a') <= 5);
     case 'T':
         return byte == 'T' || byte == 't' || byte == ' ';
     default:
@@ -26,16 +27,19 @@ static bool matches(char pattern, char byte)
     }
 }
 
-static bool take_pattern(struct text *text, const char *pattern)
+/* In line and unrolled, so that a constant pattern becomes code without a branch for each digit. */
+ALWAYS_INLINE bool take_pattern(struct text *text, const char *pattern)
 {
     const size_t size = strlen(pattern);
     if (text->size < size)
         return false;
+    bool fits = true;
+#pragma GCC unroll 36
     for (size_t i = 0; i < size; i++)
-        if (!matches(pattern[i], text->data[i]))
-            return false;
-    *text = (struct text){text->data + size, text->size - size};
-    return true;
+        fits &= matches(pattern[i], text->data[i]);
+    if (fits)
+        *text = (struct text){text->data + size, text->size - size};
+    return fits;
 }
 
 static bool is_uuid(struct text value)
@@ -47,17 +51,16 @@ static bool is_uuid(struct text value)
 
 static bool is_full_time(struct text value)
 {
-    static const char *const zones[] = {"Z", "z", "+99:99", "-99:99", "+9999", "-9999"};
     CLEANUP(buffer_release) struct buffer scratch = {0};
     struct text rest = json_string(value, &scratch);
     if (!take_pattern(&rest, "9999-99-99T99:99:99"))
         return false;
     for (bool has_more = take_pattern(&rest, ".9"); has_more;)
         has_more = take_pattern(&rest, "9");
-    for (size_t i = 0; i < COUNT_OF(zones); i++)
-        if (take_pattern(&rest, zones[i]))
-            return rest.size == 0 && json_time(value, &(int64_t){0});
-    return false;
+    const bool has_zone = text_take_any(&rest, "Zz") ||
+                          (text_take_any(&rest, "+-") &&
+                           (take_pattern(&rest, "99:99") || take_pattern(&rest, "9999")));
+    return has_zone && rest.size == 0 && json_time(value, &(int64_t){0});
 }
 
 static bool is_trigger(struct text value)
@@ -143,7 +146,7 @@ const struct form FORGE_TRIGGER = {
 
 static const char *find_lone_surrogate(struct text text)
 {
-    if (json_find_unusual(text) == text_end(text))
+    if (json_is_usual(text))
         return NULL;
     for (const char *escape; text.size > 0 && (escape = memchr(text.data, '\\', text.size));) {
         text = text_between(escape, text_end(text));
