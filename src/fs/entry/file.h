@@ -35,11 +35,13 @@ void entry_describe_listed(struct fs *fs, fuse_ino_t id, struct stat *status, do
 /* The stub's node, which it gets now if it is asleep. Null without memory. */
 struct node *entry_wake(struct fs *fs, struct stub *stub);
 
-/* These three take any node. */
+/* These two take any node. */
 bool entry_node_was_opened(const struct node *node);
-bool entry_node_can_push(const struct node *node);
-/* If it can, puts a small file's text in the kernel's cache, which spares the reader a request. */
-void entry_node_push(struct fs *fs, struct node *node);
+/*
+ * Puts a small file's text in the kernel's cache, which spares the reader a request. False if it is
+ * no file for that, or this has been tried already.
+ */
+bool entry_node_push(struct fs *fs, struct node *node);
 
 /* Makes the node for a new file. The file comes into being when that node is opened. */
 int entry_create(struct request *request, struct node *directory, const char *name, mode_t mode,

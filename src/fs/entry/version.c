@@ -11,7 +11,7 @@ bool entry_node_was_opened(const struct node *node)
 }
 
 /* Pushing locks the file's pages, as does a read that waits for us. Before an open, none can. */
-bool entry_node_can_push(const struct node *node)
+static bool version_can_push(const struct node *node)
 {
     return node->class == &CLASS_VERSION && !node->entry.was_opened && !node->entry.was_pushed &&
            !node->entry.is_expired && !file_is_slow(&node->entry.file);
@@ -24,11 +24,14 @@ static struct blob *version_borrow(const struct node *node)
     return blob_ref(codec->rendered ? codec->rendered(&node->entry.file) : NULL);
 }
 
-void entry_node_push(struct fs *fs, struct node *node)
+bool entry_node_push(struct fs *fs, struct node *node)
 {
-    if (!entry_node_can_push(node))
-        return;
+    if (!version_can_push(node))
+        return false;
     node->entry.was_pushed = true;
+    /* This also brings what the open will need into the processor's cache. */
+    if (!version_reload(fs, node))
+        return true;
     CLEANUP(blob_drop) struct blob *borrowed = version_borrow(node);
     CLEANUP(buffer_release) struct buffer rendered = {0};
     if (!borrowed) {
@@ -41,6 +44,7 @@ void entry_node_push(struct fs *fs, struct node *node)
     if (!rendered.failed && text.size > 0 && text.size == node->entry.size)
         (void)fuse_lowlevel_notify_store(fs->session, node_id(fs, node), 0, &pieces,
                                          FUSE_BUF_NO_SPLICE);
+    return true;
 }
 
 static int version_stat(struct fs *fs, struct node *node, struct stat *status, double *timeout)

@@ -59,29 +59,35 @@ static const struct node *node_listed_before(const struct node *node)
 
 static struct node *node_listed_after(struct fs *fs, const struct node *node)
 {
-    if (!node->stub)
-        return node->previous && node->previous->parent == node->parent ? node->previous : NULL;
-    struct stub *const stub = stub_after(node->stub);
-    return stub ? entry_wake(fs, stub) : NULL;
+    if (node->stub) {
+        struct stub *const stub = stub_after(node->stub);
+        return stub ? entry_wake(fs, stub) : NULL;
+    }
+    /* Not a private node, which a second lookup may move on to another version. */
+    struct node *const later = node->previous;
+    return later && node_child(node->parent, later->name) == later ? later : NULL;
 }
 
-void ahead_note_open(struct fs *fs, const struct node *node)
+/* The reader is waiting, so this does no more than take note. */
+void ahead_note_open(struct fs *fs, struct node *node)
 {
-    struct ahead *const ahead = &fs->ahead;
     const struct node *const earlier = node_listed_before(node);
     if (!earlier || !entry_node_was_opened(earlier))
         return;
-    struct node *later = NULL;
-    for (size_t i = 0; i < FILES_AHEAD && (later = node_listed_after(fs, node));
-         i++, node = later) {
-        bool is_wanted = entry_node_can_push(later) && ahead->file_count < AHEAD_FILES_MAX;
-        for (size_t k = 0; k < ahead->file_count; k++)
-            is_wanted &= ahead->files[k] != later;
-        if (is_wanted) {
-            later->references++;
-            ahead->files[ahead->file_count++] = later;
-        }
-    }
+    node->references++;
+    if (fs->ahead.opened)
+        node_drop(fs, fs->ahead.opened, 1);
+    fs->ahead.opened = node;
+}
+
+/* Pushes one of the files that follow the opened one. False if they are all there. */
+static bool file_push_next(struct fs *fs)
+{
+    struct node *node = fs->ahead.opened;
+    for (size_t i = 0; i < FILES_AHEAD && (node = node_listed_after(fs, node)); i++)
+        if (entry_node_push(fs, node))
+            return true;
+    return false;
 }
 
 void ahead_note_close(struct fs *fs, const struct handle *handle)
@@ -98,19 +104,16 @@ static bool has_names(const struct ahead *ahead)
 
 bool ahead_has_work(const struct fs *fs)
 {
-    return fs->ahead.file_count > 0 || has_names(&fs->ahead);
+    return fs->ahead.opened || has_names(&fs->ahead);
 }
 
 void ahead_step(struct fs *fs)
 {
     struct ahead *const ahead = &fs->ahead;
-    if (ahead->file_count > 0) {
-        struct node *const node = ahead->files[0];
-        memmove(ahead->files, ahead->files + 1, --ahead->file_count * sizeof(void *));
-        entry_node_push(fs, node);
-        node_drop(fs, node, 1);
+    if (ahead->opened && file_push_next(fs))
         return;
-    }
+    if (ahead->opened)
+        node_drop(fs, TAKE(ahead->opened), 1);
     for (size_t i = 0; i < NAMES_PER_STEP && has_names(ahead); i++) {
         const struct listing *const listing = &ahead->lister->listing;
         const struct listed *const listed = &listing->items[ahead->next++];

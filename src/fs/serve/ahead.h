@@ -14,7 +14,6 @@ struct node;
 
 enum {
     AHEAD_NODES_MAX = 512, /* more than a batch has */
-    AHEAD_FILES_MAX = 8,
 };
 
 /* A node or stub that was made for the name at an offset of a listing. */
@@ -31,8 +30,7 @@ struct ahead {
     size_t first_node;
     size_t node_count;
 
-    struct node *files[AHEAD_FILES_MAX]; /* to be put in the kernel's cache */
-    size_t file_count;
+    struct node *opened; /* by a reader who seems to follow the listing; or null */
 };
 
 /* A batch has been sent, and the listing goes on at this index. */
@@ -43,7 +41,7 @@ uint64_t ahead_take_node(struct fs *fs, const struct handle *handle, const char 
 /* Drops those nodes. Call it before any change. */
 void ahead_drop_nodes(struct fs *fs);
 /* An entry's file has been opened for the first time. */
-void ahead_note_open(struct fs *fs, const struct node *node);
+void ahead_note_open(struct fs *fs, struct node *node);
 void ahead_note_close(struct fs *fs, const struct handle *handle);
 bool ahead_has_work(const struct fs *fs);
 void ahead_step(struct fs *fs);
