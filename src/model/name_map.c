@@ -5,6 +5,7 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 static const char *name_of(const struct name_map *map, const void *value)
 {
@@ -17,16 +18,25 @@ static uint8_t *tags_of(const struct name_map *map)
     return (uint8_t *)(map->cells + map->capacity);
 }
 
-/* Where the search for a name begins, and what its cell is marked with. */
-struct home {
-    size_t index;
-    uint8_t tag;
+/*
+ * Reading a value's name takes several cache misses, so each cell has a tag that mostly spares it.
+ * The tag's upper half tells how far the cell is from its name's home, and the lower half is from
+ * the name's hash. An empty cell's is 0.
+ */
+enum {
+    TAG_HASH = 0x0f,
+    DISTANCE_FAR = 14, /* stands for any greater one too */
 };
 
-static struct home home_of(const struct name_map *map, const char *name)
+static uint8_t tag_of(uint64_t hash, size_t distance)
 {
-    const uint64_t hash = text_hash(text_of(name));
-    return (struct home){(size_t)((hash >> 32) * map->capacity >> 32), (uint8_t)(hash | 0x80)};
+    return (uint8_t)((MIN(distance, DISTANCE_FAR) + 1) << 4 | (hash & TAG_HASH));
+}
+
+/* Where the search for a name with this hash begins. */
+static size_t home_of(const struct name_map *map, uint64_t hash)
+{
+    return (size_t)((hash >> 32) * map->capacity >> 32);
 }
 
 static size_t index_after(const struct name_map *map, size_t index)
@@ -34,20 +44,28 @@ static size_t index_after(const struct name_map *map, size_t index)
     return index + 1 < map->capacity ? index + 1 : 0;
 }
 
+struct place {
+    size_t index;
+    uint8_t tag;
+};
+
 /* The name's cell, or else the empty one where it belongs. */
-static struct home cell_find(const struct name_map *map, const char *name)
+static struct place cell_find(const struct name_map *map, const char *name)
 {
     const uint8_t *const tags = tags_of(map);
-    struct home at = home_of(map, name);
-    while (tags[at.index] &&
-           (tags[at.index] != at.tag || strcmp(name_of(map, map->cells[at.index]), name) != 0))
-        at.index = index_after(map, at.index);
-    return at;
+    const uint64_t hash = text_hash(text_of(name));
+    size_t index = home_of(map, hash);
+    for (size_t distance = 0;; distance++, index = index_after(map, index)) {
+        const uint8_t tag = tag_of(hash, distance);
+        if (!tags[index] ||
+            (tags[index] == tag && strcmp(name_of(map, map->cells[index]), name) == 0))
+            return (struct place){index, tag};
+    }
 }
 
 static void cell_fill(struct name_map *map, void *value)
 {
-    const struct home at = cell_find(map, name_of(map, value));
+    const struct place at = cell_find(map, name_of(map, value));
     map->count += !tags_of(map)[at.index];
     tags_of(map)[at.index] = at.tag;
     map->cells[at.index] = value;
@@ -92,10 +110,14 @@ bool name_map_put(struct name_map *map, void *value)
     return true;
 }
 
-/* How many steps lead from one cell to another. */
-static size_t distance(const struct name_map *map, size_t from, size_t to)
+/* How far a cell that is in use is from its name's home. */
+static size_t cell_distance(const struct name_map *map, size_t index)
 {
-    return to >= from ? to - from : to + map->capacity - from;
+    const size_t tagged = (size_t)(tags_of(map)[index] >> 4) - 1;
+    if (tagged < DISTANCE_FAR)
+        return tagged;
+    const size_t home = home_of(map, text_hash(text_of(name_of(map, map->cells[index]))));
+    return index >= home ? index - home : index + map->capacity - home;
 }
 
 void *name_map_remove(struct name_map *map, const char *name)
@@ -107,12 +129,13 @@ void *name_map_remove(struct name_map *map, const char *name)
     if (!value)
         return NULL;
     uint8_t *const tags = tags_of(map);
-    for (size_t i = index_after(map, hole); tags[i]; i = index_after(map, i)) {
-        const size_t home = home_of(map, name_of(map, map->cells[i])).index;
-        if (distance(map, home, i) >= distance(map, hole, i)) {
+    for (size_t i = index_after(map, hole), gap = 1; tags[i]; i = index_after(map, i), gap++) {
+        const size_t distance = cell_distance(map, i);
+        if (distance >= gap) {
             map->cells[hole] = map->cells[i];
-            tags[hole] = tags[i];
+            tags[hole] = tag_of(tags[i], distance - gap);
             hole = i;
+            gap = 0;
         }
     }
     map->cells[hole] = NULL;

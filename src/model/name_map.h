@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 struct name_map {
-    void **cells; /* followed by a byte of each name's hash, or 0 for an empty cell */
+    void **cells; /* followed by a byte for each, its tag */
     uint32_t capacity;
     uint32_t count;
     const char *(*name_of)(const void *value);

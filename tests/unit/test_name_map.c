@@ -73,12 +73,32 @@ static void random_changes_agree_with_an_array(void **state)
     }
 }
 
+/* In a large map that is full to the brim, some names lie far from their homes. */
+static void a_crowded_map_can_be_emptied(void **state)
+{
+    (void)state;
+    static struct named values[5000];
+    CLEANUP(name_map_release) struct name_map map = {0};
+    assert_true(name_map_reserve(&map, COUNT_OF(values)));
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        values[i] = (struct named){kept_printf("%zu.json", i), true};
+        assert_true(name_map_put(&map, &values[i]));
+    }
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        assert_ptr_equal(name_map_remove(&map, values[i].name), &values[i]);
+        values[i].is_present = false;
+        if (i % 250 == 249)
+            assert_holds(&map, values, COUNT_OF(values));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_empty_map_holds_nothing),
         cmocka_unit_test(a_value_replaces_its_namesake),
         cmocka_unit_test(random_changes_agree_with_an_array),
+        cmocka_unit_test(a_crowded_map_can_be_emptied),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
