@@ -13,13 +13,17 @@
 #include "json/marks/marks.h"
 #include "json/run.h"
 
+#include <sys/param.h>
+
 enum {
-    JSON_TOKENS_BLOCKS = 32 /* are marked at a time */
+    JSON_TOKENS_BLOCKS = 32, /* are marked at a time */
+    JSON_TOKENS_PREFETCH = 12 << 10,
 };
 
 struct json_tokens {
     struct json_marker marker;
-    size_t count; /* of `marks`. The last only tells where the token before it ends. */
+    size_t prefetched; /* bytes */
+    size_t count;      /* of `marks`. The last only tells where the token before it ends. */
     uint32_t marks[1 + JSON_MARKS_ROOM(JSON_TOKENS_BLOCKS)];
 };
 
@@ -27,7 +31,19 @@ struct json_tokens {
 static inline void json_tokens_begin(struct json_tokens *tokens, struct text text)
 {
     tokens->marker = (struct json_marker){.text = text};
-    tokens->count = 0;
+    tokens->count = tokens->prefetched = 0;
+}
+
+/* An entry's text is seldom in the processor's cache, and too short for it to learn to look ahead.
+ */
+static inline void json_tokens_prefetch(struct json_tokens *tokens)
+{
+    const struct text text = tokens->marker.text;
+    const size_t end = MIN(text.size, tokens->marker.done + JSON_TOKENS_PREFETCH);
+    size_t at = tokens->prefetched;
+    for (; at < end; at += BLOCK_SIZE)
+        __builtin_prefetch(text.data + at);
+    tokens->prefetched = at;
 }
 
 /* Finds the next few tokens, and returns how many. 0 at the end. */
@@ -39,8 +55,10 @@ static inline size_t json_tokens_find(struct json_tokens *tokens)
     size_t count = 0;
     if (tokens->count > 0)
         tokens->marks[count++] = tokens->marks[tokens->count - 1];
-    while (count < 2 && marker->done < marker->text.size)
+    while (count < 2 && marker->done < marker->text.size) {
+        json_tokens_prefetch(tokens);
         count += json_marks_add(marker, JSON_TOKENS_BLOCKS, tokens->marks + count);
+    }
     if (marker->done == marker->text.size)
         tokens->marks[count++] = (uint32_t)marker->text.size;
     tokens->count = count;
