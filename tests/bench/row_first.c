@@ -1,5 +1,6 @@
 /* Every timed command has a fresh mount of its own. The plain directory is warm. */
 #include "bench/bench.h"
+#include "bench/free_memory.h"
 
 #define PLAIN "plain/conversations"
 #define MOUNT "mnt/conversations"
@@ -31,6 +32,8 @@ static int64_t command_time(const char *directory, const char *command, size_t c
 static int64_t first_time(const char *command, size_t count)
 {
     MOUNTED mount = mounting_store();
+    CLEANUP(free_memory_release)
+    struct free_memory memory = free_memory_prepare(2 * (size_t)size_of_file("store.json"));
     return command_time(MOUNT, command, count);
 }
 

@@ -1,8 +1,7 @@
 /* The same steps at one size and at ten times that, in turns. */
 #include "base/clock.h"
 #include "bench/bench.h"
-
-#include <sys/mman.h>
+#include "bench/free_memory.h"
 
 enum {
     STEPS_MAX = 8,
@@ -94,17 +93,6 @@ static void huge_trial(size_t count, struct steps *steps)
     store_trial(&(struct corpus){&DIALECT_CHATGPT, count}, 1000, steps);
 }
 
-/*
- * A virtual machine's host may take back free pages, and backing them again costs more than a read
- * does. Only a large read would get such pages, so use and free enough of them first.
- */
-static void pages_warm(size_t size)
-{
-    void *const pages =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    REQUIRE(pages != MAP_FAILED && munmap(pages, size) == 0);
-}
-
 static void large_trial(size_t size, struct steps *steps)
 {
     static const char path[] = "mnt/conversations/large.json";
@@ -129,7 +117,7 @@ static void large_trial(size_t size, struct steps *steps)
     }
     /* Or the larger read would also pay for this program's fresh pages, and the smaller not. */
     buffer_resize(&copy, text.size + MEGABYTE);
-    pages_warm(4 * text.size);
+    CLEANUP(free_memory_release) struct free_memory memory = free_memory_prepare(2 * text.size);
     step_note(steps, "read", UNIT_TIME, time_read(path, &copy));
     if (!text_equal(buffer_text(&copy), buffer_text(&text)))
         report_failure("the large entry does not read back as it was saved");
