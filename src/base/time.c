@@ -94,8 +94,29 @@ static bool take_zone(struct text *text, struct timespec *spec)
     return true;
 }
 
+/* Spares strtold for what most times are: up to ten digits, and at most six decimals. */
+static bool parse_plain_seconds(struct text text, int64_t *time)
+{
+    int64_t seconds = 0, fraction = 0;
+    const char *const first = text.data;
+    int digit = 0;
+    while (text.data - first < 10 && take_digits(&text, 1, 9, &digit))
+        seconds = 10 * seconds + digit;
+    if (text.data == first || seconds >= SECONDS_MAX - 1)
+        return false;
+    if (text_take_any(&text, "."))
+        for (int64_t unit = SECOND / 10; unit >= 1000 && take_digits(&text, 1, 9, &digit);
+             unit /= 10)
+            fraction += unit * digit;
+    if (text.size == 0)
+        *time = seconds * SECOND + fraction;
+    return text.size == 0;
+}
+
 static bool parse_epoch(struct text text, int64_t *time)
 {
+    if (parse_plain_seconds(text, time))
+        return true;
     char digits[64] = "";
     if (text.size == 0 || text.size >= sizeof digits)
         return false;

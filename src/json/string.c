@@ -58,8 +58,12 @@ static struct text take_decoded(struct text *inside, char bytes[4])
 
 void json_decode(struct buffer *out, struct text string)
 {
+    struct text inside = json_string_inside(string);
+    /* No escape is shorter than what it stands for. */
+    if (inside.size == 0 || !buffer_reserve(out, inside.size))
+        return;
     char bytes[4];
-    for (struct text inside = json_string_inside(string); inside.size > 0;)
+    while (inside.size > 0)
         buffer_add(out, take_decoded(&inside, bytes));
 }
 

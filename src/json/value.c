@@ -125,6 +125,7 @@ static struct text member_by_index(struct json_index *index, const struct json_s
     const struct json_span *const end = &index->spans[object->after];
     for (const struct json_span *span = object + 1; span < end; span = &index->spans[span->after])
         if (span->key_end - span->key == key.size + 2 &&
+            (key.size == 0 || index->text.data[span->key + 1] == key.data[0]) &&
             text_equal((struct text){index->text.data + span->key + 1, key.size}, key)) {
             index->recent = (uint32_t)(span - index->spans);
             return span_value(index, span);
@@ -148,9 +149,9 @@ struct text json_member(struct text object, struct text key)
 
 struct text json_get(struct text object, const char *path)
 {
-    if (!path)
-        return TEXT_NONE;
     for (;;) {
+        if (!path || !object.data)
+            return TEXT_NONE;
         const char *const dot = strchrnul(path, '.');
         object = json_member(object, text_between(path, dot));
         if (!*dot)

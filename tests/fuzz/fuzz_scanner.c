@@ -1,8 +1,10 @@
-/* The scanner against the grammar of RFC 8259 written out plainly, and against itself in pieces. */
+/* The scanner against the grammar of RFC 8259 written out plainly, itself in pieces, and the index.
+ */
 #include "fuzz.h"
 
 #include "base/buffer.h"
 #include "json/diagnose.h"
+#include "json/marks/index.h"
 #include "json/strict.h"
 #include "json/value.h"
 
@@ -122,6 +124,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error error = {0};
     const bool valid = json_check(text, &error) == 0;
     REQUIRE(valid == is_json(text));
+    CLEANUP(json_index_close) struct json_index index;
+    const struct text root = json_root(text);
+    const bool is_indexed = json_index_open_front(&index, root, 0) == JSON_FRONT_VALID;
+    REQUIRE(!is_indexed || is_json(index.text));
+    REQUIRE(!valid || !(json_type(root) & (JSON_ARRAY | JSON_OBJECT)) ||
+            (is_indexed && index.text.size == root.size));
     const char *at = NULL;
     if (!valid)
         REQUIRE(error.line > 0 && error.column > 0 && strchr(error.message, ';'));

@@ -76,6 +76,33 @@ static void other_text_is_no_time(void **state)
     assert_int_equal(parsed, 7);
 }
 
+static void every_day_is_read_as_it_is_written(void **state)
+{
+    (void)state;
+    for (int64_t day = -26000; day < 48000; day++) {
+        const int64_t time = day * 86400 * SECOND;
+        int64_t parsed = 1;
+        assert_true(time_parse(text_of(time_format(time, "%Y-%m-%d").string), &parsed));
+        assert_int_equal(parsed, time);
+    }
+    assert_false(time_parse(TEXT("2100-02-29"), &(int64_t){0}));
+}
+
+static void seconds_are_the_same_with_an_exponent(void **state)
+{
+    (void)state;
+    static const char *const pairs[][2] = {{"1773480413.589", "1773480413.589e0"},
+                                           {"9000000000.999999", "9000000000.999999e0"},
+                                           {"0.0000005", "0.0000005e0"},
+                                           {"7.", "7e0"}};
+    for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
+        int64_t plain = 1, other = 2;
+        assert_true(time_parse(text_of(pairs[i][0]), &plain));
+        assert_true(time_parse(text_of(pairs[i][1]), &other));
+        assert_int_equal(plain, other);
+    }
+}
+
 static void times_are_written_in_utc(void **state)
 {
     (void)state;
@@ -131,6 +158,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_spelling_of_a_time_is_read),
         cmocka_unit_test(other_text_is_no_time),
+        cmocka_unit_test(every_day_is_read_as_it_is_written),
+        cmocka_unit_test(seconds_are_the_same_with_an_exponent),
         cmocka_unit_test(times_are_written_in_utc),
         cmocka_unit_test(a_stamp_is_taken_off_the_front),
         cmocka_unit_test(a_timespec_never_has_negative_nanoseconds),

@@ -12,7 +12,8 @@
 #include <stdlib.h>
 
 enum {
-    SHORT_ANCHOR = 4
+    SHORT_ANCHOR = 4,
+    HASH_DIGITS = 8,
 };
 
 void transcript_release(struct transcript *transcript)
@@ -39,9 +40,12 @@ static uint64_t turn_hash(const struct turn *turn)
 
 static void set_hashed_anchor(char anchor[ANCHOR_SIZE], uint64_t hash, size_t ordinal)
 {
-    const int size = snprintf(anchor, ANCHOR_SIZE, "%08" PRIx32, (uint32_t)hash);
+    for (size_t i = 0; i < HASH_DIGITS; i++)
+        anchor[i] = "0123456789abcdef"[hash >> 4 * (HASH_DIGITS - 1 - i) & 0xf];
+    anchor[HASH_DIGITS] = '\0';
     if (ordinal > 1)
-        (void)snprintf(anchor + size, ANCHOR_SIZE - (size_t)size, "n%" PRIu32, (uint32_t)ordinal);
+        (void)snprintf(anchor + HASH_DIGITS, ANCHOR_SIZE - HASH_DIGITS, "n%" PRIu32,
+                       (uint32_t)ordinal);
 }
 
 /* The start of the id, so that a person can find the message in the JSON. False if it is odd. */
@@ -93,7 +97,8 @@ static bool finish(struct transcript *transcript, bool has_body)
     }
     transcript->body = has_body ? transcript->parts : NULL;
     CLEANUP(pointer_free) size_t *counts = calloc(transcript->turn_count + 1, sizeof *counts);
-    return counts && add_anchors(transcript, counts);
+    return counts && map_reserve(&transcript->by_anchor, 2 * transcript->turn_count) &&
+           add_anchors(transcript, counts);
 }
 
 static bool add_known(struct turns *turns, const struct entry_type *type, struct text entry)

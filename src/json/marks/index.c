@@ -21,18 +21,13 @@ static _Thread_local struct json_index *open_index __attribute__((tls_model("ini
 struct mark_source {
     struct json_marker marker;
     size_t blocks;
-    size_t span_capacity;
     bool is_exhausted;
     const uint32_t *end;
     uint32_t marks[MEMBER_MARKS + JSON_MARKS_ROOM(BLOCKS_MOST)];
 };
 
-/*
- * Keeps the marks from `mark` on, adds more until there are as many as `wanted`, and makes room for
- * their spans after the first `count`. Returns the first mark, or null.
- */
-static const uint32_t *marks_refill(struct mark_source *source, const uint32_t *mark, size_t wanted,
-                                    struct json_index *index, size_t count)
+/* Keeps the marks from `mark` on, and adds more up to `wanted`. Returns the first, or null. */
+static const uint32_t *marks_refill(struct mark_source *source, const uint32_t *mark, size_t wanted)
 {
     size_t have = (size_t)(source->end - mark);
     for (size_t i = 0; i < have; i++)
@@ -46,10 +41,18 @@ static const uint32_t *marks_refill(struct mark_source *source, const uint32_t *
         source->blocks *= source->blocks < BLOCKS_MOST ? 2 : 1;
     }
     source->end = source->marks + have;
-    const bool has_room = count + have < source->span_capacity ||
-                          (count < SPANS_MAX &&
-                           ARRAY_RESERVE(index->spans, source->span_capacity, 2 * (count + have)));
-    return has_room ? source->marks : NULL;
+    return source->marks;
+}
+
+/* Doubles the room for spans, of which `count` fill it. */
+static bool spans_grow(struct json_index *index, uint32_t count)
+{
+    struct json_span *const old = index->spans == index->few ? NULL : index->spans;
+    struct json_span *const grown =
+        count < SPANS_MAX ? reallocarray(old, count, 2 * sizeof *old) : NULL;
+    if (grown)
+        index->spans = old ? grown : memcpy(grown, index->few, sizeof index->few);
+    return grown != NULL;
 }
 
 /* The end of the token that comes before a mark. */
@@ -94,8 +97,9 @@ static uint32_t spans_fill(struct json_index *index, struct mark_source *source,
     uint32_t count = 0, open = 0;
     for (char closer = ']';; mark++) {
         const ptrdiff_t wanted = closer == '}' ? MEMBER_MARKS : 2;
-        if (source->end - mark < wanted &&
-            !(mark = marks_refill(source, mark, (size_t)wanted, index, count)))
+        if (source->end - mark < wanted && !(mark = marks_refill(source, mark, (size_t)wanted)))
+            return 0;
+        if (count >= JSON_INDEX_FEW && (count & (count - 1)) == 0 && !spans_grow(index, count))
             return 0;
         struct json_span *const span = &index->spans[count++];
         span->key = span->key_end = *mark;
@@ -123,7 +127,7 @@ static uint32_t spans_fill(struct json_index *index, struct mark_source *source,
                 return count;
             open = closed->parent;
             closer = closer_of(text[index->spans[open].begin]);
-            if (mark == source->end && !(mark = marks_refill(source, mark, 1, index, count)))
+            if (mark == source->end && !(mark = marks_refill(source, mark, 1)))
                 return 0;
         }
         if (text[*mark] != ',')
@@ -191,9 +195,13 @@ static bool keys_inspect(struct json_index *index)
 {
     /* Few cells are taken, so that the first probe mostly succeeds. */
     const unsigned order = 32 + 3 - (unsigned)__builtin_clz(index->count);
-    CLEANUP(pointer_free) uint32_t *cells = calloc((size_t)1 << order, sizeof *cells);
+    uint32_t few[8 * JSON_INDEX_FEW];
+    const size_t size = sizeof *few << order;
+    CLEANUP(pointer_free) uint32_t *many = size > sizeof few ? malloc(size) : NULL;
+    uint32_t *const cells = size > sizeof few ? many : few;
     if (!cells)
         return false;
+    memset(cells, 0, size);
     const struct text text = index->text;
     simd_bytes escapes = {0};
     bool may_repeat = false;
@@ -206,6 +214,13 @@ static bool keys_inspect(struct json_index *index)
     return true;
 }
 
+static void index_init(struct json_index *index)
+{
+    memset(index, 0, offsetof(struct json_index, few));
+    index->spans = index->few;
+    index->outer = open_index;
+}
+
 static enum json_front index_make(struct json_index *index, struct text text, unsigned margin,
                                   bool checks_strings)
 {
@@ -215,7 +230,6 @@ static enum json_front index_make(struct json_index *index, struct text text, un
     struct mark_source source;
     source.marker = (struct json_marker){text, .checks_strings = checks_strings};
     source.blocks = BLOCKS_FIRST;
-    source.span_capacity = 0;
     source.is_exhausted = false;
     source.end = source.marks;
     index->count = spans_fill(index, &source, margin);
@@ -230,21 +244,22 @@ static enum json_front index_make(struct json_index *index, struct text text, un
 
 void json_index_open(struct json_index *index, struct text value)
 {
-    *index = (struct json_index){.outer = open_index};
+    index_init(index);
     if (!open_index || open_index->text.data != value.data || open_index->text.size != value.size)
         index_make(index, value, 0, false);
 }
 
 enum json_front json_index_open_front(struct json_index *index, struct text text, unsigned margin)
 {
-    *index = (struct json_index){.outer = open_index};
+    index_init(index);
     return index_make(index, text, margin, true);
 }
 
 void json_index_close(struct json_index *index)
 {
     open_index = index->outer;
-    free(index->spans);
+    if (index->spans != index->few)
+        free(index->spans);
 }
 
 /* The number of the last span that begins at or before an offset. */

@@ -16,6 +16,9 @@ struct json_span {
     uint32_t parent; /* the number of the one around it */
 };
 
+#define JSON_INDEX_FEW 256 /* a power of two */
+
+/* It must not move while it is open. */
 struct json_index {
     struct text text;
     struct json_span *spans; /* in the order of the text */
@@ -25,6 +28,9 @@ struct json_index {
     bool has_escaped_keys;
     bool may_repeat_keys;     /* false only if no object has the same key twice */
     struct json_index *outer; /* the one that was open before */
+
+    /* Most values need no allocation, for which the daemon's threads would wait on each other. */
+    struct json_span few[JSON_INDEX_FEW];
 };
 
 /*

@@ -5,7 +5,12 @@
 #include "save/markdown/render.h"
 #include "state/attachments.h"
 #include "store/versions.h"
+#include "json/marks/index.h"
 #include "json/value.h"
+
+#include <sys/param.h>
+
+#define SIZE_RESERVED_MAX ((size_t)64 << 10)
 
 bool page_key_is_new(struct entry_key key)
 {
@@ -85,9 +90,15 @@ static void render(struct store *store, struct entry_key key, const struct file 
     CLEANUP(buffer_release) struct buffer id = {0};
     CLEANUP(transcript_release) struct transcript transcript = {0};
     name_decode(&id, entry_name(entry));
-    if (id.failed || entry_pin(&entry, &(struct error){0}) < 0 ||
-        (!graph_of_nodes(type) &&
-         transcript_read(&transcript, type, entry_text(entry), TRANSCRIPT_SHOWN) < 0))
+    if (id.failed || entry_pin(&entry, &(struct error){0}) < 0) {
+        out->failed = true;
+        return;
+    }
+    /* The front matter is read by the same index as the transcript. */
+    CLEANUP(json_index_close) struct json_index index;
+    json_index_open(&index, entry_text(entry));
+    if (!graph_of_nodes(type) &&
+        transcript_read(&transcript, type, entry_text(entry), TRANSCRIPT_SHOWN) < 0)
         out->failed = true;
     else if (graph_of_nodes(type))
         node_page_render(out, type->graph, entry_text(entry), buffer_text(&id));
@@ -101,6 +112,8 @@ static void render(struct store *store, struct entry_key key, const struct file 
 static size_t size(struct store *store, struct entry_key key, const struct file *file)
 {
     CLEANUP(buffer_release) struct buffer page = {0};
+    /* Few pages are larger than their entries, and growing a buffer means copying it. */
+    buffer_reserve(&page, MIN(entry_size(file->entry), SIZE_RESERVED_MAX));
     render(store, key, file, &page);
     return page.failed ? CODEC_SIZE_UNKNOWN : page.size;
 }

@@ -178,19 +178,24 @@ static struct reference reference_at(struct text text)
     return found;
 }
 
-/* The number of bytes at the front that are printable ASCII, and no ampersand. */
-static size_t ordinary_span(struct text text)
+/*
+ * Tests for the bytes that may begin something to encode. In valid UTF-8, the only such character
+ * past ASCII is a control, which begins with c2.
+ */
+#define IS_SPECIAL(byte, high)                                                                     \
+    (((byte) < ' ') | ((byte) == '&') | ((byte) == 0x7f) | ((byte) == 0xc2) | ((byte) > (high)))
+
+/* The number of bytes at the front that are not special. */
+static size_t ordinary_span(struct text text, bool is_valid)
 {
+    const uint8_t high = is_valid ? 0xff : 0x7f;
     size_t size = 0;
     for (; text.size - size >= sizeof(simd_bytes); size += sizeof(simd_bytes)) {
-        const simd_bytes bytes = simd_load(text.data + size);
-        const unsigned found =
-            simd_bits((simd_bytes)((bytes < ' ') | (bytes >= 0x7f) | (bytes == '&')));
+        const unsigned found = simd_bits((simd_bytes)IS_SPECIAL(simd_load(text.data + size), high));
         if (found)
             return size + (size_t)__builtin_ctz(found);
     }
-    while (size < text.size && text.data[size] >= ' ' && text.data[size] < 0x7f &&
-           text.data[size] != '&')
+    while (size < text.size && !IS_SPECIAL((uint8_t)text.data[size], high))
         size++;
     return size;
 }
@@ -198,9 +203,10 @@ static size_t ordinary_span(struct text text)
 void references_encode(struct buffer *out, struct text plain, const char *also)
 {
     const char *run = plain.data;
+    const bool is_valid = !*also && !utf8_find_invalid(plain);
     for (struct text rest = plain; rest.size > 0;) {
         const char *const at = rest.data;
-        const size_t ordinary = *also ? 0 : ordinary_span(rest);
+        const size_t ordinary = *also ? 0 : ordinary_span(rest, is_valid);
         if (ordinary > 0) {
             rest = (struct text){at + ordinary, rest.size - ordinary};
             continue;
