@@ -10,9 +10,12 @@ static int64_t cooldown_after_next(struct commit_policy *policy, int64_t delay, 
 {
     const int64_t began = policy->cooldown_end + delay, ended = began + cost;
     commit_policy_note_commit(policy, began, ended, cost);
-    assert_int_equal(commit_policy_next(policy, ended, &LARGE),
-                     ended + 4 * cost + 50 * MILLISECOND);
-    return commit_policy_next(policy, ended, &(struct backlog){policy->sequence + 1, false, cost}) -
+    int64_t now = ended;
+    while (commit_policy_next(policy, now, &LARGE) > now)
+        now = commit_policy_next(policy, now, &LARGE);
+    assert_int_equal(now, ended + 4 * cost + 50 * MILLISECOND);
+    return commit_policy_next(policy, ended,
+                              &(struct backlog){.sequence = policy->sequence + 1, .cost = cost}) -
            ended;
 }
 
@@ -45,8 +48,9 @@ static void a_failure_ends_the_stream(void **state)
     assert_true(cooldown_after_next(&policy, 0, MILLISECOND) > first);
     commit_policy_note_failure(&policy, SECOND);
     assert_int_equal(commit_policy_next(&policy, SECOND, &LARGE), SECOND);
-    assert_int_equal(commit_policy_next(&policy, SECOND, &(struct backlog){99, false, SECOND}),
-                     SECOND);
+    assert_int_equal(
+        commit_policy_next(&policy, SECOND, &(struct backlog){.sequence = 99, .cost = SECOND}),
+        SECOND);
     assert_int_equal(cooldown_after_next(&policy, 0, MILLISECOND), first);
 }
 
@@ -56,8 +60,8 @@ static int64_t burst_commit(int64_t end)
     struct commit_policy policy = {0};
     for (int64_t now = SECOND;;) {
         const uint64_t saves = (uint64_t)((now < end ? now : end) / MILLISECOND);
-        const int64_t next =
-            commit_policy_next(&policy, now, &(struct backlog){saves, false, 80 * MILLISECOND});
+        const int64_t next = commit_policy_next(
+            &policy, now, &(struct backlog){.sequence = saves, .cost = 80 * MILLISECOND});
         if (next <= now)
             return now;
         now = next;
@@ -72,11 +76,29 @@ static void a_commit_is_debounced_but_not_for_ever(void **state)
     assert_int_equal(burst_commit(DAY), 2330 * MILLISECOND);
 }
 
+static void a_backlog_that_becomes_oversized_cuts_the_cooldown_short(void **state)
+{
+    (void)state;
+    assert_false(backlog_is_oversized(9 << 20, 1 << 20));
+    assert_false(backlog_is_oversized(19 << 20, 200 << 20));
+    assert_true(backlog_is_oversized(20 << 20, 200 << 20));
+
+    const struct backlog oversized = {.is_large = true, .is_oversized = true};
+    struct commit_policy policy = {0};
+    commit_policy_note_commit(&policy, 0, SECOND, SECOND);
+    assert_int_equal(commit_policy_next(&policy, SECOND, &oversized), 1550 * MILLISECOND);
+    assert_int_equal(commit_policy_next(&policy, SECOND, &LARGE), 1550 * MILLISECOND);
+    assert_int_equal(commit_policy_next(&policy, 2 * SECOND, &LARGE), 2050 * MILLISECOND);
+    commit_policy_note_failure(&policy, 9 * SECOND);
+    assert_int_equal(commit_policy_next(&policy, 2 * SECOND, &oversized), 9 * SECOND);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_cooldown_grows_until_the_stream_breaks_off),
         cmocka_unit_test(a_stream_adds_five_seconds_at_most),
+        cmocka_unit_test(a_backlog_that_becomes_oversized_cuts_the_cooldown_short),
         cmocka_unit_test(a_failure_ends_the_stream),
         cmocka_unit_test(a_commit_is_debounced_but_not_for_ever),
     };

@@ -50,8 +50,10 @@ static int64_t commit_time(struct committer *committer)
     const struct backlog backlog = {
         store->queue.sequence,
         backlog_is_past_limit(store->queue.size.changes, store->queue.size.bytes),
-        commits->cost > 0 ? commits->cost
-                          : (int64_t)commits->backend->size * GUESSED_COST_PER_BYTE};
+        commits->cost > 0 ? commits->cost : (int64_t)commits->backend->size * GUESSED_COST_PER_BYTE,
+        /* While commits fail, more of them would free nothing. */
+        committer->retry == TIME_NEVER &&
+            backlog_is_oversized(store->queue.size.bytes, commits->backend->size)};
     return commit_policy_next(&committer->policy, clock_monotonic(), &backlog);
 }
 

@@ -5,8 +5,10 @@
  * 1. Cooldown: a commit is followed by a pause, which grows for as long as saves keep coming.
  * 2. Debounce: a commit waits until saves stop for a moment, so that a burst goes into one commit.
  *    It does not wait for long.
- * 3. A large backlog gets the shortest cooldown and no debounce, since each queued entry is in
- *    memory beside the one that it replaces.
+ * 3. A large backlog gets the first cooldown and no debounce, since each queued entry is in memory
+ *    beside the one that it replaces.
+ * 4. One that is also a good part of the store cuts even that cooldown short. Otherwise, the faster
+ *    the saves, the more memory they would take.
  *
  * Start from {0}. All times are monotonic.
  */
@@ -16,7 +18,8 @@
 #include <stdint.h>
 
 struct commit_policy {
-    int64_t earliest;
+    int64_t earliest;           /* for a backlog that is a good part of the store */
+    int64_t first_cooldown_end; /* for a large one */
     int64_t cooldown_end;
     int64_t stream_end; /* a commit that begins before this belongs to the same stream */
     int64_t factor;
@@ -28,7 +31,8 @@ struct commit_policy {
 struct backlog {
     uint64_t sequence; /* of the last change */
     bool is_large;
-    int64_t cost; /* of committing it, as a guess */
+    int64_t cost;      /* of committing it, as a guess */
+    bool is_oversized; /* as backlog_is_oversized says */
 };
 
 void commit_policy_note_commit(struct commit_policy *policy, int64_t began, int64_t ended,
@@ -39,3 +43,4 @@ void commit_policy_note_failure(struct commit_policy *policy, int64_t retry);
 int64_t commit_policy_next(struct commit_policy *policy, int64_t now,
                            const struct backlog *backlog);
 bool backlog_is_past_limit(uint64_t changes, uint64_t bytes);
+bool backlog_is_oversized(uint64_t bytes, uint64_t store_size);
