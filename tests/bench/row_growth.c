@@ -108,19 +108,22 @@ static void large_trial(size_t size, struct steps *steps)
     REQUIRE(!text.failed);
     corpus_write_store(&(struct corpus){&DIALECT_NATIVE, 1}, "store.json");
     MOUNTED mount = mounting_store();
+    /* Or the larger read would also pay for this program's fresh pages, and the smaller not. */
+    buffer_resize(&copy, text.size + MEGABYTE);
     for (size_t revision = 1; revision <= 2; revision++) {
         *(char *)memrchr(text.data, '1', text.size) = (char)('0' + revision);
         const int64_t elapsed = time_write(path, buffer_text(&text), PIECE_SIZE);
         step_note(steps, revision == 1 ? "create, and sync" : "edit, and sync", UNIT_TIME,
                   elapsed + time_sync_directory(mount.directory));
         corpus_require(revision, 1);
+        CLEANUP(free_memory_release) struct free_memory memory = free_memory_prepare(2 * text.size);
+        const int64_t reading = time_read(path, &copy);
+        if (!text_equal(buffer_text(&copy), buffer_text(&text)))
+            report_failure("the large entry does not read back as it was saved");
+        /* After the edit, a core is busy with packing the old version. */
+        if (revision == 1)
+            step_note(steps, "read", UNIT_TIME, reading);
     }
-    /* Or the larger read would also pay for this program's fresh pages, and the smaller not. */
-    buffer_resize(&copy, text.size + MEGABYTE);
-    CLEANUP(free_memory_release) struct free_memory memory = free_memory_prepare(2 * text.size);
-    step_note(steps, "read", UNIT_TIME, time_read(path, &copy));
-    if (!text_equal(buffer_text(&copy), buffer_text(&text)))
-        report_failure("the large entry does not read back as it was saved");
     step_note(steps, "peak memory", UNIT_BYTES, usage_take_peak(mount.pid));
 }
 
