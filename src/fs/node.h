@@ -31,12 +31,13 @@ struct node {
             struct file file;
             struct draft *draft; /* while it is open for writing */
             unsigned writers;
-            pid_t opener;          /* of the draft */
-            uint32_t size;         /* of `file` as it is rendered; 0 while that is not known */
-            uint16_t time_shift;   /* nanoseconds added to its mtime: see version_select */
-            bool is_refreshed : 1; /* a version node that has been moved on for a lock holder */
-            bool is_mixed : 1;     /* and whose handles may have different versions */
-            bool is_expired : 1;   /* its name leads to a later version: see notify_file_changed */
+            pid_t opener;             /* of the draft */
+            uint32_t size;            /* of `file` as it is rendered; 0 while that is not known */
+            struct bookmark bookmark; /* of a large `file`, near the end of the last read */
+            uint16_t time_shift;      /* nanoseconds added to its mtime: see version_select */
+            bool is_refreshed : 1;    /* a version node that has been moved on for a lock holder */
+            bool is_mixed : 1;        /* and whose handles may have different versions */
+            bool is_expired : 1; /* its name leads to a later version: see notify_file_changed */
             bool was_opened : 1;
             bool was_pushed : 1;    /* its text has been put in the kernel's cache unasked */
             bool is_taken_over : 1; /* it was a version node, until a writer had to use it */

@@ -2,6 +2,7 @@
 #include "json/layout.h"
 
 #include "base/utf8.h"
+#include "json/layout_part.h"
 #include "json/marks/index.h"
 #include "json/marks/tokens.h"
 #include "json/token.h"
@@ -276,16 +277,21 @@ static const char *unit_escape_find(struct text value)
     return json_find_unusual(value) < text_end(value) ? json_find_unit_escape(value) : NULL;
 }
 
-void json_render(struct buffer *out, struct text value, const struct json_layout *layout,
-                 size_t depth)
+void json_render_part(struct buffer *out, struct text value, const struct json_layout *layout,
+                      struct json_place *place, size_t reach)
 {
+    const bool is_cut = reach < value.size - place->offset;
+    value = (struct text){value.data + place->offset, is_cut ? reach : value.size - place->offset};
     if (!buffer_reserve(out, value.size))
         return;
     struct spacing spacing = spacing_of(layout);
-    bool just_opened = false;
+    size_t depth = place->depth, done = 0;
+    bool just_opened = place->just_opened;
     struct json_tokens tokens;
     json_tokens_begin(&tokens, value);
     for (size_t count; !out->failed && (count = json_tokens_find(&tokens)) > 0;) {
+        count -= is_cut && tokens.marker.done == value.size;
+        done = tokens.marks[count];
         const bool respells = layout->spelling == JSON_SPELLING_ASCII ||
                               (layout->spelling == JSON_SPELLING_READABLE &&
                                unit_escape_find(json_tokens_text(&tokens)));
@@ -314,6 +320,15 @@ void json_render(struct buffer *out, struct text value, const struct json_layout
                 short_add(out, token, (size_t)(text_end(value) - token.data));
         }
     }
+    *place = (struct json_place){place->offset + (uint32_t)(is_cut ? done : value.size),
+                                 depth & INT32_MAX, just_opened};
+}
+
+void json_render(struct buffer *out, struct text value, const struct json_layout *layout,
+                 size_t depth)
+{
+    json_render_part(out, value, layout, &(struct json_place){.depth = depth & INT32_MAX},
+                     SIZE_MAX);
 }
 
 /* How many bytes shorter a value gets when its printable characters are written as UTF-8. */

@@ -12,6 +12,7 @@
 #include "base/lock/slow.h"
 #include "save/markdown/page.h"
 #include "store/store.h"
+#include "json/layout_part.h"
 #include "json/scanner.h"
 
 struct caller;
@@ -42,6 +43,12 @@ static inline bool file_is_slow(const struct file *file)
     return !entry_is_loaded(file->entry) || entry_size(file->entry) > SLOW_TEXT_SIZE;
 }
 
+/* Where the rendering of one version of a file can be taken up again. {0} is its start. */
+struct bookmark {
+    uint32_t offset;        /* in the file */
+    struct json_place json; /* for CODEC_JSON */
+};
+
 struct codec {
     const char *suffix; /* of its files' names, with the dot */
     /* Adds the text of a file, which may have no entry. Failure shows in `out->failed`. */
@@ -49,6 +56,12 @@ struct codec {
                    struct buffer *out);
     /* Optional. What `render` would add, if the file holds just that already; else null. */
     struct blob *(*rendered)(const struct file *file);
+    /*
+     * Optional. Adds a small part of what `render` would add, and moves the bookmark past it. False
+     * if that would be slow work, or on failure.
+     */
+    bool (*render_next)(const struct file *file, size_t whole_size, struct bookmark *bookmark,
+                        struct buffer *out);
     /* Exactly what `render` would add. Asked once for each version that is looked up. */
     size_t (*size)(struct store *store, struct entry_key key, const struct file *file);
 

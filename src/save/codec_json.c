@@ -4,7 +4,8 @@
 #include "json/diagnose.h"
 
 enum {
-    MARKER_SIZE = 7 /* of a conflict marker, such as <<<<<<< */
+    MARKER_SIZE = 7, /* of a conflict marker, such as <<<<<<< */
+    PART_SIZE = 8 << 10,
 };
 
 static void render(struct store *store, struct entry_key key, const struct file *file,
@@ -17,6 +18,26 @@ static void render(struct store *store, struct entry_key key, const struct file 
 static struct blob *rendered(const struct file *file)
 {
     return file->verbatim;
+}
+
+static bool render_next(const struct file *file, size_t whole_size, struct bookmark *bookmark,
+                        struct buffer *out)
+{
+    /* An entry of that size may be one that view_render leaves as it is. */
+    if (!file->entry || file->verbatim || !entry_is_loaded(file->entry) ||
+        whole_size == entry_size(file->entry) + 1)
+        return false;
+    const struct text value = entry_text(file->entry);
+    const size_t before = out->size, start = bookmark->json.offset;
+    for (size_t reach = PART_SIZE; bookmark->json.offset == start; reach *= 4) {
+        if (reach > SLOW_TEXT_SIZE)
+            return false;
+        json_render_part(out, value, &JSON_LAYOUT_READABLE, &bookmark->json, reach);
+    }
+    if (bookmark->json.offset == value.size)
+        buffer_add_byte(out, '\n');
+    bookmark->offset += (uint32_t)(out->size - before);
+    return !out->failed;
 }
 
 static size_t size(struct store *store, struct entry_key key, const struct file *file)
@@ -95,6 +116,7 @@ static int apply(const struct prefix_check *check, struct text base, struct text
 const struct codec CODEC_JSON = {.suffix = ".json",
                                  .render = render,
                                  .rendered = rendered,
+                                 .render_next = render_next,
                                  .size = size,
                                  .begin_check = begin_check,
                                  .check_prefix = check_prefix,

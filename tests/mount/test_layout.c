@@ -1,5 +1,10 @@
 /* Whatever the layout of a saved file, the store gets the change in its own. */
 #include "support/mount.h"
+#include "support/random.h"
+#include "json/layout.h"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 /* As a Windows editor saves it. The id is to come from the name, n.json. */
 static const char SAVED[] = "\xef\xbb\xbf{\r\n\t\"l\": [\r\n\t\t1,\r\n\t\t\"é\"\r\n\t]\r\n}\r\n";
@@ -102,6 +107,49 @@ static void a_collection_stays_one_whatever_its_elements_become(void **state)
     }
 }
 
+/* Past the kernel's cache: mostly on from the last read, and sometimes from anywhere. */
+static void assert_reads_in_any_order(const char *path, struct text expected, struct random *random)
+{
+    static char bytes[200000];
+    for (size_t trial = 0; trial < 8; trial++) {
+        const int fd = open(path, O_RDONLY | O_DIRECT | O_CLOEXEC);
+        assert_true(fd >= 0);
+        for (size_t offset = 0; offset < expected.size;) {
+            const size_t wanted = 1 + random_below(random, sizeof bytes);
+            const size_t left = expected.size - offset, size = wanted < left ? wanted : left;
+            assert_int_equal(pread(fd, bytes, wanted, (off_t)offset), size);
+            assert_memory_equal(bytes, expected.data + offset, size);
+            offset = random_one_in(random, 8) ? random_below(random, expected.size) : offset + size;
+        }
+        assert_int_equal(close(fd), 0);
+    }
+}
+
+static void a_large_entry_reads_the_same_in_any_pieces(void **state)
+{
+    (void)state;
+    struct random random = random_start();
+    /* The longest string is more than is rendered in one part. */
+    static const int longest[] = {10, 50000, 300000};
+    for (size_t i = 0; i < COUNT_OF(longest); i++) {
+        struct buffer entry = buffer_of(TEXT("{\"id\":\"a\",\"l\":[")), file = {0};
+        for (int k = 0; k < 12000; k++)
+            buffer_printf(&entry, "{\"n\":[%d,{}],\"s\":\"\\u00e9\\\"%*s\"},", k,
+                          k == 6000 ? longest[i] : k % 40, "");
+        buffer_add_string(&entry, "[]]}");
+        json_render(&file, buffer_text(&entry), &JSON_LAYOUT_READABLE, 0);
+        buffer_add_byte(&file, '\n');
+        const struct text expected = kept_buffer(&file);
+        const char *const path = kept_printf("store%zu.json", i);
+        disk_write(path, text_of(kept_printf("[%s]", kept_buffer(&entry).data)));
+        struct mount *const mount =
+            mount_store(path, "mnt", i == 1 ? "ro,format=json" : "format=json");
+        assert_file("mnt/entries/a.json", expected);
+        assert_reads_in_any_order("mnt/entries/a.json", expected, &random);
+        mount_stop(mount);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -109,6 +157,7 @@ int main(void)
         mount_test(a_new_entry_looks_like_its_neighbours),
         mount_test(a_memory_graph_gets_the_lines_that_its_server_would_write),
         mount_test(a_collection_stays_one_whatever_its_elements_become),
+        mount_test(a_large_entry_reads_the_same_in_any_pieces),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

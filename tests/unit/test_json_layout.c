@@ -1,5 +1,6 @@
 #include "support/document.h"
 #include "json/layout.h"
+#include "json/layout_part.h"
 #include "json/token.h"
 
 static struct text rendered(struct text value, const struct json_layout *layout, size_t depth)
@@ -152,6 +153,21 @@ static void long_documents_render_as_token_by_token(void **state)
     }
 }
 
+static void parts_add_up_to_the_whole(void **state)
+{
+    (void)state;
+    struct random random = random_start();
+    for (size_t trial = random_trials(200, 20000); trial > 0; trial--) {
+        const struct text value = long_document(&random);
+        struct buffer out = {0};
+        for (struct json_place place = {0}; place.offset < value.size;)
+            json_render_part(&out, value, &JSON_LAYOUT_READABLE, &place,
+                             random_below(&random, random_one_in(&random, 8) ? 8000 : 40));
+        assert_text_equal(kept_buffer(&out), rendered(value, &JSON_LAYOUT_READABLE, 0));
+        kept_release();
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +177,7 @@ int main(void)
         cmocka_unit_test(spelling_is_detected_only_where_it_shows),
         cmocka_unit_test(random_documents_survive_every_layout),
         cmocka_unit_test(long_documents_render_as_token_by_token),
+        cmocka_unit_test(parts_add_up_to_the_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -21,8 +21,10 @@ struct node *entry_node_new(struct fs *fs, const struct node_class *class, struc
 
 void node_set_file(struct node *node, const struct file *file)
 {
-    if (node->entry.file.serial != file->serial)
+    if (node->entry.file.serial != file->serial) {
         node->entry.size = 0;
+        node->entry.bookmark = (struct bookmark){0};
+    }
     file_release(&node->entry.file);
     node->entry.file = file_copy(file);
 }

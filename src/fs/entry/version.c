@@ -5,6 +5,11 @@
 #include "fs/notify.h"
 #include "save/save_base.h"
 
+#include <sys/param.h>
+
+/* How much may be rendered only to reach the start of a read. */
+#define SKIP_MAX (2 * SLOW_TEXT_SIZE)
+
 bool entry_node_was_opened(const struct node *node)
 {
     return node->class == &CLASS_VERSION && node->entry.was_opened;
@@ -142,14 +147,38 @@ static int version_open(struct request *request, struct handle *handle, struct f
     return 0;
 }
 
+/*
+ * A large file that is read from its start on is rendered as the reads come, so it is never in
+ * memory as a whole. False, with no reply, if the read is better served from the whole.
+ */
+static bool part_reply(struct request *request, struct node *node, size_t size, size_t offset)
+{
+    const struct codec *const codec = node_codec(node);
+    struct bookmark at =
+        node->entry.bookmark.offset <= offset ? node->entry.bookmark : (struct bookmark){0};
+    const size_t start = at.offset, end = MIN(offset + size, node->entry.size);
+    if (!codec->render_next || !file_is_slow(&node->entry.file) || node->content || end == 0 ||
+        offset - start > SKIP_MAX)
+        return false;
+    CLEANUP(buffer_release) struct buffer part = {0};
+    while (at.offset < end) {
+        node->entry.bookmark = at;
+        if (!codec->render_next(&node->entry.file, node->entry.size, &at, &part))
+            return false;
+    }
+    request_reply_part(request, buffer_text(&part), size, (off_t)(offset - start));
+    return true;
+}
+
 static int version_read(struct request *request, struct node *node, struct handle *handle,
                         size_t size, off_t offset)
 {
     (void)handle;
     CLEANUP(blob_drop) struct blob *borrowed = version_borrow(node);
-    if (!borrowed)
+    if (borrowed)
+        request_reply_part(request, blob_text(borrowed), size, offset);
+    else if (!part_reply(request, node, size, (size_t)offset))
         return request_reply_content(request, node, size, offset);
-    request_reply_part(request, blob_text(borrowed), size, offset);
     return 0;
 }
 
