@@ -2,7 +2,7 @@
  * An index of where the members and elements of one value lie, made in one pass. It is for code
  * that will read the value many times over, as validators do. While a thread has an index open,
  * json/value.h uses it for any container in that value, and no longer skips over bytes. The results
- * are the same, so no reader has to know.
+ * are the same, so no reader has to know. That pass can check the grammar too.
  */
 #pragma once
 
