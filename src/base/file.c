@@ -38,11 +38,12 @@ int file_write(int fd, struct text text)
 int file_write_behind(int fd)
 {
     const off_t earlier = lseek(fd, 0, SEEK_CUR) - (off_t)WRITE_BEHIND_SIZE;
-    int result = io_sync_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
-    if (result == 0 && earlier > 0)
-        result = io_sync_range(fd, 0, (uint64_t)earlier, SYNC_FILE_RANGE_WAIT_BEFORE);
-    /* A sandbox may lack the call, or forbid it. The sync then does all the work. */
-    return result == -ENOSYS || result == -EPERM ? 0 : result;
+    /* Only waiting uses up a write's error. If this is refused, the sync does all the work. */
+    if (io_sync_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE) < 0 || earlier <= 0)
+        return 0;
+    const int result = io_sync_range(fd, 0, (uint64_t)earlier, SYNC_FILE_RANGE_WAIT_BEFORE);
+    /* A sandbox may lack just the wait. */
+    return result == -ENOSYS ? 0 : result;
 }
 
 int file_read(int fd, size_t limit, struct buffer *out)

@@ -109,27 +109,50 @@ static void a_commit_is_done_anew_after_a_failed_directory_sync(void **state)
 }
 
 static int write_behind_failure;
+static unsigned write_behind_flag; /* of the calls that fail */
 
 static int write_behind_fail(const struct call *call)
 {
-    return call->type == CALL_WRITE_BEHIND && (call->flags & SYNC_FILE_RANGE_WAIT_BEFORE)
+    return call->type == CALL_WRITE_BEHIND && (call->flags & write_behind_flag)
                ? write_behind_failure
                : 0;
+}
+
+/* Has committed a=1 and queued a=2. From now on, the calls with that flag fail. */
+static struct store *written_behind_open(unsigned flag, int failure)
+{
+    seam_intercept(NULL);
+    pairs_write_padded(PAIRS_STORE, "a=0", 2 * WRITE_BEHIND_SIZE);
+    struct store *const store = pairs_open();
+    assert_int_equal(pairs_save(store, "a=1"), 0);
+    pairs_sync(store);
+    write_behind_flag = flag;
+    write_behind_failure = failure;
+    seam_intercept(write_behind_fail);
+    assert_int_equal(pairs_save(store, "a=2"), 0);
+    return store;
+}
+
+/* A sandbox answers a call that it forbids with any error it likes. */
+static void a_commit_does_without_a_write_behind_that_is_refused(void **state)
+{
+    (void)state;
+    CLEANUP(store_close) struct store *store = written_behind_open(SYNC_FILE_RANGE_WRITE, -EACCES);
+    assert_int_equal(commit(store), 0);
+    assert_pairs(pairs_of_file(PAIRS_STORE), "a=2");
+    seam_intercept(NULL);
 }
 
 /* The kernel reports a failed write once, so the sync that follows would succeed. */
 static void a_write_that_fails_before_the_sync_fails_the_commit(void **state)
 {
     (void)state;
-    seam_intercept(NULL);
-    pairs_write_padded(PAIRS_STORE, "a=0", 2 * WRITE_BEHIND_SIZE);
-    CLEANUP(store_close) struct store *store = pairs_open();
-    assert_int_equal(pairs_save(store, "a=1"), 0);
-    pairs_sync(store);
-    write_behind_failure = -EIO;
-    seam_intercept(write_behind_fail);
-    assert_int_equal(pairs_save(store, "a=2"), 0);
+    CLEANUP(store_close)
+    struct store *store = written_behind_open(SYNC_FILE_RANGE_WAIT_BEFORE, -EIO);
     assert_int_equal(commit(store), -EIO);
+    /* A file server can fail a write with this. */
+    write_behind_failure = -EPERM;
+    assert_int_equal(commit(store), -EPERM);
     assert_pairs(pairs_of_file(PAIRS_STORE), "a=1");
     write_behind_failure = -ENOSYS;
     assert_pairs(pairs_sync(store), "a=2");
@@ -345,6 +368,7 @@ int main(void)
         scratch_test(each_step_is_synced_before_the_next_relies_on_it),
         scratch_test(opening_syncs_the_directories_that_the_queue_relies_on),
         scratch_test(a_commit_is_done_anew_after_a_failed_directory_sync),
+        scratch_test(a_commit_does_without_a_write_behind_that_is_refused),
         scratch_test(a_write_that_fails_before_the_sync_fails_the_commit),
         scratch_test(an_outside_write_does_not_shorten_the_queue_of_an_unsynced_commit),
         scratch_test(snapshots_that_cannot_be_synced_do_not_pile_up),
