@@ -119,6 +119,9 @@ bool index_reserve_dirty(struct live_index *index, size_t more)
     assert(CAN_CHANGE);
     if (!ARRAY_RESERVE(index->reserved, index->reserved_capacity, more))
         return false;
+    /* A batch reserves for its worst case, and may leave many. */
+    while (index->reserved_count > more)
+        free(index->reserved[--index->reserved_count]);
     for (; index->reserved_count < more; index->reserved_count++) {
         index->reserved[index->reserved_count] = calloc(1, sizeof(struct slot_activity));
         if (!index->reserved[index->reserved_count])
