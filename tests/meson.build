@@ -37,13 +37,14 @@ support = declare_dependency(
   dependencies: [core, cmocka])
 
 # The program's own objects once more, linked with the clock that a test can move, with the
-# text cache that it can shrink, and with the flaws of another libfuse.
+# text cache that it can shrink, memory that can run out, and the flaws of another libfuse.
 fake_clock_program = executable(
   'entryfs', 'support/fake_clock.c', 'support/fake_clock_poll.c', 'mount/flawed_libfuse.c',
-  'support/small_cache.c',
+  'support/small_cache.c', 'mount/scarce_memory.c',
   objects: entryfs.extract_all_objects(recursive: false),
   link_args: clock_seam + cache_seam + [
-    '-Wl,--wrap=poll', '-Wl,--wrap=ppoll', '-Wl,--wrap=fuse_session_process_buf', '-Wl,--wrap=fuse_session_mount'],
+    '-Wl,--wrap=poll', '-Wl,--wrap=ppoll', '-Wl,--wrap=fuse_session_process_buf', '-Wl,--wrap=fuse_session_mount',
+    '-Wl,--wrap=entry_wake', '-Wl,--wrap=malloc', '-Wl,--wrap=calloc'],
   dependencies: [core, dependency('fuse3')])
 
 # Fault tests stand between the store and every function of the I/O seam.

@@ -2,6 +2,8 @@
 #include "mount/test_files.h"
 #include "support/items.h"
 
+#include <stdlib.h>
+
 /* Enough for several blocks of stubs, and for several replies to readdir. */
 #define ITEMS 400
 
@@ -99,6 +101,27 @@ static void a_listed_collection_can_go_and_come_back(void **state)
     assert_pairs(items_shown(), "i007=again");
 }
 
+/* Each attempt gets one allocation further: see scarce_memory.c. */
+static void a_stub_that_cannot_wake_stays_as_it_was(void **state)
+{
+    (void)state;
+    disk_write(PAIRS_STORE, pairs_text("a=1 b=2 c=3"));
+    assert_works(setenv("ENTRYFS_TEST_WAKING", "1", 1));
+    struct mount *const mount = mount_with_fake_clock(PAIRS_STORE, "mnt", NULL);
+    assert_works(unsetenv("ENTRYFS_TEST_WAKING"));
+    const struct text names = shell_output("ls -U mnt/items | head -n 1 | tr -d '\\n'");
+    const char *const path = kept_printf("mnt/items/%s", names.data);
+    int failures = 0;
+    for (; !item_value(path); failures++)
+        assert_true(failures < 10);
+    /* The node, its name, and the directory's table of nodes. */
+    assert_int_equal(failures, 3);
+    assert_pairs(items_shown(), "a=1 b=2 c=3");
+    pairs_replace("a=11 b=22 c=33");
+    items_await("a=11 b=22 c=33");
+    mount_stop(mount);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -108,6 +131,7 @@ int main(void)
         mount_test(a_listed_file_that_is_open_keeps_its_version),
         mount_test(listed_files_can_be_changed),
         mount_test(a_listed_collection_can_go_and_come_back),
+        mount_test(a_stub_that_cannot_wake_stays_as_it_was),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

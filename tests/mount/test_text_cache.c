@@ -75,6 +75,18 @@ static void a_purge_leaves_no_secret_in_the_copy(void **state)
     mount_stop(mount);
 }
 
+/* A purge moves the old copy into memory, where any stub that held on to it would keep it. */
+static void files_that_were_only_listed_let_go_of_an_old_copy(void **state)
+{
+    (void)state;
+    struct mount *const mount = cached_mount("a=1 b=2 c=" SECRET " d=4 e=5");
+    shell_output("ls -l mnt/items");
+    shell_output("printf " SECRET " | entryfs purge mnt");
+    shell_await("! ls -l /proc/%d/fd | grep entryfs-withdrawn", mount->pid);
+    items_await("a=1 b=2 c=[REDACTED] d=4 e=5");
+    mount_stop(mount);
+}
+
 int main(void)
 {
     setenv("ENTRYFS_TEST_CACHE", "1", 1);
@@ -83,6 +95,7 @@ int main(void)
         volume_test(a_full_disk_stops_no_reader),
         volume_test(the_copy_leaves_room_for_a_commit_and_a_snapshot),
         volume_test(a_purge_leaves_no_secret_in_the_copy),
+        volume_test(files_that_were_only_listed_let_go_of_an_old_copy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
