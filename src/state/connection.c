@@ -199,7 +199,7 @@ void connection_open(struct state_db *db)
     if (!db->writable)
         return;
     held_file_set(&db->connection.log, open(db->log_path, O_PATH | O_CLOEXEC), db->log_path);
-    /* A version's state comes from an enum, and checking it builds a table for each statement. */
+    /* No statement can break a CHECK, and that of a version's state builds a table each time. */
     connection_run(db, "PRAGMA ignore_check_constraints = ON");
 }
 

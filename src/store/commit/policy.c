@@ -50,7 +50,7 @@ int64_t commit_policy_next(struct commit_policy *policy, int64_t now, const stru
     if (backlog->is_oversized)
         return policy->earliest;
     if (backlog->is_large) {
-        /* Nobody says when it becomes oversized. */
+        /* No save wakes the committer when the backlog becomes oversized, so it keeps looking. */
         const int64_t look = MAX(policy->earliest, now + COOLDOWN_MIN);
         return MIN(policy->first_cooldown_end, look);
     }

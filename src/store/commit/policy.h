@@ -7,8 +7,8 @@
  *    It does not wait for long.
  * 3. A large backlog gets the first cooldown and no debounce, since each queued entry is in memory
  *    beside the one that it replaces.
- * 4. One that is also a good part of the store cuts even that cooldown short. Otherwise, the faster
- *    the saves, the more memory they would take.
+ * 4. An oversized backlog, which is large and also a good part of the store, cuts even that
+ *    cooldown short. Otherwise, the faster the saves, the more memory they would take.
  *
  * Start from {0}. All times are monotonic.
  */
@@ -18,7 +18,7 @@
 #include <stdint.h>
 
 struct commit_policy {
-    int64_t earliest;           /* for a backlog that is a good part of the store */
+    int64_t earliest;           /* for an oversized backlog */
     int64_t first_cooldown_end; /* for a large one */
     int64_t cooldown_end;
     int64_t stream_end; /* a commit that begins before this belongs to the same stream */
@@ -42,5 +42,6 @@ void commit_policy_note_failure(struct commit_policy *policy, int64_t retry);
 /* Returns when to commit. If that is still to come, ask again then. */
 int64_t commit_policy_next(struct commit_policy *policy, int64_t now,
                            const struct backlog *backlog);
+/* Whether it is large. */
 bool backlog_is_past_limit(uint64_t changes, uint64_t bytes);
 bool backlog_is_oversized(uint64_t bytes, uint64_t store_size);
