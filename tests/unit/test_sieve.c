@@ -1,9 +1,14 @@
 /* Leaving sound entries out while a store loads must change no finding of `check`. */
 #include "backend/file/sieve/sieve.h"
+#include "backend/file/sieve/verdicts.h"
+#include "base/file.h"
 #include "ops/maintain/check.h"
 #include "store/lookup.h"
 #include "support/disk.h"
 #include "support/random.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
 
 enum {
     ENTRY_COUNT = 1500, /* of about 1 KB, so that two threads have work */
@@ -114,6 +119,31 @@ static void an_entry_may_be_larger_than_a_window(void **state)
     assert_in_range(reports_compare(), ENTRY_COUNT / 2, ENTRY_COUNT);
 }
 
+/* A thread that starts within that entry takes its points for entries. */
+static void the_search_gives_up_among_small_nested_objects(void **state)
+{
+    (void)state;
+    enum {
+        POINT_COUNT = 300000
+    };
+    CLEANUP(buffer_release) struct buffer text = buffer_of(TEXT("[{\"points\":[{}"));
+    for (size_t i = 0; i < POINT_COUNT; i++)
+        buffer_add_string(&text, ",{\"x\":1}");
+    buffer_add_string(&text, "]}]");
+    disk_write("store.json", buffer_text(&text));
+    CLEANUP(fd_close) int fd = open("store.json", O_RDONLY);
+    struct verdicts verdicts = {0};
+    verdicts_find(&(struct verdict_search){.fd = fd,
+                                           .begin = 100,
+                                           .end = text.size,
+                                           .identity.type = format_generic(SHAPE_ARRAY)->types,
+                                           .separator = TEXT(","),
+                                           .usual_size = 1000},
+                  &verdicts);
+    free(verdicts.items);
+    assert_in_range(verdicts.count, 1, POINT_COUNT / 10);
+}
+
 static void a_last_line_may_be_unfinished(void **state)
 {
     (void)state;
@@ -158,6 +188,7 @@ int main(void)
         scratch_test(the_findings_are_the_same_whatever_was_guessed),
         scratch_test(twins_are_found_wherever_they_stand),
         scratch_test(an_entry_may_be_larger_than_a_window),
+        scratch_test(the_search_gives_up_among_small_nested_objects),
         scratch_test(a_last_line_may_be_unfinished),
         scratch_test(a_store_with_aliases_is_loaded_in_full),
         scratch_test(damage_anywhere_is_reported_alike),

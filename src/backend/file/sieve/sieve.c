@@ -130,9 +130,14 @@ static struct sifted_array *array_judge(struct sieve *sieve, const struct image 
                           (struct verdict){.name = verdict_name(name.string)}))
             return NULL;
     }
-    verdicts_find(&(struct verdict_search){sieve->fd, offset, sieve->size, sifted->identity,
-                                           blob_text(array->separator), image_margin(image)},
-                  verdicts);
+    const struct verdict_search search = {.fd = sieve->fd,
+                                          .begin = offset,
+                                          .end = sieve->size,
+                                          .identity = sifted->identity,
+                                          .separator = blob_text(array->separator),
+                                          .usual_size = (offset - sieve->begin) / array->count,
+                                          .margin = image_margin(image)};
+    verdicts_find(&search, verdicts);
     return names_index(sifted) ? sifted : NULL;
 }
 

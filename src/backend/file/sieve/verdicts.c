@@ -16,8 +16,10 @@ enum {
     WINDOW_SIZE = 256 << 10,
     WINDOW_SLACK = 16 << 10,
     WINDOW_SIZE_MAX = 16 << 20,
-    /* The search ends once faulty objects outweigh sound ones by so many bytes. */
+    /* The search ends once it has cost more than it saves, by as much as loading so many bytes. */
     DEFICIT_MAX = 2 * RANGE_SIZE,
+    /* Judging an object costs that much, however small it is. */
+    OBJECT_COST = 256,
 };
 
 /* What the threads share. */
@@ -35,6 +37,7 @@ struct worker {
     struct buffer window;
     uint64_t offset; /* of the window in the file */
     uint64_t end;    /* of the range */
+    int64_t deficit; /* of the range so far */
 };
 
 /* False at the end of the file, and after an error. */
@@ -113,6 +116,16 @@ static struct verdict object_judge(const struct job *job, struct text object, st
     return verdict;
 }
 
+/*
+ * A faulty object will be read again. One that is far smaller than the entries is most likely
+ * nested in one, and saves nothing either.
+ */
+static int64_t verdict_deficit(const struct verdict *verdict, const struct verdict_search *search)
+{
+    const int64_t size = verdict->size;
+    return (int64_t)MIN(OBJECT_COST, search->usual_size / 2) + (verdict->is_sound ? -size : size);
+}
+
 /* Judges the object at `*offset`, if it is one, and moves into its end. False to give up. */
 static bool object_pass(struct worker *worker, uint64_t *offset, struct verdicts *verdicts)
 {
@@ -128,6 +141,7 @@ static bool object_pass(struct worker *worker, uint64_t *offset, struct verdicts
             struct verdict verdict = object_judge(job, index.text, rest);
             verdict.offset = *offset;
             *offset += index.text.size - 1;
+            worker->deficit += verdict_deficit(&verdict, job->search);
             return ARRAY_APPEND(verdicts->items, verdicts->count, verdicts->capacity, verdict);
         }
         if (!window_advance(worker, *offset))
@@ -142,14 +156,12 @@ static void range_judge(struct worker *worker, size_t number)
     const uint64_t begin = job->search->begin + number * RANGE_SIZE;
     uint64_t offset = begin - (job->joint.size - 1);
     worker->end = MIN(begin + RANGE_SIZE, job->search->end);
+    worker->deficit = 0;
     if (window_read(worker, offset, WINDOW_SIZE))
-        while (offset < worker->end && joint_pass(worker, &offset) &&
-               object_pass(worker, &offset, &verdicts))
+        while (offset < worker->end && worker->deficit < DEFICIT_MAX &&
+               joint_pass(worker, &offset) && object_pass(worker, &offset, &verdicts))
             continue;
-    int64_t deficit = 0;
-    for (size_t i = 0; i < verdicts.count; i++)
-        deficit += (verdicts.items[i].is_sound ? -1 : 1) * (int64_t)verdicts.items[i].size;
-    job->deficit += deficit;
+    job->deficit += worker->deficit;
     job->ranges[number] = verdicts;
 }
 

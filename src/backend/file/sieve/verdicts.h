@@ -32,12 +32,13 @@ struct verdict_search {
     uint64_t begin, end;
     struct identity identity;
     struct text separator; /* between two entries */
+    uint64_t usual_size;   /* of the entries before `begin` */
     unsigned margin;       /* as in struct json_scanner */
 };
 
 /*
  * Adds verdicts. This cannot fail, since any entry may go without one: after an error, if it is
- * huge, or because most objects so far had a problem.
+ * huge, or because most objects so far had a problem or seemed to be nested.
  */
 void verdicts_find(const struct verdict_search *search, struct verdicts *verdicts);
 
