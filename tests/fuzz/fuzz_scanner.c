@@ -1,5 +1,4 @@
-/* The scanner against the grammar of RFC 8259 written out plainly, itself in pieces, and the index.
- */
+/* The scanner against RFC 8259's grammar written out plainly, itself in pieces, and the index. */
 #include "fuzz.h"
 
 #include "base/buffer.h"

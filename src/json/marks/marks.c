@@ -67,8 +67,7 @@ ALWAYS_INLINE uint64_t escapes_check(struct json_marker *marker, const char *blo
         return 0;
     const uint64_t u = others & test(block, SET_U);
     marker->has_hex |= u != 0;
-    /* The four bits after each. Where two overlap, the second one's backslash is still among them.
-     */
+    /* The four bytes after each \u. If another begins in them, its backslash fails the test. */
     const uint64_t digits = u * 0x1e | marker->wants_hex;
     marker->wants_hex = (u >> 60) * 0x1e >> 4;
     return (digits & ~test(block, SET_HEX)) | (others != u ? others & ~test(block, SET_ESCAPE) : 0);
@@ -156,8 +155,10 @@ SIMD_WIDE static inline wide_bytes wide_passed(wide_bytes bytes, enum byte_set s
 {
     if (set == SET_SPACE || set == SET_USUAL_ESCAPE)
         return (wide_bytes)(wide_look_up(MEMBERS[set], bytes) == bytes);
-    /* One flipped bit makes a quote the next after the control bytes; the other suits a signed
-     * test. */
+    /*
+     * Flipping bit 1 turns a quote into 0x20 and keeps the control bytes below it, so one
+     * comparison finds both. AVX2 compares only with a sign, so the top bit is flipped too.
+     */
     if (set == SET_STOP)
         return (wide_bytes)_mm256_cmpgt_epi8((__m256i)wide_of(0x80 + ' ' + 1),
                                              (__m256i)(bytes ^ wide_of(0x80 | ('"' ^ ' '))));

@@ -240,6 +240,7 @@ static int store_assemble(struct store *store, struct error *error)
 static int open_as(const struct store_options *options, bool is_disk_full, struct store **store,
                    struct error *error)
 {
+    /* Replay takes what a sieve left out for deleted, which must not reach the state. */
     assert(!options->omissions || options->access == STORE_READ);
     CLEANUP(store_close) struct store *made = store_new(options);
     if (!made)

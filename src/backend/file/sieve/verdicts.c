@@ -18,7 +18,7 @@ enum {
     WINDOW_SIZE_MAX = 16 << 20,
     /* The search ends once it has cost more than it saves, by as much as loading so many bytes. */
     DEFICIT_MAX = 2 * RANGE_SIZE,
-    /* Judging an object costs that much, however small it is. */
+    /* Judging even the smallest object takes about as long as loading so many bytes. */
     OBJECT_COST = 256,
 };
 
