@@ -76,6 +76,11 @@ void daemon_process_configure(void)
     }
     /* Entries are made on one thread and freed on another; separate arenas would not reuse them. */
     mallopt(M_ARENA_MAX, 1);
+    /*
+     * malloc would put off joining small free blocks, and then join them all at once under the lock
+     * that every thread needs. After a large job that holds up requests for tens of milliseconds.
+     */
+    mallopt(M_MXFAST, 0);
 }
 
 /* The readiness message of sd_notify(3), which is not worth a dependency on libsystemd. */
