@@ -31,7 +31,8 @@ bool entry_table_expect(struct entry_table *table, size_t count)
         return true;
     table->first_slots = calloc(count, sizeof *table->first_slots);
     table->first_capacity = table->first_slots ? count : 0;
-    return table->first_slots && name_map_reserve(&table->by_name, count) &&
+    /* Readers wait while a large table grows, so it starts with room for some new names. */
+    return table->first_slots && name_map_reserve(&table->by_name, count + count / 16) &&
            entry_table_reserve(table, count + 2);
 }
 
@@ -65,10 +66,10 @@ bool entry_table_reserve(struct entry_table *table, size_t places)
 
 static struct slot *slot_claim(struct entry_table *table, const char *name, bool is_shared)
 {
-    if (!entry_table_reserve(table, 2) || !name_map_reserve(&table->by_name, 1))
+    if (!entry_table_reserve(table, 2))
         return NULL;
     struct slot *slot = entry_table_find(table, name);
-    if (slot)
+    if (slot || !name_map_reserve(&table->by_name, 1))
         return slot;
     CLEANUP(shared_name_drop) const char *copy = is_shared ? NULL : shared_name_new(name);
     slot = is_shared || copy ? slot_new(table, is_shared ? name : copy) : NULL;
