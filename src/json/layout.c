@@ -290,6 +290,7 @@ void json_render_part(struct buffer *out, struct text value, const struct json_l
     struct json_tokens tokens;
     json_tokens_begin(&tokens, value);
     for (size_t count; !out->failed && (count = json_tokens_find(&tokens)) > 0;) {
+        /* The cut may have gone through the last token, which is left for the next part. */
         count -= is_cut && tokens.marker.done == value.size;
         done = tokens.marks[count];
         const bool respells = layout->spelling == JSON_SPELLING_ASCII ||

@@ -23,12 +23,13 @@ static struct blob *rendered(const struct file *file)
 static bool render_next(const struct file *file, size_t whole_size, struct bookmark *bookmark,
                         struct buffer *out)
 {
-    /* An entry of that size may be one that view_render leaves as it is. */
+    /* view_render does not indent what would grow too large, and only the size tells of that. */
     if (!file->entry || file->verbatim || !entry_is_loaded(file->entry) ||
         whole_size == entry_size(file->entry) + 1)
         return false;
     const struct text value = entry_text(file->entry);
     const size_t before = out->size, start = bookmark->json.offset;
+    /* A part ends between tokens, so a long string needs a longer reach. */
     for (size_t reach = PART_SIZE; bookmark->json.offset == start; reach *= 4) {
         if (reach > SLOW_TEXT_SIZE)
             return false;

@@ -9,8 +9,7 @@ static _Thread_local unsigned ranks_slow; /* those of them that count as slow wo
 static struct lock *lock_acquire(struct lock *lock, bool may_go_first)
 {
     assert(ranks_held >> lock->rank == 0);
-    /* A lock that is taken under a slow one may outlast it, and the hook may not run under either.
-     */
+    /* Ending slow work takes the fs lock, so it must also wait for locks taken meanwhile. */
     if (lock->is_slow || ranks_slow) {
         slow_begin();
         ranks_slow |= 1U << lock->rank;
@@ -36,6 +35,7 @@ struct lock *lock_take_in_turn(struct lock *lock)
 
 struct lock *lock_try(struct lock *lock, int64_t patience)
 {
+    assert(!lock->is_slow); /* since this marks no slow work */
     /* The deadline is the kernel's to compare, so it does not come from the clock seam. */
     struct timespec until = {0};
     clock_gettime(CLOCK_REALTIME, &until);

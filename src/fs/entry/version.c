@@ -162,6 +162,7 @@ static bool part_reply(struct request *request, struct node *node, size_t size, 
         return false;
     CLEANUP(buffer_release) struct buffer part = {0};
     while (at.offset < end) {
+        /* The next read will begin within the last part, so the bookmark stays at its start. */
         node->entry.bookmark = at;
         if (!codec->render_next(&node->entry.file, node->entry.size, &at, &part))
             return false;
