@@ -84,13 +84,13 @@ static int side_to_entry(struct request *request, struct dir_name from, const st
     return result;
 }
 
-static int copy_write(const char *path, const struct file *file, const struct buffer *text)
+static int copy_write(const char *path, const struct file *file, struct text text)
 {
     (void)unlink(path);
     CLEANUP(fd_close) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return -errno;
-    const int result = text->failed ? -ENOMEM : file_write(fd, buffer_text(text));
+    const int result = file_write(fd, text);
     const struct attributes *const attributes = &file->attributes;
     const struct timespec time = time_to_timespec(attributes->modified);
     if (result == 0 && ((geteuid() == 0 && fchown(fd, attributes->user, attributes->group) < 0) ||
@@ -117,9 +117,11 @@ static int entry_to_side(struct request *request, struct dir_name from, struct d
         return result;
     CLEANUP(buffer_release) struct buffer text = {0};
     from.directory->class->codec->render(fs->store, key, &file, &text);
+    if (text.failed)
+        return file_render_failure(&file);
     result = side_expect_removal(fs, to.directory, to.name);
     if (result == 0)
-        result = copy_write(temporary, &file, &text);
+        result = copy_write(temporary, &file, buffer_text(&text));
     if (result == 0 && renameat(AT_FDCWD, temporary, target, to.name) < 0)
         result = -errno;
     if (result < 0) {

@@ -43,3 +43,10 @@ void file_render(const struct file *file, struct buffer *out)
     else
         out->failed = true;
 }
+
+int file_render_failure(const struct file *file)
+{
+    CLEANUP(entry_drop) struct entry *entry = entry_ref(file->entry);
+    const int result = entry_pin(&entry, &(struct error){0});
+    return result == 0 || result == -ENOMEM ? -ENOMEM : -EIO;
+}

@@ -32,3 +32,8 @@ struct file file_copy(const struct file *file);
 size_t file_size(const struct file *file);
 /* An entry that cannot be pinned fails `out`. */
 void file_render(const struct file *file, struct buffer *out);
+/*
+ * Why a file could not be rendered: -EIO if its version can no longer be read, as when the owner
+ * has rewritten it in place, or else -ENOMEM. To find out, it reads an unloaded entry again.
+ */
+int file_render_failure(const struct file *file);

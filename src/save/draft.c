@@ -111,12 +111,13 @@ static int text_load(const struct draft *draft, struct file *file, struct buffer
     struct store *const store = draft->saves->store;
     CLEANUP(slow_end_if) const bool is_slow = slow_begin_if(file_is_slow(file));
     const size_t size = draft->codec->size(store, draft_key(draft), file);
-    if (size == CODEC_SIZE_UNKNOWN ||
-        (size > 0 && memory_limit_check(draft->saves, size, &(struct error){0}) < 0))
+    if (size == CODEC_SIZE_UNKNOWN)
+        return file_render_failure(file);
+    if (size > 0 && memory_limit_check(draft->saves, size, &(struct error){0}) < 0)
         return -ENOMEM;
     (void)entry_pin(&file->entry, &(struct error){0});
     draft->codec->render(store, draft_key(draft), file, text);
-    return text->failed ? -ENOMEM : 0;
+    return text->failed ? file_render_failure(file) : 0;
 }
 
 int draft_open(struct save_manager *saves, const struct caller *caller, const struct codec *codec,
@@ -144,10 +145,11 @@ int draft_open(struct save_manager *saves, const struct caller *caller, const st
     /* Readers must know of the writer while its text is loaded. */
     saves->drafts = made;
     struct buffer text = {0};
-    if (!truncates && text_load(made, &file, &text) < 0) {
+    const int loaded = truncates ? 0 : text_load(made, &file, &text);
+    if (loaded < 0) {
         buffer_release(&text);
         draft_unlist(made);
-        return -ENOMEM;
+        return loaded;
     }
     made->text = text;
     prefix_reset(made, 0);

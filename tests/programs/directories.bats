@@ -202,6 +202,18 @@ entry_has() {
     assert_contains "$output" "Input/output error"
 }
 
+@test "reading a version that was rewritten in place is an I/O error, not a lack of memory" {
+    logs_mount
+    ls -l mnt/conversations
+    local held
+    exec {held}<mnt/conversations/a.json
+    echo '{"text":"rewritten"}' >logs/a.jsonl
+    await grep -q rewritten mnt/conversations/a.json
+    run cat <&"$held"
+    exec {held}<&-
+    assert_contains "$output" "Input/output error"
+}
+
 @test "files whose links were removed are still read, and kept anew" {
     logs_mount
     rm -r logs.entryfs/kept

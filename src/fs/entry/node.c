@@ -158,14 +158,16 @@ int entry_render(struct fs *fs, struct node *node, struct buffer *out)
 {
     const struct codec *const codec = node_codec(node);
     const struct entry_key key = node_key(node);
-    /* A refreshed node changes with each reader, and might never be rendered in time. */
-    if (!file_is_slow(&node->entry.file) || node->entry.is_refreshed) {
-        codec->render(fs->store, key, &node->entry.file, out);
-        return 0;
-    }
     CLEANUP(file_release) struct file file = file_copy(&node->entry.file);
-    file_render_slowly(fs, codec, key, &file, out);
-    return file.serial == node->entry.file.serial ? 0 : RENDER_OUTDATED;
+    /* A refreshed node changes with each reader, and might never be rendered in time. */
+    if (!file_is_slow(&file) || node->entry.is_refreshed)
+        codec->render(fs->store, key, &file, out);
+    else
+        file_render_slowly(fs, codec, key, &file, out);
+    if (file.serial != node->entry.file.serial)
+        return RENDER_OUTDATED;
+    CLEANUP(slow_end_if) const bool is_slow = slow_begin_if(out->failed && file_is_slow(&file));
+    return out->failed ? file_render_failure(&file) : 0;
 }
 
 void entry_release(struct fs *fs, struct node *node)

@@ -138,7 +138,7 @@ int open_rename_refresh(struct fs *fs, struct node *node, pid_t holder)
     CLEANUP(buffer_release) struct buffer text = {0};
     open_rename->codec->render(fs->store, key, &file, &text);
     if (text.failed)
-        return -ENOMEM;
+        return file_render_failure(&file);
     CLEANUP(fd_close) int fd = side_open(fs, node, O_WRONLY | O_TRUNC);
     const int result = fd < 0 ? fd : file_write(fd, buffer_text(&text));
     if (result < 0)

@@ -185,12 +185,9 @@ static int backups_read(struct view_context *context, const struct view_path *pa
     const int result = target_find(context, path, &target);
     if (result < 0)
         return result;
-    CLEANUP(entry_drop) struct entry *entry = entry_ref(target.entry);
-    struct error error;
-    if (entry_pin(&entry, &error) < 0)
-        return error.code == -ENOMEM ? -ENOMEM : -EIO;
-    file_render(&(struct file){.entry = entry}, out);
-    return 0;
+    const struct file file = {.entry = target.entry};
+    file_render(&file, out);
+    return out->failed ? file_render_failure(&file) : 0;
 }
 
 const struct view VIEW_BACKUPS = {
