@@ -91,9 +91,11 @@ spread_is_purged() {
     secret_spread
     # This also fills the caches of the kernel and of the views.
     local view before
-    for view in "${VIEWS[@]:0:6}" data/store.json.entryfs/state.db-wal; do
+    for view in "${VIEWS[@]:0:6}"; do
         holders "$view" >/dev/null
     done
+    # The log has it, unless the packer has just emptied that into the database.
+    holders data/store.json.entryfs/state.db{-wal,} >/dev/null
     [[ $(ls mnt/.search/Kw93v) && $(find mnt/.by -name '*zq7X*') ]]
     before=$(stat -c '%n %y %a' data/store.json.entryfs/backups/*)
 
