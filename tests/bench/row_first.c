@@ -11,9 +11,10 @@ static const struct task {
     const char *name;
     const char *command;
     double target;
+    bool fills_cache;
 } TASKS[] = {
-    {"ls -l", "ls -l", 1.5},
-    {"grep -r", GREP " -r .", 3},
+    {"ls -l", "ls -l", 1.5, false},
+    {"grep -r", GREP " -r .", 3, true},
 };
 
 /* Ids are UUIDs, so each pattern takes about half of the files. */
@@ -29,9 +30,11 @@ static int64_t command_time(const char *directory, const char *command, size_t c
     return elapsed;
 }
 
-static int64_t first_time(const char *command, size_t count)
+static int64_t first_time(const char *command, size_t count, bool fills_cache)
 {
     MOUNTED mount = mounting_store();
+    if (!fills_cache)
+        return command_time(MOUNT, command, count);
     CLEANUP(free_memory_release)
     struct free_memory memory = free_memory_prepare(2 * (size_t)size_of_file("store.json"));
     return command_time(MOUNT, command, count);
@@ -44,7 +47,7 @@ static void task_time(const struct plan *plan, const struct task *task, size_t c
     command_time(PLAIN, task->command, count);
     for (size_t round = 0; round < plan->rounds; round++) {
         samples_add(&plain, command_time(PLAIN, task->command, count));
-        samples_add(&ours, first_time(task->command, count));
+        samples_add(&ours, first_time(task->command, count, task->fills_cache));
     }
     report_ratio(UNIT_TIME, MEDIAN(LABEL("the first %s", task->name), &ours),
                  MEDIAN("a warm plain directory", &plain), task->target);
@@ -60,8 +63,8 @@ void row_first(const struct plan *plan)
     SAMPLES(one);
     SAMPLES(two);
     for (size_t round = 0; round < plan->rounds; round++) {
-        samples_add(&one, first_time(ONE_READER, corpus.count));
-        samples_add(&two, first_time(TWO_READERS, corpus.count));
+        samples_add(&one, first_time(ONE_READER, corpus.count, true));
+        samples_add(&two, first_time(TWO_READERS, corpus.count, true));
     }
     report_speedup(MEDIAN("first reads by two readers", &two), MEDIAN("one reader", &one), 1.5);
 }
